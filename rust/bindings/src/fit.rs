@@ -1,0 +1,184 @@
+//! From columns to summaries and partitions.
+
+use cutwise_core::data::{Rows, Sample, Summary};
+use cutwise_core::methods::Method;
+use cutwise_core::partition::{Closed, Partition};
+use cutwise_core::precision::Precision;
+use cutwise_core::table::{self, Input};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::call::{Effort, FloatColumn, run};
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// A name, the values, and the special values.
+#[derive(FromPyObject)]
+pub struct PyInput<'py>(String, FloatColumn<'py>, Vec<f64>);
+
+fn borrow<'a>(inputs: &'a [PyInput]) -> Vec<Input<'a>> {
+    let borrow = |PyInput(name, column, special): &'a PyInput| Input {
+        name,
+        values: column.values(),
+        special,
+    };
+    inputs.iter().map(borrow).collect()
+}
+
+/// The labels, the number of classes, and the weights.
+#[derive(FromPyObject)]
+pub struct PyRows<'py>(
+    Option<PyReadonlyArray1<'py, u16>>,
+    usize,
+    Option<PyReadonlyArray1<'py, f64>>,
+);
+
+impl PyRows<'_> {
+    fn slices(&self) -> PyResult<(Option<&[u16]>, Option<&[f64]>)> {
+        let labels = self.0.as_ref().map(|labels| labels.as_slice()).transpose()?;
+        Ok((labels, self.2.as_ref().map(|weights| weights.as_slice()).transpose()?))
+    }
+}
+
+#[derive(IntoPyObject)]
+pub struct PyPartition<'py> {
+    cuts: Array<'py, f64>,
+    closed: &'static str,
+    sets: Option<String>,
+    counts: Array<'py, f64>,
+    aside: Array<'py, f64>,
+    value_range: Option<(f64, f64)>,
+    n_iter: usize,
+    converged: bool,
+}
+
+fn export_partition(
+    py: Python<'_>,
+    Partition { bins, aside, range }: Partition,
+) -> PyPartition<'_> {
+    PyPartition {
+        cuts: bins.cuts.into_pyarray(py),
+        closed: if bins.closed == Closed::Left { "left" } else { "right" },
+        sets: bins.sets.and_then(|sets| serde_json::to_string(&sets).ok()),
+        counts: bins.counts.unwrap_or_default().into_pyarray(py),
+        aside: aside.into_pyarray(py),
+        value_range: range,
+        n_iter: bins.iterations,
+        converged: bins.converged,
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct PySummary<'py> {
+    lows: PyReadonlyArray1<'py, f64>,
+    highs: PyReadonlyArray1<'py, f64>,
+    starts: PyReadonlyArray1<'py, u32>,
+    classes: PyReadonlyArray1<'py, u16>,
+    weights: PyReadonlyArray1<'py, f64>,
+    aside: numpy::PyReadonlyArray2<'py, f64>,
+    dropped_bits: u32,
+}
+
+impl PySummary<'_> {
+    fn to_core(&self) -> Summary {
+        let (lows, highs) = (self.lows.as_array().to_vec(), self.highs.as_array().to_vec());
+        Summary {
+            n_classes: self.aside.as_array().ncols(),
+            highs: (highs != lows).then_some(highs),
+            lows,
+            starts: self.starts.as_array().to_vec(),
+            classes: self.classes.as_array().to_vec(),
+            weights: self.weights.as_array().to_vec(),
+            aside: self.aside.as_array().iter().copied().collect(),
+        }
+    }
+}
+
+#[derive(IntoPyObject)]
+pub struct SummaryFields<'py> {
+    lows: Array<'py, f64>,
+    highs: Array<'py, f64>,
+    starts: Array<'py, u32>,
+    classes: Array<'py, u16>,
+    weights: Array<'py, f64>,
+    aside: Array<'py, f64>,
+    dropped_bits: u32,
+}
+
+fn export_summary(py: Python<'_>, (summary, dropped_bits): (Summary, u32)) -> SummaryFields<'_> {
+    let lows = summary.lows.into_pyarray(py);
+    SummaryFields {
+        highs: summary.highs.map_or_else(|| lows.clone(), |highs| highs.into_pyarray(py)),
+        lows,
+        starts: summary.starts.into_pyarray(py),
+        classes: summary.classes.into_pyarray(py),
+        weights: summary.weights.into_pyarray(py),
+        aside: summary.aside.into_pyarray(py),
+        dropped_bits,
+    }
+}
+
+#[pyfunction]
+pub fn fit_columns<'py>(
+    py: Python<'py>,
+    inputs: Vec<PyInput<'py>>,
+    methods: Vec<String>,
+    rows: PyRows<'py>,
+    effort: Effort,
+) -> PyResult<Vec<PyPartition<'py>>> {
+    let (inputs, (labels, weights), n_classes) = (borrow(&inputs), rows.slices()?, rows.1);
+    let partitions = run(py, effort, |context| {
+        let methods =
+            methods.iter().map(|json| Method::parse(json)).collect::<Result<Vec<_>, _>>()?;
+        table::fit(&inputs, &methods, Rows::new(labels, n_classes, weights)?, context)
+    })?;
+    Ok(partitions.into_iter().map(|partition| export_partition(py, partition)).collect())
+}
+
+#[pyfunction]
+pub fn fit_summary<'py>(
+    py: Python<'py>,
+    summary: PySummary<'py>,
+    float32: bool,
+    method: &str,
+    effort: Effort,
+) -> PyResult<PyPartition<'py>> {
+    let summary = summary.to_core();
+    let precision = if float32 { Precision::Single } else { Precision::Double };
+    let partition = run(py, effort, |context| {
+        let sample = Sample::of_summary(summary.checked()?, precision, context);
+        Partition::fit(&Method::parse(method)?, sample)
+    })?;
+    Ok(export_partition(py, partition))
+}
+
+#[pyfunction]
+pub fn summarize<'py>(
+    py: Python<'py>,
+    inputs: Vec<PyInput<'py>>,
+    rows: PyRows<'py>,
+    max_cells: usize,
+    effort: Effort,
+) -> PyResult<Vec<SummaryFields<'py>>> {
+    let (inputs, (labels, weights), n_classes) = (borrow(&inputs), rows.slices()?, rows.1);
+    let summaries = run(py, effort, |context| {
+        table::summarize(&inputs, Rows::new(labels, n_classes, weights)?, max_cells, context)
+    })?;
+    Ok(summaries.into_iter().map(|summary| export_summary(py, summary)).collect())
+}
+
+#[pyfunction]
+pub fn merge_summaries<'py>(
+    py: Python<'py>,
+    summaries: Vec<PySummary<'py>>,
+    max_cells: usize,
+    effort: Effort,
+) -> PyResult<SummaryFields<'py>> {
+    let dropped_bits = summaries.iter().map(|summary| summary.dropped_bits).max().unwrap_or(0);
+    let parts: Vec<Summary> = summaries.iter().map(PySummary::to_core).collect();
+    let merged = run(py, effort, |_| {
+        let parts = parts.into_iter().map(Summary::checked).collect::<Result<Vec<_>, _>>()?;
+        Summary::merge(&parts, dropped_bits, max_cells)
+    })?;
+    Ok(export_summary(py, merged))
+}

@@ -1,0 +1,33 @@
+//! The extension module `cutwise._core`: converts arrays, releases the interpreter, maps errors.
+
+mod call;
+mod clusters;
+mod fit;
+mod labels;
+mod transform;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::clusters::{cluster_closeness, fit_clusters};
+    #[pymodule_export]
+    use crate::fit::{fit_columns, fit_summary, merge_summaries, summarize};
+    #[pymodule_export]
+    use crate::labels::{factorize_bytes, factorize_integers, factorize_objects};
+    #[pymodule_export]
+    use crate::transform::{encode, memberships};
+
+    #[pyfunction]
+    fn ln_chi2_tail(chi2: f64, degrees: f64) -> f64 {
+        cutwise_core::special_functions::ln_chi2_tail(chi2, degrees)
+    }
+
+    #[pyfunction]
+    fn simd_level() -> String {
+        format!("{:?}", cutwise_core::simd::level()).to_lowercase()
+    }
+}

@@ -1,0 +1,118 @@
+//! How a call runs: on how many threads, and how it is told to stop.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use crate::{Error, Result};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+type Poll = Box<dyn Fn() -> bool + Send + Sync>;
+
+pub struct Context {
+    pub threads: usize,
+    /// Skips the shortcuts for large columns, so that tests can compare the two paths.
+    pub plain: bool,
+    wants_stop: Poll,
+    /// Python runs signal handlers on one thread, so only the caller's thread polls.
+    caller: ThreadId,
+    last_poll: Mutex<Instant>,
+    stopped: AtomicBool,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self::new(1, || false)
+    }
+}
+
+impl Context {
+    pub fn new(threads: usize, wants_stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self {
+            threads: threads.max(1),
+            plain: false,
+            wants_stop: Box::new(wants_stop),
+            caller: thread::current().id(),
+            last_poll: Mutex::new(Instant::now()),
+            stopped: AtomicBool::new(false),
+        }
+    }
+
+    /// Fails once the caller wants to stop. It reads the clock, so keep it out of inner loops.
+    pub fn check(&self) -> Result<()> {
+        if thread::current().id() == self.caller
+            && !self.stopped.load(Relaxed)
+            && let Ok(mut last_poll) = self.last_poll.lock()
+            && last_poll.elapsed() >= POLL_INTERVAL
+        {
+            self.stopped.store((self.wants_stop)(), Relaxed);
+            *last_poll = Instant::now();
+        }
+        if self.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// Runs `work` on every task and returns the results, or the first error, in task order.
+    ///
+    /// Threads live for one call: a global pool would have no workers after `fork`.
+    pub fn map<T: Send, R: Send>(
+        &self,
+        tasks: Vec<T>,
+        work: impl Fn(T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let helpers = self.threads.min(tasks.len()).saturating_sub(1);
+        if helpers == 0 {
+            return tasks.into_iter().map(|task| self.check().and_then(|()| work(task))).collect();
+        }
+        let queue = Mutex::new(tasks.into_iter().enumerate());
+        let drain = || -> Vec<_> {
+            std::iter::from_fn(|| queue.lock().ok()?.next())
+                .map(|(index, task)| (index, self.check().and_then(|()| work(task))))
+                .collect()
+        };
+        let mut results = thread::scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            for _ in 0..helpers {
+                let sender = sender.clone();
+                // If the system refuses a thread, the others take its share.
+                let _ = thread::Builder::new().spawn_scoped(scope, move || sender.send(drain()));
+            }
+            drop(sender);
+            let mut results = drain();
+            loop {
+                match receiver.recv_timeout(POLL_INTERVAL) {
+                    Ok(more) => results.extend(more),
+                    Err(RecvTimeoutError::Timeout) => drop(self.check()),
+                    Err(RecvTimeoutError::Disconnected) => return results,
+                }
+            }
+        });
+        self.check()?;
+        results.sort_unstable_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_task_order() {
+        let doubled = Context::new(4, || false).map((0..100).collect(), |task| Ok(2 * task));
+        assert_eq!(doubled, Ok((0..200).step_by(2).collect()));
+    }
+
+    #[test]
+    fn a_stop_reaches_every_thread() {
+        let context = Context::new(3, || true);
+        let endless = |_| -> Result<()> {
+            loop {
+                context.check()?;
+            }
+        };
+        assert_eq!(context.map(vec![(); 3], endless), Err(Error::Interrupted));
+    }
+}

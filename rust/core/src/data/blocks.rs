@@ -1,0 +1,167 @@
+//! A column as ordered blocks whose class weights are known without looking inside.
+//!
+//! Searches bound what a block could offer from those weights, and open few blocks. When
+//! the blocks are [`Buckets`], the rest of the column is never sorted.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::Summary;
+use super::buckets::Buckets;
+use super::summary::Pool;
+use crate::Result;
+
+/// A place between two cells, or an end of the column. A block's upper edge is always
+/// written as the next block's `cell: 0`, so `cell > 0` implies that the block is open.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub block: usize,
+    pub cell: usize,
+}
+
+impl Position {
+    pub fn edge(block: usize) -> Self {
+        Self { block, cell: 0 }
+    }
+}
+
+pub struct Blocks<'a> {
+    pub n_classes: usize,
+    /// The class weights below each block's lower edge, and below the end.
+    below: Vec<f64>,
+    /// The cells of the open blocks, in the order of opening.
+    cells: Rc<Summary>,
+    open: Vec<Option<Range<usize>>>,
+    unsorted: Option<Unsorted<'a>>,
+}
+
+struct Unsorted<'a> {
+    buckets: Buckets<'a>,
+    /// Empty buckets make no block.
+    bucket_of_block: Vec<usize>,
+    pool: Pool,
+}
+
+impl<'a> Blocks<'a> {
+    pub fn of_summary(summary: Rc<Summary>, cells_per_block: usize) -> Self {
+        let mut counts = vec![0.0; summary.n_classes];
+        let (mut below, mut open) = (counts.clone(), Vec::new());
+        for start in (0..summary.len()).step_by(cells_per_block) {
+            let cells = start..summary.len().min(start.saturating_add(cells_per_block));
+            summary.add_counts(cells.clone(), &mut counts);
+            below.extend(&counts);
+            open.push(Some(cells));
+        }
+        Self { n_classes: summary.n_classes, below, cells: summary, open, unsorted: None }
+    }
+
+    pub(super) fn of_buckets(buckets: Buckets<'a>) -> Self {
+        let n_classes = buckets.column.rows.n_classes;
+        let (table, aside) = buckets.tally();
+        let bucket_of_block: Vec<usize> =
+            (0..buckets.n_buckets).filter(|&bucket| buckets.size(bucket) > 0).collect();
+        let mut below = vec![0.0; n_classes];
+        for bucket in &bucket_of_block {
+            for count in &table[bucket * n_classes..][..n_classes] {
+                below.push(below[below.len() - n_classes] + count);
+            }
+        }
+        let cells = Rc::new(Summary::with_capacity(n_classes, aside, buckets.n_rows()));
+        let open = vec![None; bucket_of_block.len()];
+        let unsorted = Some(Unsorted { buckets, bucket_of_block, pool: Pool::new(n_classes) });
+        Self { n_classes, below, cells, open, unsorted }
+    }
+
+    pub fn len(&self) -> usize {
+        self.open.len()
+    }
+
+    pub fn whole(&self) -> Range<Position> {
+        Position::edge(0)..Position::edge(self.len())
+    }
+
+    #[inline(always)]
+    pub fn below(&self, block: usize) -> &[f64] {
+        &self.below[block * self.n_classes..][..self.n_classes]
+    }
+
+    pub fn weight(&self, block: usize) -> f64 {
+        self.below(block + 1).iter().zip(self.below(block)).map(|(end, start)| end - start).sum()
+    }
+
+    /// The cells that [`Self::open`] and [`Self::opened`] index.
+    pub fn cells(&self) -> &Summary {
+        &self.cells
+    }
+
+    pub fn opened(&self, block: usize) -> Option<Range<usize>> {
+        self.open[block].clone()
+    }
+
+    pub fn open(&mut self, block: usize) -> Result<Range<usize>> {
+        if let (None, Some(unsorted)) = (&self.open[block], &mut self.unsorted) {
+            let (cells, rows) = (Rc::make_mut(&mut self.cells), unsorted.buckets.column.rows);
+            let start = cells.len();
+            let items = unsorted.buckets.sorted(unsorted.bucket_of_block[block])?;
+            cells.push_sorted(items, rows, &mut unsorted.pool);
+            self.open[block] = Some(start..cells.len());
+        }
+        Ok(self.opened(block).unwrap_or_default())
+    }
+
+    /// Opens a few blocks that are known together, without touching the rows of the others.
+    pub fn open_together(&mut self, blocks: &[usize]) -> Result<()> {
+        if let Some(Unsorted { buckets, bucket_of_block, .. }) = &mut self.unsorted {
+            buckets.deal(blocks.iter().map(|&block| bucket_of_block[block]))?;
+        }
+        blocks.iter().try_for_each(|&block| self.open(block).map(drop))
+    }
+
+    /// Adds the class weights of these cells of an open block.
+    fn add_cells(&self, block: usize, cells: Range<usize>, counts: &mut [f64]) {
+        if let Some(open) = self.open.get(block).and_then(Option::as_ref) {
+            let end = open.start + cells.end.min(open.len());
+            self.cells.add_counts(open.start + cells.start..end, counts);
+        }
+    }
+
+    /// The position below a cell of the summary that the blocks were made of.
+    pub fn position_of(&self, cell: usize) -> Position {
+        let block = self.open.partition_point(|open| open.as_ref().is_some_and(|o| o.end <= cell));
+        let start = self.open.get(block).and_then(Option::as_ref).map_or(cell, |open| open.start);
+        Position { block, cell: cell - start }
+    }
+
+    /// The class weights below a position.
+    pub fn counts_below(&self, position: Position) -> Vec<f64> {
+        let mut counts = self.below(position.block).to_vec();
+        self.add_cells(position.block, 0..position.cell, &mut counts);
+        counts
+    }
+
+    /// The class weights of a span. A class that is absent gets exactly 0, whatever the weights.
+    pub fn counts(&self, span: &Range<Position>) -> Vec<f64> {
+        let (start, end) = (span.start, span.end);
+        let mut counts = vec![0.0; self.n_classes];
+        if start.block == end.block {
+            self.add_cells(start.block, start.cell..end.cell, &mut counts);
+            return counts;
+        }
+        let first_whole = start.block + usize::from(start.cell > 0);
+        for (class, count) in counts.iter_mut().enumerate() {
+            *count = self.below(end.block)[class] - self.below(first_whole)[class];
+        }
+        if start.cell > 0 {
+            self.add_cells(start.block, start.cell..usize::MAX, &mut counts);
+        }
+        self.add_cells(end.block, 0..end.cell, &mut counts);
+        counts
+    }
+
+    /// The data values on either side of an inner position.
+    pub fn gap(&mut self, position: Position) -> Result<(f64, f64)> {
+        let above = self.open(position.block)?.start + position.cell;
+        let below = if position.cell > 0 { above } else { self.open(position.block - 1)?.end } - 1;
+        Ok((self.cells.high(below), self.cells.lows[above]))
+    }
+}

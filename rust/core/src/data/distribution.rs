@@ -1,0 +1,102 @@
+//! Sorted distinct values with one weight each: a summary for methods that ignore classes.
+
+use std::rc::Rc;
+
+use super::buckets::Buckets;
+use super::{Column, Summary};
+use crate::precision::from_ordered_key;
+use crate::{Context, Result, simd};
+
+pub struct Distribution {
+    pub values: Vec<f64>,
+    pub weights: Vec<f64>,
+    /// Knows the cells' extents, which matter when they are coarsened.
+    summary: Option<Rc<Summary>>,
+}
+
+impl Distribution {
+    pub(super) fn of_column(column: Column, context: &Context) -> Result<Self> {
+        let mut buckets = Buckets::new(column, context)?;
+        let mut values = Vec::with_capacity(buckets.n_rows());
+        let mut weights = Vec::with_capacity(buckets.n_rows());
+        buckets.for_each_sorted(|items| {
+            for equal in items.chunk_by(|a, b| a.key == b.key) {
+                values.push(from_ordered_key(equal[0].key));
+                weights.push(equal.iter().map(|item| column.rows.weight(item.row as usize)).sum());
+            }
+        })?;
+        Ok(Self { values, weights, summary: None })
+    }
+
+    pub(super) fn of_summary(summary: Rc<Summary>) -> Self {
+        let values = (0..summary.len()).map(|cell| summary.value(cell)).collect();
+        let weights = (0..summary.len()).map(|cell| summary.weight(cell)).collect();
+        Self { values, weights, summary: Some(summary) }
+    }
+
+    /// The data values on either side of the gap below value `index`.
+    pub fn gap_below(&self, index: usize) -> (f64, f64) {
+        match &self.summary {
+            Some(summary) => (summary.high(index - 1), summary.lows[index]),
+            None => (self.values[index - 1], self.values[index]),
+        }
+    }
+
+    /// Linearly interpolated quantiles of the rows, for increasing `shares`.
+    ///
+    /// Weights count as repeats. If a value weighs less than one row, it sets the unit.
+    pub fn quantiles(&self, shares: impl Iterator<Item = f64>) -> Vec<Between> {
+        const STRIDE: usize = 256;
+        let weights = &self.weights;
+        let unit = simd::fold_pairs(weights, weights, 1.0, |weight, _| weight, simd::min);
+        let mut total = 0.0;
+        let mut below = vec![0.0];
+        below.extend(weights.chunks(STRIDE).map(|chunk| {
+            total += simd::sum(chunk);
+            total
+        }));
+        let value_of_row = |rank: f64| {
+            // Aiming at the middle of the row keeps rounding in the sums from mattering.
+            let target = (rank + 0.5) * unit;
+            let chunk = below.partition_point(|&weight| weight <= target) - 1;
+            let mut passed = below[chunk];
+            let reaches = |&index: &usize| {
+                passed += weights[index];
+                passed > target
+            };
+            self.values[(chunk * STRIDE..weights.len()).find(reaches).unwrap_or(weights.len() - 1)]
+        };
+        shares.map(|share| Between::at(share * (total / unit - 1.0), value_of_row)).collect()
+    }
+
+    /// A linearly interpolated quantile of the distinct values.
+    pub fn distinct_quantile(&self, share: f64) -> Between {
+        let last = self.values.len() - 1;
+        Between::at(share * last as f64, |rank| self.values[last.min(rank as usize)])
+    }
+}
+
+/// A point between two data values, kept apart so that it can be placed in any unit.
+#[derive(Clone, Copy)]
+pub struct Between {
+    lower: f64,
+    upper: f64,
+    share: f64,
+}
+
+impl Between {
+    fn at(rank: f64, value_at: impl Fn(f64) -> f64) -> Self {
+        let whole = rank.max(0.0).floor();
+        Self { lower: value_at(whole), upper: value_at(whole + 1.0), share: rank - whole }
+    }
+
+    pub fn place(self, convert: impl Fn(f64) -> f64) -> f64 {
+        interpolate(convert(self.lower), convert(self.upper), self.share)
+    }
+}
+
+/// `lower + share·(upper − lower)`, without overflow.
+pub fn interpolate(lower: f64, upper: f64, share: f64) -> f64 {
+    let width = upper - lower;
+    if width.is_finite() { lower + share * width } else { lower * (1.0 - share) + upper * share }
+}

@@ -1,0 +1,163 @@
+//! What a method is handed: one column, reduced on demand to the form that the method needs.
+
+use std::rc::Rc;
+
+use super::buckets::{Buckets, MIN_BUCKETED_ROWS};
+use super::{Aside, Blocks, Column, Distribution, Position, Summary};
+use crate::encode::Coder;
+use crate::error::ensure;
+use crate::partition::Bins;
+use crate::precision::Precision;
+use crate::{Context, Result};
+
+/// Past this, the class weights of the blocks outgrow the column.
+const MAX_BLOCKED_CLASSES: usize = 32;
+const CELLS_PER_BLOCK: usize = 32;
+/// Bins times classes: a table of 400 MB.
+const MAX_COUNTS: usize = 50_000_000;
+
+enum Source<'a> {
+    Rows(Column<'a>),
+    Sorted(Rc<Summary>),
+}
+
+pub struct Sample<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) precision: Precision,
+    source: Source<'a>,
+    /// The class weights of the rows set aside, once some pass has counted them.
+    aside: Option<Vec<f64>>,
+}
+
+impl<'a> Sample<'a> {
+    pub fn of_column(column: Column<'a>, context: &'a Context) -> Self {
+        Self { context, precision: column.precision, source: Source::Rows(column), aside: None }
+    }
+
+    pub fn of_summary(summary: Summary, precision: Precision, context: &'a Context) -> Self {
+        Self { context, precision, source: Source::Sorted(Rc::new(summary)), aside: None }
+    }
+
+    pub(crate) fn n_classes(&self) -> usize {
+        match &self.source {
+            Source::Rows(column) => column.rows.n_classes,
+            Source::Sorted(summary) => summary.n_classes,
+        }
+    }
+
+    /// The least and greatest value, unless no row takes part in the fit.
+    pub(crate) fn range(&self) -> Option<(f64, f64)> {
+        match &self.source {
+            Source::Rows(column) => column.range(),
+            Source::Sorted(cells) => Some((*cells.lows.first()?, cells.high(cells.len() - 1))),
+        }
+    }
+
+    pub(crate) fn summary(&mut self) -> Result<Rc<Summary>> {
+        let summary = match &self.source {
+            Source::Rows(column) => Rc::new(Summary::of(*column, self.context)?),
+            Source::Sorted(summary) => summary.clone(),
+        };
+        self.source = Source::Sorted(summary.clone());
+        Ok(summary)
+    }
+
+    pub(crate) fn distribution(&self) -> Result<Distribution> {
+        match &self.source {
+            Source::Rows(column) => Distribution::of_column(*column, self.context),
+            Source::Sorted(summary) => Ok(Distribution::of_summary(summary.clone())),
+        }
+    }
+
+    /// Blocks of the summary, if there is one by now, and otherwise of the unsorted rows.
+    pub(crate) fn blocks(&mut self) -> Result<Blocks<'a>> {
+        let blocked = !self.context.plain && self.n_classes() <= MAX_BLOCKED_CLASSES;
+        let blocks = match self.source {
+            Source::Rows(column) if blocked && column.values.len() >= MIN_BUCKETED_ROWS => {
+                Blocks::of_buckets(Buckets::new(column, self.context)?)
+            }
+            _ if blocked => Blocks::of_summary(self.summary()?, CELLS_PER_BLOCK),
+            _ => Blocks::of_summary(self.summary()?, usize::MAX),
+        };
+        self.aside = Some(blocks.cells().aside.clone());
+        Ok(blocks)
+    }
+
+    /// Bins that are cut at increasing positions.
+    pub(crate) fn cut_blocks(&self, blocks: &mut Blocks, at: &[Position]) -> Result<Bins> {
+        self.ensure_room(at.len() + 1)?;
+        let (mut cuts, mut counts) = (Vec::new(), Vec::new());
+        let mut rest = blocks.whole();
+        for &position in at {
+            let (lower, upper) = blocks.gap(position)?;
+            cuts.push(self.precision.cut_between(lower, upper));
+            counts.extend(blocks.counts(&(rest.start..position)));
+            rest.start = position;
+        }
+        counts.extend(blocks.counts(&rest));
+        Ok(Bins { counts: Some(counts), ..Bins::crisp(cuts) })
+    }
+
+    /// Bins that start at these cells of the summary, after the first.
+    pub(crate) fn cut_cells(&mut self, starts: impl IntoIterator<Item = usize>) -> Result<Bins> {
+        let summary = self.summary()?;
+        let cut = |cell| self.precision.cut_between(summary.high(cell - 1), summary.lows[cell]);
+        Ok(Bins::crisp(starts.into_iter().map(cut).collect()))
+    }
+
+    fn ensure_room(&self, n_bins: usize) -> Result<()> {
+        let n_classes = self.n_classes();
+        ensure!(
+            n_bins.saturating_mul(n_classes) <= MAX_COUNTS,
+            "{n_bins} bins by {n_classes} classes is over the limit of {MAX_COUNTS} counts; \
+             ask for fewer bins"
+        );
+        Ok(())
+    }
+
+    /// Fills in `bins.counts` and returns the class weights of the rows set aside.
+    pub(crate) fn tally(self, bins: &mut Bins) -> Result<Vec<f64>> {
+        if let (Some(_), Some(aside)) = (&bins.counts, &self.aside) {
+            return Ok(aside.clone());
+        }
+        self.ensure_room(bins.cuts.len() + 1)?;
+        let thresholds = bins.thresholds();
+        let (counts, aside) = match &self.source {
+            Source::Rows(column) => tally_rows(column, thresholds, self.context)?,
+            Source::Sorted(summary) => {
+                let mut edges = vec![0];
+                edges.extend(thresholds.iter().map(|&threshold| summary.cells_below(threshold)));
+                edges.push(summary.len());
+                let counts = edges.windows(2).flat_map(|edge| summary.counts(edge[0]..edge[1]));
+                (counts.collect(), summary.aside.clone())
+            }
+        };
+        bins.counts = Some(counts);
+        Ok(aside)
+    }
+}
+
+fn tally_rows(
+    column: &Column,
+    thresholds: Vec<f64>,
+    context: &Context,
+) -> Result<(Vec<f64>, Vec<f64>)> {
+    const CHUNK: usize = 4096;
+    let (n_bins, n_classes) = (thresholds.len() + 1, column.rows.n_classes);
+    let code = |kind: usize| (n_bins + kind) as u32;
+    let special = column.special.iter().zip(Aside::FIRST_SPECIAL..);
+    let infinite =
+        [(&f64::NEG_INFINITY, Aside::MINUS_INFINITY), (&f64::INFINITY, Aside::PLUS_INFINITY)];
+    let exact = special.chain(infinite).map(|(&x, kind)| (x, code(kind))).collect();
+    let coder = Coder { thresholds, missing: code(Aside::MISSING), exact };
+
+    let mut table = vec![0.0; (n_bins + column.n_aside()) * n_classes];
+    let mut codes = [0u32; CHUNK];
+    for (index, values) in column.values.chunks(CHUNK).enumerate() {
+        context.check()?;
+        coder.encode(values, &mut codes[..values.len()]);
+        column.rows.tally(index * CHUNK, &codes[..values.len()], &mut table);
+    }
+    let aside = table.split_off(n_bins * n_classes);
+    Ok((table, aside))
+}

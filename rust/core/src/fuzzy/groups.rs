@@ -1,0 +1,96 @@
+//! Stands two weighted points in for each run of close values.
+//!
+//! The points match the run's first three moments (Gauss quadrature), so the error in any
+//! smooth sum falls with the fourth power of the run's width.
+
+use std::ops::Range;
+
+use super::clustering::{Frame, Points};
+use crate::data::Distribution;
+use crate::simd;
+
+/// Up to here, iterating on every value is about as fast.
+const MAX_UNGROUPED: usize = 4096;
+const EQUAL_GROUPS: usize = 512;
+
+pub struct Groups<'a> {
+    data: &'a Distribution,
+    frame: Frame,
+    runs: Vec<Range<usize>>,
+}
+
+impl<'a> Groups<'a> {
+    pub fn new(data: &'a Distribution, frame: Frame, plain: bool) -> Self {
+        let m = data.values.len();
+        let n_runs = if plain || m <= MAX_UNGROUPED { m } else { EQUAL_GROUPS };
+        let runs = (0..n_runs).map(|run| run * m / n_runs..(run + 1) * m / n_runs).collect();
+        Self { data, frame, runs }
+    }
+
+    /// Splits each run that is wider than allowed at its first value, into runs of half
+    /// the allowed width. Tells whether any was split.
+    pub fn refine(&mut self, allowed_width: impl Fn(f64) -> f64) -> bool {
+        let (values, frame) = (&self.data.values, self.frame);
+        let before = self.runs.len();
+        for mut rest in std::mem::take(&mut self.runs) {
+            let first = frame.place(values[rest.start]);
+            if rest.len() <= 2 || frame.place(values[rest.end - 1]) - first <= allowed_width(first)
+            {
+                self.runs.push(rest);
+                continue;
+            }
+            while !rest.is_empty() {
+                let first = frame.place(values[rest.start]);
+                let limit = first + allowed_width(first) / 2.0;
+                let close = values[rest.clone()].partition_point(|&x| frame.place(x) <= limit);
+                self.runs.push(rest.start..rest.start + close.max(1));
+                rest.start += close.max(1);
+            }
+        }
+        self.runs.len() > before
+    }
+
+    /// The points in the frame's unit, with weights that sum to 1.
+    pub fn points(&self) -> Points {
+        let mut points = Points::default();
+        for run in &self.runs {
+            let (values, weights) =
+                (&self.data.values[run.clone()], &self.data.weights[run.clone()]);
+            let ends = [values[0], values[values.len() - 1]].map(|x| self.frame.place(x));
+            match (values.len() > 2).then(|| quadrature(values, weights)).flatten() {
+                Some((shares, weights)) => {
+                    points.places.extend(shares.map(|share| ends[0] + share * (ends[1] - ends[0])));
+                    points.weights.extend(weights);
+                }
+                None => {
+                    points.places.extend(values.iter().map(|&x| self.frame.place(x)));
+                    points.weights.extend(weights);
+                }
+            }
+        }
+        let total = simd::sum(&points.weights);
+        points.weights.iter_mut().for_each(|weight| *weight /= total);
+        points
+    }
+}
+
+/// Two places, as shares of the run's width, and their weights. `None` if they overflow.
+fn quadrature(values: &[f64], weights: &[f64]) -> Option<([f64; 2], [f64; 2])> {
+    let (first, per_width) = (values[0], 1.0 / (values[values.len() - 1] - values[0]));
+    let (total, mean, second, third) = simd::run(
+        #[inline(always)]
+        || {
+            let total = simd::sum(weights);
+            let mean =
+                simd::sum_pairs(values, weights, |x, w| w * ((x - first) * per_width)) / total;
+            let offset = |x: f64| (x - first) * per_width - mean;
+            let second = simd::sum_pairs(values, weights, |x, w| w * offset(x) * offset(x));
+            (total, mean, second, simd::sum_pairs(values, weights, |x, w| w * offset(x).powi(3)))
+        },
+    );
+    let lean = third / second / 2.0;
+    let reach = (lean * lean + second / total).sqrt();
+    let upper_weight = total * (reach - lean) / (2.0 * reach);
+    let places = [mean + lean - reach, mean + lean + reach];
+    upper_weight.is_finite().then_some((places, [total - upper_weight, upper_weight]))
+}

@@ -1,0 +1,34 @@
+//! Turns numeric columns into intervals or fuzzy sets.
+//!
+//! A [`data::Column`] or a [`data::Summary`] goes through one of the [`methods`] and
+//! comes out as a [`partition::Partition`]. [`table`] does that for many columns at once.
+//!
+//! ```
+//! use cutwise_core::data::{Column, Rows, Sample};
+//! use cutwise_core::{Context, methods::Method, partition::Partition};
+//!
+//! let values = [7.0, 8.0, 24.0, 25.0, 27.0, 32.0];
+//! let column = Column::new(&values, Rows::default())?;
+//! let method = Method::parse(r#"{"method": "kmeans", "n_bins": 3}"#)?;
+//! let context = Context::default();
+//! let partition = Partition::fit(&method, Sample::of_column(column, &context))?;
+//! assert_eq!(partition.bins.counts, Some(vec![2.0, 3.0, 1.0]));
+//! # Ok::<(), cutwise_core::Error>(())
+//! ```
+
+mod context;
+pub mod data;
+pub mod encode;
+mod error;
+pub mod fuzzy;
+pub mod methods;
+pub mod mufcm_clusters;
+pub mod partition;
+pub mod precision;
+mod search;
+pub mod simd;
+pub mod special_functions;
+pub mod table;
+
+pub use context::Context;
+pub use error::{Error, Result};

@@ -1,0 +1,51 @@
+//! ChiMerge: merge the most alike pair of intervals until every pair differs significantly.
+//!
+//! Kerber, "ChiMerge: discretization of numeric attributes", 1992.
+
+use serde::Deserialize;
+
+use crate::data::Sample;
+use crate::partition::Bins;
+use crate::search::merge::{Intervals, Loss};
+use crate::search::{Limits, n_present};
+use crate::special_functions::chi2_threshold;
+use crate::{Result, simd};
+
+#[derive(Debug, Deserialize)]
+pub struct ChiMerge {
+    alpha: f64,
+    min_expected: f64,
+    #[serde(default)]
+    limits: Limits,
+}
+
+impl ChiMerge {
+    pub fn fit(&self, sample: &mut Sample) -> Result<Bins> {
+        let summary = sample.summary()?;
+        let totals = summary.counts(0..summary.len());
+        let threshold = chi2_threshold(self.alpha, n_present(&totals) as f64 - 1.0);
+        let loss = PairChiSquare { min_expected: self.min_expected.max(f64::MIN_POSITIVE) };
+        let mut intervals = Intervals::new(&summary, loss, sample.context);
+        intervals.merge_undersized(self.limits.min_weight(totals.iter().sum()))?;
+        intervals.merge_while(|merge| {
+            merge.loss <= threshold || merge.n_bins > self.limits.max_bins()
+        })?;
+        sample.cut_cells(intervals.boundaries())
+    }
+}
+
+struct PairChiSquare {
+    /// Positive, so that an absent class adds 0 rather than 0/0.
+    min_expected: f64,
+}
+
+impl Loss for PairChiSquare {
+    #[inline(always)]
+    fn term(&self, _: usize, [a, b]: [f64; 2], [left, right]: [f64; 2]) -> f64 {
+        let per_row = 1.0 / (left + right);
+        // The class's two cells miss their expected counts by the same amount.
+        let miss = (a * right - b * left) * per_row;
+        let expected = |weight: f64| simd::max(self.min_expected, weight * per_row * (a + b));
+        miss * miss * (1.0 / expected(left) + 1.0 / expected(right))
+    }
+}

@@ -1,0 +1,44 @@
+//! ChiSplit: cut where the two sides' χ² is greatest, for as long as it is significant.
+//!
+//! Bertier and Bouroche, "Analyse des données multidimensionnelles", 1981.
+
+use serde::Deserialize;
+
+use crate::Result;
+use crate::data::Sample;
+use crate::partition::Bins;
+use crate::search::scores::ChiSquare;
+use crate::search::split::{Criterion, Node, split};
+use crate::search::{Limits, n_present};
+use crate::special_functions::chi2_threshold;
+
+#[derive(Debug, Deserialize)]
+pub struct ChiSplit {
+    alpha: f64,
+    #[serde(default)]
+    limits: Limits,
+}
+
+impl ChiSplit {
+    pub fn fit(&self, sample: &mut Sample) -> Result<Bins> {
+        split(sample, &self.limits, |counts| Rule {
+            threshold: chi2_threshold(self.alpha, n_present(counts) as f64 - 1.0),
+        })
+    }
+}
+
+struct Rule {
+    threshold: f64,
+}
+
+impl Criterion for Rule {
+    type Score = ChiSquare;
+
+    fn score(&self, node: &Node) -> ChiSquare {
+        ChiSquare::new(&node.counts)
+    }
+
+    fn floor(&self, _: &Node) -> f64 {
+        self.threshold
+    }
+}

@@ -1,0 +1,148 @@
+//! Equal frequency, with no empty bin and no split of equal values.
+//!
+//! A value that outweighs the fair share `t`, where `Σ min(w, t) = k·t`, is a *pile* and
+//! counts as `t`. Cut `j` is a gap whose capped weight below lies in `[(j − ½)t, (j + ½)t)`:
+//! one beside a pile if there is one, then the nearest to `j·t`, then the lower.
+
+use serde::Deserialize;
+
+use super::BinCount;
+use crate::Result;
+use crate::data::{Blocks, Position, Sample};
+use crate::partition::Bins;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Count {
+    Rows,
+    Distinct,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct EqualFrequency {
+    n_bins: BinCount<100_000>,
+    count: Count,
+}
+
+impl EqualFrequency {
+    pub fn fit(&self, sample: &mut Sample) -> Result<Bins> {
+        let k = self.n_bins.0;
+        match self.count {
+            Count::Distinct => {
+                let ones = vec![1.0; sample.summary()?.len()];
+                sample.cut_cells(Ruler::new(&ones, k).gaps())
+            }
+            Count::Rows => {
+                let mut blocks = sample.blocks()?;
+                let positions = balanced_positions(&mut blocks, k)?;
+                sample.cut_blocks(&mut blocks, &positions)
+            }
+        }
+    }
+}
+
+/// Treats a closed block as one value, and opens those that could hide a pile or a cut.
+pub(super) fn balanced_positions(blocks: &mut Blocks, k: usize) -> Result<Vec<Position>> {
+    loop {
+        let (positions, weights) = visible_cells(blocks);
+        let ruler = Ruler::new(&weights, k);
+        // A cut on a block's edge needs the values on both sides, so they are opened too.
+        let gaps = ruler.gaps();
+        let near_gaps = gaps.iter().flat_map(|&gap| [gap - 1, gap]);
+        let piles = (0..weights.len()).filter(|&cell| ruler.is_pile(cell));
+        let mut needed: Vec<usize> = near_gaps.chain(piles).map(|at| positions[at].block).collect();
+        needed.retain(|&block| blocks.opened(block).is_none());
+        if needed.is_empty() {
+            return Ok(gaps.into_iter().map(|gap| positions[gap]).collect());
+        }
+        blocks.open_together(&needed)?;
+    }
+}
+
+fn visible_cells(blocks: &Blocks) -> (Vec<Position>, Vec<f64>) {
+    let (mut positions, mut weights) = (Vec::new(), Vec::new());
+    for block in 0..blocks.len() {
+        if let Some(cells) = blocks.opened(block) {
+            positions.extend((0..cells.len()).map(|cell| Position { block, cell }));
+            weights.extend(cells.map(|cell| blocks.cells().weight(cell)));
+        } else {
+            positions.push(Position::edge(block));
+            weights.push(blocks.weight(block));
+        }
+    }
+    (positions, weights)
+}
+
+/// Measures gaps by the capped weight below them, times the number of bins without a pile,
+/// which keeps whole weights whole.
+struct Ruler<'a> {
+    weights: &'a [f64],
+    k: usize,
+    /// Weights above this are piles.
+    heaviest_plain: f64,
+    /// The fair share, in the unit of `below`.
+    share: f64,
+    below: Vec<f64>,
+}
+
+impl<'a> Ruler<'a> {
+    fn new(weights: &'a [f64], k: usize) -> Self {
+        let mut ruler = Self { weights, k, heaviest_plain: 0.0, share: 0.0, below: vec![0.0] };
+        if weights.len() <= k {
+            return ruler;
+        }
+        let mut ranked = weights.to_vec();
+        let (light, _, _) = ranked.select_nth_unstable_by(weights.len() - k, f64::total_cmp);
+        let mut plain_weight: f64 = light.iter().sum();
+        let heavy = &mut ranked[weights.len() - k..];
+        heavy.sort_unstable_by(f64::total_cmp);
+        let mut plain_bins = 0.0;
+        for &weight in heavy.iter() {
+            if weight * plain_bins > plain_weight * (1.0 + 1e-12) {
+                break;
+            }
+            (plain_bins, plain_weight) = (plain_bins + 1.0, plain_weight + weight);
+            ruler.heaviest_plain = weight;
+        }
+        ruler.share = plain_weight;
+        let mut passed = 0.0;
+        ruler.below.extend(weights.iter().map(|&weight| {
+            passed +=
+                if weight > ruler.heaviest_plain { plain_weight } else { weight * plain_bins };
+            passed
+        }));
+        ruler
+    }
+
+    fn is_pile(&self, cell: usize) -> bool {
+        self.weights[cell] > self.heaviest_plain
+    }
+
+    /// The first cell of each bin after the first.
+    fn gaps(&self) -> Vec<usize> {
+        let m = self.weights.len();
+        if m <= self.k {
+            return (1..m).collect();
+        }
+        let beside_piles: Vec<usize> =
+            (1..m).filter(|&gap| self.is_pile(gap - 1) || self.is_pile(gap)).collect();
+        // Fractional weights that should tie must not be told apart by rounding.
+        let slack = 1e-13 * self.below[m];
+        let mut previous = 0;
+        (1..self.k)
+            .map(|j| {
+                let target = j as f64 * self.share;
+                let distance = |gap: usize| (self.below[gap] - target).abs();
+                let nearer = |a, b| if distance(b) < distance(a) - slack { b } else { a };
+                let reaching = |from: f64| {
+                    beside_piles.partition_point(|&gap| self.below[gap] < target + from - slack)
+                };
+                let window = &beside_piles[reaching(-self.share / 2.0)..reaching(self.share / 2.0)];
+                let above = self.below.partition_point(|&below| below < target).min(m);
+                let gap = window.iter().copied().reduce(nearer).unwrap_or(nearer(above - 1, above));
+                previous = gap.clamp(previous + 1, m - (self.k - j));
+                previous
+            })
+            .collect()
+    }
+}

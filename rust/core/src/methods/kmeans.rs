@@ -1,0 +1,256 @@
+//! Exact k-means: the least within-bin sum of squares, by dynamic programming.
+//!
+//! The best start of a bin never moves left as its end moves right, so each layer of the
+//! program is solved by divide and conquer. Lloyd's iteration first narrows where each
+//! cut can lie.
+
+use serde::Deserialize;
+
+use super::BinCount;
+use crate::data::{Distribution, Sample, interpolate};
+use crate::partition::Bins;
+use crate::{Context, Result};
+
+/// Costs this close tie, and the leftmost cut wins.
+const TIE: f64 = 1e-13;
+
+#[derive(Debug, Deserialize)]
+pub struct KMeans {
+    n_bins: BinCount<1000>,
+}
+
+/// The first and last value at which a bin may start.
+type Window = (usize, usize);
+
+impl KMeans {
+    pub fn fit(&self, sample: &mut Sample) -> Result<Bins> {
+        let data = sample.distribution()?;
+        let m = data.values.len();
+        let k = self.n_bins.0.min(m);
+        if k < 2 {
+            return Ok(Bins::crisp(vec![]));
+        }
+        let mut windows: Vec<Window> = (0..=k).map(|j| (j, m - (k - j))).collect();
+        (windows[0], windows[k]) = ((0, 0), (m, m));
+        if k < m {
+            if !sample.context.plain {
+                narrow(&data, &mut windows, sample.context)?;
+            }
+            Program::new(&data, k, sample.context).solve(&mut windows)?;
+        }
+        let centers: Vec<f64> = windows.windows(2).map(|w| mean(&data, w[0].0, w[1].0)).collect();
+        let cut = |j: usize| {
+            let (lower, upper) = data.gap_below(windows[j].0);
+            sample.precision.cut_near(centers[j - 1].midpoint(centers[j]), lower, upper)
+        };
+        Ok(Bins::crisp((1..k).map(cut).collect()))
+    }
+}
+
+fn mean(data: &Distribution, start: usize, end: usize) -> f64 {
+    let (values, weights) = (&data.values[start..end], &data.weights[start..end]);
+    let (first, last) = (values[0], values[values.len() - 1]);
+    let half_width = last / 2.0 - first / 2.0;
+    if half_width == 0.0 {
+        return first;
+    }
+    let offset = |x: f64, weight: f64| weight * ((x / 2.0 - first / 2.0) / half_width);
+    let offsets = crate::simd::sum_pairs(values, weights, offset);
+    interpolate(first, last, offsets / crate::simd::sum(weights))
+}
+
+/// In an optimum each cut lies midway between its bins' means, and those means rise with
+/// the cuts. So Lloyd's iteration from the lowest possible cuts never passes the optimum,
+/// nor from the highest. On smooth data the two nearly meet.
+fn narrow(data: &Distribution, windows: &mut [Window], context: &Context) -> Result<()> {
+    let (values, k) = (&data.values, windows.len() - 1);
+    let means = Means::new(data);
+    for sweep in 0..values.len() / 8 {
+        if sweep % 64 == 0 {
+            context.check()?;
+        }
+        let mut moved = false;
+        for j in (1..k).rev() {
+            let [a, b, c] = [windows[j - 1].0, windows[j].0, windows[j + 1].0];
+            let middle = means.bounds(a, b).0.midpoint(means.bounds(b, c).0).next_down();
+            windows[j].0 += values[b..c - 1].partition_point(|&x| x < middle);
+            moved |= windows[j].0 != b;
+        }
+        for j in 1..k {
+            let [a, b, c] = [windows[j - 1].1, windows[j].1, windows[j + 1].1];
+            let middle = means.bounds(a, b).1.midpoint(means.bounds(b, c).1).next_up();
+            windows[j].1 = a + 1 + values[a + 1..b].partition_point(|&x| x <= middle);
+            moved |= windows[j].1 != b;
+        }
+        if !moved {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Running sums that grow outward from the middle value, so that no outlier taints the rest.
+struct Means<'a> {
+    values: &'a [f64],
+    origin: f64,
+    sums: Vec<(f64, f64)>,
+}
+
+impl<'a> Means<'a> {
+    fn new(data: &'a Distribution) -> Self {
+        let (values, weights, middle) = (&data.values, &data.weights, data.values.len() / 2);
+        let origin = values[middle];
+        let mut sums = vec![(0.0, 0.0); values.len() + 1];
+        let step = |(weight, moment): (f64, f64), at: usize, sign: f64| {
+            (weight + sign * weights[at], moment + sign * weights[at] * (values[at] - origin))
+        };
+        (middle..values.len()).for_each(|at| sums[at + 1] = step(sums[at], at, 1.0));
+        (0..middle).rev().for_each(|at| sums[at] = step(sums[at + 1], at, -1.0));
+        Self { values, origin, sums }
+    }
+
+    /// Bounds on a run's mean that allow for the worst rounding error of the sums.
+    fn bounds(&self, start: usize, end: usize) -> (f64, f64) {
+        let ((w0, s0), (w1, s1)) = (self.sums[start], self.sums[end]);
+        let offset = (s1 - s0) / (w1 - w0);
+        let reach = s0.abs() + s1.abs() + offset.abs() * (w0.abs() + w1.abs());
+        let error = f64::EPSILON * self.values.len() as f64 * reach / (w1 - w0) + f64::MIN_POSITIVE;
+        // If the sums overflowed, `max` and `min` pass over the NaN.
+        let low = (self.origin + (offset - error)).next_down().max(self.values[start]);
+        (low, (self.origin + (offset + error)).next_up().min(self.values[end - 1]))
+    }
+}
+
+/// The sum of squares of a run of values. It is built from gaps by additions alone, so it
+/// cannot cancel, whatever the values' origin and however far apart their clusters.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    start: usize,
+    end: usize,
+    weight: f64,
+    /// The mean's distance from the first and from the last value.
+    reach: [f64; 2],
+    cost: f64,
+}
+
+/// One layer's results for each end in a window.
+#[derive(Default)]
+struct Layer {
+    first: usize,
+    costs: Vec<f64>,
+    /// Where the solution places the cut that `Program::solve` is after.
+    tracked: Vec<u32>,
+}
+
+struct Program<'a> {
+    weights: &'a [f64],
+    /// The gap below each value, in a unit that keeps every cost that matters finite.
+    gaps: Vec<f64>,
+    context: &'a Context,
+}
+
+impl<'a> Program<'a> {
+    fn new(data: &'a Distribution, k: usize, context: &'a Context) -> Self {
+        let gap = |pair: &[f64]| (pair[1] - pair[0]).min(f64::MAX);
+        let mut gaps: Vec<f64> = data.values.windows(2).map(gap).collect();
+        // One of the k widest gaps stays uncut, so the k-th sets the scale of the least cost.
+        let unit = *gaps.select_nth_unstable_by(k - 1, |a, b| b.total_cmp(a)).1;
+        gaps.clear();
+        gaps.push(0.0);
+        gaps.extend(data.values.windows(2).map(|pair| (gap(pair) / unit).min(1e80)));
+        Self { weights: &data.weights, gaps, context }
+    }
+
+    /// Adds a value of this weight beyond one side of a run.
+    #[inline(always)]
+    fn add(run: &mut Run, side: usize, gap: f64, weight: f64) {
+        let (distance, total) = (gap + run.reach[side], run.weight + weight);
+        let (old_share, new_share) = (run.weight / total, weight / total);
+        run.cost += distance * distance * (weight * old_share);
+        run.reach[side] = distance * old_share;
+        run.reach[1 - side] += distance * new_share;
+        run.weight = total;
+    }
+
+    /// Grows a run, which may be empty, until it covers `start..end`.
+    #[inline(always)]
+    fn cover(&self, mut run: Run, start: usize, end: usize) -> Run {
+        if start >= end {
+            return Run::default();
+        }
+        if run.start == run.end {
+            run = Run { start, end: start + 1, weight: self.weights[start], ..Run::default() };
+        }
+        (run.end..end).for_each(|at| Self::add(&mut run, 1, self.gaps[at], self.weights[at]));
+        for at in (start..run.start).rev() {
+            Self::add(&mut run, 0, self.gaps[at + 1], self.weights[at]);
+        }
+        Run { start, end, ..run }
+    }
+
+    /// Shrinks every window to its optimal cut, given the first and the last.
+    ///
+    /// Finding the middle cut and then each half needs two layers in memory, not `k`.
+    fn solve(&self, windows: &mut [Window]) -> Result<()> {
+        let k = windows.len() - 1;
+        for j in 1..k {
+            windows[j].0 = windows[j].0.max(windows[j - 1].0 + 1);
+            windows[k - j].1 = windows[k - j].1.min(windows[k - j + 1].1 - 1);
+        }
+        if windows.iter().all(|(first, last)| first == last) {
+            return Ok(());
+        }
+        let mut layer = Layer { first: windows[0].0, costs: vec![0.0], tracked: vec![0] };
+        for j in 1..=k {
+            let (first, last) = windows[j];
+            let size = last - first + 1;
+            let mut next = Layer { first, costs: vec![0.0; size], tracked: vec![0; size] };
+            self.fill(&layer, &mut next, windows[j - 1], windows[j], Run::default())?;
+            if j == k / 2 {
+                next.tracked = (first as u32..=last as u32).collect();
+            }
+            layer = next;
+        }
+        windows[k / 2] = (layer.tracked[0] as usize, layer.tracked[0] as usize);
+        self.solve(&mut windows[..=k / 2])?;
+        self.solve(&mut windows[k / 2..])
+    }
+
+    /// Finds the best start for each end. `shared` is part of every candidate bin.
+    fn fill(
+        &self,
+        from: &Layer,
+        to: &mut Layer,
+        starts: Window,
+        ends: Window,
+        shared: Run,
+    ) -> Result<()> {
+        if ends.1 - ends.0 + starts.1 - starts.0 > 4096 {
+            self.context.check()?;
+        }
+        let shared = self.cover(shared, starts.1, ends.0);
+        let end = ends.0.midpoint(ends.1);
+        let last_start = starts.1.min(end - 1);
+        let shortest = self.cover(shared, last_start, end);
+
+        let (mut run, mut best_start) = (shortest, last_start);
+        let mut best = from.costs[last_start - from.first] + run.cost;
+        for start in (starts.0..last_start).rev() {
+            Self::add(&mut run, 0, self.gaps[start + 1], self.weights[start]);
+            let cost = from.costs[start - from.first] + run.cost;
+            best_start = if cost <= best * (1.0 + TIE) { start } else { best_start };
+            best = crate::simd::min(best, cost);
+        }
+        to.costs[end - to.first] = best;
+        to.tracked[end - to.first] = from.tracked[best_start - from.first];
+
+        if end > ends.0 {
+            self.fill(from, to, (starts.0, best_start), (ends.0, end - 1), shared)?;
+        }
+        if end < ends.1 {
+            let shared = if last_start == starts.1 { shortest } else { Run::default() };
+            self.fill(from, to, (best_start, starts.1), (end + 1, ends.1), shared)?;
+        }
+        Ok(())
+    }
+}

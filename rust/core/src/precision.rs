@@ -1,0 +1,80 @@
+//! Where exactly a cut lies, so that it prints short and still separates the same values.
+
+/// The floating-point type that a column arrived in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Precision {
+    #[default]
+    Double,
+    Single,
+}
+
+impl Precision {
+    /// The nearest number of this type, or `x` itself if it is beyond the type's range.
+    pub fn nearest(self, x: f64) -> f64 {
+        let narrow = f64::from(x as f32);
+        // Adding zero turns -0.0 into 0.0.
+        0.0 + if self == Self::Single && narrow.is_finite() { narrow } else { x }
+    }
+
+    pub fn next_up(self, x: f64) -> f64 {
+        match self {
+            Self::Double => x.next_up(),
+            Self::Single => f64::from((x as f32).next_up()),
+        }
+    }
+
+    /// `x` with as many significant digits as this type always preserves.
+    pub fn round(self, x: f64) -> f64 {
+        self.nearest(significant(x, if self == Self::Single { 6 } else { 15 }))
+    }
+
+    /// The most readable number near `x` with `lower < cut <= upper`.
+    pub fn cut_near(self, x: f64, lower: f64, upper: f64) -> f64 {
+        let between = |cut: &f64| lower < *cut && *cut <= upper;
+        [self.round(x), self.nearest(x)].into_iter().find(between).unwrap_or(self.nearest(upper))
+    }
+
+    pub fn cut_between(self, lower: f64, upper: f64) -> f64 {
+        self.cut_near(lower.midpoint(upper), lower, upper)
+    }
+}
+
+/// The number nearest to `x` with this many significant decimal digits.
+pub fn significant(x: f64, digits: usize) -> f64 {
+    format!("{x:.*e}", digits - 1).parse().unwrap_or(x)
+}
+
+const SIGN: u64 = 1 << 63;
+
+/// An integer that orders as the float does, with one key for both zeros.
+#[inline(always)]
+pub fn ordered_key(x: f64) -> u64 {
+    let bits = (x + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | SIGN)
+}
+
+#[inline(always)]
+pub fn from_ordered_key(key: u64) -> f64 {
+    f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | SIGN))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_read_short_and_stay_between_their_values() {
+        assert_eq!(Precision::Double.cut_between(0.1, 0.2), 0.15);
+        assert_eq!(Precision::Double.cut_between(1.0, 1f64.next_up()), 1f64.next_up());
+        assert_eq!(Precision::Double.cut_between(-f64::MAX, f64::MAX), 0.0);
+        assert_eq!(Precision::Single.cut_between(0.1f32.into(), 0.2f32.into()), 0.15f32.into());
+    }
+
+    #[test]
+    fn keys_keep_order_and_round_trip() {
+        let values = [-f64::MAX, -1.0, -5e-324, 0.0, 5e-324, 1.0, f64::MAX];
+        assert!(values.map(ordered_key).is_sorted_by(|a, b| a < b));
+        assert_eq!(values.map(ordered_key).map(from_ordered_key), values);
+        assert_eq!(ordered_key(-0.0), ordered_key(0.0));
+    }
+}
