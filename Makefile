@@ -1,0 +1,56 @@
+# Each target makes what it needs. Only Python and Rust must be present.
+PYTHON ?= python3
+BIN := .venv/bin
+RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+
+.PHONY: build demo test test-engines lint docs bench paper wheel test-install fuzz
+
+build: .venv/built
+
+demo: build
+	$(BIN)/python examples/demo.py
+
+test: build .venv/group-test
+	cargo test --quiet -p cutwise-core
+	$(BIN)/pytest --quiet --numprocesses auto
+
+test-engines: build .venv/group-test .venv/group-engines
+	$(BIN)/pytest --quiet tests/engines
+
+lint: build .venv/group-test .venv/group-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	cargo fmt --all --check
+	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --quiet --workspace --all-targets -- -D warnings
+
+docs: build .venv/group-docs
+	$(BIN)/mkdocs build --strict
+
+bench: build .venv/group-docs
+	$(BIN)/python benches/run.py $(ARGS)
+
+paper: build .venv/group-docs
+	$(BIN)/python examples/paper/run.py $(if $(DATA),--data $(DATA)) $(ARGS)
+
+wheel: .venv/ready .venv/group-wheel
+	PATH=$(CURDIR)/$(BIN):$$PATH scripts/build-wheel
+
+test-install: wheel
+	$(BIN)/python scripts/check_install.py
+
+fuzz: build .venv/group-test
+	PATH=$(CURDIR)/$(BIN):$$PATH scripts/fuzz $(ARGS)
+
+.venv/ready:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet 'pip>=25.1' 'maturin>=1.9.4,<2'
+	touch $@
+
+.venv/built: .venv/ready pyproject.toml $(RUST_SOURCES)
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release --locked --quiet
+	touch $@
+
+.venv/group-%: .venv/ready pyproject.toml
+	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
