@@ -1,5 +1,48 @@
 """Turn numeric columns into intervals or fuzzy sets."""
 
 from cutwise._config import config_context
+from cutwise._methods.fuzzy import FCMDiscretizer, FuzzyCutDiscretizer, MuFCMDiscretizer
+from cutwise._methods.merging import ChiMergeDiscretizer, KhiopsDiscretizer, MODLDiscretizer
+from cutwise._methods.monotonic import MonotonicDiscretizer
+from cutwise._methods.registry import MethodInfo, methods
+from cutwise._methods.splitting import (
+    CAIMDiscretizer,
+    ChiSplitDiscretizer,
+    CorrelationDiscretizer,
+    GiniDiscretizer,
+    MDLPDiscretizer,
+)
+from cutwise._methods.unsupervised import (
+    EqualFrequencyDiscretizer,
+    EqualWidthDiscretizer,
+    FixedDiscretizer,
+    KMeansDiscretizer,
+)
+from cutwise._mufcm import MuFCM
+from cutwise._partition.partition import Partition
 
-__all__ = ["config_context"]
+__version__ = "0.1.0"
+
+__all__ = [
+    "CAIMDiscretizer",
+    "ChiMergeDiscretizer",
+    "ChiSplitDiscretizer",
+    "CorrelationDiscretizer",
+    "EqualFrequencyDiscretizer",
+    "EqualWidthDiscretizer",
+    "FCMDiscretizer",
+    "FixedDiscretizer",
+    "FuzzyCutDiscretizer",
+    "GiniDiscretizer",
+    "KMeansDiscretizer",
+    "KhiopsDiscretizer",
+    "MDLPDiscretizer",
+    "MODLDiscretizer",
+    "MethodInfo",
+    "MonotonicDiscretizer",
+    "MuFCM",
+    "MuFCMDiscretizer",
+    "Partition",
+    "config_context",
+    "methods",
+]

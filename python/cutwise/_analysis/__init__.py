@@ -1,0 +1,1 @@
+"""Inspecting and editing a fitted discretizer."""

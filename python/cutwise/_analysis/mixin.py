@@ -1,0 +1,5 @@
+"""The methods that inspect and edit a fitted discretizer."""
+
+
+class AnalysisMixin:
+    pass

@@ -1,0 +1,57 @@
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._data.summary import Summary
+from cutwise._types import Codes, Column, Effort, Floats
+
+# A name, the values and the special values.
+_Input = tuple[str, Column, Sequence[float]]
+# The class codes, the number of classes and the weights.
+_Rows = tuple[NDArray[np.uint16] | None, int, Floats | None]
+# The thresholds, the code of NaN, and the special values with their codes.
+_Coder = tuple[Floats, int, Sequence[tuple[float, int]]]
+# The class codes and one row of each class, or None if there are too many classes.
+_Factors = tuple[NDArray[np.uint16], list[int]] | None
+# The centres and the covariances.
+_Clusters = tuple[Floats, Floats]
+
+class Fit(TypedDict):
+    cuts: Floats
+    closed: Literal["left", "right"]
+    sets: str | None
+    counts: Floats
+    aside: Floats
+    value_range: tuple[float, float] | None
+    n_iter: int
+    converged: bool
+
+def fit_columns(
+    inputs: Sequence[_Input], methods: Sequence[str], rows: _Rows, effort: Effort
+) -> list[Fit]: ...
+def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) -> Fit: ...
+def summarize(
+    inputs: Sequence[_Input], rows: _Rows, max_cells: int, effort: Effort
+) -> list[dict[str, Any]]: ...
+def merge_summaries(
+    summaries: Sequence[Summary], max_cells: int, effort: Effort
+) -> dict[str, Any]: ...
+def encode(
+    columns: Sequence[Column], coders: Sequence[_Coder], out: Codes, effort: Effort
+) -> None: ...
+def memberships(
+    columns: Sequence[Column], sets: str, normalized: bool, out: Floats, effort: Effort
+) -> None: ...
+def factorize_integers(labels: NDArray[np.int64], max_classes: int) -> _Factors: ...
+def factorize_bytes(bytes: NDArray[np.uint8], width: int, max_classes: int) -> _Factors: ...
+def factorize_objects(labels: NDArray[np.object_], max_classes: int) -> _Factors: ...
+def fit_clusters(
+    points: Floats, weights: Floats, start: _Clusters, tol: float, max_iter: int, effort: Effort
+) -> tuple[Floats, Floats, int | None]: ...
+def cluster_closeness(
+    points: Floats, clusters: _Clusters, effort: Effort
+) -> tuple[Floats, Floats]: ...
+def ln_chi2_tail(chi2: float, degrees: float) -> float: ...
+def simd_level() -> str: ...

@@ -1,0 +1,91 @@
+"""One array or series of any real type, as floats with NaN for what is missing."""
+
+import reprlib
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._types import Column
+
+
+def read_series(series: nw.Series[Any], what: str) -> Column:
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        # Casting first makes nulls NaN, where an integer or boolean column would give objects.
+        if not dtype.is_float():
+            series = _as_float64(series)
+    elif series.null_count() == len(series):
+        return np.full(len(series), np.nan)
+    elif dtype.is_temporal():
+        raise TypeError(_not_numbers(what, f"values of type {dtype}"))
+    return read_array(series.to_numpy(), what)
+
+
+def _as_float64(series: nw.Series[Any]) -> nw.Series[Any]:
+    if series.implementation.is_pyarrow():
+        # Arrow's checked cast, which narwhals uses, refuses integers beyond 2**53.
+        return nw.from_native(series.to_native().cast("float64", safe=False), series_only=True)
+    return series.cast(nw.Float64)
+
+
+def read_array(values: NDArray[Any], what: str) -> Column:
+    """A float64 or float32 array in native byte order is returned as it is."""
+    if isinstance(values, np.ma.MaskedArray):
+        missing = np.ma.getmaskarray(values)
+        return np.where(missing, np.nan, read_array(np.asarray(values.filled(0)), what))
+    kind = values.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: {what} must hold real numbers")
+    if kind in "OSUT":
+        return np.fromiter((_number(value, what) for value in values.tolist()), float, len(values))
+    if kind not in "biuf":
+        raise TypeError(_not_numbers(what, f"values of type {values.dtype}"))
+    dtype = np.float32 if kind == "f" and values.itemsize <= 4 else np.float64
+    if values.dtype == dtype and values.flags.aligned:
+        return values
+    # A long double beyond float64 becomes infinite, and goes to an outer bin.
+    with np.errstate(over="ignore", invalid="ignore"):
+        return values.astype(dtype)
+
+
+def is_null(value: object) -> bool:
+    # pandas' own markers are told by name, so that pandas need not be imported.
+    return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
+
+
+def _number(value: Any, what: str) -> float:
+    if isinstance(value, float | int | Real | Decimal | np.bool_):
+        try:
+            return float(value)
+        except OverflowError:
+            return -np.inf if value < 0 else np.inf
+    if is_null(value):
+        return np.nan
+    if isinstance(value, str | bytes):
+        raise ValueError(_not_numbers(what, f"the text {reprlib.repr(value)}"))
+    # scikit-learn's estimator checks look for these words.
+    raise TypeError(
+        f"{what} holds {reprlib.repr(value)}, but each argument must be neither a string nor "
+        f"a {type(value).__name__}: only a number or a missing value"
+    )
+
+
+def _not_numbers(what: str, found: str) -> str:
+    return f"{what} holds {found}, but must hold numbers. Convert it, or leave it out."
+
+
+def as_array(values: Any, what: str) -> NDArray[Any]:
+    """Keeps a mask, and keeps numbers that stand beside text in a list from becoming text."""
+    if isinstance(values, np.ma.MaskedArray):
+        return values
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"the rows of {what} must all have the same length") from error
+    if array.dtype.kind in "SU" and isinstance(values, list | tuple):
+        return np.asarray(values, dtype=object)
+    return array

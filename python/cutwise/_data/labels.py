@@ -1,0 +1,154 @@
+"""Class labels of any type, as small codes into the sorted classes."""
+
+import math
+import reprlib
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._data.columns import as_array, is_null
+from cutwise._kernels import kernels
+from cutwise._types import Label
+
+MAX_CLASSES = 10_000
+
+# Codes in any order and the value of each code, which need not be distinct.
+_Factors = tuple[NDArray[np.integer[Any]], list[Any]]
+
+
+class NotClassesError(ValueError):
+    """The target is not one class label per row. Unsupervised methods ignore it."""
+
+
+class Labels(NamedTuple):
+    codes: NDArray[np.uint16]
+    classes: tuple[Label, ...]
+
+
+def read_labels(y: Any, n_rows: int, max_classes: int = MAX_CLASSES) -> Labels:
+    target = _as_vector(y)
+    if len(target) != n_rows:
+        raise ValueError(f"y has {len(target)} rows, but X has {n_rows}")
+    if isinstance(target, nw.Series):
+        codes, values = _factorize_series(target, max_classes)
+    else:
+        codes, values = _factorize_array(target, max_classes)
+    labels = [_label(value) for value in values]
+    classes = sort_classes(labels)
+    if len(classes) > max_classes:
+        raise _too_many(target, max_classes)
+    position = {label: code for code, label in enumerate(classes)}
+    new_codes = [position[label] for label in labels]
+    if new_codes != list(range(len(labels))):
+        codes = np.array(new_codes, dtype=np.uint16).take(codes)
+    return Labels(codes.astype(np.uint16, copy=False), classes)
+
+
+def sort_classes(labels: list[Any]) -> tuple[Label, ...]:
+    try:
+        return tuple(sorted(set(labels)))
+    except TypeError:
+        raise NotClassesError(
+            f"y mixes text and numbers ({reprlib.repr(labels)}). Give all labels one type."
+        ) from None
+
+
+def _as_vector(y: Any) -> nw.Series[Any] | NDArray[Any]:
+    if not isinstance(y, np.ndarray):
+        wrapped = nw.from_native(y, pass_through=True, allow_series=True)
+        if isinstance(wrapped, nw.DataFrame) and wrapped.shape[1] == 1:
+            return wrapped[:, 0]
+        if isinstance(wrapped, nw.Series):
+            return wrapped
+    array = as_array(y, "y")
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise NotClassesError(f"y must hold one class label per row, got shape {array.shape}")
+    return array
+
+
+def _factorize_series(series: nw.Series[Any], max_classes: int) -> _Factors:
+    """Text goes through the frame's own library, since an array would need an object per row."""
+    dtype = series.dtype
+    if series.null_count():
+        raise _missing()
+    if dtype not in (nw.String, nw.Categorical, nw.Enum):
+        return _factorize_array(series.to_numpy(), max_classes)
+    if series.implementation.is_pandas_like():
+        codes, distinct = series.to_native().factorize()
+        return codes, list(distinct)
+    series = series.cast(nw.String)
+    values = series.unique().to_list()
+    codes = series.replace_strict(values, list(range(len(values))), return_dtype=nw.Int64)
+    return codes.to_numpy(), values
+
+
+def _factorize_array(array: NDArray[Any], max_classes: int) -> _Factors:
+    if np.ma.is_masked(array):
+        raise _missing()
+    kind = array.dtype.kind
+    array = np.ascontiguousarray(array.astype(object) if kind == "T" else array)
+    if kind in "biuf":
+        wide = np.require(array, np.float64 if kind == "f" else np.int64, "A")
+        # Floats are told apart by their bits, of which zero has two patterns.
+        factors = kernels.factorize_integers(wide.view(np.int64), max_classes + 1)
+    elif kind in "SU":
+        factors = kernels.factorize_bytes(array.view(np.uint8), array.itemsize, max_classes)
+    elif kind in "OT":
+        factors = kernels.factorize_objects(array, max_classes)
+        if factors is None:
+            return _factorize_by_equality(array)
+    else:
+        raise NotClassesError(f"y holds values of type {array.dtype}, but must hold class labels")
+    if factors is None:
+        raise _too_many(array, max_classes)
+    codes, examples = factors
+    return codes, list(array[examples])
+
+
+def _factorize_by_equality(array: NDArray[np.object_]) -> _Factors:
+    seen: dict[Any, int] = {}
+    try:
+        codes = np.array([seen.setdefault(value, len(seen)) for value in array.tolist()])
+    except TypeError as error:
+        raise NotClassesError(f"y must hold class labels, but holds an {error}") from None
+    return codes, list(seen)
+
+
+def _label(value: Any) -> Label:
+    """The plain Python value of a label."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if is_null(value) or (isinstance(value, Real) and math.isnan(value)):
+        raise _missing()
+    if not isinstance(value, Real):
+        raise NotClassesError(
+            f"y holds {reprlib.repr(value)}, but labels must be text, whole numbers or booleans"
+        )
+    if not float(value).is_integer():
+        raise NotClassesError(
+            f"Unknown label type: y is continuous (it holds {float(value)}), but must hold "
+            "class labels. Bin it first, or use an unsupervised method."
+        )
+    return float(value) + 0.0
+
+
+def _missing() -> NotClassesError:
+    return NotClassesError("y has missing labels (NaN or null). Drop those rows, or label them.")
+
+
+def _too_many(target: Any, max_classes: int) -> NotClassesError:
+    return NotClassesError(
+        f"y has more than {max_classes:,} distinct values in {len(target):,} rows, so it looks "
+        "continuous, but must hold class labels. Bin it first, or use an unsupervised method."
+    )

@@ -1,0 +1,1 @@
+"""The discretizers: one base class, and a small class per method."""

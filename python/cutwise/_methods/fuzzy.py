@@ -1,0 +1,222 @@
+"""Methods that give each value a degree of membership in every set."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from sklearn.base import clone
+
+from cutwise import _parameters as check
+from cutwise._methods.base import Discretizer, Fitted, Missing, Special
+from cutwise._methods.splitting import MDLPDiscretizer
+from cutwise._methods.unsupervised import MAX_CLUSTERS
+from cutwise._output.layout import FUZZY_ENCODINGS
+from cutwise._types import Floats, Label, Spec
+
+
+class _ClusteringDiscretizer(Discretizer):
+    _encodings: ClassVar[tuple[str, ...]] = FUZZY_ENCODINGS
+
+    n_bins: int
+    shoulders: bool
+    tol: float
+    max_iter: int
+
+    def _parameters(self) -> Spec:
+        return {
+            "n_bins": check.integer("n_bins", self.n_bins, 1, MAX_CLUSTERS),
+            "shoulders": check.flag("shoulders", self.shoulders),
+            "tol": check.real("tol", self.tol, 0, float("inf"), "[)"),
+            "max_iter": check.integer("max_iter", self.max_iter, 1, 10**9),
+        }
+
+    def _store(self, fitted: Fitted) -> None:
+        super()._store(fitted)
+        self.n_iter_ = fitted.n_iter
+
+    @property
+    def centers_(self) -> list[Floats]:
+        """The centres of each column's sets, increasing."""
+        return self._of_sets("centers")
+
+    def _of_sets(self, field: str) -> list[Floats]:
+        return [np.array(getattr(p.sets, field)) for p in self._fitted_partitions()]
+
+
+class MuFCMDiscretizer(_ClusteringDiscretizer):
+    """μFCM: fuzzy sets with a centre and a width each, found without the classes.
+
+    ``encode="membership"`` gives degrees that sum to 1; ``encode="mu"`` gives the paper's μ.
+
+    Parameters
+    ----------
+    n_bins
+        The number of sets. A column with fewer distinct values gets one set for each.
+    shoulders
+        Treat a value beyond an outer centre as that centre. Otherwise a far value belongs
+        most to the widest set, wherever that is.
+    tol
+        Stop when no centre or scale moves by more than this share of its set's scale.
+    max_iter
+        Stop with a warning after this many iterations.
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The most iterations that any column took.
+
+    Examples
+    --------
+    >>> sets = MuFCMDiscretizer(n_bins=2).fit([[0], [1], [2], [10], [11], [12]])
+    >>> sets.transform([[1], [6], [11]]).round(2).tolist()
+    [[1.0, 0.0], [0.5, 0.5], [0.0, 1.0]]
+    """
+
+    _method = "mufcm"
+    _encodings = (*FUZZY_ENCODINGS, "mu")
+
+    def __init__(
+        self,
+        n_bins: int = 3,
+        shoulders: bool = False,
+        tol: float = 1e-6,
+        max_iter: int = 1000,
+        *,
+        encode: str = "membership",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(
+            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
+        )
+        self.n_bins = n_bins
+        self.shoulders = shoulders
+        self.tol = tol
+        self.max_iter = max_iter
+
+    @property
+    def scales_(self) -> list[Floats]:
+        """The fuzzy standard deviations of each column's sets."""
+        return self._of_sets("scales")
+
+
+class FCMDiscretizer(_ClusteringDiscretizer):
+    """Fuzzy c-means on each column.
+
+    Parameters
+    ----------
+    n_bins
+        The number of sets. A column with fewer distinct values gets one set for each.
+    shoulders
+        Treat a value beyond an outer centre as that centre. Otherwise a far value belongs
+        equally to all sets.
+    tol
+        Stop when no centre moves by more than this share of the column's spread.
+    max_iter
+        Stop with a warning after this many iterations.
+    m
+        The fuzzifier, above 1. The nearer to 1, the crisper the sets.
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The most iterations that any column took.
+    """
+
+    _method = "fcm"
+
+    def __init__(
+        self,
+        n_bins: int = 3,
+        shoulders: bool = False,
+        tol: float = 1e-6,
+        max_iter: int = 1000,
+        m: float = 2.0,
+        *,
+        encode: str = "membership",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(
+            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
+        )
+        self.n_bins = n_bins
+        self.shoulders = shoulders
+        self.tol = tol
+        self.max_iter = max_iter
+        self.m = m
+
+    def _parameters(self) -> Spec:
+        return {**super()._parameters(), "m": check.real("m", self.m, 1, 100, "(]")}
+
+
+class FuzzyCutDiscretizer(Discretizer):
+    """Fuzzy sets from a crisp method's cuts: each cut becomes a ramp between two sets.
+
+    Parameters
+    ----------
+    discretizer
+        The crisp discretizer that finds the cuts; MDLP by default. Its ``special`` and
+        ``pos_label`` apply unless they are given here.
+    overlap
+        What sets the width of a ramp: the ``"width"`` of the narrower bin, the bins'
+        standard ``"deviation"``, the ``"coverage"`` of a tenth of each, or the loss in
+        class ``"entropy"``.
+    """
+
+    _method = "fuzzy-cut"
+    _encodings = FUZZY_ENCODINGS
+
+    def __init__(
+        self,
+        discretizer: Discretizer | None = None,
+        overlap: Literal["width", "deviation", "coverage", "entropy"] = "width",
+        *,
+        encode: str = "membership",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(
+            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
+        )
+        self.discretizer = discretizer
+        self.overlap = overlap
+
+    def _crisp(self) -> Discretizer:
+        crisp: Any = MDLPDiscretizer() if self.discretizer is None else self.discretizer
+        if not isinstance(crisp, Discretizer) or "membership" in crisp._encodings:
+            wanted = "one of cutwise's crisp discretizers, such as MDLPDiscretizer()"
+            raise TypeError(check.refusal("discretizer", wanted, crisp))
+        return crisp
+
+    def _is_supervised(self) -> bool:
+        # Tags call this before the parameters are checked, so it must not fail.
+        crisp = self.discretizer
+        return (
+            self.overlap == "entropy"
+            or not isinstance(crisp, Discretizer)
+            or (crisp._is_supervised())
+        )
+
+    def _special(self) -> Special:
+        return self._crisp().special if self.special is None else self.special
+
+    def _event(self, classes: tuple[Label, ...] | None) -> int | None:
+        return self._crisp()._event(classes) if self.pos_label is None else super()._event(classes)
+
+    def _check_total_weight(self, total: float, n_weighted_rows: int) -> None:
+        self._crisp()._check_total_weight(total, n_weighted_rows)
+
+    def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
+        rules = ["width", "deviation", "coverage", "entropy"]
+        own = {"method": self._method, "overlap": check.choice("overlap", self.overlap, rules)}
+        crisp = self._crisp()
+        if self.pos_label is not None:
+            crisp = clone(crisp).set_params(pos_label=self.pos_label)
+        return [{**own, "crisp": spec} for spec in crisp._specs(names, classes)]

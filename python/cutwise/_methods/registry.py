@@ -1,0 +1,114 @@
+"""Every method by name, with its place in the taxonomy of discretizers."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cutwise import _parameters as check
+from cutwise._methods import fuzzy, merging, monotonic, splitting, unsupervised
+from cutwise._methods.base import Discretizer
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    """Where a method stands among discretizers, with its default parameters.
+
+    Attributes
+    ----------
+    discretizer
+        The estimator class.
+    search
+        Whether it cuts intervals, joins them, or places all cuts at once.
+    measure
+        What it optimises.
+    stop
+        What ends the search.
+    scope
+        ``"local"`` if it decides on a cut from part of the rows alone.
+    """
+
+    discretizer: type[Discretizer]
+    search: Literal["splitting", "merging", "direct"]
+    measure: str
+    stop: str
+    scope: Literal["global", "local"] = "global"
+
+    @property
+    def name(self) -> str:
+        """The name that selects the method."""
+        return self.discretizer._method
+
+    @property
+    def supervised(self) -> bool:
+        """Whether it needs class labels."""
+        return self._example()._is_supervised()
+
+    @property
+    def fuzzy(self) -> bool:
+        """Whether it gives fuzzy sets."""
+        return "membership" in self.discretizer._encodings
+
+    @property
+    def picks_n_bins(self) -> bool:
+        """Whether it finds the number of bins itself."""
+        return not {"n_bins", "cuts"} & self._example().get_params().keys()
+
+    @property
+    def dynamic(self) -> bool:
+        """Whether it runs inside a learner. Every method here is static: it runs before one."""
+        return False
+
+    @property
+    def multivariate(self) -> bool:
+        """Whether it weighs columns jointly. Every method here takes one column at a time."""
+        return False
+
+    def _example(self) -> Discretizer:
+        required: dict[str, Any] = {"cuts": []} if self.name == "fixed" else {}
+        return self.discretizer(**required)
+
+
+_REGISTRY = [
+    MethodInfo(unsupervised.EqualWidthDiscretizer, "direct", "range", "n_bins"),
+    MethodInfo(unsupervised.EqualFrequencyDiscretizer, "direct", "weight per bin", "n_bins"),
+    MethodInfo(unsupervised.KMeansDiscretizer, "direct", "sum of squares", "n_bins"),
+    MethodInfo(unsupervised.FixedDiscretizer, "direct", "none", "the given cuts"),
+    MethodInfo(splitting.MDLPDiscretizer, "splitting", "entropy", "description length", "local"),
+    MethodInfo(splitting.GiniDiscretizer, "splitting", "Gini gain", "relative gain"),
+    MethodInfo(splitting.CAIMDiscretizer, "splitting", "CAIM", "score stops rising"),
+    MethodInfo(splitting.ChiSplitDiscretizer, "splitting", "χ² of two sides", "alpha", "local"),
+    MethodInfo(splitting.CorrelationDiscretizer, "splitting", "Cramér's V", "V falls", "local"),
+    MethodInfo(merging.ChiMergeDiscretizer, "merging", "χ² of a pair", "alpha"),
+    MethodInfo(merging.KhiopsDiscretizer, "merging", "χ² of the table", "p-value rises"),
+    MethodInfo(merging.MODLDiscretizer, "merging", "posterior probability", "no move improves"),
+    MethodInfo(monotonic.MonotonicDiscretizer, "direct", "information value", "the optimum"),
+    MethodInfo(fuzzy.MuFCMDiscretizer, "direct", "distance per fuzzy deviation", "convergence"),
+    MethodInfo(fuzzy.FCMDiscretizer, "direct", "fuzzy sum of squares", "convergence"),
+    MethodInfo(fuzzy.FuzzyCutDiscretizer, "splitting", "the crisp method's", "likewise", "local"),
+]
+
+
+def methods() -> dict[str, MethodInfo]:
+    """Every method by name.
+
+    Examples
+    --------
+    >>> [name for name, method in methods().items() if method.fuzzy]
+    ['mufcm', 'fcm', 'fuzzy-cut']
+    >>> methods()["mdlp"].discretizer(max_bins=4)
+    MDLPDiscretizer(max_bins=4)
+    """
+    return {method.name: method for method in _REGISTRY}
+
+
+def make_discretizer(name: str, **parameters: Any) -> Discretizer:
+    """The named method's estimator. A parameter that it lacks is refused by name."""
+    method = methods()[check.choice("method", name, methods())]
+    known = method._example().get_params(deep=False)
+    for parameter in parameters:
+        if parameter not in known:
+            raise TypeError(
+                f"method {name!r} has no parameter {parameter!r}. It takes {', '.join(known)}."
+            )
+    if "cuts" in known and "cuts" not in parameters:
+        raise TypeError(f"method {name!r} needs the parameter 'cuts', a list of numbers")
+    return method.discretizer(**parameters)

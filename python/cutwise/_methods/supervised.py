@@ -1,0 +1,58 @@
+"""What the methods that look at the classes share."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from cutwise import _parameters as check
+from cutwise._methods.base import Discretizer
+from cutwise._types import Label, Spec
+
+
+class SupervisedDiscretizer(Discretizer):
+    """The base of the supervised discretizers. Both limits override a method's own rule.
+
+    Parameters
+    ----------
+    max_bins
+        The most bins that a column may get.
+    min_bin_size
+        The least size of a bin. An integer is a weight, so a number of rows. A float is a
+        share of the weight that takes part in the fit, so without missing and special rows.
+    """
+
+    # Whether the method reads the total weight as the sample size.
+    _tests_significance: ClassVar[bool] = True
+
+    def __init__(self, *, max_bins: int | None, min_bin_size: float | None, **shared: Any) -> None:
+        super().__init__(**shared)
+        self.max_bins = max_bins
+        self.min_bin_size = min_bin_size
+
+    def _is_supervised(self) -> bool:
+        return True
+
+    def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
+        limits = self._limits()
+        return [{**spec, "limits": limits} for spec in super()._specs(names, classes)]
+
+    def _limits(self) -> dict[str, float]:
+        limits: dict[str, float] = {}
+        if self.max_bins is not None:
+            limits["max_bins"] = check.integer("max_bins", self.max_bins, 1, 2**32)
+        if check.is_integer(self.min_bin_size):
+            limits["min_weight"] = check.integer("min_bin_size", self.min_bin_size, 0, 2**53)
+        elif self.min_bin_size is not None:
+            name = "min_bin_size, unless it is an integer weight,"
+            limits["min_share"] = check.real(name, self.min_bin_size, 0, 1)
+        return limits
+
+    def _check_total_weight(self, total: float, n_weighted_rows: int) -> None:
+        if total < n_weighted_rows / 10 and (self._tests_significance or total <= 1):
+            warnings.warn(
+                f"The weights of {n_weighted_rows:,} rows sum to {total:.4g}, which "
+                f"{type(self).__name__} reads as the sample size, so it will find few cuts. "
+                "If they are not frequencies, scale them to a mean of 1.",
+                UserWarning,
+                stacklevel=4,
+            )

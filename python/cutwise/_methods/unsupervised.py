@@ -1,0 +1,197 @@
+"""Crisp methods that do not look at the classes."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from cutwise import _parameters as check
+from cutwise._methods.base import Discretizer, Missing, Special
+from cutwise._types import Label, Spec
+
+MAX_BINS = 100_000
+# The cost of clustering grows with the number of clusters.
+MAX_CLUSTERS = 1000
+
+
+class EqualWidthDiscretizer(Discretizer):
+    """Bins of equal width between the least and the greatest value.
+
+    Parameters
+    ----------
+    n_bins
+        The number of bins.
+    trim
+        Take the range from the ``trim`` and ``1 - trim`` quantiles, to resist outliers.
+
+    Examples
+    --------
+    Infinity stays out of the fit and goes to an outer bin; NaN has a code of its own.
+
+    >>> X = [[1], [2], [3], [4], [float("inf")], [float("nan")]]
+    >>> EqualWidthDiscretizer(n_bins=2).fit_transform(X).ravel().tolist()
+    [0, 0, 1, 1, 1, 2]
+    """
+
+    _method = "width"
+
+    def __init__(
+        self,
+        n_bins: int = 5,
+        trim: float = 0.0,
+        *,
+        encode: str = "ordinal",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(
+            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
+        )
+        self.n_bins = n_bins
+        self.trim = trim
+
+    def _parameters(self) -> Spec:
+        return {
+            "n_bins": check.integer("n_bins", self.n_bins, 1, MAX_BINS),
+            "trim": check.real("trim", self.trim, 0, 0.5, "[)"),
+        }
+
+
+class EqualFrequencyDiscretizer(Discretizer):
+    """Bins of about equal weight. None is empty, and equal values are never split.
+
+    Parameters
+    ----------
+    n_bins
+        The number of bins. A column with fewer distinct values gets one bin for each.
+    count
+        Balance the ``"rows"``, or the ``"distinct"`` values.
+
+    Examples
+    --------
+    A pile of equal values gets a bin of its own.
+
+    >>> X = [[0]] * 9 + [[4], [7], [9], [12]]
+    >>> EqualFrequencyDiscretizer(n_bins=3).fit(X).cuts_
+    [array([2., 8.])]
+    """
+
+    _method = "frequency"
+
+    def __init__(
+        self,
+        n_bins: int = 5,
+        count: Literal["rows", "distinct"] = "rows",
+        *,
+        encode: str = "ordinal",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(
+            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
+        )
+        self.n_bins = n_bins
+        self.count = count
+
+    def _parameters(self) -> Spec:
+        return {
+            "n_bins": check.integer("n_bins", self.n_bins, 1, MAX_BINS),
+            "count": check.choice("count", self.count, ["rows", "distinct"]),
+        }
+
+
+class KMeansDiscretizer(Discretizer):
+    """The bins with the least sum of squares about their means: the exact optimum.
+
+    Parameters
+    ----------
+    n_bins
+        The number of bins. A column with fewer distinct values gets one bin for each.
+
+    Examples
+    --------
+    >>> X = [[7], [8], [24], [25], [27], [32]]
+    >>> KMeansDiscretizer(n_bins=3).fit_transform(X).ravel().tolist()
+    [0, 0, 1, 1, 1, 2]
+    """
+
+    _method = "kmeans"
+
+    def __init__(
+        self,
+        n_bins: int = 5,
+        *,
+        encode: str = "ordinal",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(
+            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
+        )
+        self.n_bins = n_bins
+
+    def _parameters(self) -> Spec:
+        return {"n_bins": check.integer("n_bins", self.n_bins, 1, MAX_CLUSTERS)}
+
+
+class FixedDiscretizer(Discretizer):
+    """Bins at the cuts that you give.
+
+    Parameters
+    ----------
+    cuts
+        Increasing inner cuts: a list for all columns, a list of such lists, or a dict from
+        column name or position to a list.
+    closed
+        ``"left"`` sends a value on a cut to the upper bin, ``"right"`` to the lower.
+
+    Examples
+    --------
+    >>> FixedDiscretizer([18, 65], encode="label").fit_transform([[18], [None]]).tolist()
+    [['[18, 65)'], ['missing']]
+    """
+
+    _method = "fixed"
+
+    def __init__(
+        self,
+        cuts: Sequence[float] | Sequence[Sequence[float]] | Mapping[Any, Sequence[float]],
+        closed: Literal["left", "right"] = "left",
+        *,
+        encode: str = "ordinal",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        super().__init__(
+            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
+        )
+        self.cuts = cuts
+        self.closed = closed
+
+    def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
+        closed = check.choice("closed", self.closed, ["left", "right"])
+        entries = zip(names, check.per_column("cuts", self.cuts, names), strict=True)
+        return [
+            {"method": self._method, "cuts": _checked_cuts(name, entry), "closed": closed}
+            for name, entry in entries
+        ]
+
+
+def _checked_cuts(column: str, entry: Any) -> list[float]:
+    if entry is None:
+        raise ValueError(f"cuts has no list for column {column!r}. Give [] for a single bin.")
+    cuts = check.numbers("cuts", entry, MAX_BINS - 1)
+    if not np.isfinite(cuts).all():
+        raise ValueError(check.refusal("cuts", "finite, as the outer bins are unbounded", entry))
+    if any(low >= high for low, high in pairwise(cuts)):
+        raise ValueError(check.refusal(f"cuts of column {column!r}", "increasing", entry))
+    return cuts

@@ -1,0 +1,173 @@
+"""μFCM on several columns at once, as a clusterer."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from cutwise import _parameters as check
+from cutwise._config import effort
+from cutwise._data.rows import read_weights
+from cutwise._data.table import read_table
+from cutwise._kernels import kernels
+from cutwise._sklearn import check_columns
+from cutwise._types import Floats
+
+_MAX_CLUSTERS = 1000
+_MAX_COVARIANCE_ENTRIES = 10**8
+# The kernels add the same ridge at every step.
+_RIDGE = 1e-6
+
+
+class MuFCM(ClusterMixin, BaseEstimator):
+    """μFCM clustering: each cluster has a centre and a fuzzy covariance.
+
+    Parameters
+    ----------
+    n_clusters
+        The number of clusters.
+    tol
+        Stop when no entry of a centre or covariance moves by more, on standardised columns.
+    max_iter
+        Stop with a warning after this many iterations.
+    random_state
+        Seeds the k-means runs that give the start.
+
+    Attributes
+    ----------
+    cluster_centers_ : array of shape (n_clusters, n_features)
+        Ordered by their first coordinate.
+    covariances_ : array of shape (n_clusters, n_features, n_features)
+    determinants_ : array of shape (n_clusters,)
+        The determinant of each fuzzy covariance.
+    objective_ : array of shape (n_clusters,)
+        Σ μ·d² over the training rows. An iteration need not lower it.
+    labels_ : array of shape (n_samples,)
+    n_iter_ : int
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 3,
+        *,
+        tol: float = 1e-6,
+        max_iter: int = 1000,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the clusters of rows without gaps. Weights are frequencies; ``y`` is ignored."""
+        n_clusters = check.integer("n_clusters", self.n_clusters, 1, _MAX_CLUSTERS)
+        tol = check.real("tol", self.tol, 0, np.inf, "[)")
+        max_iter = check.integer("max_iter", self.max_iter, 1, 10**9)
+        rows = _read_points(X, min_rows=1)
+        if n_clusters * rows.shape[1] ** 2 > _MAX_COVARIANCE_ENTRIES:
+            raise ValueError(
+                f"{n_clusters} covariances of {rows.shape[1]:,} columns exceed the limit of "
+                f"{_MAX_COVARIANCE_ENTRIES:,} entries. Use fewer columns or clusters."
+            )
+        points, weights = _distinct_points(rows, read_weights(sample_weight, len(rows)))
+        if len(points) < n_clusters:
+            raise ValueError(
+                f"n_clusters={n_clusters} needs as many distinct rows, but X has "
+                f"n_samples={len(points)}"
+            )
+        origin, unit = _standard_frame(points, weights)
+        points = points / unit - origin / unit
+        start = _start(points, weights, n_clusters, self.random_state)
+        centers, covariances, steps = kernels.fit_clusters(
+            points, weights, start, tol, max_iter, effort(1, 0)
+        )
+        if steps is None:
+            message = "MuFCM reached max_iter. Raise max_iter or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+        check_columns(self, X, reset=True)
+        order = np.lexsort(centers.T[::-1])
+        self._frame, self._clusters = (origin, unit), (centers[order], covariances[order])
+        self.n_iter_ = steps or max_iter
+        ln_mu, squared_distances = kernels.cluster_closeness(points, self._clusters, effort(1, 0))
+        ln_volume = np.log(unit).sum()
+        # With many columns these may leave the range of floats, though memberships never do.
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.cluster_centers_ = origin + centers[order] * unit
+            self.covariances_ = covariances[order] * np.outer(unit, unit)
+            self.determinants_ = np.exp(np.linalg.slogdet(covariances[order])[1] + 2 * ln_volume)
+            self.objective_ = weights @ (np.exp(ln_mu - ln_volume) * squared_distances)
+        self.labels_ = self._ln_mu(rows).argmax(axis=1)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.intp]:
+        """The cluster that each row belongs to most."""
+        return self._ln_mu(self._read_new(X)).argmax(axis=1)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The memberships u, which sum to 1 in each row."""
+        return softmax(self._ln_mu(self._read_new(X)), axis=1)
+
+    def mu(self, X: Any) -> Floats:
+        """The paper's μ of each row in each cluster. Its unit is that of a density."""
+        return np.exp(self._ln_mu(self._read_new(X)))
+
+    def _read_new(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        rows = _read_points(X)
+        check_columns(self, X, reset=False)
+        return rows
+
+    def _ln_mu(self, rows: Floats) -> Floats:
+        origin, unit = self._frame
+        # Beyond this distance memberships no longer change, and squares would overflow.
+        with np.errstate(over="ignore"):
+            points = np.clip(rows / unit - origin / unit, -1e140, 1e140)
+        ln_mu, _ = kernels.cluster_closeness(points, self._clusters, effort(1, 0))
+        return ln_mu - np.log(unit).sum()
+
+
+def _read_points(X: Any, min_rows: int = 0) -> Floats:
+    table = read_table(X, min_rows=min_rows)
+    for name, column in zip(*table, strict=True):
+        if not np.isfinite(column).all():
+            raise ValueError(
+                f"column {name!r} holds NaN or infinity, but MuFCM needs finite rows. "
+                "Fill or drop them, or use MuFCMDiscretizer column by column."
+            )
+    return np.stack(table.columns, axis=1, dtype=np.float64)
+
+
+def _distinct_points(rows: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """Sorted and merged, so that the seeded start depends on neither order nor repeats."""
+    points, inverse = np.unique(rows, axis=0, return_inverse=True)
+    totals = np.bincount(inverse.ravel(), weights).astype(np.float64)
+    if not totals.any():
+        raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
+    return points[totals > 0], totals[totals > 0]
+
+
+def _standard_frame(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation, or 1 for a constant column."""
+    size = np.maximum(np.abs(points).max(axis=0), np.finfo(float).tiny)
+    mean = np.average(points / size, axis=0, weights=weights)
+    deviation = np.sqrt(np.average((points / size - mean) ** 2, axis=0, weights=weights))
+    varies = (points.min(axis=0) < points.max(axis=0)) & (deviation * size > 0)
+    return np.where(varies, mean * size, points[0]), np.where(varies, deviation * size, 1.0)
+
+
+def _start(points: Floats, weights: Floats, n_clusters: int, seed: Any) -> tuple[Floats, Floats]:
+    k_means = KMeans(n_clusters, n_init=10, random_state=seed).fit(points, sample_weight=weights)
+    covariances = np.tile(_RIDGE * np.eye(points.shape[1]), (n_clusters, 1, 1))
+    for cluster in np.unique(k_means.labels_):
+        members = k_means.labels_ == cluster
+        offsets = points[members] - k_means.cluster_centers_[cluster]
+        covariances[cluster] += (offsets.T * weights[members]) @ offsets / weights[members].sum()
+    return k_means.cluster_centers_, covariances

@@ -1,0 +1,1 @@
+"""What a method makes of one column. Everything downstream reads only this."""

@@ -1,0 +1,129 @@
+"""The bins or fuzzy sets of one column."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from cutwise._partition.numbers import format_number
+from cutwise._partition.sets import Sets
+from cutwise._types import Floats, Label
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Partition:
+    """The bins or fuzzy sets of one column: an immutable value, made by a discretizer.
+
+    Codes 0 to ``n_bins - 1`` are the bins from the lowest up, ``n_bins`` is the code of a
+    missing value, and the special values follow in their order.
+
+    Attributes
+    ----------
+    cuts
+        The inner cuts, finite and increasing.
+    closed
+        ``"left"`` if a value on a cut goes to the upper bin, ``"right"`` if to the lower.
+    sets
+        The parameters of one fuzzy set per bin, or None if the bins are crisp.
+    special
+        The sentinel values.
+    float32
+        Whether the training column was float32.
+    value_range
+        The least and greatest value that took part in the fit, or None if there was none.
+    classes
+        The sorted class labels, or None if the fit had none.
+    event
+        With two classes, the position of the event among them.
+    counts
+        The training weight, with a row per code and a column per class (one column without
+        classes). None if it is not known for these cuts.
+    has_missing
+        Whether the training column had missing values.
+    names
+        A name for each bin, or None.
+    """
+
+    cuts: Floats
+    closed: Literal["left", "right"] = "left"
+    sets: Sets | None = None
+    special: tuple[float, ...] = ()
+    float32: bool = False
+    value_range: tuple[float, float] | None = None
+    classes: tuple[Label, ...] | None = None
+    event: int | None = None
+    counts: Floats | None = None
+    has_missing: bool = False
+    names: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("cuts", "counts"):
+            if getattr(self, name) is not None:
+                frozen = np.array(getattr(self, name), dtype=np.float64)
+                frozen.flags.writeable = False
+                object.__setattr__(self, name, frozen)
+
+    @property
+    def n_bins(self) -> int:
+        """The number of bins or sets, without those of missing and special values."""
+        return len(self.cuts) + 1
+
+    @property
+    def labels(self) -> list[str]:
+        """The text of every code: each bin's name or interval, then missing and special."""
+        special = [f"special {format_number(value, self.float32)}" for value in self.special]
+        return [*(self.names or self._intervals), "missing", *special]
+
+    @property
+    def woe(self) -> Floats:
+        """The weight of evidence of every code: ln(share of non-events / share of events).
+
+        A count of 0 is taken as 0.5. A missing or special value that training lacked gets 0.
+        """
+        if self.event is None:
+            found = "no class labels" if self.classes is None else f"{len(self.classes)} classes"
+            raise ValueError(f"weight of evidence needs two classes, but the fit had {found}")
+        if self.counts is None:
+            raise ValueError("weight of evidence needs counts. Pass X and y to the edit.")
+        shares = np.where(self.counts > 0, self.counts, 0.5) / self.counts.sum(axis=0)
+        woe = np.log(shares[:, 1 - self.event] / shares[:, self.event])
+        woe[self.n_bins :][~self.counts[self.n_bins :].any(axis=1)] = 0.0
+        return woe
+
+    @cached_property
+    def _intervals(self) -> tuple[str, ...]:
+        edges = ["-inf", *(format_number(cut, self.float32) for cut in self.cuts), "inf"]
+        pattern = "[{}, {})" if self.closed == "left" else "({}, {}]"
+        return tuple(pattern.format(low, high) for low, high in pairwise(edges))
+
+    @property
+    def _thresholds(self) -> Floats:
+        """The least value of each bin after the first."""
+        if self.closed == "left":
+            return self.cuts
+        with np.errstate(over="ignore", under="ignore"):
+            return np.nextafter(self.cuts, np.inf)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickling forgets that an array was read-only.
+        self.__dict__.update(state)
+        self.__post_init__()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Partition) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[Any, ...]:
+        values = self.__getstate__().values()
+        return tuple(tuple(v.flat) if isinstance(v, np.ndarray) else v for v in values)
+
+    def __repr__(self) -> str:
+        cuts = ", ".join(format_number(cut, self.float32) for cut in self.cuts)
+        return f"Partition(cuts=[{cuts}]{'' if self.sets is None else f', sets={self.sets}'})"

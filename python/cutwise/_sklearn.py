@@ -1,0 +1,25 @@
+"""The parts of scikit-learn's contract that concern column names and output frames."""
+
+from typing import Any
+
+from sklearn import get_config
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils.validation import validate_data
+
+
+def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """Record the number and names of the columns, or compare them with those recorded."""
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def input_names(estimator: Any, input_features: Any) -> list[str]:
+    """The input columns' names, checked against those seen at fit."""
+    return list(OneToOneFeatureMixin.get_feature_names_out(estimator, input_features))
+
+
+def output_library(estimator: Any) -> str | None:
+    """The dataframe library that ``set_output`` asks for, if any."""
+    # scikit-learn offers no public way to read an estimator's own setting back.
+    own = getattr(estimator, "_sklearn_output_config", {})
+    library = own.get("transform", get_config()["transform_output"])
+    return library if library in ("pandas", "polars") else None

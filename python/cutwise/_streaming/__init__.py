@@ -1,0 +1,1 @@
+"""Fitting on more rows than memory holds."""

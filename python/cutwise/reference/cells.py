@@ -1,0 +1,112 @@
+"""What a method reads and returns, and where exactly a cut lies."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from cutwise._partition.numbers import nearest_float32
+from cutwise._types import Floats
+
+# Scores this close, relative to the larger of 1 and the best, tie.
+TIE = 1e-10
+
+
+class Bins(NamedTuple):
+    cuts: list[float]
+    closed: Literal["left", "right"] = "left"
+    sets: dict[str, Any] | None = None
+    n_iter: int = 1
+    converged: bool = True
+
+    @property
+    def thresholds(self) -> Floats:
+        """The least value of each bin after the first."""
+        cuts = np.array(self.cuts)
+        return cuts if self.closed == "left" else np.nextafter(cuts, np.inf)
+
+
+class Limits(NamedTuple):
+    max_bins: float
+    min_weight: float
+
+
+class Cells(NamedTuple):
+    """A column's distinct values, or runs of neighbouring ones, with a weight per class."""
+
+    lows: Floats
+    highs: Floats
+    counts: Floats
+    float32: bool
+
+    @property
+    def values(self) -> Floats:
+        return np.where(self.lows == self.highs, self.lows, self.lows / 2 + self.highs / 2)
+
+    @property
+    def weights(self) -> Floats:
+        return self.counts.sum(axis=1)
+
+    @property
+    def present(self) -> Floats:
+        """The counts, without the classes that the column lacks."""
+        return self.counts[:, self.counts.any(axis=0)]
+
+    def limits(
+        self, max_bins: float = np.inf, min_weight: float = 0, min_share: float = 0
+    ) -> Limits:
+        # 7 rows of 100 must count as a share of 0.07, though 0.07 * 100 exceeds 7.
+        return Limits(max_bins, max(min_weight, min_share * self.counts.sum()) * (1 - 1e-12))
+
+    def nearest(self, x: float) -> float:
+        """The nearest number of the column's type."""
+        return (nearest_float32(x) if self.float32 else float(x)) + 0.0
+
+    def next_up(self, x: float) -> float:
+        kind = np.float32 if self.float32 else np.float64
+        return float(np.nextafter(kind(x), kind(np.inf)))
+
+    def rounded(self, x: float) -> float:
+        return self.nearest(significant(x, 6 if self.float32 else 15))
+
+    def cut_near(self, x: float, lower: float, upper: float) -> float:
+        """The most readable number near ``x`` with lower < cut ≤ upper."""
+        inside = (cut for cut in (self.rounded(x), self.nearest(x)) if lower < cut <= upper)
+        return next(inside, self.nearest(upper))
+
+    def cut_below(self, starts: Iterable[int]) -> Bins:
+        """The bins that begin at these cells."""
+        gaps = [(self.highs[start - 1], self.lows[start]) for start in sorted(starts)]
+        return Bins([self.cut_near(midpoint(*gap), *gap) for gap in gaps])
+
+    def row_quantiles(self, shares: Iterable[float]) -> Floats:
+        """Linear quantiles with weights as repeats. A value lighter than 1 sets the unit."""
+        values, unit = self.values, min(1.0, self.weights.min())
+        rows_through = np.cumsum(self.weights) / unit
+        ranks = np.array(list(shares)) * (rows_through[-1] - 1)
+        whole = np.floor(np.maximum(ranks, 0))
+        lower, upper = (
+            values[np.searchsorted(rows_through[:-1], row + 0.5, "right")]
+            for row in (whole, whole + 1)
+        )
+        return interpolate(lower, upper, ranks - whole)
+
+
+def significant(x: float, digits: int) -> float:
+    return float(f"{x:.{digits - 1}e}")
+
+
+def midpoint(low: float, high: float) -> float:
+    return (low + high) / 2 if np.isfinite(low + high) else low / 2 + high / 2
+
+
+def interpolate(low: Any, high: Any, share: Any) -> Floats:
+    direct = low + share * (high - low)
+    return np.where(np.isfinite(high - low), direct, low * (1 - share) + high * share)
+
+
+def first_best(scores: Any, tie: float | None = None) -> int:
+    """The leftmost score that ties with the greatest."""
+    best = np.max(scores)
+    width = TIE * max(1, abs(best)) if tie is None else tie
+    return int(np.argmax(np.asarray(scores) >= best - width))

@@ -1,0 +1,161 @@
+"""ChiMerge, Khiops and MODL. A partition is the list of the first cell of each interval."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.special import gammainc, gammaln
+from scipy.stats import chi2
+
+from cutwise._types import Floats
+from cutwise.reference.cells import TIE, Bins, Cells, Limits, first_best
+from cutwise.reference.splitting import pair_chi2
+
+Loss = Callable[[Floats, Floats], Floats]
+
+
+def _cheapest_merge(table: Floats, loss: Loss, among: Any = True) -> tuple[int, float]:
+    """The interval that would join its left neighbour, and the loss."""
+    losses = np.where(among, loss(table[:-1], table[1:]), np.inf)
+    pair = first_best(-losses)
+    return pair + 1, losses[pair]
+
+
+def _merge_undersized(counts: Floats, starts: list[int], loss: Loss, min_weight: float) -> None:
+    while len(starts) > 1:
+        table = np.add.reduceat(counts, starts)
+        small = table.sum(axis=1) < min_weight
+        if not small.any():
+            return
+        del starts[_cheapest_merge(table, loss, small[:-1] | small[1:])[0]]
+
+
+def _merge(
+    cells: Cells,
+    limits: Limits,
+    loss: Loss,
+    wants: Callable[[Floats, float], bool],
+    own_min_weight: float = 0,
+) -> Bins:
+    counts, starts = cells.present, list(range(len(cells.lows)))
+    if counts.shape[1] < 2:
+        return Bins([])
+    for min_weight in (limits.min_weight, own_min_weight):
+        _merge_undersized(counts, starts, loss, min_weight)
+    while len(starts) > 1:
+        table = np.add.reduceat(counts, starts)
+        interval, least = _cheapest_merge(table, loss)
+        if not wants(table, least) and len(starts) <= limits.max_bins:
+            break
+        del starts[interval]
+    return cells.cut_below(starts[1:])
+
+
+def chimerge(cells: Cells, alpha: float, min_expected: float, limits: dict[str, Any]) -> Bins:
+    threshold = chi2.isf(alpha, cells.present.shape[1] - 1)
+    return _merge(
+        cells,
+        cells.limits(**limits),
+        lambda left, right: pair_chi2(left, right, min_expected),
+        lambda table, least: least <= threshold,
+    )
+
+
+def ln_chi2_tail(statistic: float, degrees: float) -> float:
+    """ln P(χ² > statistic), also where the probability itself underflows."""
+    a, x = degrees / 2, statistic / 2
+    if degrees == 0 or statistic <= 0:
+        return 0.0
+    if x < a + 1:
+        return np.log1p(-gammainc(a, x))
+    fraction = np.inf
+    for i in range(200 + int(10 * np.sqrt(a)), -1, -1):
+        fraction = x + 2 * i + 1 - a + (i + 1) * (a - i - 1) / fraction
+    return a * np.log(x) - x - gammaln(a) - np.log(fraction)
+
+
+def khiops(cells: Cells, limits: dict[str, Any]) -> Bins:
+    totals = cells.present.sum(axis=0)
+    n = totals.sum()
+
+    def contribution(counts: Floats) -> Floats:
+        return n * (counts**2 / totals).sum(axis=-1) / counts.sum(axis=-1)
+
+    def ln_p(statistic: float, n_bins: int) -> float:
+        degrees = (n_bins - 1) * (len(totals) - 1)
+        return ln_chi2_tail(statistic if statistic >= TIE * n else 0, degrees)
+
+    def wants(table: Floats, least: float) -> bool:
+        statistic = contribution(table).sum() - n
+        before, after = ln_p(statistic, len(table)), ln_p(statistic - least, len(table) - 1)
+        return after <= before + TIE * max(1, abs(before))
+
+    def loss(a: Floats, b: Floats) -> Floats:
+        n_a, n_b = a.sum(axis=-1, keepdims=True), b.sum(axis=-1, keepdims=True)
+        return n * (n_a * n_b / (n_a + n_b) * (a / n_a - b / n_b) ** 2 / totals).sum(axis=-1)
+
+    min_weight = max(5, np.floor(np.sqrt(n) + 0.5)) * (1 - 1e-12)
+    return _merge(cells, cells.limits(**limits), loss, wants, min_weight)
+
+
+def modl_interval_cost(counts: Floats) -> Floats:
+    n_classes = counts.shape[-1]
+    labels = gammaln(counts + 1).sum(axis=-1)
+    return gammaln(counts.sum(axis=-1) + n_classes) - gammaln(n_classes) - labels
+
+
+def modl_prior(n: float, n_bins: int) -> float:
+    return np.log(n) + gammaln(n + n_bins) - gammaln(n_bins) - gammaln(n + 1)
+
+
+def modl_cost(table: Floats) -> float:
+    return modl_prior(table.sum(), len(table)) + modl_interval_cost(table).sum()
+
+
+def modl(cells: Cells, limits: dict[str, Any]) -> Bins:
+    counts, checked = cells.present, cells.limits(**limits)
+    if counts.shape[1] < 2:
+        return Bins([])
+    # The costs are differences of numbers as large as ln N!, and so is their rounding.
+    least_gain = max(1e-9, 1e-14 * gammaln(counts.sum() + 1))
+    starts = _cheapest_on_merge_path(counts, checked)
+    while True:
+        cost = modl_cost(np.add.reduceat(counts, starts))
+        moves = _moves(counts, starts, checked)
+        gains = [cost - modl_cost(np.add.reduceat(counts, move)) for move in moves]
+        if not moves or max(gains) <= least_gain:
+            return cells.cut_below(starts[1:])
+        starts = moves[first_best(gains)]
+
+
+def _cheapest_on_merge_path(counts: Floats, limits: Limits) -> list[int]:
+    def loss(a: Floats, b: Floats) -> Floats:
+        return modl_interval_cost(a + b) - modl_interval_cost(a) - modl_interval_cost(b)
+
+    starts = list(range(len(counts)))
+    _merge_undersized(counts, starts, loss, limits.min_weight)
+    path, costs = [], []
+    while True:
+        table = np.add.reduceat(counts, starts)
+        if len(starts) <= limits.max_bins:
+            path.append(starts.copy())
+            costs.append(modl_cost(table))
+        if len(starts) == 1:
+            return path[::-1][first_best(-np.array(costs[::-1]))]
+        del starts[_cheapest_merge(table, loss)[0]]
+
+
+def _moves(counts: Floats, starts: list[int], limits: Limits) -> list[list[int]]:
+    """Each run of one, two or three intervals replaced by the best two that cover it."""
+    edges, moves = [*starts, len(counts)], []
+    for size in (1, 2, 3) if len(starts) < limits.max_bins else (2, 3):
+        for first in range(len(starts) - size + 1):
+            union = counts[edges[first] : edges[first + size]]
+            left, right = np.cumsum(union, axis=0)[:-1], np.cumsum(union[::-1], axis=0)[-2::-1]
+            allowed = np.minimum(left.sum(axis=1), right.sum(axis=1)) >= limits.min_weight
+            if len(union) > 1 and allowed.any():
+                sides = modl_interval_cost(left) + modl_interval_cost(right)
+                gains = modl_interval_cost(union.sum(axis=0)) - sides
+                at = edges[first] + 1 + first_best(np.where(allowed, gains, -np.inf))
+                moves.append([*starts[: first + 1], at, *starts[first + size :]])
+    return moves

@@ -1,0 +1,176 @@
+"""MDLP, Gini, CAIM, ChiSplit and correlation: one search, five criteria.
+
+Each criterion takes class counts in its last axis, for one interval or for many.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+from scipy.stats import chi2
+
+from cutwise._types import Floats
+from cutwise.reference.cells import TIE, Bins, Cells, first_best
+
+
+class Cut(NamedTuple):
+    """The best cut of the interval of cells ``start:end``."""
+
+    start: int
+    at: int
+    end: int
+    gain: float
+    left: Floats
+    right: Floats
+    parent: "Cut | None"
+
+
+def _search(
+    cells: Cells,
+    limits: dict[str, Any],
+    gain: Callable[[Floats, Floats], Floats],
+    *,
+    accepts: Callable[[Cut], bool] = lambda cut: True,
+    goes_on: Callable[[Floats, Cut], bool] = lambda table, cut: True,
+    tie: Callable[[float, float], float] = lambda best, weight: TIE * max(1, best),
+) -> Bins:
+    """A recursive method judges each cut alone, by ``accepts``. A best-first method
+    judges the best cut of all beside the table so far, by ``goes_on``.
+    """
+    counts, (max_bins, min_weight) = cells.present, cells.limits(**limits)
+
+    def best_cut(start: int, end: int, parent: Cut | None) -> list[Cut]:
+        own, weight = counts[start:end], counts[start:end].sum()
+        if end - start < 2 or weight <= 1:
+            return []
+        left, right = np.cumsum(own, axis=0)[:-1], np.cumsum(own[::-1], axis=0)[-2::-1]
+        gains = gain(left, right)
+        allowed = np.minimum(left.sum(axis=1), right.sum(axis=1)) >= min_weight
+        gains = np.where(allowed & (gains >= TIE * weight), gains, -np.inf)
+        if gains.max() == -np.inf:
+            return []
+        i = first_best(gains, tie(gains.max(), weight))
+        cut = Cut(start, start + 1 + i, end, gains[i], left[i], right[i], parent)
+        return [cut] if accepts(cut) else []
+
+    starts: list[int] = []
+    waiting = best_cut(0, len(counts), None) if counts.shape[1] > 1 else []
+    while waiting and len(starts) + 1 < max_bins:
+        chosen = first_best([cut.gain for cut in waiting])
+        cut = waiting[chosen]
+        if not goes_on(np.add.reduceat(counts, [0, *sorted(starts)]), cut):
+            break
+        starts.append(cut.at)
+        waiting[chosen : chosen + 1] = best_cut(cut.start, cut.at, cut) + best_cut(
+            cut.at, cut.end, cut
+        )
+    return cells.cut_below(starts)
+
+
+def entropy(counts: Floats) -> Floats:
+    """In bits."""
+    shares = counts / counts.sum(axis=-1, keepdims=True)
+    return -xlogy(shares, shares).sum(axis=-1) / np.log(2)
+
+
+def _total_information_gain(left: Floats, right: Floats) -> Floats:
+    whole, *sides = (part.sum(axis=-1) * entropy(part) for part in (left + right, left, right))
+    return whole - sides[0] - sides[1]
+
+
+def _fayyad_irani(cut: Cut) -> bool:
+    node = cut.left + cut.right
+    k_times_h = [np.count_nonzero(part) * entropy(part) for part in (node, cut.left, cut.right)]
+    k = int(np.count_nonzero(node))
+    class_sets = k * np.log2(3) + np.log2(1 - 2 * 3.0**-k)
+    price = np.log2(node.sum() - 1) + class_sets - k_times_h[0] + k_times_h[1] + k_times_h[2]
+    return bool(cut.gain > price + TIE)
+
+
+def _kononenko(cut: Cut) -> bool:
+    node = cut.left + cut.right
+    k = np.count_nonzero(node)
+
+    def length(counts: Floats) -> float:
+        n = counts.sum()
+        distributions = gammaln(n + k) - gammaln(k) - gammaln(n + 1)
+        return distributions + gammaln(n + 1) - gammaln(counts + 1).sum()
+
+    return bool(length(node) > np.log(node.sum() - 1) + length(cut.left) + length(cut.right) + TIE)
+
+
+def mdlp(cells: Cells, criterion: str, limits: dict[str, Any]) -> Bins:
+    return _search(
+        cells,
+        limits,
+        _total_information_gain,
+        accepts=_fayyad_irani if criterion == "fayyad-irani" else _kononenko,
+        tie=lambda best, weight: TIE * max(weight, best),
+    )
+
+
+def gini(cells: Cells, p: int, limits: dict[str, Any]) -> Bins:
+    total = cells.counts.sum()
+
+    def impurity(counts: Floats) -> Floats:
+        n = counts.sum(axis=-1)
+        return n * (1 - ((counts / n[..., None]) ** 2).sum(axis=-1))
+
+    def goes_on(table: Floats, cut: Cut) -> bool:
+        before, size = impurity(table).sum() / total, len(table) + p
+        after = before - cut.gain / total
+        return bool(after * np.log(size + 1) <= before * np.log(size) + TIE)
+
+    return _search(
+        cells,
+        limits,
+        lambda left, right: impurity(left + right) - impurity(left) - impurity(right),
+        goes_on=goes_on,
+        tie=lambda best, weight: TIE * total,
+    )
+
+
+def caim(cells: Cells, limits: dict[str, Any]) -> Bins:
+    def dominance(counts: Floats) -> Floats:
+        return counts.max(axis=-1) ** 2 / counts.sum(axis=-1)
+
+    def goes_on(table: Floats, cut: Cut) -> bool:
+        n_bins, n_classes = table.shape
+        before, after = dominance(table).mean(), (dominance(table).sum() + cut.gain) / (n_bins + 1)
+        return bool(n_bins < n_classes or after > before + TIE * max(1, before))
+
+    return _search(
+        cells,
+        limits,
+        lambda left, right: dominance(left) + dominance(right) - dominance(left + right),
+        goes_on=goes_on,
+    )
+
+
+def pair_chi2(left: Floats, right: Floats, min_expected: float = 0) -> Floats:
+    """χ² of the table with these two rows. A cell that expects nothing adds nothing."""
+    table = np.stack([left, right], axis=-2)
+    rows, columns = table.sum(axis=-1, keepdims=True), table.sum(axis=-2, keepdims=True)
+    expected = rows * columns / rows.sum(axis=-2, keepdims=True)
+    terms = (table - expected) ** 2 / np.maximum(expected, min_expected)
+    return np.where(expected > 0, terms, 0).sum(axis=(-2, -1))
+
+
+def chisplit(cells: Cells, alpha: float, limits: dict[str, Any]) -> Bins:
+    threshold = chi2.isf(alpha, cells.present.shape[1] - 1)
+    return _search(cells, limits, pair_chi2, accepts=lambda cut: cut.gain > threshold)
+
+
+def correlation(cells: Cells, limits: dict[str, Any]) -> Bins:
+    def cramers_v(cut: Cut | None) -> float:
+        return 0 if cut is None else np.sqrt(cut.gain / (cut.left + cut.right).sum())
+
+    return _search(
+        cells,
+        limits,
+        pair_chi2,
+        accepts=lambda cut: cramers_v(cut) >= cramers_v(cut.parent) - TIE,
+        # A step of TIE in V = √(χ²/n), as a step in χ².
+        tie=lambda best, weight: 2 * TIE * np.sqrt(best * weight),
+    )

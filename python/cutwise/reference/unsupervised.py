@@ -1,0 +1,107 @@
+"""Equal width, equal frequency, k-means and fixed cuts."""
+
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from cutwise._types import Floats
+from cutwise.reference.cells import Bins, Cells, first_best, interpolate, midpoint, significant
+
+
+def fixed(cells: Cells, cuts: list[float], closed: Literal["left", "right"]) -> Bins:
+    cuts = [cells.nearest(cut) for cut in cuts]
+    if len(set(cuts)) < len(cuts):
+        raise ValueError("cuts must be increasing and distinct in the column's floating-point type")
+    return Bins(cuts, closed)
+
+
+def width(cells: Cells, n_bins: int, trim: float) -> Bins:
+    if not len(cells.lows) or n_bins == 1:
+        return Bins([])
+    low, high = cells.lows[0], cells.highs[-1]
+    if trim > 0 and np.less(*(trimmed := cells.row_quantiles([trim, 1 - trim]))):
+        low, high = trimmed
+    if low == high:
+        return Bins([])
+    exact = interpolate(low, high, np.arange(1, n_bins) / n_bins)
+    cuts = [_tidy(cells, cut, max(abs(low), abs(high))) for cut in exact]
+    if all(a < b for a, b in pairwise([low, *cuts])) and cuts[-1] <= high:
+        return Bins(cuts)
+
+    def at_least(x: float) -> float:
+        return cells.nearest(x) if cells.nearest(x) >= x else cells.next_up(cells.nearest(x))
+
+    inside = {cut for cut in map(at_least, exact) if low < cut <= high}
+    return Bins(sorted(inside) or [at_least(high)])
+
+
+def _tidy(cells: Cells, cut: float, magnitude: float) -> float:
+    """Takes a short decimal for the cut if the rounding error of the range explains the rest."""
+    error, digits = (2.0**-24, 4) if cells.float32 else (2.0**-51, 10)
+    for short in (0.0, significant(cut, digits)):
+        if abs(short - cut) <= error * magnitude:
+            return cells.rounded(short)
+    return cells.rounded(cut)
+
+
+def frequency(cells: Cells, n_bins: int, count: str) -> Bins:
+    weights = cells.weights if count == "rows" else np.ones(len(cells.lows))
+    return cells.cut_below(balanced_starts(weights, n_bins))
+
+
+def balanced_starts(weights: Floats, k: int) -> list[int]:
+    m = len(weights)
+    if m <= k:
+        return list(range(1, m))
+    # The fair share t solves Σ min(w, t) = k·t, and the values above it are piles.
+    piles = np.zeros(m, dtype=bool)
+    while True:
+        free_bins, free_weight = k - piles.sum(), weights[~piles].sum()
+        heavier = ~piles & (weights * free_bins > free_weight * (1 + 1e-12))
+        if not heavier.any():
+            break
+        piles |= heavier
+    # Everything is multiplied by the number of free bins, which keeps whole weights whole.
+    share = free_weight
+    below = np.cumsum(np.where(piles, share, weights * free_bins))[:-1]
+    beside_pile = piles[:-1] | piles[1:]
+    slack = 1e-13 * k * share
+    starts = [0]
+    for j in range(1, k):
+        offset = below - j * share
+        preferred = beside_pile & (offset >= -share / 2 - slack) & (offset < share / 2 - slack)
+        closeness = np.where(preferred | ~preferred.any(), -np.abs(offset), -np.inf)
+        start = 1 + first_best(closeness, slack)
+        starts.append(min(max(start, starts[-1] + 1), m - (k - j)))
+    return starts[1:]
+
+
+def kmeans(cells: Cells, n_bins: int) -> Bins:
+    values, weights = cells.values, cells.weights
+    m, k = len(values), min(n_bins, len(values))
+    if k < 2:
+        return Bins([])
+    unit = values[-1] / 2 - values[0] / 2 or 1.0
+    # least[j, end] is the least sum of squares of the first `end` values in j bins.
+    least, last_start = np.full((k + 1, m + 1), np.inf), np.zeros((k + 1, m + 1), dtype=int)
+    least[0, 0] = 0
+    for end in range(1, m + 1):
+        # Offsets from the bin's own last value keep the squares from cancelling.
+        offsets = (values[:end] / 2 - values[end - 1] / 2) / unit
+        mass, first, second = (
+            np.cumsum((weights[:end] * offsets**p)[::-1])[::-1] for p in range(3)
+        )
+        for j in range(1, min(k, end) + 1):
+            costs = least[j - 1, :end] + np.maximum(second - first**2 / mass, 0)
+            least[j, end], last_start[j, end] = costs.min(), first_best(-costs, 1e-13 * costs.min())
+    edges = [m]
+    for j in range(k, 0, -1):
+        edges.insert(0, last_start[j, edges[0]])
+    centers = [values[a:b] @ (weights[a:b] / weights[a:b].sum()) for a, b in pairwise(edges)]
+    return Bins(
+        [
+            cells.cut_near(midpoint(*pair), cells.highs[start - 1], cells.lows[start])
+            for start, pair in zip(edges[1:-1], pairwise(centers), strict=True)
+        ]
+    )

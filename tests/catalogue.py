@@ -1,0 +1,29 @@
+"""The registry's methods in the groups that tests run over, so a new method joins them all."""
+
+import cutwise
+import numpy as np
+from cutwise._methods.registry import make_discretizer
+
+METHODS = cutwise.methods()
+ALL = list(METHODS)
+CRISP = [name for name in ALL if not METHODS[name].fuzzy]
+FUZZY = [name for name in ALL if METHODS[name].fuzzy]
+SUPERVISED = [name for name in ALL if METHODS[name].supervised]
+UNSUPERVISED = [name for name in ALL if name not in SUPERVISED]
+LIMITED = [name for name in ALL if "max_bins" in METHODS[name]._example().get_params()]
+BINARY_ONLY = [name for name in ALL if METHODS[name]._example().__sklearn_tags__().classifier_tags]
+
+
+def make(name, **parameters):
+    """The named discretizer, with some cuts if it needs them."""
+    required = {"cuts": [0.5, 2.5]} if name == "fixed" else {}
+    return make_discretizer(name, **{**required, **parameters})
+
+
+def labels_for(name, y):
+    """Integer labels, folded into two classes if the method takes no more."""
+    return np.asarray(y) % 2 if name in BINARY_ONLY else np.asarray(y)
+
+
+def column(values, dtype=None):
+    return np.array(values, dtype=dtype).reshape(-1, 1)
