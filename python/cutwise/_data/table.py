@@ -60,10 +60,7 @@ def read_table(X: Any, *, min_rows: int = 0) -> Table:
         columns = [read_array(array[:, at], f"column {name!r}") for at, name in enumerate(names)]
     else:
         shape, names = frame.shape, frame.columns
-        columns = [
-            read_series(series, f"column {series.name!r}")
-            for series in map(frame.get_column, names)
-        ]
+        columns = [read_series(frame.get_column(name), f"column {name!r}") for name in names]
         # As in scikit-learn, only text counts as a name.
         if not all(isinstance(name, str) for name in names):
             names = default_names(len(names))

@@ -1,0 +1,36 @@
+import cutwise
+import pytest
+from catalogue import ALL, make
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    check_global_output_transform_pandas,
+    check_set_output_transform_pandas,
+    check_set_output_transform_polars,
+    check_transformer_get_feature_names_out,
+    check_transformer_get_feature_names_out_pandas,
+    parametrize_with_checks,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")
+
+
+@parametrize_with_checks([*map(make, ALL), cutwise.MuFCM(2)])
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+@pytest.mark.parametrize("method", ["mdlp", "mufcm", "width"])
+@pytest.mark.parametrize(
+    "check",
+    [
+        check_dataframe_column_names_consistency,
+        check_global_output_transform_pandas,
+        check_set_output_transform_pandas,
+        check_set_output_transform_polars,
+        check_transformer_get_feature_names_out,
+        check_transformer_get_feature_names_out_pandas,
+    ],
+)
+def test_names_and_frames(method, check):
+    check(method, make(method))
