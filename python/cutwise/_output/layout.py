@@ -33,7 +33,7 @@ class Encoding(NamedTuple):
             return [name]
         # Intervals would read better, but XGBoost and LightGBM refuse brackets in names.
         suffixes = [
-            *(partition.names or range(partition.n_bins)),
+            *partition._names_or([str(code) for code in range(partition.n_bins)]),
             "missing",
             *(f"special_{format_number(value, partition.float32)}" for value in partition.special),
         ]

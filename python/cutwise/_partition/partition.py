@@ -1,5 +1,6 @@
 """The bins or fuzzy sets of one column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import pairwise
@@ -43,7 +44,10 @@ class Partition:
     has_missing
         Whether the training column had missing values.
     names
-        A name for each bin, or None.
+        Each bin's name or None, or None if no bin has a name.
+    coarseness
+        0 if the fit saw every distinct value. If a fit in parts had to group neighbouring
+        values, the largest share of the weight in one such group.
     """
 
     cuts: Floats
@@ -56,7 +60,8 @@ class Partition:
     event: int | None = None
     counts: Floats | None = None
     has_missing: bool = False
-    names: tuple[str, ...] | None = None
+    names: tuple[str | None, ...] | None = None
+    coarseness: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("cuts", "counts"):
@@ -74,7 +79,7 @@ class Partition:
     def labels(self) -> list[str]:
         """The text of every code: each bin's name or interval, then missing and special."""
         special = [f"special {format_number(value, self.float32)}" for value in self.special]
-        return [*(self.names or self._intervals), "missing", *special]
+        return [*self._names_or(self._intervals), "missing", *special]
 
     @property
     def woe(self) -> Floats:
@@ -91,6 +96,11 @@ class Partition:
         woe = np.log(shares[:, 1 - self.event] / shares[:, self.event])
         woe[self.n_bins :][~self.counts[self.n_bins :].any(axis=1)] = 0.0
         return woe
+
+    def _names_or(self, defaults: Sequence[str]) -> Sequence[str]:
+        if self.names is None:
+            return defaults
+        return [name or default for name, default in zip(self.names, defaults, strict=True)]
 
     @cached_property
     def _intervals(self) -> tuple[str, ...]:
