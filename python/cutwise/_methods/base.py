@@ -195,8 +195,16 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
         return plan_columns(names, float32, specs, self._special(), classes, event)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Table:
-        encoding = self._encoding()
         table = read_table(X, min_rows=1)
+        fitted = self._fit_table(table, y, sample_weight)
+        # Nothing is stored until nothing can fail, so a refused fit leaves the last one whole.
+        check_columns(self, X, reset=True)
+        self._forget_stream()
+        self._store(fitted)
+        return table
+
+    def _fit_table(self, table: Table, y: Any, sample_weight: Any) -> Fitted:
+        encoding = self._encoding()
         rows = self._read_rows(y, sample_weight, table.n_rows)
         if rows.n_weighted == 0:
             raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
@@ -210,17 +218,10 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
             effort(self.n_jobs, table.size),
         )
         fitted = self._collect(plans, fits)
-        if encoding.missing == "error":
-            for (name, partition), column in zip(
-                fitted.partitions.items(), table.columns, strict=True
-            ):
-                if partition.has_missing:
-                    refuse_missing(name, column)
-        # Nothing is stored until nothing can fail, so a refused fit leaves the last one whole.
-        check_columns(self, X, reset=True)
-        self._forget_stream()
-        self._store(fitted)
-        return table
+        for (name, partition), column in zip(fitted.partitions.items(), table.columns, strict=True):
+            if encoding.missing == "error" and partition.has_missing:
+                refuse_missing(name, column)
+        return fitted
 
     def _fit_summaries(self, plans: Sequence[ColumnPlan], summaries: Sequence[Summary]) -> Fitted:
         """Run the method on summaries in place of rows."""
@@ -239,7 +240,7 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
                 f"{type(self).__name__} reached max_iter on {', '.join(map(repr, unsettled))}. "
                 "Raise max_iter or tol.",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
         partitions = {plan.name: plan.partition(fit) for plan, fit in pairs}
         return Fitted(partitions, max(fit["n_iter"] for fit in fits))

@@ -40,7 +40,8 @@ class _ClusteringDiscretizer(Discretizer):
         return self._of_sets("centers")
 
     def _of_sets(self, field: str) -> list[Floats]:
-        return [np.array(getattr(p.sets, field)) for p in self._fitted_partitions()]
+        # Editing a column's cuts can drop its sets.
+        return [np.array(getattr(p.sets, field, ())) for p in self._fitted_partitions()]
 
 
 class MuFCMDiscretizer(_ClusteringDiscretizer):

@@ -54,5 +54,5 @@ class SupervisedDiscretizer(Discretizer):
                 f"{type(self).__name__} reads as the sample size, so it will find few cuts. "
                 "If they are not frequencies, scale them to a mean of 1.",
                 UserWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
