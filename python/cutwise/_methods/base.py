@@ -97,8 +97,19 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
     def _is_supervised(self) -> bool:
         return False
 
+    def _misreads_weights(self, total: float, n_weighted_rows: int) -> bool:
+        """Whether the method would take weights of this scale for a tiny sample."""
+        return False
+
     def _check_total_weight(self, total: float, n_weighted_rows: int) -> None:
-        """Warns if the method would misread weights of this scale."""
+        if self._misreads_weights(total, n_weighted_rows):
+            warnings.warn(
+                f"The weights of {n_weighted_rows:,} rows sum to {total:.4g}, which "
+                f"{type(self).__name__} reads as the sample size, so it will find few cuts. "
+                "If they are not frequencies, scale them to a mean of 1.",
+                UserWarning,
+                stacklevel=5,
+            )
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find each column's partition.

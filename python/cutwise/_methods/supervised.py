@@ -1,6 +1,5 @@
 """What the methods that look at the classes share."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -47,12 +46,6 @@ class SupervisedDiscretizer(Discretizer):
             limits["min_share"] = check.real(name, self.min_bin_size, 0, 1)
         return limits
 
-    def _check_total_weight(self, total: float, n_weighted_rows: int) -> None:
-        if total < n_weighted_rows / 10 and (self._tests_significance or total <= 1):
-            warnings.warn(
-                f"The weights of {n_weighted_rows:,} rows sum to {total:.4g}, which "
-                f"{type(self).__name__} reads as the sample size, so it will find few cuts. "
-                "If they are not frequencies, scale them to a mean of 1.",
-                UserWarning,
-                stacklevel=5,
-            )
+    def _misreads_weights(self, total: float, n_weighted_rows: int) -> bool:
+        # No method splits an interval of weight 1 or less.
+        return total < n_weighted_rows / 10 and (self._tests_significance or total <= 1)

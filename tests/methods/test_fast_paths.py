@@ -1,0 +1,119 @@
+"""The shortcuts for large columns, against sorting every row."""
+
+import os
+import subprocess
+import sys
+
+import cutwise
+import numpy as np
+import pytest
+from catalogue import ALL, column, labels_for, make
+from cutwise._config import plain_path
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from strategies import discretizers
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")
+
+ITERATIVE = [name for name in ALL if "max_iter" in make(name).get_params()]
+SHAPES = {
+    "normal": lambda z, rng: z,
+    "ties": lambda z, rng: np.round(z * 300),
+    "few values": lambda z, rng: np.round(z * 2),
+    "heavy tails": lambda z, rng: np.sinh(2 * z) / rng.random(len(z)),
+    "outliers": lambda z, rng: np.where(rng.random(len(z)) < 3e-4, 1e12 * np.sign(z), z),
+    "pile": lambda z, rng: np.where(z < 1, 0, np.exp(z)),
+    "timestamps": lambda z, rng: 1.7e9 + z,
+    "far cluster": lambda z, rng: np.where(z > 1, 1e4 + z * 1e-3, z),
+    "float32": lambda z, rng: z.astype(np.float32),
+    "gaps": lambda z, rng: np.where(rng.random(len(z)) < 0.1, rng.choice([np.nan, np.inf, -9]), z),
+}
+
+
+@st.composite
+def large_samples(draw, method):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    n_rows = draw(st.sampled_from([9000, 20_000, 50_000]))
+    y = rng.integers(0, draw(st.sampled_from([2, 2, 3, 3, 5, 8, 40])), n_rows)
+    z = rng.normal(size=n_rows) + (y % 4) * draw(st.sampled_from([0, 0.1, 1, 1, 8]))
+    order = np.argsort(z) if draw(st.booleans()) else slice(None)
+    x = SHAPES[draw(st.sampled_from(list(SHAPES)))](z / max(1, z.std()), rng)
+    weights = draw(st.sampled_from([None, None, rng.integers(0, 4, n_rows), rng.random(n_rows)]))
+    return column(x[order]), labels_for(method, y[order]), weights
+
+
+def fit_both(discretizer, sample):
+    with plain_path():
+        plain = clone(discretizer).fit(*sample).partitions_["x0"]
+    return discretizer.fit(*sample).partitions_["x0"], plain
+
+
+@pytest.mark.parametrize("method", [name for name in ALL if name not in ITERATIVE])
+@settings(max_examples=settings().max_examples // 3)
+@given(data=st.data())
+def test_shortcuts_give_the_very_same_cuts(method, data):
+    discretizer = data.draw(discretizers(method, special=[-9]))
+    fast, plain = fit_both(discretizer, data.draw(large_samples(method)))
+    if method == "kmeans":
+        assert_allclose(fast.cuts, plain.cuts, rtol=1e-9)
+    else:
+        assert_array_equal(fast.cuts, plain.cuts)
+    assert_allclose(fast.counts, plain.counts, atol=1e-7)
+    assert fast.value_range == plain.value_range
+
+
+@pytest.mark.parametrize("method", ITERATIVE)
+@settings(max_examples=settings().max_examples // 3)
+@given(data=st.data())
+def test_grouping_keeps_its_bound(method, data):
+    sample = data.draw(large_samples(method))
+    fast, plain = fit_both(data.draw(discretizers(method, special=[-9])), sample)
+    x = sample[0][np.isfinite(sample[0])]
+    unit = np.array(
+        getattr(plain.sets, "scales", np.subtract(*np.quantile(np.unique(x), [0.75, 0.25])))
+    )
+    for field in ("centers", "scales"):
+        error = np.subtract(getattr(fast.sets, field, 0), getattr(plain.sets, field, 0))
+        assert (np.abs(error) <= 1e-4 * unit).all()
+
+
+@pytest.mark.parametrize("method", ["mdlp", "gini", "caim", "chisplit", "frequency", "width"])
+def test_a_large_column_gets_the_cuts_of_the_twin(method):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 30_000)
+    X = column(rng.normal(size=len(y)) + y)
+    with cutwise.config_context(backend="numpy"):
+        expected = make(method).fit(X, y).partitions_
+    assert make(method).fit(X, y).partitions_ == expected
+
+
+_DIGEST = """
+import hashlib, numpy as np, cutwise
+rng = np.random.default_rng(0)
+y = rng.integers(0, 2, 20_000)
+X = np.exp(rng.normal(size=(len(y), 2)) + y[:, None])
+X[::97, 1] = np.nan
+print(cutwise._core.simd_level())
+for name, method in cutwise.methods().items():
+    fitted = method._example()
+    out = fitted.fit_transform(X, y)
+    print(name, hashlib.sha1(out.tobytes() + np.concatenate(fitted.cuts_).tobytes()).hexdigest())
+"""
+
+
+def test_every_instruction_set_gives_the_same_bits():
+    runs = [
+        subprocess.Popen(
+            [sys.executable, "-c", _DIGEST],
+            env={**os.environ, "CUTWISE_SIMD": level},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for level in ("portable", "avx2", "")
+    ]
+    portable, *others = (run.communicate()[0].splitlines() for run in runs)
+    assert portable[0] == "portable"
+    assert len(portable) == 1 + len(ALL)
+    assert [lines[1:] for lines in others] == [portable[1:]] * 2
