@@ -4,6 +4,7 @@ mod call;
 mod clusters;
 mod fit;
 mod labels;
+mod networks;
 mod transform;
 
 use pyo3::prelude::*;
@@ -18,6 +19,8 @@ mod _core {
     use crate::fit::{fit_columns, fit_summary, merge_summaries, summarize};
     #[pymodule_export]
     use crate::labels::{factorize_bytes, factorize_integers, factorize_objects};
+    #[pymodule_export]
+    use crate::networks::{fit_elm, fit_opelm, network_outputs};
     #[pymodule_export]
     use crate::transform::{encode, memberships};
 

@@ -23,6 +23,7 @@ mod error;
 pub mod fuzzy;
 pub mod methods;
 pub mod mufcm_clusters;
+pub mod networks;
 pub mod partition;
 pub mod precision;
 mod search;

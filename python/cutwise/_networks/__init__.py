@@ -1,0 +1,1 @@
+"""Extreme learning machines, and the committee that is built from them."""

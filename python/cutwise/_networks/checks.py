@@ -1,0 +1,71 @@
+"""Reading the data that the networks are given."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from cutwise._data.table import read_table
+from cutwise._sklearn import check_columns
+from cutwise._types import Floats
+
+_T = TypeVar("_T")
+
+
+def read_inputs(X: Any) -> Any:
+    """``X`` as finite float64. Sparse input stays sparse until its size has been checked."""
+    if sparse.issparse(X):
+        if X.ndim != 2 or X.shape[1] == 0 or X.dtype.kind == "c":
+            raise ValueError(f"X must have columns of real numbers, got {X.dtype} of {X.shape}")
+        entries = X.tocoo().astype(np.float64)
+        broken = entries.col[~np.isfinite(entries.data)]
+        if len(broken):
+            raise _not_finite(f"x{broken.min()}")
+        return entries
+    table = read_table(X)
+    inputs = np.array(table.columns, dtype=np.float64).T
+    finite = np.isfinite(inputs).all(axis=0)
+    if not finite.all():
+        raise _not_finite(table.names[finite.argmin()])
+    return inputs
+
+
+def _not_finite(column: str) -> ValueError:
+    return ValueError(
+        f"column {column!r} holds NaN or infinity, but a network needs finite numbers. "
+        "Fill them, or put a discretizer in front."
+    )
+
+
+def dense(X: Any) -> Floats:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def check_training_rows(y: Any, n_rows: int) -> None:
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    if n_rows < 2:
+        raise ValueError(f"fit needs at least 2 rows, but X has n_samples={n_rows}")
+
+
+def read_targets(y: Any, n_rows: int) -> Floats:
+    """A vector or a matrix of finite numbers."""
+    check_training_rows(y, n_rows)
+    if np.ma.is_masked(y):
+        raise ValueError("y has masked entries. Drop those rows, or fill them.")
+    y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    if len(y) != n_rows:
+        raise ValueError(f"y has {len(y)} rows, but X has {n_rows}")
+    return y
+
+
+def read_new(estimator: Any, X: Any, read: Callable[[Any], _T]) -> _T:
+    """Reads ``X`` for a fitted estimator, and reports the graver fault if it has two."""
+    if hasattr(X, "columns"):
+        check_columns(estimator, X, reset=False)
+        return read(X)
+    values = read(X)
+    check_columns(estimator, X, reset=False)
+    return values

@@ -1,0 +1,79 @@
+"""From class labels to the networks' targets, and from their outputs back."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.validation import check_is_fitted
+
+from cutwise._data.labels import read_labels
+from cutwise._networks.checks import check_training_rows
+from cutwise._types import Floats
+
+ClassCodes = NDArray[np.integer[Any]]
+
+_DECIMALS = 12
+
+
+def read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], ClassCodes]:
+    """The sorted classes, and each row's position among them."""
+    check_training_rows(y, n_rows)
+    codes, classes = read_labels(y, n_rows)
+    if len(getattr(y, "shape", ())) == 2:
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+    if len(classes) < 2:
+        raise ValueError(f"y must have two classes or more, but has one class: {classes[0]!r}")
+    return np.array(classes), codes
+
+
+def n_outputs(n_classes: int) -> int:
+    # With two classes, one output would mirror the other.
+    return 1 if n_classes == 2 else n_classes
+
+
+def signed_targets(codes: ClassCodes, n_classes: int) -> Floats:
+    """+1 for the row's class and −1 for the others. Of two classes, only the later has a column."""
+    return np.where(codes[:, None] == np.arange(n_classes)[-n_outputs(n_classes) :], 1.0, -1.0)
+
+
+def _settle_ties(outputs: Floats) -> Floats:
+    """Classes often tie exactly on crisp inputs, and rounding error must not choose then."""
+    return outputs.round(_DECIMALS)
+
+
+def winners(outputs: Floats) -> ClassCodes:
+    outputs = _settle_ties(outputs)
+    return (outputs[:, 0] > 0).astype(np.intp) if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+
+
+def accuracy(outputs: Floats, codes: ClassCodes) -> float:
+    return float(np.mean(winners(outputs) == codes))
+
+
+class NetworkClassifier(ClassifierMixin):
+    """Predicts the class with the greatest output."""
+
+    classes_: NDArray[Any]
+    _outputs: Callable[[Any], Floats]
+
+    def decision_function(self, X: Any) -> Floats:
+        """The network's outputs: about +1 for a row's class and −1 for the others.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or (n_rows,) for two classes
+            With two classes, a positive value stands for ``classes_[1]``.
+        """
+        check_is_fitted(self, "classes_")
+        outputs = _settle_ties(self._outputs(X))
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class with the greatest output, for each row."""
+        check_is_fitted(self, "classes_")
+        return self.classes_[winners(self._outputs(X))]

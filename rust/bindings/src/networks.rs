@@ -1,0 +1,85 @@
+//! ELM and OP-ELM.
+
+use cutwise_core::networks::{Layer, Readout, elm, opelm};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::call::{Effort, run};
+
+type Matrix<'py> = Bound<'py, PyArray2<f64>>;
+type Vector<'py> = Bound<'py, PyArray1<f64>>;
+
+#[derive(FromPyObject)]
+pub struct PyLayer<'py> {
+    linear: Vec<usize>,
+    weights: PyReadonlyArray2<'py, f64>,
+    biases: PyReadonlyArray1<'py, f64>,
+    centers: PyReadonlyArray2<'py, f64>,
+    widths: PyReadonlyArray1<'py, f64>,
+}
+
+impl PyLayer<'_> {
+    fn into_core(self) -> Layer {
+        Layer {
+            linear: self.linear,
+            weights: self.weights.as_array().to_owned(),
+            biases: self.biases.as_array().to_owned(),
+            centers: self.centers.as_array().to_owned(),
+            widths: self.widths.as_array().to_owned(),
+        }
+    }
+}
+
+/// The output weights, the intercept and the chosen penalty.
+type Solution<'py> = (Matrix<'py>, Vector<'py>, f64);
+
+fn solution(py: Python<'_>, readout: Readout, alpha: f64) -> Solution<'_> {
+    (readout.weights.into_pyarray(py), readout.intercept.into_pyarray(py), alpha)
+}
+
+#[pyfunction]
+pub fn fit_elm<'py>(
+    py: Python<'py>,
+    layer: PyLayer<'py>,
+    inputs: PyReadonlyArray2<'py, f64>,
+    targets: PyReadonlyArray2<'py, f64>,
+    alphas: Vec<f64>,
+    effort: Effort,
+) -> PyResult<Solution<'py>> {
+    let (layer, inputs, targets) = (layer.into_core(), inputs.as_array(), targets.as_array());
+    let fit = run(py, effort, |context| elm::fit(&layer, inputs, targets, &alphas, context))?;
+    Ok(solution(py, fit.readout, fit.alpha))
+}
+
+/// Also returns the ranking, each prefix's error and the leave-one-out residuals.
+#[pyfunction]
+pub fn fit_opelm<'py>(
+    py: Python<'py>,
+    layer: PyLayer<'py>,
+    inputs: PyReadonlyArray2<'py, f64>,
+    targets: PyReadonlyArray2<'py, f64>,
+    alphas: Vec<f64>,
+    effort: Effort,
+) -> PyResult<(Solution<'py>, Vec<usize>, Vector<'py>, Matrix<'py>)> {
+    let (layer, inputs, targets) = (layer.into_core(), inputs.as_array(), targets.as_array());
+    let fit = run(py, effort, |context| opelm::fit(&layer, inputs, targets, &alphas, context))?;
+    let (errors, residuals) = (fit.errors.into_pyarray(py), fit.loo_residuals.into_pyarray(py));
+    Ok((solution(py, fit.readout, fit.alpha), fit.ranking, errors, residuals))
+}
+
+#[pyfunction]
+pub fn network_outputs<'py>(
+    py: Python<'py>,
+    layer: PyLayer<'py>,
+    inputs: PyReadonlyArray2<'py, f64>,
+    weights: PyReadonlyArray2<'py, f64>,
+    intercept: PyReadonlyArray1<'py, f64>,
+    effort: Effort,
+) -> PyResult<Matrix<'py>> {
+    let (layer, inputs) = (layer.into_core(), inputs.as_array());
+    let readout = Readout {
+        weights: weights.as_array().to_owned(),
+        intercept: intercept.as_array().to_owned(),
+    };
+    Ok(run(py, effort, |context| layer.outputs(inputs, &readout, context))?.into_pyarray(py))
+}

@@ -1,0 +1,119 @@
+//! The extreme learning machine (Huang, Zhu and Siew 2006, doi:10.1016/j.neucom.2005.12.126).
+//!
+//! The output weights are the least-squares solution of least norm, from one singular value
+//! decomposition, which also serves every ridge penalty.
+
+use faer::linalg::solvers::Svd;
+use faer::{Mat, MatRef};
+use ndarray::ArrayView2;
+
+use super::dense::{failure, product, stoppable};
+use super::design::Design;
+use super::layer::BLOCK_ROWS;
+use super::{Layer, MIN_SLACK, Readout, check_penalties, first_least};
+use crate::{Context, Result};
+
+#[derive(Debug, Clone)]
+pub struct Fit {
+    pub alpha: f64,
+    pub readout: Readout,
+}
+
+/// Chooses the ridge penalty among `alphas` by its leave-one-out error.
+pub fn fit(
+    layer: &Layer,
+    inputs: ArrayView2<f64>,
+    targets: ArrayView2<f64>,
+    alphas: &[f64],
+    context: &Context,
+) -> Result<Fit> {
+    check_penalties(alphas)?;
+    let design = Design::new(layer, inputs, targets, context)?;
+    let spectrum = Spectrum::new(&design, context)?;
+    let mut alpha = alphas[0];
+    if alphas.len() > 1 {
+        let errors = context.map(alphas.to_vec(), |alpha| spectrum.press(alpha, context))?;
+        alpha = alphas[first_least(&errors)];
+    }
+    let coordinates = spectrum.scaled_gains(&spectrum.filter(|s| s / (s * s + alpha)));
+    let weights = product(spectrum.svd.V(), coordinates.as_ref());
+    let neurons: Vec<usize> = (0..design.neurons).collect();
+    Ok(Fit { alpha, readout: design.readout(&neurons, weights.as_ref()) })
+}
+
+struct Spectrum {
+    /// Of the centred hidden outputs.
+    svd: Svd<f64>,
+    /// Singular values up to this are rounding error.
+    cutoff: f64,
+    targets: Mat<f64>,
+    /// UᵀT.
+    gains: Mat<f64>,
+}
+
+impl Spectrum {
+    fn new(design: &Design, context: &Context) -> Result<Self> {
+        let (rows, neurons) = (design.rows as f64, design.neurons as f64);
+        let hidden = design.stacked(0, design.neurons, context)?;
+        let svd = stoppable(context, 10.0 * rows * neurons * rows.min(neurons), move || {
+            hidden.thin_svd().map_err(|_| failure("singular value"))
+        })?;
+        let targets = design.stacked(design.neurons, design.targets, context)?;
+        let gains = product(svd.U().transpose(), targets.as_ref());
+        // The error arose before centring, when the norm of bounded neurons was up to √(cells).
+        let cutoff = f64::EPSILON * rows.max(neurons) * (rows * neurons).sqrt();
+        Ok(Self { svd, cutoff, targets, gains })
+    }
+
+    fn filter(&self, response: impl Fn(f64) -> f64) -> Vec<f64> {
+        let values = self.svd.S().column_vector().iter();
+        values.map(|&value| if value > self.cutoff { response(value) } else { 0.0 }).collect()
+    }
+
+    fn scaled_gains(&self, factors: &[f64]) -> Mat<f64> {
+        Mat::from_fn(factors.len(), self.gains.ncols(), |i, j| factors[i] * self.gains[(i, j)])
+    }
+
+    /// The sum of squared leave-one-out residuals, infinite if some row is fitted by force.
+    fn press(&self, alpha: f64, context: &Context) -> Result<f64> {
+        let shrinkage = self.filter(|s| s * s / (s * s + alpha));
+        let gains = self.scaled_gains(&shrinkage);
+        let rows = self.targets.nrows();
+        let mut total = 0.0;
+        for start in (0..rows).step_by(BLOCK_ROWS) {
+            context.check()?;
+            let length = BLOCK_ROWS.min(rows - start);
+            let u: MatRef<f64> = self.svd.U().subrows(start, length);
+            let residuals = self.targets.subrows(start, length) - product(u, gains.as_ref());
+            let mut slacks = vec![1.0 - 1.0 / rows as f64; length];
+            for (column, share) in u.col_iter().zip(&shrinkage) {
+                slacks.iter_mut().zip(column.iter()).for_each(|(slack, u)| *slack -= share * u * u);
+            }
+            for (residual, slack) in residuals.row_iter().zip(slacks) {
+                if slack <= MIN_SLACK {
+                    return Ok(f64::INFINITY);
+                }
+                total += residual.iter().map(|r| r * r).sum::<f64>() / (slack * slack);
+            }
+        }
+        Ok(total)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn equal_neurons_share_their_weight() {
+        let inputs = array![[0.0, 0.0], [0.5, 0.5], [1.0, 1.0]];
+        let targets = array![[1.0], [3.0], [5.0]];
+        let fit =
+            fit(&Layer::linear(2), inputs.view(), targets.view(), &[0.0], &Context::default());
+        let Readout { weights, intercept } = fit.unwrap().readout;
+        assert!(weights.iter().all(|weight| (weight - 2.0).abs() < 1e-12));
+        assert!((intercept[0] - 1.0).abs() < 1e-12);
+    }
+}
