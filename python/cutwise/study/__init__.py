@@ -1,0 +1,7 @@
+"""Compare discretizers by the accuracy of a classifier that is trained on their output."""
+
+from cutwise.study._compare import compare
+from cutwise.study._results import Comparison, Result
+from cutwise.study._wilcoxon import SignedRanks, wilcoxon
+
+__all__ = ["Comparison", "Result", "SignedRanks", "compare", "wilcoxon"]

@@ -1,0 +1,104 @@
+"""What a comparison runs, from the several forms that its arguments may take."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from cutwise import _parameters as check
+from cutwise._data.table import as_frame, as_matrix
+from cutwise._methods.base import Discretizer
+from cutwise._methods.registry import make_discretizer
+from cutwise._networks.classes import ClassCodes, read_classes
+from cutwise._networks.committee import with_column_per_bin
+
+
+class DataSet(NamedTuple):
+    name: str
+    X: Any
+    y: NDArray[Any]
+    codes: ClassCodes
+
+
+class Candidate(NamedTuple):
+    name: str
+    n_bins: int | None
+    discretizer: Any  # None passes the columns on as they are
+
+
+def read_data_sets(data: Any) -> list[DataSet]:
+    named = data if isinstance(data, Mapping) else {"data": data}
+    if not named or not all(isinstance(p, tuple | list) and len(p) == 2 for p in named.values()):
+        raise TypeError(check.refusal("data", "a pair (X, y), or a dict of such pairs", data))
+    data_sets = []
+    for name, (X, y) in named.items():
+        try:
+            frame = as_frame(X)
+            X = as_matrix(X) if frame is None else X
+            classes, codes = read_classes(y, len(X if frame is None else frame))
+        except (TypeError, ValueError) as error:
+            error.add_note(f"In the data set {name!r}.")
+            raise
+        data_sets.append(DataSet(str(name), X, classes[codes], codes))
+    return data_sets
+
+
+def read_candidates(methods: Any, n_bins: Any) -> list[Candidate]:
+    counts = _bin_counts(n_bins)
+    candidates = []
+    for name, discretizer in _named_methods(methods).items():
+        if discretizer is None or "n_bins" not in discretizer.get_params(deep=False):
+            candidates.append(Candidate(name, None, discretizer))
+        elif not counts:
+            own = discretizer.n_bins
+            candidates.append(Candidate(name, own if np.ndim(own) == 0 else None, discretizer))
+        else:
+            candidates += [
+                Candidate(name, n, clone(discretizer).set_params(n_bins=n)) for n in counts
+            ]
+    return candidates
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+
+
+def _bin_counts(n_bins: Any) -> list[int]:
+    if n_bins is None:
+        return []
+    counts = [check.integer("n_bins", count, 1, 2**31) for count in _listed(n_bins)]
+    if not counts:
+        raise ValueError(check.refusal("n_bins", "None, or at least one number of bins", n_bins))
+    return list(dict.fromkeys(counts))
+
+
+def _named_methods(methods: Any) -> dict[str, Any]:
+    if not isinstance(methods, Mapping):
+        listed = _listed(methods)
+        methods = {_name(method): method for method in listed}
+        if len(methods) < len(listed):
+            raise ValueError(
+                f"methods has two entries of one name among {[*map(_name, listed)]}. "
+                "Pass a dict that names each."
+            )
+    if not methods:
+        raise ValueError("methods is empty, but must name at least one, such as 'mufcm'")
+    return {str(name): _estimator(method) for name, method in methods.items()}
+
+
+def _name(method: Any) -> str:
+    if isinstance(method, Discretizer):
+        return method._method
+    return "raw" if method is None else method if isinstance(method, str) else type(method).__name__
+
+
+def _estimator(method: Any) -> Any:
+    if isinstance(method, str):
+        return with_column_per_bin(make_discretizer(method))
+    is_transformer = hasattr(method, "transform") and hasattr(method, "get_params")
+    if method is not None and (isinstance(method, type) or not is_transformer):
+        wanted = "a method's name, a transformer such as MDLPDiscretizer(), or None"
+        raise TypeError(check.refusal("each of methods", wanted, method))
+    return method

@@ -1,0 +1,36 @@
+"""A line on standard error that counts the fits of a long run."""
+
+import sys
+import time
+
+# Seconds: before a run counts as long, and between lines on a terminal and in a log.
+_PATIENCE = 2.0
+_TERMINAL_INTERVAL = 0.2
+_LOG_INTERVAL = 15.0
+
+
+class Progress:
+    def __init__(self, total: int, show: bool | None) -> None:
+        self._total, self._done, self._width = total, 0, 0
+        self._start = time.monotonic()
+        self._silent = show is False or sys.stderr is None
+        self._due = self._start + (0 if show else _PATIENCE)
+
+    def advance(self, label: str) -> None:
+        self._done += 1
+        now = time.monotonic()
+        if self._silent or not (now >= self._due or (self._width and self._done == self._total)):
+            return
+        left = (now - self._start) * (self._total - self._done) / self._done
+        line = f"{self._done:,}/{self._total:,} fits, about {left:.0f} s left: {label}"
+        if sys.stderr.isatty():
+            print(f"\r{line:<{self._width}}", end="", file=sys.stderr, flush=True)
+            self._due = now + _TERMINAL_INTERVAL
+        else:
+            print(line, file=sys.stderr, flush=True)
+            self._due = now + _LOG_INTERVAL
+        self._width = len(line)
+
+    def close(self) -> None:
+        if self._width and sys.stderr.isatty():
+            print(file=sys.stderr)
