@@ -1,0 +1,88 @@
+"""Transforms a Dask collection part by part, when it is computed."""
+
+import sys
+from contextlib import AbstractContextManager
+from copy import copy
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.utils.validation import check_is_fitted
+
+from cutwise._config import config_context, use_reference
+
+
+def is_dask(X: Any) -> bool:
+    return is_dask_frame(X) or is_dask_array(X)
+
+
+def is_dask_frame(X: Any) -> bool:
+    return _is_instance(X, "dask.dataframe", "DataFrame")
+
+
+def is_dask_series(X: Any) -> bool:
+    return _is_instance(X, "dask.dataframe", "Series")
+
+
+def is_dask_array(X: Any) -> bool:
+    return _is_instance(X, "dask.array", "Array")
+
+
+def _is_instance(X: Any, module: str, name: str) -> bool:
+    # Whoever holds such a collection has imported its module.
+    return isinstance(X, getattr(sys.modules.get(module), name, ()))
+
+
+def backend_like_client(reference: bool) -> AbstractContextManager[None]:
+    """A worker does not inherit the caller's `config_context`."""
+    return config_context(backend="numpy" if reference else "rust")
+
+
+def no_rows(X: Any) -> Any:
+    """An in-memory table with the columns and types of the collection."""
+    if is_dask_array(X):
+        return np.empty((0, X.shape[1]), X.dtype)
+    return sys.modules["dask.dataframe"].utils.make_meta(X)
+
+
+def whole_rows(array: Any) -> Any:
+    """The array in blocks that span all columns."""
+    if array.ndim != 2 or np.isnan(array.shape[1]):
+        raise ValueError(
+            f"X must have rows and a known number of columns, got a Dask array of shape "
+            f"{array.shape}. For one column, pass x[:, None]."
+        )
+    return array.rechunk({1: -1})
+
+
+def transform_lazily(estimator: Any, X: Any) -> Any:
+    """A dataframe gives a dataframe and an array an array, whatever ``set_output`` says."""
+    check_is_fitted(estimator)
+    is_frame = is_dask_frame(X)
+    part_transform = _PartTransform(estimator, "pandas" if is_frame else "default")
+    X = X if is_frame else whole_rows(X)
+    # This also refuses wrong columns now, and not when the result is computed.
+    empty = part_transform(no_rows(X))
+    if is_frame:
+        return X.map_partitions(part_transform, meta=empty)
+    return X.map_blocks(part_transform, chunks=(X.chunks[0], (empty.shape[1],)), meta=empty)
+
+
+class _PartTransform:
+    """Holds a copy of the estimator, so that a later fit does not change a lazy result."""
+
+    def __init__(self, estimator: Any, output: str) -> None:
+        self.estimator = copy(estimator)
+        self.estimator._forget_stream()
+        vars(self.estimator).pop("_sklearn_output_config", None)
+        # Dask runs the parts side by side.
+        self.estimator.n_jobs = 1
+        self.output = output
+        self.reference = use_reference()
+
+    def __call__(self, part: Any) -> Any:
+        with (
+            backend_like_client(self.reference),
+            sklearn.config_context(transform_output=self.output),
+        ):
+            return self.estimator.transform(part)

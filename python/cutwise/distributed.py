@@ -1,0 +1,176 @@
+"""Fitting on a Dask dataframe or array. It needs the ``dask`` extra."""
+
+import reprlib
+from collections.abc import Hashable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from cutwise._config import use_reference
+from cutwise._extras import require
+from cutwise._streaming import lazy
+from cutwise._streaming.fitting import fit_group, plan_survey
+from cutwise._streaming.layouts import Layout
+from cutwise._streaming.mixin import StreamingMixin
+from cutwise._streaming.passes import fine_tally
+from cutwise._streaming.tally import DEFAULT_MAX_CELLS, Survey, Tally, checked_max_cells
+
+__all__ = ["fit"]
+
+_D = TypeVar("_D", bound=StreamingMixin)
+_TALLIES_PER_MERGE = 8
+
+
+def fit(
+    discretizer: _D,
+    frame: Any,
+    target: Any = None,
+    weight: Any = None,
+    *,
+    max_cells: int = DEFAULT_MAX_CELLS,
+) -> _D:
+    """Fit a discretizer on a Dask collection, and return it.
+
+    Workers summarize their partitions and merge the summaries in a tree, so no row travels
+    to the client. It runs on Dask's current scheduler. The fitted discretizer's ``transform``
+    turns a Dask collection into another without computing it.
+
+    Parameters
+    ----------
+    discretizer
+        Any of cutwise's discretizers. It is fitted in place.
+    frame
+        A Dask dataframe, or a 2-D Dask array. A partition may be empty or lack a class.
+    target, weight
+        For a dataframe, the name of a column, which is then no feature, or a Dask series.
+        For an array, a Dask or numpy array with a value per row.
+    max_cells
+        Up to this many distinct values per column, the result is that of ``fit`` on all rows.
+        Above it, neighbouring values share a cell, and the rows are read again until no such
+        cell holds over 0.1% of them.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> from cutwise import MDLPDiscretizer
+    >>> frame = dd.from_dict({"age": range(40), "sick": [0] * 25 + [1] * 15}, npartitions=4)
+    >>> fit(MDLPDiscretizer(), frame, target="sick").cuts_
+    [array([24.5])]
+    """
+    dask = require("dask", "dask")
+    if not isinstance(discretizer, StreamingMixin):
+        raise TypeError(
+            "discretizer must be one of cutwise's discretizers, such as MDLPDiscretizer(), "
+            f"got {reprlib.repr(discretizer)}"
+        )
+    if lazy.is_dask_frame(frame):
+        source = _frame_source(frame, target, weight)
+    elif lazy.is_dask_array(frame):
+        source = _array_source(lazy.whole_rows(frame), target, weight)
+    else:
+        raise TypeError(
+            f"frame must be a Dask dataframe or array, got a {type(frame).__name__}. Call fit on "
+            "a table in memory, and to_frame() on a Dask series."
+        )
+    layout = discretizer._stream_layout(*source.no_rows)
+    groups = layout.groups(discretizer)
+    first_survey = plan_survey(
+        groups, has_target=target is not None, max_cells=checked_max_cells(max_cells), n_jobs=1
+    )
+
+    def read(survey: Survey) -> Tally | None:
+        # As one opaque node, the job is sent once, and Dask does not rebuild its tuples.
+        job = dask.delayed(_Job(layout, survey, use_reference()), traverse=False)
+        level = [dask.delayed(_Job.tally)(job, *part) for part in source.parts]
+        while len(level) > 1:
+            level = [
+                dask.delayed(_Job.merge)(job, *level[first : first + _TALLIES_PER_MERGE])
+                for first in range(0, len(level), _TALLIES_PER_MERGE)
+            ]
+        return level[0].compute()
+
+    tally = fine_tally(read, first_survey)
+    layout.store(discretizer, source.no_rows[0], [fit_group(group, tally) for group in groups])
+    discretizer._forget_stream()
+    return discretizer
+
+
+class _Job:
+    """What a worker does."""
+
+    def __init__(self, layout: Layout, survey: Survey, reference: bool) -> None:
+        self.layout, self.survey, self.reference = layout, survey, reference
+
+    def tally(self, X: Any, y: Any, sample_weight: Any) -> Tally | None:
+        with lazy.backend_like_client(self.reference):
+            return self.survey.tally(*self.layout.read(X, y, sample_weight))
+
+    def merge(self, *tallies: Tally | None) -> Tally | None:
+        with lazy.backend_like_client(self.reference):
+            return self.survey.merge(*tallies)
+
+
+class _Source(NamedTuple):
+    """The features, target and weights of no rows, and those of each partition, delayed."""
+
+    no_rows: tuple[Any, Any, Any]
+    parts: list[tuple[Any, ...]]
+
+
+def _frame_source(frame: Any, target: Any, weight: Any) -> _Source:
+    keys = []
+    for role, given in {"target": target, "weight": weight}.items():
+        key = given
+        if lazy.is_dask_series(given):
+            # Dask aligns a new column with the frame, however the two are partitioned.
+            key = f"cutwise {role}"
+            frame = frame.assign(**{key: given})
+        elif given is not None and not (isinstance(given, Hashable) and given in frame.columns):
+            raise ValueError(
+                f"{role} must be a Dask series or one of the columns "
+                f"{reprlib.repr(list(frame.columns))}, got {reprlib.repr(given)}"
+            )
+        keys.append(key)
+    split = require("dask", "dask").delayed(_split_frame, nout=3)
+    parts = [tuple(split(part, *keys)) for part in frame.to_delayed()]
+    return _Source(_split_frame(lazy.no_rows(frame), *keys), parts)
+
+
+def _split_frame(part: Any, target: Any, weight: Any) -> tuple[Any, Any, Any]:
+    y, weights = (None if key is None else part[key] for key in (target, weight))
+    return part.drop(columns=[key for key in (target, weight) if key is not None]), y, weights
+
+
+def _array_source(array: Any, target: Any, weight: Any) -> _Source:
+    blocks = (_aligned_blocks(array, *given) for given in [("target", target), ("weight", weight)])
+    y, weights = (None if given is None else np.empty(0) for given in (target, weight))
+    parts = list(zip(array.to_delayed().ravel(), *blocks, strict=True))
+    return _Source((lazy.no_rows(array), y, weights), parts)
+
+
+def _aligned_blocks(array: Any, role: str, given: Any) -> list[Any]:
+    """A delayed block of ``given`` for each block of the array."""
+    if given is None:
+        return [None] * array.numblocks[0]
+    if np.isscalar(given):
+        raise TypeError(
+            f"{role} must hold a value per row, as the frame is an array, got {given!r}"
+        )
+    vector = given.to_dask_array() if lazy.is_dask_series(given) else given
+    if not lazy.is_dask_array(vector):
+        vector = require("dask.array", "dask").from_array(np.asanyarray(vector), chunks=-1)
+    if vector.shape[1:] not in [(), (1,)] or vector.ndim == 0:
+        raise ValueError(f"{role} must hold one value per row, got shape {vector.shape}")
+    if vector.ndim == 2:
+        vector = vector[:, 0]
+    if np.isnan([array.shape[0], vector.shape[0]]).any():
+        if vector.numblocks[0] != array.numblocks[0]:
+            raise ValueError(
+                f"{role} has {vector.numblocks[0]} blocks and the frame {array.numblocks[0]}, "
+                "of unknown sizes. Call compute_chunk_sizes() on both."
+            )
+    elif vector.shape[0] != array.shape[0]:
+        raise ValueError(f"{role} has {vector.shape[0]} rows, but the frame has {array.shape[0]}")
+    else:
+        vector = vector.rechunk((array.chunks[0],))
+    return list(vector.to_delayed())
