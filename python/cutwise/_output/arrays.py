@@ -12,7 +12,7 @@ from cutwise._kernels import kernels
 from cutwise._output.codes import compute_codes
 from cutwise._output.layout import Encoding
 from cutwise._partition.partition import Partition
-from cutwise._partition.sets import sets_to_dict
+from cutwise._partition.sets import Sets, sets_to_dict
 from cutwise._types import Codes, Column, Effort, Floats
 
 MAX_DENSE_VALUES = 10**10
@@ -43,9 +43,11 @@ def encode_array(
     effort: Effort,
 ) -> Any:
     codes = checked_codes(partitions, columns, encoding.missing, effort)
-    listed = list(partitions.values())
     if encoding == ("ordinal", "bin") or encoding == ("ordinal", "error"):
         return codes
+    for name, partition in partitions.items():
+        check_encodable(name, partition, encoding)
+    listed = list(partitions.values())
     if encoding.kind == "onehot":
         return _sparse_indicators(listed, codes, encoding)
     if encoding.is_wide:
@@ -54,6 +56,20 @@ def encode_array(
     for position, partition in enumerate(listed):
         code_values(partition, encoding).take(codes[:, position], out=out[:, position], mode="clip")
     return out
+
+
+def check_encodable(name: str, partition: Partition, encoding: Encoding) -> None:
+    """An edit can take away what an encoding needs."""
+    if encoding.kind == "woe" and partition.counts is None:
+        raise ValueError(
+            f"column {name!r} has no counts for its weight of evidence, because its cuts were "
+            "edited without data. Pass X and y to the edit, or call recount(X, y)."
+        )
+    if encoding.kind in ("membership", "mu") and partition.sets is None:
+        raise ValueError(
+            f"column {name!r} has no fuzzy sets, because its cuts were edited. "
+            'Set encode="ordinal" or "label", or fit again.'
+        )
 
 
 def code_values(partition: Partition, encoding: Encoding) -> NDArray[Any]:
@@ -99,6 +115,13 @@ def _sparse_indicators(
     return out
 
 
+def set_degrees(
+    sets: Sets, column: Column, out: Floats, *, normalized: bool, effort: Effort
+) -> None:
+    """Fill a column of ``out`` per set, with memberships or, if not normalized, with μ."""
+    kernels.memberships([column], json.dumps([sets_to_dict(sets)]), normalized, out, effort)
+
+
 def _dense(
     partitions: Sequence[Partition],
     columns: Sequence[Column],
@@ -121,9 +144,10 @@ def _dense(
         if partition.sets is None:
             rows = np.arange(len(codes))
         else:
-            sets = json.dumps([sets_to_dict(partition.sets)])
             normalized, bins = encoding.kind == "membership", block[:, : partition.n_bins]
-            kernels.memberships([columns[position]], sets, normalized, bins, effort)
+            set_degrees(
+                partition.sets, columns[position], bins, normalized=normalized, effort=effort
+            )
             rows = np.flatnonzero(own_codes >= partition.n_bins)
             if not len(rows):
                 continue

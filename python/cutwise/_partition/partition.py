@@ -12,6 +12,8 @@ from cutwise._partition.numbers import format_number
 from cutwise._partition.sets import Sets
 from cutwise._types import Floats, Label
 
+MAX_BINS = 100_000
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Partition:
@@ -91,11 +93,18 @@ class Partition:
             found = "no class labels" if self.classes is None else f"{len(self.classes)} classes"
             raise ValueError(f"weight of evidence needs two classes, but the fit had {found}")
         if self.counts is None:
-            raise ValueError("weight of evidence needs counts. Pass X and y to the edit.")
+            raise ValueError(
+                "weight of evidence needs counts, but the cuts were edited without data. "
+                "Pass X and y to the edit, or call recount(X, y)."
+            )
         shares = np.where(self.counts > 0, self.counts, 0.5) / self.counts.sum(axis=0)
         woe = np.log(shares[:, 1 - self.event] / shares[:, self.event])
         woe[self.n_bins :][~self.counts[self.n_bins :].any(axis=1)] = 0.0
         return woe
+
+    @property
+    def _event_label(self) -> Label | None:
+        return None if self.classes is None or self.event is None else self.classes[self.event]
 
     def _names_or(self, defaults: Sequence[str]) -> Sequence[str]:
         if self.names is None:

@@ -1,0 +1,138 @@
+"""A small table of results that needs no dataframe library."""
+
+import html
+import unicodedata
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A longer table prints only its first and last rows.
+_MAX_PRINTED_ROWS = 200
+
+
+class Field(NamedTuple):
+    """A column of a report. None is a value that is not defined."""
+
+    values: Sequence[Any]
+    # A format specification, or "weight", or None for text.
+    style: str | None = None
+    total: Any = None
+
+
+class Report:
+    """A table of results, made by a discretizer. It prints in a terminal and a notebook.
+
+    ``report["woe"]`` gives a column as an array, with NaN where a number is not defined.
+    The printed totals are not among the rows.
+
+    Attributes
+    ----------
+    title : str
+        The line printed above the table.
+    notes : tuple[str, ...]
+        The lines printed below it.
+    """
+
+    def __init__(self, title: str, fields: Mapping[str, Field], notes: Sequence[str] = ()) -> None:
+        self.title = title
+        self.notes = tuple(notes)
+        self._fields = dict(fields)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns."""
+        return list(self._fields)
+
+    def __len__(self) -> int:
+        return len(next(iter(self._fields.values())).values)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._fields
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self._fields:
+            raise KeyError(f"the report has no column {name!r}. It has {self.columns}.")
+        values, style, _ = self._fields[name]
+        return np.array(values, dtype=object if style is None else int if style == "d" else float)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Report) and vars(self) == vars(other)
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """A list per column, with None where a value is not defined."""
+        return {name: list(field.values) for name, field in self._fields.items()}
+
+    def to_pandas(self) -> Any:
+        """The rows as a pandas DataFrame."""
+        return import_module("pandas").DataFrame({name: self[name] for name in self._fields})
+
+    def to_polars(self) -> Any:
+        """The rows as a Polars DataFrame."""
+        return import_module("polars").DataFrame(self.to_dict())
+
+    def to_arrow(self) -> Any:
+        """The rows as an Arrow table."""
+        return import_module("pyarrow").table(self.to_dict())
+
+    def _printed_columns(self) -> list[list[str]]:
+        """Each column's header, cells and, if any column has one, total."""
+        has_totals = any(field.total is not None for field in self._fields.values())
+        half, columns = _MAX_PRINTED_ROWS // 2, []
+        for name, (values, style, total) in self._fields.items():
+            shown = values if len(values) <= 2 * half else [*values[:half], "...", *values[-half:]]
+            cells = [name, *shown, *([total] if has_totals else [])]
+            columns.append([_format(cell, style) for cell in cells])
+        return columns
+
+    def __repr__(self) -> str:
+        padded = []
+        for cells, field in zip(self._printed_columns(), self._fields.values(), strict=True):
+            width = max(map(_width, cells))
+            gaps = [(cell, " " * (width - _width(cell))) for cell in cells]
+            padded.append([gap + cell if field.style else cell + gap for cell, gap in gaps])
+        rows = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+        return "\n".join([printable(self.title), *rows, *map(printable, self.notes)])
+
+    def _repr_html_(self) -> str:
+        sides = ["right" if field.style else "left" for field in self._fields.values()]
+
+        def row(tag: str, cells: Sequence[str]) -> str:
+            pairs = zip(sides, map(html.escape, cells), strict=True)
+            inner = "".join(f'<{tag} style="text-align:{a}">{cell}</{tag}>' for a, cell in pairs)
+            return f"<tr>{inner}</tr>"
+
+        header, *body = zip(*self._printed_columns(), strict=True)
+        notes = "".join(f"<p>{html.escape(printable(note))}</p>" for note in self.notes)
+        # The classes keep notebooks from reading "$" in a name as the start of a formula.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><b>{html.escape(printable(self.title))}</b></p>"
+            f"<table><thead>{row('th', header)}</thead>"
+            f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>{notes}</div>"
+        )
+
+
+def printable(text: str) -> str:
+    """Line breaks and terminal control codes in a name are shown, not obeyed."""
+    return "".join(
+        repr(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs") else char for char in text
+    )
+
+
+def _format(value: Any, style: str | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str) or style is None:
+        return printable(str(value))
+    if style == "weight":
+        return f"{value:,.0f}" if value >= 1e5 or value % 1 == 0 else f"{value:,.6g}"
+    return format(value, style)
+
+
+def _width(text: str) -> int:
+    """The number of terminal cells: none for a combining mark, two for a wide character."""
+    marks = sum(unicodedata.category(char) in ("Mn", "Me", "Cf") for char in text)
+    return len(text) - marks + sum(unicodedata.east_asian_width(char) in "WF" for char in text)
