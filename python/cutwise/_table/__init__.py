@@ -1,0 +1,1 @@
+"""Binning the numeric columns of a mixed table."""
