@@ -1,0 +1,1 @@
+"""Fitted discretizers as JSON files."""
