@@ -1,0 +1,119 @@
+"""Membership functions as expressions.
+
+PostgreSQL raises an error where a float overflows or underflows, and most engines do on
+division by zero. So every formula bounds its terms, where that changes no digit that counts.
+"""
+
+import math
+from functools import reduce
+from itertools import pairwise
+from operator import add, or_
+
+from cutwise._partition.sets import CauchySets, InverseDistanceSets, RampSets, Sets
+from cutwise.export._engine import Engine, Expr
+
+# Each membership mentions every set, so the expressions grow with the square of their number.
+MAX_SETS = 100
+_LARGEST = 1e250
+
+
+def degrees(engine: Engine, x: Expr, name: str, sets: Sets, is_mu: bool) -> list[Expr]:
+    """An expression per set, for an ``x`` that is not missing."""
+    if not _is_within_range(sets):
+        raise ValueError(
+            f"the fuzzy sets of column {name!r} are too wide or too narrow for an engine's "
+            "arithmetic. Rescale the column, or declare its extreme values special."
+        )
+    if isinstance(sets, RampSets):
+        return _ramps(engine, x, sets)
+    if len(sets.centers) > MAX_SETS:
+        raise ValueError(
+            f"column {name!r} has {len(sets.centers)} fuzzy sets, but at most {MAX_SETS} can be "
+            'exported as memberships. Use fewer, or export with encode="ordinal".'
+        )
+    if isinstance(sets, CauchySets):
+        return _cauchy(engine, x, sets, is_mu)
+    return _inverse_distance(engine, x, sets)
+
+
+def _is_within_range(sets: Sets) -> bool:
+    if isinstance(sets, RampSets):
+        ramps = zip(sets.thresholds, sets.half_widths, strict=True)
+        return all(abs(cut) + 4 * half_width < 1e308 for cut, half_width in ramps if half_width)
+    if max(map(abs, sets.centers)) > _LARGEST:
+        return False
+    if isinstance(sets, InverseDistanceSets):
+        return True
+    # Within these, the cube of a distance in units of any scale stays a float.
+    return min(sets.scales) > 1 / _LARGEST and _extent(sets) < min(
+        _LARGEST, 1e55 * min(sets.scales)
+    )
+
+
+def _extent(sets: CauchySets) -> float:
+    return max(sets.centers[-1] - sets.centers[0], *sets.scales)
+
+
+def _clip(engine: Engine, x: Expr, low: float, high: float) -> Expr:
+    return engine.call("least", engine.call("greatest", x, engine.number(low)), engine.number(high))
+
+
+def _ramps(engine: Engine, x: Expr, sets: RampSets) -> list[Expr]:
+    number = engine.number
+    rising = [number(1.0)]
+    for cut, half_width in zip(sets.thresholds, sets.half_widths, strict=True):
+        if half_width == 0:
+            rising.append(engine.case([(x < number(cut), number(0.0))], number(1.0)))
+            continue
+        low = math.nextafter(cut - half_width, -math.inf)
+        high = math.nextafter(cut + half_width, math.inf)
+        offset = _clip(engine, x, low, high) - number(cut)
+        rise = (offset + number(half_width)) / number(2 * half_width)
+        rising.append(_clip(engine, rise, 0.0, 1.0))
+    falling = pairwise(rising)
+    return [
+        *(engine.call("greatest", own - after, number(0.0)) for own, after in falling),
+        rising[-1],
+    ]
+
+
+def _cauchy(engine: Engine, x: Expr, sets: CauchySets, is_mu: bool) -> list[Expr]:
+    number = engine.number
+    # This far out the memberships have reached their limits, and μ is nothing beside its peak.
+    reach = 0.0 if sets.shoulders else 1e17 * _extent(sets)
+    near = _clip(engine, x, sets.centers[0] - reach, sets.centers[-1] + reach)
+    heights = []
+    for center, scale in zip(sets.centers, sets.scales, strict=True):
+        # The square of a smaller distance vanishes beside 1.
+        gap = engine.call(
+            "greatest", engine.call("abs", near - number(center)), number(scale / 1e9)
+        )
+        distance = gap / number(scale)
+        base = number(1.0) + distance * distance
+        peak = 1 / scale if is_mu else max(sets.scales) / scale
+        heights.append(number(peak) / (base * engine.call("sqrt", base)))
+    if is_mu:
+        return heights
+    total = reduce(add, heights)
+    return [height / total for height in heights]
+
+
+def _inverse_distance(engine: Engine, x: Expr, sets: InverseDistanceSets) -> list[Expr]:
+    """1 / Σ (own distance / other distance)^power, in logarithms, as the power may be huge."""
+    number, centers = engine.number, sets.centers
+    if len(centers) == 1:
+        return [number(1.0)]
+    near = _clip(engine, x, *((centers[0], centers[-1]) if sets.shoulders else (-1e300, 1e300)))
+    logarithms = [engine.call("ln", engine.call("abs", near - number(c))) for c in centers]
+    on_centers = [near == number(center) for center in centers]
+    on_any, power = reduce(or_, on_centers), number(2 / (sets.m - 1))
+    found = []
+    for own, center in enumerate(centers):
+        terms = [
+            engine.call("exp", _clip(engine, power * (logarithms[own] - other), -600.0, 600.0))
+            for position, other in enumerate(logarithms)
+            if position != own
+        ]
+        exact = [(on_centers[own], number(1 / centers.count(center))), (on_any, number(0.0))]
+        found.append(engine.case(exact, number(1.0) / reduce(add, terms, number(1.0))))
+    return found

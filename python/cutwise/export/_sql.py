@@ -1,0 +1,103 @@
+"""One SELECT statement."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cutwise import _parameters as check
+from cutwise._analysis.fitted import as_fitted
+from cutwise.export._dialects import DIALECTS, TABLE_ALIAS
+from cutwise.export._outputs import Output, outputs, selection
+
+_MAX_POSTGRES_NAME_BYTES = 63
+
+
+def to_sql(
+    fitted: Any,
+    table: str | Sequence[str],
+    dialect: str = "duckdb",
+    *,
+    encode: str | None = None,
+    keep: Sequence[str] | None = None,
+) -> str:
+    """A SELECT statement that gives the columns of ``transform``. It needs the ``sql`` extra.
+
+    Parameters
+    ----------
+    fitted
+        A fitted discretizer.
+    table
+        The table or view to read: ``"loans"``, ``"sales.loans"``, or a tuple of the parts
+        if one has a dot. Every part is quoted.
+    dialect
+        ``"duckdb"``, ``"postgres"``, ``"sqlite"`` or ``"spark"``.
+    encode
+        The encoding, if not the discretizer's own.
+    keep
+        Columns to select unchanged, before the binned ones. By default those that a
+        `TableDiscretizer` passes through, in their places.
+
+    Examples
+    --------
+    >>> import cutwise
+    >>> print(to_sql(cutwise.FixedDiscretizer([18]).fit([[1]]), table="people"))
+    SELECT
+      CASE
+        WHEN t."x0" IS NULL OR ISNAN(CAST(t."x0" AS DOUBLE)) THEN 2
+        WHEN CAST(t."x0" AS DOUBLE) < 18e0 THEN 0
+        ELSE 1
+      END AS "x0"
+    FROM "people" AS t
+    """
+    return _statement(fitted, table, dialect, encode, selection(fitted, keep))
+
+
+def select(
+    fitted: Any,
+    table: str | Sequence[str],
+    dialect: str,
+    encode: str | None,
+    columns: Sequence[str],
+) -> str:
+    """The statement for a table with these columns, of which the binned ones are replaced."""
+    binned = as_fitted(fitted).partitions_
+    return _statement(fitted, table, dialect, encode, [(name, name in binned) for name in columns])
+
+
+def _statement(
+    fitted: Any,
+    table: str | Sequence[str],
+    dialect: str,
+    encode: str | None,
+    selected: Sequence[tuple[str, bool]],
+) -> str:
+    engine = DIALECTS[check.choice("dialect", dialect, DIALECTS)]()
+    parts = table.split(".") if isinstance(table, str) else table
+    wanted = 'a name such as "loans" or "sales.loans", or a tuple of its parts'
+    if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
+        raise TypeError(check.refusal("table", wanted, table))
+    if not parts or not all(parts):
+        raise ValueError(check.refusal("table", wanted, table))
+    found = outputs(fitted, engine, encode, selected)
+    refuse_names_alike(found, dialect)
+    items = ",\n".join(f"  {o.expression} AS {engine.identifier(o.name)}" for o in found)
+    return f"SELECT\n{items}\nFROM {'.'.join(map(engine.identifier, parts))} AS {TABLE_ALIAS}"
+
+
+def refuse_names_alike(found: Sequence[Output], dialect: str) -> None:
+    """An engine that takes two names for one would read or return the wrong column."""
+    for names in ([output.source for output in found], [output.name for output in found]):
+        seen: dict[str | bytes, str] = {}
+        for name in names:
+            key: str | bytes
+            if dialect == "postgres":
+                key = name.encode()[:_MAX_POSTGRES_NAME_BYTES].decode(errors="ignore")
+                reason = f"keeps only the first {_MAX_POSTGRES_NAME_BYTES} bytes of a name"
+            else:
+                # Only Spark also folds letters beyond ASCII.
+                key = name.lower() if dialect == "spark" else name.encode().lower()
+                reason = "ignores case in names"
+            if seen.setdefault(key, name) != name:
+                raise ValueError(
+                    f"{dialect} {reason}, so it cannot tell the columns {seen[key]!r} and "
+                    f"{name!r} apart. Rename a column or a bin."
+                )
