@@ -1,0 +1,187 @@
+"""Plots along a column's values."""
+
+from typing import Any
+
+import numpy as np
+
+from cutwise._analysis import samples
+from cutwise._analysis.fitted import ColumnKey, as_fitted
+from cutwise._config import effort
+from cutwise._data.rows import Rows
+from cutwise._output.arrays import set_degrees
+from cutwise._partition.partition import Partition
+from cutwise._partition.sets import CauchySets, RampSets
+from cutwise._plots import canvas
+from cutwise._plots.bins import short_cuts
+from cutwise._types import Column, Floats
+
+_N_BARS = 60
+# Beyond this, matplotlib's own arithmetic overflows.
+_LARGEST = 1e300
+
+
+def histogram(
+    fitted: Any,
+    column: ColumnKey | None,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    ax: Any = None,
+) -> Any:
+    """A histogram of one column, stacked by class, with a line at each cut.
+
+    What cannot be drawn is counted under the axis: missing, special and infinite values,
+    and outliers so far away that they would flatten the rest.
+
+    Parameters
+    ----------
+    fitted
+        A fitted discretizer.
+    column
+        A name or position.
+    X
+        A table with that column, or its values alone.
+    y, sample_weight
+        A class label and a frequency per row, or the names of their columns.
+    ax
+        The matplotlib axes to draw on.
+    """
+    name = as_fitted(fitted)._column_name(column)
+    (values,), rows = read_sample(fitted, [name], X, y, sample_weight)
+    return draw_histogram(canvas.axes_or_new(ax), name, fitted.partitions_[name], values, rows)
+
+
+def read_sample(
+    fitted: Any, names: list[str], X: Any, y: Any, sample_weight: Any
+) -> tuple[list[Column], Rows]:
+    columns = samples.read_columns(fitted, X, names)
+    labelled = any(fitted.partitions_[name].classes for name in names)
+    n_rows = len(columns[0])
+    return columns, samples.read_sample_rows(fitted, X, y, sample_weight, n_rows, labelled=labelled)
+
+
+def draw_histogram(ax: Any, name: str, partition: Partition, values: Column, rows: Rows) -> Any:
+    codes, x = samples.codes_of(partition, values), values.astype(float)
+    weights = np.ones(len(x)) if rows.weights is None else rows.weights
+    ordinary = (codes < partition.n_bins) & (np.abs(x) < _LARGEST) & (weights > 0)
+    edges = _bar_edges(x[ordinary], partition.cuts)
+    drawn = ordinary & (x >= edges[0]) & (x <= edges[-1])
+    bottom, layers = np.zeros(len(edges) - 1), []
+    for code, color in enumerate(canvas.colors(len(rows.classes or [0]))):
+        own = drawn if rows.codes is None else drawn & (rows.codes == code)
+        top = bottom + np.histogram(x[own], edges, weights=weights[own])[0]
+        layers.append(ax.stairs(top, edges, baseline=bottom, fill=True, color=color, alpha=0.85))
+        bottom = top
+    if rows.classes:
+        canvas.add_legend(ax, layers, rows.classes)
+    hidden = {
+        "missing": codes == partition.n_bins,
+        "special": codes > partition.n_bins,
+        "far out": (codes < partition.n_bins) & ~drawn,
+    }
+    totals = {kind: weights[mask].sum() for kind, mask in hidden.items()}
+    if notes := [f"{total:,.10g} {kind}" for kind, total in totals.items() if total]:
+        ax.set_xlabel(f"not shown: {', '.join(notes)}", fontsize="small")
+    ax.set_ylabel("rows" if rows.weights is None else "weight")
+    ax.set_ylim(bottom=0)
+    _mark_cuts(ax, name, partition)
+    return ax
+
+
+def _bar_edges(values: Floats, cuts: Floats) -> Floats:
+    cuts = cuts[np.abs(cuts) < _LARGEST]
+    if not len(values):
+        return np.linspace(*_widened([*cuts] or [0.0]), 2)
+    low, high = np.quantile(values, [0.01, 0.99], method="nearest")
+    reach = 2 * (high - low) or np.inf
+    lowest, highest = min([low - reach, *cuts[:1]]), max([high + reach, *cuts[-1:]])
+    near = values[(values >= lowest) & (values <= highest)]
+    low, high = near.min(), near.max()
+    # Whole numbers get bars of whole width, or the bars would hold unequal shares of them.
+    if max(-low, high) < 1e12 and (near == np.floor(near)).all():
+        step = np.ceil((high - low + 1) / _N_BARS)
+        return np.arange(low - 0.5, high + step, step)
+    return np.unique(np.linspace(*_widened([low, high]), _N_BARS + 1))
+
+
+def _widened(points: list[float]) -> tuple[float, float]:
+    low, high = min(points), max(points)
+    margin = 0.0 if low < high else abs(low) / 2 or 0.5
+    return low - margin, high + margin
+
+
+def _mark_cuts(ax: Any, name: str, partition: Partition) -> None:
+    """A line per cut, with its value above the plot wherever there is room."""
+    drawable = np.abs(partition.cuts) < _LARGEST
+    cuts, texts = partition.cuts[drawable], np.array(short_cuts(partition))[drawable]
+    transform = ax.get_xaxis_transform()
+    ax.vlines(cuts, 0, 1, transform=transform, color="black", linestyle="--", linewidth=0.7)
+    ax.update_datalim(np.column_stack([cuts, np.zeros(len(cuts))]), updatey=False)
+    ax.autoscale_view()
+    low, high = ax.get_xlim()
+    free_from, labelled = -np.inf, []
+    for at, position in enumerate((cuts - low) / (high - low) * canvas.size_in_points(ax)[0]):
+        half_width = 2.4 * len(texts[at]) + 2
+        if position - half_width >= free_from:
+            free_from = position + half_width
+            labelled.append(at)
+    if labelled:
+        top = ax.secondary_xaxis("top")
+        top.set_xticks(cuts[labelled], texts[labelled], fontsize="x-small")
+    canvas.set_title(ax, name)
+
+
+def memberships(
+    fitted: Any, column: ColumnKey | None = None, *, mu: bool = False, ax: Any = None
+) -> Any:
+    """A curve per fuzzy set over the training range, with a line at each cut.
+
+    Parameters
+    ----------
+    fitted
+        A fitted fuzzy discretizer.
+    column
+        A name or position. It may be left out if only one column is binned.
+    mu
+        Draw μFCM's μ, instead of memberships that sum to 1.
+    ax
+        The matplotlib axes to draw on.
+    """
+    name = as_fitted(fitted)._column_name(column)
+    partition = fitted.partitions_[name]
+    sets = partition.sets
+    if sets is None:
+        raise ValueError(f"column {name!r} has crisp bins, not fuzzy sets. Plot its histogram.")
+    if mu and not isinstance(sets, CauchySets):
+        raise ValueError(f"only μFCM has μ, and column {name!r} has other sets. Leave out mu.")
+    x = _curve_points(partition)
+    curves = np.empty((len(x), partition.n_bins), order="F")
+    set_degrees(sets, x, curves, normalized=not mu, effort=effort(1, 0))
+    ax = canvas.axes_or_new(ax)
+    colored = zip(curves.T, canvas.colors(partition.n_bins), strict=True)
+    lines = [ax.plot(x, curve, color=color)[0] for curve, color in colored]
+    ax.set_ylabel("μ" if mu else "membership")
+    ax.set_ylim(0, None if mu else 1.05)
+    _mark_cuts(ax, name, partition)
+    canvas.add_legend(ax, lines, partition._names_or([f"set {at}" for at in range(len(lines))]))
+    return ax
+
+
+def _curve_points(partition: Partition) -> Floats:
+    """An even grid, with more points where a narrow set would fall between them."""
+    sets, known = partition.sets, [*(partition.value_range or ()), *partition.cuts] or [0.0]
+    low, high = _widened(np.clip(known, -_LARGEST, _LARGEST).tolist())
+    margin = (high - low) / 20
+    points = [np.linspace(low - margin, high + margin, 400)]
+    with np.errstate(over="ignore"):
+        if isinstance(sets, RampSets):
+            points += [partition.cuts + side * np.array(sets.half_widths) for side in (-1, 1)]
+            points += [np.nextafter(sets.thresholds, -np.inf)]
+        elif isinstance(sets, CauchySets):
+            points += [np.ravel(sets.centers + np.outer(np.linspace(-4, 4, 33), sets.scales))]
+        elif sets is not None:
+            steps = np.arange(0, len(sets.centers) - 0.99, 1 / 16)
+            points += [np.interp(steps, np.arange(len(sets.centers)), sets.centers)]
+    x = np.unique(np.concatenate(points))
+    return x[(x >= low - margin) & (x <= high + margin)]

@@ -1,0 +1,105 @@
+"""A plot per column, on one figure."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise import _parameters as check
+from cutwise._analysis.fitted import ColumnKey, as_fitted
+from cutwise._extras import require
+from cutwise._partition.partition import Partition
+from cutwise._plots import bins, values
+
+MAX_PANELS = 200
+_FROM_THE_FIT: dict[str, Callable[..., Any]] = {
+    "event_rate": bins.event_rate,
+    "woe": bins.woe,
+    "shares": bins.shares,
+    "memberships": values.memberships,
+    "mu": partial(values.memberships, mu=True),
+}
+
+
+def grid(
+    fitted: Any,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    kind: str | None = None,
+    columns: Sequence[ColumnKey] | None = None,
+    axes: Any = None,
+) -> NDArray[np.object_]:
+    """A plot for each binned column. It returns a flat array with the axes of each.
+
+    Parameters
+    ----------
+    fitted
+        A fitted discretizer.
+    X, y, sample_weight
+        The data, which only histograms need.
+    kind
+        ``"histogram"``, ``"event_rate"``, ``"woe"``, ``"shares"``, ``"memberships"`` or
+        ``"mu"``. By default histograms if ``X`` is given. Otherwise memberships for fuzzy
+        sets, the event rate for two classes, and else each bin's share of the weight.
+    columns
+        The columns to draw, in order. By default all, in table order.
+    axes
+        Matplotlib axes to draw on, at least one per column.
+    """
+    binned = as_fitted(fitted).partitions_
+    chosen = [columns] if isinstance(columns, str | int) else columns
+    names = list(binned) if chosen is None else [fitted._column_name(key) for key in chosen]
+    if not 0 < len(names) <= MAX_PANELS:
+        raise ValueError(
+            f"a grid shows from 1 to {MAX_PANELS} columns, got {len(names)}. Choose some with "
+            'columns, such as the first of overview()["column"].'
+        )
+    if kind is None and X is not None:
+        kind = "histogram"
+    if kind is not None:
+        check.choice("kind", kind, ["histogram", *_FROM_THE_FIT])
+    if kind == "histogram":
+        if X is None:
+            raise ValueError('kind="histogram" needs the data. Pass X.')
+        sample, rows = values.read_sample(fitted, names, X, y, sample_weight)
+    panels = _new_panels(len(names)) if axes is None else np.ravel(np.array(axes, dtype=object))
+    if len(panels) < len(names):
+        raise ValueError(f"axes has {len(panels)} axes, but there are {len(names)} columns to draw")
+    legends = set()
+    for position, (name, ax) in enumerate(zip(names, panels, strict=False)):
+        if kind == "histogram":
+            values.draw_histogram(ax, name, binned[name], sample[position], rows)
+        else:
+            _FROM_THE_FIT[kind or _default_kind(binned[name])](fitted, name, ax=ax)
+        if legend := ax.get_legend():
+            texts = tuple(text.get_text() for text in legend.get_texts())
+            if texts in legends:
+                legend.remove()
+            legends.add(texts)
+    return panels[: len(names)]
+
+
+def _default_kind(partition: Partition) -> str:
+    if partition.sets is not None:
+        return "memberships"
+    return "shares" if partition.event is None else "event_rate"
+
+
+def _new_panels(count: int) -> NDArray[np.object_]:
+    n_rows = math.ceil(count / max(3, math.isqrt(count)))
+    n_columns = math.ceil(count / n_rows)
+    _, axes = require("matplotlib.pyplot", "plot").subplots(
+        n_rows,
+        n_columns,
+        figsize=(4.4 * n_columns, 3.2 * n_rows),
+        layout="constrained",
+        squeeze=False,
+    )
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return axes.ravel()[:count]

@@ -1,0 +1,10 @@
+"""Plots of a fitted discretizer. They need the ``plot`` extra.
+
+Each draws on the axes that it is given, or on a new figure, and returns the axes.
+"""
+
+from cutwise._plots.bins import event_rate, woe
+from cutwise._plots.values import histogram, memberships
+from cutwise._plots.whole_table import grid
+
+__all__ = ["event_rate", "grid", "histogram", "memberships", "woe"]
