@@ -1,5 +1,6 @@
 """Turn numeric columns into intervals or fuzzy sets."""
 
+from cutwise import study
 from cutwise._config import config_context
 from cutwise._methods.fuzzy import FCMDiscretizer, FuzzyCutDiscretizer, MuFCMDiscretizer
 from cutwise._methods.merging import ChiMergeDiscretizer, KhiopsDiscretizer, MODLDiscretizer
@@ -19,6 +20,8 @@ from cutwise._methods.unsupervised import (
     KMeansDiscretizer,
 )
 from cutwise._mufcm import MuFCM
+from cutwise._networks.committee import CommitteeClassifier
+from cutwise._networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
 from cutwise._partition.partition import Partition
 
 __version__ = "0.1.0"
@@ -27,7 +30,9 @@ __all__ = [
     "CAIMDiscretizer",
     "ChiMergeDiscretizer",
     "ChiSplitDiscretizer",
+    "CommitteeClassifier",
     "CorrelationDiscretizer",
+    "ELMClassifier",
     "EqualFrequencyDiscretizer",
     "EqualWidthDiscretizer",
     "FCMDiscretizer",
@@ -42,7 +47,10 @@ __all__ = [
     "MonotonicDiscretizer",
     "MuFCM",
     "MuFCMDiscretizer",
+    "OPELMClassifier",
+    "OPELMRegressor",
     "Partition",
     "config_context",
     "methods",
+    "study",
 ]

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._data.summary import Summary
+from cutwise._networks.layer import Layer
 from cutwise._types import Codes, Column, Effort, Floats
 
 # A name, the values and the special values.
@@ -17,6 +18,8 @@ _Coder = tuple[Floats, int, Sequence[tuple[float, int]]]
 _Factors = tuple[NDArray[np.uint16], list[int]] | None
 # The centres and the covariances.
 _Clusters = tuple[Floats, Floats]
+# The output weights, the intercept and the ridge penalty.
+_Solution = tuple[Floats, Floats, float]
 
 class Fit(TypedDict):
     cuts: Floats
@@ -53,5 +56,14 @@ def fit_clusters(
 def cluster_closeness(
     points: Floats, clusters: _Clusters, effort: Effort
 ) -> tuple[Floats, Floats]: ...
+def fit_elm(
+    layer: Layer, inputs: Floats, targets: Floats, alphas: Sequence[float], effort: Effort
+) -> _Solution: ...
+def fit_opelm(
+    layer: Layer, inputs: Floats, targets: Floats, alphas: Sequence[float], effort: Effort
+) -> tuple[_Solution, list[int], Floats, Floats]: ...
+def network_outputs(
+    layer: Layer, inputs: Floats, weights: Floats, intercept: Floats, effort: Effort
+) -> Floats: ...
 def ln_chi2_tail(chi2: float, degrees: float) -> float: ...
 def simd_level() -> str: ...

@@ -13,9 +13,18 @@ from cutwise.reference import fuzzy, merging, monotonic, splitting, unsupervised
 from cutwise.reference.cells import Bins, Cells
 from cutwise.reference.clusters import cluster_closeness, fit_clusters
 from cutwise.reference.memberships import evaluate
+from cutwise.reference.networks import fit_elm, fit_opelm, network_outputs
 from cutwise.reference.summaries import dense_counts, merge_summaries, summarize, summarize_column
 
-__all__ = ["cluster_closeness", "fit_clusters", "merge_summaries", "summarize"]
+__all__ = [
+    "cluster_closeness",
+    "fit_clusters",
+    "fit_elm",
+    "fit_opelm",
+    "merge_summaries",
+    "network_outputs",
+    "summarize",
+]
 
 _FAMILIES = (unsupervised, splitting, merging, monotonic, fuzzy)
 
