@@ -72,7 +72,8 @@ def fit(
             f"frame must be a Dask dataframe or array, got a {type(frame).__name__}. Call fit on "
             "a table in memory, and to_frame() on a Dask series."
         )
-    layout = discretizer._stream_layout(*source.no_rows)
+    named = (given if np.isscalar(given) else None for given in (target, weight))
+    layout = discretizer._stream_layout(*source.no_rows).with_roles(*named)
     groups = layout.groups(discretizer)
     first_survey = plan_survey(
         groups, has_target=target is not None, max_cells=checked_max_cells(max_cells), n_jobs=1

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 class Layout(Protocol):
     """Settled by the first part. It is small and holds no rows, so it travels to workers."""
 
+    def with_roles(self, target: Any, weight: Any) -> "Layout":
+        """Records the columns that held the target and the weights, if the estimator does."""
+
     def read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Any, Any]:
         """The columns to fit, the target and the weights of one part."""
 
@@ -29,6 +32,9 @@ class AllColumns(NamedTuple):
     """The layout of a discretizer of one method."""
 
     names: list[str]
+
+    def with_roles(self, target: Any, weight: Any) -> Layout:
+        return self
 
     def read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Any, Any]:
         return Table(self.names, read_table(X).columns), y, sample_weight

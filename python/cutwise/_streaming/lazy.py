@@ -59,10 +59,13 @@ def transform_lazily(estimator: Any, X: Any) -> Any:
     """A dataframe gives a dataframe and an array an array, whatever ``set_output`` says."""
     check_is_fitted(estimator)
     is_frame = is_dask_frame(X)
-    part_transform = _PartTransform(estimator, "pandas" if is_frame else "default")
+    part_transform = _PartTransform(estimator)
     X = X if is_frame else whole_rows(X)
     # This also refuses wrong columns now, and not when the result is computed.
     empty = part_transform(no_rows(X))
+    if is_frame and not hasattr(empty, "columns"):
+        part_transform.output = "pandas"
+        empty = part_transform(no_rows(X))
     if is_frame:
         return X.map_partitions(part_transform, meta=empty)
     return X.map_blocks(part_transform, chunks=(X.chunks[0], (empty.shape[1],)), meta=empty)
@@ -71,13 +74,13 @@ def transform_lazily(estimator: Any, X: Any) -> Any:
 class _PartTransform:
     """Holds a copy of the estimator, so that a later fit does not change a lazy result."""
 
-    def __init__(self, estimator: Any, output: str) -> None:
+    def __init__(self, estimator: Any) -> None:
         self.estimator = copy(estimator)
         self.estimator._forget_stream()
         vars(self.estimator).pop("_sklearn_output_config", None)
         # Dask runs the parts side by side.
         self.estimator.n_jobs = 1
-        self.output = output
+        self.output = "default"
         self.reference = use_reference()
 
     def __call__(self, part: Any) -> Any:
