@@ -199,7 +199,7 @@ def test_a_column_with_a_hole_is_named(network, value):
 def test_masked_entries_are_missing(network):
     with pytest.raises(ValueError, match="column 'x0' holds NaN"):
         network.fit(np.ma.masked_greater(X, 7.5), y)
-    with pytest.raises(ValueError, match="y has (masked|missing)"):
+    with pytest.raises(ValueError, match=r"y has (masked|missing)"):
         network.fit(X, np.ma.masked_equal(y, 2))
 
 
