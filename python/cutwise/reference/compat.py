@@ -1,0 +1,61 @@
+"""The kernels of `cutwise.compat`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cutwise._types import Column, Effort, Floats
+
+
+def order_statistics(
+    columns: Sequence[Column], ranks: Sequence[Sequence[int]], effort: Effort
+) -> list[list[float]]:
+    return [np.sort(x)[list(own)].tolist() for x, own in zip(columns, ranks, strict=True)]
+
+
+def bin_numbers(buffers: tuple[Column, Column], edges: Sequence[Floats], effort: Effort) -> bool:
+    values, out = (buffer.reshape(-1, len(edges)) for buffer in buffers)
+    for position, own in enumerate(edges):
+        out[:, position] = np.searchsorted(own, values[:, position], "right")
+    return bool(np.isfinite(values).all())
+
+
+def column_ends(values: Column, n_columns: int, effort: Effort) -> list[list[float]]:
+    return [[float(x.min()), float(x.max())] for x in values.reshape(-1, n_columns).T]
+
+
+def lloyd_centers(
+    columns: Sequence[Column],
+    starts: Sequence[Sequence[float]],
+    ties: tuple[float, float],
+    effort: Effort,
+) -> list[list[float] | None]:
+    return [
+        _lloyd(x.astype(np.float64), np.array(start), *ties)
+        for x, start in zip(columns, starts, strict=True)
+    ]
+
+
+@np.errstate(over="ignore", under="ignore")
+def _lloyd(x: Floats, centers: Floats, closeness: float, tolerated: float) -> list[float] | None:
+    """Lloyd's centres, or None if a cluster runs empty or too many rows lie on a border."""
+
+    def borders() -> Floats:
+        return (centers[:-1] + centers[1:]) / 2
+
+    def is_tied() -> Any:
+        near = np.abs(x[:, None] - borders()) <= closeness * np.abs(x).max()
+        return near.sum() > tolerated * len(x)
+
+    if not np.finfo(float).tiny <= x.var() < np.inf:
+        return None
+    for _ in range(300):
+        nearest = np.searchsorted(borders(), x, "right")
+        sizes = np.bincount(nearest, minlength=len(centers))
+        if is_tied() or not sizes.all():
+            return None
+        centers, previous = np.bincount(nearest, x) / sizes, centers
+        if ((centers - previous) ** 2).sum() <= 1e-4 * x.var():
+            break
+    return None if is_tied() else centers.tolist()
