@@ -66,7 +66,8 @@ def read_sample_rows(
         y = frame.get_column(target).to_native()
     if frame is not None and sample_weight is None and weight in frame.columns:
         sample_weight = frame.get_column(weight).to_native()
-    rows = read_rows(values_of(X, y), values_of(X, sample_weight), n_rows, needs_labels=labelled)
+    y, sample_weight = values_of(X, y), values_of(X, sample_weight)
+    rows = read_rows(y, sample_weight, n_rows, needs_labels=labelled)
     if rows.n_weighted == 0:
         raise ValueError("X has no rows with a weight above 0, so there is nothing to count")
     return rows

@@ -9,10 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from cutwise import _parameters as check
 from cutwise._analysis.fitted import ColumnKey
 from cutwise._analysis.mixin import AnalysisMixin
-from cutwise._analysis.samples import column_of
 from cutwise._config import effort
 from cutwise._data.table import Table, as_frame
 from cutwise._methods.base import Discretizer, Missing, Special
@@ -21,6 +19,8 @@ from cutwise._output.categories import ordered_categories
 from cutwise._output.layout import Encoding
 from cutwise._partition.partition import Partition
 from cutwise._sklearn import check_columns, input_names, output_library
+from cutwise._streaming.mixin import StreamingMixin
+from cutwise._streaming.table_layout import SomeColumns, resolve_roles
 from cutwise._table import frames
 from cutwise._table.groups import Features, Group, configured, default_method, plan_groups
 from cutwise._types import Column, Floats, Label
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
     weight: ColumnKey | None
 
 
-class TableDiscretizer(AnalysisMixin, TransformerMixin, BaseEstimator):
+class TableDiscretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator):
     """Bins the numeric columns of a table, and passes the others through.
 
     The output keeps the table's type (pandas, Polars or Arrow), order, names and index.
@@ -121,14 +121,7 @@ class TableDiscretizer(AnalysisMixin, TransformerMixin, BaseEstimator):
             ``y`` is no feature: `transform` does not need it, and passes it through.
         """
         frame = as_frame(X)
-        is_label = isinstance(y, str) or (check.is_integer(y) and frame is not None)
-        target = (str(y) if isinstance(y, str) else int(y)) if is_label else None
-        weight = str(sample_weight) if isinstance(sample_weight, str) else None
-        if target is not None:
-            y = column_of(frame, target).to_native()
-        if weight is not None:
-            sample_weight = column_of(frame, weight).to_native()
-
+        (target, weight), y, sample_weight = resolve_roles(frame, y, sample_weight)
         given = frames.Input(X, frame, (target, weight))
         if 0 in given.shape:
             raise ValueError(
@@ -197,6 +190,7 @@ class TableDiscretizer(AnalysisMixin, TransformerMixin, BaseEstimator):
         weight: ColumnKey | None = None,
     ) -> None:
         """Become fitted, with the partitions that the planned groups gave."""
+        self._forget_stream()
         self._layout = Layout(Features(list(names), named), has_target, target, weight)
         self.n_features_in_ = len(names)
         if named:
@@ -204,6 +198,9 @@ class TableDiscretizer(AnalysisMixin, TransformerMixin, BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         self.partitions_ = {name: partitions[name] for name in names if name in partitions}
+
+    def _stream_layout(self, X: Any, y: Any, sample_weight: Any) -> SomeColumns:
+        return SomeColumns.of(self, X, y, sample_weight)
 
     def _feature_names(self) -> list[str]:
         return self._layout.features.names
@@ -228,18 +225,21 @@ class TableDiscretizer(AnalysisMixin, TransformerMixin, BaseEstimator):
         library = library if frame is None else frames.library_of(frame)
         names = dict(zip(given.labels, self._feature_names(), strict=True))
         encodings = self._column_encodings()
+        # Columns that were matched by position take the names of the fit.
+        keeps_labels = (
+            frame is not None and isinstance(given.labels[0], str) == self._layout.features.named
+        )
         columns: list[tuple[Any, Any]] = []
         for label in frame.columns if frame is not None and keep_roles else given.labels:
             name = names.get(label)
+            shown = label if keeps_labels or name is None else name
             if name in self.partitions_:
                 values = given.read(label, name)
-                columns += self._encode(name, label, values, encodings[name], library)
+                columns += self._encode(name, shown, values, encodings[name], library)
             else:
-                columns.append((label, given.unchanged(label)))
+                columns.append((shown, given.unchanged(label)))
         if library is None:
             return np.stack([values for _, values in columns], axis=1)
-        if frame is None:
-            columns = [(str(label), values) for label, values in columns]
         return frames.assemble(library, columns, None if frame is None else frame.to_native())
 
     def _encode(
@@ -252,8 +252,7 @@ class TableDiscretizer(AnalysisMixin, TransformerMixin, BaseEstimator):
             return
         dense = encoding._replace(kind="onehot-dense") if encoding.kind == "onehot" else encoding
         block = encode_array({name: partition}, [values], dense, work)
-        stem = label if isinstance(label, str) else name
-        labels = encoding.feature_names(stem, partition) if encoding.is_wide else [label]
+        labels = encoding.feature_names(name, partition) if encoding.is_wide else [label]
         yield from zip(labels, block.T, strict=True)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -78,6 +78,7 @@ def plan_groups(
         try:
             discretizer = _for_column(own[name], default, shared, special.get(name))
             discretizer._encoding()
+            discretizer._parameters()
         except (TypeError, ValueError) as error:
             raise type(error)(f"per_column[{name!r}]: {error}") from None
         groups.append(Group([name], discretizer))
