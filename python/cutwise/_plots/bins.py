@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from cutwise._analysis import measures
 from cutwise._analysis.fitted import ColumnKey, as_fitted
-from cutwise._extras import require
 from cutwise._partition.numbers import format_number
 from cutwise._partition.partition import Partition
 from cutwise._plots import canvas
@@ -30,10 +29,12 @@ def event_rate(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) 
     shares = counts.sum(axis=1)[codes] / counts.sum()
     rates, n_bins = measures.event_rates(counts, event)[codes], partition.n_bins
     bars = ax.bar(x, shares, color=canvas.MUTED)
-    (line,) = ax.plot(x[:n_bins], rates[:n_bins], "o-", color="C3", markersize=4)
-    ax.plot(x[n_bins:], rates[n_bins:], "o", color="C3", markersize=4)
+    (line,) = ax.plot(x[:n_bins], rates[:n_bins], "o-", color="C3", markersize=4, clip_on=False)
+    ax.plot(x[n_bins:], rates[n_bins:], "o", color="C3", markersize=4, clip_on=False)
     ax.axhline(counts[:, event].sum() / counts.sum(), color="C3", linestyle="--", linewidth=0.7)
-    canvas.add_legend(ax, [line, bars], [f"rate of {partition._event_label}", "share of weight"])
+    canvas.add_legend(
+        ax, [line, bars], [f"rate of class {partition._event_label}", "share of weight"]
+    )
     _show_percent(ax)
     return ax
 
@@ -59,7 +60,7 @@ def shares(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> A
     layers = zip(heights, heights.cumsum(axis=0), canvas.colors(len(heights)), strict=True)
     bars = [ax.bar(x, own, bottom=top - own, color=color) for own, top, color in layers]
     if partition.classes:
-        canvas.add_legend(ax, bars, partition.classes)
+        canvas.add_legend(ax, bars, partition.classes, "class")
     ax.set_ylabel("share of weight")
     _show_percent(ax)
     return ax
@@ -78,22 +79,24 @@ def _two_classes(
 
 def _show_percent(ax: Any) -> None:
     ax.set_ylim(bottom=0)
-    ax.yaxis.set_major_formatter(require("matplotlib.ticker", "plot").PercentFormatter(1.0))
+    ax.yaxis.set_major_formatter(lambda share, position: f"{100 * share:g}%")
 
 
 def _bin_axes(ax: Any, name: str, partition: Partition) -> tuple[Any, list[int], NDArray[Any]]:
     """Labelled axes, the codes that they show, and the position of each."""
     n_bins, weights = partition.n_bins, measures.known_counts(name, partition).sum(axis=1)
     codes = [code for code, weight in enumerate(weights) if code < n_bins or weight > 0]
-    ax = canvas.axes_or_new(ax, float(np.clip(0.3 * len(codes), 6.4, 12)))
+    labels = [canvas.plain(label, _MAX_LABEL) for label in _short_labels(partition)]
+    ax = canvas.axes_or_new(
+        ax, float(np.clip(0.3 * len(codes), 6.4, 12)), height_for(partition, 3.4)
+    )
     width = canvas.size_in_points(ax)[0]
     step = math.ceil(len(codes) * _LINE / width)
     # Missing and special values stand apart, each with room for its label.
     others = n_bins - 0.5 + step * np.arange(1, len(codes) - n_bins + 1)
     x = np.concatenate([np.arange(n_bins), others])
     labelled = [*range(0, n_bins, step), *range(n_bins, len(codes))]
-    labels = _short_labels(partition)
-    texts = [canvas.plain(labels[codes[at]], _MAX_LABEL) for at in labelled]
+    texts = [labels[codes[at]] for at in labelled]
     room = width * step / (x[-1] + 1.5)
     style: dict[str, Any] = {}
     if max(map(len, texts)) * _CHARACTER > room:
@@ -106,6 +109,11 @@ def _bin_axes(ax: Any, name: str, partition: Partition) -> tuple[Any, list[int],
     ax.set_xticks(x[labelled], texts, fontsize="small", **style)
     canvas.set_title(ax, name)
     return ax, codes, x
+
+
+def height_for(partition: Partition, bare: float) -> float:
+    """The height in inches of a plot, with room below it for upright labels."""
+    return bare + min(_MAX_LABEL, max(map(len, _short_labels(partition)))) * _CHARACTER / 72
 
 
 def _short_labels(partition: Partition) -> list[str]:

@@ -74,7 +74,7 @@ def draw_histogram(ax: Any, name: str, partition: Partition, values: Column, row
         layers.append(ax.stairs(top, edges, baseline=bottom, fill=True, color=color, alpha=0.85))
         bottom = top
     if rows.classes:
-        canvas.add_legend(ax, layers, rows.classes)
+        canvas.add_legend(ax, layers, rows.classes, "class")
     hidden = {
         "missing": codes == partition.n_bins,
         "special": codes > partition.n_bins,
@@ -85,6 +85,7 @@ def draw_histogram(ax: Any, name: str, partition: Partition, values: Column, row
         ax.set_xlabel(f"not shown: {', '.join(notes)}", fontsize="small")
     ax.set_ylabel("rows" if rows.weights is None else "weight")
     ax.set_ylim(bottom=0)
+    ax.locator_params("x", integer=bool((edges % 1 == 0.5).all()))
     _mark_cuts(ax, name, partition)
     return ax
 
@@ -116,8 +117,11 @@ def _mark_cuts(ax: Any, name: str, partition: Partition) -> None:
     drawable = np.abs(partition.cuts) < _LARGEST
     cuts, texts = partition.cuts[drawable], np.array(short_cuts(partition))[drawable]
     transform = ax.get_xaxis_transform()
-    ax.vlines(cuts, 0, 1, transform=transform, color="black", linestyle="--", linewidth=0.7)
+    # Many dashed lines would hide what is behind them.
+    style = {"linestyle": "--", "linewidth": 0.8} if len(cuts) < 10 else {"linewidth": 0.3}
+    ax.vlines(cuts, 0, 1, transform=transform, color="black", **style)
     ax.update_datalim(np.column_stack([cuts, np.zeros(len(cuts))]), updatey=False)
+    ax.locator_params("x", nbins=6)
     ax.autoscale_view()
     low, high = ax.get_xlim()
     free_from, labelled = -np.inf, []

@@ -67,21 +67,38 @@ def grid(
         if X is None:
             raise ValueError('kind="histogram" needs the data. Pass X.')
         sample, rows = values.read_sample(fitted, names, X, y, sample_weight)
-    panels = _new_panels(len(names)) if axes is None else np.ravel(np.array(axes, dtype=object))
+    kinds = {name: kind or _default_kind(binned[name]) for name in names}
+    if axes is None:
+        with_bars = [name for name in names if kinds[name] in ("event_rate", "woe", "shares")]
+        height = max([3.2, *(bins.height_for(binned[name], 2.5) for name in with_bars)])
+        panels = _new_panels(len(names), height)
+    else:
+        panels = np.ravel(np.array(axes, dtype=object))
     if len(panels) < len(names):
         raise ValueError(f"axes has {len(panels)} axes, but there are {len(names)} columns to draw")
+    try:
+        for position, (name, ax) in enumerate(zip(names, panels, strict=False)):
+            if kind == "histogram":
+                values.draw_histogram(ax, name, binned[name], sample[position], rows)
+            else:
+                _FROM_THE_FIT[kinds[name]](fitted, name, ax=ax)
+    except ValueError:
+        # A notebook would show the half-drawn figure under the error.
+        if axes is None:
+            require("matplotlib.pyplot", "plot").close(panels[0].figure)
+        raise
+    _drop_repeated_legends(panels[: len(names)])
+    return panels[: len(names)]
+
+
+def _drop_repeated_legends(panels: NDArray[np.object_]) -> None:
     legends = set()
-    for position, (name, ax) in enumerate(zip(names, panels, strict=False)):
-        if kind == "histogram":
-            values.draw_histogram(ax, name, binned[name], sample[position], rows)
-        else:
-            _FROM_THE_FIT[kind or _default_kind(binned[name])](fitted, name, ax=ax)
+    for ax in panels:
         if legend := ax.get_legend():
             texts = tuple(text.get_text() for text in legend.get_texts())
             if texts in legends:
                 legend.remove()
             legends.add(texts)
-    return panels[: len(names)]
 
 
 def _default_kind(partition: Partition) -> str:
@@ -90,13 +107,13 @@ def _default_kind(partition: Partition) -> str:
     return "shares" if partition.event is None else "event_rate"
 
 
-def _new_panels(count: int) -> NDArray[np.object_]:
+def _new_panels(count: int, height: float) -> NDArray[np.object_]:
     n_rows = math.ceil(count / max(3, math.isqrt(count)))
     n_columns = math.ceil(count / n_rows)
     _, axes = require("matplotlib.pyplot", "plot").subplots(
         n_rows,
         n_columns,
-        figsize=(4.4 * n_columns, 3.2 * n_rows),
+        figsize=(4.4 * n_columns, height * n_rows),
         layout="constrained",
         squeeze=False,
     )
