@@ -94,9 +94,14 @@ def _layout(value: Any, indent: str = "") -> str:
     if isinstance(value, dict) and value:
         lines = [f"{inner}{_layout(key)}: {_layout(item, inner)}" for key, item in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if isinstance(value, list) and any(isinstance(item, list | dict) for item in value):
+    if isinstance(value, list) and _needs_lines(value):
         return "[\n" + ",\n".join(inner + _layout(item, inner) for item in value) + f"\n{indent}]"
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def _needs_lines(items: list[Any]) -> bool:
+    kinds = set(map(type, items))
+    return dict in kinds or kinds == {list}
 
 
 def write_whole(path: str | os.PathLike[str], data: bytes) -> None:

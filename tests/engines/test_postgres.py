@@ -1,0 +1,87 @@
+"""The SQL export on a PostgreSQL server of the tests' own, on loopback."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pyarrow as pa
+import pytest
+from cutwise.export import to_sql
+from production import export_suite as suite
+
+TYPES = {
+    pa.float64(): "double precision",
+    pa.float32(): "real",
+    pa.int64(): "bigint",
+    pa.int16(): "smallint",
+    pa.string(): "text",
+}
+
+
+def server_programs():
+    """Debian keeps them off the PATH."""
+    found = [
+        shutil.which("initdb"),
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))[::-1],
+    ]
+    if not any(found):
+        pytest.fail("PostgreSQL's initdb was not found. On Debian: apt-get install postgresql")
+    return Path(next(filter(None, found))).parent
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def connection():
+    programs, port, password = server_programs(), free_port(), secrets.token_hex(16)
+    # PostgreSQL refuses to run as root, and no other user can enter pytest's own folders.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory(prefix="cutwise-postgres-") as folder:
+
+        def run(program, *arguments):
+            command = [programs / program, "--pgdata=data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, timeout=120)
+
+        Path(folder, "password").write_text(password)
+        for path in (folder, Path(folder, "password")) if user else ():
+            shutil.chown(path, user)
+        login = ["--username=cutwise", "--pwfile=password", "--auth=scram-sha-256"]
+        run("initdb", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
+        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off -c jit=off"
+        run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
+        try:
+            address = f"host=127.0.0.1 port={port} dbname=postgres user=cutwise"
+            with psycopg.connect(address, password=password, autocommit=True) as opened:
+                yield opened
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+class Postgres(suite.Engine):
+    def __init__(self, connection):
+        self.connection = connection
+
+    def __call__(self, fitted, table, **options):
+        fields = [f"{suite.quoted(f.name)} {TYPES.get(f.type, 'numeric')}" for f in table.schema]
+        with self.connection.transaction(force_rollback=True), self.connection.cursor() as cursor:
+            cursor.execute(f"CREATE TABLE given ({', '.join(fields)})")
+            with cursor.copy("COPY given FROM STDIN") as copy:
+                for row in zip(*table.to_pydict().values(), strict=True):
+                    copy.write_row(row)
+            cursor.execute(to_sql(fitted, "public.given", "postgres", **options))
+            return suite.as_columns([field.name for field in cursor.description], cursor.fetchall())
+
+
+class TestPostgres(suite.ExportSuite):
+    @pytest.fixture
+    def engine(self, connection):
+        return Postgres(connection)

@@ -1,0 +1,62 @@
+"""The SQL export and the native columns, on a local Spark session."""
+
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+from cutwise.export import to_spark, to_sql
+from production import export_suite as suite
+from pyspark.sql import SparkSession
+
+# PySpark leaves the sockets of its results for the garbage collector to close.
+pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("spark")
+    settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.local.dir": str(folder / "local"),
+        "spark.sql.warehouse.dir": str(folder / "warehouse"),
+        # The stricter mode, in which a division by zero is an error.
+        "spark.sql.ansi.enabled": "true",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        started = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+    yield started
+    started.stop()
+
+
+class Spark(suite.Engine):
+    def __init__(self, session, folder, native):
+        self.session, self.folder, self.native = session, folder, native
+
+    def __call__(self, fitted, table, **options):
+        path = self.folder / f"{len(list(self.folder.iterdir()))}.parquet"
+        pq.write_table(table.rename_columns([f"c{at}" for at in range(table.num_columns)]), path)
+        frame = self.session.read.parquet(str(path)).toDF(*table.column_names)
+        if self.native:
+            result = frame.select(to_spark(fitted, **options))
+        else:
+            frame.createOrReplaceTempView("given")
+            result = self.session.sql(to_sql(fitted, "given", "spark", **options))
+        return suite.as_columns(result.columns, result.collect())
+
+
+class TestSpark(suite.ExportSuite):
+    @pytest.fixture(params=["sql", "columns"])
+    def engine(self, request, session, tmp_path_factory):
+        return Spark(session, tmp_path_factory.mktemp("tables"), request.param == "columns")
+
+
+def test_without_a_session_the_error_says_so():
+    code = "import cutwise; cutwise.export.to_spark(cutwise.FixedDiscretizer([1]).fit([[1]]))"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "to_spark needs a Spark session" in result.stderr

@@ -1,0 +1,223 @@
+"""The tests that every export passes on its real engine.
+
+An engine is a function ``run(fitted, table, **options)`` that loads an Arrow table, applies the
+export with these options, and returns a dict from output column to its values in row order.
+"""
+
+import copy
+from decimal import Decimal
+
+import cutwise
+import numpy as np
+import pyarrow as pa
+import pytest
+from catalogue import ALL, CRISP, FUZZY, make
+from cutwise import FixedDiscretizer, TableDiscretizer
+
+SPECIAL = [-999.9, 0.25, np.inf]
+ODD_TEXTS = [
+    *("it's", 'say "hi"', "`tick`", "a.b", "^a.*$", "*", "(x|y)+[0]?", "back\\slash\\", "$1 $$"),
+    *("100% %s ? :p {0}", "a; -- b /* c", "two\nlines", " padded ", "select", "t", "NULL"),
+    *("年齢", "возраст", "عمر", "🙂"),
+]
+
+
+def training(n_rows=300):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, n_rows)
+    x = rng.normal(size=n_rows) + 2 * y
+    x[:30] = np.repeat([np.nan, *SPECIAL[:2]], 10)
+    return x, y
+
+
+def probes(partition, dtype):
+    """The values on which an export could differ from transform."""
+    limits = np.finfo(dtype)
+    marks = [0.0, *partition.cuts, *partition.special, *getattr(partition.sets, "centers", ())]
+    for side in (-1, 1) if hasattr(partition.sets, "half_widths") else ():
+        marks += list(partition.cuts + side * np.array(partition.sets.half_widths))
+    low, high = partition.value_range or (0, 1)
+    with np.errstate(over="ignore", under="ignore"):
+        marks = np.array(marks).astype(dtype)
+        narrowed = marks.astype(np.float32).astype(dtype)
+        near = [np.nextafter(marks, dtype(side)) for side in (-np.inf, np.inf)]
+        between = (low * np.linspace(0, 1, 9) + high * np.linspace(1, 0, 9)).astype(dtype)
+    far = np.array([np.nan, -0.0, -np.inf, np.inf, limits.min, limits.max, 1e9, -1e30], dtype)
+    return [None, *np.concatenate([far, marks, narrowed, *near, between]).tolist()]
+
+
+def probe_table(fitted, dtype=np.float64):
+    columns = {name: probes(partition, dtype) for name, partition in fitted.partitions_.items()}
+    n_rows, kind = max(map(len, columns.values())), pa.from_numpy_dtype(dtype)
+    return pa.table({n: pa.array((v * n_rows)[:n_rows], kind) for n, v in columns.items()})
+
+
+def transformed(fitted, table):
+    out = fitted.transform(table)
+    if isinstance(out, pa.Table):
+        return out.to_pydict()
+    dense = out.toarray() if hasattr(out, "toarray") else out
+    return dict(zip(fitted.get_feature_names_out(), dense.T.tolist(), strict=True))
+
+
+def assert_same(found, expected, *, exact=True):
+    """Null in SQL stands for NaN."""
+    np.testing.assert_equal(list(found), list(expected))
+    for name, values in expected.items():
+        if any(isinstance(value, str) for value in values):
+            np.testing.assert_equal(found[name], values, name)
+            continue
+        got, wanted = np.array(found[name], dtype=float), np.array(values, dtype=float)
+        peak = 0 if exact else np.nanmax(np.abs(wanted))
+        np.testing.assert_allclose(got, wanted, rtol=0, atol=1e-12 * peak, err_msg=name)
+
+
+def check(engine, fitted, table=None, *, exact=True):
+    table = probe_table(fitted) if table is None else table
+    assert_same(engine(fitted, table), transformed(fitted, table), exact=exact)
+
+
+def a_column_per_method(names, dtype=np.float64, **parameters):
+    x, y = training()
+    table = pa.table(dict.fromkeys(names, x.astype(dtype)))
+    per_column = {name: make(name) for name in names}
+    return TableDiscretizer(per_column=per_column, special=SPECIAL, **parameters).fit(table, y)
+
+
+class ExportSuite:
+    @pytest.mark.parametrize("missing", ["bin", "propagate"])
+    @pytest.mark.parametrize(
+        ("encode", "names"),
+        [
+            ("ordinal", ALL),
+            ("label", ALL),
+            ("woe", CRISP),
+            ("onehot", ["mdlp", "fixed"]),
+            ("membership", FUZZY),
+            ("mu", ["mufcm"]),
+        ],
+    )
+    def test_every_method_and_encoding(self, engine, encode, names, missing):
+        fitted = a_column_per_method(names, encode=encode, missing=missing)
+        check(engine, fitted, exact=encode not in ("membership", "mu"))
+
+    @pytest.mark.parametrize("encode", ["label", None])
+    @pytest.mark.parametrize(
+        ("fitted_as", "given_as"),
+        [(np.float32, np.float32), (np.float32, np.float64), (np.float64, np.float32)],
+    )
+    def test_float32(self, engine, fitted_as, given_as, encode):
+        fitted = a_column_per_method(["width", "fixed", *FUZZY], fitted_as, encode=encode)
+        table = engine.stored(probe_table(fitted, given_as))
+        check(engine, fitted, table, exact=encode == "label")
+
+    @pytest.mark.parametrize("closed", ["left", "right"])
+    def test_cuts_of_any_size_and_length_are_exact(self, engine, closed):
+        rng = np.random.default_rng(closed == "left")
+        long = rng.normal(size=150) * 10.0 ** rng.integers(-320, 300, 150)
+        short = [float(f"{v:.{n}g}") for n in range(1, 18) for v in rng.lognormal(0, 9, 12)]
+        ends = [5e-324, -1.7976931348623157e308, 1e308, 2.0**53, 2.0**63, 0.0, 0.1, 1e22, 1e23]
+        cuts = np.unique([*long, *short, *ends])
+        check(engine, FixedDiscretizer(cuts, closed).fit(pa.table({"x": [1.0]})))
+
+    def test_names_and_labels_stay_text(self, engine):
+        table = pa.table({text: [1.0, 2.0] for text in [*ODD_TEXTS, "ab"]})
+        fitted = TableDiscretizer(FixedDiscretizer([1.5]), encode="label").fit(table)
+        for text in ODD_TEXTS:
+            fitted = fitted.name_bins(text, [text, text + "${env:HOME}"])
+        check(engine, fitted)
+
+    def test_names_stay_text_in_fuzzy_and_unbinned_columns(self, engine):
+        table = pa.table({text: [1.0, 2.0, 4.0] for text in ODD_TEXTS[:10]})
+        fitted = TableDiscretizer("mufcm", n_bins=2, columns=ODD_TEXTS[:5], special=[0.1])
+        fitted = fitted.fit(table).name_bins("a.b", ["it's", '"\\'])
+        check(engine, fitted, table, exact=False)
+
+    def test_integers_decimals_and_other_columns(self, engine):
+        table = pa.table(
+            {
+                "text": ["a", None, "c", "d"],
+                "small": pa.array([-100, None, 3, 100], pa.int16()),
+                "large": [2**62, -(2**62), None, 2**24],
+                "price": pa.array([Decimal("2.99"), Decimal("3.00"), None, Decimal("0.10")]),
+            }
+        )
+        fitted = TableDiscretizer(FixedDiscretizer([2.99, 3]), special=[0.1, 2**24 + 1])
+        check(engine, fitted.fit(table), table)
+
+    @pytest.mark.parametrize("scale", [1e-200, 1e200])
+    @pytest.mark.parametrize("encode", ["membership", "mu"])
+    def test_fuzzy_sets_in_any_unit(self, engine, scale, encode):
+        x, y = training()
+        names = FUZZY if encode == "membership" else ["mufcm"]
+        table = pa.table(dict.fromkeys(names, x[30:] * scale))
+        fitted = TableDiscretizer(per_column={name: name for name in names}, encode=encode)
+        check(engine, fitted.fit(table, y[30:]), exact=False)
+
+    def test_fuzzy_sets_of_every_shape(self, engine):
+        x = np.array([-8.0, -7.0, -6.0, 0.0, 0.0, 0.0, 6.0, 7.0, 8.0])
+        shapes = {
+            "shoulders": make("mufcm", shoulders=True),
+            "flat_ends": make("fcm", shoulders=True),
+            "nearly_crisp": make("fcm", m=1.01),
+            "very_fuzzy": make("fcm", m=9, shoulders=True, n_bins=2),
+            "on_values": make("mufcm", n_bins=9),
+            "one": make("mufcm", n_bins=1),
+            "single": make("fcm", n_bins=1),
+            "at_zero": make("fuzzy-cut", discretizer=FixedDiscretizer([0])),
+            "step": make("fuzzy-cut", discretizer=FixedDiscretizer([0, 9], "right")),
+            "uncut": make("fuzzy-cut", discretizer=FixedDiscretizer([])),
+        }
+        fitted = TableDiscretizer(per_column=shapes).fit(pa.table(dict.fromkeys(shapes, x)))
+        check(engine, fitted, exact=False)
+
+    @pytest.mark.parametrize("encode", ["ordinal", "label", None])
+    def test_constant_and_empty_columns(self, engine, encode):
+        values = {"constant": [7.0] * 4, "empty": [np.nan] * 4}
+        per_column = {f"{kind} {name}": name for kind in values for name in ["mdlp", *FUZZY]}
+        table = pa.table({column: values[column.split()[0]] for column in per_column})
+        fitted = TableDiscretizer(per_column=per_column, encode=encode).fit(table, [0, 1, 0, 1])
+        check(engine, fitted, exact=encode is not None)
+
+    def test_edited_and_reloaded(self, engine, tmp_path):
+        x, y = training()
+        table = pa.table({"x": x})
+        fitted = cutwise.MonotonicDiscretizer(encode="woe", special=SPECIAL).fit(table, y)
+        edited = fitted.round_cuts("x", 1).add_cut("x", 50, table, y)
+        cutwise.save(edited, tmp_path / "bins.json")
+        given = probe_table(edited)
+        assert_same(engine(cutwise.load(tmp_path / "bins.json"), given), transformed(edited, given))
+
+    def test_keep_and_encode(self, engine):
+        table = pa.table({"x": [1.0, 2.0, None], "id": [7, 8, 9]})
+        fitted = FixedDiscretizer([2]).fit(table.select(["x"]))
+        labels = transformed(copy.copy(fitted).set_params(encode="label"), table.select(["x"]))
+        assert_same(engine(fitted, table, keep=["id"], encode="label"), {"id": [7, 8, 9], **labels})
+
+    @pytest.mark.parametrize("encode", ["ordinal", "membership"])
+    def test_missing_error_stops_the_query(self, engine, encode):
+        table = pa.table({"age": [1.0, 2.0, 6.0]})
+        fitted = make("mufcm", n_bins=2, missing="error", encode=encode).fit(table)
+        check(engine, fitted, table, exact=False)
+        for gap in (None, np.nan):
+            with pytest.raises(Exception, match="has a missing value"):
+                engine(fitted, pa.table({"age": [1.0, gap]}))
+
+    def test_an_absent_column_is_an_error(self, engine):
+        fitted = FixedDiscretizer([2]).fit(pa.table({"age": [1.0]}))
+        with pytest.raises(Exception, match="age"):
+            engine(fitted, pa.table({"other": [1.0]}))
+
+
+class Engine:
+    def stored(self, table):
+        """The table with the types that the engine gives it."""
+        return table
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def as_columns(names, rows):
+    return {name: [row[at] for row in rows] for at, name in enumerate(names)}

@@ -1,0 +1,144 @@
+import sqlite3
+from contextlib import closing
+from decimal import Decimal
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+import sqlglot
+from catalogue import make
+from cutwise import FixedDiscretizer, TableDiscretizer
+from cutwise.export import to_polars, to_sql
+from polars.testing import assert_frame_equal
+from production import export_suite as suite
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+
+DIALECTS = ["duckdb", "postgres", "sqlite", "spark"]
+
+
+class DuckDB(suite.Engine):
+    def __init__(self):
+        self.connection = duckdb.connect(config={"threads": 1})
+
+    def __call__(self, fitted, table, **options):
+        self.connection.register("given", table)
+        result = self.connection.execute(to_sql(fitted, "given", "duckdb", **options))
+        return suite.as_columns([field[0] for field in result.description], result.fetchall())
+
+
+class SQLite(suite.Engine):
+    def stored(self, table):
+        return table.cast(pa.schema([(name, pa.float64()) for name in table.column_names]))
+
+    def __call__(self, fitted, table, **options):
+        columns = [
+            [float(value) if isinstance(value, Decimal) else value for value in column]
+            for column in table.to_pydict().values()
+        ]
+        with closing(sqlite3.connect(":memory:")) as connection:
+            names, marks = map(suite.quoted, table.column_names), "?" * table.num_columns
+            connection.execute(f"CREATE TABLE given ({', '.join(names)})")
+            insert = f"INSERT INTO given VALUES ({', '.join(marks)})"
+            connection.executemany(insert, zip(*columns, strict=True))
+            result = connection.execute(to_sql(fitted, "given", "sqlite", **options))
+            return suite.as_columns([field[0] for field in result.description], result.fetchall())
+
+
+class Polars(suite.Engine):
+    def __call__(self, fitted, table, **options):
+        result = pl.from_arrow(table).lazy().select(to_polars(fitted, **options)).collect()
+        return result.to_dict(as_series=False)
+
+
+class TestEngines(suite.ExportSuite):
+    @pytest.fixture(scope="class", params=[DuckDB, SQLite, Polars])
+    @staticmethod
+    def engine(request):
+        return request.param()
+
+
+def fixed(*names, cuts=(2,), **parameters):
+    return FixedDiscretizer(cuts, **parameters).fit(pa.table({name: [1.0] for name in names}))
+
+
+@pytest.mark.parametrize("missing", ["bin", "propagate"])
+@pytest.mark.parametrize("encode", ["ordinal", "label", "woe", "onehot"])
+def test_polars_gives_the_types_of_transform(encode, missing):
+    x, y = suite.training()
+    frame = pl.DataFrame({"few": x, "note": y.astype(str), "many": x})
+    per_column = {"many": make("width", n_bins=260 if encode == "ordinal" else 3)}
+    fitted = TableDiscretizer(per_column=per_column, encode=encode, missing=missing).fit(frame, y)
+    assert_frame_equal(frame.select(to_polars(fitted)), fitted.transform(frame), check_exact=True)
+    assert frame.clear().select(to_polars(fitted)).schema == fitted.transform(frame).schema
+
+
+def test_polars_codes_of_an_array_share_one_type():
+    frame = pl.DataFrame({"a": [1.0], "b": [1.0]})
+    fitted = FixedDiscretizer([[1], list(range(300))]).fit(frame)
+    assert frame.with_columns(to_polars(fitted)).dtypes == [pl.UInt16, pl.UInt16]
+
+
+@pytest.mark.parametrize("engine", [DuckDB, SQLite, Polars])
+def test_thousands_of_cuts_and_hundreds_of_special_values(engine):
+    fitted = fixed("x", cuts=np.arange(3000) / 7, special=-np.arange(1, 301))
+    suite.check(engine(), fitted, pa.table({"x": np.arange(-310, 450, 0.5)}))
+
+
+def test_sqlite_reads_numbers_stored_as_text_and_other_text_as_missing():
+    table = pa.table({"x": ["1.5", "2", "1e1", "", "NA", None]})
+    assert SQLite()(fixed("x"), table) == {"x": [0, 1, 1, 2, 2, 2]}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_statement_is_one_select(dialect):
+    fitted = fixed(*suite.ODD_TEXTS)
+    (statement,) = sqlglot.parse(to_sql(fitted, table="x; y", dialect=dialect), dialect)
+    assert statement.named_selects == suite.ODD_TEXTS
+    assert len(list(statement.find_all(sqlglot.exp.Select))) == 1
+
+
+@pytest.mark.parametrize("table", ["sales.loans", ("sales", "a.b"), 'sales.the "x" table'])
+def test_tables_in_a_schema(table):
+    name = table.split(".")[1] if isinstance(table, str) else table[1]
+    with duckdb.connect() as connection:
+        connection.execute("CREATE SCHEMA sales")
+        connection.execute(f"CREATE TABLE sales.{suite.quoted(name)} AS SELECT 5 AS x")
+        assert connection.execute(to_sql(fixed("x"), table)).fetchall() == [(1,)]
+
+
+def test_a_named_target_is_not_selected():
+    table = pa.table({"y": [0, 1], "x": [1.0, 2.0], "id": ["a", "b"]})
+    fitted = TableDiscretizer().fit(table, "y")
+    assert list(DuckDB()(fitted, table.drop_columns("y"))) == ["x", "id"]
+
+
+@pytest.mark.parametrize(
+    ("export", "error", "message"),
+    [
+        (lambda: to_sql(fixed("x"), "t", "oracle"), ValueError, "dialect must be one of 'duckdb'"),
+        (lambda: to_sql(fixed("x"), None), TypeError, "table must be a name"),
+        (lambda: to_sql(fixed("x"), "a..b"), ValueError, "table must be a name"),
+        (lambda: to_sql(fixed("x"), "t", keep=[1]), TypeError, "keep must be a list"),
+        (lambda: to_sql(fixed("x"), "t", keep=["x"]), ValueError, "two columns called 'x'"),
+        (lambda: to_sql(fixed("x"), "t", encode="mu"), ValueError, "encode for column 'x'"),
+        (lambda: to_sql(fixed("x"), "t", encode="woe"), ValueError, "needs two classes"),
+        (lambda: to_sql(fixed("a\0b"), "t"), ValueError, "NUL"),
+        (lambda: to_sql(fixed("${x}"), "t", "spark"), ValueError, "as a variable"),
+        (lambda: to_sql(fixed("Age", "age"), "t"), ValueError, "ignores case"),
+        (lambda: to_sql(fixed("é" * 32, encode="onehot"), "t", "postgres"), ValueError, "63 bytes"),
+        (lambda: to_polars(make("mdlp")), NotFittedError, "not fitted"),
+        (lambda: to_polars(make_pipeline(fixed("x"))), TypeError, "pass the step"),
+        (lambda: to_polars(make("fcm").fit([[0], [1e300]])), ValueError, "too wide or too narrow"),
+        (
+            lambda: to_polars(make("fcm", n_bins=101).fit(np.arange(101).reshape(-1, 1))),
+            ValueError,
+            "at most 100",
+        ),
+    ],
+)
+def test_refusals(export, error, message):
+    with pytest.raises(error, match=message):
+        export()

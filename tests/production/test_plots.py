@@ -1,0 +1,118 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from catalogue import FUZZY, column, make
+from cutwise import FixedDiscretizer, TableDiscretizer, plot
+from matplotlib.figure import Figure
+from production.loans import SENTINEL, loans, numbers_and_labels
+
+X, Y = numbers_and_labels()
+
+
+@pytest.fixture(autouse=True)
+def without_a_screen():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+@pytest.fixture
+def fitted():
+    return FixedDiscretizer([30, 45], special=[SENTINEL]).fit(X, Y)
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def test_the_histogram_has_every_row_and_cut(fitted):
+    ax = Figure().subplots()
+    assert plot.histogram(fitted, "age", X, Y, ax=ax) is ax
+    layers = [patch.get_data() for patch in ax.patches]
+    drawn = [(layer.values - layer.baseline).sum() for layer in layers]
+    assert drawn == fitted.partitions_["age"].counts[:3].sum(axis=0).tolist()
+    assert [segment[0, 0] for segment in ax.collections[0].get_segments()] == [30, 45]
+    assert texts(ax.get_legend().get_texts()) == ["no", "yes"]
+    assert ax.get_xlabel() == "not shown: 20 missing, 15 special"
+    assert not plt.get_fignums()
+
+
+def test_a_histogram_needs_no_labels_and_sets_outliers_aside(fitted):
+    ax = plot.histogram(fitted, "age", [*X["age"], 1e9, np.inf], sample_weight=2)
+    assert ax.get_xlim()[1] < 100
+    assert ax.get_xlabel() == "not shown: 40 missing, 30 special, 4 far out"
+
+
+def test_the_bars_and_points_are_the_tables(fitted):
+    table = fitted.table("age")
+    ax = plot.woe(fitted, "age")
+    assert [bar.get_height() for bar in ax.patches] == list(table["woe"])
+    assert texts(ax.get_xticklabels()) == [
+        "[-∞, 30)",
+        "[30, 45)",
+        "[45, ∞)",
+        "missing",
+        "special -9",
+    ]
+    ax = plot.event_rate(fitted, "age")
+    assert [bar.get_height() for bar in ax.patches] == list(table["share"])
+    assert [*ax.lines[0].get_ydata(), *ax.lines[1].get_ydata()] == list(table["event_rate"])
+
+
+@pytest.mark.parametrize(("name", "mu"), [*((name, False) for name in FUZZY), ("mufcm", True)])
+def test_the_curves_are_transforms(name, mu):
+    sets = make(name, encode="mu" if mu else "membership").fit(column(X["amount"]), Y)
+    lines = plot.memberships(sets, mu=mu).lines
+    curves = np.column_stack([line.get_ydata() for line in lines])
+    np.testing.assert_allclose(curves, sets.transform(column(lines[0].get_xdata())))
+
+
+def test_the_grid_picks_a_plot_for_each_column():
+    table = loans()
+    binned = TableDiscretizer(per_column={"amount": "mufcm"}).fit(table, "bad")
+    assert [ax.get_title() for ax in plot.grid(binned, table)] == ["noise", "age", "amount"]
+    assert plot.grid(binned, columns=["amount"])[0].get_ylabel() == "membership"
+    assert plot.grid(TableDiscretizer().fit(table))[0].get_ylabel() == "share of weight"
+    axes = Figure().subplots(2, 2)
+    assert list(plot.grid(binned, kind="woe", axes=axes)) == list(axes.flat[:3])
+
+
+def test_long_names_and_thirty_bins_stay_legible():
+    name = "$\\frac$ " + "a very long description of a column " * 6
+    table = pd.DataFrame({name: np.random.default_rng(0).lognormal(size=400)})
+    binned = make("frequency", n_bins=30).fit(table, Y.map({"no": "_no", "yes": "$\\y$"}))
+    binned = binned.name_bins(name, {0: name})
+    for ax in (plot.event_rate(binned), plot.woe(binned), plot.grid(binned, kind="shares")[0]):
+        ax.figure.draw_without_rendering()
+        for text in (ax.title, *ax.get_xticklabels()):
+            assert ax.figure.bbox.count_contains(text.get_window_extent().corners()) == 4
+        assert ax.get_position().height > 0.35
+    assert texts(ax.get_legend().get_texts()) == ["\\$\\y\\$", "_no"]
+
+
+@pytest.mark.parametrize("values", [[7.0] * 2, [np.nan] * 2, [-1.5e308, 1.5e308], [1, 1 + 2e-16]])
+def test_degenerate_columns(values):
+    sets, axes = make("fcm").fit(column(values), [0, 1]), Figure().subplots(3)
+    plot.histogram(sets, 0, values, ax=axes[0])
+    plot.memberships(sets, ax=axes[1])
+    plot.event_rate(sets, ax=axes[2])
+    axes[0].figure.draw_without_rendering()
+    assert all(np.isfinite(ax.get_xlim()).all() for ax in axes)
+
+
+def test_refusals_leave_no_figure_open(fitted):
+    unlabelled = make("fcm").fit(X)
+    for draw, message in [
+        (lambda: plot.woe(unlabelled, "age"), "needs two classes, but column 'age'"),
+        (lambda: plot.event_rate(fitted.add_cut("age", 1), "age"), "has no counts"),
+        (lambda: plot.memberships(fitted, "age"), "has crisp bins"),
+        (lambda: plot.memberships(unlabelled, "age", mu=True), "only μFCM"),
+        (lambda: plot.grid(fitted, kind="pie"), "kind must be one of"),
+        (lambda: plot.grid(fitted, kind="histogram"), "Pass X"),
+        (lambda: plot.grid(fitted, kind="memberships"), "has crisp bins"),
+        (lambda: plot.grid(fitted, axes=Figure().subplots(2)), "has 2 axes"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            draw()
+    assert not plt.get_fignums()
