@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from catalogue import ALL, labels_for, make
 from cutwise import distributed
+from cutwise._table.discretizer import TableDiscretizer
 from sklearn.exceptions import NotFittedError
 
 
@@ -61,6 +62,16 @@ def test_series_and_arrays_are_aligned(table, backend):
         (unsized, frame.y, frame.w.to_dask_array()),
     ]:
         assert list(distributed.fit(make("mdlp"), *arguments).partitions_.values()) == expected
+
+
+def test_a_mixed_table(table):
+    table = table.assign(name=pd.Series(["x"] * len(table), dtype="string[pyarrow]"))
+    found = distributed.fit(TableDiscretizer(encode="label"), in_parts(table), "y", "w")
+    expected = TableDiscretizer(encode="label").fit(table, "y", "w")
+    assert found.partitions_ == expected.partitions_
+    pd.testing.assert_frame_equal(
+        found.transform(in_parts(table)).compute(), expected.transform(table)
+    )
 
 
 def test_only_a_summary_reaches_the_client():

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from catalogue import ALL, column, labels_for, make
 from cutwise._partition.sets import sets_to_dict
+from cutwise._table.discretizer import TableDiscretizer
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
@@ -201,3 +202,22 @@ def test_small_weights_are_judged_over_all_parts():
     with warnings.catch_warnings(record=True) as caught:
         streamed.partial_fit([[1]], [0], [5])
     assert not caught
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_mixed_table(library):
+    rows = range(40)
+    columns = {"id": [f"r{n}" for n in rows], "a": [*rows], "b": [n % 7 - 1.0 for n in rows]}
+    columns |= {"y": ["no"] * 25 + ["yes"] * 15, "w": [n % 3 for n in rows]}
+    streamed = TableDiscretizer(per_column={"b": "kmeans"}, special={"b": [-1]})
+    for part in slice(30, 40), slice(0, 10), slice(10, 30):
+        streamed.partial_fit(library({k: values[part] for k, values in columns.items()}), "y", "w")
+    whole = clone(streamed).fit(library(columns), "y", "w")
+    assert streamed.partitions_ == whole.partitions_
+    assert streamed.transform(library(columns)).equals(whole.transform(library(columns)))
+
+
+def test_a_column_that_turns_numeric_is_not_passed_over():
+    streamed = TableDiscretizer().partial_fit(pd.DataFrame({"a": [1], "b": [None]}))
+    with pytest.raises(ValueError, match="column 'b' would be binned now"):
+        streamed.partial_fit(pd.DataFrame({"a": [1], "b": [2]}))

@@ -1,0 +1,1 @@
+"""The ``cutwise`` command. Its modules import the ``cli`` extra freely."""

@@ -1,0 +1,109 @@
+"""What each column holds, judged on every row, and so whether it can be binned."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cutwise._cli import sql
+from cutwise._cli.files import File, Files
+from cutwise._cli.options import CsvOptions
+from cutwise._cli.terminal import counted, quoted
+
+_NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
+_WITH_MARKS = r"\s*[+-]?\d*([.,]\d+)+([eE][+-]?\d+)?\s*"
+
+
+class Contents(NamedTuple):
+    """The counts are of the values that are not missing."""
+
+    n_numbers: int = 0
+    n_whole: int = 0
+    n_texts: int = 0
+    # Texts that would be numbers with another decimal or thousands mark.
+    n_marked: int = 0
+    # The least and the greatest text, a text with marks, and a number with leading zeros.
+    first_text: str | None = None
+    last_text: str | None = None
+    marked: str | None = None
+    padded: str | None = None
+
+    def plus(self, other: "Contents") -> "Contents":
+        counts = (own + more for own, more in zip(self[:4], other[:4], strict=True))
+        examples = (
+            pick((text for text in pair if text is not None), default=None)
+            for pick, *pair in zip((min, max, min, min), self[4:], other[4:], strict=True)
+        )
+        return Contents(*counts, *examples)  # type: ignore[arg-type]
+
+    @property
+    def is_codes(self) -> bool:
+        return self.padded is not None and self.n_whole == self.n_numbers
+
+    @property
+    def is_spoilt_numbers(self) -> bool:
+        """Mostly numbers, or numbers and a single marker, however often that occurs."""
+        if not self.n_texts:
+            return False
+        one_marker = self.n_numbers > 0 and self.first_text == self.last_text
+        return one_marker or self.n_numbers + self.n_marked >= self.n_texts - self.n_marked
+
+
+def is_numeric_type(type_name: str) -> bool:
+    return _NUMERIC_TYPE.fullmatch(type_name) is not None
+
+
+def read_contents(files: Files, names: Sequence[str]) -> tuple[int, dict[str, Contents]]:
+    """The number of rows, and the contents of these columns of text, in one pass."""
+    n_rows, totals = 0, dict.fromkeys(names, Contents())
+    for file in files.files:
+        count, *found = files.row(file, _query(file, names, files.options))
+        n_rows += count
+        width = len(Contents._fields)
+        for position, name in enumerate(names):
+            own = Contents(*found[position * width : (position + 1) * width])
+            totals[name] = totals[name].plus(own)
+    return n_rows, totals
+
+
+def _query(file: File, names: Sequence[str], options: CsvOptions) -> str:
+    parsed, sorted_out, totals = ["1"], ["1"], ["count(*)"]
+    for position, name in enumerate(names):
+        text, number, stray = (f"{part}{position}" for part in ("text", "number", "stray"))
+        column = f"CAST({sql.identifier(name)} AS VARCHAR)"
+        parsed += [f"{column} AS {text}", f"{sql.number(column, options)} AS {number}"]
+        is_stray = f"CASE WHEN {number} IS NULL THEN NOT {sql.is_missing_number(text, options)} END"
+        sorted_out += [text, number, f"CASE WHEN {is_stray} THEN {text} END AS {stray}"]
+        whole = f"{number} = trunc({number}) AND abs({number}) < 2 ** 53"
+        marked = f"CASE WHEN regexp_full_match({stray}, '{_WITH_MARKS}') THEN {stray} END"
+        padded = (
+            f"CASE WHEN {text} >= '00' AND {text} < '0:' AND {number} IS NOT NULL THEN {text} END"
+        )
+        totals += [f"count({number})", f"count(CASE WHEN {whole} THEN 1 END)", f"count({stray})"]
+        totals += [f"count({marked})", f"min({stray})", f"max({stray})"]
+        totals += [f"min({marked})", f"min({padded})"]
+    rows = f"SELECT {', '.join(sorted_out)} FROM (SELECT {', '.join(parsed)} FROM {file.source})"
+    return f"SELECT {', '.join(totals)} FROM ({rows})"
+
+
+def why_left_alone(contents: Contents) -> str | None:
+    """None for a column that is binned unless the user says otherwise."""
+    if contents.n_texts:
+        numbers = f", and {counted(contents.n_numbers, 'number')}" if contents.n_numbers else ""
+        return f"text, such as {quoted(contents.first_text or '')}{numbers}"
+    if contents.is_codes:
+        return f"codes such as {quoted(contents.padded or '')}; to bin it, name it in --columns"
+    return None if contents.n_numbers else "empty"
+
+
+def remedy(text: str, options: CsvOptions) -> str:
+    """The flag that would make sense of a text among numbers."""
+    if not re.fullmatch(_WITH_MARKS, text):
+        return f"If that marks a missing value, pass --na {shlex.quote(text[:60])}."
+    if "," in text and "." in text and text.rfind(",") > text.rfind("."):
+        return "If the comma is the decimal mark, pass --decimal ',' --thousands '.'."
+    other = "," if options.decimal == "." else "."
+    return (
+        f"If {other!r} is the decimal mark, pass --decimal {other!r}; if it parts thousands, "
+        f"pass --thousands {other!r}."
+    )

@@ -1,0 +1,88 @@
+"""The flags that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from cutwise._cli.terminal import reporting
+
+
+def _flags_in(panel: str) -> Callable[..., Any]:
+    def flag(text: str, *names: str, **settings: Any) -> Any:
+        return typer.Option(*names, help=text, rich_help_panel=panel, **settings)
+
+    return flag
+
+
+_csv, _column = _flags_in("Reading CSV"), _flags_in("Columns")
+method_flag, parameter_flag = _flags_in("Method"), _flags_in("Parameters of single methods")
+
+
+@dataclass(frozen=True)
+class CsvOptions:
+    sep: Annotated[
+        str | None, _csv("The separator, such as ';', ' ' or tab. By default DuckDB finds it.")
+    ] = None
+    decimal: Annotated[str, _csv("The decimal mark: '.' or ','.")] = "."
+    thousands: Annotated[str | None, _csv("The mark between thousands, if any.")] = None
+    encoding: Annotated[str, _csv("utf-8, utf-16 or latin-1.")] = "utf-8"
+    skip: Annotated[int | None, _csv("The number of lines to skip at the top.", min=0)] = None
+    header: Annotated[
+        bool | None,
+        _csv("Whether the first row names the columns. By default DuckDB decides."),
+    ] = None
+    names: Annotated[str | None, _csv("Names for all columns, with commas between.")] = None
+    na: Annotated[list[str] | None, _csv("A marker of missing values. Repeatable.")] = None
+    quote: Annotated[str, _csv("The quotation mark, or '' for none.")] = '"'
+    escape: Annotated[
+        str | None, _csv("What precedes a quotation mark in a field. By default it is doubled.")
+    ] = None
+    comment: Annotated[str | None, _csv("The character that starts a comment.")] = None
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    target: Annotated[str | None, _column("The column of class labels.", "--target", "-t")] = None
+    columns: Annotated[
+        list[str] | None,
+        _column(
+            "The columns to bin, with commas between. By default the numeric ones.",
+            "--columns",
+            "-c",
+        ),
+    ] = None
+    exclude: Annotated[
+        list[str] | None, _column("Columns to leave alone, such as identifiers.", "--exclude", "-x")
+    ] = None
+    skip_unlabelled: Annotated[
+        bool, _column("Leave out rows whose target is missing.", "--skip-unlabelled")
+    ] = False
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer each field of a dataclass parameter as a flag, and reports failures."""
+    parameters = inspect.signature(function).parameters.values()
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(function)
+    def run(**flags: Any) -> None:
+        for name, group in groups.items():
+            flags[name] = group(**{field: flags.pop(field) for field in fields[name]})
+        with reporting():
+            function(**flags)
+
+    flat = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for own in parameters
+        for parameter in (fields[own.name].values() if own.name in groups else [own])
+    ]
+    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return run

@@ -1,0 +1,108 @@
+"""What the user sees on standard error: notes, progress, and one line for a failure."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import typer
+from rich import progress
+from rich.console import Console
+
+from cutwise._analysis.report import printable
+
+_REFUSALS = (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError)
+_MAX_QUOTED_LENGTH = 60
+
+
+_notes: list[str] = []
+
+
+def note(message: str) -> None:
+    """Notes wait until the command succeeds, so that a failure is one line."""
+    _notes.append(message)
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def quoted(text: str) -> str:
+    """Text from a file, short enough for a message."""
+    return repr(text if len(text) <= _MAX_QUOTED_LENGTH else text[:_MAX_QUOTED_LENGTH] + "...")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Yields a function that adds to the count. Only a terminal shows the bar."""
+    columns = (
+        progress.TextColumn(title, markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    console, hidden = Console(stderr=True), not sys.stderr.isatty()
+    with progress.Progress(*columns, console=console, transient=True, disable=hidden) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda done: bar.advance(task, done)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Turns each warning, and a refusal or a signal, into one line."""
+    received: list[int] = []
+
+    def stop(number: int, _: Any) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_: note(f"Warning: {message}")
+            yield
+            sys.stdout.flush()
+        for message in dict.fromkeys(_notes):
+            _say(message)
+    except BaseException as error:
+        # DuckDB and Arrow wrap an interrupt in errors of their own.
+        if received:
+            _say("cutwise: interrupted")
+            raise typer.Exit(128 + received[0]) from None
+        if not isinstance(error, (*_REFUSALS, duckdb.Error, pa.ArrowException)):
+            raise
+        # A reader such as `head` closes the pipe when it has seen enough.
+        if not isinstance(error, BrokenPipeError):
+            _say(f"cutwise: {_one_line(error)}")
+        _discard_unwritable_output()
+        raise typer.Exit(1) from None
+    finally:
+        _notes.clear()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _one_line(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "out of memory. Choose fewer --columns, or lower --max-cells."
+    return str(error).partition("\n")[0]
+
+
+def _discard_unwritable_output() -> None:
+    """Otherwise Python tries again on exit, and prints a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
