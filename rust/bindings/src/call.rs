@@ -9,6 +9,11 @@ use numpy::PyReadonlyArray1;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+/// The system allocator hands large buffers back at once, so every column would pay for
+/// fresh pages, which costs about as much as sorting it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How to run a call: the number of threads, and whether to skip the fast paths.
 #[derive(FromPyObject, Clone, Copy)]
 pub struct Effort(usize, bool);

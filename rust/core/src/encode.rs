@@ -3,8 +3,6 @@
 use crate::simd;
 
 const LANES: usize = 32;
-/// Up to here, comparing with every threshold beats a binary search.
-const MAX_COMPARED: usize = 48;
 
 /// An unsigned type that codes are written in.
 pub trait Code: Copy + Send {
@@ -37,53 +35,55 @@ impl Coder {
         simd::run(
             #[inline(always)]
             || {
-                let (value_chunks, value_rest) = values.as_chunks::<LANES>();
-                let (code_chunks, code_rest) = codes.as_chunks_mut::<LANES>();
-                for (values, codes) in value_chunks.iter().zip(code_chunks) {
-                    let wide = self.encode_lanes(values);
-                    for lane in 0..LANES {
-                        codes[lane] = C::truncate(wide[lane]);
-                    }
+                // With few thresholds, comparing with every one beats a binary search.
+                match self.thresholds.len() {
+                    ..=2 => self.compare::<2, C>(values, codes),
+                    3..=5 => self.compare::<5, C>(values, codes),
+                    6..=10 => self.compare::<10, C>(values, codes),
+                    11..=20 => self.compare::<20, C>(values, codes),
+                    21..=40 => self.compare::<40, C>(values, codes),
+                    _ => self.search(values, codes),
                 }
-                for (&x, code) in value_rest.iter().zip(code_rest) {
-                    *code = C::truncate(self.encode_lanes(&[x])[0]);
+                for &(exact, code) in self.exact.iter().rev() {
+                    simd::replace_where(values, codes, |x| x == exact, C::truncate(code.into()));
                 }
             },
         );
     }
 
-    /// Codes are as wide as the values, so that both stay in the same vector lanes.
     #[inline(always)]
-    fn encode_lanes<const N: usize>(&self, values: &[f64; N]) -> [u64; N] {
-        let mut codes = [0u64; N];
-        if self.thresholds.len() <= MAX_COMPARED {
-            for &threshold in &self.thresholds {
-                for lane in 0..N {
-                    codes[lane] += u64::from(values[lane] >= threshold);
-                }
+    fn compare<const N: usize, C: Code>(&self, values: &[f64], codes: &mut [C]) {
+        // No value reaches NaN.
+        let mut thresholds = [f64::NAN; N];
+        thresholds[..self.thresholds.len()].copy_from_slice(&self.thresholds);
+        let missing = u64::from(self.missing);
+        for (code, &x) in codes.iter_mut().zip(values) {
+            let mut reached = if x.is_nan() { missing } else { 0 };
+            for threshold in thresholds {
+                reached += u64::from(x >= threshold);
             }
-        } else {
-            codes = self.search_lanes(values);
+            *code = C::truncate(reached);
         }
-        for lane in 0..N {
-            codes[lane] = if values[lane].is_nan() { self.missing.into() } else { codes[lane] };
-        }
-        for &(exact, code) in self.exact.iter().rev() {
-            for lane in 0..N {
-                codes[lane] = if values[lane] == exact { code.into() } else { codes[lane] };
+    }
+
+    #[inline(never)]
+    fn search<C: Code>(&self, values: &[f64], codes: &mut [C]) {
+        for (values, codes) in values.chunks(LANES).zip(codes.chunks_mut(LANES)) {
+            let mut lanes = [0.0; LANES];
+            lanes[..values.len()].copy_from_slice(values);
+            for ((code, x), passed) in codes.iter_mut().zip(values).zip(self.search_lanes(&lanes)) {
+                *code = C::truncate(if x.is_nan() { self.missing.into() } else { passed });
             }
         }
-        codes
     }
 
     /// Binary searches in step, without branches, so that their loads overlap.
-    #[inline(never)]
-    fn search_lanes<const N: usize>(&self, values: &[f64; N]) -> [u64; N] {
-        let mut passed = [0u64; N];
+    fn search_lanes(&self, values: &[f64; LANES]) -> [u64; LANES] {
+        let mut passed = [0u64; LANES];
         let mut open = self.thresholds.len();
         while open > 0 {
             let step = open.div_ceil(2);
-            for lane in 0..N {
+            for lane in 0..LANES {
                 let reached = values[lane] >= self.thresholds[passed[lane] as usize + step - 1];
                 passed[lane] += std::hint::select_unpredictable(reached, step as u64, 0);
             }

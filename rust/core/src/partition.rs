@@ -48,7 +48,8 @@ impl Bins {
 pub struct Partition {
     /// With their counts.
     pub bins: Bins,
-    /// The class weights of each kind of [`crate::data::Aside`].
+    /// The class weights of each kind of [`crate::data::Aside`]. An infinite value is
+    /// counted either here or in its outer bin.
     pub aside: Vec<f64>,
     /// The least and greatest value that took part in the fit.
     pub range: Option<(f64, f64)>,

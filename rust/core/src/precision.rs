@@ -67,7 +67,7 @@ mod tests {
         assert_eq!(Precision::Double.cut_between(0.1, 0.2), 0.15);
         assert_eq!(Precision::Double.cut_between(1.0, 1f64.next_up()), 1f64.next_up());
         assert_eq!(Precision::Double.cut_between(-f64::MAX, f64::MAX), 0.0);
-        assert_eq!(Precision::Single.cut_between(0.1f32.into(), 0.2f32.into()), 0.15f32.into());
+        assert_eq!(Precision::Single.cut_between(0.1f32.into(), 0.2f32.into()), f64::from(0.15f32));
     }
 
     #[test]

@@ -62,6 +62,17 @@ pub fn run<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
+/// Asks the processor to load the memory at an address, which need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults and changes no memory, and every x86-64 has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    let _ = address;
+}
+
 /// Folds `map(a[i], b[i])` with `combine`, in independent lanes so that it vectorises.
 #[inline(always)]
 pub fn fold_pairs(
@@ -93,6 +104,27 @@ pub fn sum_pairs(a: &[f64], b: &[f64], map: impl Fn(f64, f64) -> f64) -> f64 {
 #[inline(always)]
 pub fn sum(values: &[f64]) -> f64 {
     sum_pairs(values, values, |value, _| value)
+}
+
+/// Widens `low..=high` to hold every value but NaN.
+#[inline(always)]
+pub fn extend_range(values: &[f64], low: f64, high: f64) -> (f64, f64) {
+    // Integers order as these floats do, and unlike floats the compiler may reorder their minima.
+    let key = |x: f64| (x.to_bits() ^ ((x.to_bits() as i64 >> 63) as u64 >> 1)) as i64;
+    let (mut least, mut greatest) = (key(low), key(high));
+    for &x in values {
+        least = least.min(if x.is_nan() { i64::MAX } else { key(x) });
+        greatest = greatest.max(if x.is_nan() { i64::MIN } else { key(x) });
+    }
+    let value = |own: i64| f64::from_bits(key(f64::from_bits(own as u64)) as u64);
+    (value(least), value(greatest))
+}
+
+#[inline(always)]
+pub fn replace_where<T: Copy>(values: &[f64], out: &mut [T], test: impl Fn(f64) -> bool, new: T) {
+    for (old, &x) in out.iter_mut().zip(values) {
+        *old = if test(x) { new } else { *old };
+    }
 }
 
 /// One instruction, where `f64::min` spends three on NaN. A NaN `b` is passed over.

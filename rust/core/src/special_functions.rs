@@ -1,6 +1,6 @@
 //! The log-gamma function and the χ² distribution, the latter in logarithms.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, TAU};
 use std::sync::LazyLock;
 
 const TABLE_SIZE: usize = 4096;
@@ -18,10 +18,23 @@ pub fn ln_factorial(n: f64) -> f64 {
     if f64::from(whole) == n { TABLE[whole as usize] } else { libm::lgamma(n + 1.0) }
 }
 
-/// `n · ln n`, and 0 at 0.
-#[inline]
+/// `n · ln n`, and 0 at 0. Unlike the system's logarithm, it vectorises.
+#[inline(always)]
 pub fn n_ln_n(n: f64) -> f64 {
-    if n > 0.0 { n * n.ln() } else { 0.0 }
+    const MANTISSA: u64 = (1 << 52) - 1;
+    const TWO_TO_52: f64 = (1u64 << 52) as f64;
+    // n = 2^e · m with m in [√½, √2).
+    let shifted = n.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let m = f64::from_bits((shifted & MANTISSA) + FRAC_1_SQRT_2.to_bits());
+    let e = f64::from_bits(TWO_TO_52.to_bits() | shifted >> 52) - (TWO_TO_52 + 1023.0);
+    // ln m = 2·(s + s³/3 + s⁵/5 + …), and |s| < 0.172 makes ten terms exact.
+    let s = (m - 1.0) / (m + 1.0);
+    let (s2, s4) = (s * s, (s * s) * (s * s));
+    let pair = |first: f64| 2.0 / first + s2 * (2.0 / (first + 2.0));
+    let series = pair(1.0)
+        + s4 * pair(5.0)
+        + (s4 * s4) * (pair(9.0) + s4 * pair(13.0) + (s4 * s4) * pair(17.0));
+    if n > 0.0 { n * (e * LN_2 + s * series) } else { 0.0 }
 }
 
 /// The logarithm of the upper tail of χ², accurate where the tail itself underflows.
@@ -87,6 +100,16 @@ pub fn chi2_threshold(alpha: f64, degrees: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn n_ln_n_agrees_with_the_system_logarithm() {
+        let mut random = fastrand::Rng::with_seed(0);
+        let wide = (0..10_000).map(|_| (random.f64() * 600.0 - 300.0).exp());
+        for n in (1..10_000).map(|step| f64::from(step) / 500.0).chain(wide) {
+            assert!((n_ln_n(n) - n * n.ln()).abs() <= 1e-15 * (n * n.ln()).abs(), "at {n}");
+        }
+        assert_eq!([0.0, 1.0].map(n_ln_n), [0.0; 2]);
+    }
 
     #[test]
     fn the_far_tail_has_its_closed_form() {

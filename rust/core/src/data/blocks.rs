@@ -55,18 +55,21 @@ impl<'a> Blocks<'a> {
         Self { n_classes: summary.n_classes, below, cells: summary, open, unsorted: None }
     }
 
-    pub(super) fn of_buckets(buckets: Buckets<'a>) -> Self {
+    /// `table` holds the class weights of each bucket, and then of the rows set aside.
+    pub(super) fn of_buckets(buckets: Buckets<'a>, mut table: Vec<f64>) -> Self {
         let n_classes = buckets.column.rows.n_classes;
-        let (table, aside) = buckets.tally();
+        let aside = table.split_off(buckets.n_buckets * n_classes);
         let bucket_of_block: Vec<usize> =
             (0..buckets.n_buckets).filter(|&bucket| buckets.size(bucket) > 0).collect();
-        let mut below = vec![0.0; n_classes];
-        for bucket in &bucket_of_block {
-            for count in &table[bucket * n_classes..][..n_classes] {
-                below.push(below[below.len() - n_classes] + count);
+        let mut below = vec![0.0; (bucket_of_block.len() + 1) * n_classes];
+        for class in 0..n_classes {
+            let mut passed = 0.0;
+            for (block, bucket) in bucket_of_block.iter().enumerate() {
+                passed += table[bucket * n_classes + class];
+                below[(block + 1) * n_classes + class] = passed;
             }
         }
-        let cells = Rc::new(Summary::with_capacity(n_classes, aside, buckets.n_rows()));
+        let cells = Rc::new(Summary::with_capacity(n_classes, aside, buckets.n_rows() / 8));
         let open = vec![None; bucket_of_block.len()];
         let unsorted = Some(Unsorted { buckets, bucket_of_block, pool: Pool::new(n_classes) });
         Self { n_classes, below, cells, open, unsorted }
@@ -112,7 +115,8 @@ impl<'a> Blocks<'a> {
     /// Opens a few blocks that are known together, without touching the rows of the others.
     pub fn open_together(&mut self, blocks: &[usize]) -> Result<()> {
         if let Some(Unsorted { buckets, bucket_of_block, .. }) = &mut self.unsorted {
-            buckets.deal(blocks.iter().map(|&block| bucket_of_block[block]))?;
+            buckets
+                .pick(&blocks.iter().map(|&block| bucket_of_block[block]).collect::<Vec<_>>())?;
         }
         blocks.iter().try_for_each(|&block| self.open(block).map(drop))
     }

@@ -1,16 +1,18 @@
-//! A column's rows dealt into ordered buckets, each of which is sorted only on demand.
+//! A column's rows counted in ordered buckets, each of which is sorted only on demand.
 
 use super::Column;
 use super::grid::Grid;
+use super::regions::Regions;
 use super::sort::{Keyed, sort};
-use crate::precision::ordered_key;
-use crate::{Context, Result, simd};
+use crate::{Context, Result};
 
-const ROWS_PER_BUCKET: usize = 96;
-const MAX_BUCKETS: usize = 16_384;
+const ROWS_PER_BUCKET: usize = 32;
+/// A row's group must fit 16 bits.
+pub const MAX_BUCKETS: usize = 32_768;
 /// Below this, shaping a grid costs more than it saves.
 pub const MIN_BUCKETED_ROWS: usize = 8192;
-const ROWS_PER_CHECK: usize = 1 << 20;
+const ROWS_PER_TILE: usize = 2048;
+const TILES_PER_CHECK: usize = 256;
 
 pub struct Buckets<'a> {
     pub column: Column<'a>,
@@ -18,64 +20,99 @@ pub struct Buckets<'a> {
     pub n_buckets: usize,
     /// Each row's group: a bucket, then each kind of row set aside, then "has no weight".
     groups: Vec<u16>,
-    sizes: Vec<u32>,
-    /// The rows of the buckets dealt so far, and where each bucket's rows end.
-    dealt: Vec<u32>,
-    ends: Vec<Option<u32>>,
-    items: Vec<Keyed>,
-    spare: Vec<Keyed>,
+    /// The number of rows below each group, and below the end.
+    starts: Vec<u32>,
+    /// The rows of the few buckets that were asked for ahead.
+    picked: Vec<Vec<Keyed>>,
+    regions: Option<Regions>,
+    sorted: Vec<Keyed>,
 }
 
 impl<'a> Buckets<'a> {
     pub fn new(column: Column<'a>, context: &'a Context) -> Result<Self> {
+        let (mut buckets, mut sizes) = Self::empty(column, MAX_BUCKETS, context);
+        buckets.assign(|_, groups| groups.iter().for_each(|&at| sizes[usize::from(at)] += 1))?;
+        buckets.set_sizes(sizes.into_iter());
+        Ok(buckets)
+    }
+
+    /// At most `max_buckets`, with the class weights of each and then of the rows set aside.
+    pub fn with_counts(
+        column: Column<'a>,
+        max_buckets: usize,
+        context: &'a Context,
+    ) -> Result<(Self, Vec<f64>)> {
+        let (mut buckets, mut sizes) = Self::empty(column, max_buckets, context);
+        let (rows, n_classes) = (column.rows, column.rows.n_classes);
+        let mut counts;
+        if rows.weights().is_some() {
+            counts = vec![0.0; sizes.len() * n_classes];
+            buckets.assign(|first_row, groups| {
+                groups.iter().for_each(|&group| sizes[usize::from(group)] += 1);
+                rows.tally(first_row, groups, &mut counts);
+            })?;
+            buckets.set_sizes(sizes.into_iter());
+        } else {
+            let mut whole = vec![0; sizes.len() * n_classes];
+            buckets.assign(|first_row, groups| rows.count(first_row, groups, &mut whole))?;
+            buckets.set_sizes(whole.chunks(n_classes).map(|group| group.iter().sum()));
+            counts = whole.into_iter().map(f64::from).collect();
+        }
+        counts.truncate(counts.len() - n_classes);
+        Ok((buckets, counts))
+    }
+
+    /// Buckets without rows yet, and a size of 0 for each group.
+    fn empty(column: Column<'a>, max_buckets: usize, context: &'a Context) -> (Self, Vec<u32>) {
         let n = column.values.len();
-        let n_buckets =
-            if n < MIN_BUCKETED_ROWS { 1 } else { MAX_BUCKETS.min(n / ROWS_PER_BUCKET) };
+        let most = max_buckets.min(MAX_BUCKETS);
+        let n_buckets = if n < MIN_BUCKETED_ROWS { 1 } else { most.min(n / ROWS_PER_BUCKET) };
+        let (groups, starts, picked, regions, sorted) = Default::default();
+        let buckets = Self { column, context, n_buckets, groups, starts, picked, regions, sorted };
+        (buckets, vec![0; n_buckets + column.n_aside() + 1])
+    }
+
+    /// Finds each row's group, and calls `count(first row, groups)` while they are in the cache.
+    fn assign(&mut self, mut count: impl FnMut(usize, &[u16])) -> Result<()> {
+        let (column, n_buckets) = (self.column, self.n_buckets);
         let grid = Grid::new(&column, n_buckets);
-        let mut groups = vec![0; n];
-        for (groups, values) in
-            groups.chunks_mut(ROWS_PER_CHECK).zip(column.values.chunks(ROWS_PER_CHECK))
-        {
-            context.check()?;
-            simd::run(
-                #[inline(always)]
-                || {
-                    for (group, &x) in groups.iter_mut().zip(values) {
-                        *group = match column.aside(x) {
-                            None => grid.bucket(x),
-                            Some(kind) => (n_buckets + kind) as u16,
-                        };
-                    }
-                },
-            );
+        let weightless = (n_buckets + column.n_aside()) as u16;
+        let mut tile = [0; ROWS_PER_TILE];
+        self.groups.reserve_exact(column.values.len());
+        for (index, values) in column.values.chunks(ROWS_PER_TILE).enumerate() {
+            if index % TILES_PER_CHECK == 0 {
+                self.context.check()?;
+            }
+            let (first_row, groups) = (index * ROWS_PER_TILE, &mut tile[..values.len()]);
+            grid.assign(values, groups);
+            column.mark_aside(values, n_buckets as u16, groups);
+            if let Some(weights) = column.rows.weights() {
+                for (group, &weight) in groups.iter_mut().zip(&weights[first_row..]) {
+                    *group = if weight > 0.0 { *group } else { weightless };
+                }
+            }
+            count(first_row, groups);
+            self.groups.extend_from_slice(groups);
         }
-        let weightless = n_buckets + column.n_aside();
-        for (group, &weight) in groups.iter_mut().zip(column.rows.weights().unwrap_or(&[])) {
-            *group = if weight > 0.0 { *group } else { weightless as u16 };
-        }
-        let mut sizes = vec![0; weightless + 1];
-        groups.iter().for_each(|&group| sizes[usize::from(group)] += 1);
-        let ends = vec![None; n_buckets];
-        let (dealt, items, spare) = Default::default();
-        Ok(Self { column, context, n_buckets, groups, sizes, dealt, ends, items, spare })
+        Ok(())
+    }
+
+    fn set_sizes(&mut self, sizes: impl Iterator<Item = u32>) {
+        let mut passed = 0;
+        self.starts.push(0);
+        self.starts.extend(sizes.map(|size| {
+            passed += size;
+            passed
+        }));
     }
 
     pub fn size(&self, bucket: usize) -> usize {
-        self.sizes[bucket] as usize
+        (self.starts[bucket + 1] - self.starts[bucket]) as usize
     }
 
-    /// The class weights of every bucket, and of the rows set aside.
-    pub fn tally(&self) -> (Vec<f64>, Vec<f64>) {
-        let n_classes = self.column.rows.n_classes;
-        let mut table = vec![0.0; self.sizes.len() * n_classes];
-        if n_classes == 1 && self.column.rows.weights().is_none() {
-            table = self.sizes.iter().map(|&size| size.into()).collect();
-        } else {
-            self.column.rows.tally(0, &self.groups, &mut table);
-        }
-        table.truncate(table.len() - n_classes);
-        let aside = table.split_off(self.n_buckets * n_classes);
-        (table, aside)
+    /// The number of rows that take part in the fit.
+    pub fn n_rows(&self) -> usize {
+        self.starts[self.n_buckets] as usize
     }
 
     /// The class weights of the rows set aside, without a table for the buckets.
@@ -83,7 +120,7 @@ impl<'a> Buckets<'a> {
         let rows = self.column.rows;
         let kinds = self.n_buckets..self.n_buckets + self.column.n_aside();
         let mut table = vec![0.0; kinds.len() * rows.n_classes];
-        if self.sizes[kinds.clone()].iter().any(|&size| size > 0) {
+        if self.starts[kinds.end] > self.starts[kinds.start] {
             for (row, &group) in self.groups.iter().enumerate() {
                 if kinds.contains(&group.into()) {
                     let start = (usize::from(group) - kinds.start) * rows.n_classes;
@@ -94,30 +131,32 @@ impl<'a> Buckets<'a> {
         table
     }
 
-    /// Finds the rows of these buckets in one pass, which is cheaper than dealing them all.
-    pub fn deal(&mut self, buckets: impl Iterator<Item = usize>) -> Result<()> {
-        const SKIP: u32 = u32::MAX;
-        let mut next = vec![SKIP; self.sizes.len()];
-        let mut end = self.dealt.len() as u32;
-        for bucket in buckets {
-            if self.ends[bucket].is_none() {
-                next[bucket] = end;
-                end += self.sizes[bucket];
-                self.ends[bucket] = Some(end);
-            }
-        }
-        if end as usize == self.dealt.len() {
+    /// Finds the rows of a few buckets in one pass, which is cheaper than dealing them all.
+    pub fn pick(&mut self, buckets: &[usize]) -> Result<()> {
+        if self.regions.is_some() {
             return Ok(());
         }
-        self.dealt.resize(end as usize, 0);
-        for (chunk, groups) in self.groups.chunks(ROWS_PER_CHECK).enumerate() {
-            self.context.check()?;
-            for (row, &group) in (chunk * ROWS_PER_CHECK..).zip(groups) {
-                let slot = &mut next[usize::from(group)];
-                if *slot != SKIP {
-                    self.dealt[*slot as usize] = row as u32;
-                    *slot += 1;
-                }
+        let mut wanted = vec![false; 1 << u16::BITS];
+        self.picked.resize(self.n_buckets, Vec::new());
+        for &bucket in buckets {
+            wanted[bucket] = true;
+            self.picked[bucket] = Vec::with_capacity(self.size(bucket));
+        }
+        let mut hits = [0; ROWS_PER_TILE];
+        for (index, groups) in self.groups.chunks(ROWS_PER_TILE).enumerate() {
+            if index % TILES_PER_CHECK == 0 {
+                self.context.check()?;
+            }
+            // No branch could predict which rows are wanted.
+            let mut n_hits = 0;
+            for (offset, &group) in (0..).zip(groups) {
+                hits[n_hits % ROWS_PER_TILE] = offset as u16;
+                n_hits += usize::from(wanted[usize::from(group)]);
+            }
+            for &offset in &hits[..n_hits] {
+                let (row, group) =
+                    (index * ROWS_PER_TILE + offset as usize, groups[offset as usize]);
+                self.picked[usize::from(group)].push(Keyed::of_row(&self.column, row, group));
             }
         }
         Ok(())
@@ -125,29 +164,21 @@ impl<'a> Buckets<'a> {
 
     /// The bucket's rows in order of value.
     pub fn sorted(&mut self, bucket: usize) -> Result<&[Keyed]> {
-        if self.ends[bucket].is_none() {
-            self.deal(0..self.n_buckets)?;
-        }
-        let end = self.ends[bucket].unwrap_or(0) as usize;
-        let column = self.column;
-        let keyed = |&row: &u32| {
-            let key = ordered_key(column.values[row as usize]);
-            Keyed { key, row, class: column.rows.class(row as usize) }
+        let starts = &self.starts[..=self.n_buckets];
+        let rows = match (self.picked.get_mut(bucket), &mut self.regions) {
+            (Some(rows), _) if !rows.is_empty() => rows,
+            (_, Some(regions)) => regions.bucket(bucket, starts),
+            (_, none) => {
+                let regions = Regions::deal(&self.column, &self.groups, starts, self.context)?;
+                none.insert(regions).bucket(bucket, starts)
+            }
         };
-        self.items.clear();
-        self.items.extend(self.dealt[end - self.sizes[bucket] as usize..end].iter().map(keyed));
-        sort(&mut self.items, &mut self.spare);
-        Ok(&self.items)
-    }
-
-    /// The number of rows that take part in the fit.
-    pub fn n_rows(&self) -> usize {
-        (0..self.n_buckets).map(|bucket| self.size(bucket)).sum()
+        Ok(sort(rows, &mut self.sorted))
     }
 
     pub fn for_each_sorted(&mut self, mut visit: impl FnMut(&[Keyed])) -> Result<()> {
         for bucket in 0..self.n_buckets {
-            if bucket % 64 == 0 {
+            if bucket % 128 == 0 {
                 self.context.check()?;
             }
             visit(self.sorted(bucket)?);

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::error::ensure;
 use crate::precision::Precision;
-use crate::simd;
+use crate::simd::{self, replace_where};
 
 /// The kinds of rows that take no part in choosing cuts, as rows of a table of class weights.
 pub struct Aside;
@@ -68,27 +68,55 @@ impl<'a> Rows<'a> {
         self.weights
     }
 
-    /// Adds each row, from `first_row` on, to `table[group][class]`.
+    /// Adds each row's weight, from `first_row` on, to `table[group][class]`.
     pub(crate) fn tally<G: Copy + Into<u32>>(
         &self,
         first_row: usize,
         groups: &[G],
         table: &mut [f64],
     ) {
-        let start = |group: G| group.into() as usize * self.n_classes;
-        match (self.labels, self.weights) {
-            (None, None) => groups.iter().for_each(|&group| table[start(group)] += 1.0),
-            (Some(labels), None) => {
+        for (row, &group) in (first_row..).zip(groups) {
+            let start = group.into() as usize * self.n_classes;
+            table[start + usize::from(self.class(row))] += self.weight(row);
+        }
+    }
+
+    /// As [`Self::tally`] where every weight is 1: whole numbers take half the cache.
+    pub(crate) fn count(&self, first_row: usize, groups: &[u16], table: &mut [u32]) {
+        let n_classes = self.n_classes;
+        match self.labels {
+            None => groups.iter().for_each(|&group| table[usize::from(group) * n_classes] += 1),
+            Some(labels) => {
                 for (&group, &class) in groups.iter().zip(&labels[first_row..]) {
-                    table[start(group) + usize::from(class)] += 1.0;
-                }
-            }
-            (_, Some(weights)) => {
-                for (row, &group) in (first_row..).zip(groups) {
-                    table[start(group) + usize::from(self.class(row))] += weights[row];
+                    table[usize::from(group) * n_classes + usize::from(class)] += 1;
                 }
             }
         }
+    }
+
+    /// As [`Self::tally`] for a table of at most 256 entries, where every weight is 1.
+    ///
+    /// Increments of so few counters would wait on each other, so each entry is searched for.
+    pub(crate) fn tally_few(&self, first_row: usize, groups: &mut [u8], table: &mut [f64]) {
+        let n_classes = self.n_classes as u8;
+        simd::run(
+            #[inline(always)]
+            || {
+                if let Some(labels) = self.labels {
+                    for (group, &class) in groups.iter_mut().zip(&labels[first_row..]) {
+                        *group = *group * n_classes + class as u8;
+                    }
+                }
+                let (chunks, rest) = groups.as_chunks::<64>();
+                rest.iter().for_each(|&entry| table[usize::from(entry)] += 1.0);
+                for (entry, total) in table.iter_mut().enumerate() {
+                    let matches = |chunk: &[u8; 64]| {
+                        u32::from(chunk.iter().map(|&at| u8::from(at == entry as u8)).sum::<u8>())
+                    };
+                    *total += f64::from(chunks.iter().map(matches).sum::<u32>());
+                }
+            },
+        );
     }
 }
 
@@ -135,6 +163,25 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// Gives each value that is set aside the group `first + its kind`.
+    pub(crate) fn mark_aside(&self, values: &[f64], first: u16, groups: &mut [u16]) {
+        let group = |kind: usize| first + kind as u16;
+        simd::run(
+            #[inline(always)]
+            || {
+                if values.iter().fold(false, |any, x| any | !x.is_finite()) {
+                    replace_where(values, groups, f64::is_nan, group(Aside::MISSING));
+                    replace_where(values, groups, |x| x > f64::MAX, group(Aside::PLUS_INFINITY));
+                    replace_where(values, groups, |x| x < f64::MIN, group(Aside::MINUS_INFINITY));
+                }
+                for (index, &special) in self.special.iter().enumerate().rev() {
+                    let own = group(Aside::FIRST_SPECIAL + index);
+                    replace_where(values, groups, |x| x == special, own);
+                }
+            },
+        );
+    }
+
     #[inline(always)]
     pub(crate) fn takes_part(&self, row: usize) -> bool {
         self.aside(self.values[row]).is_none() && self.rows.weight(row) > 0.0
@@ -146,10 +193,7 @@ impl<'a> Column<'a> {
         for (index, chunk) in self.values.chunks(2048).enumerate() {
             let (least, greatest) = simd::run(
                 #[inline(always)]
-                || {
-                    let least = simd::fold_pairs(chunk, chunk, low, |x, _| x, simd::min);
-                    (least, simd::fold_pairs(chunk, chunk, high, |x, _| x, simd::max))
-                },
+                || simd::extend_range(chunk, low, high),
             );
             if (least, greatest) == (low, high) {
                 continue;

@@ -20,6 +20,10 @@ impl Distribution {
         let mut values = Vec::with_capacity(buckets.n_rows());
         let mut weights = Vec::with_capacity(buckets.n_rows());
         buckets.for_each_sorted(|items| {
+            if column.rows.weights().is_none() && items.is_sorted_by(|a, b| a.key < b.key) {
+                values.extend(items.iter().map(|item| from_ordered_key(item.key)));
+                return weights.resize(values.len(), 1.0);
+            }
             for equal in items.chunk_by(|a, b| a.key == b.key) {
                 values.push(from_ordered_key(equal[0].key));
                 weights.push(equal.iter().map(|item| column.rows.weight(item.row as usize)).sum());

@@ -5,31 +5,44 @@
 
 use super::Column;
 use crate::precision::ordered_key;
+use crate::simd;
 
 /// Enough to give each power of two its own piece, even across all floats.
 const MAX_PIECES: usize = 4096;
+const MAX_SAMPLE: usize = 8192;
 /// With fewer sampled values, their extremes say little about a piece's extent.
 const TRUSTED_SAMPLE: usize = 16;
 
 /// A stretch of keys that is spread evenly over consecutive buckets.
 #[derive(Clone, Copy)]
 struct Piece {
+    /// From the grid's lowest key.
     low: u64,
     /// Buckets per key, in units of 2⁻⁶⁴.
     slope: u64,
     first_bucket: u32,
-    last_bucket: u32,
+    further_buckets: u32,
+}
+
+impl Piece {
+    #[inline(always)]
+    fn bucket(&self, offset: u64) -> u16 {
+        let step = (u128::from(offset.saturating_sub(self.low)) * u128::from(self.slope)) >> 64;
+        let (step, most) = (step as u64, u64::from(self.further_buckets));
+        (self.first_bucket + std::hint::select_unpredictable(step < most, step, most) as u32) as u16
+    }
 }
 
 pub struct Grid {
     low: u64,
+    span: u64,
     shift: u32,
     pieces: Vec<Piece>,
 }
 
 impl Grid {
     pub fn new(column: &Column, n_buckets: usize) -> Self {
-        let sample = sample_keys(column, n_buckets);
+        let sample = sample_keys(column, n_buckets.min(MAX_SAMPLE));
         let low = sample.iter().copied().min().unwrap_or(0);
         let span = sample.iter().map(|key| key - low).max().unwrap_or(0);
         let max_pieces = if n_buckets > 1 { MAX_PIECES } else { 2 };
@@ -46,24 +59,36 @@ impl Grid {
             let (first_bucket, last_bucket) = (bucket_at(rank), bucket_at(rank + count));
             rank += count;
             let (low, width) = if count >= TRUSTED_SAMPLE {
-                (least, greatest - least + 1)
+                (least - low, greatest - least + 1)
             } else {
-                (low + (index << shift), 1 << shift)
+                (index << shift, 1 << shift)
             };
-            let slope = (u64::MAX / width).saturating_mul((last_bucket - first_bucket).into());
-            Piece { low, slope, first_bucket, last_bucket }
+            let further_buckets = last_bucket - first_bucket;
+            let slope = (u64::MAX / width).saturating_mul(further_buckets.into());
+            Piece { low, slope, first_bucket, further_buckets }
         });
-        Self { low, shift, pieces: pieces.collect() }
+        Self { low, span, shift, pieces: pieces.collect() }
     }
 
-    #[inline(always)]
-    pub fn bucket(&self, x: f64) -> u16 {
-        let key = ordered_key(x);
-        let index = (key.saturating_sub(self.low) >> self.shift).min(self.pieces.len() as u64 - 1);
-        let piece = &self.pieces[index as usize];
-        let step = (u128::from(key.saturating_sub(piece.low)) * u128::from(piece.slope)) >> 64;
-        let room = u64::from(piece.last_bucket - piece.first_bucket);
-        (piece.first_bucket + (step as u64).min(room) as u32) as u16
+    /// Writes each value's bucket; NaN gets any.
+    pub fn assign(&self, values: &[f64], buckets: &mut [u16]) {
+        const BATCH: usize = 64;
+        let (low, span, shift, pieces) = (self.low, self.span, self.shift, &self.pieces[..]);
+        simd::run(
+            #[inline(always)]
+            move || {
+                let mut offsets = [0; BATCH];
+                for (values, buckets) in values.chunks(BATCH).zip(buckets.chunks_mut(BATCH)) {
+                    // Kept apart from the look-ups below, this loop vectorises.
+                    for (offset, &x) in offsets.iter_mut().zip(values) {
+                        *offset = (ordered_key(x).max(low) - low).min(span);
+                    }
+                    for (bucket, &offset) in buckets.iter_mut().zip(&offsets) {
+                        *bucket = pieces[(offset >> shift) as usize].bucket(offset);
+                    }
+                }
+            },
+        );
     }
 }
 

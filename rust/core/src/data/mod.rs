@@ -6,6 +6,7 @@ mod column;
 mod distribution;
 mod grid;
 pub mod labels;
+mod regions;
 mod sample;
 mod sort;
 mod summary;

@@ -12,6 +12,8 @@ use crate::{Context, Result};
 
 /// Past this, the class weights of the blocks outgrow the column.
 const MAX_BLOCKED_CLASSES: usize = 32;
+/// Blocks times classes: a table that the cache holds.
+const MAX_BLOCK_COUNTS: usize = 200_000;
 const CELLS_PER_BLOCK: usize = 32;
 /// Bins times classes: a table of 400 MB.
 const MAX_COUNTS: usize = 50_000_000;
@@ -70,11 +72,15 @@ impl<'a> Sample<'a> {
     }
 
     /// Blocks of the summary, if there is one by now, and otherwise of the unsorted rows.
-    pub(crate) fn blocks(&mut self) -> Result<Blocks<'a>> {
+    ///
+    /// Smaller blocks cost more to count and less to open; `max_blocks` may be exceeded.
+    pub(crate) fn blocks(&mut self, max_blocks: usize) -> Result<Blocks<'a>> {
         let blocked = !self.context.plain && self.n_classes() <= MAX_BLOCKED_CLASSES;
         let blocks = match self.source {
             Source::Rows(column) if blocked && column.values.len() >= MIN_BUCKETED_ROWS => {
-                Blocks::of_buckets(Buckets::new(column, self.context)?)
+                let most = max_blocks.min(MAX_BLOCK_COUNTS / self.n_classes());
+                let (buckets, counts) = Buckets::with_counts(column, most, self.context)?;
+                Blocks::of_buckets(buckets, counts)
             }
             _ if blocked => Blocks::of_summary(self.summary()?, CELLS_PER_BLOCK),
             _ => Blocks::of_summary(self.summary()?, usize::MAX),
@@ -143,21 +149,28 @@ fn tally_rows(
     context: &Context,
 ) -> Result<(Vec<f64>, Vec<f64>)> {
     const CHUNK: usize = 4096;
-    let (n_bins, n_classes) = (thresholds.len() + 1, column.rows.n_classes);
+    const FEW_COUNTS: usize = 64;
+    let (n_bins, rows) = (thresholds.len() + 1, column.rows);
     let code = |kind: usize| (n_bins + kind) as u32;
     let special = column.special.iter().zip(Aside::FIRST_SPECIAL..);
-    let infinite =
-        [(&f64::NEG_INFINITY, Aside::MINUS_INFINITY), (&f64::INFINITY, Aside::PLUS_INFINITY)];
-    let exact = special.chain(infinite).map(|(&x, kind)| (x, code(kind))).collect();
+    let exact = special.map(|(&x, kind)| (x, code(kind))).collect();
+    // Infinite values fall in the outer bins, as they do when a column is encoded.
     let coder = Coder { thresholds, missing: code(Aside::MISSING), exact };
 
-    let mut table = vec![0.0; (n_bins + column.n_aside()) * n_classes];
-    let mut codes = [0u32; CHUNK];
+    let mut table = vec![0.0; (n_bins + column.n_aside()) * rows.n_classes];
+    let (mut narrow, mut wide) = ([0u8; CHUNK], [0u32; CHUNK]);
     for (index, values) in column.values.chunks(CHUNK).enumerate() {
-        context.check()?;
-        coder.encode(values, &mut codes[..values.len()]);
-        column.rows.tally(index * CHUNK, &codes[..values.len()], &mut table);
+        if index % 16 == 0 {
+            context.check()?;
+        }
+        if table.len() <= FEW_COUNTS && rows.weights().is_none() {
+            coder.encode(values, &mut narrow[..values.len()]);
+            rows.tally_few(index * CHUNK, &mut narrow[..values.len()], &mut table);
+        } else {
+            coder.encode(values, &mut wide[..values.len()]);
+            rows.tally(index * CHUNK, &wide[..values.len()], &mut table);
+        }
     }
-    let aside = table.split_off(n_bins * n_classes);
+    let aside = table.split_off(n_bins * rows.n_classes);
     Ok((table, aside))
 }

@@ -11,6 +11,9 @@ use crate::Result;
 use crate::data::{Blocks, Position, Sample};
 use crate::partition::Bins;
 
+/// About two blocks are opened for each cut, so about a hundredth of the rows is sorted.
+pub(super) const BLOCKS_PER_BIN: usize = 256;
+
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Count {
@@ -33,7 +36,7 @@ impl EqualFrequency {
                 sample.cut_cells(Ruler::new(&ones, k).gaps())
             }
             Count::Rows => {
-                let mut blocks = sample.blocks()?;
+                let mut blocks = sample.blocks(BLOCKS_PER_BIN * k)?;
                 let positions = balanced_positions(&mut blocks, k)?;
                 sample.cut_blocks(&mut blocks, &positions)
             }

@@ -33,7 +33,7 @@ impl Modl {
         }
         let model = Model::new(&totals);
         let boundaries = self.cheapest_merged(&summary, model, sample.context)?;
-        let mut blocks = sample.blocks()?;
+        let mut blocks = sample.blocks(usize::MAX)?;
         let edges = [0].into_iter().chain(boundaries).chain([summary.len()]);
         let mut edges: Vec<Position> = edges.map(|cell| blocks.position_of(cell)).collect();
         self.improve(&mut blocks, &mut edges, model, sample.context)?;

@@ -5,7 +5,7 @@
 
 use serde::Deserialize;
 
-use super::frequency::balanced_positions;
+use super::frequency::{BLOCKS_PER_BIN, balanced_positions};
 use crate::data::Sample;
 use crate::error::ensure;
 use crate::partition::Bins;
@@ -39,7 +39,7 @@ pub struct Monotonic {
 impl Monotonic {
     pub fn fit(&self, sample: &mut Sample) -> Result<Bins> {
         ensure!(sample.n_classes() <= 2 && self.event < 2, "a trend needs two classes");
-        let mut blocks = sample.blocks()?;
+        let mut blocks = sample.blocks(BLOCKS_PER_BIN * MAX_CELLS)?;
         let totals = blocks.counts(&blocks.whole());
         if n_present(&totals) < 2 {
             return sample.cut_blocks(&mut blocks, &[]);

@@ -8,13 +8,16 @@
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use super::gains::{LANES, Run, Scanner, Sides, split_scores};
 use super::scores::Score;
-use crate::Result;
 use crate::data::{Blocks, Position};
 use crate::precision::{from_ordered_key, ordered_key};
+use crate::{Result, simd};
 
 /// A box has 2^classes corners. Beyond this, scanning every cell is cheaper.
 const MAX_BOUNDED_CLASSES: usize = 6;
+/// Longer runs would not stay in the cache, and occur only on the plain path or in dense clusters.
+const MAX_CELLS_IN_LANES: usize = 2048;
 /// Rounding error of a score, relative to the score or the weight.
 const NOISE: f64 = 1e-13;
 
@@ -47,7 +50,10 @@ pub fn best_cut<S: Score, T: Fn(f64) -> f64>(
     if search.present.len() > MAX_BOUNDED_CLASSES || stretch.len() <= 2 {
         stretch.into_iter().try_for_each(|block| search.scan(blocks, block))?;
     } else {
-        search.branch_and_bound(blocks, stretch)?;
+        simd::run(
+            #[inline(always)]
+            || search.branch_and_bound(blocks, stretch),
+        )?;
     }
     Ok(search.winner())
 }
@@ -64,8 +70,7 @@ struct Search<'a, S, T> {
     /// Gains below this can no longer tie with the best.
     threshold: f64,
     contenders: Vec<Cut>,
-    side: Side,
-    right_scores: Vec<f64>,
+    scanner: Scanner,
 }
 
 impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
@@ -84,8 +89,7 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
             best: f64::NEG_INFINITY,
             threshold: f64::NEG_INFINITY,
             contenders: Vec::new(),
-            side: Side::new(counts.len()),
-            right_scores: Vec::new(),
+            scanner: Scanner::default(),
             query,
         };
         search.raise(floor);
@@ -123,66 +127,56 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
             || self.query.min_weight <= 0.0
     }
 
-    fn edge(&self, blocks: &Blocks, block: usize) -> Edge {
-        let mut edge = Edge { block, ..Edge::default() };
-        for (slot, &class) in edge.classes.iter_mut().zip(&self.present) {
-            let left = self.left_of(blocks, block, class);
-            let right = self.query.counts[class] - left;
-            let term = |count| self.query.score.term(class, count);
-            *slot = Share { left, right, left_term: term(left), right_term: term(right) };
-        }
-        edge
-    }
-
-    fn gain(&self, share: Share) -> f64 {
-        let score = self.query.score;
-        score.finish_or_zero(share.left_term, share.left)
-            + score.finish_or_zero(share.right_term, share.right)
-            - self.unsplit
-    }
-
-    /// The greatest gain of any cut between two edges.
-    fn bound(&self, low: &Edge, high: &Edge) -> f64 {
+    /// The greatest gain of any cut between two block edges.
+    #[inline(always)]
+    fn bound(&mut self, blocks: &Blocks, edges: [usize; 2]) -> f64 {
         let n = self.present.len();
-        let (least, most) = (low.total::<S>(n), high.total::<S>(n));
-        if most.left.min(least.right) < self.query.min_weight - self.noise {
+        let mut ends = [[0.0; 2]; MAX_BOUNDED_CLASSES];
+        for (ends, &class) in ends.iter_mut().zip(&self.present) {
+            *ends = edges.map(|edge| self.left_of(blocks, edge, class));
+        }
+        let [least, most] = [0, 1].map(|end| ends.iter().map(|ends| ends[end]).sum::<f64>());
+        if most.min(self.weight - least) < self.query.min_weight - self.noise {
             return f64::NEG_INFINITY;
         }
-        self.best_corner(&low.classes[..n], &high.classes[..n], Share::default()) + self.noise
-    }
-
-    fn best_corner(&self, low: &[Share], high: &[Share], chosen: Share) -> f64 {
-        let (with_low, with_high) = (chosen.join::<S>(low[0]), chosen.join::<S>(high[0]));
-        if low.len() == 1 {
-            return self.gain(with_low).max(self.gain(with_high));
+        let mut best = f64::NEG_INFINITY;
+        let mut sides = [Sides::default(); MAX_BOUNDED_CLASSES];
+        for first in (0..1usize << n).step_by(LANES) {
+            for (slot, [left, right]) in sides[..n].iter_mut().enumerate() {
+                let (total, [low, high]) = (self.query.counts[self.present[slot]], ends[slot]);
+                for lane in 0..LANES {
+                    left[lane] = if (first + lane) >> slot & 1 == 0 { low } else { high };
+                    right[lane] = total - left[lane];
+                }
+            }
+            let [scores, _] = split_scores(self.query.score, &self.present, &sides[..n]);
+            best = scores.into_iter().fold(best, simd::max);
+            // The first corner is the lower edge: a true cut, which a later scan will record.
+            if first == 0 && self.allows(least - self.noise) && self.allows(least + self.noise) {
+                self.raise(scores[0] - self.unsplit - self.noise);
+            }
         }
-        let (low, high) = (&low[1..], &high[1..]);
-        self.best_corner(low, high, with_low).max(self.best_corner(low, high, with_high))
+        best - self.unsplit + self.noise
     }
 
+    #[inline(always)]
     fn branch_and_bound(&mut self, blocks: &mut Blocks, stretch: Range<usize>) -> Result<()> {
-        let mut edges = vec![self.edge(blocks, stretch.start), self.edge(blocks, stretch.end)];
-        let mut queue = BinaryHeap::from([(ordered_key(f64::INFINITY), 0, 1)]);
-        while let Some((bound, low, high)) = queue.pop() {
+        let mut queue =
+            BinaryHeap::from([(ordered_key(f64::INFINITY), stretch.start, stretch.end)]);
+        while let Some((bound, first, end)) = queue.pop() {
             if from_ordered_key(bound) < self.threshold {
                 break;
             }
-            let (first, end) = (edges[low].block, edges[high].block);
             if end - first == 1 {
                 self.scan(blocks, first)?;
                 continue;
             }
-            let middle = edges.len();
-            edges.push(self.edge(blocks, first.midpoint(end)));
-            // The edge is itself a cut, which the scan of the block below it will record.
-            let at_edge = edges[middle].total::<S>(self.present.len());
-            if self.allows(at_edge.left - self.noise) && self.allows(at_edge.left + self.noise) {
-                self.raise(self.gain(at_edge) - self.noise);
-            }
-            for (low, high) in [(low, middle), (middle, high)] {
-                let bound = self.bound(&edges[low], &edges[high]);
+            let middle = first.midpoint(end);
+            for edges in [[middle, end], [first, middle]] {
+                let bound = self.bound(blocks, edges);
                 if bound >= self.threshold {
-                    queue.push((ordered_key(bound), low, high));
+                    simd::prefetch(blocks.below(edges[0].midpoint(edges[1])).as_ptr());
+                    queue.push((ordered_key(bound), edges[0], edges[1]));
                 }
             }
         }
@@ -190,40 +184,39 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
     }
 
     /// Tries the cut after each cell of a block.
-    ///
-    /// Each side is scored while it grows, the right one from the top down: taking weight
-    /// away from a running sum would leave a small side with a large side's rounding error.
     fn scan(&mut self, blocks: &mut Blocks, block: usize) -> Result<()> {
         let open = blocks.open(block)?;
         let Range { start, end } = self.query.span;
         let first = open.start + if block == start.block { start.cell } else { 0 };
         let stop = if block == end.block { open.start + end.cell } else { open.end };
-        let ends_span = Position::edge(block + 1) >= end;
-        let (cells, score) = (blocks.cells(), self.query.score);
-        let mut side = std::mem::take(&mut self.side);
+        let mut scanner = std::mem::take(&mut self.scanner);
+        let beyond = |class: usize| {
+            let through = self.left_of(blocks, block + 1, class);
+            [self.left_of(blocks, block, class), self.query.counts[class] - through]
+        };
+        let (score, present) = (self.query.score, &self.present[..]);
+        let run = Run { summary: blocks.cells(), cells: first..stop, present, beyond };
+        if present.len() <= MAX_BOUNDED_CLASSES && stop - first <= MAX_CELLS_IN_LANES {
+            simd::run(
+                #[inline(always)]
+                || scanner.scan_in_lanes(score, run),
+            );
+        } else {
+            scanner.scan_running(score, run);
+        }
 
-        side.reset(score, |class| {
-            self.query.counts[class] - self.left_of(blocks, block + 1, class)
-        });
-        self.right_scores.clear();
-        self.right_scores.extend((first..stop).rev().map(|cell| {
-            let above = score.finish_or_zero(side.terms, side.weight);
-            cells.entries(cell..cell + 1).for_each(|entry| side.add(score, entry));
-            above
-        }));
-
-        side.reset(score, |class| self.left_of(blocks, block, class));
-        for cell in first..stop - usize::from(ends_span) {
-            cells.entries(cell..cell + 1).for_each(|entry| side.add(score, entry));
-            let right = self.right_scores[stop - 1 - cell];
-            let gain = score.finish(side.terms, side.weight) + right - self.unsplit;
-            if gain >= self.threshold && self.allows(side.weight) {
-                let inner = Position { block, cell: cell + 1 - open.start };
-                let position = if cell + 1 == open.end { Position::edge(block + 1) } else { inner };
+        let n_cuts = stop - first - usize::from(Position::edge(block + 1) >= end);
+        for (next, (score, &left)) in
+            (first + 1..).zip(scanner.scores[..n_cuts].iter().zip(&scanner.left_weights))
+        {
+            let gain = score - self.unsplit;
+            if gain >= self.threshold && self.allows(left) {
+                let inner = Position { block, cell: next - open.start };
+                let position = if next == open.end { Position::edge(block + 1) } else { inner };
                 self.record(Cut { position, gain });
             }
         }
-        self.side = side;
+        self.scanner = scanner;
         Ok(())
     }
 
@@ -231,71 +224,5 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
         self.raise(cut.gain);
         while self.contenders.pop_if(|last| last.gain < self.threshold).is_some() {}
         self.contenders.push(cut);
-    }
-}
-
-/// The weight and the score's terms on either side of a cut, for one class or several.
-#[derive(Clone, Copy, Default)]
-struct Share {
-    left: f64,
-    right: f64,
-    left_term: f64,
-    right_term: f64,
-}
-
-impl Share {
-    #[inline(always)]
-    fn join<S: Score>(self, other: Self) -> Self {
-        Self {
-            left: self.left + other.left,
-            right: self.right + other.right,
-            left_term: S::combine(self.left_term, other.left_term),
-            right_term: S::combine(self.right_term, other.right_term),
-        }
-    }
-}
-
-/// A cut at the lower edge of a block.
-#[derive(Default)]
-struct Edge {
-    block: usize,
-    classes: [Share; MAX_BOUNDED_CLASSES],
-}
-
-impl Edge {
-    fn total<S: Score>(&self, n_classes: usize) -> Share {
-        self.classes[..n_classes].iter().copied().fold(Share::default(), Share::join::<S>)
-    }
-}
-
-/// One side of a moving cut. Adding a row costs the same however many classes there are.
-#[derive(Default)]
-struct Side {
-    /// Each class's count and term.
-    classes: Vec<(f64, f64)>,
-    terms: f64,
-    weight: f64,
-}
-
-impl Side {
-    fn new(n_classes: usize) -> Self {
-        Self { classes: vec![(0.0, 0.0); n_classes], ..Self::default() }
-    }
-
-    fn reset<S: Score>(&mut self, score: &S, count_of: impl Fn(usize) -> f64) {
-        (self.terms, self.weight) = (0.0, 0.0);
-        for class in 0..self.classes.len() {
-            self.classes[class] = (0.0, 0.0);
-            self.add(score, (class, count_of(class)));
-        }
-    }
-
-    #[inline(always)]
-    fn add<S: Score>(&mut self, score: &S, (class, weight): (usize, f64)) {
-        let (count, term) = &mut self.classes[class];
-        *count += weight;
-        let old = std::mem::replace(term, score.term(class, *count));
-        self.terms = S::combine(self.terms, if S::TAKES_GREATEST { *term } else { *term - old });
-        self.weight += weight;
     }
 }

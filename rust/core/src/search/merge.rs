@@ -106,7 +106,7 @@ impl<'a, L: Loss> Intervals<'a, L> {
                     if !wanted(&Merge { boundary: right, loss, n_bins }) {
                         break;
                     }
-                    if n_bins % 1024 == 0 {
+                    if n_bins.is_multiple_of(1024) {
                         self.context.check()?;
                     }
                     let Link { previous, next, weight } = self.links[right];

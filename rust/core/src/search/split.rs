@@ -60,7 +60,7 @@ pub fn split<C: Criterion>(
     limits: &Limits,
     choose: impl FnOnce(&[f64]) -> C,
 ) -> Result<Bins> {
-    let mut blocks = sample.blocks()?;
+    let mut blocks = sample.blocks(usize::MAX)?;
     let (whole, root) = (blocks.whole(), node(&blocks, &blocks.whole(), None));
     let criterion = choose(&root.counts);
     let mut progress = Progress { n_bins: 1, score: criterion.score(&root).of(&root.counts) };

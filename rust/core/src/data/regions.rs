@@ -1,0 +1,73 @@
+//! Moves rows to their buckets in two steps, so that each step stays within the caches.
+//!
+//! Writing to thousands of buckets at once would miss the cache on every row. So rows are
+//! first dealt to a few *regions* of consecutive buckets, and a region is put in order of
+//! bucket when one of its buckets is first needed.
+
+use super::Column;
+use super::sort::Keyed;
+use crate::{Context, Result, simd};
+
+const MAX_REGIONS: usize = 128;
+/// The processor cannot follow so many streams of writes, so we announce them.
+const ROWS_AHEAD: usize = 8;
+const ROWS_PER_CHECK: usize = 1 << 20;
+
+pub struct Regions {
+    /// A bucket's region is its number without this many low bits.
+    shift: u32,
+    rows: Vec<Vec<Keyed>>,
+    in_order: Vec<bool>,
+    spare: Vec<Keyed>,
+}
+
+impl Regions {
+    /// `starts` is the number of rows below each bucket, and below the end.
+    pub fn deal(
+        column: &Column,
+        groups: &[u16],
+        starts: &[u32],
+        context: &Context,
+    ) -> Result<Self> {
+        let n_buckets = starts.len() - 1;
+        let shift = n_buckets.div_ceil(MAX_REGIONS).next_power_of_two().ilog2();
+        let size = |first: usize| starts[n_buckets.min(first + (1 << shift))] - starts[first];
+        let mut rows: Vec<Vec<Keyed>> = (0..n_buckets)
+            .step_by(1 << shift)
+            .map(|first| Vec::with_capacity(size(first) as usize))
+            .collect();
+        // A copy stays in registers, as the writes below cannot change it.
+        let (column, regions) = (*column, &mut rows[..]);
+        for (index, groups) in groups.chunks(ROWS_PER_CHECK).enumerate() {
+            context.check()?;
+            for (row, &group) in (index * ROWS_PER_CHECK..).zip(groups) {
+                if usize::from(group) < n_buckets {
+                    let region = &mut regions[usize::from(group) >> shift];
+                    simd::prefetch(region.as_ptr().wrapping_add(region.len() + ROWS_AHEAD));
+                    region.push(Keyed::of_row(&column, row, group));
+                }
+            }
+        }
+        Ok(Self { shift, in_order: vec![shift == 0; rows.len()], rows, spare: Vec::new() })
+    }
+
+    /// The rows of a bucket, in no order.
+    pub fn bucket(&mut self, bucket: usize, starts: &[u32]) -> &mut [Keyed] {
+        let region = bucket >> self.shift;
+        let (first, rows) = (region << self.shift, &mut self.rows[region]);
+        let place = |bucket: usize| (starts[bucket] - starts[first]) as usize;
+        if !std::mem::replace(&mut self.in_order[region], true) {
+            let end = (starts.len() - 1).min(first + (1 << self.shift));
+            let mut next: Vec<usize> = (first..end).map(place).collect();
+            self.spare.resize(rows.len(), Keyed::default());
+            let ordered = &mut self.spare[..];
+            for row in rows.iter() {
+                let slot = &mut next[usize::from(row.bucket) - first];
+                ordered[*slot] = *row;
+                *slot += 1;
+            }
+            rows.copy_from_slice(ordered);
+        }
+        &mut rows[place(bucket)..place(bucket + 1)]
+    }
+}
