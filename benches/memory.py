@@ -1,0 +1,24 @@
+"""Prints how far one fit on a million rows raises the resident memory. Linux only."""
+
+import re
+import sys
+from pathlib import Path
+
+from workload import column
+
+import cutwise
+
+
+def status_bytes(field: str) -> int:
+    kibibytes = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    return 1024 * int(kibibytes[0])
+
+
+method = sys.argv[1]
+x, y = column(10**6, 2 if method == "monotonic" else 3)
+discretizer = cutwise.methods()[method].discretizer(n_jobs=1)
+# Writing 5 resets the peak.
+Path("/proc/self/clear_refs").write_text("5")
+before = status_bytes("VmRSS")
+discretizer.fit(x[:, None], y)
+print(status_bytes("VmHWM") - before)

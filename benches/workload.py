@@ -1,0 +1,33 @@
+"""The data and the clock that both cutwise and its peers are timed with. Needs only numpy."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+N_BINS = 10
+CUTS = np.linspace(-1, 3, N_BINS - 1).tolist()
+
+Call = Callable[[], object]
+
+
+def column(n_rows: int, n_classes: int = 3) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, n_classes, n_rows)
+    return rng.normal(size=n_rows) + y, y
+
+
+def table(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, n_rows)
+    return rng.normal(size=(n_rows, n_columns)) + y[:, None], y
+
+
+def best_seconds(call: Call, budget: float = 1.5) -> float:
+    """The least wall time of at least three calls, or one call if it takes over 10 s."""
+    times: list[float] = []
+    while sum(times) < (budget if len(times) >= 3 else 10):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
