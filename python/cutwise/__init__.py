@@ -1,6 +1,7 @@
 """Turn numeric columns into intervals or fuzzy sets."""
 
-from cutwise import study
+from cutwise import compat, distributed, export, plot, study
+from cutwise._analysis.report import Report
 from cutwise._config import config_context
 from cutwise._methods.fuzzy import FCMDiscretizer, FuzzyCutDiscretizer, MuFCMDiscretizer
 from cutwise._methods.merging import ChiMergeDiscretizer, KhiopsDiscretizer, MODLDiscretizer
@@ -23,6 +24,8 @@ from cutwise._mufcm import MuFCM
 from cutwise._networks.committee import CommitteeClassifier
 from cutwise._networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
 from cutwise._partition.partition import Partition
+from cutwise._saving.files import load, save
+from cutwise._table.discretizer import TableDiscretizer, discretize
 
 __version__ = "0.1.0"
 
@@ -50,7 +53,16 @@ __all__ = [
     "OPELMClassifier",
     "OPELMRegressor",
     "Partition",
+    "Report",
+    "TableDiscretizer",
+    "compat",
     "config_context",
+    "discretize",
+    "distributed",
+    "export",
+    "load",
     "methods",
+    "plot",
+    "save",
     "study",
 ]

@@ -8,9 +8,9 @@ import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._methods.base import Discretizer, Missing, Special
+from cutwise._partition.partition import MAX_BINS
 from cutwise._types import Label, Spec
 
-MAX_BINS = 100_000
 # The cost of clustering grows with the number of clusters.
 MAX_CLUSTERS = 1000
 

@@ -12,17 +12,22 @@ from cutwise._types import Codes, Column, Effort, Floats, Spec
 from cutwise.reference import fuzzy, merging, monotonic, splitting, unsupervised
 from cutwise.reference.cells import Bins, Cells
 from cutwise.reference.clusters import cluster_closeness, fit_clusters
+from cutwise.reference.compat import bin_numbers, column_ends, lloyd_centers, order_statistics
 from cutwise.reference.memberships import evaluate
 from cutwise.reference.networks import fit_elm, fit_opelm, network_outputs
 from cutwise.reference.summaries import dense_counts, merge_summaries, summarize, summarize_column
 
 __all__ = [
+    "bin_numbers",
     "cluster_closeness",
+    "column_ends",
     "fit_clusters",
     "fit_elm",
     "fit_opelm",
+    "lloyd_centers",
     "merge_summaries",
     "network_outputs",
+    "order_statistics",
     "summarize",
 ]
 

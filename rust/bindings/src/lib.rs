@@ -2,6 +2,7 @@
 
 mod call;
 mod clusters;
+mod compat;
 mod fit;
 mod labels;
 mod networks;
@@ -15,6 +16,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::clusters::{cluster_closeness, fit_clusters};
+    #[pymodule_export]
+    use crate::compat::{bin_numbers, column_ends, lloyd_centers, order_statistics};
     #[pymodule_export]
     use crate::fit::{fit_columns, fit_summary, merge_summaries, summarize};
     #[pymodule_export]

@@ -16,6 +16,7 @@
 //! # Ok::<(), cutwise_core::Error>(())
 //! ```
 
+pub mod compat;
 mod context;
 pub mod data;
 pub mod encode;

@@ -98,7 +98,7 @@ pub fn summarize(
     })
 }
 
-fn map_columns<R: Send>(
+pub(crate) fn map_columns<R: Send>(
     inputs: &[Input],
     rows: Rows,
     context: &Context,
