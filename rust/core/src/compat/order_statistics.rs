@@ -18,7 +18,7 @@ pub fn order_statistics(
 }
 
 fn select(sample: &mut Sample, ranks: &[usize]) -> Result<Vec<f64>> {
-    let mut blocks = sample.blocks()?;
+    let mut blocks = sample.blocks(usize::MAX)?;
     let ends: Vec<usize> = (1..=blocks.len()).map(|end| blocks.below(end)[0] as usize).collect();
     let n_values = ends.last().copied().unwrap_or(0);
     ensure!(ranks.iter().all(|&rank| rank < n_values), "ranks must be below {n_values}");
