@@ -115,6 +115,16 @@ def test_more_neurons_than_rows():
     assert pruned.score(X, y) > 0.8
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_distinct_rows_get_their_class_means(seed):
+    random = np.random.default_rng(seed)
+    X, y = random.integers(2, size=(300, 2)), random.integers(2, size=300)
+    groups = X @ [1, 2]
+    means = np.bincount(groups, 2 * y - 1) / np.bincount(groups)
+    elm = ELMClassifier(200, random_state=seed).fit(X, y)
+    assert_allclose(elm.decision_function(X), means[groups], atol=1e-9)
+
+
 def test_many_classes():
     y = np.arange(400) % 40
     X = np.eye(40)[y] + np.random.default_rng(0).normal(scale=0.05, size=(400, 40))

@@ -35,7 +35,7 @@ class Layer:
     ) -> Self:
         """Draw neurons that suit the standardised ``inputs``."""
         n_rows, n_inputs = inputs.shape
-        narrowest, widest = _width_range(inputs, random)
+        narrowest, widest = _width_range(inputs, random) if n_gaussian else np.ones(2)
         return cls(
             linear=list(range(n_linear)),
             weights=random.normal(scale=n_inputs**-0.5, size=(n_tanh, n_inputs)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import stats
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,6 @@ def wilcoxon(first: ArrayLike, second: ArrayLike) -> SignedRanks:
     >>> test.wins, round(test.z, 3), test.pvalue
     (6, -2.201, 0.03125)
     """
-    # scipy.stats takes a good part of a second to import.
-    from scipy import stats
-
     scores = [np.asarray(first, dtype=np.float64), np.asarray(second, dtype=np.float64)]
     if scores[0].ndim != 1 or scores[0].shape != scores[1].shape or not len(scores[0]):
         raise ValueError(

@@ -54,7 +54,8 @@ struct Spectrum {
 impl Spectrum {
     fn new(design: &Design, context: &Context) -> Result<Self> {
         let (rows, neurons) = (design.rows as f64, design.neurons as f64);
-        let hidden = design.stacked(0, design.neurons, context)?;
+        let mut hidden = design.stacked(0, design.neurons, context)?;
+        dither(&mut hidden, context)?;
         let svd = stoppable(context, 10.0 * rows * neurons * rows.min(neurons), move || {
             hidden.thin_svd().map_err(|_| failure("singular value"))
         })?;
@@ -98,6 +99,23 @@ impl Spectrum {
         }
         Ok(total)
     }
+}
+
+/// Moves each entry by less than its own rounding error, in a fixed pattern without structure.
+///
+/// Binned inputs give a few distinct rows, many times over. What is left of such a matrix shrinks
+/// by 1e-16 with each reflection until it underflows, and faer's decomposition then fails.
+fn dither(matrix: &mut Mat<f64>, context: &Context) -> Result<()> {
+    let mut state = 1u64;
+    for column in 0..matrix.ncols() {
+        context.check()?;
+        for entry in matrix.col_as_slice_mut(column) {
+            // Knuth's linear congruential generator.
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            *entry += f64::EPSILON * (state as f64 / u64::MAX as f64 - 0.5);
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
