@@ -46,6 +46,8 @@ def _uci_iris() -> DataSet:
 def _read(name: str, path: Path) -> DataSet:
     try:
         table = pd.read_csv(path).rename(columns=str.lower)
+        if not any(map(str.isalpha, table.columns[0])):
+            raise ValueError("its first line must name the columns")
         label = "class" if "class" in table else table.columns[-1]
         columns = table[OCCUPANCY_COLUMNS] if name == "Occupancy" else table.drop(columns=label)
         X = columns.to_numpy(dtype=float)
