@@ -9,10 +9,10 @@ import numpy as np
 from cutwise._config import use_reference
 from cutwise._extras import require
 from cutwise._streaming import lazy
-from cutwise._streaming.fitting import fit_group, plan_survey
+from cutwise._streaming.fitting import fit_groups, plan_survey
 from cutwise._streaming.layouts import Layout
 from cutwise._streaming.mixin import StreamingMixin
-from cutwise._streaming.passes import fine_tally
+from cutwise._streaming.passes import fine_tally, with_exact_counts
 from cutwise._streaming.tally import DEFAULT_MAX_CELLS, Survey, Tally, checked_max_cells
 
 __all__ = ["fit"]
@@ -91,7 +91,9 @@ def fit(
         return level[0].compute()
 
     tally = fine_tally(read, first_survey)
-    layout.store(discretizer, source.no_rows[0], [fit_group(group, tally) for group in groups])
+    fitted = fit_groups(groups, tally)
+    partitions = with_exact_counts(fitted.partitions, read, first_survey, tally)
+    layout.store(discretizer, source.no_rows[0], fitted._replace(partitions=partitions))
     discretizer._forget_stream()
     return discretizer
 

@@ -114,6 +114,21 @@ def test_heavy_cells_are_read_again(max_cells):
     assert partition.counts[:-1].sum(axis=1).tolist() == np.bincount(codes).tolist()
 
 
+@pytest.mark.parametrize("method", ALL)
+def test_counts_are_exact_wherever_the_cuts_lie(method):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(1, 1, (20_000, 1)), rng.integers(0, 3, 20_000)
+    y = (X[:, 0] + rng.normal(size=20_000) > 1) * 1
+    X[:4, 0], weights[:4] = [np.nan, np.inf, -np.inf, -9], 1
+    discretizer = make(method, special=[-9], encode="ordinal")
+    distributed.fit(discretizer, da.from_array(X, chunks=7000), y, weights, max_cells=500)
+    partition = discretizer.partitions_["x0"]
+    expected = np.zeros_like(partition.counts)
+    np.add.at(expected, (discretizer.transform(X)[:, 0], y), weights)
+    assert partition.coarseness > 0
+    assert partition.counts.tolist() == expected.tolist()
+
+
 def test_rows_that_change_between_passes_are_refused():
     rng = np.random.default_rng(0)
     frame = dd.from_map(lambda _: pd.DataFrame({"x": clusters(rng, 5000)}), range(2))

@@ -103,7 +103,7 @@ class Binning:
                     listed = ", ".join(self._parsing(texts))
                     parsed = pa.table(connection.from_arrow(table.select(texts)).select(listed))
                 numbers |= self._parsed_numbers(texts, parsed.columns, file, first_row)
-            yield table if table.schema == schema else table.cast(schema, safe=False), numbers
+            yield table if table.schema == schema else table.cast(schema), numbers
             first_row += len(table)
 
     def _parquet_batches(self, file: File) -> Iterator[pa.RecordBatch]:

@@ -11,7 +11,8 @@ from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import counted, quoted
 
 _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
-_WITH_MARKS = r"\s*[+-]?\d*([.,]\d+)+([eE][+-]?\d+)?\s*"
+# A number under some choice of marks, which a date such as 01.02.2024 is not.
+_WITH_MARKS = r"\s*[+-]?(\d*[.,]\d+([eE][+-]?\d+)?|\d{1,3}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?))\s*"
 
 
 class Contents(NamedTuple):
@@ -99,11 +100,14 @@ def why_left_alone(contents: Contents) -> str | None:
 def remedy(text: str, options: CsvOptions) -> str:
     """The flag that would make sense of a text among numbers."""
     if not re.fullmatch(_WITH_MARKS, text):
-        return f"If that marks a missing value, pass --na {shlex.quote(text[:60])}."
-    if "," in text and "." in text and text.rfind(",") > text.rfind("."):
-        return "If the comma is the decimal mark, pass --decimal ',' --thousands '.'."
-    other = "," if options.decimal == "." else "."
+        marker = f"it marks a missing value, pass --na {shlex.quote(text[:60])}."
+        is_wordy = not any(map(str.isdigit, text))
+        return f"If {marker}" if is_wordy else f"Write it as a plain number or, if {marker}"
+    marks = re.findall("[.,]", text)
+    if len(marks) > 1:
+        decimal = "," if marks[0] == "." else "."
+        return f"To read it, pass --thousands {marks[0]!r} --decimal {decimal!r}."
     return (
-        f"If {other!r} is the decimal mark, pass --decimal {other!r}; if it parts thousands, "
-        f"pass --thousands {other!r}."
+        f"If {marks[0]!r} is the decimal mark, pass --decimal {marks[0]!r}; if it parts thousands, "
+        f"pass --thousands {marks[0]!r}."
     )

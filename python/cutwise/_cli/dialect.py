@@ -53,10 +53,15 @@ def csv_layout(connection: duckdb.DuckDBPyConnection, path: Path, options: CsvOp
         guess = _guess(connection, path, options, {**fixed, "skip": guess.skip + n_empty})
     if options.skip is None:
         _check_skipped_lines(path, guess, lines, options)
-    names = guess.names if options.names is None else _given_names(path, guess, options.names)
     if options.header is None and options.names is None:
         _check_header(path, guess, lines[guess.skip], options)
     found = {"sep": guess.sep, "skip": guess.skip, "header": guess.header}
+    names = guess.names
+    if options.names is not None:
+        names = _given_names(path, guess, options.names)
+    elif guess.header and any(name.startswith("column") for name in names):
+        # DuckDB replaces a name that is also a missing marker, such as NA.
+        names = _guess(connection, path, options, {**fixed, **found, "nullstr": [""]}).names
     # An empty text in quotation marks is written back as it was.
     reading = {"auto_detect": False, "allow_quoted_nulls": False, "hive_partitioning": False}
     columns = dict.fromkeys(names, "VARCHAR")
@@ -99,7 +104,7 @@ def _guess(
         markers: dict[str, Any] = {"nullstr": ["", "NA", *(options.na or [])]}
         if options.sep not in (None, ","):
             markers["decimal_separator"] = options.decimal
-        source = sql.call("sniff_csv", pattern(path), {**fixed, **markers, **more})
+        source = sql.call("sniff_csv", pattern(path), {**markers, **fixed, **more})
         query = f"SELECT Delimiter, SkipRows, HasHeader, Columns FROM {source}"
         sep, skip, header, columns = connection.sql(query).fetchall()[0]
         numeric = [column["name"] for column in columns if column["type"] in ("BIGINT", "DOUBLE")]
@@ -210,12 +215,14 @@ def explain(error: Exception, path: Path) -> ValueError:
     report = str(error)
     line = re.search(r"CSV Error on Line: (\d+)", report)
     place = f"{path}, line {int(line[1]):,}" if line else str(path)
-    content = re.search(r"Original Line: (.*)", report)
+    content = re.search(r"Original Line: \s*?([^\r\n]+)", report)
     if "Invalid unicode" in report or "not latin-1 encoded" in report or "UTF-16" in report:
         cause = (
             "not text in the expected encoding. For a CSV file, pass --encoding latin-1 or utf-16, "
             "or save it as UTF-8. Other formats, such as Excel's, must be saved as CSV or Parquet."
         )
+    elif content and content[1].isspace():
+        cause = "the line holds only blanks, which DuckDB reads as a field. Delete them."
     elif fields := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", report):
         wanted, found = map(int, fields.groups())
         cause = (

@@ -10,8 +10,8 @@ from cutwise._cli.parameters import MethodOptions, build_discretizer, find_label
 from cutwise._cli.terminal import counted, note
 from cutwise._cli.training import Batch, Training
 from cutwise._data.labels import NotClassesError
-from cutwise._streaming.fitting import fit_group, plan_survey
-from cutwise._streaming.passes import fine_tally
+from cutwise._streaming.fitting import fit_groups, plan_survey
+from cutwise._streaming.passes import fine_tally, with_exact_counts
 from cutwise._streaming.tally import Survey, Tally, checked_max_cells
 from cutwise._table.discretizer import TableDiscretizer
 from cutwise._types import Label
@@ -38,7 +38,8 @@ def fit_files(training: Training, options: MethodOptions, max_cells: int) -> Tab
         tally = fine_tally(read, first_survey)
     if options.pos_label is not None:
         method.set_params(pos_label=find_label(options.pos_label, tally.classes))
-    partitions = fit_group((binned, method), tally).partitions
+    partitions = fit_groups([(binned, method)], tally).partitions
+    partitions = with_exact_counts(partitions, read, first_survey, tally)
     fitted = TableDiscretizer(method, columns=binned, **shared)
     fitted._adopt(
         training.features,

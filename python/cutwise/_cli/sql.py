@@ -11,18 +11,27 @@ from cutwise._cli.options import CsvOptions
 # Among numbers these can mean nothing else. In lower case.
 USUAL_MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
 
+# Each thread holds a part of the file, and more would not keep the kernels any busier.
+_MAX_THREADS = 4
+_SETTINGS: dict[str, Any] = {
+    "enable_progress_bar": False,
+    # Reading a file should neither download anything nor leave a folder behind.
+    "autoinstall_known_extensions": False,
+    "temp_directory": "",
+    # These spend memory on remote files, and the cache would take most of the machine's.
+    "enable_external_file_cache": False,
+    "disable_parquet_prefetching": True,
+    "read_ahead_depth": 0,
+}
+
 
 def connect() -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(
-        config={
-            # Reading a file should neither download anything nor leave a folder behind.
-            "autoinstall_known_extensions": False,
-            "temp_directory": "",
-            # The cache would grow to most of the machine's memory.
-            "enable_external_file_cache": False,
-        }
-    )
-    connection.execute("SET enable_progress_bar = false")
+    connection = duckdb.connect()
+    known = dict(connection.sql("SELECT name, value FROM duckdb_settings()").fetchall())
+    settings = {**_SETTINGS, "threads": min(_MAX_THREADS, int(known["threads"]))}
+    # Not every version of DuckDB has every setting.
+    for name in settings.keys() & known.keys():
+        connection.execute(f"SET {name} = {literal(settings[name])}")
     return connection
 
 

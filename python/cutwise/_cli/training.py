@@ -69,6 +69,8 @@ class Training:
 
     def _why_left_alone(self, name: str, *, required: bool) -> str | None:
         """Refuses a column that should be numbers but is not."""
+        if name.startswith("__index_level_") and not required:
+            return "the index of a pandas table"
         contents = self._contents.get(name)
         if contents is None:
             # A file in which a column is all null may give it any type.

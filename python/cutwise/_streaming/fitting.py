@@ -32,7 +32,15 @@ def plan_survey(
     return Survey(tasks, max_cells, n_jobs)
 
 
-def fit_group(group: Group, tally: Tally, *, more_may_follow: bool = False) -> "Fitted":
+def fit_groups(groups: Sequence[Group], tally: Tally, *, more_may_follow: bool = False) -> "Fitted":
+    fits = [_fit_group(group, tally, more_may_follow) for group in groups]
+    return fits[0]._replace(
+        partitions={name: partition for fit in fits for name, partition in fit.partitions.items()},
+        n_iter=max(fit.n_iter for fit in fits),
+    )
+
+
+def _fit_group(group: Group, tally: Tally, more_may_follow: bool) -> "Fitted":
     names, discretizer = group
     classes = tally.classes
     summaries = [tally.columns[name].summaries[0] for name in names]

@@ -24,8 +24,8 @@ class Layout(Protocol):
 
     def groups(self, estimator: Any) -> list[Group]: ...
 
-    def store(self, estimator: Any, X: Any, fits: "list[Fitted]") -> None:
-        """Makes the estimator fitted, given a fit for each group."""
+    def store(self, estimator: Any, X: Any, fitted: "Fitted") -> None:
+        """Makes the estimator fitted. ``X`` is None unless it is the first part."""
 
 
 class AllColumns(NamedTuple):
@@ -45,7 +45,7 @@ class AllColumns(NamedTuple):
     def groups(self, estimator: Any) -> list[Group]:
         return [(self.names, estimator)]
 
-    def store(self, estimator: Any, X: Any, fits: "list[Fitted]") -> None:
+    def store(self, estimator: Any, X: Any, fitted: "Fitted") -> None:
         if X is not None:
             check_columns(estimator, X, reset=True)
-        estimator._store(*fits)
+        estimator._store(fitted)

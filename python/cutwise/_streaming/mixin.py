@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any, NamedTuple, Self
 
 from cutwise._data.table import read_table
-from cutwise._streaming.fitting import fit_group, plan_survey
+from cutwise._streaming.fitting import fit_groups, plan_survey
 from cutwise._streaming.layouts import AllColumns, Layout
 from cutwise._streaming.lazy import is_dask, transform_lazily
 from cutwise._streaming.passes import MAX_COARSENESS
@@ -76,7 +76,7 @@ class StreamingMixin:
         tally = survey.merge(earlier, survey.tally(*layout.read(X, y, sample_weight)))
         if tally is None:
             return self
-        fits = [fit_group(group, tally, more_may_follow=True) for group in groups]
+        fitted = fit_groups(groups, tally, more_may_follow=True)
         if stream is None and "partitions_" in vars(self):
             warnings.warn(
                 "partial_fit starts afresh: only partial_fit keeps the summaries that more rows "
@@ -85,7 +85,7 @@ class StreamingMixin:
                 stacklevel=2,
             )
         _warn_of_heavy_cells(earlier, tally)
-        layout.store(self, X if stream is None else None, fits)
+        layout.store(self, X if stream is None else None, fitted)
         self._stream = _Stream(layout, survey, has_target, tally)
         return self
 

@@ -1,25 +1,63 @@
-"""Reads rows that can be read again until no cell of several values is heavy."""
+"""Further passes over rows that can be read again: to split heavy cells, and to count bins."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from cutwise._streaming.tally import Survey, Tally, Zone
+from cutwise._partition.partition import Partition
+from cutwise._streaming.tally import UNLIMITED_CELLS, Survey, Tally, Zone
 
 MAX_COARSENESS = 0.001
 # With this many, a pass resolves at least 6 of a value's 64 bits, which bounds the passes.
 _MIN_ZONE_CELLS = 64
 
+# Makes one pass over all rows.
+Read = Callable[[Survey], Tally | None]
 
-def fine_tally(read: Callable[[Survey], Tally | None], survey: Survey) -> Tally:
-    """``read`` makes one pass over all rows."""
+
+def fine_tally(read: Read, survey: Survey) -> Tally:
     tally = read(survey)
     if tally is None:
         raise ValueError("there are no rows with a weight above zero, so there is nothing to fit")
     while heavy := _heavy_cells(tally, survey.max_cells):
         zones = {name: tuple(cells.values()) for name, cells in heavy.items()}
-        tally = _split_cells(tally, heavy, read(survey._replace(zones=zones)))
+        tally = _split_cells(tally, heavy, _read_again(read, survey._replace(zones=zones), tally))
+    return tally
+
+
+def with_exact_counts(
+    partitions: Mapping[str, Partition], read: Read, survey: Survey, tally: Tally
+) -> dict[str, Partition]:
+    """A cut that is given or computed, and not chosen among the gaps, may lie inside a cell."""
+    inexact = {name: p for name, p in partitions.items() if _cuts_a_cell(p, tally, name)}
+    exact = dict(partitions)
+    if not inexact:
+        return exact
+    counting = survey._replace(partitions=inexact, max_cells=UNLIMITED_CELLS)
+    for name, column in _read_again(read, counting, tally).columns.items():
+        partition, (codes,) = partitions[name], column.summaries
+        if partition.classes is None:
+            codes = codes.without_classes()
+        counts = np.zeros((len(partition.labels), codes.aside.shape[1]))
+        counts[np.repeat(codes.lows.astype(int), np.diff(codes.starts)), codes.classes] = (
+            codes.weights
+        )
+        exact[name] = replace(partition, counts=counts)
+    return exact
+
+
+def _cuts_a_cell(partition: Partition, tally: Tally, name: str) -> bool:
+    (summary,), thresholds = tally.columns[name].summaries, partition._thresholds
+    begun, ended = summary.lows.searchsorted(thresholds), summary.highs.searchsorted(thresholds)
+    return bool((begun > ended).any())
+
+
+def _read_again(read: Read, survey: Survey, first: Tally) -> Tally:
+    tally = read(survey)
+    if tally is None or (tally.n_weighted, tally.classes) != (first.n_weighted, first.classes):
+        raise _changed()
     return tally
 
 
@@ -36,9 +74,7 @@ def _heavy_cells(tally: Tally, max_cells: int) -> dict[str, dict[int, Zone]]:
     return heavy
 
 
-def _split_cells(tally: Tally, heavy: dict[str, dict[int, Zone]], finer: Tally | None) -> Tally:
-    if finer is None or (finer.n_weighted, finer.classes) != (tally.n_weighted, tally.classes):
-        raise _changed()
+def _split_cells(tally: Tally, heavy: dict[str, dict[int, Zone]], finer: Tally) -> Tally:
     columns = dict(tally.columns)
     for name, zones in heavy.items():
         (summary,), cells = columns[name].summaries, list(zones)

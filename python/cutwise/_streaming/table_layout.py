@@ -77,10 +77,10 @@ class SomeColumns(NamedTuple):
             list(self.labels), self.numeric, has_target=self.has_target, named=self.named
         )
 
-    def store(self, estimator: Any, X: Any, fits: "list[Fitted]") -> None:
+    def store(self, estimator: Any, X: Any, fitted: "Fitted") -> None:
         estimator._adopt(
             list(self.labels),
-            {name: partition for fit in fits for name, partition in fit.partitions.items()},
+            fitted.partitions,
             has_target=self.has_target,
             named=self.named,
             target=self.roles[0],

@@ -14,11 +14,13 @@ from cutwise._data.summary import Summary
 from cutwise._data.table import Table
 from cutwise._kernels import kernels
 from cutwise._output.arrays import refuse_missing
+from cutwise._output.codes import compute_codes
 from cutwise._partition.numbers import nearest_float32
+from cutwise._partition.partition import Partition
 from cutwise._types import Column, Label
 
 DEFAULT_MAX_CELLS = 65_536
-_UNLIMITED_CELLS = 2**32
+UNLIMITED_CELLS = 2**32
 
 
 def checked_max_cells(max_cells: Any) -> int:
@@ -68,10 +70,12 @@ class Survey(NamedTuple):
     n_jobs: int | None
     # In a further pass, the columns to read and their zones.
     zones: dict[str, tuple[Zone, ...]] | None = None
+    # In a pass that counts the bins, the columns to read. Their codes stand in for their values.
+    partitions: dict[str, Partition] | None = None
 
     @property
     def names(self) -> list[str]:
-        return list(self.tasks if self.zones is None else self.zones)
+        return list(self.partitions or self.zones or self.tasks)
 
     @property
     def needs_labels(self) -> bool:
@@ -86,7 +90,7 @@ class Survey(NamedTuple):
         found = kernels.summarize(
             [self._kernel_input(name, by_name[name]) for name in self.names],
             rows.for_kernel(),
-            self.max_cells if self.zones is None else _UNLIMITED_CELLS,
+            self.max_cells if self.zones is None else UNLIMITED_CELLS,
             work,
         )
         columns = {}
@@ -124,6 +128,9 @@ class Survey(NamedTuple):
         return Tally(columns, classes, n_weighted, sum(tally.total_weight for tally in tallies))
 
     def _kernel_input(self, name: str, column: Column) -> tuple[str, Column, Sequence[float]]:
+        if self.partitions is not None:
+            codes = compute_codes([self.partitions[name]], [column], effort(1, 0))
+            return name, codes[:, 0].astype(np.float64), []
         special = self.tasks[name].special
         return name, column, [*map(nearest_float32, special)] if column.itemsize == 4 else special
 

@@ -1,0 +1,116 @@
+"""Fits and applies bins on a large file, beside DuckDB's own scan of it.
+
+    python benches/large_file.py [--rows 100_000_000] [--format parquet] [--folder /big/disk]
+
+The file has four float64 columns, nearly all of whose values are distinct, and a class.
+Each step runs in a process of its own, and its figures include that process's start.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROWS_PER_PART = 1_000_000
+FEATURES = ["normal", "lognormal", "timestamp", "uniform"]
+
+
+def make_part(number: int, n_rows: int):
+    import numpy as np
+    import pyarrow as pa
+
+    rng = np.random.default_rng(number)
+    normal, lognormal, uniform = (
+        rng.normal(size=n_rows),
+        rng.lognormal(size=n_rows),
+        rng.random(n_rows),
+    )
+    timestamp = 1.7e9 + 3e7 * rng.random(n_rows)
+    risk = 0.1 + 0.3 * (normal > 0.5) + 0.2 * (lognormal > 2) + 0.1 * (timestamp > 1.72e9)
+    columns = [normal, lognormal, timestamp, uniform, (rng.random(n_rows) < risk).astype("i1")]
+    return pa.table(columns, [*FEATURES, "class"])
+
+
+def write(path: str, n_rows: str) -> None:
+    import pyarrow.csv
+    import pyarrow.parquet
+
+    writer = pyarrow.csv.CSVWriter if path.endswith(".csv") else pyarrow.parquet.ParquetWriter
+    with writer(path, make_part(0, 1).schema) as file:
+        for number, first in enumerate(range(0, int(n_rows), ROWS_PER_PART)):
+            file.write_table(make_part(number, min(ROWS_PER_PART, int(n_rows) - first)))
+
+
+def scan(path: str) -> None:
+    import duckdb
+
+    duckdb.execute("SET enable_progress_bar = false")
+    read = duckdb.read_csv if path.endswith(".csv") else duckdb.read_parquet
+    read(path).aggregate("sum(COLUMNS(*))").fetchall()
+
+
+def summary_size() -> None:
+    """What a Dask worker sends for one partition, and what making and merging it costs."""
+    import pickle
+
+    import cutwise
+    from cutwise._data.table import read_table
+    from cutwise._streaming.fitting import plan_survey
+    from cutwise._streaming.tally import DEFAULT_MAX_CELLS
+
+    groups = [(FEATURES, cutwise.MDLPDiscretizer())]
+    survey = plan_survey(groups, has_target=True, max_cells=DEFAULT_MAX_CELLS, n_jobs=1)
+    parts = [make_part(number, ROWS_PER_PART) for number in range(8)]
+    start = time.process_time()
+    tallies = [survey.tally(read_table(p.select(FEATURES)), p["class"], None) for p in parts]
+    middle = time.process_time()
+    survey.merge(*tallies)
+    print(
+        f"A partition of {ROWS_PER_PART:,} rows: its summary has "
+        f"{len(pickle.dumps(tallies[0])) / 1e6:.1f} MB, takes {(middle - start) / 8:.3f} s of CPU "
+        f"to make and {(time.process_time() - middle) / 8:.3f} s to merge."
+    )
+
+
+def measure(title: str, *arguments: object) -> None:
+    start = time.perf_counter()
+    with subprocess.Popen([sys.executable, *map(str, arguments)]) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{title} failed")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(
+        f"{title:<12} {time.perf_counter() - start:7.1f} s wall "
+        f"{usage.ru_utime + usage.ru_stime:7.1f} s CPU {peak / 1e6:6.0f} MB peak",
+        flush=True,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rows", type=int, default=100_000_000)
+    parser.add_argument("--format", choices=["parquet", "csv"], default="parquet")
+    parser.add_argument("--folder", help="where the temporary files go")
+    # A child's peak memory starts from its parent's, so this process imports nothing large.
+    parser.add_argument("--step", nargs="+", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.step:
+        name, *arguments = options.step
+        {"write": write, "scan": scan, "summary": summary_size}[name](*arguments)
+        return
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        data, binned = (Path(folder, f"{name}.{options.format}") for name in ("data", "binned"))
+        bins = Path(folder, "bins.json")
+        measure("write", __file__, "--step", "write", data, options.rows)
+        print(f"{options.rows:,} rows in {data.stat().st_size / 1e9:.2f} GB", flush=True)
+        measure("DuckDB scan", __file__, "--step", "scan", data)
+        measure("fit", "-m", "cutwise", "fit", data, "--target", "class", "-o", bins)
+        measure("apply", "-m", "cutwise", "apply", bins, data, "-o", binned)
+    subprocess.run([sys.executable, __file__, "--step", "summary"], check=True)
+
+
+if __name__ == "__main__":
+    main()
