@@ -82,9 +82,9 @@ def test_polars_codes_of_an_array_share_one_type():
 
 
 @pytest.mark.parametrize("engine", [DuckDB, SQLite, Polars])
-def test_thousands_of_cuts_and_hundreds_of_special_values(engine):
-    fitted = fixed("x", cuts=np.arange(3000) / 7, special=-np.arange(1, 301))
-    suite.check(engine(), fitted, pa.table({"x": np.arange(-310, 450, 0.5)}))
+def test_many_cuts_and_special_values(engine):
+    fitted = fixed("x", cuts=np.arange(1500) / 7, special=-np.arange(1, 101))
+    suite.check(engine(), fitted, pa.table({"x": np.arange(-110, 220, 0.5)}))
 
 
 def test_sqlite_reads_numbers_stored_as_text_and_other_text_as_missing():

@@ -102,6 +102,21 @@ def test_a_repeated_index_and_pandas_types_are_kept(encode):
     assert_frame_equal(table, before)
 
 
+def test_an_arrow_table_keeps_its_metadata_and_a_stored_index():
+    frame = pd.DataFrame({"n": pd.array([1, None, 9], dtype="Int64")}, index=[70, 20, 50])
+    table = pa.Table.from_pandas(frame)
+    note = pa.field("note", pa.string(), nullable=False, metadata={"source": "survey"})
+    out = discretize(table.append_column(note, [["a", "b", "c"]]), n_bins=2, encode="label")
+    assert out.field("note").equals(note, check_metadata=True)
+    assert out.to_pandas()["n"].to_dict() == {70: "[-inf, 5)", 20: "missing", 50: "[5, inf)"}
+
+
+@pytest.mark.parametrize("dtype", ["float16", "uint8", "Float32", "int64[pyarrow]", "Sparse[int]"])
+def test_every_numeric_type_of_pandas_is_binned(dtype):
+    table = pd.DataFrame({"n": pd.Series([0, 0, 8, 9]).astype(dtype)})
+    assert discretize(table, n_bins=2)["n"].tolist() == [0, 0, 1, 1]
+
+
 def test_settings_per_column():
     table = pd.DataFrame(dict.fromkeys("abcdefg", np.array([-9.0, *range(12)])))
     fitted = TableDiscretizer(

@@ -2,7 +2,7 @@
 
 import html
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -49,8 +49,8 @@ class Report:
     def __len__(self) -> int:
         return len(next(iter(self._fields.values())).values)
 
-    def __contains__(self, name: object) -> bool:
-        return name in self._fields
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._fields:

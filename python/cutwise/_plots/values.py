@@ -126,7 +126,7 @@ def _mark_cuts(ax: Any, name: str, partition: Partition) -> None:
     low, high = ax.get_xlim()
     free_from, labelled = -np.inf, []
     for at, position in enumerate((cuts - low) / (high - low) * canvas.size_in_points(ax)[0]):
-        half_width = 2.4 * len(texts[at]) + 2
+        half_width = 2.2 * len(texts[at]) + 1
         if position - half_width >= free_from:
             free_from = position + half_width
             labelled.append(at)

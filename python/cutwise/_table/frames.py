@@ -1,5 +1,6 @@
 """Taking a pandas, Polars or Arrow table apart, and making one of the same type."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
@@ -29,7 +30,8 @@ class Input:
     def numeric(self) -> list[bool]:
         if self.frame is None:
             return [True] * len(self.labels)
-        return [self.frame.get_column(label).dtype.is_numeric() for label in self.labels]
+        index, column = _stored_index(self.frame), self.frame.get_column
+        return [_is_numeric(column(label)) and label not in index for label in self.labels]
 
     def read(self, label: Any, name: str) -> Column:
         if self.frame is None:
@@ -49,6 +51,20 @@ class Input:
         first = self.frame.head(1)
         columns = [(label, first.get_column(label).to_native()) for label in self.labels]
         return assemble(library_of(first), columns)
+
+
+def _is_numeric(series: nw.Series[Any]) -> bool:
+    # narwhals does not know pandas' sparse types, but they have a numpy kind.
+    if series.dtype == nw.Unknown and series.implementation.is_pandas_like():
+        return series.to_native().dtype.kind in ("i", "u", "f")
+    return series.dtype.is_numeric()
+
+
+def _stored_index(frame: nw.DataFrame[Any]) -> list[Any]:
+    """The columns in which an Arrow table keeps the index of the pandas frame that it was."""
+    if not frame.implementation.is_pyarrow():
+        return []
+    return (frame.to_native().schema.pandas_metadata or {}).get("index_columns", [])
 
 
 def library_of(frame: nw.DataFrame[Any]) -> str:
@@ -81,9 +97,25 @@ def assemble(library: str, columns: Sequence[tuple[Any, Any]], like: Any = None)
     refuse_repeats([label for label, _ in columns])
     module = import_module(library)
     if library == "pyarrow":
-        return module.table(dict(columns))
+        table = module.table(dict(columns))
+        if like is None:
+            return table
+        # A column that passes through is still chunked, and a new one is not.
+        kept = {label for label, values in columns if isinstance(values, module.ChunkedArray)}
+        fields = [like.field(f.name) if f.name in kept else f for f in table.schema]
+        schema = module.schema(fields, _arrow_metadata(like.schema, kept))
+        return module.table(table.columns, schema=schema)
     if library == "polars" or like is None:
         return module.DataFrame(dict(columns))
     table = module.DataFrame(dict(columns), index=like.index)
     table.columns.name, table.attrs = like.columns.name, dict(like.attrs)
     return table
+
+
+def _arrow_metadata(schema: Any, kept: set[str]) -> dict[bytes, Any] | None:
+    """Without the pandas types of the binned columns, which `to_pandas` would restore."""
+    described = schema.pandas_metadata
+    if described is None:
+        return schema.metadata
+    described["columns"] = [c for c in described["columns"] if c.get("field_name") in kept]
+    return {**schema.metadata, b"pandas": json.dumps(described)}

@@ -49,7 +49,8 @@ class Features(NamedTuple):
         listed = [keys] if isinstance(keys, str) or check.is_integer(keys) else keys
         if not hasattr(listed, "__iter__"):
             raise TypeError(check.refusal(parameter, "a list of column names", keys))
-        return {self.find(parameter, key) for key in listed}
+        known = set(self.names)
+        return {k if isinstance(k, str) and k in known else self.find(parameter, k) for k in listed}
 
     def by_name(self, parameter: str, entries: Any) -> dict[str, Any]:
         if not isinstance(entries, Mapping):
