@@ -1,5 +1,6 @@
 """The entry point of the ``cutwise`` command."""
 
+import io
 import sys
 
 from cutwise._extras import require
@@ -13,6 +14,9 @@ def main() -> None:
         sys.exit(f"cutwise: {error}")
     from cutwise._cli.app import app
 
+    # A column's name may be beyond the encoding of a pipe, as on Windows.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="cutwise")
 
 

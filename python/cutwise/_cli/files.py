@@ -64,9 +64,7 @@ class Files:
         listed = ", ".join(f"{column} AS c{position}" for position, column in enumerate(columns))
         with self.reading(file.path):
             relation = self._connection.sql(f"SELECT {listed} FROM {file.source}")
-            # Older versions of DuckDB have only the second name.
-            open_reader = getattr(relation, "to_arrow_reader", None) or relation.fetch_arrow_reader
-            with open_reader(batch_rows(len(columns))) as reader:
+            with relation.to_arrow_reader(batch_rows(len(columns))) as reader:
                 for batch in reader:
                     yield pa.table(batch)
 
