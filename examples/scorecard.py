@@ -8,7 +8,6 @@ It needs pandas, DuckDB and cutwise's ``sql`` extra. Only numeric columns are sc
 
 import argparse
 
-import cutwise
 import duckdb
 import numpy as np
 import pandas as pd
@@ -16,6 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sqlglot import exp
+
+import cutwise
 
 # A score of 600 stands for odds of 50 to 1 against the event, and 20 points double the odds.
 POINTS_PER_LOG_ODDS = 20 / np.log(2)

@@ -1,7 +1,8 @@
 """The registry's methods in the groups that tests run over, so a new method joins them all."""
 
-import cutwise
 import numpy as np
+
+import cutwise
 from cutwise._methods.registry import make_discretizer
 
 METHODS = cutwise.methods()

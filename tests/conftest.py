@@ -1,8 +1,9 @@
 import os
 
-import cutwise
 import pytest
 from hypothesis import HealthCheck, settings
+
+import cutwise
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **_common)

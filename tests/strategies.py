@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from catalogue import LIMITED, labels_for, make
 from hypothesis import strategies as st
+
+from catalogue import LIMITED, labels_for, make
 
 HUGE = float(np.finfo(float).max)
 

@@ -1,12 +1,10 @@
 """Comparing discretizers."""
 
-import cutwise
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from cutwise.study import compare, wilcoxon
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.datasets import load_iris, load_wine
@@ -17,6 +15,9 @@ from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit, cross_val_
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer
+
+import cutwise
+from cutwise.study import compare, wilcoxon
 
 IRIS, WINE = load_iris(return_X_y=True), load_wine(return_X_y=True)
 QUICK = {"classifier": BernoulliNB(binarize=0.5), "cv": 3, "progress": False}

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from cutwise import CommitteeClassifier, MuFCM, MuFCMDiscretizer
-from cutwise.study import compare
 from data_sets import DataSet
 from published import BUTTERFLY
 from sklearn.cluster import KMeans
+
+from cutwise import CommitteeClassifier, MuFCM, MuFCMDiscretizer
+from cutwise.study import compare
 
 PROTOCOLS = {"optimistic-loo": "own leave-one-out (optimistic)", "held-out": "held out"}
 METHODS = {"k-means": "kmeans", "μ": MuFCMDiscretizer(encode="mu"), "u": MuFCMDiscretizer()}

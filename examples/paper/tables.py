@@ -1,7 +1,6 @@
 """The results as Markdown tables."""
 
 import numpy as np
-from cutwise.study import wilcoxon
 from experiments import (
     BIN_COUNTS,
     METHODS,
@@ -13,6 +12,8 @@ from experiments import (
     iris_sets,
 )
 from published import ACCURACY, BUTTERFLY, IRIS_EXAMPLES
+
+from cutwise.study import wilcoxon
 
 
 def _table(title: str, header: list[str], rows: list[list]) -> str:

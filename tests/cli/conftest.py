@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from cutwise._cli.app import app
 from typer.testing import CliRunner
+
+from cutwise._cli.app import app
 
 
 class Shell:

@@ -7,12 +7,13 @@ import time
 from decimal import Decimal
 from pathlib import Path
 
-import cutwise
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import cutwise
 from cutwise._cli import applying, files
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or links")

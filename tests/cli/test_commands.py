@@ -2,9 +2,10 @@ import re
 import sys
 from pathlib import Path
 
-import cutwise
 import duckdb
 import pytest
+
+import cutwise
 from catalogue import ALL
 from cutwise.__main__ import main
 

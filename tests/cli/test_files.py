@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+
 from cutwise import load
 
 FIT = "fit data.csv --target class -m frequency -o bins.json"

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+
 from catalogue import ALL, make
 from cutwise import TableDiscretizer, load
 from cutwise._cli import files

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from cutwise.compat import KBinsDiscretizer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -19,6 +18,8 @@ from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer as Original
 from sklearn.utils.estimator_checks import check_estimator
+
+from cutwise.compat import KBinsDiscretizer
 
 HAS_METHODS = "quantile_method" in Original().get_params()
 METHODS = [

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from cutwise import _core
-from cutwise.reference import compat as twin
 from hypothesis import given
 from hypothesis import strategies as st
+
+from cutwise import _core
+from cutwise.reference import compat as twin
 
 WORK = (2, False)
 

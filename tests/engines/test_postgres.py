@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 import pyarrow as pa
 import pytest
+
 from cutwise.export import to_sql
 from production import export_suite as suite
 

@@ -5,9 +5,10 @@ import sys
 
 import pyarrow.parquet as pq
 import pytest
+from pyspark.sql import SparkSession
+
 from cutwise.export import to_spark, to_sql
 from production import export_suite as suite
-from pyspark.sql import SparkSession
 
 # PySpark leaves the sockets of its results for the garbage collector to close.
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import ALL, CRISP, FUZZY, LIMITED, SUPERVISED, column, labels_for, make
 from numpy.testing import assert_allclose, assert_array_equal
+
+from catalogue import ALL, CRISP, FUZZY, LIMITED, SUPERVISED, column, labels_for, make
 
 pytestmark = pytest.mark.usefixtures("backend")
 

@@ -1,6 +1,4 @@
-import cutwise
 import pytest
-from catalogue import ALL, make
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     check_global_output_transform_pandas,
@@ -10,6 +8,9 @@ from sklearn.utils.estimator_checks import (
     check_transformer_get_feature_names_out_pandas,
     parametrize_with_checks,
 )
+
+import cutwise
+from catalogue import ALL, make
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")
 

@@ -4,15 +4,16 @@ import os
 import subprocess
 import sys
 
-import cutwise
 import numpy as np
 import pytest
-from catalogue import ALL, column, labels_for, make
-from cutwise._config import plain_path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+
+import cutwise
+from catalogue import ALL, column, labels_for, make
+from cutwise._config import plain_path
 from strategies import discretizers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from catalogue import ALL, FUZZY, LIMITED, SUPERVISED, column, labels_for, make
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+
+from catalogue import ALL, FUZZY, LIMITED, SUPERVISED, column, labels_for, make
 from strategies import ANY_VALUES, WHOLE_WEIGHTS, discretizers, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore:The weights of", "ignore:.*reached max_iter")

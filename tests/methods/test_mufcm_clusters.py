@@ -1,4 +1,3 @@
-import cutwise
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,6 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
+
+import cutwise
 
 WINE, CULTIVARS = load_wine(return_X_y=True)
 

@@ -4,10 +4,12 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from catalogue import column, make
-from cutwise.reference.merging import modl_cost, modl_interval_cost, modl_prior
 from hypothesis import given
 from hypothesis import strategies as st
+
+import cutwise
+from catalogue import column, make
+from cutwise.reference.merging import modl_cost, modl_interval_cost, modl_prior
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -102,3 +104,15 @@ def test_modl_mostly_finds_its_exact_optimum(backend):
     print(f"MODL found the optimum in {rate:.1%}; the worst excess was {max(excesses):.2f} nats")
     assert min(excesses) > -1e-8
     assert rate > 0.9
+
+
+def test_monotonic_improves_on_the_optimum_over_coarse_cells(backend):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 12_000)
+    X = column(rng.normal(size=len(y)) + 0.2 * y)
+    monotonic = make("monotonic", trend="ascending", max_bins=3)
+    cells = make("frequency", n_bins=1024).fit_transform(X)
+    coarse, refined = (monotonic.fit(values, y).partitions_["x0"] for values in (cells, X))
+    assert information_value(refined.counts[:-1]) > information_value(coarse.counts[:-1])
+    with cutwise.config_context(backend="rust"):
+        assert monotonic.fit(X, y).partitions_["x0"] == refined

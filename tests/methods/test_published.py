@@ -3,17 +3,18 @@
 import json
 from pathlib import Path
 
-import cutwise
 import mpmath
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import chi2_contingency
+from sklearn.datasets import load_iris, load_wine
+
+import cutwise
 from catalogue import make
 from cutwise._core import ln_chi2_tail
 from cutwise.reference import merging
 from cutwise.reference.splitting import pair_chi2
-from numpy.testing import assert_allclose
-from scipy.stats import chi2_contingency
-from sklearn.datasets import load_iris, load_wine
 
 pytestmark = pytest.mark.usefixtures("backend")
 

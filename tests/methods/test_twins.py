@@ -1,13 +1,14 @@
 """The Rust kernels against their numpy twins."""
 
-import cutwise
 import numpy as np
 import pytest
-from catalogue import ALL, FUZZY, make
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+
+import cutwise
+from catalogue import ALL, FUZZY, make
 from strategies import ANY_VALUES, ORDINARY_VALUES, discretizers, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore:The weights of", "ignore:.*reached max_iter")

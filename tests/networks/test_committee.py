@@ -1,12 +1,10 @@
 """The committee: what it keeps, and that no label leaks into its members' votes."""
 
-import cutwise
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from cutwise import CommitteeClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
@@ -14,6 +12,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import cutwise
+from cutwise import CommitteeClassifier
 
 X, y = load_iris(return_X_y=True)
 NOISY = np.column_stack([X, np.full(150, 7.0), np.random.default_rng(0).normal(size=150)])

@@ -12,13 +12,14 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from cutwise import ELMClassifier, OPELMClassifier, OPELMRegressor, config_context
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine, make_circles, make_classification
 from sklearn.model_selection import ShuffleSplit, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from cutwise import ELMClassifier, OPELMClassifier, OPELMRegressor, config_context
 
 X, y = load_iris(return_X_y=True)
 NETWORKS = [kind(20, random_state=0) for kind in (ELMClassifier, OPELMClassifier, OPELMRegressor)]

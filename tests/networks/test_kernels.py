@@ -5,16 +5,17 @@ from functools import partial
 
 import numpy as np
 import pytest
-from cutwise import _core
-from cutwise._networks.layer import Layer
-from cutwise._networks.scaling import Scaling
-from cutwise._networks.training import LOO_ALPHAS
-from cutwise.reference import networks as reference
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression, Ridge, lars_path
+
+from cutwise import _core
+from cutwise._networks.layer import Layer
+from cutwise._networks.scaling import Scaling
+from cutwise._networks.training import LOO_ALPHAS
+from cutwise.reference import networks as reference
 
 ONE_THREAD = (1, False)
 

@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from sklearn.datasets import load_iris, load_wine
+
 from cutwise import MuFCMDiscretizer
 from cutwise.study import compare
-from sklearn.datasets import load_iris, load_wine
 
 SCRIPT = Path(__file__).parents[2] / "examples" / "paper" / "run.py"
 

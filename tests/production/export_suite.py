@@ -7,10 +7,11 @@ export with these options, and returns a dict from output column to its values i
 import copy
 from decimal import Decimal
 
-import cutwise
 import numpy as np
 import pyarrow as pa
 import pytest
+
+import cutwise
 from catalogue import ALL, CRISP, FUZZY, make
 from cutwise import FixedDiscretizer, TableDiscretizer
 

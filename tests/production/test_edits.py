@@ -3,13 +3,14 @@ import copy
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import ALL, CRISP, FUZZY, column, make
-from cutwise import FixedDiscretizer, FuzzyCutDiscretizer, TableDiscretizer
 from hypothesis import given
 from hypothesis import strategies as st
-from production.loans import SENTINEL, loans, numbers_and_labels
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
+
+from catalogue import ALL, CRISP, FUZZY, column, make
+from cutwise import FixedDiscretizer, FuzzyCutDiscretizer, TableDiscretizer
+from production.loans import SENTINEL, loans, numbers_and_labels
 
 X, Y = numbers_and_labels()
 

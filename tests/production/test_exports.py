@@ -8,13 +8,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import sqlglot
+from polars.testing import assert_frame_equal
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+
 from catalogue import make
 from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise.export import to_polars, to_sql
-from polars.testing import assert_frame_equal
 from production import export_suite as suite
-from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import make_pipeline
 
 DIALECTS = ["duckdb", "postgres", "sqlite", "spark"]
 

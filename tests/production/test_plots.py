@@ -2,9 +2,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+
 from catalogue import FUZZY, column, make
 from cutwise import FixedDiscretizer, TableDiscretizer, plot
-from matplotlib.figure import Figure
 from production.loans import SENTINEL, loans, numbers_and_labels
 
 X, Y = numbers_and_labels()

@@ -3,12 +3,13 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import ALL, CRISP, column, make
-from cutwise import FixedDiscretizer, MDLPDiscretizer, TableDiscretizer
-from production.loans import SENTINEL, loans, numbers_and_labels
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import mutual_info_score
 from sklearn.pipeline import make_pipeline
+
+from catalogue import ALL, CRISP, column, make
+from cutwise import FixedDiscretizer, MDLPDiscretizer, TableDiscretizer
+from production.loans import SENTINEL, loans, numbers_and_labels
 
 LN3 = math.log(3)
 

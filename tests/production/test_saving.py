@@ -5,19 +5,20 @@ from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
-import cutwise
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from sklearn.exceptions import NotFittedError
+
+import cutwise
 from catalogue import ALL, column, make
 from cutwise import FixedDiscretizer, TableDiscretizer, load, save
 from cutwise._saving import files
 from cutwise.export import to_polars, to_sql
-from hypothesis import given
-from hypothesis import strategies as st
-from pandas.testing import assert_frame_equal
 from production.loans import SENTINEL, loans, numbers_and_labels
-from sklearn.exceptions import NotFittedError
 
 X, Y = numbers_and_labels()
 # Files that a release wrote, with what they must give. They are never regenerated.

@@ -1,22 +1,23 @@
 import datetime
 import pickle
 
-import cutwise
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 import sklearn
-from catalogue import ALL, make
-from cutwise import TableDiscretizer, discretize
 from pandas.testing import assert_frame_equal
-from production.loans import SENTINEL, loans, numbers_and_labels
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
+
+import cutwise
+from catalogue import ALL, make
+from cutwise import TableDiscretizer, discretize
+from production.loans import SENTINEL, loans, numbers_and_labels
 
 LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.from_pandas, "arrow": pa.Table.from_pandas}
 BINNED = ["noise", "age", "amount"]

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from catalogue import ALL, column, make
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+
+from catalogue import ALL, column, make
 
 NAN = np.nan
 X = pd.DataFrame({"a": [0, 4, 10, NAN, -9, 7]}, index=list("uvwxyz"))

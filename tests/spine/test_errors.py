@@ -2,13 +2,14 @@
 
 import datetime
 
-import cutwise
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from catalogue import ALL, column, make
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+import cutwise
+from catalogue import ALL, column, make
 
 X = pd.DataFrame({"age": np.arange(40.0), "pay": np.arange(40.0) % 7})
 Y = np.arange(40) // 20

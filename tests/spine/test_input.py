@@ -8,9 +8,10 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from numpy.testing import assert_array_equal
+
 from catalogue import column, make
 from cutwise._data.table import read_table
-from numpy.testing import assert_array_equal
 
 VALUES = [*range(0, 60), *range(30, 90)]
 CLASSES = [0] * 60 + [1] * 60

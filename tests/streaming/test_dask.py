@@ -2,17 +2,18 @@ import os
 import pickle
 import uuid
 
-import cutwise
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import NotFittedError
+
+import cutwise
 from catalogue import ALL, labels_for, make
 from cutwise import distributed
 from cutwise._table.discretizer import TableDiscretizer
-from sklearn.exceptions import NotFittedError
 
 
 @pytest.fixture(autouse=True)

@@ -2,19 +2,20 @@ import pickle
 import warnings
 from dataclasses import replace
 
-import cutwise
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from catalogue import ALL, column, labels_for, make
-from cutwise._partition.sets import sets_to_dict
-from cutwise._table.discretizer import TableDiscretizer
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+
+import cutwise
+from catalogue import ALL, column, labels_for, make
+from cutwise._partition.sets import sets_to_dict
+from cutwise._table.discretizer import TableDiscretizer
 from strategies import WHOLE_WEIGHTS, discretizers, samples
 
 unsettled = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

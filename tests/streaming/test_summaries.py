@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from cutwise import _core
 from cutwise._data.summary import Summary
 from cutwise.reference import summaries as reference
-from hypothesis import given
-from hypothesis import strategies as st
 from strategies import WHOLE_WEIGHTS, samples
 
 ONE_THREAD = (1, False)

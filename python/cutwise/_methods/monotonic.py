@@ -14,8 +14,8 @@ from cutwise._types import Label, Spec
 class MonotonicDiscretizer(SupervisedDiscretizer):
     """The bins of greatest information value whose event rate follows a trend.
 
-    It needs two classes. It is exact up to 1,024 distinct values, and above that exact
-    over 1,024 cells of equal frequency.
+    It needs two classes. It is exact up to 2,048 distinct values. Above that it finds the
+    optimum over 1,024 cells of equal frequency, and then refines those cuts.
 
     Parameters
     ----------

@@ -1,5 +1,6 @@
 """The partition of greatest information value whose event rate follows a trend."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,17 +15,32 @@ _SAME_RATE = 1e-12
 def monotonic(cells: Cells, trend: str, event: int, limits: dict[str, Any]) -> Bins:
     if cells.present.shape[1] < 2:
         return Bins([])
-    edges = [0, *balanced_starts(cells.weights, 1024)]
-    table, checked = np.add.reduceat(cells.counts, edges), cells.limits(**limits)
+    m, checked = len(cells.lows), cells.limits(**limits)
+
+    def best_among(edges: list[int]) -> list[int]:
+        table = np.add.reduceat(cells.counts, edges)
+        return [edges[start] for start in _best_starts(table, trend, event, checked)]
+
+    if m <= 2048:
+        return cells.cut_below(best_among(list(range(m))))
+    coarse = [0, *balanced_starts(cells.weights, 1024)]
+    found = best_among(coarse)
+    beside = [(a, b) for a, b in pairwise([*coarse, m]) if a in found or b in found]
+    finer = {0}
+    for a, b in beside:
+        n_parts = max(1, 512 // len(beside))
+        finer |= {a + part * (b - a) // n_parts for part in range(n_parts + 1)}
+    return cells.cut_below(best_among(sorted(finer - {m})))
+
+
+def _best_starts(table: Floats, trend: str, event: int, limits: Limits) -> list[int]:
     if trend == "auto":
-        options = [_best(table, rising, False, checked) for rising in (0, 1)]
+        options = [_best(table, rising, False, limits) for rising in (0, 1)]
         best = max(value for value, _ in options)
-        starts = min(starts for value, starts in options if value >= best - TIE)
-    else:
-        # One class's rate falls where the other's rises.
-        rising = event if trend in ("ascending", "peak") else 1 - event
-        _, starts = _best(table, rising, trend in ("peak", "valley"), checked)
-    return cells.cut_below(edges[start] for start in starts)
+        return min(starts for value, starts in options if value >= best - TIE)
+    # One class's rate falls where the other's rises.
+    rising = event if trend in ("ascending", "peak") else 1 - event
+    return _best(table, rising, trend in ("peak", "valley"), limits)[1]
 
 
 def _best(table: Floats, rising: int, may_turn: bool, limits: Limits) -> tuple[float, list[int]]:

@@ -121,6 +121,21 @@ impl<'a> Blocks<'a> {
         blocks.iter().try_for_each(|&block| self.open(block).map(drop))
     }
 
+    /// The blocks that hold some of a span.
+    pub fn touched_by(span: &Range<Position>) -> Range<usize> {
+        span.start.block..span.end.block + usize::from(span.end.cell > 0)
+    }
+
+    /// Every position strictly inside a span.
+    pub fn positions_in(&mut self, span: &Range<Position>) -> Result<Vec<Position>> {
+        let mut positions = Vec::new();
+        for block in Self::touched_by(span) {
+            let own = (0..self.open(block)?.len()).map(|cell| Position { block, cell });
+            positions.extend(own.filter(|&at| span.start < at && at < span.end));
+        }
+        Ok(positions)
+    }
+
     /// Adds the class weights of these cells of an open block.
     fn add_cells(&self, block: usize, cells: Range<usize>, counts: &mut [f64]) {
         if let Some(open) = self.open.get(block).and_then(Option::as_ref) {

@@ -6,13 +6,17 @@
 use serde::Deserialize;
 
 use super::frequency::{BLOCKS_PER_BIN, balanced_positions};
-use crate::data::Sample;
+use crate::data::{Blocks, Position, Sample};
 use crate::error::ensure;
 use crate::partition::Bins;
 use crate::search::{Limits, TIE, n_present};
 use crate::{Context, Result};
 
-const MAX_CELLS: usize = 1024;
+/// The program's cost is quadratic in its cells. Up to here, each value is a cell.
+const MAX_EXACT_VALUES: usize = 2048;
+const COARSE_CELLS: usize = 1024;
+/// The coarse cells beside the best cuts are divided into this many, for a second run.
+const FINE_CELLS: usize = 512;
 /// Rates this close are equal, and equal rates follow no trend.
 const SAME_RATE: f64 = 1e-12;
 const UNREACHABLE: f64 = f64::NEG_INFINITY;
@@ -39,23 +43,43 @@ pub struct Monotonic {
 impl Monotonic {
     pub fn fit(&self, sample: &mut Sample) -> Result<Bins> {
         ensure!(sample.n_classes() <= 2 && self.event < 2, "a trend needs two classes");
-        let mut blocks = sample.blocks(BLOCKS_PER_BIN * MAX_CELLS)?;
+        let mut blocks = sample.blocks(BLOCKS_PER_BIN * COARSE_CELLS)?;
         let totals = blocks.counts(&blocks.whole());
         if n_present(&totals) < 2 {
             return sample.cut_blocks(&mut blocks, &[]);
         }
-        let mut edges = balanced_positions(&mut blocks, MAX_CELLS)?;
-        edges.insert(0, blocks.whole().start);
-        edges.push(blocks.whole().end);
+        let whole = blocks.whole();
+        let with_ends = |inner: Vec<Position>| [&[whole.start], &inner[..], &[whole.end]].concat();
+        let all = (blocks.len() <= MAX_EXACT_VALUES).then(|| blocks.positions_in(&whole));
+        let edges = match all.transpose()?.filter(|all| all.len() < MAX_EXACT_VALUES) {
+            Some(all) => with_ends(all),
+            None => {
+                let coarse = with_ends(balanced_positions(&mut blocks, COARSE_CELLS)?);
+                let starts = self.best_starts(&blocks, &coarse, sample.context)?;
+                finer_edges(&mut blocks, &coarse, &starts)?
+            }
+        };
+        let starts = self.best_starts(&blocks, &edges, sample.context)?;
+        let positions: Vec<_> = starts.into_iter().map(|start| edges[start]).collect();
+        sample.cut_blocks(&mut blocks, &positions)
+    }
+
+    /// The edges at which the best bins start, after the first.
+    fn best_starts(
+        &self,
+        blocks: &Blocks,
+        edges: &[Position],
+        context: &Context,
+    ) -> Result<Vec<usize>> {
         let mut below = vec![[0.0; 2]];
         for (index, cell) in edges.windows(2).enumerate() {
             let counts = blocks.counts(&(cell[0]..cell[1]));
             below.push([0, 1].map(|class| below[index][class] + counts[class]));
         }
-        let min_weight = self.limits.min_weight(totals.iter().sum());
+        let min_weight = self.limits.min_weight(below[below.len() - 1].iter().sum());
         let solve = |rising: usize, turns: bool| {
             let cells = Cells { below: &below, rising, turns, min_weight };
-            cells.solve(self.limits.max_bins(), sample.context)
+            cells.solve(self.limits.max_bins(), context)
         };
         let (event, other) = (self.event, 1 - self.event);
         let (_, starts) = match self.trend {
@@ -74,9 +98,30 @@ impl Monotonic {
                 }
             }
         };
-        let positions: Vec<_> = starts.into_iter().map(|start| edges[start]).collect();
-        sample.cut_blocks(&mut blocks, &positions)
+        Ok(starts)
     }
+}
+
+/// The column's ends, and the cells beside these cuts in parts of equally many values.
+fn finer_edges(
+    blocks: &mut Blocks,
+    coarse: &[Position],
+    starts: &[usize],
+) -> Result<Vec<Position>> {
+    let mut beside: Vec<usize> = starts.iter().flat_map(|&start| [start - 1, start]).collect();
+    beside.dedup();
+    let spans: Vec<_> = beside.into_iter().map(|cell| coarse[cell]..coarse[cell + 1]).collect();
+    blocks.open_together(&spans.iter().flat_map(Blocks::touched_by).collect::<Vec<_>>())?;
+    let mut edges = vec![coarse[0]];
+    for span in &spans {
+        let values = [vec![span.start], blocks.positions_in(span)?].concat();
+        let n_parts = (FINE_CELLS / spans.len()).clamp(1, values.len());
+        edges.extend((0..n_parts).map(|part| values[part * values.len() / n_parts]));
+        edges.push(span.end);
+    }
+    edges.push(coarse[coarse.len() - 1]);
+    edges.dedup();
+    Ok(edges)
 }
 
 /// Pairs of a key and a value, both increasing.

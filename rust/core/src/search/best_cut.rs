@@ -44,8 +44,7 @@ pub fn best_cut<S: Score, T: Fn(f64) -> f64>(
     blocks: &mut Blocks,
     query: Query<S, T>,
 ) -> Result<Option<Cut>> {
-    let Range { start, end } = query.span;
-    let stretch = start.block..end.block + usize::from(end.cell > 0);
+    let stretch = Blocks::touched_by(&query.span);
     let mut search = Search::new(blocks, query);
     if search.present.len() > MAX_BOUNDED_CLASSES || stretch.len() <= 2 {
         stretch.into_iter().try_for_each(|block| search.scan(blocks, block))?;
