@@ -1,7 +1,8 @@
 """Fitting on a Dask dataframe or array. It needs the ``dask`` extra."""
 
 import reprlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +19,8 @@ from cutwise._streaming.tally import DEFAULT_MAX_CELLS, Survey, Tally, checked_m
 __all__ = ["fit"]
 
 _D = TypeVar("_D", bound=StreamingMixin)
+# Gives the features, the target and the weights of a partition.
+_Split = Callable[..., tuple[Any, Any, Any]]
 _TALLIES_PER_MERGE = 8
 
 
@@ -81,14 +84,15 @@ def fit(
 
     def read(survey: Survey) -> Tally | None:
         # As one opaque node, the job is sent once, and Dask does not rebuild its tuples.
-        job = dask.delayed(_Job(layout, survey, use_reference()), traverse=False)
+        job = dask.delayed(_Job(source.split, layout, survey), traverse=False)
         level = [dask.delayed(_Job.tally)(job, *part) for part in source.parts]
         while len(level) > 1:
             level = [
                 dask.delayed(_Job.merge)(job, *level[first : first + _TALLIES_PER_MERGE])
                 for first in range(0, len(level), _TALLIES_PER_MERGE)
             ]
-        return level[0].compute()
+        # The source is optimized already, and Dask's cost of doing so is quadratic in the calls.
+        return level[0].compute(optimize_graph=False)
 
     tally = fine_tally(read, first_survey)
     fitted = fit_groups(groups, tally)
@@ -101,12 +105,13 @@ def fit(
 class _Job:
     """What a worker does."""
 
-    def __init__(self, layout: Layout, survey: Survey, reference: bool) -> None:
-        self.layout, self.survey, self.reference = layout, survey, reference
+    def __init__(self, split: _Split, layout: Layout, survey: Survey) -> None:
+        self.split, self.layout, self.survey = split, layout, survey
+        self.reference = use_reference()
 
-    def tally(self, X: Any, y: Any, sample_weight: Any) -> Tally | None:
+    def tally(self, *part: Any) -> Tally | None:
         with lazy.backend_like_client(self.reference):
-            return self.survey.tally(*self.layout.read(X, y, sample_weight))
+            return self.survey.tally(*self.layout.read(*self.split(*part)))
 
     def merge(self, *tallies: Tally | None) -> Tally | None:
         with lazy.backend_like_client(self.reference):
@@ -114,9 +119,10 @@ class _Job:
 
 
 class _Source(NamedTuple):
-    """The features, target and weights of no rows, and those of each partition, delayed."""
-
+    # The features, target and weights of no rows.
     no_rows: tuple[Any, Any, Any]
+    split: _Split
+    # For each partition, the delayed arguments of `split`.
     parts: list[tuple[Any, ...]]
 
 
@@ -134,21 +140,20 @@ def _frame_source(frame: Any, target: Any, weight: Any) -> _Source:
                 f"{reprlib.repr(list(frame.columns))}, got {reprlib.repr(given)}"
             )
         keys.append(key)
-    split = require("dask", "dask").delayed(_split_frame, nout=3)
-    parts = [tuple(split(part, *keys)) for part in frame.to_delayed()]
-    return _Source(_split_frame(lazy.no_rows(frame), *keys), parts)
+    split = partial(_split_frame, keys)
+    return _Source(split(lazy.no_rows(frame)), split, [(part,) for part in frame.to_delayed()])
 
 
-def _split_frame(part: Any, target: Any, weight: Any) -> tuple[Any, Any, Any]:
-    y, weights = (None if key is None else part[key] for key in (target, weight))
-    return part.drop(columns=[key for key in (target, weight) if key is not None]), y, weights
+def _split_frame(keys: list[Any], part: Any) -> tuple[Any, Any, Any]:
+    y, weights = (None if key is None else part[key] for key in keys)
+    return part.drop(columns=[key for key in keys if key is not None]), y, weights
 
 
 def _array_source(array: Any, target: Any, weight: Any) -> _Source:
     blocks = (_aligned_blocks(array, *given) for given in [("target", target), ("weight", weight)])
     y, weights = (None if given is None else np.empty(0) for given in (target, weight))
     parts = list(zip(array.to_delayed().ravel(), *blocks, strict=True))
-    return _Source((lazy.no_rows(array), y, weights), parts)
+    return _Source((lazy.no_rows(array), y, weights), lambda *part: part, parts)
 
 
 def _aligned_blocks(array: Any, role: str, given: Any) -> list[Any]:
