@@ -8,7 +8,7 @@ use crate::{Context, Result};
 
 const ROWS_PER_BUCKET: usize = 32;
 /// A row's group must fit 16 bits.
-pub const MAX_BUCKETS: usize = 32_768;
+const MAX_BUCKETS: usize = 64_000;
 /// Below this, shaping a grid costs more than it saves.
 pub const MIN_BUCKETED_ROWS: usize = 8192;
 const ROWS_PER_TILE: usize = 2048;

@@ -14,7 +14,7 @@ use crate::data::{Blocks, Position};
 use crate::precision::{from_ordered_key, ordered_key};
 use crate::{Result, simd};
 
-/// A box has 2^classes corners. Beyond this, scanning every cell is cheaper.
+/// A box has 2^classes corners. Beyond this, a score's own bound or a full scan is cheaper.
 const MAX_BOUNDED_CLASSES: usize = 6;
 /// Longer runs would not stay in the cache, and occur only on the plain path or in dense clusters.
 const MAX_CELLS_IN_LANES: usize = 2048;
@@ -46,7 +46,8 @@ pub fn best_cut<S: Score, T: Fn(f64) -> f64>(
 ) -> Result<Option<Cut>> {
     let stretch = Blocks::touched_by(&query.span);
     let mut search = Search::new(blocks, query);
-    if search.present.len() > MAX_BOUNDED_CLASSES || stretch.len() <= 2 {
+    let has_bound = search.present.len() <= MAX_BOUNDED_CLASSES || S::HAS_SPLIT_BOUND;
+    if !has_bound || stretch.len() <= 2 {
         stretch.into_iter().try_for_each(|block| search.scan(blocks, block))?;
     } else {
         simd::run(
@@ -69,6 +70,8 @@ struct Search<'a, S, T> {
     /// Gains below this can no longer tie with the best.
     threshold: f64,
     contenders: Vec<Cut>,
+    /// Each present class's total, and its weight on the left of two edges.
+    ranges: Vec<[f64; 3]>,
     scanner: Scanner,
 }
 
@@ -88,6 +91,7 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
             best: f64::NEG_INFINITY,
             threshold: f64::NEG_INFINITY,
             contenders: Vec::new(),
+            ranges: Vec::new(),
             scanner: Scanner::default(),
             query,
         };
@@ -129,33 +133,40 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
     /// The greatest gain of any cut between two block edges.
     #[inline(always)]
     fn bound(&mut self, blocks: &Blocks, edges: [usize; 2]) -> f64 {
-        let n = self.present.len();
-        let mut ends = [[0.0; 2]; MAX_BOUNDED_CLASSES];
-        for (ends, &class) in ends.iter_mut().zip(&self.present) {
-            *ends = edges.map(|edge| self.left_of(blocks, edge, class));
+        self.ranges.clear();
+        let (mut least, mut most) = (0f64, 0f64);
+        for &class in &self.present {
+            let [low, high] = edges.map(|edge| self.left_of(blocks, edge, class));
+            self.ranges.push([self.query.counts[class], low, high]);
+            (least, most) = (least + low, most + high);
         }
-        let [least, most] = [0, 1].map(|end| ends.iter().map(|ends| ends[end]).sum::<f64>());
         if most.min(self.weight - least) < self.query.min_weight - self.noise {
             return f64::NEG_INFINITY;
         }
+        let scores = if self.present.len() <= MAX_BOUNDED_CLASSES {
+            self.best_corner()
+        } else {
+            self.query.score.split_bound(&self.ranges)
+        };
+        scores - self.unsplit + self.noise
+    }
+
+    #[inline(always)]
+    fn best_corner(&self) -> f64 {
         let mut best = f64::NEG_INFINITY;
         let mut sides = [Sides::default(); MAX_BOUNDED_CLASSES];
-        for first in (0..1usize << n).step_by(LANES) {
-            for (slot, [left, right]) in sides[..n].iter_mut().enumerate() {
-                let (total, [low, high]) = (self.query.counts[self.present[slot]], ends[slot]);
+        for first in (0..1usize << self.ranges.len()).step_by(LANES) {
+            for (slot, &[total, low, high]) in self.ranges.iter().enumerate() {
+                let [left, right] = &mut sides[slot];
                 for lane in 0..LANES {
                     left[lane] = if (first + lane) >> slot & 1 == 0 { low } else { high };
                     right[lane] = total - left[lane];
                 }
             }
-            let [scores, _] = split_scores(self.query.score, &self.present, &sides[..n]);
+            let [scores, _] = split_scores(self.query.score, &self.present, &sides);
             best = scores.into_iter().fold(best, simd::max);
-            // The first corner is the lower edge: a true cut, which a later scan will record.
-            if first == 0 && self.allows(least - self.noise) && self.allows(least + self.noise) {
-                self.raise(scores[0] - self.unsplit - self.noise);
-            }
         }
-        best - self.unsplit + self.noise
+        best
     }
 
     #[inline(always)]

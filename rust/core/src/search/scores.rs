@@ -8,6 +8,9 @@ pub trait Score {
     /// Whether the greatest term counts, rather than the sum of the terms.
     const TAKES_GREATEST: bool = false;
 
+    /// Whether [`Self::split_bound`] is of any use.
+    const HAS_SPLIT_BOUND: bool = false;
+
     /// Must be 0 at a count of 0.
     fn term(&self, class: usize, count: f64) -> f64;
 
@@ -24,6 +27,12 @@ pub trait Score {
         if weight > 0.0 { self.finish(terms, weight) } else { 0.0 }
     }
 
+    /// A bound on both sides' scores together, at a cost that is linear in the classes.
+    /// Each class gives its total, and the least and the most of it on the left.
+    fn split_bound(&self, _classes: &[[f64; 3]]) -> f64 {
+        f64::INFINITY
+    }
+
     fn of(&self, counts: &[f64]) -> f64 {
         let terms = counts.iter().enumerate().map(|(class, &count)| self.term(class, count));
         self.finish_or_zero(terms.fold(0.0, Self::combine), counts.iter().sum())
@@ -34,6 +43,8 @@ pub trait Score {
 pub struct Entropy;
 
 impl Score for Entropy {
+    const HAS_SPLIT_BOUND: bool = true;
+
     #[inline(always)]
     fn term(&self, _: usize, count: f64) -> f64 {
         n_ln_n(count)
@@ -42,6 +53,25 @@ impl Score for Entropy {
     #[inline(always)]
     fn finish(&self, terms: f64, weight: f64) -> f64 {
         terms - n_ln_n(weight)
+    }
+
+    /// The sides' own terms are convex in the left weight, so a tangent lies below them.
+    /// With the tangent in their place, each class can take its better end alone.
+    #[inline(always)]
+    fn split_bound(&self, classes: &[[f64; 3]]) -> f64 {
+        let (mut left, mut right) = (0.0, 0.0);
+        for &[total, least, most] in classes {
+            left += (least + most) / 2.0;
+            right += total - (least + most) / 2.0;
+        }
+        let slope: f64 = (left / right).ln();
+        let better_end = |&[total, least, most]: &[f64; 3]| {
+            let terms = [least, total - least, most, total - most].map(n_ln_n);
+            let lean = slope * (most - least) / 2.0;
+            (terms[0] + terms[1] + lean).max(terms[2] + terms[3] - lean)
+        };
+        let bound = classes.iter().map(better_end).sum::<f64>() - n_ln_n(left) - n_ln_n(right);
+        if slope.is_finite() { bound } else { f64::INFINITY }
     }
 }
 
