@@ -1,9 +1,9 @@
 //! Runs the kernels over the columns of a table, in any layout, on several threads.
 
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use ndarray::{ArrayView1, ArrayViewMut2, Axis, s};
+use ndarray::{ArrayView1, ArrayViewMut2, Axis};
 
 use crate::data::{Column, Rows, Sample, Summary};
 use crate::encode::{Code, Coder};
@@ -12,10 +12,13 @@ use crate::fuzzy::{Output, Sets};
 use crate::methods::Method;
 use crate::partition::Partition;
 use crate::precision::Precision;
-use crate::{Context, Result};
+use crate::{Context, Result, simd};
 
 /// Neighbouring columns of a row-major table share cache lines, so they are read together.
-const COLUMNS_PER_GATHER: usize = 4;
+/// Their copies may take about `GATHERED_VALUES`.
+const COLUMNS_PER_GATHER: RangeInclusive<usize> = 4..=16;
+const GATHERED_VALUES: usize = 2_000_000;
+const ROWS_PER_GATHER: usize = 64;
 const ROWS_PER_TILE: usize = 512;
 const TILES_PER_TASK: usize = 128;
 
@@ -55,15 +58,24 @@ impl<'a> Values<'a> {
     }
 
     fn append(&self, rows: Range<usize>, to: &mut Vec<f64>) {
-        fn widen<T: Copy + Into<f64>>(values: ArrayView1<T>, to: &mut Vec<f64>) {
-            match values.as_slice() {
-                Some(slice) => to.extend(slice.iter().map(|&x| x.into())),
-                None => to.extend((0..values.len()).map(|row| values[row].into())),
+        fn widen<T: Copy + Into<f64>>(
+            values: ArrayView1<T>,
+            rows: Range<usize>,
+            to: &mut Vec<f64>,
+        ) {
+            if let Some(slice) = values.as_slice() {
+                return to.extend(slice[rows].iter().map(|&x| x.into()));
             }
+            // The processor does not foresee long strides, so we announce the next rows.
+            let ahead = values.strides()[0].wrapping_mul(rows.len() as isize);
+            to.extend(rows.map(move |row| {
+                simd::prefetch(std::ptr::from_ref(&values[row]).wrapping_offset(ahead));
+                values[row].into()
+            }));
         }
-        match self {
-            Self::Double(values) => widen(values.slice(s![rows]), to),
-            Self::Single(values) => widen(values.slice(s![rows]), to),
+        match *self {
+            Self::Double(values) => widen(values, rows, to),
+            Self::Single(values) => widen(values, rows, to),
         }
     }
 }
@@ -106,7 +118,9 @@ pub(crate) fn map_columns<R: Send>(
 ) -> Result<Vec<R>> {
     let strided = inputs.iter().any(|input| input.values.is_strided());
     let per_thread = inputs.len().div_ceil(context.threads);
-    let together = if strided { per_thread.clamp(1, COLUMNS_PER_GATHER) } else { 1 };
+    let room = GATHERED_VALUES / inputs.first().map_or(1, |input| input.values.len().max(1));
+    let room = room.clamp(*COLUMNS_PER_GATHER.start(), *COLUMNS_PER_GATHER.end());
+    let together = if strided { per_thread.clamp(1, room) } else { 1 };
     let tasks = inputs.chunks(together).zip((0..).step_by(together)).collect();
     let results = context.map(tasks, |(inputs, first): (&[Input], usize)| {
         let run = |index, input: &Input, values: &[f64]| {
@@ -130,10 +144,10 @@ fn gather<'a>(inputs: &[Input<'a>]) -> Vec<Cow<'a, [f64]>> {
     };
     let mut columns: Vec<_> = inputs.iter().map(room).collect();
     let longest = inputs.iter().map(|input| input.values.len()).max().unwrap_or(0);
-    for start in (0..longest).step_by(ROWS_PER_TILE) {
+    for start in (0..longest).step_by(ROWS_PER_GATHER) {
         for (input, column) in inputs.iter().zip(&mut columns) {
             if let Cow::Owned(copy) = column {
-                let end = input.values.len().min(start + ROWS_PER_TILE);
+                let end = input.values.len().min(start + ROWS_PER_GATHER);
                 input.values.append(start.min(end)..end, copy);
             }
         }
@@ -185,7 +199,7 @@ fn transform<T: Send>(
         "the output must be column-major, with a row for each row of the input"
     );
     let strided = columns.iter().any(Values::is_strided);
-    let tile = if strided { ROWS_PER_TILE } else { 16 * ROWS_PER_TILE };
+    let tile = if strided { ROWS_PER_TILE / 2 } else { 16 * ROWS_PER_TILE };
     let tasks = out.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK).enumerate().collect();
     context.map(tasks, |(task, mut out): (usize, ArrayViewMut2<T>)| {
         let mut copy = Vec::new();
