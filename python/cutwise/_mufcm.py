@@ -1,6 +1,7 @@
 """μFCM on several columns at once, as a clusterer."""
 
 import warnings
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 
 from cutwise import _parameters as check
 from cutwise._config import effort
@@ -21,8 +23,10 @@ from cutwise._types import Floats
 
 _MAX_CLUSTERS = 1000
 _MAX_COVARIANCE_ENTRIES = 10**8
+_MAX_MEMBERSHIPS = 250_000_000
 # The kernels add the same ridge at every step.
 _RIDGE = 1e-6
+_thread_pools = cache(ThreadpoolController)
 
 
 class MuFCM(ClusterMixin, BaseEstimator):
@@ -76,6 +80,7 @@ class MuFCM(ClusterMixin, BaseEstimator):
                 f"{n_clusters} covariances of {rows.shape[1]:,} columns exceed the limit of "
                 f"{_MAX_COVARIANCE_ENTRIES:,} entries. Use fewer columns or clusters."
             )
+        _check_memberships(len(rows), n_clusters)
         points, weights = _distinct_points(rows, read_weights(sample_weight, len(rows)))
         if len(points) < n_clusters:
             raise ValueError(
@@ -123,6 +128,7 @@ class MuFCM(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         rows = _read_points(X)
         check_columns(self, X, reset=False)
+        _check_memberships(len(rows), len(self.cluster_centers_))
         return rows
 
     def _ln_mu(self, rows: Floats) -> Floats:
@@ -145,10 +151,24 @@ def _read_points(X: Any, min_rows: int = 0) -> Floats:
     return np.stack(table.columns, axis=1, dtype=np.float64)
 
 
+def _check_memberships(n_rows: int, n_clusters: int) -> None:
+    if n_rows * n_clusters > _MAX_MEMBERSHIPS:
+        raise ValueError(
+            f"{n_rows:,} rows by {n_clusters:,} clusters are above the limit of "
+            f"{_MAX_MEMBERSHIPS:,} memberships. Use fewer rows at a time, or fewer clusters."
+        )
+
+
 def _distinct_points(rows: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     """Sorted and merged, so that the seeded start depends on neither order nor repeats."""
-    points, inverse = np.unique(rows, axis=0, return_inverse=True)
-    totals = np.bincount(inverse.ravel(), weights).astype(np.float64)
+    # np.unique(axis=0) is one sort that Ctrl-C cannot stop for seconds.
+    order = np.arange(len(rows))
+    for column in rows.T[::-1]:
+        order = order[column[order].argsort(kind="stable")]
+    ordered = rows[order]
+    is_new = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
+    points, point_of_row = ordered[is_new], is_new.cumsum() - 1
+    totals = np.bincount(point_of_row, None if weights is None else weights[order]).astype(float)
     if not totals.any():
         raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
     return points[totals > 0], totals[totals > 0]
@@ -164,7 +184,10 @@ def _standard_frame(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _start(points: Floats, weights: Floats, n_clusters: int, seed: Any) -> tuple[Floats, Floats]:
-    k_means = KMeans(n_clusters, n_init=10, random_state=seed).fit(points, sample_weight=weights)
+    k_means = KMeans(n_clusters, n_init=10, random_state=seed)
+    # OpenMP's pool of threads does not survive a fork, and a child that uses it hangs.
+    with _thread_pools().limit(limits=1, user_api="openmp"):
+        k_means.fit(points, sample_weight=weights)
     covariances = np.tile(_RIDGE * np.eye(points.shape[1]), (n_clusters, 1, 1))
     for cluster in np.unique(k_means.labels_):
         members = k_means.labels_ == cluster

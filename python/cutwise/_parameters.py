@@ -39,7 +39,10 @@ def real(name: str, value: Any, low: float, high: float, ends: str = "[]") -> fl
     excluded = (ends[0] == "(" and value == low) or (ends[1] == ")" and value == high)
     if excluded or not low <= value <= high:
         raise ValueError(refusal(name, wanted, value))
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(refusal(name, "within the range of a float", value)) from None
 
 
 def choice(name: str, value: Any, options: Iterable[str]) -> str:

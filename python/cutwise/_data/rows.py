@@ -15,6 +15,8 @@ from cutwise._types import Floats, Label
 _MIN_WEIGHT, _MAX_WEIGHT = 1e-100, 1e100
 # A method that needs no labels takes a target with more values for a quantity.
 MAX_OPTIONAL_CLASSES = 500
+# The kernels number rows in 32 bits.
+_MAX_ROWS = 2**32 - 1
 
 
 class Rows(NamedTuple):
@@ -30,6 +32,11 @@ class Rows(NamedTuple):
 
 
 def read_rows(y: Any, sample_weight: Any, n_rows: int, *, needs_labels: bool) -> Rows:
+    if n_rows > _MAX_ROWS:
+        raise ValueError(
+            f"X has {n_rows:,} rows, above the limit of {_MAX_ROWS:,} for one call. "
+            "Pass it in parts to partial_fit."
+        )
     labels = None
     if y is not None and needs_labels:
         labels = read_labels(y, n_rows)

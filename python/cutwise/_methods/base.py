@@ -18,7 +18,7 @@ from cutwise._analysis.mixin import AnalysisMixin
 from cutwise._config import effort
 from cutwise._data.rows import Rows, read_rows
 from cutwise._data.summary import Summary
-from cutwise._data.table import Table, read_table
+from cutwise._data.table import Table, as_frame, read_table
 from cutwise._kernels import kernels
 from cutwise._methods.fitting import ColumnPlan, event_position, plan_columns
 from cutwise._output.arrays import checked_codes, encode_array, refuse_missing
@@ -133,7 +133,7 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
             table = read_table(X)
         except (TypeError, ValueError):
             # Text in a column that should not be there is the lesser fault.
-            if hasattr(X, "columns"):
+            if as_frame(X) is not None:
                 check_columns(self, X, reset=False)
             raise
         check_columns(self, X, reset=False)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cutwise._core import Fit
 
 MAX_SPECIAL = 1000
+_MAX_COUNTS = 50_000_000
 
 
 class ColumnPlan(NamedTuple):
@@ -60,7 +61,24 @@ def plan_columns(
     event: int | None,
 ) -> list[ColumnPlan]:
     columns = zip(names, float32, specs, special_values(special, names), strict=True)
-    return [ColumnPlan(*column, classes, event) for column in columns]
+    plans = [ColumnPlan(*column, classes, event) for column in columns]
+    _check_counts(plans, len(classes or [None]))
+    return plans
+
+
+def _check_counts(plans: Sequence[ColumnPlan], n_classes: int) -> None:
+    """The kernels allocate the counts, and cannot recover if the system refuses them."""
+    n_codes = sum(_bins_asked(plan.spec) + 1 + len(plan.special) for plan in plans)
+    if n_codes * n_classes > _MAX_COUNTS:
+        raise ValueError(
+            f"{n_codes:,} bins in all, by {n_classes:,} classes, are above the limit of "
+            f"{_MAX_COUNTS:,} counts. Use fewer bins, special values, columns or classes."
+        )
+
+
+def _bins_asked(spec: Spec) -> int:
+    crisp = spec.get("crisp", spec)
+    return crisp.get("n_bins", len(crisp.get("cuts", ())) + 1)
 
 
 def special_values(special: Any, names: Sequence[str]) -> list[tuple[float, ...]]:

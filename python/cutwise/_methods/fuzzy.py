@@ -200,7 +200,7 @@ class FuzzyCutDiscretizer(Discretizer):
         # Tags call this before the parameters are checked, so it must not fail.
         crisp = self.discretizer
         return (
-            self.overlap == "entropy"
+            (isinstance(self.overlap, str) and self.overlap == "entropy")
             or not isinstance(crisp, Discretizer)
             or (crisp._is_supervised())
         )

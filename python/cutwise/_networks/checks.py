@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from cutwise._data.table import read_table
+from cutwise._data.table import as_frame, read_table
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats
 
@@ -55,7 +55,10 @@ def read_targets(y: Any, n_rows: int) -> Floats:
     check_training_rows(y, n_rows)
     if np.ma.is_masked(y):
         raise ValueError("y has masked entries. Drop those rows, or fill them.")
-    y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    try:
+        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    except OverflowError:
+        raise ValueError("y holds a number beyond the range of a float") from None
     if len(y) != n_rows:
         raise ValueError(f"y has {len(y)} rows, but X has {n_rows}")
     return y
@@ -63,7 +66,7 @@ def read_targets(y: Any, n_rows: int) -> Floats:
 
 def read_new(estimator: Any, X: Any, read: Callable[[Any], _T]) -> _T:
     """Reads ``X`` for a fitted estimator, and reports the graver fault if it has two."""
-    if hasattr(X, "columns"):
+    if as_frame(X) is not None:
         check_columns(estimator, X, reset=False)
         return read(X)
     values = read(X)

@@ -1,7 +1,7 @@
 """A committee of OP-ELMs, one for each column."""
 
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from cutwise import _parameters as check
 from cutwise._data.table import read_table
 from cutwise._methods.base import Discretizer
-from cutwise._methods.registry import make_discretizer
+from cutwise._methods.registry import make_discretizer, methods
 from cutwise._networks.checks import read_new
 from cutwise._networks.classes import (
     ClassCodes,
@@ -130,7 +130,9 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         if not isinstance(given, str | Discretizer):
             wanted = "one of cutwise's discretizers, or a method's name"
             raise TypeError(check.refusal("discretizer", wanted, given))
-        discretizer = make_discretizer(given) if isinstance(given, str) else clone(given)
+        if isinstance(given, str):
+            given = make_discretizer(check.choice("discretizer", given, methods()))
+        discretizer = clone(given)
         if discretizer.missing == "propagate":
             discretizer.set_params(missing="bin")
         return with_column_per_bin(discretizer).set_params(n_jobs=self.n_jobs)
@@ -163,7 +165,7 @@ def _included(exclude: Any, names: list[str]) -> list[int]:
     """The positions of the columns that get a member."""
     if exclude is None:
         exclude = []
-    elif isinstance(exclude, str) or not isinstance(exclude, Iterable):
+    elif isinstance(exclude, str) or not np.iterable(exclude):
         exclude = [exclude]
     included = dict(enumerate(names))
     for column in exclude:

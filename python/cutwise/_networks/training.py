@@ -81,6 +81,12 @@ class Network:
     alpha: float
 
     def outputs(self, X: Floats, n_jobs: int | None) -> Floats:
+        # The core allocates the outputs, and cannot recover if the system refuses them.
+        if (gib := 8 * len(X) * len(self.intercept) / 2**30) > MAX_GIB:
+            raise ValueError(
+                f"{len(X):,} rows by {len(self.intercept):,} outputs need {gib:,.1f} GiB of "
+                f"memory, and the limit is {MAX_GIB} GiB. Predict fewer rows at a time."
+            )
         inputs, work = self.scaling.apply(X), _effort(n_jobs, self.layer, X)
         return kernels.network_outputs(self.layer, inputs, self.weights, self.intercept, work)
 

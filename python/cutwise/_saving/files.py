@@ -51,7 +51,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         If the file is damaged, is not cutwise's, or has a newer format.
     """
     with Path(path).open("rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
+        # One read would reserve the whole limit, however small the file is.
+        data = bytearray()
+        while len(data) <= MAX_FILE_BYTES and (block := file.read(2**20)):
+            data += block
     name = repr(os.fspath(path))
     if len(data) > MAX_FILE_BYTES:
         raise ValueError(f"{name} is above the limit of {MAX_FILE_BYTES:,} bytes for saved bins")

@@ -98,8 +98,9 @@ def _classes(node: Node) -> tuple[Label, ...]:
 
 def _counts(node: Node, n_codes: int, classes: tuple[Label, ...] | None) -> Floats:
     counts = np.array([row.numbers(len(classes or [0])) for row in node.items(n_codes)])
-    node.require(((counts >= 0) & (counts < 1e150)).all(), "weights of 0 or more, below 1e150")
-    node.require((counts.sum(axis=0) > 1e-150).all(), "weights with some in every class")
+    is_usable = (counts == 0) | ((counts > 1e-150) & (counts < 1e150))
+    node.require(is_usable.all(), "weights of 0, or between 1e-150 and 1e150")
+    node.require(counts.any(axis=0).all(), "weights with some in every class")
     return counts
 
 

@@ -47,7 +47,7 @@ class Features(NamedTuple):
 
     def find_all(self, parameter: str, keys: Any) -> set[str]:
         listed = [keys] if isinstance(keys, str) or check.is_integer(keys) else keys
-        if not hasattr(listed, "__iter__"):
+        if not np.iterable(listed):
             raise TypeError(check.refusal(parameter, "a list of column names", keys))
         known = set(self.names)
         return {k if isinstance(k, str) and k in known else self.find(parameter, k) for k in listed}
