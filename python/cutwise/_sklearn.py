@@ -1,7 +1,8 @@
-"""The parts of scikit-learn's contract that concern column names and output frames."""
+"""The parts of scikit-learn's contract that concern column names and output types."""
 
 from typing import Any
 
+from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import validate_data
@@ -15,6 +16,11 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
 def input_names(estimator: Any, input_features: Any) -> list[str]:
     """The input columns' names, checked against those seen at fit."""
     return list(OneToOneFeatureMixin.get_feature_names_out(estimator, input_features))
+
+
+def csr_type() -> Any:
+    """The sparse type that scikit-learn's ``sparse_interface`` asks for, where it has one."""
+    return csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
 
 
 def output_library(estimator: Any) -> str | None:

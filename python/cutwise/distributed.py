@@ -131,9 +131,8 @@ def _frame_source(frame: Any, target: Any, weight: Any) -> _Source:
     for role, given in {"target": target, "weight": weight}.items():
         key = given
         if lazy.is_dask_series(given):
-            # Dask aligns a new column with the frame, however the two are partitioned.
             key = f"cutwise {role}"
-            frame = frame.assign(**{key: given})
+            frame = _with_column(frame, given, key, role)
         elif given is not None and not (isinstance(given, Hashable) and given in frame.columns):
             raise ValueError(
                 f"{role} must be a Dask series or one of the columns "
@@ -142,6 +141,29 @@ def _frame_source(frame: Any, target: Any, weight: Any) -> _Source:
         keys.append(key)
     split = partial(_split_frame, keys)
     return _Source(split(lazy.no_rows(frame)), split, [(part,) for part in frame.to_delayed()])
+
+
+def _with_column(frame: Any, series: Any, key: str, role: str) -> Any:
+    if frame.known_divisions and series.known_divisions:
+        return frame.assign(**{key: series})
+    # Here `assign` would join on the index. Partitions read from files repeat theirs, and rows
+    # would be lost without a word.
+    if frame.npartitions != series.npartitions:
+        raise ValueError(
+            f"{role} has {series.npartitions} partitions and the frame {frame.npartitions}, with "
+            "unknown divisions, so their rows cannot be paired. Make it a column of the frame."
+        )
+    meta = lazy.no_rows(frame).assign(**{key: lazy.no_rows(series)})
+    return frame.map_partitions(_paired, series, key, role, meta=meta, align_dataframes=False)
+
+
+def _paired(part: Any, column: Any, key: str, role: str) -> Any:
+    if not part.index.equals(column.index):
+        raise ValueError(
+            f"a partition of {role} has another index than the frame's, so their rows cannot be "
+            "paired. Make it a column of the frame."
+        )
+    return part.assign(**{key: column})
 
 
 def _split_frame(keys: list[Any], part: Any) -> tuple[Any, Any, Any]:

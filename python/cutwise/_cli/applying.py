@@ -71,7 +71,13 @@ class Binning:
         if not self._files.is_parquet:
             return pa.schema([(name, pa.string()) for name in self._files.names])
         schemas = [pq.read_schema(path) for path in self._files.paths]
-        return pa.unify_schemas(schemas, promote_options="permissive")
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        if renamed := [name for name in self._binned if name not in schema.names]:
+            raise ValueError(
+                f"{self._files}: the column read as {renamed[0]!r} has another name in the file. "
+                "Names must not be empty or differ only in case, so rename it and fit again."
+            )
+        return schema
 
     def _kept_metadata(self) -> dict[bytes, bytes]:
         """pandas would restore a binned column to the type that its notes give."""

@@ -13,11 +13,12 @@ from cutwise._types import Column
 
 
 def read_series(series: nw.Series[Any], what: str) -> Column:
+    series = without_dictionary(series)
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
         # Casting first makes nulls NaN, where an integer or boolean column would give objects.
         if not dtype.is_float():
-            series = _as_float64(series)
+            return read_array(_as_float64(series), what)
     elif series.null_count() == len(series):
         return np.full(len(series), np.nan)
     elif dtype.is_temporal():
@@ -25,11 +26,21 @@ def read_series(series: nw.Series[Any], what: str) -> Column:
     return read_array(series.to_numpy(), what)
 
 
-def _as_float64(series: nw.Series[Any]) -> nw.Series[Any]:
+def without_dictionary(series: nw.Series[Any]) -> nw.Series[Any]:
+    """narwhals takes an Arrow dictionary for text, and its `to_numpy` turns nulls into values."""
+    if series.implementation.is_pyarrow() and series.dtype == nw.Categorical:
+        native = series.to_native()
+        return nw.from_native(native.cast(native.type.value_type), series_only=True)
+    return series
+
+
+def _as_float64(series: nw.Series[Any]) -> NDArray[Any]:
+    # Arrow's checked cast, which narwhals uses, refuses integers beyond 2**53.
     if series.implementation.is_pyarrow():
-        # Arrow's checked cast, which narwhals uses, refuses integers beyond 2**53.
-        return nw.from_native(series.to_native().cast("float64", safe=False), series_only=True)
-    return series.cast(nw.Float64)
+        return series.to_native().cast("float64", safe=False).to_numpy()
+    if series.implementation.is_pandas():
+        return series.to_native().to_numpy(np.float64, na_value=np.nan)
+    return series.cast(nw.Float64).to_numpy()
 
 
 def read_array(values: NDArray[Any], what: str) -> Column:

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._data.columns import as_array, is_null
+from cutwise._data.columns import as_array, is_null, without_dictionary
 from cutwise._kernels import kernels
 from cutwise._types import Label
 
@@ -73,6 +73,7 @@ def _as_vector(y: Any) -> nw.Series[Any] | NDArray[Any]:
 
 def _factorize_series(series: nw.Series[Any], max_classes: int) -> _Factors:
     """Text goes through the frame's own library, since an array would need an object per row."""
+    series = without_dictionary(series)
     dtype = series.dtype
     if series.null_count():
         raise _missing()

@@ -13,6 +13,7 @@ from cutwise._output.codes import compute_codes
 from cutwise._output.layout import Encoding
 from cutwise._partition.partition import Partition
 from cutwise._partition.sets import Sets, sets_to_dict
+from cutwise._sklearn import csr_type
 from cutwise._types import Codes, Column, Effort, Floats
 
 MAX_DENSE_VALUES = 10**10
@@ -49,7 +50,7 @@ def encode_array(
         check_encodable(name, partition, encoding)
     listed = list(partitions.values())
     if encoding.kind == "onehot":
-        return _sparse_indicators(listed, codes, encoding)
+        return csr_type()(_sparse_indicators(listed, codes, encoding))
     if encoding.is_wide:
         return _dense(listed, columns, codes, encoding, effort)
     out = np.empty(codes.shape, dtype=object if encoding.kind == "label" else float, order="F")

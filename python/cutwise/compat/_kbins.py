@@ -11,13 +11,13 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from scipy import sparse
 from sklearn import get_config, preprocessing
 from sklearn.utils import assert_all_finite, resample
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cutwise._config import effort
 from cutwise._kernels import kernels
+from cutwise._sklearn import csr_type
 from cutwise._types import Effort, Floats
 from cutwise.compat._edges import NARROWEST_BIN, Sample
 from cutwise.compat._layout import Array, packed, runs, take_rows
@@ -136,8 +136,7 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
             return dense
         row_starts = np.arange(0, numbers.size + 1, n_columns, dtype=index_type)
         parts = np.ones(numbers.size, dtype=numbers.dtype), ones_at.ravel(), row_starts
-        as_array = get_config().get("sparse_interface") == "sparray"
-        return (sparse.csr_array if as_array else sparse.csr_matrix)(parts, shape=(n_rows, width))
+        return csr_type()(parts, shape=(n_rows, width))
 
 
 def _effort(size: int) -> Effort:
