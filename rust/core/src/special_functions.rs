@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 const TABLE_SIZE: usize = 4096;
 
 /// `ln Γ(n + 1)`. Most counts are small whole numbers, which come from a table.
-#[inline]
+#[inline(always)]
 pub fn ln_factorial(n: f64) -> f64 {
     static TABLE: LazyLock<[f64; TABLE_SIZE]> =
         LazyLock::new(|| std::array::from_fn(|n| libm::lgamma(n as f64 + 1.0)));

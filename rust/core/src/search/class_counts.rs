@@ -1,6 +1,7 @@
 //! The class weights of intervals that merge. An interval is named by its first cell.
 
 use crate::data::Summary;
+use crate::simd;
 
 /// With more classes, a dense table outgrows the summary and is mostly zeros.
 const MAX_DENSE_CLASSES: usize = 8;
@@ -40,11 +41,25 @@ impl ClassCounts {
         match self {
             Self::Dense { n_classes, table } => {
                 let row = |interval: usize| &table[interval * n_classes..][..*n_classes];
-                (row(a).iter().zip(row(b)).enumerate()).map(|(j, (&a, &b))| term(j, a, b)).sum()
+                let mut total = 0.0;
+                for (class, (&a, &b)) in row(a).iter().zip(row(b)).enumerate() {
+                    total += term(class, a, b);
+                }
+                total
             }
             Self::Sparse { entries, extents, .. } => {
                 union(entries, extents[a], extents[b]).map(|(j, a, b)| term(j, a, b)).sum()
             }
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, interval: usize) {
+        match self {
+            Self::Dense { n_classes, table } => {
+                simd::prefetch(table.as_ptr().wrapping_add(interval * n_classes));
+            }
+            Self::Sparse { extents, .. } => simd::prefetch(extents.as_ptr().wrapping_add(interval)),
         }
     }
 

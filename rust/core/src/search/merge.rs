@@ -83,25 +83,41 @@ impl<'a, L: Loss> Intervals<'a, L> {
         if simd::min(weights[0], weights[1]) >= limit {
             return f64::INFINITY;
         }
-        let terms =
-            self.counts.sum(left, right, |class, a, b| self.loss.term(class, [a, b], weights));
+        let terms = self.counts.sum(
+            left,
+            right,
+            #[inline(always)]
+            |class, a, b| self.loss.term(class, [a, b], weights),
+        );
         self.loss.finish(terms, weights)
+    }
+
+    /// Merges jump about the column, so they mostly wait for memory.
+    #[inline(always)]
+    fn prefetch(&self, cells: Range<usize>) {
+        for cell in [cells.start.saturating_sub(3), cells.start + 1, cells.end - 3, cells.end + 1] {
+            simd::prefetch(self.links.as_ptr().wrapping_add(cell));
+            self.counts.prefetch(cell);
+        }
     }
 
     fn run(&mut self, limit: f64, mut wanted: impl FnMut(&Merge) -> bool) -> Result<()> {
         let end = self.links.len();
         let mut next_boundary = self.links.first().map_or(0, |link| link.next as usize);
+        let mut stopped = false;
         let mut queue = Tournament::new((0..end).map(|cell| {
-            if cell != next_boundary {
+            stopped |= cell.is_multiple_of(1 << 16) && self.context.check().is_err();
+            if cell != next_boundary || stopped {
                 return f64::INFINITY;
             }
             next_boundary = self.links[cell].next as usize;
             self.price(cell, limit)
         }));
+        self.context.check()?;
         simd::run(
             #[inline(always)]
             || {
-                while let Some((right, loss)) = queue.leftmost_least() {
+                while let Some((right, loss)) = queue.leftmost_least(|cells| self.prefetch(cells)) {
                     let n_bins = self.n_bins;
                     if !wanted(&Merge { boundary: right, loss, n_bins }) {
                         break;
@@ -115,14 +131,15 @@ impl<'a, L: Loss> Intervals<'a, L> {
                     self.links[left].next = next;
                     self.links[left].weight += weight;
                     self.n_bins -= 1;
+                    let mut changes = [(right, f64::INFINITY); 3];
                     if left > 0 {
-                        queue.set(left, self.price(left, limit));
+                        changes[0] = (left, self.price(left, limit));
                     }
                     if (next as usize) < end {
                         self.links[next as usize].previous = previous;
-                        queue.set(next as usize, self.price(next as usize, limit));
+                        changes[1] = (next as usize, self.price(next as usize, limit));
                     }
-                    queue.set(right, f64::INFINITY);
+                    queue.set(changes);
                 }
                 Ok(())
             },

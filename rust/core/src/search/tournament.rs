@@ -3,6 +3,8 @@
 //! A binary heap orders by exact value and scatters neighbours. This tree of minima keeps
 //! its leaves in column order, so the updates of one merge share their cache lines.
 
+use std::ops::Range;
+
 use crate::simd;
 
 const FAN: usize = 8;
@@ -34,30 +36,38 @@ impl Tournament {
         Self { levels }
     }
 
+    /// Sets the value at some positions. They climb the tree in step, so their waits overlap.
     #[inline(always)]
-    pub fn set(&mut self, mut index: usize, mut value: f64) {
+    pub fn set<const N: usize>(&mut self, mut changes: [(usize, f64); N]) {
         for level in &mut self.levels {
-            let group = &mut level[index / FAN];
-            if std::mem::replace(&mut group[index % FAN], value) == value {
-                return;
+            for (index, value) in changes {
+                level[index / FAN][index % FAN] = value;
             }
-            (index, value) = (index / FAN, least(group));
+            for (index, value) in &mut changes {
+                *index /= FAN;
+                *value = least(&level[*index]);
+            }
         }
     }
 
     /// The leftmost position whose value ties with the least, and that value.
+    ///
+    /// `expect` hears of a few positions that hold it, in time to fetch their data.
     #[inline(always)]
-    pub fn leftmost_least(&self) -> Option<(usize, f64)> {
+    pub fn leftmost_least(&self, expect: impl Fn(Range<usize>)) -> Option<(usize, f64)> {
         let best = least(&self.levels.last()?[0]);
         if !best.is_finite() {
             return None;
         }
         let limit = best + super::tie_width(best);
-        let index = self.levels.iter().rev().fold(0, |index, level| {
+        let descend = |index: usize, level: &Vec<[f64; FAN]>| {
             let group = &level[index];
             let ties = (0..FAN).fold(0u32, |mask, at| mask | u32::from(group[at] <= limit) << at);
             index * FAN + ties.trailing_zeros() as usize
-        });
+        };
+        let group = self.levels[1..].iter().rev().fold(0, descend);
+        expect(group * FAN..(group + 1) * FAN);
+        let index = descend(group, &self.levels[0]);
         Some((index, self.levels[0].as_flattened()[index]))
     }
 }
@@ -69,10 +79,10 @@ mod tests {
     #[test]
     fn a_near_tie_goes_left() {
         let mut queue = Tournament::new((0..100).map(|_| 5.0));
-        queue.set(90, 1.0);
-        queue.set(20, 1.0 + 1e-12);
-        assert_eq!(queue.leftmost_least(), Some((20, 1.0 + 1e-12)));
-        queue.set(20, f64::INFINITY);
-        assert_eq!(queue.leftmost_least(), Some((90, 1.0)));
+        queue.set([(90, 1.0)]);
+        queue.set([(20, 1.0 + 1e-12)]);
+        assert_eq!(queue.leftmost_least(drop), Some((20, 1.0 + 1e-12)));
+        queue.set([(20, f64::INFINITY)]);
+        assert_eq!(queue.leftmost_least(drop), Some((90, 1.0)));
     }
 }
