@@ -1,4 +1,6 @@
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -69,3 +71,12 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "typer", None)
     with pytest.raises(SystemExit, match="needs typer, which comes with cutwise's 'cli' extra"):
         main()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_ctrl_c_while_the_libraries_load(tmp_path):
+    """A stand-in for scikit-learn is interrupted as soon as it is imported."""
+    (tmp_path / "sklearn.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    line = [sys.executable, "-m", "cutwise", "methods"]
+    ended = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "cutwise: interrupted\n")

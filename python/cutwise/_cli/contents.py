@@ -56,35 +56,40 @@ def is_numeric_type(type_name: str) -> bool:
 
 def read_contents(files: Files, names: Sequence[str]) -> tuple[int, dict[str, Contents]]:
     """The number of rows, and the contents of these columns of text, in one pass."""
-    n_rows, totals = 0, dict.fromkeys(names, Contents())
+    if not names:
+        return files.count_rows(), {}
+    n_values, totals = 0, dict.fromkeys(names, Contents())
     for file in files.files:
-        count, *found = files.row(file, _query(file, names, files.options))
-        n_rows += count
-        width = len(Contents._fields)
-        for position, name in enumerate(names):
-            own = Contents(*found[position * width : (position + 1) * width])
-            totals[name] = totals[name].plus(own)
-    return n_rows, totals
+        for position, count, *found in files.rows(file, _query(file, names, files.options)):
+            n_values += count
+            totals[names[position]] = totals[names[position]].plus(Contents(*found))
+    return n_values // len(names), totals
 
 
 def _query(file: File, names: Sequence[str], options: CsvOptions) -> str:
-    parsed, sorted_out, totals = ["1"], ["1"], ["count(*)"]
-    for position, name in enumerate(names):
-        text, number, stray = (f"{part}{position}" for part in ("text", "number", "stray"))
-        column = f"CAST({sql.identifier(name)} AS VARCHAR)"
-        parsed += [f"{column} AS {text}", f"{sql.number(column, options)} AS {number}"]
-        is_stray = f"CASE WHEN {number} IS NULL THEN NOT {sql.is_missing_number(text, options)} END"
-        sorted_out += [text, number, f"CASE WHEN {is_stray} THEN {text} END AS {stray}"]
-        whole = f"{number} = trunc({number}) AND abs({number}) < 2 ** 53"
-        marked = f"CASE WHEN regexp_full_match({stray}, '{_WITH_MARKS}') THEN {stray} END"
-        padded = (
-            f"CASE WHEN {text} >= '00' AND {text} < '0:' AND {number} IS NOT NULL THEN {text} END"
+    """Stacks the columns, since DuckDB takes very long to plan aggregates for each of many."""
+    columns = ", ".join(f"CAST({sql.identifier(name)} AS VARCHAR)" for name in names)
+    return f"""
+        WITH stacked AS (
+            SELECT unnest({list(range(len(names)))}) AS position, unnest([{columns}]) AS text
+            FROM {file.source}
+        ), parsed AS (
+            SELECT *, {sql.number("text", options)} AS number FROM stacked
+        ), sorted_out AS (
+            SELECT *, CASE WHEN number IS NOT NULL THEN NULL
+                WHEN NOT {sql.is_missing_number("text", options)} THEN text END AS stray
+            FROM parsed
+        ), examined AS (
+            SELECT *,
+                CASE WHEN number = trunc(number) AND abs(number) < 2 ** 53 THEN 1 END AS whole,
+                CASE WHEN regexp_full_match(stray, '{_WITH_MARKS}') THEN stray END AS marked,
+                CASE WHEN number NOTNULL AND text >= '00' AND text < '0:' THEN text END AS padded
+            FROM sorted_out
         )
-        totals += [f"count({number})", f"count(CASE WHEN {whole} THEN 1 END)", f"count({stray})"]
-        totals += [f"count({marked})", f"min({stray})", f"max({stray})"]
-        totals += [f"min({marked})", f"min({padded})"]
-    rows = f"SELECT {', '.join(sorted_out)} FROM (SELECT {', '.join(parsed)} FROM {file.source})"
-    return f"SELECT {', '.join(totals)} FROM ({rows})"
+        SELECT position, count(*), count(number), count(whole), count(stray), count(marked),
+            min(stray), max(stray), min(marked), min(padded)
+        FROM examined GROUP BY position
+    """
 
 
 def why_left_alone(contents: Contents) -> str | None:

@@ -55,9 +55,9 @@ class Files:
         hint = " If the first row holds the names, pass --header; otherwise use these, or --names."
         return ValueError(f"{self}: {error}{self.hint or (hint if unnamed else '')}")
 
-    def row(self, file: File, query: str) -> tuple[Any, ...]:
+    def rows(self, file: File, query: str) -> list[tuple[Any, ...]]:
         with self.reading(file.path):
-            return self._connection.sql(query).fetchall()[0]
+            return self._connection.sql(query).fetchall()
 
     def batches(self, file: File, columns: Sequence[str]) -> Iterator[pa.Table]:
         """The values of these SQL expressions, in the order of the file's rows."""
@@ -69,7 +69,9 @@ class Files:
                     yield pa.table(batch)
 
     def count_rows(self) -> int:
-        return sum(self.row(file, f"SELECT count(*) FROM {file.source}")[0] for file in self.files)
+        return sum(
+            self.rows(file, f"SELECT count(*) FROM {file.source}")[0][0] for file in self.files
+        )
 
     @contextmanager
     def reading(self, path: Path) -> Iterator[None]:
