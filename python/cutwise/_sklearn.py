@@ -7,10 +7,15 @@ from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import validate_data
 
+from cutwise._data.table import as_frame
+
 
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record the number and names of the columns, or compare them with those recorded."""
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    frame = as_frame(X)
+    validate_data(
+        estimator, X if frame is None else frame.to_native(), reset=reset, skip_check_array=True
+    )
 
 
 def input_names(estimator: Any, input_features: Any) -> list[str]:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import cutwise
 from catalogue import ALL, CRISP, FUZZY, LIMITED, SUPERVISED, column, labels_for, make
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -199,3 +200,11 @@ def test_mufcm_tails_and_shoulders():
     outer_centers = column(plain.centers_[0][[0, -1]])
     assert_allclose(shouldered.transform([[-INF], [1e6]]), plain.transform(outer_centers))
     assert_array_equal(plain.set_params(encode="mu").transform([[INF]]), [[0, 0, 0]])
+
+
+@pytest.mark.parametrize("method", [cutwise.MuFCMDiscretizer, cutwise.FCMDiscretizer])
+@pytest.mark.parametrize(("dtype", "origin"), [("float32", 1_234_567), ("float64", 2**50)])
+def test_far_from_zero_fuzzy_cuts_still_part_the_same_rows(method, dtype, origin):
+    x = np.random.default_rng(0).integers(0, 90, (500, 1)).astype(dtype)
+    near, far = (method(encode="ordinal").fit_transform(values) for values in (x, x + origin))
+    assert far.tolist() == near.tolist()

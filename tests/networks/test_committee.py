@@ -148,3 +148,19 @@ def test_backends_agree():
 def test_bad_parameters_are_named(parameters, error, message):
     with pytest.raises(error, match=message):
         small(**parameters).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", ["named", "numbered", "polars", "array"])
+def test_an_excluded_column_may_hold_text(kind):
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    expected = cutwise.CommitteeClassifier(n_neurons=10, random_state=0).fit(X, y).predict(X)
+    X.insert(1, "id", [f"plant {row}" for row in range(len(X))])
+    X = {
+        "named": X,
+        "numbered": X.set_axis(range(5), axis=1),
+        "polars": pl.from_pandas(X),
+        "array": X.to_numpy(),
+    }[kind]
+    fitted = cutwise.CommitteeClassifier(n_neurons=10, exclude=1, random_state=0).fit(X, y)
+    assert fitted.predict(X).tolist() == expected.tolist()
+    assert np.asarray(X)[0, 1] == "plant 0"

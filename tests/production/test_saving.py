@@ -186,7 +186,7 @@ def test_any_changed_value_is_refused_or_still_works(name, path):
         (["partitions", 0, "cuts"], [1, 10**400], "finite numbers"),
         (["partitions", 0, "cuts"], [1, float("nan")], "NaN is not a JSON number"),
         (["partitions", 0, "cut"], 1, "unknown key 'cut'"),
-        (["partitions", 0, "counts", 0], [-1, 1], "0 or more"),
+        (["partitions", 0, "counts", 0], [-1, 1], "weights of 0, or between"),
         (["partitions", 0, "names"], ["a", "a", "b"], "distinct"),
         (["partitions", 0, "column"], "other", "must follow input.columns"),
     ],

@@ -265,3 +265,48 @@ def test_refusals(arguments, error, message):
 def test_refused_tables(table, error, message):
     with pytest.raises(error, match=message):
         discretize(table, encode="onehot")
+
+
+def test_a_discretizer_in_per_column_keeps_a_size_that_equals_its_default():
+    own = {"age": cutwise.KMeansDiscretizer(n_bins=5), "amount": "kmeans"}
+    assert TableDiscretizer(n_bins=3, per_column=own).fit(loans()).n_bins_.tolist() == [3, 5, 3]
+
+
+def test_per_column_entries_follow_the_settings_of_the_method():
+    method = cutwise.MDLPDiscretizer(encode="woe", missing="propagate", pos_label="no")
+    own = {"age": [30, 50], "amount": "gini"}
+    settings = {"encode": "woe", "missing": "propagate", "pos_label": "no"}
+    expected = discretize(loans(), "bad", per_column=own, **settings)
+    assert_frame_equal(discretize(loans(), "bad", method, per_column=own), expected)
+    fuzzy = discretize(loans(), "bad", method, per_column={"age": "mufcm"})
+    assert "age_0" in fuzzy.columns
+
+
+@pytest.mark.parametrize("fuzzy", [False, True])
+def test_cuts_by_column_refer_to_the_whole_table(fuzzy):
+    table = pd.DataFrame({"id": list("abc"), "a": [1, 2, 3], "b": [4, 5, 6], "c": [7, 8, 9]})
+    method = cutwise.FixedDiscretizer({1: [2], "b": [5], 3: [8]})
+    method = cutwise.FuzzyCutDiscretizer(method) if fuzzy else method
+    fitted = TableDiscretizer(method, per_column={"b": [4.5], "c": method}).fit(table)
+    assert [cuts.tolist() for cuts in fitted.cuts_] == [[2], [4.5], [8]]
+
+
+def test_numbered_columns_in_another_order_are_refused():
+    table = pd.DataFrame({0: [1, 2], 1: [10, 20]})
+    fitted = TableDiscretizer().partial_fit(table)
+    for use in (fitted.transform, fitted.recount, fitted.partial_fit):
+        with pytest.raises(ValueError, match=r"order of the fit: \[0, 1\]"):
+            use(table[[1, 0]])
+
+
+def test_a_stored_index_need_not_be_in_both_tables():
+    plain, shuffled = map(pa.Table.from_pandas, (loans(), loans().sample(frac=1, random_state=0)))
+    assert shuffled.num_columns == plain.num_columns + 1
+    for training, new in [(plain, shuffled), (shuffled, plain)]:
+        out = TableDiscretizer().fit(training, "bad").transform(new)
+        assert_frame_equal(out.to_pandas().sort_index(), discretize(plain, "bad").to_pandas())
+
+
+def test_exclude_may_name_the_target():
+    fitted = TableDiscretizer(exclude=["bad", "age"]).fit(loans(), "bad")
+    assert list(fitted.partitions_) == ["noise", "amount"]

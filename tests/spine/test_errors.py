@@ -149,3 +149,17 @@ def test_a_significance_test_warns_of_light_weights(method):
 def test_reaching_max_iter_warns(method):
     with pytest.warns(ConvergenceWarning, match="max_iter on 'age'"):
         assert make(method, max_iter=2).fit(X).n_iter_ == 2
+
+
+@pytest.mark.parametrize(
+    ("discretizer", "total", "harm"),
+    [
+        (cutwise.CAIMDiscretizer(), 1 + 1e-7, "few cuts"),
+        (cutwise.MonotonicDiscretizer(), 3, "0.5 that weight of evidence takes"),
+        (cutwise.EqualWidthDiscretizer(encode="woe"), 3, "0.5 that weight of evidence takes"),
+    ],
+)
+def test_other_harms_of_light_weights(discretizer, total, harm):
+    x = np.arange(40.0)
+    with pytest.warns(UserWarning, match=harm):
+        discretizer.fit(x[:, None], x > 20, np.full(40, total / 40))

@@ -1,7 +1,7 @@
 """What reports, edits, files and exports may ask of any fitted discretizer."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from sklearn.base import clone
@@ -32,6 +32,9 @@ class FittedColumns:
     def _role_columns(self) -> tuple[ColumnKey | None, ColumnKey | None]:
         """The columns that held the target and the weights, if the fit named them."""
         return None, None
+
+    def _check_order(self, labels: Sequence[Any]) -> None:
+        """Refuses a frame's numbered columns if they show that positions would mislead."""
 
     def _column_discretizers(self) -> Mapping[str, "Discretizer"]:
         """The estimator whose parameters apply to each binned column."""

@@ -26,6 +26,7 @@ def read_columns(fitted: FittedColumns, X: Any, names: Sequence[str]) -> list[Co
     if frame is not None:
         labels = [label for label in frame.columns if label not in fitted._role_columns()]
         _check_width(len(labels), features)
+        fitted._check_order(labels)
         chosen = [frame.get_column(labels[features.index(name)]) for name in names]
         return [read_series(series, f"column {series.name!r}") for series in chosen]
     series = nw.from_native(X, pass_through=True, allow_series=True)

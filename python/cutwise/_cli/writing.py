@@ -5,7 +5,6 @@ import gzip
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ import pyarrow.parquet as pq
 
 from cutwise._cli import sql
 from cutwise._cli.files import PARQUET_SUFFIXES
+from cutwise._drafts import draft_of, scratch_file
 
 STANDARD_OUTPUT = Path("-")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
@@ -36,22 +36,9 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """Yields a draft in a folder of its own, which becomes ``path`` if all goes well."""
-    is_stream = path == STANDARD_OUTPUT or (path.exists() and not path.is_file())
-    target = path if is_stream else path.resolve()
     try:
-        with tempfile.TemporaryDirectory(
-            prefix=".cutwise-", dir=None if is_stream else target.parent
-        ) as folder:
-            draft = Path(folder, "draft")
+        with _draft_of_standard_output() if path == STANDARD_OUTPUT else draft_of(path) as draft:
             yield draft
-            if is_stream:
-                _copy_to_stream(draft, path)
-                return
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
     except BrokenPipeError:
         raise
     except (OSError, duckdb.IOException) as error:
@@ -65,14 +52,13 @@ def _cause(error: Exception) -> str:
     return max((text for text in reasons if text in str(error)), key=len, default=str(error))
 
 
-def _copy_to_stream(draft: Path, path: Path) -> None:
-    with draft.open("rb") as file:
-        if path == STANDARD_OUTPUT:
+@contextmanager
+def _draft_of_standard_output() -> Iterator[Path]:
+    with scratch_file() as draft:
+        yield draft
+        with draft.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
-            sys.stdout.flush()
-        else:
-            with path.open("wb") as stream:
-                shutil.copyfileobj(file, stream)
+        sys.stdout.flush()
 
 
 def write_table(batches: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:

@@ -15,6 +15,8 @@ from cutwise._types import Column
 def read_series(series: nw.Series[Any], what: str) -> Column:
     series = without_dictionary(series)
     dtype = series.dtype
+    if is_decimal(series):
+        return _read_decimals(series)
     if dtype.is_numeric() or dtype == nw.Boolean:
         # Casting first makes nulls NaN, where an integer or boolean column would give objects.
         if not dtype.is_float():
@@ -32,6 +34,22 @@ def without_dictionary(series: nw.Series[Any]) -> nw.Series[Any]:
         native = series.to_native()
         return nw.from_native(native.cast(native.type.value_type), series_only=True)
     return series
+
+
+def is_decimal(series: nw.Series[Any]) -> bool:
+    # Of Arrow's four widths of decimal, narwhals knows one.
+    if series.dtype == nw.Unknown and series.implementation.is_pyarrow():
+        return str(series.to_native().type).startswith("decimal")
+    if series.dtype == nw.Unknown and series.implementation.is_pandas():
+        return str(series.to_native().dtype).startswith("decimal")
+    return series.dtype == nw.Decimal
+
+
+def _read_decimals(series: nw.Series[Any]) -> Column:
+    """Through text, since a direct cast may miss the nearest float, and so the bin of a cut."""
+    if series.implementation.is_polars():
+        return series.cast(nw.String).cast(nw.Float64).to_numpy()
+    return series.to_arrow().cast("string").cast("float64").to_numpy(zero_copy_only=False)
 
 
 def _as_float64(series: nw.Series[Any]) -> NDArray[Any]:

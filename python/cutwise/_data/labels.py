@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -125,7 +126,9 @@ def _label(value: Any) -> Label:
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        return label_text(value)
+    if isinstance(value, Decimal):
+        value = int(value) if value.is_finite() and value == int(value) else float(value)
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, Integral):
@@ -134,7 +137,8 @@ def _label(value: Any) -> Label:
         raise _missing()
     if not isinstance(value, Real):
         raise NotClassesError(
-            f"y holds {reprlib.repr(value)}, but labels must be text, whole numbers or booleans"
+            f"y holds {reprlib.repr(value)}, but labels must be text, whole numbers or booleans. "
+            "Convert them, as with y.astype(str)."
         )
     if not float(value).is_integer():
         raise NotClassesError(
@@ -142,6 +146,10 @@ def _label(value: Any) -> Label:
             "class labels. Bin it first, or use an unsupervised method."
         )
     return float(value) + 0.0
+
+
+def label_text(value: bytes) -> str:
+    return value.decode(errors="backslashreplace")
 
 
 def _missing() -> NotClassesError:

@@ -31,6 +31,9 @@ def default_names(n_columns: int) -> list[str]:
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     if isinstance(X, np.ndarray):
         return None
+    # narwhals reads Arrow's tables, but not the batches in which its readers hand them out.
+    if (pyarrow := nw.dependencies.get_pyarrow()) and isinstance(X, pyarrow.RecordBatch):
+        X = pyarrow.Table.from_batches([X])
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(
@@ -52,6 +55,17 @@ def as_matrix(X: Any) -> NDArray[Any]:
     return array
 
 
+def column_names(X: Any) -> list[str]:
+    frame = as_frame(X)
+    return default_names(as_matrix(X).shape[1]) if frame is None else _names_of(frame)
+
+
+def _names_of(frame: nw.DataFrame[Any]) -> list[str]:
+    """As in scikit-learn, only text counts as a name."""
+    labels = frame.columns
+    return labels if all(isinstance(label, str) for label in labels) else default_names(len(labels))
+
+
 def read_table(X: Any, *, min_rows: int = 0) -> Table:
     frame = as_frame(X)
     if frame is None:
@@ -59,11 +73,8 @@ def read_table(X: Any, *, min_rows: int = 0) -> Table:
         shape, names = array.shape, default_names(array.shape[1])
         columns = [read_array(array[:, at], f"column {name!r}") for at, name in enumerate(names)]
     else:
-        shape, names = frame.shape, frame.columns
-        columns = [read_series(frame.get_column(name), f"column {name!r}") for name in names]
-        # As in scikit-learn, only text counts as a name.
-        if not all(isinstance(name, str) for name in names):
-            names = default_names(len(names))
+        shape, names = frame.shape, _names_of(frame)
+        columns = [read_series(frame.get_column(at), f"column {at!r}") for at in frame.columns]
     if not columns:
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if shape[0] < min_rows:

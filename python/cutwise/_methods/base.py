@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -32,6 +33,8 @@ from cutwise._types import Floats, Label, Spec
 
 Missing = Literal["bin", "propagate", "error"]
 Special = Sequence[float] | Sequence[Sequence[float]] | Mapping[Any, Sequence[float]] | None
+
+HALF_COUNT_HARM = "the 0.5 that weight of evidence takes for a count of 0 is too large"
 
 
 class Fitted(NamedTuple):
@@ -97,15 +100,18 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
     def _is_supervised(self) -> bool:
         return False
 
-    def _misreads_weights(self, total: float, n_weighted_rows: int) -> bool:
-        """Whether the method would take weights of this scale for a tiny sample."""
-        return False
+    def _harm_of_light_weights(self, total: float) -> str | None:
+        """What the method gets wrong if weights are far lighter than rows, if anything."""
+        return None
 
     def _check_total_weight(self, total: float, n_weighted_rows: int) -> None:
-        if self._misreads_weights(total, n_weighted_rows):
+        harm = self._harm_of_light_weights(total)
+        if harm is None and self.encode == "woe":
+            harm = HALF_COUNT_HARM
+        if harm is not None and total < n_weighted_rows / 10:
             warnings.warn(
                 f"The weights of {n_weighted_rows:,} rows sum to {total:.4g}, which "
-                f"{type(self).__name__} reads as the sample size, so it will find few cuts. "
+                f"{type(self).__name__} reads as the sample size, so {harm}. "
                 "If they are not frequencies, scale them to a mean of 1.",
                 UserWarning,
                 stacklevel=5,
@@ -150,6 +156,9 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
         Memberships give the weighted mean of the sets' centres.
         """
         check_is_fitted(self)
+        frame, names = as_frame(X), list(self.get_feature_names_out())
+        if frame is not None and Counter(frame.columns) == Counter(names):
+            X = frame.select(names).to_native()
         return decode(self.partitions_, X, self._encoding())
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:

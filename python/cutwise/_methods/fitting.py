@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cutwise import _parameters as check
+from cutwise._data.labels import label_text
 from cutwise._partition.numbers import nearest_float32
 from cutwise._partition.partition import Partition
 from cutwise._partition.sets import sets_from_dict
@@ -95,6 +96,8 @@ def event_position(classes: tuple[Label, ...] | None, pos_label: Any) -> int | N
     """The event's position among two classes, or None if there are not two."""
     if classes is None:
         return None
+    if isinstance(pos_label, bytes):
+        pos_label = label_text(pos_label)
     is_label = isinstance(pos_label, str | int | float | np.generic)
     if pos_label is not None and not (is_label and pos_label in classes):
         wanted = f"one of the classes {reprlib.repr(list(classes))}"

@@ -211,8 +211,8 @@ class FuzzyCutDiscretizer(Discretizer):
     def _event(self, classes: tuple[Label, ...] | None) -> int | None:
         return self._crisp()._event(classes) if self.pos_label is None else super()._event(classes)
 
-    def _misreads_weights(self, total: float, n_weighted_rows: int) -> bool:
-        return self._crisp()._misreads_weights(total, n_weighted_rows)
+    def _harm_of_light_weights(self, total: float) -> str | None:
+        return self._crisp()._harm_of_light_weights(total)
 
     def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
         rules = ["width", "deviation", "coverage", "entropy"]

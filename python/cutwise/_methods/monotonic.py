@@ -6,7 +6,7 @@ from typing import Literal
 from sklearn.utils import ClassifierTags, Tags
 
 from cutwise import _parameters as check
-from cutwise._methods.base import Missing, Special
+from cutwise._methods.base import HALF_COUNT_HARM, Missing, Special
 from cutwise._methods.supervised import SupervisedDiscretizer
 from cutwise._types import Label, Spec
 
@@ -25,7 +25,6 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
     """
 
     _method = "monotonic"
-    _tests_significance = False
 
     def __init__(
         self,
@@ -53,6 +52,9 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
     def _parameters(self) -> Spec:
         trends = ["auto", "ascending", "descending", "peak", "valley"]
         return {"trend": check.choice("trend", self.trend, trends)}
+
+    def _harm_of_light_weights(self, total: float) -> str | None:
+        return HALF_COUNT_HARM
 
     def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
         if classes is not None and len(classes) > 2:

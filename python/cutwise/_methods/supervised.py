@@ -46,6 +46,7 @@ class SupervisedDiscretizer(Discretizer):
             limits["min_share"] = check.real(name, self.min_bin_size, 0, 1)
         return limits
 
-    def _misreads_weights(self, total: float, n_weighted_rows: int) -> bool:
-        # No method splits an interval of weight 1 or less.
-        return total < n_weighted_rows / 10 and (self._tests_significance or total <= 1)
+    def _harm_of_light_weights(self, total: float) -> str | None:
+        # No method splits an interval of weight 1 or less, and shares sum to 1 but for rounding.
+        finds_few = self._tests_significance or total <= 1 + 1e-5
+        return "it will find few cuts" if finds_few else None

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
+from cutwise._data.columns import as_array
 from cutwise._data.labels import read_labels
 from cutwise._networks.checks import check_training_rows
 from cutwise._types import Floats
@@ -28,7 +29,9 @@ def read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], ClassCodes]:
         warnings.warn(message, DataConversionWarning, stacklevel=3)
     if len(classes) < 2:
         raise ValueError(f"y must have two classes or more, but has one class: {classes[0]!r}")
-    return np.array(classes), codes
+    # Bytes are read as text, but predictions must equal the labels that were given.
+    given = as_array(y, "y").ravel()[np.unique(codes, return_index=True)[1]].tolist()
+    return np.array(given if isinstance(given[0], bytes) else classes), codes
 
 
 def n_outputs(n_classes: int) -> int:

@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
@@ -12,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
-from cutwise._data.table import read_table
+from cutwise._data.table import as_frame, as_matrix, column_names, read_table
 from cutwise._methods.base import Discretizer
 from cutwise._methods.registry import make_discretizer, methods
 from cutwise._networks.checks import read_new
@@ -48,7 +49,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
     n_neurons, alpha
         As in `OPELMClassifier`, for every network.
     exclude
-        Columns that get no member, by name or position.
+        Columns that get no member, by name or position. They need not hold numbers.
     select
         Whether to discard the members that do not help.
     random_state
@@ -102,9 +103,11 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         """Train on the raw columns ``X`` and the class labels ``y``."""
         settings, select = Settings.of(self), check.flag("select", self.select)
         discretizer = self._new_discretizer()
+        excluded = _excluded(self.exclude, column_names(X))
+        X = _blanked(X, excluded)
         table = read_table(X)
         classes, codes = read_classes(y, table.n_rows)
-        columns = _included(self.exclude, table.names)
+        columns = [column for column in range(len(table.names)) if column not in excluded]
         width = n_outputs(len(classes))
         check_size((table.n_rows, len(columns) * width), width, settings.n_neurons, pruned=True)
         targets = signed_targets(codes, len(classes))
@@ -119,7 +122,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         members = {column: _train_member(blocks[column], targets, settings) for column in columns}
 
         check_columns(self, X, reset=True)
-        self._members, self._final = members, final
+        self._members, self._final, self._excluded = members, final, excluded
         self.classes_, self.discretizer_, self.member_scores_ = classes, discretizer, scores
         self.support_ = np.isin(np.arange(len(scores)), columns)
         self.loo_accuracy_ = accuracy(loo_outputs, codes)
@@ -138,8 +141,8 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         return with_column_per_bin(discretizer).set_params(n_jobs=self.n_jobs)
 
     def _outputs(self, X: Any) -> Floats:
-        read_new(self, X, read_table)
-        blocks = _blocks(self.discretizer_, X)
+        read_new(self, X, column_names)
+        blocks = _blocks(self.discretizer_, _blanked(X, self._excluded))
         votes = [_vote(member, blocks[j], self.n_jobs) for j, member in self._members.items()]
         return self._final.outputs(np.hstack(votes), self.n_jobs)
 
@@ -161,13 +164,13 @@ def with_column_per_bin(discretizer: Discretizer) -> Discretizer:
     return discretizer.set_output(transform="default")
 
 
-def _included(exclude: Any, names: list[str]) -> list[int]:
-    """The positions of the columns that get a member."""
+def _excluded(exclude: Any, names: list[str]) -> list[int]:
+    """The positions of the columns that get no member."""
     if exclude is None:
         exclude = []
     elif isinstance(exclude, str) or not np.iterable(exclude):
         exclude = [exclude]
-    included = dict(enumerate(names))
+    excluded = set()
     for column in exclude:
         if isinstance(column, str) and column in names:
             column = names.index(column)
@@ -176,10 +179,21 @@ def _included(exclude: Any, names: list[str]) -> list[int]:
                 f"exclude names the column {reprlib.repr(column)}, but the columns are "
                 f"{reprlib.repr(names)}, or their positions from 0 to {len(names) - 1}"
             )
-        included.pop(column, None)
-    if not included:
+        excluded.add(int(column))
+    if names and len(excluded) == len(names):
         raise ValueError("exclude names every column, but the committee needs at least one")
-    return list(included)
+    return sorted(excluded)
+
+
+def _blanked(X: Any, excluded: list[int]) -> Any:
+    """Zeros stand in for these columns, which may hold text, so the others keep their place."""
+    if not excluded:
+        return X
+    if (frame := as_frame(X)) is None:
+        array = as_matrix(X).copy()
+        array[:, excluded] = 0
+        return array
+    return frame.with_columns(nw.lit(0.0).alias(frame.columns[at]) for at in excluded).to_native()
 
 
 def _blocks(discretizer: Discretizer, X: Any) -> list[Floats]:

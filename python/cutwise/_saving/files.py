@@ -1,14 +1,12 @@
 """Saving and loading: from a path to a JSON document and back."""
 
-import errno
 import json
 import os
-import secrets
-import shutil
 from pathlib import Path
 from typing import Any
 
 from cutwise._analysis.fitted import as_fitted
+from cutwise._drafts import draft_of
 from cutwise._saving.document import FORMAT, VERSION, from_document, to_document
 from cutwise._saving.fields import DamagedError
 
@@ -39,7 +37,11 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
         from_document(json.loads(data))
     except DamagedError as error:
         raise ValueError(f"this discretizer could not be loaded again: {error}") from None
-    write_whole(path, data)
+    try:
+        with draft_of(Path(path)) as draft:
+            draft.write_bytes(data)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -105,29 +107,3 @@ def _layout(value: Any, indent: str = "") -> str:
 def _needs_lines(items: list[Any]) -> bool:
     kinds = set(map(type, items))
     return dict in kinds or kinds == {list}
-
-
-def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replace a file in one step, keeping its permissions and any link to it."""
-    given = Path(path)
-    if given.exists() and not given.is_file():
-        # A pipe or a device must be written to, not replaced.
-        given.write_bytes(data)
-        return
-    target = given.resolve()
-    temporary = target.with_name(f".cutwise-{secrets.token_hex(8)}.tmp")
-    try:
-        if target.exists() and not os.access(target, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        with temporary.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, temporary)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
-    finally:
-        if temporary.exists():
-            temporary.unlink()

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from cutwise._analysis.samples import column_of
 from cutwise._data.table import Table, as_frame
 from cutwise._parameters import is_integer
-from cutwise._sklearn import check_columns
 from cutwise._streaming.fitting import Group
 from cutwise._table import frames
 
@@ -60,7 +59,7 @@ class SomeColumns(NamedTuple):
 
     def check(self, estimator: Any, X: Any) -> None:
         given = frames.Input(X, as_frame(X), self.roles)
-        check_columns(estimator, given.features(), reset=False)
+        given.check_against(estimator)
         # Whether a column is binned must not depend on which part came first.
         for names, _ in self._replace(numeric=self._ever_numeric(given)).groups(estimator):
             if late := [name for name in names if name not in self.binned]:
@@ -74,7 +73,11 @@ class SomeColumns(NamedTuple):
 
     def groups(self, estimator: Any) -> list[Group]:
         return estimator._plan_groups(
-            list(self.labels), self.numeric, has_target=self.has_target, named=self.named
+            list(self.labels),
+            self.numeric,
+            has_target=self.has_target,
+            named=self.named,
+            roles=self.roles,
         )
 
     def store(self, estimator: Any, X: Any, fitted: "Fitted") -> None:

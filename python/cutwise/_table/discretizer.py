@@ -18,7 +18,7 @@ from cutwise._output.arrays import checked_codes, encode_array
 from cutwise._output.categories import ordered_categories
 from cutwise._output.layout import Encoding
 from cutwise._partition.partition import Partition
-from cutwise._sklearn import check_columns, input_names, output_library
+from cutwise._sklearn import input_names, output_library
 from cutwise._streaming.mixin import StreamingMixin
 from cutwise._streaming.table_layout import SomeColumns, resolve_roles
 from cutwise._table import frames
@@ -52,7 +52,8 @@ class TableDiscretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEsti
     per_column
         A dict from a column to what bins it instead of ``method``: a name, a discretizer,
         a list of cuts, or a dict of parameters, which may have a ``"method"``. The
-        parameters below fill in what it leaves at the default.
+        parameters below fill in what it leaves at the default, except that a discretizer
+        keeps its own ``n_bins``, ``max_bins`` and ``min_bin_size``.
     n_bins, max_bins, min_bin_size
         Given to each method that has the parameter.
     encode
@@ -131,7 +132,10 @@ class TableDiscretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEsti
         names, named = frames.names_of(given.labels), isinstance(given.labels[0], str)
         has_target, labels = y is not None, dict(zip(names, given.labels, strict=True))
         partitions: dict[str, Partition] = {}
-        for group in self._plan_groups(names, given.numeric(), has_target=has_target, named=named):
+        groups = self._plan_groups(
+            names, given.numeric(), has_target=has_target, named=named, roles=(target, weight)
+        )
+        for group in groups:
             table = Table(group.columns, [given.read(labels[n], n) for n in group.columns])
             partitions |= group.discretizer._fit_table(table, y, sample_weight).partitions
         self._adopt(
@@ -173,10 +177,16 @@ class TableDiscretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEsti
         return np.array([len(cuts) + 1 for cuts in self.cuts_])
 
     def _plan_groups(
-        self, names: Sequence[str], numeric: Sequence[bool], *, has_target: bool, named: bool = True
+        self,
+        names: Sequence[str],
+        numeric: Sequence[bool],
+        *,
+        has_target: bool,
+        named: bool = True,
+        roles: Sequence[ColumnKey | None] = (),
     ) -> list[Group]:
         """The unfitted discretizers for a table with these feature columns."""
-        features = Features(list(names), named)
+        features = Features(list(names), named, tuple(roles))
         return plan_groups(self.get_params(deep=False), features, numeric, has_target)
 
     def _adopt(
@@ -208,6 +218,9 @@ class TableDiscretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEsti
     def _role_columns(self) -> tuple[ColumnKey | None, ColumnKey | None]:
         return self._layout.target, self._layout.weight
 
+    def _check_order(self, labels: Sequence[Any]) -> None:
+        frames.refuse_reordered(labels, self._feature_names())
+
     def _column_discretizers(self) -> dict[str, Discretizer]:
         # Planned anew, so that `encode` and `missing` can be set after the fit, as elsewhere.
         features, has_target = self._layout[:2]
@@ -221,7 +234,7 @@ class TableDiscretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEsti
         if frame is not None and library not in (None, frames.library_of(frame)):
             frame = as_frame(frame.to_pandas() if library == "pandas" else frame.to_polars())
         given = frames.Input(X, frame, self._role_columns())
-        check_columns(self, given.features(), reset=False)
+        given.check_against(self)
         library = library if frame is None else frames.library_of(frame)
         names = dict(zip(given.labels, self._feature_names(), strict=True))
         encodings = self._column_encodings()

@@ -9,9 +9,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 
 from cutwise import _parameters as check
-from cutwise._analysis.fitted import list_names
-from cutwise._data.columns import read_array, read_series
+from cutwise._analysis.fitted import FittedColumns, list_names
+from cutwise._data.columns import is_decimal, read_array, read_series
 from cutwise._data.table import as_matrix
+from cutwise._sklearn import check_columns
 from cutwise._types import Column
 
 
@@ -24,14 +25,14 @@ class Input:
             self.array = as_matrix(X)
             self.labels: list[Any] = list(range(self.array.shape[1]))
         else:
-            self.labels = [label for label in frame.columns if label not in roles]
+            others = [*roles, *_stored_index(frame)]
+            self.labels = [label for label in frame.columns if label not in others]
         self.shape = (len(self.array if frame is None else frame), len(self.labels))
 
     def numeric(self) -> list[bool]:
         if self.frame is None:
             return [True] * len(self.labels)
-        index, column = _stored_index(self.frame), self.frame.get_column
-        return [_is_numeric(column(label)) and label not in index for label in self.labels]
+        return [_is_numeric(self.frame.get_column(label)) for label in self.labels]
 
     def read(self, label: Any, name: str) -> Column:
         if self.frame is None:
@@ -43,7 +44,12 @@ class Input:
             self.array[:, label] if self.frame is None else self.frame.get_column(label).to_native()
         )
 
-    def features(self) -> Any:
+    def check_against(self, fitted: FittedColumns) -> None:
+        check_columns(fitted, self._features(), reset=False)
+        if self.frame is not None:
+            fitted._check_order(self.labels)
+
+    def _features(self) -> Any:
         if self.frame is None:
             return self.array
         if len(self.labels) == self.frame.shape[1]:
@@ -54,6 +60,8 @@ class Input:
 
 
 def _is_numeric(series: nw.Series[Any]) -> bool:
+    if is_decimal(series):
+        return True
     # narwhals does not know pandas' sparse types, but they have a numpy kind.
     if series.dtype == nw.Unknown and series.implementation.is_pandas_like():
         return series.to_native().dtype.kind in ("i", "u", "f")
@@ -81,6 +89,17 @@ def names_of(labels: Sequence[Any]) -> list[str]:
         f"column names must be all text or all integers, got {list_names(list(labels))}. "
         "Convert them, as with X.columns = X.columns.map(str)."
     )
+
+
+def refuse_reordered(labels: Sequence[Any], names: Sequence[str]) -> None:
+    """scikit-learn checks the order of columns only where their names are text."""
+    given = [f"x{label}" for label in labels if check.is_integer(label)]
+    if given != list(names) and sorted(given) == sorted(names):
+        order = [int(name[1:]) for name in names]
+        raise ValueError(
+            f"X has the columns {list_names(list(labels))}, but they must be in the order of the "
+            f"fit: {list_names(order)}"
+        )
 
 
 def refuse_repeats(labels: Sequence[Any]) -> None:

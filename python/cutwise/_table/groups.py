@@ -35,6 +35,8 @@ class Features(NamedTuple):
     names: list[str]
     # Whether the names are the table's own, rather than x0, x1, and so on.
     named: bool
+    # The labels of the target and the weights, which are no features.
+    roles: tuple[Any, ...] = ()
 
     def find(self, parameter: str, key: Any) -> str:
         name = find_column(key, self.names, self.named)
@@ -49,8 +51,13 @@ class Features(NamedTuple):
         listed = [keys] if isinstance(keys, str) or check.is_integer(keys) else keys
         if not np.iterable(listed):
             raise TypeError(check.refusal(parameter, "a list of column names", keys))
+        if parameter == "exclude":
+            listed = [key for key in listed if not self._has_a_role(key)]
         known = set(self.names)
         return {k if isinstance(k, str) and k in known else self.find(parameter, k) for k in listed}
+
+    def _has_a_role(self, key: Any) -> bool:
+        return (isinstance(key, str) or check.is_integer(key)) and key in self.roles
 
     def by_name(self, parameter: str, entries: Any) -> dict[str, Any]:
         if not isinstance(entries, Mapping):
@@ -69,15 +76,17 @@ def plan_groups(
         key: settings[key] for key, unset in _SHARED.items() if _differs(settings[key], unset)
     }
     default = configured(default_method(settings["method"], has_target), {}, shared, overrule=True)
-    fallback = _per_column(default._special(), features, binned)
-    special = fallback | _per_column(settings["special"], features, binned)
+    fallback = _per_column("special", default._special(), features, binned)
+    special = fallback | _per_column("special", settings["special"], features, binned)
     groups = []
     if rest := [name for name in binned if name not in own]:
         entries = [_listed(special.get(name, [])) for name in rest]
-        groups.append(Group(rest, clone(default).set_params(special=entries)))
+        discretizer = clone(default).set_params(special=entries)
+        groups.append(Group(rest, _narrowed(discretizer, rest, features, binned)))
     for name in filter(own.__contains__, binned):
         try:
             discretizer = _for_column(own[name], default, shared, special.get(name))
+            _narrowed(discretizer, [name], features, binned)
             discretizer._encoding()
             discretizer._parameters()
         except (TypeError, ValueError) as error:
@@ -116,17 +125,31 @@ def _binned_columns(
     return binned
 
 
-def _per_column(special: Any, features: Features, binned: list[str]) -> dict[str, Any]:
-    if isinstance(special, Mapping):
-        entries = features.by_name("special", special)
+def _per_column(
+    parameter: str, value: Any, features: Features, binned: list[str]
+) -> dict[str, Any]:
+    if isinstance(value, Mapping):
+        entries = features.by_name(parameter, value)
         if unbinned := [name for name in entries if name not in binned]:
             raise ValueError(
-                f"special names the column {unbinned[0]!r}, which is not binned. "
+                f"{parameter} names the column {unbinned[0]!r}, which is not binned. "
                 f"The binned columns are {list_names(binned)}."
             )
     else:
-        entries = dict(zip(binned, check.per_column("special", special, binned), strict=True))
+        entries = dict(zip(binned, check.per_column(parameter, value, binned), strict=True))
     return {name: entry for name, entry in entries.items() if entry is not None}
+
+
+def _narrowed(
+    discretizer: Discretizer, columns: list[str], features: Features, binned: list[str]
+) -> Discretizer:
+    """A dict by column is written for the whole table, but a group sees only its own columns."""
+    for key, value in discretizer.get_params().items():
+        parameter = key.rpartition("__")[2]
+        if parameter in ("cuts", "special") and isinstance(value, Mapping):
+            entries = _per_column(parameter, value, features, binned)
+            discretizer.set_params(**{key: {n: entries[n] for n in columns if n in entries}})
+    return discretizer
 
 
 def _listed(values: Any) -> list[float]:
@@ -142,9 +165,16 @@ def _for_column(
     method = parameters.pop("method", None)
     if method is None:
         return configured(default, {"special": special, **parameters}, {})
-    discretizer = configured(method, parameters, shared)
+    if isinstance(method, Discretizer):
+        # A size that equals the class's default may well have been chosen.
+        shared = {key: value for key, value in shared.items() if key not in _SIZES}
+    inherited = {key: getattr(default, key) for key in ("missing", "pos_label", "n_jobs")}
+    discretizer = configured(method, parameters, inherited | dict(shared))
     if discretizer._special() is None:
         discretizer.set_params(special=special)
+    is_open = "encode" not in {*parameters, *shared} and _is_default(discretizer, "encode")
+    if is_open and not _is_default(default, "encode") and default.encode in discretizer._encodings:
+        discretizer.set_params(encode=default.encode)
     return discretizer
 
 
@@ -166,11 +196,15 @@ def configured(
         wanted = 'a name such as "mdlp", or a cutwise discretizer'
         hint = " Set methods by column with per_column." if isinstance(method, Mapping) else ""
         raise TypeError(f"{check.refusal('method', wanted, method)}.{hint}")
-    defaults = signature(type(discretizer)).parameters
-    for key in shared.keys() & defaults.keys() - parameters.keys():
-        if overrule or not _differs(getattr(discretizer, key), defaults[key].default):
+    for key in shared.keys() & discretizer.get_params(deep=False).keys() - parameters.keys():
+        if overrule or _is_default(discretizer, key):
             discretizer.set_params(**{key: shared[key]})
     return discretizer
+
+
+def _is_default(discretizer: Discretizer, key: str) -> bool:
+    default = signature(type(discretizer)).parameters[key].default
+    return not _differs(getattr(discretizer, key), default)
 
 
 def _differs(value: Any, default: Any) -> bool:

@@ -37,8 +37,17 @@ def _cuts(cells: Cells, centers: Floats, places: list[float]) -> list[float]:
     cuts: list[float] = []
     for place, pair in zip(places, pairwise(centers), strict=True):
         # Sets may share a centre, but each needs a bin of its own.
-        cuts.append(max([cells.cut_near(place, *pair), *map(cells.next_up, cuts[-1:])]))
+        cuts.append(max([_readable(cells, place, *pair), *map(cells.next_up, cuts[-1:])]))
     return cuts
+
+
+def _readable(cells: Cells, place: float, lower: float, upper: float) -> float:
+    """Rounded if that moves it by at most 1e-5 of the gap, or else up to the column's type."""
+    place = max(place, np.nextafter(lower, np.inf))
+    short, nearest = cells.rounded(place), cells.nearest(place)
+    if lower < short <= upper and abs(short - place) <= 1e-5 * upper - 1e-5 * lower:
+        return short
+    return nearest if nearest >= place else cells.next_up(nearest)
 
 
 def _single_center(cells: Cells) -> list[float]:

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 
+from cutwise._analysis.fitted import FittedColumns
+from cutwise._analysis.samples import read_columns
 from cutwise._config import effort
-from cutwise._data.table import as_frame, read_table
-from cutwise._methods.base import Discretizer
+from cutwise._data.table import as_frame
 from cutwise._networks.classes import ClassCodes
 from cutwise._networks.committee import CommitteeClassifier
 from cutwise._networks.folds import Rows
@@ -82,8 +83,9 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 def _patterns(discretizer: Any, X: Any) -> NDArray[Any]:
     """Each row's bins. Fuzzy sets count by their crisp cuts, other transformers by their output."""
-    if isinstance(discretizer, Discretizer):
-        return checked_codes(discretizer.partitions_, read_table(X).columns, "bin", effort(1, 0))
+    if isinstance(discretizer, FittedColumns):
+        columns = read_columns(discretizer, X, list(discretizer.partitions_))
+        return checked_codes(discretizer.partitions_, columns, "bin", effort(1, 0))
     output = discretizer.transform(X)
     return np.asarray(output.toarray() if sparse.issparse(output) else output)
 

@@ -33,8 +33,10 @@ pub struct PyRows<'py>(
     Option<PyReadonlyArray1<'py, f64>>,
 );
 
+type LabelsAndWeights<'a> = (Option<&'a [u16]>, Option<&'a [f64]>);
+
 impl PyRows<'_> {
-    fn slices(&self) -> PyResult<(Option<&[u16]>, Option<&[f64]>)> {
+    fn slices(&self) -> PyResult<LabelsAndWeights<'_>> {
         let labels = self.0.as_ref().map(|labels| labels.as_slice()).transpose()?;
         Ok((labels, self.2.as_ref().map(|weights| weights.as_slice()).transpose()?))
     }

@@ -23,6 +23,12 @@ impl Precision {
         }
     }
 
+    /// The least number of this type that is not below `x`.
+    pub fn at_least(self, x: f64) -> f64 {
+        let nearest = self.nearest(x);
+        if nearest < x { self.next_up(nearest) } else { nearest }
+    }
+
     /// `x` with as many significant digits as this type always preserves.
     pub fn round(self, x: f64) -> f64 {
         self.nearest(significant(x, if self == Self::Single { 6 } else { 15 }))

@@ -1,0 +1,38 @@
+"""Writing a file whole or not at all."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def scratch_file(folder: Path | None = None) -> Iterator[Path]:
+    """A path in a folder of its own, which is removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix=".cutwise-", dir=folder) as own:
+        yield Path(own, "draft")
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Yields a draft that replaces ``path`` in one step, keeping its permissions and any link."""
+    if path.exists() and not path.is_file():
+        # A pipe or a device must be written to, not replaced.
+        with scratch_file() as draft:
+            yield draft
+            with draft.open("rb") as file, path.open("wb") as stream:
+                shutil.copyfileobj(file, stream)
+        return
+    target = path.resolve()
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    with scratch_file(target.parent) as draft:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
