@@ -1,0 +1,46 @@
+"""Every public estimator behind one interface, so that a rule is tested on all of them."""
+
+import numpy as np
+from sklearn.base import is_regressor
+
+import catalogue
+import cutwise
+from cutwise.compat import KBinsDiscretizer
+
+NETWORKS = ["elm", "opelm", "opelm-regressor", "committee"]
+_OTHERS = {
+    "table": lambda: cutwise.TableDiscretizer(per_column={1: "kmeans"}),
+    "clusters": lambda: cutwise.MuFCM(2, tol=1e-2),
+    "elm": lambda: cutwise.ELMClassifier(20, random_state=0),
+    "opelm": lambda: cutwise.OPELMClassifier(20, random_state=0),
+    "opelm-regressor": lambda: cutwise.OPELMRegressor(20, random_state=0),
+    "committee": lambda: cutwise.CommitteeClassifier("width", n_neurons=2, random_state=0),
+    "compat": lambda: KBinsDiscretizer(encode="ordinal", strategy="uniform"),
+}
+ALL = [*catalogue.ALL, *_OTHERS]
+
+
+def make(name):
+    estimator = _OTHERS[name]() if name in _OTHERS else catalogue.make(name)
+    if "n_jobs" in estimator.get_params():
+        estimator.set_params(n_jobs=2)
+    return estimator
+
+
+def data(n_rows, seed=0):
+    """Two columns and two classes. float32 holds every value exactly."""
+    random = np.random.default_rng(seed)
+    y = random.integers(0, 2, n_rows)
+    return np.round(16 * (random.normal(size=(n_rows, 2)) + 3 * y[:, None])) / 16, y
+
+
+def apply(fitted, X):
+    """The estimator's most detailed output."""
+    if is_regressor(fitted):
+        return fitted.predict(X)
+    names = "decision_function", "predict_proba", "transform"
+    return next(getattr(fitted, name) for name in names if hasattr(fitted, name))(X)
+
+
+def fit_and_apply(name, X, y):
+    return apply(make(name).fit(X, y), X)
