@@ -23,6 +23,8 @@ lint: build .venv/group-test .venv/group-lint
 	$(BIN)/mypy
 	cargo fmt --all --check
 	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --quiet --workspace --all-targets -- -D warnings
+	cargo fmt --check --manifest-path rust/fuzz/Cargo.toml
+	cargo clippy --quiet --manifest-path rust/fuzz/Cargo.toml --target-dir target -- -D warnings
 
 docs: build .venv/group-docs
 	$(BIN)/mkdocs build --strict
