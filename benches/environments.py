@@ -16,7 +16,7 @@ INSTALLS = {
     "polars": [["polars", "numpy"]],
     "Orange3": [["Orange3", "pandas<3"]],
     "caimcaim": [["numpy", "pandas", "scikit-learn"], ["--no-deps", "caimcaim"]],
-    "toad": [["toad"]],
+    "toad": [["toad", "pandas", "scikit-learn", "seaborn", "xlsxwriter"]],
     "khiops": [["khiops", "scikit-learn<1.9"]],
     "scikit-fuzzy": [["scikit-fuzzy", "numpy", "scipy", "packaging"]],
     "ckmeans": [["ckmeans", "numpy"]],
