@@ -62,10 +62,15 @@ fn methods(criterion: &mut Criterion) {
         let fit = || Partition::fit(&method, Sample::of_column(column, &context)).unwrap();
         criterion.bench_function(&format!("fit/{name}"), |bencher| bencher.iter(fit));
 
-        let Some(sets) = fit().bins.sets else { continue };
-        let mut out = Array2::zeros((N_ROWS, fit().bins.cuts.len() + 1).f());
-        let (columns, sets) = ([Values::Double(ArrayView1::from(&values))], [sets]);
+        if !["mufcm", "fcm", "fuzzy-cut"].contains(&name) {
+            continue;
+        }
+        // Fitting inside the closure keeps this method out of another's profile.
         criterion.bench_function(&format!("memberships/{name}"), |bencher| {
+            let bins = fit().bins;
+            let mut out = Array2::zeros((N_ROWS, bins.cuts.len() + 1).f());
+            let (columns, sets) =
+                ([Values::Double(ArrayView1::from(&values))], [bins.sets.unwrap()]);
             bencher.iter(|| {
                 table::memberships(&columns, &sets, Output::Membership, out.view_mut(), &context)
             });

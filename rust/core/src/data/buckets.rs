@@ -1,6 +1,7 @@
 //! A column's rows counted in ordered buckets, each of which is sorted only on demand.
 
 use super::Column;
+use super::chains::Chains;
 use super::grid::Grid;
 use super::regions::Regions;
 use super::sort::{Keyed, sort};
@@ -11,6 +12,8 @@ const ROWS_PER_BUCKET: usize = 32;
 const MAX_BUCKETS: usize = 64_000;
 /// Below this, shaping a grid costs more than it saves.
 pub const MIN_BUCKETED_ROWS: usize = 8192;
+/// Once one row in this many has been fetched by its chain, dealing them all is cheaper.
+const CHAINED_ONE_IN: usize = 12;
 const ROWS_PER_TILE: usize = 2048;
 const TILES_PER_CHECK: usize = 256;
 
@@ -24,6 +27,9 @@ pub struct Buckets<'a> {
     starts: Vec<u32>,
     /// The rows of the few buckets that were asked for ahead.
     picked: Vec<Vec<Keyed>>,
+    /// How many more rows may be fetched by their chains.
+    chain_budget: usize,
+    chains: Option<Chains>,
     regions: Option<Regions>,
     sorted: Vec<Keyed>,
 }
@@ -67,8 +73,18 @@ impl<'a> Buckets<'a> {
         let n = column.values.len();
         let most = max_buckets.min(MAX_BUCKETS);
         let n_buckets = if n < MIN_BUCKETED_ROWS { 1 } else { most.min(n / ROWS_PER_BUCKET) };
-        let (groups, starts, picked, regions, sorted) = Default::default();
-        let buckets = Self { column, context, n_buckets, groups, starts, picked, regions, sorted };
+        let buckets = Self {
+            column,
+            context,
+            n_buckets,
+            groups: Vec::new(),
+            starts: Vec::new(),
+            picked: Vec::new(),
+            chain_budget: n / CHAINED_ONE_IN,
+            chains: None,
+            regions: None,
+            sorted: Vec::new(),
+        };
         (buckets, vec![0; n_buckets + column.n_aside() + 1])
     }
 
@@ -164,11 +180,22 @@ impl<'a> Buckets<'a> {
 
     /// The bucket's rows in order of value.
     pub fn sorted(&mut self, bucket: usize) -> Result<&[Keyed]> {
-        let starts = &self.starts[..=self.n_buckets];
+        let (starts, size) = (&self.starts[..=self.n_buckets], self.size(bucket));
         let rows = match (self.picked.get_mut(bucket), &mut self.regions) {
             (Some(rows), _) if !rows.is_empty() => rows,
             (_, Some(regions)) => regions.bucket(bucket, starts),
+            _ if size < self.chain_budget => {
+                self.chain_budget -= size;
+                let chains = match &mut self.chains {
+                    Some(chains) => chains,
+                    none => {
+                        none.insert(Chains::link(&self.groups, self.starts.len(), self.context)?)
+                    }
+                };
+                chains.bucket(&self.column, bucket)
+            }
             (_, none) => {
+                self.chains = None;
                 let regions = Regions::deal(&self.column, &self.groups, starts, self.context)?;
                 none.insert(regions).bucket(bucket, starts)
             }
@@ -177,6 +204,7 @@ impl<'a> Buckets<'a> {
     }
 
     pub fn for_each_sorted(&mut self, mut visit: impl FnMut(&[Keyed])) -> Result<()> {
+        self.chain_budget = 0;
         for bucket in 0..self.n_buckets {
             if bucket % 128 == 0 {
                 self.context.check()?;
@@ -184,5 +212,34 @@ impl<'a> Buckets<'a> {
             visit(self.sorted(bucket)?);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Rows;
+    use crate::precision::from_ordered_key;
+
+    #[test]
+    fn picked_chained_and_dealt_buckets_make_up_the_sorted_column() {
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut values: Vec<f64> = (0..20_003).map(|_| f64::from(random.u16(..9000))).collect();
+        values[7] = f64::NAN;
+        let context = Context::default();
+        let mut buckets =
+            Buckets::new(Column::new(&values, Rows::default()).unwrap(), &context).unwrap();
+        buckets.pick(&[3, 400]).unwrap();
+
+        let mut fetched = Vec::new();
+        for bucket in 0..buckets.n_buckets {
+            fetched.extend_from_slice(buckets.sorted(bucket).unwrap());
+            assert!(bucket != 10 || (buckets.chains.is_some() && buckets.regions.is_none()));
+        }
+        assert!(buckets.regions.is_some());
+        assert!(fetched.is_sorted_by_key(|item| item.key));
+        assert!(fetched.iter().all(|item| from_ordered_key(item.key) == values[item.row as usize]));
+        fetched.sort_by_key(|item| item.row);
+        assert!(fetched.iter().map(|item| item.row).eq((0..20_003).filter(|&row| row != 7)));
     }
 }

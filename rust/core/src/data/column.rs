@@ -191,13 +191,15 @@ impl<'a> Column<'a> {
     pub(crate) fn range(&self) -> Option<(f64, f64)> {
         let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
         for (index, chunk) in self.values.chunks(2048).enumerate() {
-            let (least, greatest) = simd::run(
+            // Few chunks widen the range, and that is cheaper to find than by how much.
+            let widened = simd::run(
                 #[inline(always)]
-                || simd::extend_range(chunk, low, high),
+                || {
+                    let widens = chunk.iter().fold(false, |any, &x| any | (x < low) | (x > high));
+                    widens.then(|| simd::extend_range(chunk, low, high))
+                },
             );
-            if (least, greatest) == (low, high) {
-                continue;
-            }
+            let Some((least, greatest)) = widened else { continue };
             if self.rows.weights.is_none() && self.aside(least).or(self.aside(greatest)).is_none() {
                 (low, high) = (least, greatest);
                 continue;

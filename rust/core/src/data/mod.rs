@@ -2,6 +2,7 @@
 
 mod blocks;
 mod buckets;
+mod chains;
 mod column;
 mod distribution;
 mod grid;

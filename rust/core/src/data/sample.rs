@@ -1,5 +1,6 @@
 //! What a method is handed: one column, reduced on demand to the form that the method needs.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::buckets::{Buckets, MIN_BUCKETED_ROWS};
@@ -29,15 +30,20 @@ pub struct Sample<'a> {
     source: Source<'a>,
     /// The class weights of the rows set aside, once some pass has counted them.
     aside: Option<Vec<f64>>,
+    range: OnceCell<Option<(f64, f64)>>,
 }
 
 impl<'a> Sample<'a> {
     pub fn of_column(column: Column<'a>, context: &'a Context) -> Self {
-        Self { context, precision: column.precision, source: Source::Rows(column), aside: None }
+        Self::new(Source::Rows(column), column.precision, context)
     }
 
     pub fn of_summary(summary: Summary, precision: Precision, context: &'a Context) -> Self {
-        Self { context, precision, source: Source::Sorted(Rc::new(summary)), aside: None }
+        Self::new(Source::Sorted(Rc::new(summary)), precision, context)
+    }
+
+    fn new(source: Source<'a>, precision: Precision, context: &'a Context) -> Self {
+        Self { context, precision, source, aside: None, range: OnceCell::new() }
     }
 
     pub(crate) fn n_classes(&self) -> usize {
@@ -50,7 +56,7 @@ impl<'a> Sample<'a> {
     /// The least and greatest value, unless no row takes part in the fit.
     pub(crate) fn range(&self) -> Option<(f64, f64)> {
         match &self.source {
-            Source::Rows(column) => column.range(),
+            Source::Rows(column) => *self.range.get_or_init(|| column.range()),
             Source::Sorted(cells) => Some((*cells.lows.first()?, cells.high(cells.len() - 1))),
         }
     }

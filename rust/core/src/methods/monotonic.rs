@@ -141,9 +141,15 @@ impl Frontier {
         Self(points.drain(..).filter(improves).collect())
     }
 
+    #[inline(always)]
     fn best_below(&self, key: f64) -> f64 {
-        let reached = self.0.partition_point(|point| point.0 < key - SAME_RATE);
-        reached.checked_sub(1).map_or(UNREACHABLE, |last| self.0[last].1)
+        let is_below = |point: &(f64, f64)| point.0 < key - SAME_RATE;
+        // Where the data have a trend, nearly every key lies beyond one end.
+        match self.0[..] {
+            [.., last] if is_below(&last) => last.1,
+            [first, ..] if is_below(&first) => self.0[self.0.partition_point(is_below) - 1].1,
+            _ => UNREACHABLE,
+        }
     }
 }
 

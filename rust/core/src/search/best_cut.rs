@@ -8,14 +8,13 @@
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use super::gains::{LANES, Run, Scanner, Sides, split_scores};
+use super::corners::{Corners, MAX_BOUNDED_CLASSES};
+use super::gains::{Run, Scanner};
 use super::scores::Score;
 use crate::data::{Blocks, Position};
 use crate::precision::{from_ordered_key, ordered_key};
 use crate::{Result, simd};
 
-/// A box has 2^classes corners. Beyond this, a score's own bound or a full scan is cheaper.
-const MAX_BOUNDED_CLASSES: usize = 6;
 /// Longer runs would not stay in the cache, and occur only on the plain path or in dense clusters.
 const MAX_CELLS_IN_LANES: usize = 2048;
 /// Rounding error of a score, relative to the score or the weight.
@@ -72,6 +71,7 @@ struct Search<'a, S, T> {
     contenders: Vec<Cut>,
     /// Each present class's total, and its weight on the left of two edges.
     ranges: Vec<[f64; 3]>,
+    corners: Corners,
     scanner: Scanner,
 }
 
@@ -92,6 +92,7 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
             threshold: f64::NEG_INFINITY,
             contenders: Vec::new(),
             ranges: Vec::new(),
+            corners: Corners::default(),
             scanner: Scanner::default(),
             query,
         };
@@ -144,29 +145,11 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
             return f64::NEG_INFINITY;
         }
         let scores = if self.present.len() <= MAX_BOUNDED_CLASSES {
-            self.best_corner()
+            self.corners.best(self.query.score, &self.present, &self.ranges)
         } else {
             self.query.score.split_bound(&self.ranges)
         };
         scores - self.unsplit + self.noise
-    }
-
-    #[inline(always)]
-    fn best_corner(&self) -> f64 {
-        let mut best = f64::NEG_INFINITY;
-        let mut sides = [Sides::default(); MAX_BOUNDED_CLASSES];
-        for first in (0..1usize << self.ranges.len()).step_by(LANES) {
-            for (slot, &[total, low, high]) in self.ranges.iter().enumerate() {
-                let [left, right] = &mut sides[slot];
-                for lane in 0..LANES {
-                    left[lane] = if (first + lane) >> slot & 1 == 0 { low } else { high };
-                    right[lane] = total - left[lane];
-                }
-            }
-            let [scores, _] = split_scores(self.query.score, &self.present, &sides);
-            best = scores.into_iter().fold(best, simd::max);
-        }
-        best
     }
 
     #[inline(always)]

@@ -5,14 +5,14 @@ use std::ops::Range;
 use super::scores::Score;
 use crate::data::Summary;
 
-pub const LANES: usize = 8;
-pub type Lanes = [f64; LANES];
+const LANES: usize = 8;
+type Lanes = [f64; LANES];
 /// One class's weights on the left and on the right of eight cuts.
-pub type Sides = [Lanes; 2];
+type Sides = [Lanes; 2];
 
 /// Both sides' scores together, and the left side's weight. `sides` follows `classes`.
 #[inline(always)]
-pub fn split_scores<S: Score>(score: &S, classes: &[usize], sides: &[Sides]) -> [Lanes; 2] {
+fn split_scores<S: Score>(score: &S, classes: &[usize], sides: &[Sides]) -> [Lanes; 2] {
     let (mut terms, mut weights) = ([0.0; 2 * LANES], [0.0; 2 * LANES]);
     for (&class, sides) in classes.iter().zip(sides) {
         for (lane, &count) in sides.as_flattened().iter().enumerate() {

@@ -2,6 +2,7 @@
 
 pub mod best_cut;
 mod class_counts;
+mod corners;
 mod gains;
 pub mod merge;
 pub mod scores;

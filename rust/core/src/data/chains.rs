@@ -1,0 +1,60 @@
+//! Links the rows of each bucket, so that a search can fetch a few buckets without moving the rest.
+//!
+//! Linking a row is several times cheaper than dealing it to its region, but following a link
+//! misses the cache. So chains pay only while a small part of the column is fetched.
+
+use super::Column;
+use super::sort::Keyed;
+use crate::{Context, Result, simd};
+
+/// No row has this number, as a column has fewer.
+const END: u32 = u32::MAX;
+/// Each stretch of the column has its own chains. Following them in step overlaps their misses.
+const STRETCHES: usize = 8;
+const ROWS_PER_CHECK: usize = 1 << 20;
+
+pub struct Chains {
+    /// For each stretch, the last row of each group.
+    last: Vec<Vec<u32>>,
+    /// For each row, the one before it in its group and stretch.
+    previous: Vec<u32>,
+    fetched: Vec<Keyed>,
+}
+
+impl Chains {
+    pub fn link(groups: &[u16], n_groups: usize, context: &Context) -> Result<Self> {
+        let mut last = vec![vec![END; n_groups]; STRETCHES];
+        let mut previous = Vec::with_capacity(groups.len());
+        for (stretch, last) in groups.chunks(groups.len().div_ceil(STRETCHES)).zip(&mut last) {
+            for groups in stretch.chunks(ROWS_PER_CHECK) {
+                context.check()?;
+                let (first_row, last) = (previous.len(), &mut last[..]);
+                previous.extend(groups.iter().enumerate().map(move |(offset, &group)| {
+                    std::mem::replace(&mut last[usize::from(group)], (first_row + offset) as u32)
+                }));
+            }
+        }
+        Ok(Self { last, previous, fetched: Vec::new() })
+    }
+
+    /// The rows of a bucket, in no order.
+    pub fn bucket(&mut self, column: &Column, bucket: usize) -> &mut [Keyed] {
+        self.fetched.clear();
+        let keyed = |row: u32| {
+            simd::prefetch(self.previous.as_ptr().wrapping_add(row as usize));
+            Keyed::of_row(column, row as usize, bucket as u16)
+        };
+        let ends = self.last.iter().map(|last| last[bucket]);
+        self.fetched.extend(ends.filter(|&row| row != END).map(keyed));
+        // The rows fetched so far are also the queue of links to follow.
+        let mut followed = 0;
+        while let Some(later) = self.fetched.get(followed) {
+            let row = self.previous[later.row as usize];
+            if row != END {
+                self.fetched.push(keyed(row));
+            }
+            followed += 1;
+        }
+        &mut self.fetched
+    }
+}
