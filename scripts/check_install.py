@@ -51,7 +51,7 @@ def built(pattern: str) -> str:
 
 
 def check_use(environment: Environment, url: str) -> None:
-    environment.install(f"cutwise @ {url}")
+    environment.install(url)
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     example = environment.folder / "example.py"
     example.write_text(re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0], encoding="utf-8")
