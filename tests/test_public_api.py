@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from sklearn.preprocessing import KBinsDiscretizer
+
 import cutwise
 
 PINNED = Path(__file__).with_name("public_api.txt")
@@ -32,14 +34,23 @@ def describe(path, value):
 
 
 def test_the_public_names_and_signatures_are_pinned():
-    assert list(describe("cutwise", cutwise)) == PINNED.read_text().splitlines()
+    # This one signature is that of the installed scikit-learn.
+    def own(lines):
+        return [line for line in lines if not line.startswith("cutwise.compat.KBinsDiscretizer(")]
+
+    assert own(describe("cutwise", cutwise)) == own(PINNED.read_text().splitlines())
+    assert signature(cutwise.compat.KBinsDiscretizer) == signature(KBinsDiscretizer)
 
 
 def test_importing_needs_no_extra():
     extras = ["dask", "duckdb", "matplotlib", "pandas", "polars", "pyarrow", "sqlglot", "typer"]
     script = f"""
 import sys
-sys.modules.update(dict.fromkeys({extras}))
+class Absent:
+    def find_spec(name, *_):
+        if name in {extras}:
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Absent)
 import cutwise
 fitted = cutwise.EqualWidthDiscretizer(2).fit([[0], [10]])
 print(fitted.cuts_)

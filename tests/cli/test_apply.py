@@ -1,3 +1,4 @@
+import contextlib
 import io
 import os
 import signal
@@ -12,9 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
 import cutwise
 from cutwise._cli import applying, files
+from cutwise._cli.app import app
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or links")
 
@@ -168,3 +171,19 @@ def test_ctrl_c_leaves_the_old_output(shell):
         assert process.communicate()[1] == "cutwise: interrupted\n"
     assert process.returncode == 130
     assert shell.files() == before
+
+
+def test_a_ctrl_c_that_a_library_swallows_still_stops_the_command(shell, loans, monkeypatch):
+    shell.run("fit loans.csv -o bins.json")
+    Path("out.csv").write_text("old")
+    table = pa.table
+
+    def swallowing(*arguments, **options):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        return table(*arguments, **options)
+
+    monkeypatch.setattr(pa, "table", swallowing)
+    result = CliRunner().invoke(app, ["apply", "bins.json", "loans.csv", "-o", "out.csv"])
+    assert (result.exit_code, result.stderr) == (130, "cutwise: interrupted\n")
+    assert Path("out.csv").read_text() == "old"

@@ -133,6 +133,8 @@ def test_a_refused_table_leaves_the_last_fit_whole(name):
 
 
 @our_estimators
+# scikit-learn 1.6 makes Polars warn about a lazy target, before it refuses it.
+@pytest.mark.filterwarnings("ignore:Determining the .* of a LazyFrame")
 def test_odd_targets_and_weights_work_or_are_refused(name):
     def attempt(column):
         refusal(lambda: subjects.make(name).fit(X, column))

@@ -216,8 +216,8 @@ def test_a_cluster_of_processes_survives_a_lost_worker(table, tmp_path):
     frame = dd.from_map(load, range(20), meta=table[:0])
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     with (
-        Client(n_workers=2, threads_per_worker=1, processes=True, **options) as client,
-        dask.config.set(scheduler=client),
+        Client(n_workers=2, threads_per_worker=1, processes=True, **options),
+        dask.config.set(scheduler="distributed"),
     ):
         found = distributed.fit(cutwise.MDLPDiscretizer(), frame, "y", "w")
         codes = found.transform(frame[["a", "b"]]).compute()

@@ -5,7 +5,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import duckdb
@@ -21,6 +21,7 @@ _MAX_QUOTED_LENGTH = 60
 
 
 _notes: list[str] = []
+_signals: list[int] = []
 
 
 def note(message: str) -> None:
@@ -50,19 +51,25 @@ def progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
-    console, hidden = Console(stderr=True), not sys.stderr.isatty()
-    with progress.Progress(*columns, console=console, transient=True, disable=hidden) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda done: bar.advance(task, done)
+    bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+    task = bar.add_task(title, total=total)
+
+    def advance(done: int) -> None:
+        # The first exception is lost if it lands in a finaliser, or in a library that catches all.
+        if _signals:
+            raise KeyboardInterrupt
+        bar.advance(task, done)
+
+    with bar if sys.stderr.isatty() else nullcontext():
+        yield advance
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
     """Turns each warning, and a refusal or a signal, into one line."""
-    received: list[int] = []
 
     def stop(number: int, _: Any) -> None:
-        received.append(number)
+        _signals.append(number)
         raise KeyboardInterrupt
 
     handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
@@ -76,9 +83,9 @@ def reporting() -> Iterator[None]:
             _say(message)
     except BaseException as error:
         # DuckDB and Arrow wrap an interrupt in errors of their own.
-        if received:
+        if _signals:
             _say("cutwise: interrupted")
-            raise typer.Exit(128 + received[0]) from None
+            raise typer.Exit(128 + _signals[0]) from None
         if not isinstance(error, (*_REFUSALS, duckdb.Error, pa.ArrowException)):
             raise
         # A reader such as `head` closes the pipe when it has seen enough.
@@ -88,6 +95,7 @@ def reporting() -> Iterator[None]:
         raise typer.Exit(1) from None
     finally:
         _notes.clear()
+        _signals.clear()
         for number, handler in handlers.items():
             signal.signal(number, handler)
 
