@@ -1,5 +1,6 @@
 """Runs a function in a forked child, so that a hang, a crash or a cap ends only the child."""
 
+import gc
 import multiprocessing
 import sys
 import traceback
@@ -21,7 +22,10 @@ def in_child(function, *, cpu_seconds=30, megabytes=None):
     child = context.Process(target=_report, args=(function, sender, cpu_seconds, megabytes))
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*fork")
+        # The child must not finalise other tests' garbage, whose threads it does not have.
+        gc.freeze()
         child.start()
+        gc.unfreeze()
     sender.close()
     try:
         if not receiver.poll(DEADLOCK_SECONDS):

@@ -65,6 +65,17 @@ def test_shortcuts_give_the_very_same_cuts(method, data):
     assert fast.value_range == plain.value_range
 
 
+@pytest.mark.parametrize("method", ["mdlp", "gini", "caim", "chisplit", "correlation"])
+@pytest.mark.parametrize("n_rows", [600, 12_000])
+def test_light_rows_beside_very_heavy_ones_keep_their_cuts(method, n_rows):
+    x, y = np.arange(float(n_rows)), np.arange(n_rows) * 6 // n_rows % 2
+    y[-40:] = 2
+    y[:2], weights = [1, 2], np.where(x < 3, 1e30, 1.0)
+    fast, plain = fit_both(make(method), (column(x), y, weights))
+    assert_array_equal(fast.cuts, plain.cuts)
+    assert_allclose(fast.counts, plain.counts)
+
+
 @pytest.mark.parametrize("method", ITERATIVE)
 @settings(max_examples=settings().max_examples // 3)
 @given(data=st.data())
@@ -76,8 +87,9 @@ def test_grouping_keeps_its_bound(method, data):
         getattr(plain.sets, "scales", np.subtract(*np.quantile(np.unique(x), [0.75, 0.25])))
     )
     for field in ("centers", "scales"):
-        error = np.subtract(getattr(fast.sets, field, 0), getattr(plain.sets, field, 0))
-        assert (np.abs(error) <= 1e-4 * unit).all()
+        found, exact = (np.array(getattr(fit.sets, field, 0)) for fit in (fast, plain))
+        # At a far outlier, neighbouring floats are further apart than the bound.
+        assert (np.abs(found - exact) <= 1e-4 * unit + 1e-14 * np.abs(exact)).all()
 
 
 @pytest.mark.parametrize("method", ["mdlp", "gini", "caim", "chisplit", "frequency", "width"])

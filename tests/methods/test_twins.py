@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 import cutwise
 from catalogue import ALL, FUZZY, make
-from strategies import ANY_VALUES, ORDINARY_VALUES, discretizers, samples
+from strategies import ANY_VALUES, ORDINARY_VALUES, Sample, discretizers, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore:The weights of", "ignore:.*reached max_iter")
 
@@ -29,6 +29,12 @@ def fit_both(discretizer, sample):
 def test_cuts_and_counts_are_identical(method, data):
     sample = data.draw(samples(method))
     ours, twin = fit_both(data.draw(discretizers(method, encode="ordinal")), sample)
+    if getattr(ours, "trim", 0) and sample.weights is not None and (sample.weights % 1).any():
+        # A trimmed end is interpolated by sums of weights, whose rounding depends on their order.
+        largest = np.abs(ours.partitions_["x0"].value_range or 0).max()
+        rounding = 1e-5 if sample.X.dtype == np.float32 else 1e-12
+        assert_allclose(ours.cuts_[0], twin.cuts_[0], rtol=0, atol=rounding * largest)
+        assume(ours.cuts_[0].tolist() == twin.cuts_[0].tolist())
     assert ours.cuts_[0].tolist() == twin.cuts_[0].tolist()
     assert_allclose(ours.partitions_["x0"].counts, twin.partitions_["x0"].counts, atol=1e-9)
     assert ours.partitions_["x0"].value_range == twin.partitions_["x0"].value_range
@@ -90,3 +96,12 @@ def test_memberships_agree(method, data):
     with cutwise.config_context(backend="numpy"):
         expected = fitted.transform(X)
     assert_allclose(fitted.transform(X), expected, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.125, 0.07, 0.003])
+def test_a_weight_that_ends_amid_a_row_is_not_decided_by_rounding(weight):
+    # In units of the lightest value, the three values end at 1.5, 2.5 and 4.5 rows.
+    X = np.repeat([-1.0, 0.0, 1.0], [3, 2, 4])[:, None]
+    sample = Sample(X, None, np.full(9, weight))
+    for fitted in fit_both(cutwise.EqualWidthDiscretizer(2, trim=0.05), sample):
+        assert_allclose(fitted.cuts_[0], [0.0875])

@@ -1,6 +1,5 @@
 """ELM and OP-ELM as a user meets them."""
 
-import multiprocessing
 import os
 import signal
 import subprocess
@@ -20,6 +19,7 @@ from sklearn.model_selection import ShuffleSplit, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cutwise import ELMClassifier, OPELMClassifier, OPELMRegressor, config_context
+from hardening.isolation import in_child, needs_fork
 
 X, y = load_iris(return_X_y=True)
 NETWORKS = [kind(20, random_state=0) for kind in (ELMClassifier, OPELMClassifier, OPELMRegressor)]
@@ -245,14 +245,10 @@ def test_ctrl_c_stops_a_long_fit():
 
 
 def fit_on_two_threads():
-    OPELMClassifier(n_jobs=2).fit(np.tile(X, (30, 1)), np.tile(y, 30))
+    network = OPELMClassifier(n_jobs=2, random_state=0).fit(np.tile(X, (30, 1)), np.tile(y, 30))
+    return network.predict(X).tolist()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
-@pytest.mark.filterwarnings("ignore:.*fork")
+@needs_fork
 def test_fits_after_fork():
-    fit_on_two_threads()
-    child = multiprocessing.get_context("fork").Process(target=fit_on_two_threads, daemon=True)
-    child.start()
-    child.join(60)
-    assert child.exitcode == 0
+    assert in_child(fit_on_two_threads) == fit_on_two_threads() == in_child(fit_on_two_threads)

@@ -86,7 +86,7 @@ class Cells(NamedTuple):
         ranks = np.array(list(shares)) * (rows_through[-1] - 1)
         whole = np.floor(np.maximum(ranks, 0))
         lower, upper = (
-            values[np.searchsorted(rows_through[:-1], row + 0.5, "right")]
+            values[np.searchsorted(rows_through[:-1], (row + 0.5) * (1 + 1e-12), "right")]
             for row in (whole, whole + 1)
         )
         return interpolate(lower, upper, ranks - whole)

@@ -38,7 +38,11 @@ def _cuts(cells: Cells, centers: Floats, places: list[float]) -> list[float]:
     for place, pair in zip(places, pairwise(centers), strict=True):
         # Sets may share a centre, but each needs a bin of its own.
         cuts.append(max([_readable(cells, place, *pair), *map(cells.next_up, cuts[-1:])]))
-    return cuts
+    # No cut can lie above the greatest float.
+    ceilings = [np.inf]
+    for _ in cuts:
+        ceilings.append(-cells.next_up(-ceilings[-1]))
+    return np.minimum(cuts, ceilings[:0:-1]).tolist()
 
 
 def _readable(cells: Cells, place: float, lower: float, upper: float) -> float:

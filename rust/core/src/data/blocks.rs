@@ -43,36 +43,40 @@ struct Unsorted<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn of_summary(summary: Rc<Summary>, cells_per_block: usize) -> Self {
-        let mut counts = vec![0.0; summary.n_classes];
-        let (mut below, mut open) = (counts.clone(), Vec::new());
-        for start in (0..summary.len()).step_by(cells_per_block) {
-            let cells = start..summary.len().min(start.saturating_add(cells_per_block));
-            summary.add_counts(cells.clone(), &mut counts);
-            below.extend(&counts);
-            open.push(Some(cells));
-        }
-        Self { n_classes: summary.n_classes, below, cells: summary, open, unsorted: None }
+    /// All cells in one block, so that no class weight is ever a difference of sums.
+    pub fn single(summary: Rc<Summary>) -> Self {
+        let (n_classes, all) = (summary.n_classes, 0..summary.len());
+        let below = [vec![0.0; n_classes], summary.counts(all.clone())].concat();
+        let open = if all.is_empty() { Vec::new() } else { vec![Some(all)] };
+        Self { n_classes, below, cells: summary, open, unsorted: None }
     }
 
-    /// `table` holds the class weights of each bucket, and then of the rows set aside.
-    pub(super) fn of_buckets(buckets: Buckets<'a>, mut table: Vec<f64>) -> Self {
+    /// `None` if the weights are too unequal for [`running_sums`].
+    pub fn of_summary(summary: Rc<Summary>, cells_per_block: usize) -> Option<Self> {
+        let n_classes = summary.n_classes;
+        let (mut table, mut open) = (Vec::new(), Vec::new());
+        for start in (0..summary.len()).step_by(cells_per_block) {
+            let cells = start..summary.len().min(start + cells_per_block);
+            table.resize(table.len() + n_classes, 0.0);
+            summary.add_counts(cells.clone(), &mut table[open.len() * n_classes..]);
+            open.push(Some(cells));
+        }
+        let below = running_sums(&table, n_classes, 0..open.len())?;
+        Some(Self { n_classes, below, cells: summary, open, unsorted: None })
+    }
+
+    /// As [`Self::of_summary`]. `table` holds the class weights of each bucket, and then of the
+    /// rows set aside.
+    pub(super) fn of_buckets(buckets: Buckets<'a>, mut table: Vec<f64>) -> Option<Self> {
         let n_classes = buckets.column.rows.n_classes;
         let aside = table.split_off(buckets.n_buckets * n_classes);
         let bucket_of_block: Vec<usize> =
             (0..buckets.n_buckets).filter(|&bucket| buckets.size(bucket) > 0).collect();
-        let mut below = vec![0.0; (bucket_of_block.len() + 1) * n_classes];
-        for class in 0..n_classes {
-            let mut passed = 0.0;
-            for (block, bucket) in bucket_of_block.iter().enumerate() {
-                passed += table[bucket * n_classes + class];
-                below[(block + 1) * n_classes + class] = passed;
-            }
-        }
+        let below = running_sums(&table, n_classes, bucket_of_block.iter().copied())?;
         let cells = Rc::new(Summary::with_capacity(n_classes, aside, buckets.n_rows() / 8));
         let open = vec![None; bucket_of_block.len()];
         let unsorted = Some(Unsorted { buckets, bucket_of_block, pool: Pool::new(n_classes) });
-        Self { n_classes, below, cells, open, unsorted }
+        Some(Self { n_classes, below, cells, open, unsorted })
     }
 
     pub fn len(&self) -> usize {
@@ -183,4 +187,26 @@ impl<'a> Blocks<'a> {
         let below = if position.cell > 0 { above } else { self.open(position.block - 1)?.end } - 1;
         Ok((self.cells.high(below), self.cells.lows[above]))
     }
+}
+
+/// The class weights below each of these rows of `table`, and below the end.
+///
+/// `None` if a weight is so small beside the sum that subtracting sums would lose it.
+fn running_sums(
+    table: &[f64],
+    n_classes: usize,
+    rows: impl ExactSizeIterator<Item = usize> + Clone,
+) -> Option<Vec<f64>> {
+    const LEAST_SHARE: f64 = 1e-12;
+    let (mut below, mut lost) = (vec![0.0; (rows.len() + 1) * n_classes], false);
+    for class in 0..n_classes {
+        let mut passed = 0.0;
+        for (block, row) in rows.clone().enumerate() {
+            let weight = table[row * n_classes + class];
+            lost |= (weight > 0.0) & (weight < LEAST_SHARE * passed);
+            passed += weight;
+            below[(block + 1) * n_classes + class] = passed;
+        }
+    }
+    (!lost).then_some(below)
 }

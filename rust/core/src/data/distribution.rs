@@ -61,7 +61,8 @@ impl Distribution {
         }));
         let value_of_row = |rank: f64| {
             // Aiming at the middle of the row keeps rounding in the sums from mattering.
-            let target = (rank + 0.5) * unit;
+            // Fractional weights can end right there, and then the next value has the row.
+            let target = (rank + 0.5) * unit * (1.0 + 1e-12);
             let chunk = below.partition_point(|&weight| weight <= target) - 1;
             let mut passed = below[chunk];
             let reaches = |&index: &usize| {

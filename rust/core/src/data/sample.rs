@@ -89,7 +89,11 @@ impl<'a> Sample<'a> {
                 Blocks::of_buckets(buckets, counts)
             }
             _ if blocked => Blocks::of_summary(self.summary()?, CELLS_PER_BLOCK),
-            _ => Blocks::of_summary(self.summary()?, usize::MAX),
+            _ => None,
+        };
+        let blocks = match blocks {
+            Some(blocks) => blocks,
+            None => Blocks::single(self.summary()?),
         };
         self.aside = Some(blocks.cells().aside.clone());
         Ok(blocks)

@@ -286,5 +286,26 @@ pub fn cuts(centers: &[f64], precision: Precision, crossing: impl Fn(usize) -> f
         // Sets may share a centre, but each needs a bin of its own.
         cuts.push(cuts.last().map_or(cut, |&last| cut.max(precision.next_up(last))));
     }
+    // There is no room above the greatest float, so there the cuts stack downward.
+    let mut above = f64::INFINITY;
+    for cut in cuts.iter_mut().rev() {
+        if *cut >= above {
+            *cut = -precision.next_up(-above);
+        }
+        above = *cut;
+    }
     cuts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sets_that_share_the_greatest_float_get_finite_cuts() {
+        let double = [f64::MAX.next_down(), f64::MAX];
+        assert_eq!(cuts(&[f64::MAX; 3], Precision::Double, |_| f64::MAX), double);
+        let single = [f32::MAX.next_down(), f32::MAX].map(f64::from);
+        assert_eq!(cuts(&[single[1]; 3], Precision::Single, |_| single[1]), single);
+    }
 }

@@ -33,11 +33,11 @@ impl EqualWidth {
         let mut cuts: Vec<f64> = raw.clone().map(|cut| round(cut, magnitude, precision)).collect();
         let inside = |cut: &f64| low < *cut && *cut <= high;
         if !(cuts.is_sorted_by(|a, b| a < b) && cuts.iter().all(inside)) {
-            cuts = raw.map(|cut| at_least(cut, precision)).filter(inside).collect();
+            cuts = raw.map(|cut| precision.at_least(cut)).filter(inside).collect();
             cuts.dedup();
         }
         if cuts.is_empty() && k > 1 && low < high {
-            cuts.push(at_least(high, precision));
+            cuts.push(precision.at_least(high));
         }
         Ok(Bins::crisp(cuts))
     }
@@ -52,10 +52,4 @@ fn round(cut: f64, magnitude: f64, precision: Precision) -> f64 {
     };
     let explained = |short: &f64| (short - cut).abs() <= error * magnitude;
     precision.round([0.0, significant(cut, digits)].into_iter().find(explained).unwrap_or(cut))
-}
-
-/// The least number of the column's type that is not below `x`: it separates the same values.
-fn at_least(x: f64, precision: Precision) -> f64 {
-    let nearest = precision.nearest(x);
-    if nearest < x { precision.next_up(nearest) } else { nearest }
 }
