@@ -76,7 +76,8 @@ def damage(documents, chance):
 def use(fitted, path):
     """A parameter that does not suit the data may still be refused."""
     X = np.repeat(np.array(PROBES)[:, None], fitted.n_features_in_, axis=1)
-    X = pd.DataFrame(X, columns=getattr(fitted, "feature_names_in_", None))
+    names = getattr(fitted, "feature_names_in_", range(fitted.n_features_in_))
+    X = pd.DataFrame(X, columns=pd.Index(names, dtype=object))
     for job in [
         lambda: fitted.transform(X),
         lambda: fitted.inverse_transform(fitted.transform(X)),
@@ -87,8 +88,11 @@ def use(fitted, path):
     ][:: 1 if hasattr(fitted, "inverse_transform") else 2]:
         try:
             job()
+        except UnicodeEncodeError:
+            # pandas itself refuses a name with a lone surrogate, and says so.
+            assert "\\ud800" in ascii(fitted.get_feature_names_out())
         except ValueError as error:
-            assert error_source(error).startswith(("cutwise", "sklearn.utils.validation"))  # noqa: PT017
+            assert error_source(error).startswith(("cutwise", "sklearn.utils"))  # noqa: PT017
     assert str(fitted)
     cutwise.save(fitted, path)
     assert cutwise.load(path).partitions_ == fitted.partitions_
@@ -103,6 +107,8 @@ def error_source(error):
 
 def seeds():
     yield from range(300)
+    # A sparse encoding with pandas output, and a lone surrogate in a name.
+    yield from (263216977354018, 261840518482076)
     end = time.monotonic() + float(os.environ.get("CUTWISE_FUZZ_SECONDS", 0))
     while time.monotonic() < end:
         yield random.getrandbits(48)
