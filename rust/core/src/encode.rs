@@ -3,6 +3,7 @@
 use crate::simd;
 
 const LANES: usize = 32;
+const BATCH: usize = 256;
 
 /// An unsigned type that codes are written in.
 pub trait Code: Copy + Send {
@@ -57,12 +58,16 @@ impl Coder {
         let mut thresholds = [f64::NAN; N];
         thresholds[..self.thresholds.len()].copy_from_slice(&self.thresholds);
         let missing = u64::from(self.missing);
-        for (code, &x) in codes.iter_mut().zip(values) {
-            let mut reached = if x.is_nan() { missing } else { 0 };
-            for threshold in thresholds {
-                reached += u64::from(x >= threshold);
+        // Narrowing in a loop of its own keeps the compiler from narrowing every comparison.
+        let mut wide = [0; BATCH];
+        for (values, codes) in values.chunks(BATCH).zip(codes.chunks_mut(BATCH)) {
+            for (reached, &x) in wide.iter_mut().zip(values) {
+                *reached = if x.is_nan() { missing } else { 0 };
+                for threshold in thresholds {
+                    *reached += u64::from(x >= threshold);
+                }
             }
-            *code = C::truncate(reached);
+            codes.iter_mut().zip(&wide).for_each(|(code, &reached)| *code = C::truncate(reached));
         }
     }
 
