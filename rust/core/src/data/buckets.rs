@@ -13,7 +13,7 @@ const MAX_BUCKETS: usize = 64_000;
 /// Below this, shaping a grid costs more than it saves.
 pub const MIN_BUCKETED_ROWS: usize = 8192;
 /// Once one row in this many has been fetched by its chain, dealing them all is cheaper.
-const CHAINED_ONE_IN: usize = 12;
+const CHAINED_ONE_IN: usize = 5;
 const ROWS_PER_TILE: usize = 2048;
 const TILES_PER_CHECK: usize = 256;
 
