@@ -17,11 +17,11 @@ class Shell:
         assert result.exit_code == 0, result.stderr
         return result
 
-    def refuse(self, line):
+    def refuse(self, line, status=1):
         """The one line that a failure prints. Nothing else may be printed or written."""
         before = self.files()
         result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-        assert (result.exit_code, result.stdout) == (1, "")
+        assert (result.exit_code, result.stdout) == (status, "")
         assert self.files() == before
         (message,) = result.stderr.splitlines()
         return message

@@ -13,11 +13,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from typer.testing import CliRunner
 
 import cutwise
 from cutwise._cli import applying, files
-from cutwise._cli.app import app
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or links")
 
@@ -184,6 +182,6 @@ def test_a_ctrl_c_that_a_library_swallows_still_stops_the_command(shell, loans, 
         return table(*arguments, **options)
 
     monkeypatch.setattr(pa, "table", swallowing)
-    result = CliRunner().invoke(app, ["apply", "bins.json", "loans.csv", "-o", "out.csv"])
-    assert (result.exit_code, result.stderr) == (130, "cutwise: interrupted\n")
+    message = shell.refuse("apply bins.json loans.csv -o out.csv", status=130)
+    assert message == "cutwise: interrupted"
     assert Path("out.csv").read_text() == "old"

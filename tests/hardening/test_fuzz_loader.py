@@ -23,6 +23,7 @@ VALUES = [
     *("woe", "mu", "label", "onehot", "membership", "propagate", "error", "pandas", "polars"),
     *([], [[]], [0], [None], ["a", "a"], {}, {"number": "Infinity"}, {"entries": [[0, 1]]}),
 ]
+MAY_REFUSE = ("cutwise", "sklearn.utils.validation", "sklearn.utils._set_output")
 PROBES = [np.nan, -np.inf, -1e308, -9, 0, 0.5, 3.3, 1e308, np.inf]
 
 
@@ -92,7 +93,7 @@ def use(fitted, path):
             # pandas itself refuses a name with a lone surrogate, and says so.
             assert "\\ud800" in ascii(fitted.get_feature_names_out())
         except ValueError as error:
-            assert error_source(error).startswith(("cutwise", "sklearn.utils"))  # noqa: PT017
+            assert error_source(error).startswith(MAY_REFUSE)  # noqa: PT017
     assert str(fitted)
     cutwise.save(fitted, path)
     assert cutwise.load(path).partitions_ == fitted.partitions_

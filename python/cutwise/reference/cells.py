@@ -66,6 +66,11 @@ class Cells(NamedTuple):
         kind = np.float32 if self.float32 else np.float64
         return float(np.nextafter(kind(x), kind(np.inf)))
 
+    def at_least(self, x: float) -> float:
+        """The least number of the column's type that is not below ``x``."""
+        nearest = self.nearest(x)
+        return nearest if nearest >= x else self.next_up(nearest)
+
     def rounded(self, x: float) -> float:
         return self.nearest(significant(x, 6 if self.float32 else 15))
 

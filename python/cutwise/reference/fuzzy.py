@@ -48,10 +48,10 @@ def _cuts(cells: Cells, centers: Floats, places: list[float]) -> list[float]:
 def _readable(cells: Cells, place: float, lower: float, upper: float) -> float:
     """Rounded if that moves it by at most 1e-5 of the gap, or else up to the column's type."""
     place = max(place, np.nextafter(lower, np.inf))
-    short, nearest = cells.rounded(place), cells.nearest(place)
+    short = cells.rounded(place)
     if lower < short <= upper and abs(short - place) <= 1e-5 * upper - 1e-5 * lower:
         return short
-    return nearest if nearest >= place else cells.next_up(nearest)
+    return cells.at_least(place)
 
 
 def _single_center(cells: Cells) -> list[float]:

@@ -28,12 +28,8 @@ def width(cells: Cells, n_bins: int, trim: float) -> Bins:
     cuts = [_tidy(cells, cut, max(abs(low), abs(high))) for cut in exact]
     if all(a < b for a, b in pairwise([low, *cuts])) and cuts[-1] <= high:
         return Bins(cuts)
-
-    def at_least(x: float) -> float:
-        return cells.nearest(x) if cells.nearest(x) >= x else cells.next_up(cells.nearest(x))
-
-    inside = {cut for cut in map(at_least, exact) if low < cut <= high}
-    return Bins(sorted(inside) or [at_least(high)])
+    inside = {cut for cut in map(cells.at_least, exact) if low < cut <= high}
+    return Bins(sorted(inside) or [cells.at_least(high)])
 
 
 def _tidy(cells: Cells, cut: float, magnitude: float) -> float:

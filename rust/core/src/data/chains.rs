@@ -3,15 +3,14 @@
 //! Linking a row is several times cheaper than dealing it to its region, but following a link
 //! misses the cache. So chains pay only while a small part of the column is fetched.
 
-use super::Column;
 use super::sort::Keyed;
+use super::{Column, ROWS_PER_CHECK};
 use crate::{Context, Result, simd};
 
 /// No row has this number, as a column has fewer.
 const END: u32 = u32::MAX;
 /// Each stretch of the column has its own chains. Following them in step overlaps their misses.
 const STRETCHES: usize = 8;
-const ROWS_PER_CHECK: usize = 1 << 20;
 
 pub struct Chains {
     /// For each stretch, the last row of each group.

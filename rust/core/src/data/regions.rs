@@ -4,14 +4,13 @@
 //! first dealt to a few *regions* of consecutive buckets, and a region is put in order of
 //! bucket when one of its buckets is first needed.
 
-use super::Column;
 use super::sort::Keyed;
+use super::{Column, ROWS_PER_CHECK};
 use crate::{Context, Result, simd};
 
 const MAX_REGIONS: usize = 128;
 /// The processor cannot follow so many streams of writes, so we announce them.
 const ROWS_AHEAD: usize = 8;
-const ROWS_PER_CHECK: usize = 1 << 20;
 
 pub struct Regions {
     /// A bucket's region is its number without this many low bits.
