@@ -1,8 +1,5 @@
 """Turn numeric columns into intervals or fuzzy sets."""
 
-from cutwise import _startup  # noqa: F401
-
-# isort: split
 from cutwise import compat, distributed, export, plot, study
 from cutwise._analysis.report import Report
 from cutwise._config import config_context

@@ -77,6 +77,16 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_ctrl_c_while_the_libraries_load(tmp_path):
     """A stand-in for scikit-learn is interrupted as soon as it is imported."""
     (tmp_path / "sklearn.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
-    line = [sys.executable, "-m", "cutwise", "methods"]
+    line = [sys.executable, "-c", "from _cutwise_launcher import main; main()", "methods"]
     ended = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
     assert (ended.returncode, ended.stderr) == (130, "cutwise: interrupted\n")
+
+
+def test_importing_installs_no_signal_handler():
+    """Not even in a program that has the command's name."""
+    code = (
+        "import signal, sys; sys.argv[0] = 'cutwise'; before = signal.getsignal(signal.SIGINT)\n"
+        "import _cutwise_launcher, cutwise.__main__\n"
+        "assert signal.getsignal(signal.SIGINT) is before"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
