@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import cutwise
-from cutwise._cli import applying, files
+from cutwise._cli import files, rows
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or links")
 
@@ -71,7 +71,7 @@ def test_parquet_columns_keep_their_types(shell):
 @pytest.mark.parametrize("output", ["out.csv", "out.tsv.gz", "out.parquet"])
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_rows_keep_their_order_across_batches_and_files(kind, output, shell, monkeypatch):
-    for module in files, applying:
+    for module in files, rows:
         monkeypatch.setattr(module, "batch_rows", lambda _: 2048)
     table = pd.DataFrame({"row": np.arange(9000), "x": np.arange(9000) * 7 % 10})
     for name, part in ("b", table[:5000]), ("a", table[5000:].iloc[:, ::-1]):
