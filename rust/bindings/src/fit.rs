@@ -1,8 +1,9 @@
 //! From columns to summaries and partitions.
 
+use cutwise_core::bins::Closed;
 use cutwise_core::data::{Rows, Sample, Summary};
+use cutwise_core::fit::Partition;
 use cutwise_core::methods::Method;
-use cutwise_core::partition::{Closed, Partition};
 use cutwise_core::precision::Precision;
 use cutwise_core::table::{self, Input};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};

@@ -1,7 +1,7 @@
 //! From columns to codes and memberships, written into arrays that Python made.
 
 use cutwise_core::encode::Coder;
-use cutwise_core::fuzzy::{Output, Sets};
+use cutwise_core::sets::{Output, Sets};
 use cutwise_core::{Error, table};
 use numpy::{PyReadonlyArray1, PyReadwriteArray2};
 use pyo3::prelude::*;

@@ -1,11 +1,11 @@
 //! Turns numeric columns into intervals or fuzzy sets.
 //!
 //! A [`data::Column`] or a [`data::Summary`] goes through one of the [`methods`] and
-//! comes out as a [`partition::Partition`]. [`table`] does that for many columns at once.
+//! comes out as a [`fit::Partition`]. [`table`] does that for many columns at once.
 //!
 //! ```
 //! use cutwise_core::data::{Column, Rows, Sample};
-//! use cutwise_core::{Context, methods::Method, partition::Partition};
+//! use cutwise_core::{Context, fit::Partition, methods::Method};
 //!
 //! let values = [7.0, 8.0, 24.0, 25.0, 27.0, 32.0];
 //! let column = Column::new(&values, Rows::default())?;
@@ -16,18 +16,23 @@
 //! # Ok::<(), cutwise_core::Error>(())
 //! ```
 
+pub mod bins;
+mod clustering;
 pub mod compat;
 mod context;
 pub mod data;
 pub mod encode;
 mod error;
-pub mod fuzzy;
+#[cfg(test)]
+mod examples;
+pub mod fit;
 pub mod methods;
 pub mod mufcm_clusters;
 pub mod networks;
-pub mod partition;
+mod parameters;
 pub mod precision;
 mod search;
+pub mod sets;
 pub mod simd;
 pub mod special_functions;
 pub mod table;

@@ -8,10 +8,10 @@ use ndarray::{ArrayView1, ArrayViewMut2, Axis};
 use crate::data::{Column, Rows, Sample, Summary};
 use crate::encode::{Code, Coder};
 use crate::error::ensure;
-use crate::fuzzy::{Output, Sets};
+use crate::fit::Partition;
 use crate::methods::Method;
-use crate::partition::Partition;
 use crate::precision::Precision;
+use crate::sets::{Output, Sets};
 use crate::{Context, Result, simd};
 
 /// Neighbouring columns of a row-major table share cache lines, so they are read together.

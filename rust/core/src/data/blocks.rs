@@ -6,9 +6,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::Summary;
 use super::buckets::Buckets;
-use super::summary::Pool;
+use super::summary::{Pool, Summary};
 use crate::Result;
 
 /// A place between two cells, or an end of the column. A block's upper edge is always

@@ -1,7 +1,7 @@
 //! A column's rows counted in ordered buckets, each of which is sorted only on demand.
 
-use super::Column;
 use super::chains::Chains;
+use super::column::Column;
 use super::grid::Grid;
 use super::regions::Regions;
 use super::sort::{Keyed, sort};
@@ -218,7 +218,7 @@ impl<'a> Buckets<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Rows;
+    use crate::data::column::Rows;
     use crate::precision::from_ordered_key;
 
     #[test]

@@ -3,8 +3,8 @@
 //! Linking a row is several times cheaper than dealing it to its region, but following a link
 //! misses the cache. So chains pay only while a small part of the column is fetched.
 
+use super::column::{Column, ROWS_PER_CHECK};
 use super::sort::Keyed;
-use super::{Column, ROWS_PER_CHECK};
 use crate::{Context, Result, simd};
 
 /// No row has this number, as a column has fewer.

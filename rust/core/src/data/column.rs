@@ -16,6 +16,8 @@ impl Aside {
 }
 
 const MAX_SPECIAL: usize = 1000;
+/// How many rows a pass over the column may move between checks for a request to stop.
+pub(super) const ROWS_PER_CHECK: usize = 1 << 20;
 
 /// The class and weight of each row, which all columns of a table share.
 #[derive(Debug, Clone, Copy)]

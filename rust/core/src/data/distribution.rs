@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::buckets::Buckets;
-use super::{Column, Summary};
+use super::column::Column;
+use super::summary::Summary;
 use crate::precision::from_ordered_key;
 use crate::{Context, Result, simd};
 

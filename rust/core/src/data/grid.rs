@@ -3,7 +3,7 @@
 //! It is shaped by a sample of the column. The sample only affects speed: whatever the
 //! buckets are, they are ordered, and every result drawn from them is exact.
 
-use super::Column;
+use super::column::Column;
 use crate::precision::ordered_key;
 use crate::simd;
 

@@ -17,6 +17,3 @@ pub use column::{Aside, Column, Rows};
 pub(crate) use distribution::{Distribution, interpolate};
 pub use sample::Sample;
 pub use summary::Summary;
-
-/// How many rows a pass over the column may move between checks for a request to stop.
-const ROWS_PER_CHECK: usize = 1 << 20;

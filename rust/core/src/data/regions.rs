@@ -4,8 +4,8 @@
 //! first dealt to a few *regions* of consecutive buckets, and a region is put in order of
 //! bucket when one of its buckets is first needed.
 
+use super::column::{Column, ROWS_PER_CHECK};
 use super::sort::Keyed;
-use super::{Column, ROWS_PER_CHECK};
 use crate::{Context, Result, simd};
 
 const MAX_REGIONS: usize = 128;

@@ -3,11 +3,14 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use super::blocks::{Blocks, Position};
 use super::buckets::{Buckets, MIN_BUCKETED_ROWS};
-use super::{Aside, Blocks, Column, Distribution, Position, Summary};
+use super::column::{Aside, Column};
+use super::distribution::Distribution;
+use super::summary::Summary;
+use crate::bins::Bins;
 use crate::encode::Coder;
 use crate::error::ensure;
-use crate::partition::Bins;
 use crate::precision::Precision;
 use crate::{Context, Result};
 

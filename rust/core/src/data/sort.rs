@@ -3,7 +3,7 @@
 //! Buckets hold a few dozen rows. At that size, counting how many keys are smaller than
 //! each key takes a few vector instructions per row and no unpredictable branch.
 
-use super::Column;
+use super::column::Column;
 use crate::precision::ordered_key;
 use crate::simd;
 

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::buckets::Buckets;
-use super::column::is_usable_weight;
+use super::column::{Aside, Column, Rows, is_usable_weight};
 use super::sort::Keyed;
-use super::{Aside, Column, Rows};
 use crate::error::ensure;
 use crate::precision::{from_ordered_key, ordered_key};
 use crate::{Context, Result};

@@ -4,10 +4,11 @@
 
 use serde::Deserialize;
 
+use crate::bins::Bins;
 use crate::data::Sample;
-use crate::partition::Bins;
+use crate::parameters::Limits;
 use crate::search::merge::{Intervals, Loss};
-use crate::search::{Limits, n_present};
+use crate::search::n_present;
 use crate::special_functions::chi2_threshold;
 use crate::{Result, simd};
 

@@ -5,11 +5,12 @@
 use serde::Deserialize;
 
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::Sample;
-use crate::partition::Bins;
+use crate::parameters::Limits;
+use crate::search::n_present;
 use crate::search::scores::ChiSquare;
 use crate::search::split::{Criterion, Node, split};
-use crate::search::{Limits, n_present};
 use crate::special_functions::chi2_threshold;
 
 #[derive(Debug, Deserialize)]

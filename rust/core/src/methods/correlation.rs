@@ -6,11 +6,12 @@
 use serde::Deserialize;
 
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::Sample;
-use crate::partition::Bins;
+use crate::parameters::Limits;
+use crate::search::TIE;
 use crate::search::scores::ChiSquare;
 use crate::search::split::{Criterion, Node, split};
-use crate::search::{Limits, TIE};
 
 #[derive(Debug, Deserialize)]
 pub struct Correlation {

@@ -5,11 +5,11 @@
 use serde::Deserialize;
 
 use crate::Result;
+use crate::bins::Bins;
+use crate::clustering::{Clusterer, Clusters, Fitted, Lengths, Settings, cluster, cuts};
 use crate::data::Sample;
 use crate::error::ensure;
-use crate::fuzzy::clustering::{Clusterer, Clusters, Fitted, Lengths, Settings, cluster, cuts};
-use crate::fuzzy::sets::{Lanes, Sets, inverse_distance, power};
-use crate::partition::Bins;
+use crate::sets::{Lanes, Sets, inverse_distance, power};
 
 #[derive(Debug, Deserialize)]
 pub struct Fcm {

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 
 use crate::Result;
+use crate::bins::{Bins, Closed};
 use crate::data::Sample;
 use crate::error::ensure;
-use crate::partition::{Bins, Closed};
 
 #[derive(Debug, Deserialize)]
 pub struct Fixed {

@@ -6,10 +6,10 @@
 
 use serde::Deserialize;
 
-use super::BinCount;
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::{Blocks, Position, Sample};
-use crate::partition::Bins;
+use crate::parameters::BinCount;
 
 /// About two blocks are opened for each cut, so about a hundredth of the rows is sorted.
 pub(super) const BLOCKS_PER_BIN: usize = 256;

@@ -4,16 +4,17 @@
 //! through discretization methods to construct fuzzy decision tree classifiers", 2014.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::Method;
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::{Sample, Summary};
-use crate::fuzzy::sets::{Sets, ramp};
-use crate::partition::Bins;
+use crate::parameters::with_slack;
+use crate::search::TIE;
 use crate::search::scores::{Entropy, Score};
-use crate::search::{TIE, with_slack};
+use crate::sets::{Sets, ramp};
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,14 +27,18 @@ enum Overlap {
 
 #[derive(Debug, Deserialize)]
 pub struct FuzzyCut {
-    crisp: Box<Method>,
     overlap: Overlap,
 }
 
 impl FuzzyCut {
-    pub fn fit(&self, sample: &mut Sample) -> Result<Bins> {
-        let summary = (self.overlap != Overlap::Width).then(|| sample.summary()).transpose()?;
-        let bins = self.crisp.fit(sample)?;
+    /// The summary, if the ramps need one. The sample keeps it, so a call before the crisp
+    /// method runs spares that method its own sorting.
+    pub fn summary(&self, sample: &mut Sample) -> Result<Option<Rc<Summary>>> {
+        (self.overlap != Overlap::Width).then(|| sample.summary()).transpose()
+    }
+
+    pub fn fit(&self, sample: &mut Sample, bins: Bins) -> Result<Bins> {
+        let summary = self.summary(sample)?;
         let thresholds = bins.thresholds();
         // Without data the outer bins have no width.
         let (low, high) = sample.range().unwrap_or((f64::INFINITY, f64::NEG_INFINITY));
@@ -129,5 +134,34 @@ impl Cut<'_> {
         };
         let mut widths = (1..=20).rev().map(|step| self.cap * (f64::from(step) / 20.0));
         widths.find(keeps_gain).unwrap_or(0.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, values};
+
+    fn assert_half_width(overlap: Overlap, mut sample: Sample, cut: f64, expected: f64) {
+        let bins = FuzzyCut { overlap }.fit(&mut sample, Bins::crisp(vec![cut])).unwrap();
+        let ramps = Sets::Ramps { thresholds: vec![cut], half_widths: vec![expected] };
+        assert_eq!(bins.sets, Some(ramps));
+    }
+
+    #[test]
+    fn the_narrower_side_sets_the_ramp() {
+        // The bins are 4 and 8 wide, have deviations of 1.5 and 3.75, and start 1 and 0.5 away.
+        let sample = || values(&[0.0, 3.0, 4.5, 12.0]);
+        assert_half_width(Overlap::Width, sample(), 4.0, 1.0);
+        assert_half_width(Overlap::Deviation, sample(), 4.0, 1.5);
+        assert_half_width(Overlap::Coverage, sample(), 4.0, 0.5);
+    }
+
+    #[test]
+    fn a_ramp_stops_before_it_blurs_a_pure_cut() {
+        // The cap is 0.75. At 13/20 of it no row is on the ramp. At 14/20 the two nearest rows
+        // give away 1/42 each, which keeps 90.7% of the gain; at 15/20, 1/18 keeps 81.7%.
+        let sample = counted(&[[1, 0], [1, 0], [0, 1], [0, 1]]);
+        assert_half_width(Overlap::Entropy, sample, 2.5, 0.75 * 0.7);
     }
 }

@@ -5,11 +5,12 @@
 use serde::Deserialize;
 
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::Sample;
-use crate::partition::Bins;
+use crate::parameters::Limits;
+use crate::search::TIE;
 use crate::search::scores::Score;
 use crate::search::split::{Criterion, Node, Progress, split};
-use crate::search::{Limits, TIE};
 
 #[derive(Debug, Deserialize)]
 pub struct Gini {

@@ -5,11 +5,12 @@
 use serde::Deserialize;
 
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::Sample;
-use crate::partition::Bins;
+use crate::parameters::{Limits, with_slack};
 use crate::search::merge::{Intervals, Loss};
 use crate::search::scores::{ChiSquare, Score};
-use crate::search::{Limits, TIE, n_present, tie_width, with_slack};
+use crate::search::{TIE, n_present, tie_width};
 use crate::special_functions::ln_chi2_tail;
 
 #[derive(Debug, Deserialize)]

@@ -6,9 +6,9 @@
 
 use serde::Deserialize;
 
-use super::BinCount;
+use crate::bins::Bins;
 use crate::data::{Distribution, Sample, interpolate};
-use crate::partition::Bins;
+use crate::parameters::BinCount;
 use crate::{Context, Result};
 
 /// Costs this close tie, and the leftmost cut wins.

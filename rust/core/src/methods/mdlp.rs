@@ -9,11 +9,12 @@ use std::f64::consts::LN_2;
 use serde::Deserialize;
 
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::Sample;
-use crate::partition::Bins;
+use crate::parameters::Limits;
 use crate::search::scores::{Entropy, Score};
 use crate::search::split::{Criterion, Node, split};
-use crate::search::{Limits, TIE, n_present};
+use crate::search::{TIE, n_present};
 use crate::special_functions::ln_factorial;
 
 #[derive(Debug, Clone, Copy, Deserialize)]

@@ -19,9 +19,8 @@ mod width;
 
 use serde::Deserialize;
 
+use crate::bins::Bins;
 use crate::data::Sample;
-use crate::error::ensure;
-use crate::partition::Bins;
 use crate::{Error, Result};
 
 macro_rules! methods {
@@ -30,12 +29,24 @@ macro_rules! methods {
         #[serde(tag = "method")]
         pub enum Method {
             $(#[serde(rename = $name)] $method($module::$method),)*
+            /// The one method that is built on another.
+            #[serde(rename = "fuzzy-cut")]
+            FuzzyCut {
+                crisp: Box<Method>,
+                #[serde(flatten)]
+                ramps: fuzzy_cut::FuzzyCut,
+            },
         }
 
         impl Method {
             pub(crate) fn fit(&self, sample: &mut Sample) -> Result<Bins> {
                 match self {
                     $(Self::$method(method) => method.fit(sample),)*
+                    Self::FuzzyCut { crisp, ramps } => {
+                        ramps.summary(sample)?;
+                        let bins = crisp.fit(sample)?;
+                        ramps.fit(sample, bins)
+                    }
                 }
             }
         }
@@ -50,7 +61,6 @@ methods! {
     "fcm" => fcm::Fcm,
     "fixed" => fixed::Fixed,
     "frequency" => frequency::EqualFrequency,
-    "fuzzy-cut" => fuzzy_cut::FuzzyCut,
     "gini" => gini::Gini,
     "khiops" => khiops::Khiops,
     "kmeans" => kmeans::KMeans,
@@ -65,19 +75,5 @@ impl Method {
     /// Reads a JSON object that holds the method's name under `"method"`, and its parameters.
     pub fn parse(json: &str) -> Result<Self> {
         serde_json::from_str(json).map_err(|error| Error::Invalid(format!("bad method: {error}")))
-    }
-}
-
-/// A number of bins from 1 to `MAX`.
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(try_from = "usize")]
-pub(crate) struct BinCount<const MAX: usize>(pub usize);
-
-impl<const MAX: usize> TryFrom<usize> for BinCount<MAX> {
-    type Error = Error;
-
-    fn try_from(n_bins: usize) -> Result<Self> {
-        ensure!((1..=MAX).contains(&n_bins), "n_bins must be from 1 to {MAX}, got {n_bins}");
-        Ok(Self(n_bins))
     }
 }

@@ -9,12 +9,13 @@ use std::ops::Range;
 
 use serde::Deserialize;
 
+use crate::bins::Bins;
 use crate::data::{Blocks, Position, Sample, Summary};
-use crate::partition::Bins;
+use crate::parameters::Limits;
 use crate::search::best_cut::{Cut, Query, best_cut};
 use crate::search::merge::{Intervals, Loss};
 use crate::search::scores::Score;
-use crate::search::{Limits, n_present, tie_width};
+use crate::search::{n_present, tie_width};
 use crate::special_functions::ln_factorial;
 use crate::{Context, Result};
 

@@ -6,10 +6,11 @@
 use serde::Deserialize;
 
 use super::frequency::{BLOCKS_PER_BIN, balanced_positions};
+use crate::bins::Bins;
 use crate::data::{Blocks, Position, Sample};
 use crate::error::ensure;
-use crate::partition::Bins;
-use crate::search::{Limits, TIE, n_present};
+use crate::parameters::Limits;
+use crate::search::{TIE, n_present};
 use crate::{Context, Result};
 
 /// The program's cost is quadratic in its cells. Up to here, each value is a cell.
@@ -261,5 +262,30 @@ impl Cells<'_> {
         starts.retain(|&start| start > 0);
         starts.reverse();
         (total, starts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    /// The event rates are 0.1, 0.5, 0.3 and 0.9.
+    fn cuts(parameters: &str) -> Vec<f64> {
+        let mut sample = counted(&[[9, 1], [5, 5], [7, 3], [1, 9]]);
+        method::<Monotonic>(parameters).fit(&mut sample).unwrap().cuts
+    }
+
+    #[test]
+    fn the_pair_that_breaks_the_trend_shares_a_bin() {
+        assert_eq!(cuts(r#"{"trend": "ascending", "event": 1}"#), [1.5, 3.5]);
+        assert_eq!(cuts(r#"{"trend": "descending", "event": 0}"#), [1.5, 3.5]);
+        assert!(cuts(r#"{"trend": "descending", "event": 1}"#).is_empty());
+    }
+
+    #[test]
+    fn a_single_cut_has_the_greatest_information_value() {
+        // The cuts 1.5, 2.5 and 3.5 give 0.87, 0.38 and 1.38.
+        assert_eq!(cuts(r#"{"trend": "auto", "event": 1, "limits": {"max_bins": 2}}"#), [3.5]);
     }
 }

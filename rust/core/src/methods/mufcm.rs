@@ -6,11 +6,11 @@
 use serde::Deserialize;
 
 use crate::Result;
+use crate::bins::Bins;
+use crate::clustering::{Clusterer, Clusters, Fitted, Lengths, Settings, cluster, cuts};
 use crate::data::Sample;
-use crate::fuzzy::clustering::{Clusterer, Clusters, Fitted, Lengths, Settings, cluster, cuts};
-use crate::fuzzy::sets::{Lanes, Output, Sets, cauchy, ln_mu, power};
-use crate::partition::Bins;
 use crate::precision::{from_ordered_key, ordered_key};
+use crate::sets::{Lanes, Output, Sets, cauchy, ln_mu, power};
 
 #[derive(Debug, Deserialize)]
 pub struct MuFcm {

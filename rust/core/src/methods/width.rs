@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use super::BinCount;
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::{Sample, interpolate};
 use crate::error::ensure;
-use crate::partition::Bins;
+use crate::parameters::BinCount;
 use crate::precision::{Precision, significant};
 
 #[derive(Debug, Deserialize)]

@@ -9,8 +9,8 @@ use ndarray::ArrayView2;
 
 use super::dense::{failure, product, stoppable};
 use super::design::Design;
-use super::layer::BLOCK_ROWS;
-use super::{Layer, MIN_SLACK, Readout, check_penalties, first_least};
+use super::layer::{BLOCK_ROWS, Layer, Readout};
+use super::selection::{MIN_SLACK, check_penalties, first_least};
 use crate::{Context, Result};
 
 #[derive(Debug, Clone)]

@@ -8,8 +8,8 @@
 
 use faer::{Mat, MatRef};
 
-use super::TIE;
 use super::dense::product;
+use super::selection::TIE;
 use crate::{Context, Result, simd};
 
 /// A neuron that varies less than this, beside standardised inputs, is constant.

@@ -6,9 +6,10 @@ use ndarray::{Array2, ArrayView2};
 
 use super::dense::add_gram;
 use super::design::Design;
-use super::layer::BLOCK_ROWS;
+use super::layer::{BLOCK_ROWS, Layer, Readout};
+use super::mrsr;
 use super::press::Prefixes;
-use super::{Layer, Readout, TIE, check_penalties, first_least, mrsr};
+use super::selection::{TIE, check_penalties, first_least};
 use crate::{Context, Result};
 
 #[derive(Debug, Clone)]

@@ -7,9 +7,9 @@
 
 use faer::Mat;
 
-use super::MIN_SLACK;
 use super::dense::{add_gram, inverse_cholesky, product, product_with_upper, stoppable};
 use super::design::Design;
+use super::selection::MIN_SLACK;
 use crate::{Context, Result, simd};
 
 /// Cholesky QR leaves Q orthogonal to about 1e-16 times the squared norm of R⁻¹, taken for

@@ -2,6 +2,10 @@
 
 use crate::special_functions::n_ln_n;
 
+pub fn n_present(counts: &[f64]) -> usize {
+    counts.iter().filter(|&&count| count > 0.0).count()
+}
+
 /// A score built from one term per class. It must be 0 for an empty interval, and convex
 /// in the class weights, because searches bound it by the corners of a box of weights.
 pub trait Score {

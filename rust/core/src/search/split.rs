@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::best_cut::{Query, best_cut};
-use super::scores::Score;
-use super::{Limits, TIE, n_present, tie_width};
+use super::scores::{Score, n_present};
+use super::ties::{TIE, tie_width};
 use crate::Result;
+use crate::bins::Bins;
 use crate::data::{Blocks, Position, Sample};
-use crate::partition::Bins;
+use crate::parameters::Limits;
 use crate::precision::{from_ordered_key, ordered_key};
 
 /// An interval that may be split.

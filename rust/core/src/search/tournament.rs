@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::ties::tie_width;
 use crate::simd;
 
 const FAN: usize = 8;
@@ -59,7 +60,7 @@ impl Tournament {
         if !best.is_finite() {
             return None;
         }
-        let limit = best + super::tie_width(best);
+        let limit = best + tie_width(best);
         let descend = |index: usize, level: &Vec<[f64; FAN]>| {
             let group = &level[index];
             let ties = (0..FAN).fold(0u32, |mask, at| mask | u32::from(group[at] <= limit) << at);

@@ -2,12 +2,12 @@
 
 use cutwise_core::data::{Column, Rows, Sample, Summary, labels};
 use cutwise_core::encode::Coder;
-use cutwise_core::fuzzy::{Output, Sets};
+use cutwise_core::fit::Partition;
 use cutwise_core::methods::Method;
 use cutwise_core::mufcm_clusters::Clusters;
 use cutwise_core::networks::{Layer, elm, opelm};
-use cutwise_core::partition::Partition;
 use cutwise_core::precision::Precision;
+use cutwise_core::sets::{Output, Sets};
 use cutwise_core::table::{self, Input, Values};
 use cutwise_core::{Context, compat, special_functions};
 use ndarray::{Array2, Array3, ArrayView1, ShapeBuilder};

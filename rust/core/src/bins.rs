@@ -2,10 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::Result;
-use crate::data::Sample;
-use crate::fuzzy::Sets;
-use crate::methods::Method;
+use crate::sets::Sets;
 
 /// The end of a bin that includes its cut.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -41,25 +38,5 @@ impl Bins {
             Closed::Left => self.cuts.clone(),
             Closed::Right => self.cuts.iter().map(|cut| cut.next_up()).collect(),
         }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Partition {
-    /// With their counts.
-    pub bins: Bins,
-    /// The class weights of each kind of [`crate::data::Aside`]. An infinite value is
-    /// counted either here or in its outer bin.
-    pub aside: Vec<f64>,
-    /// The least and greatest value that took part in the fit.
-    pub range: Option<(f64, f64)>,
-}
-
-impl Partition {
-    pub fn fit(method: &Method, mut sample: Sample) -> Result<Self> {
-        let mut bins = method.fit(&mut sample)?;
-        let range = sample.range();
-        let aside = sample.tally(&mut bins)?;
-        Ok(Self { bins, aside, range })
     }
 }

@@ -5,13 +5,19 @@
 
 use std::ops::Range;
 
-use super::clustering::{Frame, Points};
+use super::frame::Frame;
 use crate::data::Distribution;
 use crate::simd;
 
 /// Up to here, iterating on every value is about as fast.
 const MAX_UNGROUPED: usize = 4096;
 const EQUAL_GROUPS: usize = 512;
+
+#[derive(Default)]
+pub struct Points {
+    pub places: Vec<f64>,
+    pub weights: Vec<f64>,
+}
 
 pub struct Groups<'a> {
     data: &'a Distribution,

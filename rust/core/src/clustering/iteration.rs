@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use super::groups::Groups;
-use super::sets::{LANES, Lanes, padded, zip};
+use super::frame::Frame;
+use super::groups::{Groups, Points};
 use crate::data::{Distribution, Sample};
-use crate::methods::BinCount;
-use crate::precision::Precision;
+use crate::parameters::BinCount;
+use crate::sets::{LANES, Lanes, padded, zip};
 use crate::{Result, simd};
 
 /// A group may span this share of the distance over which memberships bend.
@@ -18,52 +18,6 @@ pub struct Settings {
     pub shoulders: bool,
     pub tol: f64,
     pub max_iter: usize,
-}
-
-/// An origin amid the values and a unit near their spread, so that results have no unit.
-#[derive(Clone, Copy)]
-pub struct Frame {
-    origin: f64,
-    unit: f64,
-}
-
-impl Frame {
-    fn of(data: &Distribution) -> Self {
-        let values = &data.values;
-        let rough = Self { origin: values[values.len() / 2], unit: 4.0 };
-        let range = rough.place(values[values.len() - 1]) - rough.place(values[0]);
-        // If the range dwarfs the spread, the unit gives way so that the range stays finite.
-        let unit = rough.spread(data).max(range * 1e-300).max(f64::MIN_POSITIVE);
-        Self { unit, ..rough }
-    }
-
-    #[inline(always)]
-    pub fn place(self, x: f64) -> f64 {
-        let offset = x - self.origin;
-        if offset.is_finite() {
-            offset / self.unit
-        } else {
-            x / self.unit - self.origin / self.unit
-        }
-    }
-
-    fn value(self, place: f64) -> f64 {
-        let direct = self.origin + place * self.unit;
-        let halved = || 2.0 * (self.origin / 2.0 + place * (self.unit / 2.0));
-        (if direct.is_finite() { direct } else { halved() }).clamp(f64::MIN, f64::MAX)
-    }
-
-    /// The interquartile range of the distinct values.
-    fn spread(self, data: &Distribution) -> f64 {
-        let quartile = |share| data.distinct_quantile(share).place(|x| self.place(x));
-        quartile(0.75) - quartile(0.25)
-    }
-}
-
-#[derive(Default)]
-pub struct Points {
-    pub places: Vec<f64>,
-    pub weights: Vec<f64>,
 }
 
 /// Lengths of the column, in the frame's unit.
@@ -268,44 +222,4 @@ fn careful_scales(
         }
     });
     scales
-}
-
-/// How far rounding may move a cut, as a share of the gap between its centres.
-const ROUNDING_SLACK: f64 = 1e-5;
-
-/// One cut between each pair of adjacent centres, near where `crossing(left set)` puts it.
-pub fn cuts(centers: &[f64], precision: Precision, crossing: impl Fn(usize) -> f64) -> Vec<f64> {
-    let mut cuts: Vec<f64> = Vec::new();
-    for (k, pair) in centers.windows(2).enumerate() {
-        let exact = crossing(k).max(pair[0].next_up());
-        // Far from zero, few digits would move the cut past values of the other set.
-        let slack = ROUNDING_SLACK * pair[1] - ROUNDING_SLACK * pair[0];
-        let short = precision.round(exact);
-        let is_near = (short - exact).abs() <= slack && pair[0] < short && short <= pair[1];
-        let cut = if is_near { short } else { precision.at_least(exact) };
-        // Sets may share a centre, but each needs a bin of its own.
-        cuts.push(cuts.last().map_or(cut, |&last| cut.max(precision.next_up(last))));
-    }
-    // There is no room above the greatest float, so there the cuts stack downward.
-    let mut above = f64::INFINITY;
-    for cut in cuts.iter_mut().rev() {
-        if *cut >= above {
-            *cut = -precision.next_up(-above);
-        }
-        above = *cut;
-    }
-    cuts
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sets_that_share_the_greatest_float_get_finite_cuts() {
-        let double = [f64::MAX.next_down(), f64::MAX];
-        assert_eq!(cuts(&[f64::MAX; 3], Precision::Double, |_| f64::MAX), double);
-        let single = [f32::MAX.next_down(), f32::MAX].map(f64::from);
-        assert_eq!(cuts(&[single[1]; 3], Precision::Single, |_| single[1]), single);
-    }
 }
