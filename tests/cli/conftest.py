@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from cutwise._cli import files
 from cutwise._cli.app import app
 
 
@@ -34,6 +35,13 @@ class Shell:
 def shell(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Shell()
+
+
+@pytest.fixture
+def batch_rows(monkeypatch):
+    """Call it with a number, to have files read in batches of about that many rows."""
+    monkeypatch.setattr(files, "_VALUES_PER_BATCH", 0)
+    return lambda count: monkeypatch.setattr(files, "_MIN_BATCH_ROWS", count)
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import cutwise
-from cutwise._cli import files, rows
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or links")
 
@@ -44,7 +43,7 @@ def test_other_columns_stay_as_they_were(shell):
     rows = ["007,1.50,1e3,TRUE,01/02/2024", '?,NA,"",,=1+1', ' a ,"b,c","d""e","f\ng",\'h\'']
     Path("data.csv").write_text("a,b,c,d,e, X\n" + "".join(map("{},{}\n".format, rows, "19?")))
     printed = shell.run("apply bins.json data.csv --na ?").stdout
-    assert printed == "a,b,c,d,e,X\n" + "".join(map("{},{}\n".format, rows, "012"))
+    assert printed == "a,b,c,d,e, X\n" + "".join(map("{},{}\n".format, rows, "012"))
     assert shell.run("apply bins.json data.csv --na ? --encode label").stdout.endswith(",missing\n")
 
 
@@ -68,11 +67,58 @@ def test_parquet_columns_keep_their_types(shell):
     assert found.x.tolist() == found.text.tolist() == ["[-inf, 5)", "missing", "[5, inf)"]
 
 
+def test_fit_and_apply_read_parquet_alike(shell):
+    numbers = {
+        "half": np.array([0.5, 1.5], "f2"),
+        "wide": pa.array([Decimal("0.1"), Decimal("6582.60")], pa.decimal256(50, 18)),
+        "huge": pa.array([0, 2**64 - 1], pa.uint64()),
+        "": [1, 2],
+        "K": [1, 2],
+        "k": [1, 2],
+        "a.b": [1, 2],
+    }
+    others = {"wait": pa.array([1, 9], pa.duration("s")), "a": [{"b": 1}, {"b": 2}]}
+    pq.write_table(pa.table(numbers | others), "data.parquet")
+    assert "'wait' (of type duration[s])" in shell.run("fit data.parquet -o bins.json").stderr
+    shell.run("apply bins.json data.parquet -o out.parquet")
+    assert pq.read_table("out.parquet").equals(
+        pa.table(dict.fromkeys(numbers, pa.array([0, 1], pa.uint8())) | others)
+    )
+    shell.run("fit data.parquet -c wide --cuts 0.1,6582.6 -o bins.json")
+    shell.run("apply bins.json data.parquet -o out.parquet")
+    assert pq.read_table("out.parquet")["wide"].to_pylist() == [1, 2]
+    cutwise.save(cutwise.FixedDiscretizer([5]).fit(pd.DataFrame({"wait": [1]})), "bins.json")
+    assert shell.refuse("fit data.parquet -c wait") == shell.refuse("apply bins.json data.parquet")
+
+
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [
+        (pa.array(np.array([1.5], "f2")), "1.5"),
+        (pa.array([Decimal("1" * 40 + ".50")], pa.decimal256(50, 2)), "1" * 40 + ".50"),
+        (pa.array([[Decimal("1.50")]], pa.list_(pa.decimal256(50, 2))), '"[""1.50""]"'),
+        (pa.ListArray.from_arrays([0, 1], pa.array(np.array([1.5], "f2"))), "[1.5]"),
+        (pa.array([[1, 2]]), '"[1, 2]"'),
+        (pa.array([1.0]), "1.0"),
+        (pa.array([1500], pa.timestamp("ms")), "1970-01-01 00:00:01.5"),
+        (pa.array([90], pa.duration("s")), "00:01:30"),
+        (pa.array(["a,b"]).dictionary_encode(), '"a,b"'),
+        (pa.nulls(1), ""),
+    ],
+    ids=lambda value: str(getattr(value, "type", "")),
+)
+def test_any_parquet_type_is_passed_through(column, text, shell):
+    pq.write_table(pa.table({"x": [1], "other": column}), "data.parquet")
+    shell.run("fit data.parquet -c x -o bins.json")
+    assert shell.run("apply bins.json data.parquet").stdout == f"x,other\n0,{text}\n"
+    shell.run("apply bins.json data.parquet -o out.parquet")
+    assert pq.read_table("out.parquet")["other"] == pq.read_table("data.parquet")["other"]
+
+
 @pytest.mark.parametrize("output", ["out.csv", "out.tsv.gz", "out.parquet"])
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
-def test_rows_keep_their_order_across_batches_and_files(kind, output, shell, monkeypatch):
-    for module in files, rows:
-        monkeypatch.setattr(module, "batch_rows", lambda _: 2048)
+def test_rows_keep_their_order_across_batches_and_files(kind, output, shell, batch_rows):
+    batch_rows(2048)
     table = pd.DataFrame({"row": np.arange(9000), "x": np.arange(9000) * 7 % 10})
     for name, part in ("b", table[:5000]), ("a", table[5000:].iloc[:, ::-1]):
         getattr(part, f"to_{kind}")(f"{name}.{kind}", index=False)

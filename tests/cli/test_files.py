@@ -6,6 +6,7 @@ import re
 import zipfile
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from cutwise import load
@@ -47,6 +48,9 @@ SAME = {
     "BOM before a quoted header": lambda t: "\ufeff" + saved(t.iloc[:, [5, 2, 3, 4]], quoting=1),
     "CRLF": lambda t: saved(t).replace("\n", "\r\n"),
     "CR": lambda t: saved(t).replace("\n", "\r"),
+    "mixed line ends": lambda t: saved(t).replace("\n", "\r\n", 30).replace("d\n", "d\r", 9),
+    "lines of blanks": lambda t: " \n" + with_line(t, 9, "  \n\t\r\n") + " ",
+    "a separator after each row": lambda t: saved(t).replace("\n", ",\n").replace(",\n", "\n", 1),
     "no final line end": lambda t: saved(t).rstrip(),
     "all quoted": lambda t: saved(t, quoting=csv.QUOTE_ALL),
     "blank lines": lambda t: "\n\n" + with_line(t, 9, "\n\n") + "\n\n",
@@ -59,6 +63,7 @@ SAME = {
     "#N/A at the start of a row": lambda t: saved(t.iloc[:, 2:], na_rep="#N/A"),
     "exponents": lambda t: saved(t, float_format="%.8E"),
     "line ends in a field": lambda t: saved(t.assign(name="two\nlines")),
+    "long texts": lambda t: saved(t.assign(name="Dear Sir, or Madam\n" * 900), sep=";"),
     "dates with dots": lambda t: saved(t.assign(name="01.02.2024")),
     "title": lambda t: "Loans of 2024\n\n" + saved(t),
     "Excel's separator line": lambda t: "sep=;\n" + saved(t, sep=";"),
@@ -109,6 +114,25 @@ def test_other_flags(content, flags, shell, loans):
     assert_like_clean(shell, flags)
 
 
+@pytest.mark.parametrize(
+    "encoding", ["cp1252", "mac_roman", "utf-16-be", "utf-16-le", "utf-32", "gb18030"]
+)
+def test_any_encoding(encoding, shell, loans):
+    write(saved(loans.assign(name="5 € o’clock")).encode(encoding))
+    assert "--encoding cp1252" in shell.refuse(FIT)
+    assert_like_clean(shell, f"--encoding {encoding}")
+    printed = shell.run(f"apply bins.json data.csv --encoding {encoding}").stdout
+    assert printed.count(",5 € o’clock,") == 90
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [("\ufeff", "utf-16-be"), ("\ufeff", "utf-16-le"), ("", "utf-16-le")]
+)
+def test_utf_16_in_either_order(mark, encoding, shell, loans):
+    write((mark + saved(loans)).encode(encoding))
+    assert_like_clean(shell, "--encoding utf-16")
+
+
 def test_a_marker_in_the_first_row_does_not_make_it_a_header(shell):
     write("a,c,7,?\n" + "a,c,2,1\n" * 9)
     assert "could be names or data" in shell.refuse("fit data.csv")
@@ -153,6 +177,11 @@ def workbook(_):
     return Path("book.xlsx").read_bytes()
 
 
+def changed_gzip(table):
+    """Without compression, only the checksum shows the change."""
+    return gzip.compress(saved(table).encode(), compresslevel=0).replace(b",good", b",gold", 1)
+
+
 DAMAGED = [
     ("data.csv", lambda t: "", "is empty"),
     ("data.csv", lambda t: "\n\n", "is empty"),
@@ -160,8 +189,9 @@ DAMAGED = [
     ("data.csv", lambda t: saved(t)[:-9], "line 91: .* too few fields"),
     ("data.csv", lambda t: saved(t) + '090,"Smi', "line 92: a quotation mark is not closed"),
     ("data.csv", lambda t: with_line(t, 9, "1,2,3,4,5,good,7\n"), "line 10: .* too many fields"),
-    ("data.csv", lambda t: with_line(t, 9, "  \n"), "line 10: the line holds only blanks"),
-    ("data.csv", lambda t: with_line(t, 9, "1,2,3,4,5,good\r\n"), "mixes kinds of line ends"),
+    ("data.csv", lambda t: with_line(t, 9, "1,UTF-16,z\n"), "line 10: '1,UTF-16,z' has too few"),
+    ("data.csv", lambda t: saved(t) + '1,2,3,4,5,"a\n1,2,3,4,5,b\n', "line 92: a quotation"),
+    ("data.csv", lambda t: saved(t) + '1,2,3,4,5,"a\n1,2,3,4,5,"b"\n', "line 92: a quotation"),
     ("data.csv", lambda t: saved(t) + "Total: 90\n", "line 92: 'Total: 90' has too few"),
     ("data.csv", lambda t: saved(t) + saved(t), "column 'age' .* such as 'age'"),
     ("data.csv", lambda t: t.to_parquet(), "must be saved as CSV or Parquet"),
@@ -171,6 +201,9 @@ DAMAGED = [
     ("data.csv.gz", saved, "gzip file is cut short or damaged, or is not one"),
     ("data.parquet", lambda t: t.to_parquet()[:-20], "cut short, damaged or not Parquet"),
     ("data.parquet", lambda t: t.to_parquet()[:9] + t.to_parquet()[900:], "damaged"),
+    ("data.csv.gz", changed_gzip, "gzip file is cut short or damaged"),
+    ("data.csv.zst", lambda t: pa.compress(saved(t).encode(), "zstd")[:-9], "zstd file is cut"),
+    ("gzip_log.parquet", lambda t: t.to_parquet()[:-20], "^[^:]*: gzip_log.parquet is cut short"),
     ("data.parquet", saved, "cut short, damaged or not Parquet"),
 ]
 

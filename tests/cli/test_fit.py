@@ -8,7 +8,6 @@ import pytest
 
 from catalogue import ALL, make
 from cutwise import TableDiscretizer, load
-from cutwise._cli import files
 from cutwise._cli.parameters import MethodOptions
 
 NUMERIC = ["age", "income", "visits"]
@@ -105,19 +104,19 @@ def test_parquet_types(shell):
         == make("mdlp", pos_label=False).fit(table, x >= 15).partitions_
     )
     assert "'text' (stored as text" in said
-    assert "'flag' (of type BOOLEAN)" in said
+    assert "'flag' (of type bool)" in said
     assert partitions(shell, "data.parquet -t y -c text")["text"].cuts.tolist() == [14.5]
-    assert "of type TIMESTAMP" in shell.refuse("fit data.parquet -c when")
+    assert "of type timestamp" in shell.refuse("fit data.parquet -c when")
 
 
-def test_heavy_cells_are_read_again_in_any_batches(shell, monkeypatch):
+def test_heavy_cells_are_read_again_in_any_batches(shell, batch_rows):
     rng = np.random.default_rng(0)
     x = np.concatenate([rng.lognormal(0, 9, 9000), 1e9 + rng.random(9000) * 1e-2])
     table = pd.DataFrame({"x": x, "few": np.arange(18_000) % 5, "y": x > 1e9 + 0.005})
     table.to_parquet("sorted.parquet")
     table.sample(frac=1, random_state=0).to_parquet("shuffled.parquet")
     expected = partitions(shell, "sorted.parquet -t y --max-cells 3000")
-    monkeypatch.setattr(files, "batch_rows", lambda _: 4096)
+    batch_rows(4096)
     said = shell.run("fit shuffled.parquet -t y --max-cells 3000 -o bins.json").stderr
     assert load("bins.json").partitions_ == expected
     assert "Coarsened: 'x' has over 3,000 distinct values" in said
@@ -162,6 +161,9 @@ def test_a_warning_is_one_line(shell, loans):
         ("-c name", "column 'name' has 0 numbers"),
         ("-x age,income,visits", "no numeric column to bin"),
         ("--missing error", "column 'income' has missing values"),
+        ("--encoding base64", "--encoding must be one of Python's"),
+        ("--quote ab", "--quote must be one ASCII character"),
+        ("--thousands .", "must differ"),
         ("-o loans.csv", "is also an input"),
         ("-o nowhere/bins.json", "there is no folder nowhere"),
         ("-o .", "is a folder"),

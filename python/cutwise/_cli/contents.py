@@ -1,118 +1,72 @@
-"""What each column holds, judged on every row, and so whether it can be binned."""
+"""What a column of text holds, judged on every row, and so whether it can be binned."""
 
-import re
-import shlex
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-from cutwise._cli import sql
-from cutwise._cli.files import File, Files
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import counted, quoted
+from cutwise._cli.values import WITH_MARKS, read_numbers
 
-_NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\)")
-# A number under some choice of marks, which a date such as 01.02.2024 is not.
-_WITH_MARKS = r"\s*[+-]?(\d*[.,]\d+([eE][+-]?\d+)?|\d{1,3}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?))\s*"
+_PADDED_FROM, _PADDED_BELOW = pa.scalar("00"), pa.scalar("0:")
 
 
-class Contents(NamedTuple):
+@dataclass
+class Contents:
     """The counts are of the values that are not missing."""
 
     n_numbers: int = 0
-    n_whole: int = 0
     n_texts: int = 0
     # Texts that would be numbers with another decimal or thousands mark.
     n_marked: int = 0
-    # The least and the greatest text, a text with marks, and a number with leading zeros.
-    first_text: str | None = None
-    last_text: str | None = None
-    marked: str | None = None
-    padded: str | None = None
+    is_whole: bool = True
+    # The least and the greatest of the texts, those with marks, and numbers with leading zeros.
+    texts: list[str] = field(default_factory=list)
+    marked: list[str] = field(default_factory=list)
+    padded: list[str] = field(default_factory=list)
 
-    def plus(self, other: "Contents") -> "Contents":
-        counts = (own + more for own, more in zip(self[:4], other[:4], strict=True))
-        examples = (
-            pick((text for text in pair if text is not None), default=None)
-            for pick, *pair in zip((min, max, min, min), self[4:], other[4:], strict=True)
-        )
-        return Contents(*counts, *examples)  # type: ignore[arg-type]
+    def add(self, column: pa.ChunkedArray, options: CsvOptions) -> None:
+        parsed, strays = read_numbers(column, options)
+        numbers = parsed.to_numpy()
+        is_number = ~np.isnan(numbers)
+        numbers = numbers[is_number]
+        self.n_numbers += len(numbers)
+        self.is_whole &= bool(((numbers == np.trunc(numbers)) & (abs(numbers) < 2**53)).all())
+        if self.is_whole and len(numbers):
+            text = column.cast(pa.string())
+            padded = pc.and_(pc.greater_equal(text, _PADDED_FROM), pc.less(text, _PADDED_BELOW))
+            if pc.any(padded).as_py():
+                self.padded = _extremes(self.padded, text.filter(pc.and_(padded, is_number)))
+        if strays is not None:
+            marked = strays.filter(pc.match_substring_regex(strays, WITH_MARKS))
+            self.n_texts += len(strays) - strays.null_count
+            self.n_marked += len(marked)
+            self.texts, self.marked = _extremes(self.texts, strays), _extremes(self.marked, marked)
 
     @property
     def is_codes(self) -> bool:
-        return self.padded is not None and self.n_whole == self.n_numbers
+        return bool(self.padded) and self.is_whole
 
     @property
     def is_spoilt_numbers(self) -> bool:
         """Mostly numbers, or numbers and a single marker, however often that occurs."""
-        if not self.n_texts:
+        if not self.n_texts or self.is_codes:
             return False
-        one_marker = self.n_numbers > 0 and self.first_text == self.last_text
+        one_marker = self.n_numbers > 0 and self.texts[0] == self.texts[1]
         return one_marker or self.n_numbers + self.n_marked >= self.n_texts - self.n_marked
 
-
-def is_numeric_type(type_name: str) -> bool:
-    return _NUMERIC_TYPE.fullmatch(type_name) is not None
-
-
-def read_contents(files: Files, names: Sequence[str]) -> tuple[int, dict[str, Contents]]:
-    """The number of rows, and the contents of these columns of text, in one pass."""
-    if not names:
-        return files.count_rows(), {}
-    n_values, totals = 0, dict.fromkeys(names, Contents())
-    for file in files.files:
-        for position, count, *found in files.rows(file, _query(file, names, files.options)):
-            n_values += count
-            totals[names[position]] = totals[names[position]].plus(Contents(*found))
-    return n_values // len(names), totals
+    def why_left_alone(self) -> str | None:
+        """None for a column that is binned unless the user says otherwise."""
+        if self.n_texts:
+            numbers = f", and {counted(self.n_numbers, 'number')}" if self.n_numbers else ""
+            return f"text, such as {quoted(self.texts[0])}{numbers}"
+        if self.is_codes:
+            return f"codes such as {quoted(self.padded[0])}; to bin it, name it in --columns"
+        return None if self.n_numbers else "empty"
 
 
-def _query(file: File, names: Sequence[str], options: CsvOptions) -> str:
-    """Stacks the columns, since DuckDB takes very long to plan aggregates for each of many."""
-    columns = ", ".join(f"CAST({sql.identifier(name)} AS VARCHAR)" for name in names)
-    return f"""
-        WITH stacked AS (
-            SELECT unnest({list(range(len(names)))}) AS position, unnest([{columns}]) AS text
-            FROM {file.source}
-        ), parsed AS (
-            SELECT *, {sql.number("text", options)} AS number FROM stacked
-        ), sorted_out AS (
-            SELECT *, CASE WHEN number IS NOT NULL THEN NULL
-                WHEN NOT {sql.is_missing_number("text", options)} THEN text END AS stray
-            FROM parsed
-        ), examined AS (
-            SELECT *,
-                CASE WHEN number = trunc(number) AND abs(number) < 2 ** 53 THEN 1 END AS whole,
-                CASE WHEN regexp_full_match(stray, '{_WITH_MARKS}') THEN stray END AS marked,
-                CASE WHEN number NOTNULL AND text >= '00' AND text < '0:' THEN text END AS padded
-            FROM sorted_out
-        )
-        SELECT position, count(*), count(number), count(whole), count(stray), count(marked),
-            min(stray), max(stray), min(marked), min(padded)
-        FROM examined GROUP BY position
-    """
-
-
-def why_left_alone(contents: Contents) -> str | None:
-    """None for a column that is binned unless the user says otherwise."""
-    if contents.n_texts:
-        numbers = f", and {counted(contents.n_numbers, 'number')}" if contents.n_numbers else ""
-        return f"text, such as {quoted(contents.first_text or '')}{numbers}"
-    if contents.is_codes:
-        return f"codes such as {quoted(contents.padded or '')}; to bin it, name it in --columns"
-    return None if contents.n_numbers else "empty"
-
-
-def remedy(text: str, options: CsvOptions) -> str:
-    """The flag that would make sense of a text among numbers."""
-    if not re.fullmatch(_WITH_MARKS, text):
-        marker = f"it marks a missing value, pass --na {shlex.quote(text[:60])}."
-        is_wordy = not any(map(str.isdigit, text))
-        return f"If {marker}" if is_wordy else f"Write it as a plain number or, if {marker}"
-    marks = re.findall("[.,]", text)
-    if len(marks) > 1:
-        decimal = "," if marks[0] == "." else "."
-        return f"To read it, pass --thousands {marks[0]!r} --decimal {decimal!r}."
-    return (
-        f"If {marks[0]!r} is the decimal mark, pass --decimal {marks[0]!r}; if it parts thousands, "
-        f"pass --thousands {marks[0]!r}."
-    )
+def _extremes(earlier: list[str], texts: pa.ChunkedArray) -> list[str]:
+    found = sorted(earlier + [text for text in pc.min_max(texts).as_py().values() if text])
+    return found[:1] + found[-1:]

@@ -1,17 +1,21 @@
-"""The input files, as one table that DuckDB can read any number of times."""
+"""The input files, as one table that can be read any number of times."""
 
 import glob
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from cutwise._analysis.fitted import list_names
-from cutwise._cli import dialect, sql
+from cutwise._cli.csv_file import CsvFile
 from cutwise._cli.options import CsvOptions
+from cutwise._cli.terminal import progress_bar, quoted
+from cutwise._cli.values import read_numbers, remedy
+from cutwise._types import Column
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _VALUES_PER_BATCH = 2**21
@@ -19,13 +23,58 @@ _VALUES_PER_BATCH = 2**21
 _MIN_BATCH_ROWS = 2**16
 
 
-class File(NamedTuple):
+class Part(NamedTuple):
+    """Some rows of a file."""
+
+    table: pa.Table
     path: Path
-    # What follows FROM.
-    source: str
-    # DuckDB's type of each column. In a CSV file all are text.
-    types: dict[str, str]
-    hint: str
+    # Counted from 1 in each file.
+    first_row: int
+    options: CsvOptions
+
+    def refusal(self, row: int, fault: str) -> ValueError:
+        return ValueError(f"{self.path}, row {self.first_row + row:,}: {fault}")
+
+    def numbers(self, name: str, *, float32: bool = False) -> Column:
+        """Read as float64, the text of a float32 cut could fall below that cut."""
+        numbers, strays = read_numbers(self.table[name], self.options)
+        if strays is not None:
+            row = int(strays.is_valid().to_numpy().argmax())
+            text = strays[row].as_py()
+            fault = f"column {name!r} holds {quoted(text)}, not a number. {remedy(text)}"
+            raise self.refusal(row, fault)
+        with np.errstate(over="ignore"):
+            return numbers.to_numpy().astype("f4" if float32 else "f8", copy=False)
+
+
+class ParquetFile:
+    hint = ""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._opened() as parquet:
+            self.schema, self.n_rows = parquet.schema_arrow, parquet.metadata.num_rows
+        self.header = self.schema.names
+        if len(set(self.header)) < len(self.header):
+            raise ValueError(f"{path} has two columns of one name: {list_names(self.header)}")
+
+    def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+        with self._opened() as parquet:
+            for batch in parquet.iter_batches(n_rows, columns=names):
+                yield pa.table(batch).select(names)
+
+    @contextmanager
+    def _opened(self) -> Iterator[pq.ParquetFile]:
+        # This raises the system's own error if the file may not be read.
+        with self.path.open("rb") as file:
+            try:
+                # Without a buffer, a whole row group is read at once, however large.
+                yield pq.ParquetFile(
+                    file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
+                )
+            except (ValueError, OSError) as error:
+                fault = "is cut short, damaged or not Parquet"
+                raise ValueError(f"{self.path} {fault}: {error}") from error
 
 
 class Files:
@@ -35,80 +84,45 @@ class Files:
         if len(kinds) > 1:
             raise ValueError("the files must be all CSV or all Parquet")
         self.is_parquet, self.options = kinds.pop(), options
-        self._connection = sql.connect()
-        self.files = [self._open(path) for path in self.paths]
+        self.files = [
+            ParquetFile(p) if self.is_parquet else CsvFile(p, options) for p in self.paths
+        ]
         first, *others = self.files
-        self.names, self.hint = list(first.types), first.hint
+        self.names, self.hint = first.schema.names, first.hint
         for other in others:
-            if differing := sorted(first.types.keys() ^ other.types.keys()):
+            if differing := sorted(set(self.names) ^ set(other.schema.names)):
                 raise ValueError(
                     f"{first.path} and {other.path} must have the same columns, but only one has "
                     f"{list_names(differing)}"
                 )
+        # CSV files have no count until they have been read.
+        self.n_rows = sum(file.n_rows for file in self.files if isinstance(file, ParquetFile))
 
     def __str__(self) -> str:
         return str(self.paths[0]) if len(self.paths) == 1 else f"the {len(self.paths):,} files"
 
     def lacking(self, error: Exception) -> ValueError:
         """The error for a column that was not found, with its likely cause."""
-        unnamed = not self.is_parquet and self.names[0].rstrip("0") == "column"
+        unnamed = not self.is_parquet and self.files[0].header[0].rstrip("0") == "column"
         hint = " If the first row holds the names, pass --header; otherwise use these, or --names."
         return ValueError(f"{self}: {error}{self.hint or (hint if unnamed else '')}")
 
-    def rows(self, file: File, query: str) -> list[tuple[Any, ...]]:
-        with self.reading(file.path):
-            return self._connection.sql(query).fetchall()
+    def types(self, name: str) -> set[pa.DataType]:
+        """A file in which a column is all null may give it no type."""
+        kinds = {file.schema.field(name).type for file in self.files} - {pa.null()}
+        return {kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds}
 
-    def batches(self, file: File, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """The values of these SQL expressions, in the order of the file's rows."""
-        listed = ", ".join(f"{column} AS c{position}" for position, column in enumerate(columns))
-        with self.reading(file.path):
-            relation = self._connection.sql(f"SELECT {listed} FROM {file.source}")
-            with relation.to_arrow_reader(batch_rows(len(columns))) as reader:
-                for batch in reader:
-                    yield pa.table(batch)
-
-    def count_rows(self) -> int:
-        return sum(
-            self.rows(file, f"SELECT count(*) FROM {file.source}")[0][0] for file in self.files
-        )
-
-    @contextmanager
-    def reading(self, path: Path) -> Iterator[None]:
-        try:
-            yield
-        except (duckdb.Error, pa.ArrowException, OSError) as error:
-            if isinstance(error, duckdb.OutOfMemoryException | MemoryError):
-                raise MemoryError from error
-            explained = dialect.explain(error, path)
-            if self.is_parquet:
-                cause = (
-                    str(explained)
-                    .removeprefix(f"{path}: ")
-                    .replace(str(path.absolute()), path.name)
-                )
-                explained = ValueError(f"{path} is cut short, damaged or not Parquet: {cause}")
-            raise explained from error
-
-    def _open(self, path: Path) -> File:
-        # This raises the system's own error if the file may not be read.
-        path.open("rb").close()
-        if path.stat().st_size == 0:
-            raise ValueError(f"{path} is empty")
-        with self.reading(path):
-            if self.is_parquet:
-                arguments: Mapping[str, Any] = {"hive_partitioning": False}
-                source, hint = sql.call("read_parquet", dialect.pattern(path), arguments), ""
-            else:
-                arguments, hint = dialect.csv_layout(self._connection, path, self.options)
-                source = sql.call("read_csv", dialect.pattern(path), arguments)
-            relation = self._connection.sql(f"FROM {source}")
-            types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-        return File(path, source, types, hint)
-
-
-def batch_rows(n_columns: int) -> int:
-    return max(_MIN_BATCH_ROWS, _VALUES_PER_BATCH // n_columns)
+    def read(self, names: Sequence[str], title: str) -> Iterator[Part]:
+        """One pass over these columns, in the order of the rows."""
+        n_rows, batch_rows = 0, max(_MIN_BATCH_ROWS, _VALUES_PER_BATCH // len(names))
+        with progress_bar(title, self.n_rows or None) as advance:
+            for file in self.files:
+                n_before = n_rows
+                for table in file.batches(names, batch_rows):
+                    yield Part(table, file.path, n_rows - n_before + 1, self.options)
+                    n_rows += len(table)
+                    advance(len(table))
+        self.n_rows = n_rows
 
 
 def _expand(argument: str) -> list[Path]:

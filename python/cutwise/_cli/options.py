@@ -25,15 +25,15 @@ method_flag, parameter_flag = _flags_in("Method"), _flags_in("Parameters of sing
 @dataclass(frozen=True)
 class CsvOptions:
     sep: Annotated[
-        str | None, _csv("The separator, such as ';', ' ' or tab. By default DuckDB finds it.")
+        str | None, _csv("The separator, such as ';', ' ' or tab. By default it is found.")
     ] = None
     decimal: Annotated[str, _csv("The decimal mark: '.' or ','.")] = "."
     thousands: Annotated[str | None, _csv("The mark between thousands, if any.")] = None
-    encoding: Annotated[str, _csv("utf-8, utf-16 or latin-1.")] = "utf-8"
+    encoding: Annotated[str, _csv("Any of Python's, such as cp1252 or utf-16.")] = "utf-8"
     skip: Annotated[int | None, _csv("The number of lines to skip at the top.", min=0)] = None
     header: Annotated[
         bool | None,
-        _csv("Whether the first row names the columns. By default DuckDB decides."),
+        _csv("Whether the first row names the columns. By default its values decide."),
     ] = None
     names: Annotated[str | None, _csv("Names for all columns, with commas between.")] = None
     na: Annotated[list[str] | None, _csv("A marker of missing values. Repeatable.")] = None
@@ -41,7 +41,22 @@ class CsvOptions:
     escape: Annotated[
         str | None, _csv("What precedes a quotation mark in a field. By default it is doubled.")
     ] = None
-    comment: Annotated[str | None, _csv("The character that starts a comment.")] = None
+    comment: Annotated[str | None, _csv("The character that starts a comment line.")] = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (".", ","):
+            raise ValueError(f"--decimal must be '.' or ',', got {self.decimal!r}")
+        if self.thousands == self.decimal:
+            raise ValueError("--thousands and --decimal must differ. Give both.")
+        for flag, mark in ("--quote", self.quote), ("--escape", self.escape or ""):
+            if len(mark) > 1 or not mark.isascii() or (mark and mark == self.sep):
+                raise ValueError(f"{flag} must be one ASCII character, unlike --sep, got {mark!r}")
+        try:
+            "x".encode(self.encoding)
+        except LookupError:
+            raise ValueError(
+                f"--encoding must be one of Python's, such as cp1252, got {self.encoding!r}"
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -73,9 +88,9 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(function)
     def run(**flags: Any) -> None:
-        for name, group in groups.items():
-            flags[name] = group(**{field: flags.pop(field) for field in fields[name]})
         with reporting():
+            for name, group in groups.items():
+                flags[name] = group(**{field: flags.pop(field) for field in fields[name]})
             function(**flags)
 
     flat = [

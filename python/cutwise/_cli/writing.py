@@ -1,24 +1,30 @@
 """Writes output whole or not at all."""
 
-import errno
 import gzip
+import json
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cutwise._cli import sql
 from cutwise._cli.files import PARQUET_SUFFIXES
+from cutwise._cli.rows import SPELLINGS
+from cutwise._cli.values import is_text
 from cutwise._drafts import draft_of, scratch_file
 
 STANDARD_OUTPUT = Path("-")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
+_ROWS_PER_WRITE = 2**16
+# Spelling values should neither download anything nor leave a folder behind.
+_DUCKDB_SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": ""}
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
@@ -41,15 +47,10 @@ def whole(path: Path) -> Iterator[Path]:
             yield draft
     except BrokenPipeError:
         raise
-    except (OSError, duckdb.IOException) as error:
+    except OSError as error:
         name = "to standard output" if path == STANDARD_OUTPUT else path
-        raise ValueError(f"cannot write {name}: {_cause(error)}") from error
-
-
-def _cause(error: Exception) -> str:
-    """The system's own words, without the draft's path that libraries put around them."""
-    reasons = [os.strerror(number) for number in errno.errorcode]
-    return max((text for text in reasons if text in str(error)), key=len, default=str(error))
+        cause = os.strerror(error.errno) if error.errno else error
+        raise ValueError(f"cannot write {name}: {cause}") from error
 
 
 @contextmanager
@@ -67,36 +68,47 @@ def write_table(batches: Iterable[pa.Table], schema: pa.Schema, path: Path) -> N
         raise ValueError(
             f"the output must end in .csv, .tsv, .csv.gz, .tsv.gz or .parquet, got {path}"
         )
+    metadata = dict(schema.metadata or {})
+    spellings = json.loads(metadata.pop(SPELLINGS, b"{}"))
+    header = [spellings.get(column, column) for column in schema.names]
     with whole(path) as draft:
         if name.endswith(PARQUET_SUFFIXES):
-            _write_parquet(batches, schema, draft)
-        else:
-            sep = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
-            _write_csv(batches, schema, draft, sep, compressed=name.endswith(".gz"))
+            # Few programs read a Parquet file that repeats a name.
+            header = header if len(set(header)) == len(header) else schema.names
+            schema = pa.schema(map(pa.Field.with_name, schema, header), metadata)
+            with pq.ParquetWriter(draft, schema) as writer:
+                for batch in batches:
+                    writer.write_table(pa.table(batch.columns, schema=schema))
+            return
+        sep = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        with (
+            duckdb.connect(config=_DUCKDB_SETTINGS) as connection,
+            gzip.open(draft, "wb", 6) if name.endswith(".gz") else draft.open("wb") as file,
+        ):
+            names = _fields(pa.array([text or None for text in header], "string"), sep, connection)
+            file.write(f"{sep.join(names.to_pylist())}\n".encode())
+            for batch in (part for table in batches for part in table.to_batches(_ROWS_PER_WRITE)):
+                fields = [_fields(column, sep, connection) for column in batch.columns]
+                lines = pc.binary_join_element_wise(*fields, sep).to_numpy(zero_copy_only=False)
+                file.write("\n".join([*lines, ""]).encode())
 
 
-def _write_parquet(batches: Iterable[pa.Table], schema: pa.Schema, draft: Path) -> None:
-    with pq.ParquetWriter(draft, schema) as writer:
-        for batch in batches:
-            writer.write_table(batch)
-
-
-def _write_csv(
-    batches: Iterable[pa.Table], schema: pa.Schema, draft: Path, sep: str, *, compressed: bool
-) -> None:
-    """DuckDB quotes only the fields that need it, but cannot append to a file."""
-    piece = draft.with_name("piece")
-    with (
-        sql.connect() as connection,
-        gzip.open(draft, "wb", compresslevel=6) if compressed else draft.open("wb") as file,
-    ):
-
-        def append(table: pa.Table, *, header: bool) -> None:
-            connection.from_arrow(table).write_csv(str(piece), sep=sep, header=header)
-            with piece.open("rb") as written:
-                shutil.copyfileobj(written, file)
-            piece.unlink()
-
-        append(schema.empty_table(), header=True)
-        for batch in batches:
-            append(batch, header=False)
+def _fields(column: pa.Array, sep: str, connection: duckdb.DuckDBPyConnection) -> pa.Array:
+    """Arrow's own writer quotes every text, drops the point of 1.0, and cannot write a list."""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if pa.types.is_integer(kind) or pa.types.is_decimal256(kind) or pa.types.is_float16(kind):
+        return column.cast(pa.string()).fill_null("")
+    if not is_text(kind):
+        try:
+            spelt = pa.table(connection.from_arrow(pa.table({"c": column})).select("c::TEXT"))
+            column = spelt[0].combine_chunks()
+        except duckdb.NotImplementedException:
+            values = column.to_pylist()
+            column = pa.array([v if v is None else json.dumps(v, default=str) for v in values])
+    text = column.cast(pa.string())
+    # An empty text is quoted to tell it from a null, and a # lest it start a comment.
+    needed = pc.match_substring_regex(text, f'["\r\n#{sep}]|^$')
+    if needed.true_count:
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        text = pc.if_else(needed, quoted, text)
+    return text.fill_null("")

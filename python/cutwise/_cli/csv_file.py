@@ -1,0 +1,161 @@
+"""A CSV file, as batches of text columns.
+
+Arrow parses quickly, but lets an open quotation mark swallow the rows below it, and knows no
+comments. So it is given only text that the dialect has passed or rewritten.
+"""
+
+import codecs
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import csv
+
+from cutwise._cli.layout import Layout, default_names
+from cutwise._cli.options import CsvOptions
+from cutwise._cli.terminal import counted, note, quoted
+
+_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
+# In characters.
+_TOP_SIZE, _USUAL_FIELD, _MAX_RECORD, _MAX_BLOCK = 2**17, 8, 2**24, 2**26
+_MIN_TOP_LINES = 10
+_NOT_TEXT = (
+    "is not text in the expected encoding. Name that of a CSV file, as in --encoding cp1252 for "
+    "Windows, --encoding latin-1 or --encoding utf-16. Other formats, such as Excel's, must be "
+    "saved as CSV or Parquet."
+)
+
+
+class CsvFile:
+    def __init__(self, path: Path, options: CsvOptions) -> None:
+        self.path, self._encoding = path, codecs.lookup(options.encoding).name
+        self._compression = _COMPRESSIONS.get(path.suffix.lower())
+        with self._opened() as file:
+            if self._encoding == "utf-16" and file.buffer.read(2) not in (b"\xff\xfe", b"\xfe\xff"):
+                self._encoding = "utf-16-le"
+            # The checksum comes last, and damage would be blamed on a row before it is reached.
+            while self._compression and file.buffer.read(_TOP_SIZE):
+                pass
+        top = self._top(options)
+        layout = self._layout = Layout(path, top.removeprefix("\ufeff"), options)
+        self._start = top.startswith("\ufeff") + layout.start
+        self.header, self.hint = layout.header, layout.hint
+        self.schema = pa.schema((name, pa.string()) for name in _distinct(self.header))
+        self._plain_records = layout.dialect.plain_records(len(self.header), layout.n_spare)
+
+    def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+        size, rest = min(n_rows * len(names) * _USUAL_FIELD, _MAX_BLOCK), ""
+        with self._opened() as file:
+            self._n_lines = _count_lines(file.read(self._start))
+            self._n_comments = self._layout.n_comments
+            while text := rest + (more := _ended(file.read(size) + file.readline())):
+                table, end = self._parse(text, is_last=not more)
+                self._n_lines += _count_lines(text[:end])
+                rest = text[end:]
+                if table:
+                    yield table.select(names)
+        if self._n_comments:
+            note(f"{self.path}: skipped {counted(self._n_comments, 'comment line')}.")
+
+    @contextmanager
+    def _opened(self) -> Iterator[io.TextIOWrapper]:
+        stream = pa.input_stream(self.path.open("rb"), self._compression)
+        try:
+            with io.TextIOWrapper(stream, self._encoding, newline="") as file:
+                yield file
+        except UnicodeDecodeError as error:
+            near = error.object[max(0, error.start - 10) : error.end + 10]
+            raise ValueError(f"{self.path}: {near!r} {_NOT_TEXT}") from error
+        except OSError as error:
+            damaged = f"the {self._compression} file is cut short or damaged, or is not one"
+            raise ValueError(f"{self.path}: {error.strerror or damaged}") from error
+
+    def _top(self, options: CsvOptions) -> str:
+        """Enough whole lines to show the layout."""
+        lines: list[str] = []
+        size, skip = 0, options.skip or 0
+        with self._opened() as file:
+            while line := file.readline(_MAX_RECORD):
+                if len(line) == _MAX_RECORD or (not lines and "\0" in line):
+                    raise ValueError(f"{self.path} {_NOT_TEXT}")
+                lines.append(line)
+                is_comment = options.comment and line.startswith(options.comment)
+                size += 0 if is_comment or len(lines) <= skip else len(line.strip())
+                if size > _TOP_SIZE and len(lines) > skip + _MIN_TOP_LINES:
+                    break
+        return _ended("".join(lines))
+
+    def _parse(self, text: str, *, is_last: bool) -> tuple[pa.Table | None, int]:
+        """The rows of the whole records in the text, and where those end."""
+        dialect, width, pieces, at = self._layout.dialect, len(self.header), [], 0
+        if dialect.is_plain(text):
+            with suppress(pa.ArrowInvalid):
+                return self._table(text.replace(dialect.sep, dialect.arrow_sep)), len(text)
+        while at < len(text):
+            if run := next(self._plain_records.finditer(text, at))[0]:
+                pieces.append(run.replace(dialect.sep, dialect.arrow_sep))
+                at += len(run)
+                continue
+            record = next(dialect.records(text, at))
+            fields, line = record.fields, text[at : record.end].rstrip("\r\n")
+            if record.is_comment:
+                self._n_comments += 1
+            elif record.n_filled <= width <= len(fields):
+                pieces.append(dialect.plain(fields[:width] + [None] * self._layout.n_spare))
+            elif not (fields or is_last or len(text) - at > _MAX_RECORD):
+                # The next block may close the quotation mark.
+                break
+            elif line.strip():
+                place = f"{self.path}, line {self._n_lines + _count_lines(text[:at]) + 1:,}"
+                raise ValueError(f"{place}: {_fault(line, len(fields), width)}")
+            at = record.end
+        return self._table("".join(pieces)) if pieces else None, at
+
+    def _table(self, text: str) -> pa.Table:
+        dialect, data = self._layout.dialect, text.encode()
+        spare = [(f"\0{number}", pa.null()) for number in range(self._layout.n_spare)]
+        schema = pa.schema([*self.schema, *spare])
+        reading = csv.ReadOptions(column_names=schema.names, block_size=len(data))
+        # In a single column, an empty line is a missing value.
+        parsing = csv.ParseOptions(ignore_empty_lines=len(self.header) > 1, newlines_in_values=True)
+        parsing.delimiter = dialect.arrow_sep
+        parsing.quote_char = dialect.quote.isascii() and dialect.quote
+        nulls = {"strings_can_be_null": True, "quoted_strings_can_be_null": False}
+        converting = csv.ConvertOptions(column_types=schema, null_values=[""], **nulls)
+        return csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
+
+
+def _fault(line: str, n_fields: int, width: int) -> str:
+    mend = "Mend the line if the file is damaged or cut short; otherwise"
+    if not n_fields:
+        fault = "a quotation mark is not closed where its field ends"
+        return f"{fault}. {mend} pass --escape, or --quote ''."
+    return (
+        f"{quoted(line)} has too {'many' if n_fields > width else 'few'} fields for {width} "
+        f"columns. {mend} check --sep, --skip, --quote and --comment."
+    )
+
+
+def _ended(text: str) -> str:
+    return text if not text or text[-1] in "\r\n" else text + "\n"
+
+
+def _count_lines(text: str) -> int:
+    return text.count("\n") or text.count("\r")
+
+
+def _distinct(header: list[str]) -> list[str]:
+    """The names by which flags and saved bins know the columns."""
+    trimmed = Counter(name.strip() for name in header)
+    names: dict[str, None] = {}
+    for spelt, default in zip(header, default_names(len(header)), strict=True):
+        own = spelt if trimmed[spelt.strip()] > 1 else spelt.strip()
+        name = base = own if own.strip() else default
+        repeat = 0
+        while name in names or (name != own and name in trimmed):
+            name = f"{base}_{(repeat := repeat + 1)}"
+        names[name] = None
+    return list(names)

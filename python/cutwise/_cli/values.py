@@ -1,0 +1,101 @@
+"""The one reading of a column as numbers, for every command and kind of file."""
+
+import re
+import shlex
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutwise._cli.options import CsvOptions
+
+# Among numbers these can mean nothing else. In lower case.
+USUAL_MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
+# A number under some choice of marks, which a date such as 01.02.2024 is not.
+WITH_MARKS = r"^[+-]?(\d*[.,]\d+([eE][+-]?\d+)?|\d{1,3}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?))$"
+
+_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan(\(\w*\))?)$"
+_USUAL_MISSING, _NO_TEXT = pa.array(USUAL_MISSING), pa.scalar(None, pa.string())
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in _TEXT_TYPES
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def check_numbers(name: str, kinds: set[pa.DataType]) -> None:
+    """Refuses a column that ``read_numbers`` cannot read."""
+    if wrong := sorted(str(k) for k in kinds - {pa.bool_()} if not (is_numeric(k) or is_text(k))):
+        raise ValueError(f"column {name!r} is of type {wrong[0]}, but must hold numbers")
+
+
+def read_numbers(
+    column: pa.ChunkedArray, options: CsvOptions
+) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
+    """The float64 numbers and, if any text is no number and not missing, those texts in place."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if not is_text(column.type):
+        # Arrow does not round a decimal to the nearest float, but does so with its digits.
+        exact = column.cast(pa.string()) if pa.types.is_decimal(column.type) else column
+        return exact.cast(pa.float64(), safe=False), None
+    text = column if column.type == pa.string() else column.cast(pa.string())
+    is_plain = not (options.na or options.thousands or options.decimal == ",")
+    if is_plain and (numbers := _parsed(text)) is not None:
+        return numbers, None
+    text = without_markers(text, options)
+    text = pc.if_else(pc.is_in(pc.ascii_lower(text), _USUAL_MISSING), _NO_TEXT, text)
+    digits = _without_marks(text, options)
+    if (numbers := _parsed(digits)) is not None:
+        return numbers, None
+    is_number = pc.match_substring_regex(digits, _NUMBER)
+    numbers = pc.if_else(is_number, digits, _NO_TEXT).cast(pa.float64())
+    return numbers, pc.if_else(is_number, _NO_TEXT, text)
+
+
+def without_markers(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArray:
+    """The trimmed texts, with null for those that are empty or given to --na."""
+    markers = pa.array([marker.strip() for marker in ["", *(options.na or [])]], pa.string())
+    text = pc.ascii_trim_whitespace(text)
+    return pc.if_else(pc.is_in(text, markers), _NO_TEXT, text)
+
+
+def _parsed(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    with suppress(pa.ArrowInvalid):
+        # Arrow goes on after a failure, and is slow at each, so the top is tried first.
+        if len(text) > 1000:
+            text[:1000].cast(pa.float64())
+        return text.cast(pa.float64())
+    return None
+
+
+def _without_marks(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArray:
+    if options.thousands:
+        mark, point = re.escape(options.thousands), re.escape(options.decimal)
+        # Only whole groups count, so that 1,5 is never read as 15.
+        grouped = pc.match_substring_regex(text, rf"^[+-]?\d{{1,3}}({mark}\d{{3}})+({point}\d*)?$")
+        text = pc.if_else(grouped, pc.replace_substring(text, options.thousands, ""), text)
+    if options.decimal == ",":
+        # A point that is left makes the text no number.
+        text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+    return text
+
+
+def remedy(text: str) -> str:
+    """The flag that would make sense of a text among numbers."""
+    if not re.fullmatch(WITH_MARKS, text):
+        marker = f"it marks a missing value, pass --na {shlex.quote(text[:60])}."
+        is_wordy = not any(map(str.isdigit, text))
+        return f"If {marker}" if is_wordy else f"Write it as a plain number or, if {marker}"
+    marks = re.findall("[.,]", text)
+    if len(marks) > 1:
+        decimal = "," if marks[0] == "." else "."
+        return f"To read it, pass --thousands {marks[0]!r} --decimal {decimal!r}."
+    return (
+        f"If {marks[0]!r} is the decimal mark, pass --decimal {marks[0]!r}; if it parts thousands, "
+        f"pass --thousands {marks[0]!r}."
+    )
