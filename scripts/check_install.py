@@ -13,6 +13,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import tomllib
 import venv
@@ -58,6 +59,9 @@ def check_use(environment: Environment, url: str) -> None:
     environment.run("python", example)
     environment.run("python", ROOT / "scripts" / "without_extras.py")
 
+    if sysconfig.get_platform() == "win-arm64":
+        print("The command is not checked: pyarrow has no wheel for Windows on ARM.", flush=True)
+        return
     # Without a URL, pip takes the extra from the installed package and does not build again.
     environment.install("cutwise[cli]")
     rows = [f"{age},{'yes' if age >= 25 else 'no'}" for age in range(40)]
