@@ -57,12 +57,12 @@ def summary_size() -> None:
     import pickle
 
     import cutwise
+    from cutwise._data.schema import Schema
     from cutwise._data.table import read_table
-    from cutwise._streaming.fitting import plan_survey
-    from cutwise._streaming.tally import DEFAULT_MAX_CELLS
+    from cutwise._fitting.tally import DEFAULT_MAX_CELLS, Survey
 
-    groups = [(FEATURES, cutwise.MDLPDiscretizer())]
-    survey = plan_survey(groups, has_target=True, max_cells=DEFAULT_MAX_CELLS, n_jobs=1)
+    schema = Schema(tuple(FEATURES), named=True, has_target=True)
+    survey = Survey.of(cutwise.MDLPDiscretizer(n_jobs=1)._plan(schema), DEFAULT_MAX_CELLS)
     parts = [make_part(number, ROWS_PER_PART) for number in range(8)]
     start = time.process_time()
     tallies = [survey.tally(read_table(p.select(FEATURES)), p["class"], None) for p in parts]

@@ -9,7 +9,7 @@ from environments import HERE, AbsentError, peer_seconds, run, sort_seconds, ver
 from workload import CUTS, N_BINS, Call, best_seconds, column, table
 
 import cutwise
-from cutwise._config import plain_path
+from cutwise._kernels import plain_path
 
 MILLION = 10**6
 

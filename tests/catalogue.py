@@ -3,6 +3,7 @@
 import numpy as np
 
 import cutwise
+from cutwise._encodings import ENCODINGS
 from cutwise._methods.registry import make_discretizer
 
 METHODS = cutwise.methods()
@@ -28,3 +29,7 @@ def labels_for(name, y):
 
 def column(values, dtype=None):
     return np.array(values, dtype=dtype).reshape(-1, 1)
+
+
+def encodings_of(name):
+    return [key for key, own in ENCODINGS.items() if METHODS[name].discretizer._sets in own.sets]

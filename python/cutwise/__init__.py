@@ -1,8 +1,9 @@
 """Turn numeric columns into intervals or fuzzy sets."""
 
-from cutwise import compat, distributed, export, plot, study
+from cutwise import _old_pickles, compat, distributed, export, plot, study
 from cutwise._analysis.report import Report
 from cutwise._config import config_context
+from cutwise._methods.base import Discretizer
 from cutwise._methods.fuzzy import FCMDiscretizer, FuzzyCutDiscretizer, MuFCMDiscretizer
 from cutwise._methods.merging import ChiMergeDiscretizer, KhiopsDiscretizer, MODLDiscretizer
 from cutwise._methods.monotonic import MonotonicDiscretizer
@@ -14,6 +15,7 @@ from cutwise._methods.splitting import (
     GiniDiscretizer,
     MDLPDiscretizer,
 )
+from cutwise._methods.table import TableDiscretizer, discretize
 from cutwise._methods.unsupervised import (
     EqualFrequencyDiscretizer,
     EqualWidthDiscretizer,
@@ -25,9 +27,9 @@ from cutwise._networks.committee import CommitteeClassifier
 from cutwise._networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
 from cutwise._partition.partition import Partition
 from cutwise._saving.files import load, save
-from cutwise._table.discretizer import TableDiscretizer, discretize
+from cutwise._version import __version__ as __version__
 
-__version__ = "0.1.0"
+_old_pickles.register(TableDiscretizer)
 
 __all__ = [
     "CAIMDiscretizer",
@@ -35,6 +37,7 @@ __all__ = [
     "ChiSplitDiscretizer",
     "CommitteeClassifier",
     "CorrelationDiscretizer",
+    "Discretizer",
     "ELMClassifier",
     "EqualFrequencyDiscretizer",
     "EqualWidthDiscretizer",

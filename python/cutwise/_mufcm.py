@@ -14,10 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from cutwise import _parameters as check
-from cutwise._config import effort
-from cutwise._data.rows import read_weights
 from cutwise._data.table import read_table
-from cutwise._kernels import kernels
+from cutwise._data.target import read_weights
+from cutwise._kernels import effort, kernels
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats
 

@@ -1,21 +1,33 @@
-"""The parts of scikit-learn's contract that concern column names and output types."""
+"""scikit-learn's contract on names and output types, and every use of its private names."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
-from sklearn.base import OneToOneFeatureMixin
-from sklearn.utils.validation import validate_data
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 
-from cutwise._data.table import as_frame
+from cutwise._data.schema import check_labels
+from cutwise._data.table import Input, are_names
+
+
+def record_columns(estimator: Any, labels: Sequence[Any], named: bool) -> None:
+    estimator.n_features_in_ = len(labels)
+    if named:
+        estimator.feature_names_in_ = np.array(labels, dtype=object)
+    else:
+        vars(estimator).pop("feature_names_in_", None)
 
 
 def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     """Record the number and names of the columns, or compare them with those recorded."""
-    frame = as_frame(X)
-    validate_data(
-        estimator, X if frame is None else frame.to_native(), reset=reset, skip_check_array=True
-    )
+    labels = range(X.shape[1]) if hasattr(X, "tocsr") else Input(X).labels
+    if reset:
+        record_columns(estimator, labels, are_names(labels))
+    else:
+        fitted = getattr(estimator, "feature_names_in_", estimator.n_features_in_)
+        check_labels(labels, fitted, type(estimator).__name__)
 
 
 def input_names(estimator: Any, input_features: Any) -> list[str]:
@@ -28,9 +40,34 @@ def csr_type() -> Any:
     return csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
 
 
+def own_output(estimator: Any) -> str | None:
+    """What ``set_output`` was given. scikit-learn offers no public way to read it back."""
+    return getattr(estimator, "_sklearn_output_config", {}).get("transform")
+
+
+def forget_output(estimator: Any) -> None:
+    vars(estimator).pop("_sklearn_output_config", None)
+
+
 def output_library(estimator: Any) -> str | None:
     """The dataframe library that ``set_output`` asks for, if any."""
-    # scikit-learn offers no public way to read an estimator's own setting back.
-    own = getattr(estimator, "_sklearn_output_config", {})
-    library = own.get("transform", get_config()["transform_output"])
+    library = own_output(estimator) or get_config()["transform_output"]
     return library if library in ("pandas", "polars") else None
+
+
+def diagram(estimator: Any, **options: Any) -> dict[str, str]:
+    """What scikit-learn shows of an estimator in a notebook."""
+    return BaseEstimator._repr_mimebundle_(estimator, **options)
+
+
+def validate_parameters(kbins: Any) -> None:
+    kbins._validate_params()
+
+
+def bins_per_column(kbins: Any, n_columns: int) -> Any:
+    return kbins._validate_n_bins(n_columns)
+
+
+def set_one_hot_encoder(kbins: Any, encoder: Any) -> None:
+    """`KBinsDiscretizer` keeps it for its output's names and its inverse."""
+    kbins._encoder = encoder

@@ -1,15 +1,30 @@
-"""Names for the array types that cross into the kernels."""
+"""Names for the options that users pass, and for the arrays that cross into the kernels."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+CrispEncode = Literal["ordinal", "label", "onehot", "onehot-dense", "woe"]
+FuzzyEncode = Literal["membership", "ordinal", "label"]
+Encode = Literal[CrispEncode, FuzzyEncode, "mu"]
+Missing = Literal["bin", "propagate", "error"]
+Unsupervised = Literal["width", "frequency", "kmeans", "fixed"]
+Splitting = Literal["mdlp", "gini", "caim", "chisplit", "correlation"]
+Merging = Literal["chimerge", "khiops", "modl"]
+Fuzzy = Literal["mufcm", "fcm", "fuzzy-cut"]
+MethodName = Literal[Unsupervised, Splitting, Merging, "monotonic", Fuzzy]
+# One list for all columns, a list of such lists, or a dict by column.
+ByColumn = Sequence[float] | Sequence[Sequence[float]] | Mapping[Any, Sequence[float]]
+Special = ByColumn | None
+ColumnKey = str | int
+Label = str | int | float | bool
 
 Floats = NDArray[np.float64]
 # A column as the kernels read it: one dimension, float64 or float32, any stride.
 Column = NDArray[np.floating[Any]]
 Codes = NDArray[np.unsignedinteger[Any]]
-Label = str | int | float | bool
 # The number of threads, and whether to skip the shortcuts for large columns.
 Effort = tuple[int, bool]
 # A method's name under "method", and its checked parameters.

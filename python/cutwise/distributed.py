@@ -2,23 +2,24 @@
 
 import reprlib
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from cutwise._config import use_reference
+from cutwise._config import config_context, current_backend
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input, check_shape
 from cutwise._extras import require
-from cutwise._streaming import lazy
-from cutwise._streaming.fitting import fit_groups, plan_survey
-from cutwise._streaming.layouts import Layout
-from cutwise._streaming.mixin import StreamingMixin
-from cutwise._streaming.passes import fine_tally, with_exact_counts
-from cutwise._streaming.tally import DEFAULT_MAX_CELLS, Survey, Tally, checked_max_cells
+from cutwise._fitting.source import fit_source
+from cutwise._fitting.tally import DEFAULT_MAX_CELLS, Survey, Tally
+from cutwise._methods import lazy
+from cutwise._methods.base import Discretizer
 
 __all__ = ["fit"]
 
-_D = TypeVar("_D", bound=StreamingMixin)
+_D = TypeVar("_D", bound=Discretizer)
 # Gives the features, the target and the weights of a partition.
 _Split = Callable[..., tuple[Any, Any, Any]]
 _TALLIES_PER_MERGE = 8
@@ -61,7 +62,7 @@ def fit(
     [array([24.5])]
     """
     dask = require("dask", "dask")
-    if not isinstance(discretizer, StreamingMixin):
+    if not isinstance(discretizer, Discretizer):
         raise TypeError(
             "discretizer must be one of cutwise's discretizers, such as MDLPDiscretizer(), "
             f"got {reprlib.repr(discretizer)}"
@@ -75,16 +76,16 @@ def fit(
             f"frame must be a Dask dataframe or array, got a {type(frame).__name__}. Call fit on "
             "a table in memory, and to_frame() on a Dask series."
         )
-    named = (given if np.isscalar(given) else None for given in (target, weight))
-    layout = discretizer._stream_layout(*source.no_rows).with_roles(*named)
-    groups = layout.groups(discretizer)
-    first_survey = plan_survey(
-        groups, has_target=target is not None, max_cells=checked_max_cells(max_cells), n_jobs=1
-    )
+    given = Input(source.no_rows[0])
+    schema = discretizer._read_schema(given, *source.no_rows[1:])
+    check_shape(0, len(schema.names), min_rows=0)
+    if schema.mixed:
+        roles: Any = [role if np.isscalar(role) else None for role in (target, weight)]
+        schema = replace(schema, target=roles[0], weight=roles[1])
 
     def read(survey: Survey) -> Tally | None:
         # As one opaque node, the job is sent once, and Dask does not rebuild its tuples.
-        job = dask.delayed(_Job(source.split, layout, survey), traverse=False)
+        job = dask.delayed(_Job(source.split, schema, survey), traverse=False)
         level = [dask.delayed(_Job.tally)(job, *part) for part in source.parts]
         while len(level) > 1:
             level = [
@@ -94,27 +95,24 @@ def fit(
         # The source is optimized already, and Dask's cost of doing so is quadratic in the calls.
         return level[0].compute(optimize_graph=False)
 
-    tally = fine_tally(read, first_survey)
-    fitted = fit_groups(groups, tally)
-    partitions = with_exact_counts(fitted.partitions, read, first_survey, tally)
-    layout.store(discretizer, source.no_rows[0], fitted._replace(partitions=partitions))
-    discretizer._forget_stream()
-    return discretizer
+    plan = discretizer._plan(schema)._replace(n_jobs=1)
+    return discretizer._hold(schema, fit_source(plan, read, max_cells))
 
 
 class _Job:
     """What a worker does."""
 
-    def __init__(self, split: _Split, layout: Layout, survey: Survey) -> None:
-        self.split, self.layout, self.survey = split, layout, survey
-        self.reference = use_reference()
+    def __init__(self, split: _Split, schema: Schema, survey: Survey) -> None:
+        self.split, self.schema, self.survey = split, schema, survey
+        self.backend = current_backend()
 
     def tally(self, *part: Any) -> Tally | None:
-        with lazy.backend_like_client(self.reference):
-            return self.survey.tally(*self.layout.read(*self.split(*part)))
+        X, y, weights = self.split(*part)
+        with config_context(backend=self.backend):
+            return self.survey.tally_part(self.schema, Input(X), y, weights)
 
     def merge(self, *tallies: Tally | None) -> Tally | None:
-        with lazy.backend_like_client(self.reference):
+        with config_context(backend=self.backend):
             return self.survey.merge(*tallies)
 
 

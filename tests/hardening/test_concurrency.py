@@ -55,10 +55,10 @@ def test_threads_fit_on_one_array(name):
 
 
 def test_a_backend_stays_in_its_thread():
-    from cutwise._config import use_reference
+    from cutwise._config import current_backend
 
     with cutwise.config_context(backend="numpy"), ThreadPoolExecutor(1) as pool:
-        assert (use_reference(), pool.submit(use_reference).result()) == (True, False)
+        assert (current_backend(), pool.submit(current_backend).result()) == ("numpy", "rust")
 
 
 @needs_fork

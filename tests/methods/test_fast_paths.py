@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import cutwise
 from catalogue import ALL, column, labels_for, make
-from cutwise._config import plain_path
+from cutwise._kernels import plain_path
 from strategies import discretizers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from catalogue import ALL, column, make
+from catalogue import ALL, column, encodings_of, make
 
 NAN = np.nan
 X = pd.DataFrame({"a": [0, 4, 10, NAN, -9, 7]}, index=list("uvwxyz"))
@@ -135,7 +135,7 @@ def test_the_inverse_refuses_what_transform_never_gives(encode, given, cause):
 
 @pytest.mark.parametrize("method", ALL)
 def test_names_match_the_output_of_every_encoding(method):
-    for encode in make(method)._encodings:
+    for encode in encodings_of(method):
         fitted = make(method, encode=encode, special=[-9])
         out = fitted.fit_transform(X, Y)
         assert out.shape == (len(X), len(set(fitted.get_feature_names_out())))

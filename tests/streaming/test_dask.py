@@ -12,8 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 import cutwise
 from catalogue import ALL, labels_for, make
-from cutwise import distributed
-from cutwise._table.discretizer import TableDiscretizer
+from cutwise import TableDiscretizer, distributed
 
 
 @pytest.fixture(autouse=True)

@@ -14,8 +14,8 @@ from sklearn.exceptions import NotFittedError
 
 import cutwise
 from catalogue import ALL, column, labels_for, make
+from cutwise import TableDiscretizer
 from cutwise._partition.sets import sets_to_dict
-from cutwise._table.discretizer import TableDiscretizer
 from strategies import WHOLE_WEIGHTS, discretizers, samples
 
 unsettled = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

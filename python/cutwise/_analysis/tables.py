@@ -1,18 +1,22 @@
 """The reports: one column's bins, the overview of all columns, and their stability."""
 
-from collections.abc import Mapping
+import html
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cutwise._analysis import measures
-from cutwise._analysis.report import Field, Report
-from cutwise._partition.numbers import format_number
+from cutwise._analysis.report import Field, Report, printable
+from cutwise._binning.binning import Binning
+from cutwise._binning.samples import Data, count, read_sample
+from cutwise._partition.codes import codes_of
 from cutwise._partition.partition import Partition
-from cutwise._types import Floats
+from cutwise._types import ColumnKey, Floats
 
 _MAX_LISTED_CUTS = 6
+# A notebook shows the bins of this many columns, folded, under the overview.
+_MAX_FOLDED_TABLES = 50
 _NO_COUNTS = "the cuts were edited without data. Call recount(X, y)."
 
 
@@ -48,9 +52,10 @@ def _summed(values: Floats, style: str) -> Field:
     return Field(values.tolist(), style, float(values.sum()))
 
 
-def overview(title: str, partitions: Mapping[str, Partition], methods: Mapping[str, str]) -> Report:
+def overview(binning: Binning) -> Report:
+    title, partitions = binning.title, binning.partitions
     rows = [
-        {"column": name, "method": methods[name], **_summary(partition)}
+        {"column": name, "method": binning.setups[name].method, **_summary(partition)}
         for name, partition in partitions.items()
     ]
     rows.sort(key=lambda row: (-row.get("iv", -1), -row.get("gain", -1)))
@@ -79,7 +84,7 @@ def overview(title: str, partitions: Mapping[str, Partition], methods: Mapping[s
 
 def _summary(partition: Partition) -> dict[str, Any]:
     counts, n_bins = partition.counts, partition.n_bins
-    row: dict[str, Any] = {"n_bins": n_bins, "cuts": list_cuts(partition, _MAX_LISTED_CUTS)}
+    row: dict[str, Any] = {"n_bins": n_bins, "cuts": partition._listed(_MAX_LISTED_CUTS)}
     if partition.coarseness:
         row["coarseness"] = partition.coarseness
     if counts is None:
@@ -95,13 +100,27 @@ def _summary(partition: Partition) -> dict[str, Any]:
     return row
 
 
-def list_cuts(partition: Partition, limit: int) -> str:
-    cuts = partition.cuts
-    shown = cuts if len(cuts) <= limit else [*cuts[: limit - 2], None, cuts[-1]]
-    return ", ".join("..." if c is None else format_number(c, partition.float32) for c in shown)
+def as_html(binning: Binning) -> str:
+    whole = overview(binning)
+    folded = [
+        f'<details class="tex2jax_ignore mathjax_ignore"><summary>{html.escape(printable(name))}'
+        f"</summary>{bin_table(name, binning.partitions[name])._repr_html_()}</details>"
+        for name in whole["column"][:_MAX_FOLDED_TABLES]
+    ]
+    return whole._repr_html_() + "".join(folded)
 
 
-def bin_stability(name: str, partition: Partition, weights: Floats) -> Report:
+def stability(binning: Binning, column: ColumnKey | None, data: Data) -> Report:
+    partitions = binning.partitions if column is None else dict([binning.column(column)])
+    columns, target = read_sample(binning, data, list(partitions), with_target=False)
+    found = [
+        (name, partition, count(partition, codes_of(partition, values), target)[:, 0])
+        for (name, partition), values in zip(partitions.items(), columns, strict=True)
+    ]
+    return _table_stability(found) if column is None else _bin_stability(*found[0])
+
+
+def _bin_stability(name: str, partition: Partition, weights: Floats) -> Report:
     training = measures.known_counts(name, partition).sum(axis=1)
     fields = _bin_fields(partition) | {
         "training_share": _summed(training / training.sum(), ".1%"),
@@ -111,10 +130,10 @@ def bin_stability(name: str, partition: Partition, weights: Floats) -> Report:
     return Report(f"Population stability of {name}", fields)
 
 
-def stability(partitions: Mapping[str, Partition], weights: Mapping[str, Floats]) -> Report:
+def _table_stability(found: list[tuple[str, Partition, Floats]]) -> Report:
     rows: list[tuple[Any, ...]] = []
-    for name, partition in partitions.items():
-        training, new = measures.known_counts(name, partition).sum(axis=1), weights[name]
+    for name, partition, new in found:
+        training = measures.known_counts(name, partition).sum(axis=1)
         terms = measures.divergence_terms(training, new)
         worst = int(terms.argmax())
         shares = (float(counts[worst] / counts.sum()) for counts in (training, new))

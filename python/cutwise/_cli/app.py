@@ -3,16 +3,16 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import pyarrow as pa
 import typer
 
-import cutwise
 from cutwise import study
 from cutwise._analysis.report import Field, Report
-from cutwise._cli.applying import Binning
+from cutwise._binning.binning import binning_of
+from cutwise._cli.applying import BinnedFiles
 from cutwise._cli.files import Files
 from cutwise._cli.fitting import classes_needed, fit_files
 from cutwise._cli.names import find_names
@@ -22,8 +22,10 @@ from cutwise._cli.terminal import counted, note
 from cutwise._cli.training import Training
 from cutwise._cli.writing import STANDARD_OUTPUT, check_output, whole, write_table
 from cutwise._extras import require
+from cutwise._fitting.tally import DEFAULT_MAX_CELLS
+from cutwise._methods.registry import methods as all_methods
 from cutwise._saving.files import load, save
-from cutwise._streaming.tally import DEFAULT_MAX_CELLS
+from cutwise._version import __version__
 from cutwise.export import to_sql
 from cutwise.plot import grid
 
@@ -57,7 +59,7 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"cutwise {cutwise.__version__}")
+        print(f"cutwise {__version__}")
         raise typer.Exit
 
 
@@ -139,10 +141,10 @@ def apply(
     """Replace the binned columns of files, and keep the other columns and the row order."""
     fitted, source = load(bins), Files(files, csv)
     check_output(output, [bins, *source.paths])
-    binning = Binning(fitted, source, encode, missing)
-    write_table(binning, binning.schema, output)
+    binned = BinnedFiles(binning_of(fitted).encoded_as(encode or None, missing), source)
+    write_table(binned, binned.schema, output)
     if output != STANDARD_OUTPUT:
-        note(f"Wrote {counted(binning.n_rows, 'row')} to {output}.")
+        note(f"Wrote {counted(binned.n_rows, 'row')} to {output}.")
 
 
 @app.command(epilog=_examples("show bins.json", "show bins.json -c age --plot age.png"))
@@ -205,7 +207,7 @@ def export(
 ) -> None:
     """Print an SQL query that applies saved bins in a database."""
     check_output(output, [bins])
-    query = to_sql(load(bins), table, dialect, encode=encode, keep=keep or None)
+    query = to_sql(load(bins), table, dialect, encode=cast(Any, encode), keep=keep or None)
     with whole(output) as draft:
         draft.write_bytes(f"{query}\n".encode())
 
@@ -272,7 +274,7 @@ def compare(
 @command
 def list_methods() -> None:
     """List the methods and their flags."""
-    listed = cutwise.methods().values()
+    listed = all_methods().values()
     fields = {
         "method": [method.name for method in listed],
         "target": ["needed" if method.supervised else "" for method in listed],

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cutwise._analysis.fitted import list_names
 from cutwise._cli.csv_file import CsvFile
 from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import progress_bar, quoted
 from cutwise._cli.values import read_numbers, remedy
+from cutwise._messages import list_names
 from cutwise._types import Column
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")

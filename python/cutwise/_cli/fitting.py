@@ -5,15 +5,15 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from cutwise._analysis.fitted import list_names
 from cutwise._cli.parameters import MethodOptions, build_discretizer, find_label
 from cutwise._cli.terminal import counted, note
 from cutwise._cli.training import Batch, Training
 from cutwise._data.labels import NotClassesError
-from cutwise._streaming.fitting import fit_groups, plan_survey
-from cutwise._streaming.passes import fine_tally, with_exact_counts
-from cutwise._streaming.tally import Survey, Tally, checked_max_cells
-from cutwise._table.discretizer import TableDiscretizer
+from cutwise._data.schema import Schema
+from cutwise._fitting.source import fit_source
+from cutwise._fitting.tally import Survey, Tally
+from cutwise._messages import list_names
+from cutwise._methods.table import TableDiscretizer
 from cutwise._types import Label
 
 
@@ -22,9 +22,8 @@ def fit_files(training: Training, options: MethodOptions, max_cells: int) -> Tab
     method = build_discretizer(options, binned, has_target)
     # These are the table's own, so that they can be set again on the loaded object.
     shared = {key: getattr(options, key) for key in ("encode", "missing") if getattr(options, key)}
-    first_survey = plan_survey(
-        [(binned, method)], has_target=has_target, max_cells=checked_max_cells(max_cells), n_jobs=-1
-    )
+    fitted = TableDiscretizer(method, columns=binned, **shared)
+    schema = Schema((*training.features,), True, True, has_target, training.target, training.weight)
 
     def read(survey: Survey) -> Tally | None:
         tally = None
@@ -35,19 +34,13 @@ def fit_files(training: Training, options: MethodOptions, max_cells: int) -> Tab
         return tally
 
     with classes_needed(training):
-        tally = fine_tally(read, first_survey)
-    if options.pos_label is not None:
-        method.set_params(pos_label=find_label(options.pos_label, tally.classes))
-    partitions = fit_groups([(binned, method)], tally).partitions
-    partitions = with_exact_counts(partitions, read, first_survey, tally)
-    fitted = TableDiscretizer(method, columns=binned, **shared)
-    fitted._adopt(
-        training.features,
-        partitions,
-        has_target=has_target,
-        target=training.target,
-        weight=training.weight,
-    )
+        # The event is typed as text, and which label it means shows only in the first pass.
+        tally = read(Survey.of(fitted._plan(schema), max_cells))
+        if tally and options.pos_label is not None:
+            method.set_params(pos_label=find_label(options.pos_label, tally.classes))
+        fitted._hold(schema, fit_source(fitted._plan(schema), read, max_cells, tally))
+    assert tally is not None
+    partitions = fitted.partitions_
     note(f"Fitted {counted(len(binned), 'column')} on {counted(tally.n_weighted, 'row')}.")
     if training.target is not None:
         note(_describe_classes(training.target, partitions[binned[0]].classes))

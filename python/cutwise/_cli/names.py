@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cutwise._analysis.fitted import list_names
+from cutwise._messages import list_names
 
 
 class NoSuchColumnError(ValueError):

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from cutwise._types import Column
 
+_KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+
 
 def read_series(series: nw.Series[Any], what: str) -> Column:
     series = without_dictionary(series)
@@ -34,6 +36,15 @@ def without_dictionary(series: nw.Series[Any]) -> nw.Series[Any]:
         native = series.to_native()
         return nw.from_native(native.cast(native.type.value_type), series_only=True)
     return series
+
+
+def is_numeric(series: nw.Series[Any]) -> bool:
+    if is_decimal(series):
+        return True
+    # narwhals does not know pandas' sparse types, but they have a numpy kind.
+    if series.dtype == nw.Unknown and series.implementation.is_pandas_like():
+        return series.to_native().dtype.kind in ("i", "u", "f")
+    return series.dtype.is_numeric()
 
 
 def is_decimal(series: nw.Series[Any]) -> bool:
@@ -61,6 +72,11 @@ def _as_float64(series: nw.Series[Any]) -> NDArray[Any]:
     return series.cast(nw.Float64).to_numpy()
 
 
+def is_readable(values: NDArray[Any]) -> bool:
+    """Whether the kernels can read it as it is."""
+    return type(values) is np.ndarray and values.dtype in _KERNEL_TYPES and values.flags.aligned
+
+
 def read_array(values: NDArray[Any], what: str) -> Column:
     """A float64 or float32 array in native byte order is returned as it is."""
     if isinstance(values, np.ma.MaskedArray):
@@ -79,6 +95,15 @@ def read_array(values: NDArray[Any], what: str) -> Column:
     # A long double beyond float64 becomes infinite, and goes to an outer bin.
     with np.errstate(over="ignore", invalid="ignore"):
         return values.astype(dtype)
+
+
+def refuse_missing(name: str, column: Column) -> None:
+    missing = np.isnan(column)
+    if missing.any():
+        raise ValueError(
+            f"column {name!r} has a missing value (NaN or null) in row {missing.argmax()}, and "
+            'missing="error". Fill it, or set missing="bin" or "propagate".'
+        )
 
 
 def is_null(value: object) -> bool:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cutwise._data.columns import as_array, is_null, without_dictionary
 from cutwise._kernels import kernels
+from cutwise._parameters import refusal
 from cutwise._types import Label
 
 MAX_CLASSES = 10_000
@@ -161,3 +162,18 @@ def _too_many(target: Any, max_classes: int) -> NotClassesError:
         f"y has more than {max_classes:,} distinct values in {len(target):,} rows, so it looks "
         "continuous, but must hold class labels. Bin it first, or use an unsupervised method."
     )
+
+
+def event_position(classes: tuple[Label, ...] | None, pos_label: Any) -> int | None:
+    """The event's position among two classes, or None if there are not two."""
+    if classes is None:
+        return None
+    if isinstance(pos_label, bytes):
+        pos_label = label_text(pos_label)
+    is_label = isinstance(pos_label, str | int | float | np.generic)
+    if pos_label is not None and not (is_label and pos_label in classes):
+        wanted = f"one of the classes {reprlib.repr(list(classes))}"
+        raise ValueError(refusal("pos_label", wanted, pos_label))
+    if len(classes) != 2:
+        return None
+    return 1 if pos_label is None else classes.index(pos_label)

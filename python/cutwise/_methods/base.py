@@ -1,49 +1,40 @@
-"""What every discretizer does: read a table, run its method per column, and encode."""
+"""The one estimator base. It turns parameters into a plan, and holds a binning."""
 
-import json
-import warnings
-from collections import Counter
+import html
 from collections.abc import Mapping, Sequence
-from importlib import import_module
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from dataclasses import replace
+from operator import is_
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from cutwise import _old_pickles, _sklearn
 from cutwise import _parameters as check
-from cutwise._analysis.mixin import AnalysisMixin
-from cutwise._config import effort
-from cutwise._data.rows import Rows, read_rows
-from cutwise._data.summary import Summary
-from cutwise._data.table import Table, as_frame, read_table
-from cutwise._kernels import kernels
-from cutwise._methods.fitting import ColumnPlan, event_position, plan_columns
-from cutwise._output.arrays import checked_codes, encode_array, refuse_missing
-from cutwise._output.categories import ordered_categories
-from cutwise._output.inverse import decode
-from cutwise._output.layout import CRISP_ENCODINGS, MISSING_POLICIES, Encoding
-from cutwise._partition.partition import Partition
-from cutwise._sklearn import check_columns, input_names, output_library
-from cutwise._streaming.mixin import StreamingMixin
-from cutwise._types import Floats, Label, Spec
-
-Missing = Literal["bin", "propagate", "error"]
-Special = Sequence[float] | Sequence[Sequence[float]] | Mapping[Any, Sequence[float]] | None
-
-HALF_COUNT_HARM = "the 0.5 that weight of evidence takes for a count of 0 is too large"
+from cutwise._analysis import tables
+from cutwise._analysis.report import Report
+from cutwise._binning import editing
+from cutwise._binning.binning import Binning, Setup, checked_encoding
+from cutwise._binning.samples import Data, recounted
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input, check_shape
+from cutwise._fitting.plan import Fitted, Group, Harm, Plan, Recipe
+from cutwise._fitting.rows import fit_rows
+from cutwise._fitting.stream import Stream, add_part
+from cutwise._messages import warn
+from cutwise._methods.lazy import lazy_for_dask
+from cutwise._partition.partition import Partition, checked_special
+from cutwise._types import ColumnKey, Encode, Floats, Label, Missing, Spec, Special
 
 
-class Fitted(NamedTuple):
-    partitions: dict[str, Partition]
-    n_iter: int
+class Discretizer(TransformerMixin, BaseEstimator):
+    """The base of every discretizer, with the parameters and methods that they share.
 
-
-class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator):
-    """The base of every discretizer. It holds the parameters and methods that they share.
+    Use it in annotations and `isinstance`. Every edit returns a new discretizer, and takes a
+    column by its name or position.
 
     Parameters
     ----------
@@ -65,57 +56,115 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
     Attributes
     ----------
     partitions_ : dict[str, Partition]
-        Each column's partition. The columns of an array are ``x0``, ``x1``, and so on.
+        Each binned column's partition. The columns of an array are ``x0``, ``x1``, and so on.
     """
 
     # The method's name in the kernels and in the registry.
     _method: ClassVar[str]
-    _encodings: ClassVar[tuple[str, ...]] = CRISP_ENCODINGS
+    # The kind of fuzzy sets that it gives, if any.
+    _sets: ClassVar[str | None] = None
+    # Whether it takes mixed tables, rather than binning every column by one method.
+    _is_table: ClassVar[bool] = False
 
+    encode: Encode | None
+    missing: Missing
+    special: Special
+    pos_label: Label | None
+    n_jobs: int | None
     partitions_: dict[str, Partition]
+    _schema: Schema
+    # The binning, with the settings that it was made for.
+    _held: tuple[Binning, list[Any]] | None
 
-    def __init__(
-        self,
-        *,
-        encode: str,
-        missing: Missing,
-        special: Special,
-        pos_label: Label | None,
-        n_jobs: int | None,
-    ) -> None:
-        self.encode = encode
-        self.missing = missing
-        self.special = special
-        self.pos_label = pos_label
-        self.n_jobs = n_jobs
+    def __init__(self) -> None:
+        raise TypeError("Discretizer is only a base. Use one of the classes of cutwise.methods().")
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "transform" in vars(cls):
+            lazy_for_dask(cls)
+
+    def _store_arguments(self, arguments: dict[str, Any]) -> None:
+        """A constructor's whole body. scikit-learn reads the parameters from its signature."""
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
+
+    # What a method defines.
 
     def _parameters(self) -> Spec:
         """The method's own parameters, checked."""
         return {}
 
-    def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
+    def _specs(self, names: Sequence[str]) -> list[Spec]:
         """What the kernels run on each column."""
         return [{"method": self._method, **self._parameters()}] * len(names)
 
     def _is_supervised(self) -> bool:
         return False
 
-    def _harm_of_light_weights(self, total: float) -> str | None:
-        """What the method gets wrong if weights are far lighter than rows, if anything."""
+    def _harm(self) -> Harm | None:
         return None
 
-    def _check_total_weight(self, total: float, n_weighted_rows: int) -> None:
-        harm = self._harm_of_light_weights(total)
-        if harm is None and self.encode == "woe":
-            harm = HALF_COUNT_HARM
-        if harm is not None and total < n_weighted_rows / 10:
-            warnings.warn(
-                f"The weights of {n_weighted_rows:,} rows sum to {total:.4g}, which "
-                f"{type(self).__name__} reads as the sample size, so {harm}. "
-                "If they are not frequencies, scale them to a mean of 1.",
-                UserWarning,
-                stacklevel=5,
-            )
+    def _inherited(self, parameter: str) -> Any:
+        """``special`` or ``pos_label``, which a method may take from an inner discretizer."""
+        return getattr(self, parameter)
+
+    # From parameters to a plan, and from a fit to a binning.
+
+    def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
+        return Schema.of_numbers(given, y is not None)
+
+    def _setup(self) -> Setup:
+        encoding = checked_encoding(self._sets, self.encode, self.missing)
+        return Setup(self._method, self._sets, encoding, self._inherited("pos_label"))
+
+    def _groups(self, names: Sequence[str]) -> list[Group]:
+        title, setup, specs = type(self).__name__, self._setup(), self._specs(names)
+        special = check.per_column("special", self._inherited("special"), names)
+        groups: list[Group] = []
+        last_spec = last_values = None
+        for name, spec, values in zip(names, specs, special, strict=True):
+            if spec is not last_spec or values is not last_values:
+                own = checked_special(values), self._is_supervised(), self._harm()
+                groups.append(Group([], Recipe(title, setup, spec, *own)))
+                last_spec, last_values = spec, values
+            groups[-1].names.append(name)
+        return groups
+
+    def _plan(self, schema: Schema) -> Plan:
+        return Plan(schema, self._groups(schema.names), self.n_jobs)
+
+    def _setups(self) -> dict[str, Setup]:
+        return dict.fromkeys(self.partitions_, self._setup())
+
+    def _output_settings(self) -> list[Any]:
+        """The parameters that may be set after the fit, and then reach its output."""
+        return [self.encode, self.missing, self.pos_label, self.n_jobs]
+
+    def _binning(self) -> Binning:
+        check_is_fitted(self)
+        held, settings = self._held, self._output_settings()
+        is_set_alike = held and len(held[1]) == len(settings) and all(map(is_, held[1], settings))
+        if held and is_set_alike and held[0].partitions == self.partitions_:
+            return held[0]
+        title = type(self).__name__
+        binning = Binning(title, self._schema, self.partitions_, self._setups(), self.n_jobs)
+        self._held = binning, settings
+        return binning
+
+    def _hold(self, schema: Schema, fitted: Fitted, stream: Stream | None = None) -> Self:
+        """Nothing is stored until nothing can fail, so a refused fit leaves the last one whole."""
+        _sklearn.record_columns(self, schema.names, schema.named)
+        self._schema, self._stream, self._held = schema, stream, None
+        found = fitted.partitions
+        self.partitions_ = {name: found[name] for name in schema.names if name in found}
+        self._binning()
+        return self
+
+    def _holding(self, binning: Binning) -> Self:
+        fitted = Fitted(dict(binning.partitions), getattr(self, "n_iter_", 0))
+        return clone(self)._hold(binning.schema, fitted)
+
+    # Fitting and encoding.
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find each column's partition.
@@ -128,160 +177,274 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
             A class label per row. Unsupervised methods use it only for counts.
         sample_weight
             A frequency per row: 2 equals repeating the row, and 0 equals dropping it.
+            A `TableDiscretizer` also takes the name of a column, here and as ``y``.
         """
-        self._fit(X, y, sample_weight)
-        return self
+        given = Input(X)
+        schema = self._read_schema(given, y, sample_weight)
+        check_shape(given.n_rows, len(schema.names), min_rows=1)
+        return self._hold(schema, fit_rows(self._plan(schema), given, y, sample_weight))
+
+    def partial_fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, max_cells: int | None = None
+    ) -> Self:
+        """Add a part of the rows, and fit on all parts so far.
+
+        The result does not depend on the order of the rows or on how they were split. A part
+        may be empty or lack a class, and a part that is refused changes nothing.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        max_cells
+            Up to this many distinct values per column, the result is that of `fit` on all
+            rows. Above it, neighbouring values share a cell, and the partition's
+            ``coarseness`` is the largest share of rows in such a cell. The first part sets
+            it, by default to 65,536.
+
+        Examples
+        --------
+        >>> from cutwise import EqualFrequencyDiscretizer
+        >>> halves = EqualFrequencyDiscretizer(n_bins=2)
+        >>> halves.partial_fit([[1], [9]]).partial_fit([[2], [3]]).cuts_
+        [array([2.5])]
+        """
+        given, stream = Input(X), vars(self).get("_stream")
+        if stream is None:
+            schema = self._read_schema(given, y, sample_weight)
+            check_shape(given.n_rows, len(schema.names), min_rows=0)
+        else:
+            schema = self._schema.continued(given, type(self).__name__)
+        plan = self._plan(replace(schema, has_target=y is not None))
+        plan.check_target()
+        if plan.schema.has_target != schema.has_target:
+            raise ValueError(
+                f"y was {'given' if schema.has_target else 'None'} for the earlier parts, but not "
+                "for this one. Pass it with every part, or with none."
+            )
+        if (added := add_part(stream, plan, (given, y, sample_weight), max_cells)) is None:
+            return self
+        if stream is None and self.__sklearn_is_fitted__():
+            warn(
+                "partial_fit starts afresh: only partial_fit keeps the summaries that more rows "
+                "can be added to. To build on all rows, pass every part to partial_fit."
+            )
+        return self._hold(schema, added[1], added[0])
 
     def transform(self, X: Any) -> Any:
         """Encode a table that has the training columns, as ``encode`` says."""
-        check_is_fitted(self)
-        try:
-            table = read_table(X)
-        except (TypeError, ValueError):
-            # Text in a column that should not be there is the lesser fault.
-            if as_frame(X) is not None:
-                check_columns(self, X, reset=False)
-            raise
-        check_columns(self, X, reset=False)
-        return self._transform(X, table)
+        return self._binning().transform(X, _sklearn.output_library(self))
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Fit, and encode the same table."""
-        return self._transform(X, self._fit(X, y, sample_weight))
+        # A subclass's `fit` need not take weights.
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self.fit(X, y, **weights).transform(X)
 
-    def inverse_transform(self, X: Any) -> Floats:
+    def inverse_transform(self, X: Any) -> Any:
         """Turn the output of `transform` back into a number per column.
 
         A bin gives its midpoint, with the training range closing the outer bins.
         Memberships give the weighted mean of the sets' centres.
         """
-        check_is_fitted(self)
-        frame, names = as_frame(X), list(self.get_feature_names_out())
-        if frame is not None and Counter(frame.columns) == Counter(names):
-            X = frame.select(names).to_native()
-        return decode(self.partitions_, X, self._encoding())
+        return self._binning().decode(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """The names of the output columns."""
-        check_is_fitted(self)
-        columns = zip(input_names(self, input_features), self.partitions_.values(), strict=True)
-        encoding = self._encoding()
-        names = [name for column in columns for name in encoding.feature_names(*column)]
-        return np.array(names, dtype=object)
+        """The names of the output columns, without a named target or weight."""
+        binning = self._binning()
+        own = binning.schema.names
+        shown = own if input_features is None else _sklearn.input_names(self, input_features)
+        listed = map(binning.output_names, own, shown)
+        return np.array([name for names in listed for name in names], dtype=object)
 
     @property
     def cuts_(self) -> list[Floats]:
-        """The inner cuts of each column."""
-        return [partition.cuts for partition in self._fitted_partitions()]
+        """The inner cuts of each binned column."""
+        return [partition.cuts for partition in self._partitions()]
 
     @property
     def n_bins_(self) -> NDArray[np.int64]:
-        """The number of bins or sets of each column."""
-        return np.array([partition.n_bins for partition in self._fitted_partitions()])
+        """The number of bins or sets of each binned column."""
+        return np.array([partition.n_bins for partition in self._partitions()])
 
-    def _fitted_partitions(self) -> list[Partition]:
+    def _partitions(self) -> list[Partition]:
         check_is_fitted(self)
         return list(self.partitions_.values())
 
-    def _encoding(self) -> Encoding:
-        return Encoding(
-            check.choice("encode", self.encode, self._encodings),
-            check.choice("missing", self.missing, MISSING_POLICIES),
-        )
+    # Reports.
 
-    def _read_rows(self, y: Any, sample_weight: Any, n_rows: int) -> Rows:
-        needs_labels = self._is_supervised() or self._encoding().kind == "woe"
-        if needs_labels and y is None:
-            who = type(self).__name__ if self._is_supervised() else 'encode="woe"'
-            raise ValueError(
-                f"{who} requires y to be passed, but the target y is None. "
-                "Call fit(X, y) with a class label per row."
-            )
-        return read_rows(y, sample_weight, n_rows, needs_labels=needs_labels)
+    def table(self, column: ColumnKey | None = None) -> Report:
+        """One column's bins, with a row per code: the bins, missing, and each special value.
 
-    def _special(self) -> Special:
-        return self.special
+        It has the training ``weight``, ``share`` and a count per class; with two classes
+        also the ``event_rate``, weight of evidence (``woe``) and information value (``iv``).
+        Fuzzy sets are counted by their crisp cuts. ``column`` may be left out if only one
+        column is binned.
+        """
+        return tables.bin_table(*self._binning().column(column))
 
-    def _event(self, classes: tuple[Label, ...] | None) -> int | None:
-        return event_position(classes, self.pos_label)
+    def overview(self) -> Report:
+        """A row per binned column, with the one that tells most about the class first.
 
-    def _plan(
-        self, names: Sequence[str], float32: Sequence[bool], classes: tuple[Label, ...] | None
-    ) -> list[ColumnPlan]:
-        event = self._event(classes)
-        if self._encoding().kind == "woe" and event is None:
-            raise ValueError(f'encode="woe" needs two classes, but y has {len(classes or ())}')
-        specs = self._specs(names, classes)
-        return plan_columns(names, float32, specs, self._special(), classes, event)
+        Two classes rank by information value (``iv``), and more by mutual information in
+        bits (``gain``). Without classes the columns keep their order.
+        """
+        return tables.overview(self._binning())
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Table:
-        table = read_table(X, min_rows=1)
-        fitted = self._fit_table(table, y, sample_weight)
-        # Nothing is stored until nothing can fail, so a refused fit leaves the last one whole.
-        check_columns(self, X, reset=True)
-        self._forget_stream()
-        self._store(fitted)
-        return table
+    def stability(
+        self, X: Any, column: ColumnKey | None = None, sample_weight: Any = None
+    ) -> Report:
+        """The population stability index (``psi``) of new data against the training shares.
 
-    def _fit_table(self, table: Table, y: Any, sample_weight: Any) -> Fitted:
-        encoding = self._encoding()
-        rows = self._read_rows(y, sample_weight, table.n_rows)
-        if rows.n_weighted == 0:
-            raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
-        if rows.weights is not None:
-            self._check_total_weight(rows.total_weight, rows.n_weighted)
-        plans = self._plan(table.names, [c.itemsize == 4 for c in table.columns], rows.classes)
-        fits = kernels.fit_columns(
-            [plan.kernel_input(column) for plan, column in zip(plans, table.columns, strict=True)],
-            [json.dumps(plan.spec) for plan in plans],
-            rows.for_kernel(),
-            effort(self.n_jobs, table.size),
-        )
-        fitted = self._collect(plans, fits)
-        for (name, partition), column in zip(fitted.partitions.items(), table.columns, strict=True):
-            if encoding.missing == "error" and partition.has_missing:
-                refuse_missing(name, column)
-        return fitted
+        Parameters
+        ----------
+        X
+            A table with the binned columns.
+        column
+            If given, the report has a row per bin of this column. Otherwise it has a row
+            per column, with the least stable first.
+        sample_weight
+            A frequency per row, or the name of their column.
+        """
+        return tables.stability(self._binning(), column, Data(X, None, sample_weight))
 
-    def _fit_summaries(self, plans: Sequence[ColumnPlan], summaries: Sequence[Summary]) -> Fitted:
-        """Run the method on summaries in place of rows."""
-        work = effort(self.n_jobs, 0)
-        fits = [
-            kernels.fit_summary(summary, plan.float32, json.dumps(plan.spec), work)
-            for plan, summary in zip(plans, summaries, strict=True)
-        ]
-        return self._collect(plans, fits)
+    # Edits.
 
-    def _collect(self, plans: Sequence[ColumnPlan], fits: Sequence[Any]) -> Fitted:
-        pairs = list(zip(plans, fits, strict=True))
-        unsettled = [plan.name for plan, fit in pairs if not fit["converged"]]
-        if unsettled:
-            warnings.warn(
-                f"{type(self).__name__} reached max_iter on {', '.join(map(repr, unsettled))}. "
-                "Raise max_iter or tol.",
-                ConvergenceWarning,
-                stacklevel=5,
-            )
-        partitions = {plan.name: plan.partition(fit) for plan, fit in pairs}
-        return Fitted(partitions, max(fit["n_iter"] for fit in fits))
+    def add_cut(
+        self, column: ColumnKey, cut: float, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """A copy with one more cut, which stays even if it leaves a bin empty.
 
-    def _store(self, fitted: Fitted) -> None:
-        self.partitions_ = fitted.partitions
+        ``X``, ``y`` and ``sample_weight`` are as in `recount`. Without them the column has no
+        counts, and so no weight of evidence, until `recount` is called.
+        """
+        data = Data(X, y, sample_weight)
+        return self._holding(editing.add_cut(self._binning(), column, cut, data))
 
-    def _transform(self, X: Any, table: Table) -> Any:
-        encoding, work = self._encoding(), effort(self.n_jobs, table.size // 16)
-        library = output_library(self) if encoding.kind == "label" else None
-        if library is None:
-            return encode_array(self.partitions_, table.columns, encoding, work)
-        codes = checked_codes(self.partitions_, table.columns, encoding.missing, work)
-        columns = {
-            name: ordered_categories(partition, codes[:, position], encoding.missing, library)
-            for position, (name, partition) in enumerate(self.partitions_.items())
-        }
-        module = import_module(library)
-        if library == "pandas" and isinstance(X, module.DataFrame):
-            return module.DataFrame(columns, index=X.index)
-        return module.DataFrame(columns)
+    def move_cut(
+        self,
+        column: ColumnKey,
+        cut: float,
+        to: float,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with the cut at the value ``cut`` moved, between its neighbours, to ``to``.
+
+        The bins keep their names. The data is as in `add_cut`.
+        """
+        data = Data(X, y, sample_weight)
+        return self._holding(editing.move_cut(self._binning(), column, cut, to, data))
+
+    def remove_cut(
+        self, column: ColumnKey, cut: float, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """A copy without the cut at the value ``cut``. It needs no data: counts add up."""
+        data = Data(X, y, sample_weight)
+        return self._holding(editing.remove_cut(self._binning(), column, cut, data))
+
+    def merge_bins(
+        self,
+        column: ColumnKey,
+        bins: Sequence[int | str],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with neighbouring bins, given by code or label, as one. It needs no data."""
+        data = Data(X, y, sample_weight)
+        return self._holding(editing.merge_bins(self._binning(), column, bins, data))
+
+    def set_cuts(
+        self,
+        column: ColumnKey,
+        cuts: Sequence[float],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with these increasing cuts in one column. The data is as in `add_cut`."""
+        data = Data(X, y, sample_weight)
+        return self._holding(editing.set_cuts(self._binning(), column, cuts, data))
+
+    def round_cuts(
+        self,
+        column: ColumnKey | None = None,
+        decimals: int | None = None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        significant: int | None = None,
+    ) -> Self:
+        """A copy with the cuts of one column, or of all, rounded. Cuts that meet become one.
+
+        Give ``decimals`` (0 by default; -2 rounds to hundreds) or a number of ``significant``
+        digits. Halves go the way that keeps round values in their bins, so 24.5 becomes 25
+        in left-closed bins. The data is as in `add_cut`.
+        """
+        binning, data = self._binning(), Data(X, y, sample_weight)
+        return self._holding(editing.round_cuts(binning, column, decimals, significant, data))
+
+    def name_bins(
+        self, column: ColumnKey, names: Sequence[str | None] | Mapping[Any, str | None] | None
+    ) -> Self:
+        """A copy whose bins or fuzzy sets have names, as labels and in output columns.
+
+        ``names`` is a list with a name per bin, lowest first, or a dict from code or label
+        to name. None removes one name, or all.
+        """
+        return self._holding(editing.name_bins(self._binning(), column, names))
+
+    def recount(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """A copy with the same bins, and this data as its training data.
+
+        Parameters
+        ----------
+        X
+            A table with the binned columns. An edit of one column also takes just its values.
+        y
+            A class label per row, or the name of their column. It is needed if the fit had
+            classes, unless the fit named that column.
+        sample_weight
+            A frequency per row, or the name of their column.
+        """
+        binning = self._binning()
+        return self._holding(recounted(binning, [*binning.partitions], Data(X, y, sample_weight)))
+
+    # Printing, pickling and scikit-learn.
+
+    def _binning_if_any(self) -> Binning | None:
+        # Printing must work before a fit, and with parameters that were set wrongly after it.
+        try:
+            return self._binning()
+        except (TypeError, ValueError):
+            return None
+
+    # `repr` stays scikit-learn's, so that pipelines and searches print as usual.
+    def __str__(self) -> str:
+        return repr(self.overview() if self._binning_if_any() else self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        binning = self._binning_if_any()
+        return tables.as_html(binning) if binning else f"<pre>{html.escape(repr(self))}</pre>"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if self._binning_if_any() is None:
+            return _sklearn.diagram(self, **options)
+        return {"text/plain": str(self), "text/html": self._repr_html_()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A binning is made again when it is needed, so no pickle depends on its classes.
+        state = super().__getstate__()
+        return {**state, "_held": None} if "_held" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(_old_pickles.upgraded(state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "partitions_" in vars(self)
@@ -295,3 +458,11 @@ class Discretizer(AnalysisMixin, StreamingMixin, TransformerMixin, BaseEstimator
         )
         tags.transformer_tags.preserves_dtype = ["float64"] if is_float else []
         return tags
+
+
+lazy_for_dask(Discretizer)
+
+
+def is_method(value: Any) -> bool:
+    """Whether it is a discretizer that bins every column by one method."""
+    return isinstance(value, Discretizer) and not value._is_table

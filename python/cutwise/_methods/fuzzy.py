@@ -1,22 +1,22 @@
 """Methods that give each value a degree of membership in every set."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from cutwise import _parameters as check
-from cutwise._methods.base import Discretizer, Fitted, Missing, Special
+from cutwise._data.schema import Schema
+from cutwise._fitting.plan import Fitted, Harm
+from cutwise._fitting.stream import Stream
+from cutwise._methods.base import Discretizer, is_method
 from cutwise._methods.splitting import MDLPDiscretizer
 from cutwise._methods.unsupervised import MAX_CLUSTERS
-from cutwise._output.layout import FUZZY_ENCODINGS
-from cutwise._types import Floats, Label, Spec
+from cutwise._partition.sets import CauchySets, InverseDistanceSets, RampSets
+from cutwise._types import Floats, FuzzyEncode, Label, Missing, Spec, Special
 
 
 class _ClusteringDiscretizer(Discretizer):
-    _encodings: ClassVar[tuple[str, ...]] = FUZZY_ENCODINGS
-
     n_bins: int
     shoulders: bool
     tol: float
@@ -30,9 +30,9 @@ class _ClusteringDiscretizer(Discretizer):
             "max_iter": check.integer("max_iter", self.max_iter, 1, 10**9),
         }
 
-    def _store(self, fitted: Fitted) -> None:
-        super()._store(fitted)
+    def _hold(self, schema: Schema, fitted: Fitted, stream: Stream | None = None) -> Self:
         self.n_iter_ = fitted.n_iter
+        return super()._hold(schema, fitted, stream)
 
     @property
     def centers_(self) -> list[Floats]:
@@ -41,7 +41,7 @@ class _ClusteringDiscretizer(Discretizer):
 
     def _of_sets(self, field: str) -> list[Floats]:
         # Editing a column's cuts can drop its sets.
-        return [np.array(getattr(p.sets, field, ())) for p in self._fitted_partitions()]
+        return [np.array(getattr(p.sets, field, ())) for p in self._partitions()]
 
 
 class MuFCMDiscretizer(_ClusteringDiscretizer):
@@ -74,7 +74,7 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
     """
 
     _method = "mufcm"
-    _encodings = (*FUZZY_ENCODINGS, "mu")
+    _sets = CauchySets.kind
 
     def __init__(
         self,
@@ -83,19 +83,13 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
         tol: float = 1e-6,
         max_iter: int = 1000,
         *,
-        encode: str = "membership",
+        encode: FuzzyEncode | Literal["mu"] = "membership",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
-        )
-        self.n_bins = n_bins
-        self.shoulders = shoulders
-        self.tol = tol
-        self.max_iter = max_iter
+        self._store_arguments(locals())
 
     @property
     def scales_(self) -> list[Floats]:
@@ -127,6 +121,9 @@ class FCMDiscretizer(_ClusteringDiscretizer):
     """
 
     _method = "fcm"
+    _sets = InverseDistanceSets.kind
+
+    m: float
 
     def __init__(
         self,
@@ -136,20 +133,13 @@ class FCMDiscretizer(_ClusteringDiscretizer):
         max_iter: int = 1000,
         m: float = 2.0,
         *,
-        encode: str = "membership",
+        encode: FuzzyEncode = "membership",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
-        )
-        self.n_bins = n_bins
-        self.shoulders = shoulders
-        self.tol = tol
-        self.max_iter = max_iter
-        self.m = m
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         return {**super()._parameters(), "m": check.real("m", self.m, 1, 100, "(]")}
@@ -170,28 +160,27 @@ class FuzzyCutDiscretizer(Discretizer):
     """
 
     _method = "fuzzy-cut"
-    _encodings = FUZZY_ENCODINGS
+    _sets = RampSets.kind
+
+    discretizer: Discretizer | None
+    overlap: str
 
     def __init__(
         self,
         discretizer: Discretizer | None = None,
         overlap: Literal["width", "deviation", "coverage", "entropy"] = "width",
         *,
-        encode: str = "membership",
+        encode: FuzzyEncode = "membership",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
-        )
-        self.discretizer = discretizer
-        self.overlap = overlap
+        self._store_arguments(locals())
 
     def _crisp(self) -> Discretizer:
         crisp: Any = MDLPDiscretizer() if self.discretizer is None else self.discretizer
-        if not isinstance(crisp, Discretizer) or "membership" in crisp._encodings:
+        if not is_method(crisp) or crisp._sets:
             wanted = "one of cutwise's crisp discretizers, such as MDLPDiscretizer()"
             raise TypeError(check.refusal("discretizer", wanted, crisp))
         return crisp
@@ -205,19 +194,14 @@ class FuzzyCutDiscretizer(Discretizer):
             or (crisp._is_supervised())
         )
 
-    def _special(self) -> Special:
-        return self._crisp().special if self.special is None else self.special
+    def _inherited(self, parameter: str) -> Any:
+        own = getattr(self, parameter)
+        return getattr(self._crisp(), parameter) if own is None else own
 
-    def _event(self, classes: tuple[Label, ...] | None) -> int | None:
-        return self._crisp()._event(classes) if self.pos_label is None else super()._event(classes)
+    def _harm(self) -> Harm | None:
+        return self._crisp()._harm()
 
-    def _harm_of_light_weights(self, total: float) -> str | None:
-        return self._crisp()._harm_of_light_weights(total)
-
-    def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
+    def _specs(self, names: Sequence[str]) -> list[Spec]:
         rules = ["width", "deviation", "coverage", "entropy"]
         own = {"method": self._method, "overlap": check.choice("overlap", self.overlap, rules)}
-        crisp = self._crisp()
-        if self.pos_label is not None:
-            crisp = clone(crisp).set_params(pos_label=self.pos_label)
-        return [{**own, "crisp": spec} for spec in crisp._specs(names, classes)]
+        return [{**own, "crisp": spec} for spec in self._crisp()._specs(names)]

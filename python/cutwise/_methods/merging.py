@@ -1,9 +1,8 @@
 """Methods that start from one interval per value and join neighbours."""
 
 from cutwise import _parameters as check
-from cutwise._methods.base import Missing, Special
 from cutwise._methods.supervised import SupervisedDiscretizer
-from cutwise._types import Label, Spec
+from cutwise._types import CrispEncode, Label, Missing, Spec, Special
 
 
 class ChiMergeDiscretizer(SupervisedDiscretizer):
@@ -21,6 +20,9 @@ class ChiMergeDiscretizer(SupervisedDiscretizer):
 
     _method = "chimerge"
 
+    alpha: float
+    min_expected: float
+
     def __init__(
         self,
         alpha: float = 0.05,
@@ -28,23 +30,13 @@ class ChiMergeDiscretizer(SupervisedDiscretizer):
         *,
         max_bins: int | None = None,
         min_bin_size: float | None = None,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )
-        self.alpha = alpha
-        self.min_expected = min_expected
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         return {
@@ -58,50 +50,8 @@ class KhiopsDiscretizer(SupervisedDiscretizer):
 
     _method = "khiops"
 
-    def __init__(
-        self,
-        *,
-        max_bins: int | None = None,
-        min_bin_size: float | None = None,
-        encode: str = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )
-
 
 class MODLDiscretizer(SupervisedDiscretizer):
     """Seeks the most probable partition under Boullé's prior. It leaves noise in one bin."""
 
     _method = "modl"
-
-    def __init__(
-        self,
-        *,
-        max_bins: int | None = None,
-        min_bin_size: float | None = None,
-        encode: str = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )

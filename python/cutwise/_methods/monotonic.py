@@ -1,14 +1,13 @@
 """Bins for scorecards, whose event rate follows a trend."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from sklearn.utils import ClassifierTags, Tags
 
 from cutwise import _parameters as check
-from cutwise._methods.base import HALF_COUNT_HARM, Missing, Special
+from cutwise._fitting.plan import HALF_COUNT_HARM, Harm
 from cutwise._methods.supervised import SupervisedDiscretizer
-from cutwise._types import Label, Spec
+from cutwise._types import CrispEncode, Label, Missing, Spec, Special
 
 
 class MonotonicDiscretizer(SupervisedDiscretizer):
@@ -26,44 +25,29 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
 
     _method = "monotonic"
 
+    trend: str
+
     def __init__(
         self,
         trend: Literal["auto", "ascending", "descending", "peak", "valley"] = "auto",
         *,
         max_bins: int | None = None,
         min_bin_size: float | None = 0.05,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )
-        self.trend = trend
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         trends = ["auto", "ascending", "descending", "peak", "valley"]
-        return {"trend": check.choice("trend", self.trend, trends)}
+        # The event's position is filled in once the classes are known.
+        return {"trend": check.choice("trend", self.trend, trends), "event": None}
 
-    def _harm_of_light_weights(self, total: float) -> str | None:
-        return HALF_COUNT_HARM
-
-    def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
-        if classes is not None and len(classes) > 2:
-            raise ValueError(
-                f"Only binary classification is supported: a trend in the event rate needs two "
-                f"classes, but y has {len(classes)}. Pass y == event, or use another method."
-            )
-        event = self._event(classes) or 0
-        return [{**spec, "event": event} for spec in super()._specs(names, classes)]
+    def _harm(self) -> Harm:
+        return Harm(HALF_COUNT_HARM)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

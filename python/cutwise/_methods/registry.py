@@ -45,7 +45,7 @@ class MethodInfo:
     @property
     def fuzzy(self) -> bool:
         """Whether it gives fuzzy sets."""
-        return "membership" in self.discretizer._encodings
+        return self.discretizer._sets is not None
 
     @property
     def picks_n_bins(self) -> bool:

@@ -3,9 +3,8 @@
 from typing import Literal
 
 from cutwise import _parameters as check
-from cutwise._methods.base import Missing, Special
 from cutwise._methods.supervised import SupervisedDiscretizer
-from cutwise._types import Label, Spec
+from cutwise._types import CrispEncode, Label, Missing, Spec, Special
 
 
 class MDLPDiscretizer(SupervisedDiscretizer):
@@ -27,28 +26,21 @@ class MDLPDiscretizer(SupervisedDiscretizer):
 
     _method = "mdlp"
 
+    criterion: str
+
     def __init__(
         self,
         criterion: Literal["fayyad-irani", "kononenko"] = "fayyad-irani",
         *,
         max_bins: int | None = None,
         min_bin_size: float | None = None,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )
-        self.criterion = criterion
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         rules = ["fayyad-irani", "kononenko"]
@@ -67,28 +59,21 @@ class GiniDiscretizer(SupervisedDiscretizer):
     _method = "gini"
     _tests_significance = False
 
+    p: int
+
     def __init__(
         self,
         p: int = 5,
         *,
         max_bins: int | None = None,
         min_bin_size: float | None = None,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )
-        self.p = p
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         return {"p": check.integer("p", self.p, 1, 10**9)}
@@ -99,27 +84,6 @@ class CAIMDiscretizer(SupervisedDiscretizer):
 
     _method = "caim"
     _tests_significance = False
-
-    def __init__(
-        self,
-        *,
-        max_bins: int | None = None,
-        min_bin_size: float | None = None,
-        encode: str = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )
 
 
 class ChiSplitDiscretizer(SupervisedDiscretizer):
@@ -133,28 +97,21 @@ class ChiSplitDiscretizer(SupervisedDiscretizer):
 
     _method = "chisplit"
 
+    alpha: float
+
     def __init__(
         self,
         alpha: float = 0.05,
         *,
         max_bins: int | None = None,
         min_bin_size: float | None = None,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )
-        self.alpha = alpha
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         return {"alpha": check.real("alpha", self.alpha, 0, 1, "()")}
@@ -165,24 +122,3 @@ class CorrelationDiscretizer(SupervisedDiscretizer):
 
     _method = "correlation"
     _tests_significance = False
-
-    def __init__(
-        self,
-        *,
-        max_bins: int | None = None,
-        min_bin_size: float | None = None,
-        encode: str = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        super().__init__(
-            max_bins=max_bins,
-            min_bin_size=min_bin_size,
-            encode=encode,
-            missing=missing,
-            special=special,
-            pos_label=pos_label,
-            n_jobs=n_jobs,
-        )

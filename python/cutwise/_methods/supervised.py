@@ -1,11 +1,13 @@
 """What the methods that look at the classes share."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from cutwise import _parameters as check
+from cutwise._fitting.plan import Harm
 from cutwise._methods.base import Discretizer
-from cutwise._types import Label, Spec
+from cutwise._types import CrispEncode, Label, Missing, Spec, Special
 
 
 class SupervisedDiscretizer(Discretizer):
@@ -23,17 +25,28 @@ class SupervisedDiscretizer(Discretizer):
     # Whether the method reads the total weight as the sample size.
     _tests_significance: ClassVar[bool] = True
 
-    def __init__(self, *, max_bins: int | None, min_bin_size: float | None, **shared: Any) -> None:
-        super().__init__(**shared)
-        self.max_bins = max_bins
-        self.min_bin_size = min_bin_size
+    max_bins: int | None
+    min_bin_size: float | None
+
+    def __init__(
+        self,
+        *,
+        max_bins: int | None = None,
+        min_bin_size: float | None = None,
+        encode: CrispEncode = "ordinal",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self._store_arguments(locals())
 
     def _is_supervised(self) -> bool:
         return True
 
-    def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
+    def _specs(self, names: Sequence[str]) -> list[Spec]:
         limits = self._limits()
-        return [{**spec, "limits": limits} for spec in super()._specs(names, classes)]
+        return [{"method": self._method, **self._parameters(), "limits": limits}] * len(names)
 
     def _limits(self) -> dict[str, float]:
         limits: dict[str, float] = {}
@@ -46,7 +59,6 @@ class SupervisedDiscretizer(Discretizer):
             limits["min_share"] = check.real(name, self.min_bin_size, 0, 1)
         return limits
 
-    def _harm_of_light_weights(self, total: float) -> str | None:
+    def _harm(self) -> Harm:
         # No method splits an interval of weight 1 or less, and shares sum to 1 but for rounding.
-        finds_few = self._tests_significance or total <= 1 + 1e-5
-        return "it will find few cuts" if finds_few else None
+        return Harm("it will find few cuts", math.inf if self._tests_significance else 1 + 1e-5)

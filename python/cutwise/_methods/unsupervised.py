@@ -1,15 +1,15 @@
 """Crisp methods that do not look at the classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._methods.base import Discretizer, Missing, Special
+from cutwise._methods.base import Discretizer
 from cutwise._partition.partition import MAX_BINS
-from cutwise._types import Label, Spec
+from cutwise._types import ByColumn, CrispEncode, Label, Missing, Spec, Special
 
 # The cost of clustering grows with the number of clusters.
 MAX_CLUSTERS = 1000
@@ -36,22 +36,21 @@ class EqualWidthDiscretizer(Discretizer):
 
     _method = "width"
 
+    n_bins: int
+    trim: float
+
     def __init__(
         self,
         n_bins: int = 5,
         trim: float = 0.0,
         *,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
-        )
-        self.n_bins = n_bins
-        self.trim = trim
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         return {
@@ -81,22 +80,21 @@ class EqualFrequencyDiscretizer(Discretizer):
 
     _method = "frequency"
 
+    n_bins: int
+    count: str
+
     def __init__(
         self,
         n_bins: int = 5,
         count: Literal["rows", "distinct"] = "rows",
         *,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
-        )
-        self.n_bins = n_bins
-        self.count = count
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         return {
@@ -122,20 +120,19 @@ class KMeansDiscretizer(Discretizer):
 
     _method = "kmeans"
 
+    n_bins: int
+
     def __init__(
         self,
         n_bins: int = 5,
         *,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
-        )
-        self.n_bins = n_bins
+        self._store_arguments(locals())
 
     def _parameters(self) -> Spec:
         return {"n_bins": check.integer("n_bins", self.n_bins, 1, MAX_CLUSTERS)}
@@ -160,24 +157,23 @@ class FixedDiscretizer(Discretizer):
 
     _method = "fixed"
 
+    cuts: ByColumn
+    closed: str
+
     def __init__(
         self,
-        cuts: Sequence[float] | Sequence[Sequence[float]] | Mapping[Any, Sequence[float]],
+        cuts: ByColumn,
         closed: Literal["left", "right"] = "left",
         *,
-        encode: str = "ordinal",
+        encode: CrispEncode = "ordinal",
         missing: Missing = "bin",
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        super().__init__(
-            encode=encode, missing=missing, special=special, pos_label=pos_label, n_jobs=n_jobs
-        )
-        self.cuts = cuts
-        self.closed = closed
+        self._store_arguments(locals())
 
-    def _specs(self, names: Sequence[str], classes: tuple[Label, ...] | None) -> list[Spec]:
+    def _specs(self, names: Sequence[str]) -> list[Spec]:
         closed = check.choice("closed", self.closed, ["left", "right"])
         entries = zip(names, check.per_column("cuts", self.cuts, names), strict=True)
         return [

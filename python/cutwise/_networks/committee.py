@@ -13,8 +13,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
+from cutwise._binning.binning import binning_of
 from cutwise._data.table import as_frame, as_matrix, column_names, read_table
-from cutwise._methods.base import Discretizer
+from cutwise._methods.base import Discretizer, is_method
 from cutwise._methods.registry import make_discretizer, methods
 from cutwise._networks.checks import read_new
 from cutwise._networks.classes import (
@@ -28,7 +29,7 @@ from cutwise._networks.classes import (
 from cutwise._networks.folds import stratified_folds
 from cutwise._networks.training import Network, Settings, check_size, train_opelm
 from cutwise._sklearn import check_columns
-from cutwise._types import Floats
+from cutwise._types import Floats, MethodName
 
 _N_FOLDS = 5
 # A member that equals the intercept must not beat it by rounding.
@@ -82,7 +83,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
 
     def __init__(
         self,
-        discretizer: Discretizer | str | None = None,
+        discretizer: Discretizer | MethodName | None = None,
         *,
         n_neurons: int = 100,
         alpha: float | Literal["loo"] = 0.0,
@@ -130,11 +131,11 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
 
     def _new_discretizer(self) -> Discretizer:
         given: Any = "mufcm" if self.discretizer is None else self.discretizer
-        if not isinstance(given, str | Discretizer):
+        if not (isinstance(given, str) or is_method(given)):
             wanted = "one of cutwise's discretizers, or a method's name"
             raise TypeError(check.refusal("discretizer", wanted, given))
         if isinstance(given, str):
-            given = make_discretizer(check.choice("discretizer", given, methods()))
+            given = patient_discretizer(check.choice("discretizer", given, methods()))
         discretizer = clone(given)
         if discretizer.missing == "propagate":
             discretizer.set_params(missing="bin")
@@ -156,11 +157,18 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         return tags
 
 
+def patient_discretizer(name: str) -> Discretizer:
+    """Among many folds, one will see fuzzy sets crawl for some thousands of iterations."""
+    discretizer = make_discretizer(name)
+    if hasattr(discretizer, "max_iter"):
+        discretizer.set_params(max_iter=10_000)
+    return discretizer
+
+
 def with_column_per_bin(discretizer: Discretizer) -> Discretizer:
     """Makes ``discretizer`` give a dense array of numbers that a network can weigh."""
     if discretizer.encode in ("ordinal", "label", "onehot"):
-        fuzzy = "membership" in discretizer._encodings
-        discretizer.set_params(encode="membership" if fuzzy else "onehot-dense")
+        discretizer.set_params(encode="membership" if discretizer._sets else "onehot-dense")
     return discretizer.set_output(transform="default")
 
 
@@ -198,8 +206,8 @@ def _blanked(X: Any, excluded: list[int]) -> Any:
 
 def _blocks(discretizer: Discretizer, X: Any) -> list[Floats]:
     """The discretizer's output for each input column."""
-    encoding = discretizer._encoding()
-    widths = [len(encoding.feature_names(*column)) for column in discretizer.partitions_.items()]
+    binning = binning_of(discretizer)
+    widths = [len(binning.output_names(name)) for name in binning.partitions]
     return np.hsplit(discretizer.transform(X), np.cumsum(widths)[:-1])
 
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from cutwise._config import effort
-from cutwise._kernels import kernels
+from cutwise._kernels import effort, kernels
 from cutwise._networks.layer import Layer
 from cutwise._networks.scaling import Scaling
 from cutwise._parameters import integer, is_integer, job_count, real, refusal

@@ -1,1 +1,1 @@
-"""What a method makes of one column. Everything downstream reads only this."""
+"""One column's bins, and the code that they give each value."""

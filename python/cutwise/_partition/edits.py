@@ -1,6 +1,5 @@
 """Changes to a partition. Each returns a new one, without counts if they would be stale."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Context, Decimal
@@ -8,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutwise._output.layout import Encoding
 from cutwise._partition.numbers import format_number, nearest_float32
 from cutwise._partition.partition import Partition
 from cutwise._partition.sets import RampSets
@@ -84,13 +82,3 @@ def with_names(partition: Partition, names: Mapping[int, str | None]) -> Partiti
     old = partition.names or [None] * partition.n_bins
     new = tuple(names.get(code, name) for code, name in enumerate(old))
     return replace(partition, names=new if any(new) else None)
-
-
-def repeated_name(partition: Partition) -> str | None:
-    """A text that two codes share, as a label or as the end of an output column's name."""
-    suffixes = Encoding("onehot", "bin").feature_names("", replace(partition, has_missing=True))
-    for texts in (partition.labels, [suffix[1:] for suffix in suffixes]):
-        text, count = Counter(texts).most_common(1)[0]
-        if count > 1:
-            return text
-    return None

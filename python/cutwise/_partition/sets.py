@@ -34,7 +34,7 @@ class RampSets:
 
 
 Sets = CauchySets | InverseDistanceSets | RampSets
-_KINDS: dict[str, type[Sets]] = {
+SET_KINDS: dict[str, type[Sets]] = {
     "cauchy": CauchySets,
     "inverse-distance": InverseDistanceSets,
     "ramps": RampSets,
@@ -49,4 +49,4 @@ def sets_from_dict(fields: dict[str, Any]) -> Sets:
     arguments: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
     }
-    return _KINDS[arguments.pop("kind")](**arguments)
+    return SET_KINDS[arguments.pop("kind")](**arguments)

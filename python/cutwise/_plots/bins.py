@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._analysis import measures
-from cutwise._analysis.fitted import ColumnKey, as_fitted
+from cutwise._binning.binning import binning_of
 from cutwise._partition.numbers import format_number
 from cutwise._partition.partition import Partition
 from cutwise._plots import canvas
-from cutwise._types import Floats
+from cutwise._types import ColumnKey, Floats
 
 _MAX_LABEL = 26
 # The room that a character and a line of small text take, in points.
@@ -52,8 +52,7 @@ def woe(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
 
 def shares(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
     """Each bin's share of the weight, stacked by class."""
-    name = as_fitted(fitted)._column_name(column)
-    partition = fitted.partitions_[name]
+    name, partition = binning_of(fitted).column(column)
     counts = measures.known_counts(name, partition)
     ax, codes, x = _bin_axes(ax, name, partition)
     heights = counts[codes].T / counts.sum()
@@ -69,8 +68,7 @@ def shares(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> A
 def _two_classes(
     fitted: Any, column: ColumnKey | None, what: str
 ) -> tuple[str, Partition, Floats, int]:
-    name = as_fitted(fitted)._column_name(column)
-    partition = fitted.partitions_[name]
+    name, partition = binning_of(fitted).column(column)
     if partition.event is None:
         found = f"{len(partition.classes)} classes" if partition.classes else "no class labels"
         raise ValueError(f"{what} needs two classes, but column {name!r} was fitted with {found}")

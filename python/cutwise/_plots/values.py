@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._analysis import samples
-from cutwise._analysis.fitted import ColumnKey, as_fitted
-from cutwise._config import effort
-from cutwise._data.rows import Rows
-from cutwise._output.arrays import set_degrees
+from cutwise._binning.binning import binning_of
+from cutwise._binning.samples import Data, read_sample
+from cutwise._data.target import Target
+from cutwise._encodings.memberships import set_degrees
+from cutwise._kernels import effort
+from cutwise._partition.codes import codes_of
 from cutwise._partition.partition import Partition
 from cutwise._partition.sets import CauchySets, RampSets
 from cutwise._plots import canvas
 from cutwise._plots.bins import short_cuts
-from cutwise._types import Column, Floats
+from cutwise._types import Column, ColumnKey, Floats
 
 _N_BARS = 60
 # Beyond this, matplotlib's own arithmetic overflows.
@@ -47,22 +48,14 @@ def histogram(
     ax
         The matplotlib axes to draw on.
     """
-    name = as_fitted(fitted)._column_name(column)
-    (values,), rows = read_sample(fitted, [name], X, y, sample_weight)
-    return draw_histogram(canvas.axes_or_new(ax), name, fitted.partitions_[name], values, rows)
+    binning = binning_of(fitted)
+    name, partition = binning.column(column)
+    (values,), rows = read_sample(binning, Data(X, y, sample_weight), [name])
+    return draw_histogram(canvas.axes_or_new(ax), name, partition, values, rows)
 
 
-def read_sample(
-    fitted: Any, names: list[str], X: Any, y: Any, sample_weight: Any
-) -> tuple[list[Column], Rows]:
-    columns = samples.read_columns(fitted, X, names)
-    labelled = any(fitted.partitions_[name].classes for name in names)
-    n_rows = len(columns[0])
-    return columns, samples.read_sample_rows(fitted, X, y, sample_weight, n_rows, labelled=labelled)
-
-
-def draw_histogram(ax: Any, name: str, partition: Partition, values: Column, rows: Rows) -> Any:
-    codes, x = samples.codes_of(partition, values), values.astype(float)
+def draw_histogram(ax: Any, name: str, partition: Partition, values: Column, rows: Target) -> Any:
+    codes, x = codes_of(partition, values), values.astype(float)
     weights = np.ones(len(x)) if rows.weights is None else rows.weights
     ordinary = (codes < partition.n_bins) & (np.abs(x) < _LARGEST) & (weights > 0)
     edges = _bar_edges(x[ordinary], partition.cuts)
@@ -152,8 +145,7 @@ def memberships(
     ax
         The matplotlib axes to draw on.
     """
-    name = as_fitted(fitted)._column_name(column)
-    partition = fitted.partitions_[name]
+    name, partition = binning_of(fitted).column(column)
     sets = partition.sets
     if sets is None:
         raise ValueError(f"column {name!r} has crisp bins, not fuzzy sets. Plot its histogram.")

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise import _parameters as check
-from cutwise._analysis.fitted import ColumnKey, as_fitted
+from cutwise._binning.binning import binning_of
+from cutwise._binning.samples import Data, read_sample
 from cutwise._extras import require
 from cutwise._partition.partition import Partition
 from cutwise._plots import bins, values
+from cutwise._types import ColumnKey
 
 MAX_PANELS = 200
 _FROM_THE_FIT: dict[str, Callable[..., Any]] = {
@@ -51,9 +53,10 @@ def grid(
     axes
         Matplotlib axes to draw on, at least one per column.
     """
-    binned = as_fitted(fitted).partitions_
+    binning = binning_of(fitted)
+    binned = binning.partitions
     chosen = [columns] if isinstance(columns, str | int) else columns
-    names = list(binned) if chosen is None else [fitted._column_name(key) for key in chosen]
+    names = list(binned) if chosen is None else [binning.column(key)[0] for key in chosen]
     if not 0 < len(names) <= MAX_PANELS:
         raise ValueError(
             f"a grid shows from 1 to {MAX_PANELS} columns, got {len(names)}. Choose some with "
@@ -66,7 +69,7 @@ def grid(
     if kind == "histogram":
         if X is None:
             raise ValueError('kind="histogram" needs the data. Pass X.')
-        sample, rows = values.read_sample(fitted, names, X, y, sample_weight)
+        sample, rows = read_sample(binning, Data(X, y, sample_weight), names)
     kinds = {name: kind or _default_kind(binned[name]) for name in names}
     if axes is None:
         with_bars = [name for name in names if kinds[name] in ("event_rate", "woe", "shares")]
@@ -81,7 +84,7 @@ def grid(
             if kind == "histogram":
                 values.draw_histogram(ax, name, binned[name], sample[position], rows)
             else:
-                _FROM_THE_FIT[kinds[name]](fitted, name, ax=ax)
+                _FROM_THE_FIT[kinds[name]](binning, name, ax=ax)
     except ValueError:
         # A notebook would show the half-drawn figure under the error.
         if axes is None:

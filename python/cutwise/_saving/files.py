@@ -5,15 +5,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from cutwise._analysis.fitted import as_fitted
 from cutwise._drafts import draft_of
+from cutwise._methods.base import Discretizer
 from cutwise._saving.document import FORMAT, VERSION, from_document, to_document
 from cutwise._saving.fields import DamagedError
 
 MAX_FILE_BYTES = 2**28
 
 
-def save(fitted: Any, path: str | os.PathLike[str]) -> None:
+def save(fitted: Discretizer, path: str | os.PathLike[str]) -> None:
     """Write a fitted discretizer as JSON. If that fails, an older file stays whole.
 
     Examples
@@ -25,15 +25,14 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
     ...     load(pathlib.Path(folder, "bins.json")).cuts_
     [array([0.15])]
     """
-    text = _layout(to_document(as_fitted(fitted))) + "\n"
-    # The escape of a lone surrogate, which UTF-8 lacks, is also JSON's.
-    data = text.encode("utf-8", errors="backslashreplace")
-    if len(data) > MAX_FILE_BYTES:
-        raise ValueError(
-            f"the file would have {len(data):,} bytes, above the limit of {MAX_FILE_BYTES:,}. "
-            "Use fewer bins, columns or classes."
-        )
     try:
+        # The escape of a lone surrogate, which UTF-8 lacks, is also JSON's.
+        data = f"{_layout(to_document(fitted))}\n".encode(errors="backslashreplace")
+        if len(data) > MAX_FILE_BYTES:
+            raise ValueError(
+                f"the file would have {len(data):,} bytes, above the limit of {MAX_FILE_BYTES:,}. "
+                "Use fewer bins, columns or classes."
+            )
         from_document(json.loads(data))
     except DamagedError as error:
         raise ValueError(f"this discretizer could not be loaded again: {error}") from None
@@ -44,7 +43,7 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> Discretizer:
     """Read a discretizer that `save` wrote. No code from the file is run.
 
     Raises

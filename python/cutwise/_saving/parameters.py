@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._analysis.fitted import FittedColumns
+from cutwise._methods.base import Discretizer
 from cutwise._methods.registry import methods
+from cutwise._methods.table import TableDiscretizer
 from cutwise._saving.fields import DamagedError, Node, spell_number
-from cutwise._table.discretizer import TableDiscretizer
 
 _MAX_DEPTH = 16
 
@@ -45,7 +45,7 @@ def _write(name: str, value: Any) -> Any:
         return int(value)
     if isinstance(value, Real) and not math.isnan(value):
         return float(value) if math.isfinite(value) else {"number": spell_number(float(value))}
-    if isinstance(value, FittedColumns):
+    if isinstance(value, Discretizer):
         return write_estimator(value)
     if isinstance(value, Mapping):
         # A list of pairs, because the keys of a JSON object cannot be column positions.

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._data.labels import MAX_CLASSES
-from cutwise._methods.fitting import MAX_SPECIAL
-from cutwise._partition.edits import repeated_name
-from cutwise._partition.partition import MAX_BINS, Partition
+from cutwise._partition.partition import MAX_BINS, MAX_SPECIAL, Partition
 from cutwise._partition.sets import CauchySets, InverseDistanceSets, RampSets, Sets, sets_to_dict
 from cutwise._saving.fields import Node, spell_number
 from cutwise._types import Floats, Label
@@ -75,7 +73,7 @@ def read_partition(node: Node) -> tuple[str, Partition]:
         items = fields["names"].items(partition.n_bins)
         names = tuple(None if item.value is None else item.text() for item in items)
         partition = replace(partition, names=names)
-        is_usable = "" not in names and repeated_name(partition) is None
+        is_usable = "" not in names and partition._repeated_name is None
         fields["names"].require(is_usable, "distinct, and not empty")
     return fields["column"].text(), partition
 

@@ -15,9 +15,8 @@ from sklearn import get_config, preprocessing
 from sklearn.utils import assert_all_finite, resample
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cutwise._config import effort
-from cutwise._kernels import kernels
-from cutwise._sklearn import csr_type
+from cutwise._kernels import effort, kernels
+from cutwise._sklearn import bins_per_column, csr_type, set_one_hot_encoder, validate_parameters
 from cutwise._types import Effort, Floats
 from cutwise.compat._edges import NARROWEST_BIN, Sample
 from cutwise.compat._layout import Array, packed, runs, take_rows
@@ -47,7 +46,7 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
         if sample_weight is not None:
             # What weights do to the edges differs from one scikit-learn to the next.
             return super().fit(X, y, sample_weight)
-        self._validate_params()
+        validate_parameters(self)
         rows = self._subsample(validate_data(self, X, dtype="numeric"))
         if not _is_exact_as_float(rows) or not self._fit_on_kernels(rows):
             super().fit(rows)
@@ -91,7 +90,7 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
 
     def _fit_on_kernels(self, rows: Array) -> bool:
         """Does nothing and returns False if arithmetic on the values could overflow."""
-        n_bins = self._validate_n_bins(rows.shape[1])
+        n_bins = bins_per_column(self, rows.shape[1])
         sample = Sample(rows, _effort(rows.size))
         ends = sample.ends()
         if rows.dtype.kind == "f" and np.abs(ends).max() > np.sqrt(np.finfo(rows.dtype).max):
@@ -118,11 +117,12 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
         self.bin_edges_ = kept
         self.n_bins_ = np.array([len(own) - 1 for own in self.bin_edges_])
         if self.encode != "ordinal":
-            self._encoder = preprocessing.OneHotEncoder(
+            encoder = preprocessing.OneHotEncoder(
                 categories=list(map(np.arange, self.n_bins_)),
                 sparse_output=self.encode == "onehot",
                 dtype=self.dtype or dtype,
-            ).fit(np.zeros((1, len(kept))))
+            )
+            set_one_hot_encoder(self, encoder.fit(np.zeros((1, len(kept)))))
 
     def _one_hot(self, numbers: Array) -> Any:
         n_rows, n_columns = numbers.shape

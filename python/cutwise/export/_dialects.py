@@ -5,8 +5,8 @@ from collections.abc import Callable
 from decimal import Context, Decimal
 from typing import ClassVar
 
+from cutwise._encodings.engine import Branches, Engine, Function
 from cutwise._extras import require
-from cutwise.export._engine import Branches, Engine, Function
 
 # Columns are qualified, as SQLite would read an unknown "name" as text, and other engines
 # could take it for the output column of that name.

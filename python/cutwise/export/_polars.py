@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._methods.base import Discretizer
-from cutwise._output.codes import greatest_code
+from cutwise._binning.binning import Binning, binning_of
+from cutwise._encodings.engine import Branches, Engine, Expr, Function
 from cutwise._partition.numbers import nearest_float32
-from cutwise.export._engine import Branches, Engine, Expr, Function
-from cutwise.export._outputs import Output, outputs, selection
+from cutwise._types import Encode
+from cutwise.export._outputs import Output, outputs
 
 
 def to_polars(
-    fitted: Any, *, encode: str | None = None, keep: Sequence[str] | None = None
+    fitted: Any, *, encode: Encode | None = None, keep: Sequence[str] | None = None
 ) -> list[Any]:
     """A Polars expression for each output column of ``transform``, in the same type.
 
@@ -39,33 +39,29 @@ def to_polars(
     >>> people.lazy().select(to_polars(fitted)).collect()["age"].to_list()
     [0, 1, 2]
     """
-    selected, engine = selection(fitted, keep), _Polars()
-    found = outputs(fitted, engine, encode, selected)
-    return [engine.typed(output, fitted).alias(output.name) for output in found]
+    binning, engine = binning_of(fitted).encoded_as(encode), _Polars()
+    found = outputs(binning, engine, keep)
+    return [engine.typed(output, binning).alias(output.name) for output in found]
 
 
 class _Polars(Engine):
     def __init__(self) -> None:
         self.pl = import_module("polars")
 
-    def typed(self, output: Output, fitted: Any) -> Expr:
-        encoding, pl = output.encoding, self.pl
-        if encoding is None or encoding.kind not in ("ordinal", "label"):
+    def typed(self, output: Output, binning: Binning) -> Expr:
+        if not output.is_binned:
             return output.expression
-        partition = fitted.partitions_[output.source]
-        if encoding.kind == "label":
-            labels = partition.labels
-            return output.expression.cast(
-                pl.Enum([labels[c] for c in encoding.shown_codes(partition)])
-            )
+        name, pl = output.source, self.pl
+        partition, encoding = binning.partitions[name], binning.setups[name].encoding
+        if encoding.is_categorical:
+            labels = np.array(partition.labels, dtype=object)[encoding.shown_codes(partition)]
+            return output.expression.cast(pl.Enum(labels.tolist()))
+        dtype = encoding.integer_type(binning.code_type(name))
+        if dtype is None or encoding.is_wide:
+            return output.expression
         if encoding.missing == "propagate":
             return output.expression.cast(pl.Float64).fill_null(np.nan)
-        # An array has one type for all its columns, and a table one for each.
-        peers = [*fitted.partitions_.values()] if isinstance(fitted, Discretizer) else [partition]
-        greatest = greatest_code(peers, with_missing=encoding.missing != "error")
-        return output.expression.cast(
-            getattr(pl, f"UInt{8 * np.min_scalar_type(greatest).itemsize}")
-        )
+        return output.expression.cast(getattr(pl, f"UInt{8 * dtype.itemsize}"))
 
     def column(self, name: str) -> Expr:
         # Polars reads such names as patterns, so they need a pattern that matches them alone.

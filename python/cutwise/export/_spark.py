@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from cutwise.export._engine import Branches, Engine, Expr, Function
-from cutwise.export._outputs import outputs, selection
+from cutwise._binning.binning import binning_of
+from cutwise._encodings.engine import Branches, Engine, Expr, Function
+from cutwise._types import Encode
+from cutwise.export._outputs import outputs
 from cutwise.export._sql import refuse_names_alike
 
 
 def to_spark(
-    fitted: Any, *, encode: str | None = None, keep: Sequence[str] | None = None
+    fitted: Any, *, encode: Encode | None = None, keep: Sequence[str] | None = None
 ) -> list[Any]:
     """A native PySpark column for each output column of ``transform``, for ``select``.
 
@@ -27,8 +29,7 @@ def to_spark(
         Columns to select unchanged, before the binned ones. By default those that a
         `TableDiscretizer` passes through, in their places.
     """
-    selected = selection(fitted, keep)
-    found = outputs(fitted, _Spark(), encode, selected)
+    found = outputs(binning_of(fitted).encoded_as(encode), _Spark(), keep)
     refuse_names_alike(found, "spark")
     return [output.expression.alias(output.name) for output in found]
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from cutwise import _parameters as check
-from cutwise._analysis.fitted import as_fitted
+from cutwise._binning.binning import binning_of
+from cutwise._types import Encode
 from cutwise.export._dialects import DIALECTS, TABLE_ALIAS
-from cutwise.export._outputs import Output, outputs, selection
+from cutwise.export._outputs import Output, outputs
 
 _MAX_POSTGRES_NAME_BYTES = 63
 
@@ -16,7 +17,7 @@ def to_sql(
     table: str | Sequence[str],
     dialect: str = "duckdb",
     *,
-    encode: str | None = None,
+    encode: Encode | None = None,
     keep: Sequence[str] | None = None,
 ) -> str:
     """A SELECT statement that gives the columns of ``transform``. It needs the ``sql`` extra.
@@ -48,28 +49,7 @@ def to_sql(
       END AS "x0"
     FROM "people" AS t
     """
-    return _statement(fitted, table, dialect, encode, selection(fitted, keep))
-
-
-def select(
-    fitted: Any,
-    table: str | Sequence[str],
-    dialect: str,
-    encode: str | None,
-    columns: Sequence[str],
-) -> str:
-    """The statement for a table with these columns, of which the binned ones are replaced."""
-    binned = as_fitted(fitted).partitions_
-    return _statement(fitted, table, dialect, encode, [(name, name in binned) for name in columns])
-
-
-def _statement(
-    fitted: Any,
-    table: str | Sequence[str],
-    dialect: str,
-    encode: str | None,
-    selected: Sequence[tuple[str, bool]],
-) -> str:
+    binning = binning_of(fitted).encoded_as(encode)
     engine = DIALECTS[check.choice("dialect", dialect, DIALECTS)]()
     parts = table.split(".") if isinstance(table, str) else table
     wanted = 'a name such as "loans" or "sales.loans", or a tuple of its parts'
@@ -77,7 +57,7 @@ def _statement(
         raise TypeError(check.refusal("table", wanted, table))
     if not parts or not all(parts):
         raise ValueError(check.refusal("table", wanted, table))
-    found = outputs(fitted, engine, encode, selected)
+    found = outputs(binning, engine, keep)
     refuse_names_alike(found, dialect)
     items = ",\n".join(f"  {o.expression} AS {engine.identifier(o.name)}" for o in found)
     return f"SELECT\n{items}\nFROM {'.'.join(map(engine.identifier, parts))} AS {TABLE_ALIAS}"

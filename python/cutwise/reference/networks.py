@@ -1,11 +1,10 @@
 """ELM and OP-ELM in plain numpy. The inputs are standardised, and the layer is already drawn."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cutwise._networks.layer import Layer
 from cutwise._types import Effort, Floats
 
 # The output weights, the intercept and the ridge penalty.
@@ -19,6 +18,16 @@ _MIN_SLACK = 1e-9
 _MIN_VARIANCE = 1e-18
 _MIN_SQUARED_LENGTH = 1e-10
 _MIN_CORRELATION = 1e-10
+
+
+class Layer(Protocol):
+    """The hidden neurons, in this order: linear, tanh, Gaussian."""
+
+    linear: list[int]
+    weights: Floats
+    biases: Floats
+    centers: Floats
+    widths: Floats
 
 
 def hidden_outputs(layer: Layer, inputs: Floats) -> Floats:

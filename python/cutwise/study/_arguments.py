@@ -9,10 +9,9 @@ from sklearn.base import clone
 
 from cutwise import _parameters as check
 from cutwise._data.table import as_frame, as_matrix
-from cutwise._methods.base import Discretizer
-from cutwise._methods.registry import make_discretizer
+from cutwise._methods.base import is_method
 from cutwise._networks.classes import ClassCodes, read_classes
-from cutwise._networks.committee import with_column_per_bin
+from cutwise._networks.committee import patient_discretizer, with_column_per_bin
 
 
 class DataSet(NamedTuple):
@@ -89,14 +88,14 @@ def _named_methods(methods: Any) -> dict[str, Any]:
 
 
 def _name(method: Any) -> str:
-    if isinstance(method, Discretizer):
+    if is_method(method):
         return method._method
     return "raw" if method is None else method if isinstance(method, str) else type(method).__name__
 
 
 def _estimator(method: Any) -> Any:
     if isinstance(method, str):
-        return with_column_per_bin(make_discretizer(method))
+        return with_column_per_bin(patient_discretizer(method))
     is_transformer = hasattr(method, "transform") and hasattr(method, "get_params")
     if method is not None and (isinstance(method, type) or not is_transformer):
         wanted = "a method's name, a transformer such as MDLPDiscretizer(), or None"

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 
-from cutwise._analysis.fitted import FittedColumns
-from cutwise._analysis.samples import read_columns
-from cutwise._config import effort
+from cutwise._binning.binning import binning_of
+from cutwise._binning.samples import Data, read_sample
 from cutwise._data.table import as_frame
+from cutwise._methods.base import Discretizer
 from cutwise._networks.classes import ClassCodes
 from cutwise._networks.committee import CommitteeClassifier
 from cutwise._networks.folds import Rows
-from cutwise._output.arrays import checked_codes
+from cutwise._partition.codes import codes_of
 from cutwise.study._arguments import DataSet
 
 
@@ -83,9 +83,10 @@ def _seeded(estimator: Any, seed: int) -> Any:
 
 def _patterns(discretizer: Any, X: Any) -> NDArray[Any]:
     """Each row's bins. Fuzzy sets count by their crisp cuts, other transformers by their output."""
-    if isinstance(discretizer, FittedColumns):
-        columns = read_columns(discretizer, X, list(discretizer.partitions_))
-        return checked_codes(discretizer.partitions_, columns, "bin", effort(1, 0))
+    if isinstance(discretizer, Discretizer):
+        binning = binning_of(discretizer)
+        columns, _ = read_sample(binning, Data(X), [*binning.partitions], with_target=False)
+        return np.column_stack([*map(codes_of, binning.partitions.values(), columns)])
     output = discretizer.transform(X)
     return np.asarray(output.toarray() if sparse.issparse(output) else output)
 

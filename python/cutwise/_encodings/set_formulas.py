@@ -9,8 +9,8 @@ from functools import reduce
 from itertools import pairwise
 from operator import add, or_
 
+from cutwise._encodings.engine import Engine, Expr
 from cutwise._partition.sets import CauchySets, InverseDistanceSets, RampSets, Sets
-from cutwise.export._engine import Engine, Expr
 
 # Each membership mentions every set, so the expressions grow with the square of their number.
 MAX_SETS = 100

@@ -2,29 +2,26 @@
 
 import reprlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._config import effort
+from cutwise._data.columns import refuse_missing
 from cutwise._data.labels import MAX_CLASSES, NotClassesError, sort_classes
-from cutwise._data.rows import MAX_OPTIONAL_CLASSES, read_rows
+from cutwise._data.schema import Schema
 from cutwise._data.summary import Summary
-from cutwise._data.table import Table
-from cutwise._kernels import kernels
-from cutwise._output.arrays import refuse_missing
-from cutwise._output.codes import compute_codes
-from cutwise._partition.numbers import nearest_float32
+from cutwise._data.table import Input, Table
+from cutwise._data.target import MAX_OPTIONAL_CLASSES, read_target
+from cutwise._fitting.plan import Plan
+from cutwise._kernels import effort, kernels
+from cutwise._partition.codes import codes_of
+from cutwise._partition.numbers import in_type_of
 from cutwise._partition.partition import Partition
 from cutwise._types import Column, Label
 
 DEFAULT_MAX_CELLS = 65_536
 UNLIMITED_CELLS = 2**32
-
-
-def checked_max_cells(max_cells: Any) -> int:
-    return check.integer("max_cells", max_cells, 2, 10**8)
 
 
 class Zone(NamedTuple):
@@ -73,6 +70,16 @@ class Survey(NamedTuple):
     # In a pass that counts the bins, the columns to read. Their codes stand in for their values.
     partitions: dict[str, Partition] | None = None
 
+    @classmethod
+    def of(cls, plan: Plan, max_cells: Any) -> Self:
+        plan.check_target()
+        tasks = {
+            name: ColumnTask(own.special, own.setup.encoding.missing == "error", own.needs_labels)
+            for names, own in plan.groups
+            for name in names
+        }
+        return cls(tasks, check.integer("max_cells", max_cells, 2, 10**8), plan.n_jobs)
+
     @property
     def names(self) -> list[str]:
         return list(self.partitions or self.zones or self.tasks)
@@ -81,8 +88,11 @@ class Survey(NamedTuple):
     def needs_labels(self) -> bool:
         return any(task.needs_labels for task in self.tasks.values())
 
+    def tally_part(self, schema: Schema, given: Input, y: Any, sample_weight: Any) -> Tally | None:
+        return self.tally(schema.read(given, self.names), *schema.roles(given, y, sample_weight))
+
     def tally(self, table: Table, y: Any, sample_weight: Any) -> Tally | None:
-        rows = read_rows(y, sample_weight, table.n_rows, needs_labels=self.needs_labels)
+        rows = read_target(y, sample_weight, table.n_rows, needs_labels=self.needs_labels)
         if rows.n_weighted == 0:
             return None
         by_name = dict(zip(table.names, table.columns, strict=True))
@@ -129,10 +139,8 @@ class Survey(NamedTuple):
 
     def _kernel_input(self, name: str, column: Column) -> tuple[str, Column, Sequence[float]]:
         if self.partitions is not None:
-            codes = compute_codes([self.partitions[name]], [column], effort(1, 0))
-            return name, codes[:, 0].astype(np.float64), []
-        special = self.tasks[name].special
-        return name, column, [*map(nearest_float32, special)] if column.itemsize == 4 else special
+            return name, codes_of(self.partitions[name], column).astype(np.float64), []
+        return name, column, in_type_of(column, self.tasks[name].special)
 
     def _zones_of(self, name: str) -> Sequence[Zone]:
         return [Zone(-np.inf, np.inf, self.max_cells)] if self.zones is None else self.zones[name]

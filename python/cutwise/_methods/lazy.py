@@ -1,15 +1,16 @@
 """Transforms a Dask collection part by part, when it is computed."""
 
 import sys
-from contextlib import AbstractContextManager
 from copy import copy
+from functools import wraps
 from typing import Any
 
 import numpy as np
 import sklearn
 from sklearn.utils.validation import check_is_fitted
 
-from cutwise._config import config_context, use_reference
+from cutwise._config import config_context, current_backend
+from cutwise._sklearn import forget_output
 
 
 def is_dask(X: Any) -> bool:
@@ -33,11 +34,6 @@ def _is_instance(X: Any, module: str, name: str) -> bool:
     return isinstance(X, getattr(sys.modules.get(module), name, ()))
 
 
-def backend_like_client(reference: bool) -> AbstractContextManager[None]:
-    """A worker does not inherit the caller's `config_context`."""
-    return config_context(backend="numpy" if reference else "rust")
-
-
 def no_rows(X: Any) -> Any:
     """An in-memory table with the columns and types of the collection."""
     if is_dask_array(X):
@@ -55,7 +51,18 @@ def whole_rows(array: Any) -> Any:
     return array.rechunk({1: -1})
 
 
-def transform_lazily(estimator: Any, X: Any) -> Any:
+def lazy_for_dask(estimator_class: Any) -> None:
+    """Wraps ``transform`` outside scikit-learn's wrapper, which would collect a lazy result."""
+    transform = estimator_class.transform
+
+    @wraps(transform)
+    def dispatch(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+        return _transform_lazily(self, X) if is_dask(X) else transform(self, X, *args, **kwargs)
+
+    estimator_class.transform = dispatch
+
+
+def _transform_lazily(estimator: Any, X: Any) -> Any:
     """A dataframe gives a dataframe and an array an array, whatever ``set_output`` says."""
     check_is_fitted(estimator)
     is_frame = is_dask_frame(X)
@@ -76,16 +83,16 @@ class _PartTransform:
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = copy(estimator)
-        self.estimator._forget_stream()
-        vars(self.estimator).pop("_sklearn_output_config", None)
+        self.estimator._stream = None
+        forget_output(self.estimator)
         # Dask runs the parts side by side.
         self.estimator.n_jobs = 1
         self.output = "default"
-        self.reference = use_reference()
+        self.backend = current_backend()
 
     def __call__(self, part: Any) -> Any:
         with (
-            backend_like_client(self.reference),
+            config_context(backend=self.backend),
             sklearn.config_context(transform_output=self.output),
         ):
             return self.estimator.transform(part)

@@ -19,7 +19,7 @@ MAX_OPTIONAL_CLASSES = 500
 _MAX_ROWS = 2**32 - 1
 
 
-class Rows(NamedTuple):
+class Target(NamedTuple):
     codes: NDArray[np.uint16] | None
     classes: tuple[Label, ...] | None
     weights: Floats | None
@@ -30,8 +30,12 @@ class Rows(NamedTuple):
     def for_kernel(self) -> tuple[NDArray[np.uint16] | None, int, Floats | None]:
         return self.codes, len(self.classes) if self.classes else 1, self.weights
 
+    def ignored(self) -> "Target":
+        """The weights alone."""
+        return self._replace(codes=None, classes=None)
 
-def read_rows(y: Any, sample_weight: Any, n_rows: int, *, needs_labels: bool) -> Rows:
+
+def read_target(y: Any, sample_weight: Any, n_rows: int, *, needs_labels: bool) -> Target:
     if n_rows > _MAX_ROWS:
         raise ValueError(
             f"X has {n_rows:,} rows, above the limit of {_MAX_ROWS:,} for one call. "
@@ -47,7 +51,7 @@ def read_rows(y: Any, sample_weight: Any, n_rows: int, *, needs_labels: bool) ->
     if labels is not None and 0 < n_weighted < n_rows:
         labels = _without_weightless_classes(labels, weights)
     codes, classes = (None, None) if labels is None else labels
-    return Rows(codes, classes, weights, n_weighted, n_rows if weights is None else weights.sum())
+    return Target(codes, classes, weights, n_weighted, n_rows if weights is None else weights.sum())
 
 
 def _labels_if_classes(y: Any, n_rows: int) -> Labels | None:

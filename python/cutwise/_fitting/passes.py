@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from cutwise._fitting.tally import UNLIMITED_CELLS, Survey, Tally, Zone
 from cutwise._partition.partition import Partition
-from cutwise._streaming.tally import UNLIMITED_CELLS, Survey, Tally, Zone
 
 MAX_COARSENESS = 0.001
 # With this many, a pass resolves at least 6 of a value's 64 bits, which bounds the passes.
@@ -17,10 +17,7 @@ _MIN_ZONE_CELLS = 64
 Read = Callable[[Survey], Tally | None]
 
 
-def fine_tally(read: Read, survey: Survey) -> Tally:
-    tally = read(survey)
-    if tally is None:
-        raise ValueError("there are no rows with a weight above zero, so there is nothing to fit")
+def with_fine_cells(tally: Tally, read: Read, survey: Survey) -> Tally:
     while heavy := _heavy_cells(tally, survey.max_cells):
         zones = {name: tuple(cells.values()) for name, cells in heavy.items()}
         tally = _split_cells(tally, heavy, _read_again(read, survey._replace(zones=zones), tally))
@@ -40,7 +37,7 @@ def with_exact_counts(
         partition, (codes,) = partitions[name], column.summaries
         if partition.classes is None:
             codes = codes.without_classes()
-        counts = np.zeros((len(partition.labels), codes.aside.shape[1]))
+        counts = np.zeros((partition._n_codes, codes.aside.shape[1]))
         counts[np.repeat(codes.lows.astype(int), np.diff(codes.starts)), codes.classes] = (
             codes.weights
         )

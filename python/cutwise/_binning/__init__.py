@@ -1,0 +1,1 @@
+"""A fitted table of bins, as one value that encodes frames and can be edited."""

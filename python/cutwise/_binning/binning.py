@@ -1,0 +1,214 @@
+"""A fitted table of bins. It is the only code that encodes a table."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self, get_args
+
+import numpy as np
+from scipy import sparse
+
+from cutwise import _parameters as check
+from cutwise._binning import frames
+from cutwise._data.columns import refuse_missing
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input, as_frame, as_matrix
+from cutwise._encodings import ENCODINGS
+from cutwise._encodings.base import Coded, Encoding
+from cutwise._kernels import effort
+from cutwise._messages import list_names
+from cutwise._partition.codes import code_type, compute_codes
+from cutwise._partition.partition import Partition
+from cutwise._types import Column, ColumnKey, Floats, Missing
+
+
+class Setup(NamedTuple):
+    """What a column's discretizer still says once the column is fitted."""
+
+    method: str
+    # The kind of fuzzy sets that the method gives, if any.
+    sets: str | None
+    encoding: Encoding
+    pos_label: Any
+
+
+def checked_encoding(sets: str | None, encode: Any, missing: Any, name: str = "encode") -> Encoding:
+    choices = [key for key, encoding in ENCODINGS.items() if sets in encoding.sets]
+    encoding = ENCODINGS[check.choice(name, encode, choices)]
+    return encoding(check.choice("missing", missing, get_args(Missing)))
+
+
+class _Batch(NamedTuple):
+    """Columns that share an encoding and a type of code, and so one call of the kernels."""
+
+    names: list[str]
+    encoding: Encoding
+    code_type: np.dtype[Any]
+    partitions: list[Partition]
+    prepared: list[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Binning:
+    # The estimator's class, for messages and titles.
+    title: str
+    schema: Schema
+    # Both have an entry for each binned column, in table order.
+    partitions: Mapping[str, Partition]
+    setups: Mapping[str, Setup]
+    n_jobs: int | None
+
+    def __post_init__(self) -> None:
+        for field in ("partitions", "setups"):
+            object.__setattr__(self, field, MappingProxyType(dict(getattr(self, field))))
+
+    def column(self, key: ColumnKey | None) -> tuple[str, Partition]:
+        """A binned column, by name or position. If there is only one, it need not be given."""
+        is_implied = key is None and len(self.partitions) == 1
+        name = next(iter(self.partitions)) if is_implied else self.schema.find(key)
+        if name is None or name not in self.partitions:
+            wanted = f"one of the binned columns {list_names(self.partitions)}"
+            raise ValueError(check.refusal("column", wanted, key))
+        return name, self.partitions[name]
+
+    def with_partitions(self, changed: Mapping[str, Partition]) -> Self:
+        return replace(self, partitions={**self.partitions, **changed})
+
+    def encoded_as(self, encode: str | None, missing: str | None = None) -> Self:
+        """None keeps each column's own."""
+        setups = {}
+        for name, setup in self.setups.items():
+            own = setup.encoding
+            kind, policy = own.name if encode is None else encode, missing or own.missing
+            encoding = checked_encoding(setup.sets, kind, policy, f"encode for column {name!r}")
+            setups[name] = setup._replace(encoding=encoding)
+        return replace(self, setups=setups)
+
+    def output_names(self, name: str, shown: str | None = None) -> list[str]:
+        """The output columns of one feature, which may be shown under another name."""
+        text = name if shown is None else shown
+        if name not in self.partitions:
+            return [text]
+        return self.setups[name].encoding.column_names(text, self.partitions[name])
+
+    def code_type(self, name: str) -> np.dtype[Any]:
+        """An array has one type for all its columns, and a table one for each."""
+        if self.schema.mixed:
+            return code_type([self.partitions[name]], self.setups[name].encoding.missing)
+        return self._common_code_type
+
+    def transform(self, X: Any, library: str | None = None) -> Any:
+        """``library`` is what ``set_output`` asks for. Such a frame holds only the features."""
+        given, schema = Input(X), self.schema
+        if schema.mixed and library and given.frame is not None and library != given.library:
+            given = Input(getattr(given.frame, f"to_{library}")())
+        positions = schema.match(given, self.title)
+        names, columns = schema.read(given, list(self.partitions), positions)
+        first = self._batches[0]
+        if not (schema.mixed or (library and first.encoding.is_categorical)):
+            return first.encoding.encode(self._coded(first, columns))
+        features = dict(zip(positions, schema.names, strict=True))
+        # Columns that were matched by position take the names of the fit.
+        label = given.labels[positions[0]]
+        keeps_labels = schema.mixed and given.library and isinstance(label, str) == schema.named
+        labels: list[Any] = []
+        places: dict[str, range] = {}
+        pieces: list[frames.Piece] = []
+        for position in positions if library else range(len(given.labels)):
+            name, start = features.get(position), len(labels)
+            labels.append(given.labels[position] if keeps_labels or name is None else name)
+            if name is None or name not in self.partitions:
+                pieces.append((given.unchanged(position), [start]))
+                continue
+            if self.setups[name].encoding.is_wide:
+                labels[start:] = self._wide_names[name]
+            places[name] = range(start, len(labels))
+        library = library or given.library
+        for own, output in self._outputs(dict(zip(names, columns, strict=True)), library):
+            pieces += frames.pieces(output, [at for name in own for at in places[name]])
+        like = given.native if given.library == library else None
+        return frames.assemble(library, labels, pieces, like)
+
+    def encode_columns(self, columns: Mapping[str, Column], library: str) -> dict[str, list[Any]]:
+        """The output columns of each binned column, for a caller that reads its own rows."""
+        encoded: dict[str, list[Any]] = {}
+        for names, output in self._outputs(columns, library):
+            listed = iter(output.T if isinstance(output, np.ndarray) else output)
+            encoded |= {name: [next(listed) for _ in self.output_names(name)] for name in names}
+        return encoded
+
+    def decode(self, X: Any) -> Floats:
+        frame, encoding = as_frame(X), self._batches[0].encoding
+        outputs = {name: self.output_names(name) for name in self.partitions}
+        names = [output for own in outputs.values() for output in own]
+        if frame is not None and Counter(frame.columns) == Counter(names):
+            frame = frame.select(names)
+        if sparse.issparse(X) and encoding.is_wide:
+            encoded = sparse.csc_array(X)
+        elif frame is not None and encoding.is_categorical:
+            encoded = np.array([own.to_list() for own in frame.iter_columns()], dtype=object).T
+        else:
+            encoded = as_matrix(X if frame is None else frame.to_numpy())
+        if encoded.shape[1] != len(names):
+            raise ValueError(f"X has {encoded.shape[1]} columns, but transform gives {len(names)}")
+        out, end = np.empty((encoded.shape[0], len(outputs))), 0
+        for position, (name, partition) in enumerate(self.partitions.items()):
+            start, end = end, end + len(outputs[name])
+            out[:, position] = encoding.decode(name, partition, encoded[:, start:end])
+        return out
+
+    def _outputs(
+        self, columns: Mapping[str, Column], library: str | None
+    ) -> Iterator[tuple[list[str], Any]]:
+        for batch in self._batches:
+            coded = self._coded(batch, [columns[name] for name in batch.names])
+            yield batch.names, batch.encoding.table_columns(coded, library)
+
+    def _coded(self, batch: _Batch, columns: Sequence[Column]) -> Coded:
+        if batch.encoding.missing == "error":
+            for name, column in zip(batch.names, columns, strict=True):
+                refuse_missing(name, column)
+        work = effort(self.n_jobs, len(columns) * len(columns[0]) // 16)
+        codes = compute_codes(batch.partitions, columns, batch.code_type, work)
+        return Coded(batch.partitions, batch.prepared, columns, codes, work)
+
+    @cached_property
+    def _common_code_type(self) -> np.dtype[Any]:
+        return code_type(
+            self.partitions.values(), next(iter(self.setups.values())).encoding.missing
+        )
+
+    @cached_property
+    def _wide_names(self) -> dict[str, list[str]]:
+        return {name: self.output_names(name) for name in self.partitions}
+
+    @cached_property
+    def _batches(self) -> list[_Batch]:
+        names = list(self.partitions)
+        alike = {(self.setups[names[0]].encoding, self.code_type(names[0])): names}
+        if self.schema.mixed:
+            alike = {}
+            for name in names:
+                alike.setdefault((self.setups[name].encoding, self.code_type(name)), []).append(
+                    name
+                )
+        batches = []
+        for (encoding, dtype), names in alike.items():
+            partitions = [self.partitions[name] for name in names]
+            prepared = list(map(encoding.prepare, names, partitions))
+            batches.append(_Batch(names, encoding, dtype, partitions, prepared))
+        return batches
+
+
+def binning_of(fitted: Any) -> Binning:
+    """The binning that a fitted discretizer holds."""
+    if isinstance(fitted, Binning):
+        return fitted
+    if isinstance(fitted, type) or not hasattr(type(fitted), "_binning"):
+        raise TypeError(
+            f"expected a fitted cutwise discretizer, got a {type(fitted).__name__}. "
+            'From a pipeline, pass the step: pipeline["name"].'
+        )
+    return fitted._binning()

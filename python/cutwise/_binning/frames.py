@@ -1,0 +1,99 @@
+"""Making an array, or a pandas, Polars or Arrow table, of encoded and untouched columns."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+# One column or a 2-D array, and the position in the output of each of its columns.
+Piece = tuple[Any, list[int]]
+# pandas warns that a frame of more blocks is fragmented.
+_MAX_BLOCKS = 99
+
+
+def pieces(output: Any, positions: list[int]) -> list[Piece]:
+    """``output`` is a 2-D array or a list of columns."""
+    if isinstance(output, np.ndarray):
+        return [(output, positions)]
+    return [(column, [position]) for column, position in zip(output, positions, strict=True)]
+
+
+def refuse_repeats(labels: Sequence[Any]) -> None:
+    if len(set(labels)) < len(labels):
+        raise ValueError(
+            f"the output would have two columns called {Counter(labels).most_common(1)[0][0]!r}. "
+            "Rename the input column or the bin that causes it."
+        )
+
+
+def assemble(library: str | None, labels: list[Any], parts: Sequence[Piece], like: Any) -> Any:
+    """A table with the index and metadata of ``like``, which may be None."""
+    if library is None:
+        dtype = np.result_type(*{values.dtype for values, _ in parts})
+        array = np.empty((len(parts[0][0]), len(labels)), dtype)
+        for values, positions in parts:
+            array[:, positions] = values.reshape(-1, len(positions))
+        return array
+    refuse_repeats(labels)
+    module = import_module(library)
+    if library == "pandas" and like is not None:
+        return _pandas(module, labels, parts, like)
+    if library == "pyarrow":
+        return _arrow(module, _by_label(labels, parts), like)
+    return module.DataFrame(_by_label(labels, parts))
+
+
+def _by_label(labels: list[Any], parts: Sequence[Piece]) -> dict[Any, Any]:
+    columns: dict[int, Any] = {}
+    for values, positions in parts:
+        is_block = isinstance(values, np.ndarray) and values.ndim == 2
+        columns.update(zip(positions, values.T if is_block else [values], strict=True))
+    return {label: columns[position] for position, label in enumerate(labels)}
+
+
+def _pandas(pd: Any, labels: list[Any], parts: Sequence[Piece], like: Any) -> Any:
+    n_blocks = sum(isinstance(values, np.ndarray) for values, _ in parts)
+    if (from_blocks := _block_constructor()) and n_blocks <= _MAX_BLOCKS:
+        is_same = isinstance(labels[0], str) and labels == like.columns.tolist()
+        columns = like.columns.view() if is_same else pd.Index(labels, name=like.columns.name)
+        blocks = [(_block(values), np.array(positions)) for values, positions in parts]
+        table = from_blocks(blocks, like.index.view(), columns)
+    else:
+        # Given the type, pandas does not take objects for text or times.
+        columns = _by_label(labels, parts).items()
+        table = pd.DataFrame({label: pd.Series(own, dtype=own.dtype) for label, own in columns})
+        table.index = like.index
+        table.columns.name = like.columns.name
+    if like.attrs:
+        table.attrs = dict(like.attrs)
+    return table
+
+
+@cache
+def _block_constructor() -> Any:
+    """pandas 3 takes whole blocks, ten times as fast as it takes 20 columns."""
+    try:
+        return import_module("pandas.api.internals").create_dataframe_from_blocks
+    except ModuleNotFoundError:
+        return None
+
+
+def _block(values: Any) -> Any:
+    return np.atleast_2d(values.T) if isinstance(values, np.ndarray) else values
+
+
+def _arrow(pa: Any, columns: dict[str, Any], like: Any) -> Any:
+    table = pa.table(columns)
+    # A column that passes through is still chunked, and a new one is not.
+    kept = {label for label, values in columns.items() if isinstance(values, pa.ChunkedArray)}
+    fields = [like.field(field.name) if field.name in kept else field for field in table.schema]
+    metadata, described = like.schema.metadata, like.schema.pandas_metadata
+    if described is not None:
+        # Otherwise `to_pandas` would restore the types that the binned columns had.
+        described["columns"] = [c for c in described["columns"] if c.get("field_name") in kept]
+        metadata = {**metadata, b"pandas": json.dumps(described)}
+    return pa.table(table.columns, schema=pa.schema(fields, metadata))

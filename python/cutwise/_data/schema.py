@@ -1,0 +1,162 @@
+"""The columns of a training table, and how a later table is checked against them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from cutwise._data.table import Input, Kind, Table, are_names, mixed_labels, names_by_position
+from cutwise._messages import list_names, warn
+from cutwise._parameters import is_integer
+from cutwise._types import ColumnKey
+
+
+@dataclass(frozen=True)
+class Schema:
+    # The feature columns, binned or not.
+    names: tuple[str, ...]
+    # Whether the names are the table's own, rather than x0, x1, and so on.
+    named: bool
+    # Whether columns may pass through or have a role, as in a TableDiscretizer.
+    mixed: bool = False
+    has_target: bool = False
+    # The labels of the columns that held the target and the weights, which are no features.
+    target: ColumnKey | None = None
+    weight: ColumnKey | None = None
+    # What each feature of a mixed table held. A saved file does not say.
+    kinds: tuple[Kind | None, ...] = ()
+
+    @classmethod
+    def of_numbers(cls, given: Input, has_target: bool) -> Self:
+        names = names_by_position(given.labels)
+        return cls(tuple(names), are_names(given.labels), has_target=has_target)
+
+    @classmethod
+    def of_mixed(cls, given: Input, y: Any, sample_weight: Any) -> Self:
+        """A numbered column is called by its number, not by its position."""
+        target, weight = role_labels(given, y, sample_weight)
+        positions = _feature_positions(given, target, weight)
+        labels = [given.labels[at] for at in positions]
+        named = are_names(labels)
+        if not (named or all(map(is_integer, labels))):
+            raise mixed_labels(labels)
+        names = tuple(str(label) if named else f"x{label}" for label in labels)
+        return cls(names, named, True, y is not None, target, weight, (*given.kinds(positions),))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def find(self, key: Any) -> str | None:
+        """An integer is a position or, where columns are numbered, the column's number."""
+        if is_integer(key) and self.named:
+            return self.names[key] if 0 <= key < len(self.names) else None
+        name = f"x{key}" if is_integer(key) else key
+        return str(name) if isinstance(name, str) and name in self.positions else None
+
+    def match(self, given: Input, owner: str) -> Sequence[int]:
+        """Where each feature is in a table that must have them all, in order, and no others."""
+        positions = self._features_in(given)
+        labels = [given.labels[at] for at in positions]
+        if not (self.named and tuple(labels) == self.names):
+            check_labels(labels, self.names if self.named else len(self.names), owner)
+            self._refuse_reordered(given, labels)
+        return positions
+
+    def continued(self, given: Input, owner: str) -> Self:
+        """The schema after a later part. What is binned must not depend on which came first."""
+        positions = self.match(given, owner)
+        pairs = zip(self.kinds, given.kinds(positions) if self.mixed else (), strict=True)
+        return replace(self, kinds=tuple(first or now for first, now in pairs))
+
+    def locate(self, given: Input, names: Sequence[str]) -> list[int]:
+        """Where these features are in a table that, if it has names, may have any others."""
+        if self.named and given.library is not None:
+            found = {label: at for at, label in enumerate(given.labels)}
+            if absent := [name for name in names if name not in found]:
+                given.series(absent[0])
+            return [found[name] for name in names]
+        positions = self._features_in(given)
+        if len(positions) != len(self.names):
+            raise ValueError(f"X has {len(positions)} columns, but the fit had {len(self.names)}")
+        self._refuse_reordered(given, [given.labels[at] for at in positions])
+        return [positions[self.positions[name]] for name in names]
+
+    def read(self, given: Input, names: list[str], positions: Sequence[int] | None = None) -> Table:
+        """These features of a table. ``positions`` is what `match` gave, if it was asked."""
+        features = self._features_in(given) if positions is None else positions
+        if tuple(names) != self.names:
+            features = [features[self.positions[name]] for name in names]
+        return Table(names, given.numbers(features, names))
+
+    def roles(self, given: Input, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+        """The values of the target and the weights, which a mixed table may hold."""
+        if not self.mixed:
+            return y, sample_weight
+        target, weight = role_labels(given, y, sample_weight)
+        return (
+            y if target is None else given.series(target).to_native(),
+            sample_weight if weight is None else given.series(weight).to_native(),
+        )
+
+    def _features_in(self, given: Input) -> Sequence[int]:
+        if self.mixed:
+            return _feature_positions(given, self.target, self.weight)
+        return range(len(given.labels))
+
+    def _refuse_reordered(self, given: Input, labels: Sequence[Any]) -> None:
+        if not self.mixed or given.library is None:
+            return
+        numbered = tuple(f"x{label}" for label in labels if is_integer(label))
+        if numbered != self.names and sorted(numbered) == sorted(self.names):
+            raise ValueError(
+                f"X has the columns {list_names(labels)}, but they must be in the order of the "
+                f"fit: {list_names(int(name[1:]) for name in self.names)}"
+            )
+
+
+def role_labels(given: Input, y: Any, sample_weight: Any) -> tuple[ColumnKey | None, str | None]:
+    """The labels of the columns that ``y`` and ``sample_weight`` name."""
+    is_number = is_integer(y) and given.library is not None
+    target = str(y) if isinstance(y, str) else int(y) if is_number else None
+    weight = str(sample_weight) if isinstance(sample_weight, str) else None
+    for label in {target, weight} - {None}:
+        given.series(label)
+    return target, weight
+
+
+def _feature_positions(given: Input, *roles: ColumnKey | None) -> Sequence[int]:
+    if given.library is None:
+        return range(len(given.labels))
+    others = [*roles, *given.stored_index()]
+    return [at for at, label in enumerate(given.labels) if label not in others]
+
+
+def check_labels(labels: Sequence[Any], fitted: Sequence[str] | int, owner: str) -> None:
+    """``fitted`` is the fit's names or, without any, its width.
+
+    These are scikit-learn's rules, in the words that its estimator checks look for. Its own
+    check is of no use, since older releases cannot see the names of newer dataframes.
+    """
+    named, width = are_names(labels), fitted if isinstance(fitted, int) else len(fitted)
+    if isinstance(fitted, int):
+        if named:
+            warn(f"X has feature names, but {owner} was fitted without feature names")
+    elif not named:
+        warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
+    elif list(labels) != list(fitted):
+        faults = {
+            "unseen at fit time": sorted({*labels} - {*fitted}),
+            "seen at fit time, yet now missing": sorted({*fitted} - {*labels}),
+        }
+        lines = ["The feature names should match those that were passed during fit."]
+        for fault, names in faults.items():
+            shown = [*names[:5], "..."] if len(names) > 5 else names
+            lines += [f"Feature names {fault}:", *(f"- {name}" for name in shown)] if names else []
+        if not any(faults.values()):
+            lines.append("Feature names must be in the same order as they were in fit.")
+        raise ValueError("\n".join([*lines, ""]))
+    if len(labels) != width:
+        raise ValueError(
+            f"X has {len(labels)} features, but {owner} is expecting {width} features as input."
+        )

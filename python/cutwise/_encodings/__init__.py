@@ -1,0 +1,10 @@
+"""What a column's codes become: one class for each value of ``encode``."""
+
+from cutwise._encodings.base import Encoding
+from cutwise._encodings.indicators import DenseIndicators, Indicators
+from cutwise._encodings.labels import Labels
+from cutwise._encodings.lookups import Evidence, Ordinal
+from cutwise._encodings.memberships import Memberships, Mu
+
+_ALL = (Ordinal, Labels, Indicators, DenseIndicators, Evidence, Memberships, Mu)
+ENCODINGS: dict[str, type[Encoding]] = {encoding.name: encoding for encoding in _ALL}

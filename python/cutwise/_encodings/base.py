@@ -1,0 +1,86 @@
+"""What every encoding offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._encodings.engine import Expr
+from cutwise._encodings.formulas import Formulas
+from cutwise._partition.partition import Partition
+from cutwise._partition.sets import SET_KINDS
+from cutwise._types import Codes, Column, Effort, Floats
+
+
+class Coded(NamedTuple):
+    """Some columns on their way to one encoding."""
+
+    partitions: Sequence[Partition]
+    # What the encoding's `prepare` gave for each.
+    prepared: Sequence[Any]
+    columns: Sequence[Column]
+    codes: Codes
+    effort: Effort
+
+
+@dataclass(frozen=True)
+class Encoding(ABC):
+    """An estimator's ``encode`` and ``missing``, checked."""
+
+    missing: str
+
+    name: ClassVar[str]
+    # The kinds of fuzzy sets that it takes, where None stands for crisp bins.
+    sets: ClassVar[tuple[str | None, ...]] = (None, *SET_KINDS)
+    # Whether the fit must have two classes.
+    needs_events: ClassVar[bool] = False
+    # Whether each bin has an output column.
+    is_wide: ClassVar[bool] = False
+    # Whether a dataframe holds the output as ordered categories.
+    is_categorical: ClassVar[bool] = False
+
+    def shown_codes(self, partition: Partition) -> list[int]:
+        """The codes that have an output column or, for labels, a category."""
+        n_bins = partition.n_bins
+        shows_missing = self.missing == "bin" and (partition.has_missing or not self.is_wide)
+        return [*range(n_bins + shows_missing), *range(n_bins + 1, partition._n_codes)]
+
+    def position_of_code(self, partition: Partition) -> NDArray[np.intp]:
+        """Each code's position among the shown codes, or -1."""
+        shown = self.shown_codes(partition)
+        positions = np.full(partition._n_codes, -1)
+        positions[shown] = np.arange(len(shown))
+        return positions
+
+    def column_names(self, name: str, partition: Partition) -> list[str]:
+        if not self.is_wide:
+            return [name]
+        suffixes = partition._suffixes
+        return [f"{name}_{suffixes[code]}" for code in self.shown_codes(partition)]
+
+    def integer_type(self, code_type: np.dtype[Any]) -> np.dtype[Any] | None:
+        """The type that holds the output where null can stand for NaN, if it is whole numbers."""
+        return None
+
+    @abstractmethod
+    def prepare(self, name: str, partition: Partition) -> Any:
+        """What `encode` needs for every call. Refuses a partition that an edit left unfit."""
+
+    @abstractmethod
+    def encode(self, coded: Coded) -> Any:
+        """The output columns, as one array."""
+
+    def table_columns(self, coded: Coded, library: str | None) -> Any:
+        """The same for a table: a dense array, or a list of the library's own columns."""
+        return self.encode(coded)
+
+    @abstractmethod
+    def decode(self, name: str, partition: Partition, block: Any) -> Floats:
+        """A value that stands for each row of one column's output."""
+
+    @abstractmethod
+    def expressions(self, formulas: Formulas) -> list[Expr]:
+        """Each output column of one input column, for an export."""

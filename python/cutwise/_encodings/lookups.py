@@ -1,0 +1,101 @@
+"""Encodings that give each code one value."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._data.columns import read_array
+from cutwise._encodings.base import Coded, Encoding
+from cutwise._encodings.engine import Engine, Expr
+from cutwise._encodings.formulas import Formulas
+from cutwise._partition.partition import Partition
+from cutwise._types import Floats
+
+
+class Lookup(Encoding):
+    # What messages call the value.
+    noun: ClassVar[str]
+    null: ClassVar[Any] = np.nan
+
+    @abstractmethod
+    def values(self, name: str, partition: Partition) -> NDArray[Any]:
+        """A new array with what each code becomes."""
+
+    def prepare(self, name: str, partition: Partition) -> Any:
+        return self._table(name, partition)
+
+    def encode(self, coded: Coded) -> Any:
+        out = np.empty(coded.codes.shape, dtype=coded.prepared[0].dtype, order="F")
+        for values, codes, column in zip(coded.prepared, coded.codes.T, out.T, strict=True):
+            values.take(codes, out=column, mode="clip")
+        return out
+
+    def decode(self, name: str, partition: Partition, block: Any) -> Floats:
+        return partition._representatives[self.codes_from(name, partition, block[:, 0])]
+
+    def codes_from(self, name: str, partition: Partition, output: Any) -> NDArray[np.intp]:
+        values = self._table(name, partition)
+        distinct, inverse = np.unique(read_array(output, f"column {name!r}"), return_inverse=True)
+        order = np.argsort(values, kind="stable")
+        first, end = (np.searchsorted(values[order], distinct, side) for side in ("left", "right"))
+        known = ~np.isnan(distinct)
+        if (known & (first == end)).any():
+            value = distinct[known & (first == end)][0]
+            raise ValueError(f"column {name!r} holds {value}, which transform never gives")
+        second = order[np.minimum(first + 1, len(order) - 1)]
+        if (known & (end - first > 1) & (second < partition.n_bins)).any():
+            raise ValueError(
+                f"bins of column {name!r} share a {self.noun}, so it has no inverse. "
+                'Use encode="ordinal".'
+            )
+        return np.where(known, order[np.minimum(first, len(order) - 1)], partition.n_bins)[inverse]
+
+    def expressions(self, formulas: Formulas) -> list[Expr]:
+        values = self._table(formulas.name, formulas.partition).tolist()
+        return [formulas.by_code([self.literal(formulas.engine, value) for value in values])]
+
+    def literal(self, engine: Engine, value: Any) -> Expr:
+        return engine.number(value)
+
+    def _table(self, name: str, partition: Partition) -> NDArray[Any]:
+        values = self.values(name, partition)
+        if self.missing == "propagate":
+            values[partition.n_bins] = self.null
+        return values
+
+
+class Ordinal(Lookup):
+    name = "ordinal"
+    noun = "code"
+
+    def values(self, name: str, partition: Partition) -> Floats:
+        return np.arange(float(partition._n_codes))
+
+    def prepare(self, name: str, partition: Partition) -> Any:
+        return super().prepare(name, partition) if self.missing == "propagate" else None
+
+    def encode(self, coded: Coded) -> Any:
+        return super().encode(coded) if self.missing == "propagate" else coded.codes
+
+    def integer_type(self, code_type: np.dtype[Any]) -> np.dtype[Any]:
+        return code_type
+
+    def literal(self, engine: Engine, value: Any) -> Expr:
+        return engine.constant(None if np.isnan(value) else int(value))
+
+
+class Evidence(Lookup):
+    name = "woe"
+    noun = "weight of evidence"
+    sets = (None,)
+    needs_events = True
+
+    def values(self, name: str, partition: Partition) -> Floats:
+        if partition.counts is None:
+            raise ValueError(
+                f"column {name!r} has no counts for its {self.noun}, because its cuts were "
+                "edited without data. Pass X and y to the edit, or call recount(X, y)."
+            )
+        return partition.woe

@@ -1,0 +1,55 @@
+"""Each value's degree in every fuzzy set."""
+
+import json
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cutwise._encodings.formulas import Choice, Formulas
+from cutwise._encodings.indicators import Wide
+from cutwise._encodings.set_formulas import degrees
+from cutwise._kernels import kernels
+from cutwise._partition.partition import Partition
+from cutwise._partition.sets import SET_KINDS, CauchySets, RampSets, Sets, sets_to_dict
+from cutwise._types import Codes, Column, Effort, Floats
+
+
+def set_degrees(sets: Sets, column: Column, out: Floats, normalized: bool, effort: Effort) -> None:
+    """Fill a column of ``out`` per set, with memberships or, if not normalized, with μ."""
+    kernels.memberships([column], json.dumps([sets_to_dict(sets)]), normalized, out, effort)
+
+
+class Memberships(Wide):
+    name = "membership"
+    sets: ClassVar[tuple[str | None, ...]] = (*SET_KINDS,)
+    normalized: ClassVar[bool] = True
+
+    def prepare(self, name: str, partition: Partition) -> Any:
+        if partition.sets is None:
+            raise ValueError(
+                f"column {name!r} has no fuzzy sets, because its cuts were edited. "
+                'Set encode="ordinal" or "label", or fit again.'
+            )
+        return super().prepare(name, partition)
+
+    def fill_bins(
+        self, partition: Partition, column: Column, codes: Codes, out: Floats, effort: Effort
+    ) -> None:
+        assert partition.sets is not None
+        set_degrees(partition.sets, column, out, self.normalized, effort)
+
+    def bin_expressions(self, formulas: Formulas) -> list[Choice]:
+        assert formulas.partition.sets is not None
+        own = formulas.x, formulas.name, formulas.partition.sets, not self.normalized
+        return [([], degree) for degree in degrees(formulas.engine, *own)]
+
+    def centers(self, partition: Partition) -> Floats:
+        if partition.sets is None or isinstance(partition.sets, RampSets):
+            return super().centers(partition)
+        return np.array(partition.sets.centers)
+
+
+class Mu(Memberships):
+    name = "mu"
+    sets = (CauchySets.kind,)
+    normalized = False

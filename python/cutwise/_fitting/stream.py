@@ -1,0 +1,66 @@
+"""The fit on parts that come one at a time, and cannot be read again."""
+
+from typing import Any, NamedTuple
+
+from cutwise._data.table import Input
+from cutwise._fitting.passes import MAX_COARSENESS
+from cutwise._fitting.plan import Fitted, Plan
+from cutwise._fitting.source import fit_tally
+from cutwise._fitting.tally import DEFAULT_MAX_CELLS, Survey, Tally
+from cutwise._messages import warn
+
+
+class Stream(NamedTuple):
+    """What `partial_fit` keeps of the parts so far."""
+
+    survey: Survey
+    tally: Tally
+
+
+def add_part(
+    stream: Stream | None, plan: Plan, part: tuple[Input, Any, Any], max_cells: int | None
+) -> tuple[Stream, Fitted] | None:
+    """The fit on all parts so far, or None if they have no rows."""
+    if max_cells is None:
+        max_cells = DEFAULT_MAX_CELLS if stream is None else stream.survey.max_cells
+    survey = Survey.of(plan, max_cells)
+    if stream is not None:
+        _check_continues(stream.survey, survey)
+    earlier = None if stream is None else stream.tally
+    tally = survey.merge(earlier, survey.tally_part(plan.schema, *part))
+    if tally is None:
+        return None
+    fitted, known = fit_tally(plan, tally, more_may_follow=True), _heavy_columns(earlier)
+    for name, share in _heavy_columns(tally).items():
+        # Once is enough, and not again with every later part.
+        if name not in known:
+            warn(
+                f"{share:.2%} of the rows of column {name!r} now share a cell, and no cut can "
+                "part them. Raise max_cells, list far-off sentinels in special, or use "
+                "cutwise.distributed.fit or the command line, which read such cells again."
+            )
+    return Stream(survey, tally), fitted
+
+
+def _check_continues(earlier: Survey, survey: Survey) -> None:
+    if survey.max_cells != earlier.max_cells:
+        raise ValueError(
+            f"max_cells is {survey.max_cells:,}, but was {earlier.max_cells:,} for the "
+            "earlier parts. Leave it out, or start again on a clone."
+        )
+    if late := [name for name in survey.tasks if name not in earlier.tasks]:
+        raise ValueError(
+            f"column {late[0]!r} would be binned now, but was not in the first part. Give "
+            "it a numeric type in every part, or list the columns to bin in columns."
+        )
+    if survey.tasks != earlier.tasks:
+        raise ValueError(
+            "the columns, special values, missing policy or need for labels differ from those "
+            "of the earlier parts. Set them back, or start again on a clone."
+        )
+
+
+def _heavy_columns(tally: Tally | None) -> dict[str, float]:
+    columns = {} if tally is None else tally.columns
+    shares = {name: column.summaries[0].coarseness for name, column in columns.items()}
+    return {name: share for name, share in shares.items() if share > MAX_COARSENESS}

@@ -1,0 +1,49 @@
+"""Opens the pickles of release 0.1.0, whose private classes have since moved or gone."""
+
+import sys
+from collections import namedtuple
+from types import ModuleType
+from typing import Any
+
+from cutwise._data.schema import Schema
+from cutwise._fitting import tally
+from cutwise._fitting.stream import Stream
+
+_GONE = {
+    "_table.discretizer.Layout": "features has_target target weight",
+    "_table.groups.Features": "names named roles",
+    "_streaming.mixin._Stream": "layout survey has_target tally",
+    "_streaming.layouts.AllColumns": "names",
+    "_streaming.table_layout.SomeColumns": "labels numeric has_target roles binned",
+}
+
+
+def register(table_discretizer: type) -> None:
+    """A pickle finds a class by its module's name, so the old modules must seem to exist."""
+    classes = {path: namedtuple("Gone", fields) for path, fields in _GONE.items()}
+    classes["_table.discretizer.TableDiscretizer"] = table_discretizer
+    for name in ("Survey", "ColumnTask", "Tally", "ColumnTally"):
+        classes[f"_streaming.tally.{name}"] = getattr(tally, name)
+    for path, found in classes.items():
+        package, module, name = path.split(".")
+        for old in (f"cutwise.{package}", f"cutwise.{package}.{module}"):
+            vars(sys.modules.setdefault(old, ModuleType(old))).setdefault("__path__", [])
+        setattr(sys.modules[old], name, found)
+
+
+def upgraded(state: dict[str, Any]) -> dict[str, Any]:
+    """A discretizer's attributes, as this release would have stored them."""
+    if "_schema" in state or "partitions_" not in state:
+        return state
+    state = dict(state)
+    layout, stream = state.pop("_layout", None), state.get("_stream")
+    if layout is None:
+        has_target = stream is not None and stream.has_target
+        schema = Schema((*state["partitions_"],), "feature_names_in_" in state, False, has_target)
+    else:
+        numeric = () if stream is None else stream.layout.numeric
+        kinds: Any = tuple("number" if is_numeric else None for is_numeric in numeric)
+        names, named, _ = layout.features
+        schema = Schema(tuple(names), named, True, *layout[1:], kinds=kinds)  # type: ignore[misc]
+    stream = stream and Stream(stream.survey, stream.tally)
+    return state | {"_schema": schema, "_stream": stream, "_held": None}

@@ -1,1 +1,0 @@
-"""Fitting on more rows than memory holds."""

@@ -1,1 +1,0 @@
-"""Binning the numeric columns of a mixed table."""
