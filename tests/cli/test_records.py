@@ -43,6 +43,9 @@ def apply(shell):
         ('x::k\n1::a:b\n3::"c::d"\n', "--sep ::", "x,k\n0,a:b\n1,c::d\n"),
         ("x§k\n1§a\n", "--sep §", "x,k\n0,a\n"),
         ('x,k\n1,"a\n\n#b\n \n"\n', "--comment '#'", 'x,k\n0,"a\n\n#b\n \n"\n'),
+        ("#c\nTitle,a\n#d\nx,k\n1,a\n", "--comment '#' --skip 1", "x,k\n0,a\n"),
+        ("A title\nof three\nlines\nx,k\n1,a\n", "", "x,k\n0,a\n"),
+        ("@attribute x real\n@data\n1,a\n3,b\n", "--names x,k", "x,k\n0,a\n1,b\n"),
         ("x\n1\n\n3\n", "", "x\n0\n2\n1\n"),
     ],
 )
@@ -66,6 +69,10 @@ def test_one_rule_for_a_ragged_row_however_far_down(n_good, apply, shell, batch_
     Path("data.csv").write_bytes(f"{good}3,UTF-16,z\r\n".encode())
     message = shell.refuse("apply bins.json data.csv")
     assert f"line {2 * n_good + 2:,}: '3,UTF-16,z' has too many fields" in message
+
+
+def test_a_long_preamble_hides_no_rows(apply):
+    assert apply("# about\n" * 20_000 + "x,k\n1,a\n", "--comment '#'").stdout == "x,k\n0,a\n"
 
 
 def test_each_of_several_files_gives_its_rows(apply, shell):

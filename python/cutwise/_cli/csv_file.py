@@ -21,7 +21,8 @@ from cutwise._cli.terminal import counted, note, quoted
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 # In characters.
 _TOP_SIZE, _USUAL_FIELD, _MAX_RECORD, _MAX_BLOCK = 2**17, 8, 2**24, 2**26
-_MIN_TOP_LINES = 10
+# In lines.
+_MIN_TOP = 10
 _NOT_TEXT = (
     "is not text in the expected encoding. Name that of a CSV file, as in --encoding cp1252 for "
     "Windows, --encoding latin-1 or --encoding utf-16. Other formats, such as Excel's, must be "
@@ -76,16 +77,14 @@ class CsvFile:
     def _top(self, options: CsvOptions) -> str:
         """Enough whole lines to show the layout."""
         lines: list[str] = []
-        size, skip = 0, options.skip or 0
+        size, n_below = 0, -(options.skip or 0)
         with self._opened() as file:
-            while line := file.readline(_MAX_RECORD):
+            while (size < _TOP_SIZE or n_below < _MIN_TOP) and (line := file.readline(_MAX_RECORD)):
                 if len(line) == _MAX_RECORD or (not lines and "\0" in line):
                     raise ValueError(f"{self.path} {_NOT_TEXT}")
                 lines.append(line)
-                is_comment = options.comment and line.startswith(options.comment)
-                size += 0 if is_comment or len(lines) <= skip else len(line.strip())
-                if size > _TOP_SIZE and len(lines) > skip + _MIN_TOP_LINES:
-                    break
+                n_below += (is_row := not (options.comment and line.startswith(options.comment)))
+                size += len(line.strip()) if is_row and n_below > 0 else 0
         return _ended("".join(lines))
 
     def _parse(self, text: str, *, is_last: bool) -> tuple[pa.Table | None, int]:
@@ -115,7 +114,7 @@ class CsvFile:
         return self._table("".join(pieces)) if pieces else None, at
 
     def _table(self, text: str) -> pa.Table:
-        dialect, data = self._layout.dialect, text.encode()
+        dialect, data = self._layout.dialect, pa.scalar(text, pa.large_string()).as_buffer()
         spare = [(f"\0{number}", pa.null()) for number in range(self._layout.n_spare)]
         schema = pa.schema([*self.schema, *spare])
         reading = csv.ReadOptions(column_names=schema.names, block_size=len(data))

@@ -1,6 +1,7 @@
 """The input files, as one table that can be read any number of times."""
 
 import glob
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,8 +66,7 @@ class ParquetFile:
 
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:
-        # This raises the system's own error if the file may not be read.
-        with self.path.open("rb") as file:
+        with pa.OSFile(os.fsencode(self.path.absolute())) as file:
             try:
                 # Without a buffer, a whole row group is read at once, however large.
                 yield pq.ParquetFile(

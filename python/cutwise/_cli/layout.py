@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from cutwise._cli.dialect import Dialect, Record
@@ -12,8 +12,8 @@ from cutwise._cli.values import USUAL_MISSING
 
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
 # What is seldom a name: a number, a date, a time or a truth value.
-_VALUE = re.compile(r"[+-]?([.,]?\d[\d.,:/ tz+-]*(e[+-]?\d+)?|inf)|true|false", re.IGNORECASE)
-_MAX_TITLE_LINES = 50
+_VALUE = re.compile(r"(?i)[+-]?([.,]?\d[\d.,:/ tz+-]*(e[+-]?\d+)?|inf)|true|false|yes|no|t|f")
+_MAX_TITLE = 50
 
 
 class _Split:
@@ -21,12 +21,16 @@ class _Split:
 
     def __init__(self, top: str, sep: str, options: CsvOptions) -> None:
         self.dialect = Dialect(sep, options)
-        self.records = list(self.dialect.records(top))
-        below = self.records[options.skip :]
-        rows = [row for row in below if row.n_filled or not (row.fields or row.is_comment)]
+        records = list(self.dialect.records(top))
+        self.comments = [record for record in records if record.is_comment]
+        self.records = [record for record in records if not record.is_comment]
+        rows = [row for row in self.records[options.skip :] if row.n_filled or not row.fields]
         # What follows broken quoting may be the inside of a field that the top cuts short.
         self.rows = rows[:1] + list(takewhile(lambda row: row.fields, rows[1:]))
-        widths = Counter(len(row.fields) for row in self.rows if row.fields)
+        counts = [len(row.fields) for row in self.rows if row.fields]
+        # A title may have more lines than the table.
+        below = list(dropwhile(lambda count: count == 1, counts))
+        widths = Counter(below if len(below) > 1 and 1 not in below else counts)
         self.width = max(widths, key=lambda width: (widths[width], width > 1), default=1)
         self.usual = [row for row in self.rows if len(row.fields) == self.width]
         self.merit = self.width > 1, sum(row.end - row.start for row in self.usual)
@@ -55,13 +59,15 @@ class Layout:
         if first is not top_row:
             skip = best.records.index(first)
             what = f"{counted(skip, 'line')} at the top ({shown})"
-            if not has_header or options.header or is_doubtful or skip > _MAX_TITLE_LINES:
+            is_title = has_header and not (options.header or is_doubtful) and skip <= _MAX_TITLE
+            # An ARFF file has no header, but says where its rows start.
+            if not (is_title or top[: first.start].rstrip().lower().endswith("@data")):
                 raise ValueError(
                     f"{path}: the rows have {best.width} fields, unlike the {what}. If that is a "
                     f"title or a header with too few names, pass --skip {skip}, and --names to "
                     f"name the columns. If the separator is not {sep!r}, pass --sep."
                 )
-            note(f"{path}: passed over {what}, above the header.")
+            note(f"{path}: passed over {what}, above the {'header' if has_header else 'rows'}.")
         # Decimal commas can divide every row as evenly as the true separator does.
         even = {split.dialect.sep for split in splits if split.merit == best.merit}
         if sep == "," and best.width > 1 and len(even) > 1 and (";" in even or not has_header):
@@ -92,8 +98,7 @@ class Layout:
         self.n_spare = max(0, best.width - len(fields))
         # A header with broken quoting is left to be refused as a row.
         self.start = first.end if has_header and first.fields else first.start
-        above = [r for r in best.records[options.skip :] if r.start < self.start]
-        self.n_comments = sum(record.is_comment for record in above)
+        self.n_comments = sum(comment.start < self.start for comment in best.comments)
 
 
 def default_names(count: int) -> list[str]:
