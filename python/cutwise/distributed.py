@@ -67,9 +67,9 @@ def fit(
             "discretizer must be one of cutwise's discretizers, such as MDLPDiscretizer(), "
             f"got {reprlib.repr(discretizer)}"
         )
-    if lazy.is_dask_frame(frame):
+    if lazy.is_dask(frame, "DataFrame"):
         source = _frame_source(frame, target, weight)
-    elif lazy.is_dask_array(frame):
+    elif lazy.is_dask(frame, "Array"):
         source = _array_source(lazy.whole_rows(frame), target, weight)
     else:
         raise TypeError(
@@ -128,7 +128,7 @@ def _frame_source(frame: Any, target: Any, weight: Any) -> _Source:
     keys = []
     for role, given in {"target": target, "weight": weight}.items():
         key = given
-        if lazy.is_dask_series(given):
+        if lazy.is_dask(given, "Series"):
             key = f"cutwise {role}"
             frame = _with_column(frame, given, key, role)
         elif given is not None and not (isinstance(given, Hashable) and given in frame.columns):
@@ -184,8 +184,8 @@ def _aligned_blocks(array: Any, role: str, given: Any) -> list[Any]:
         raise TypeError(
             f"{role} must hold a value per row, as the frame is an array, got {given!r}"
         )
-    vector = given.to_dask_array() if lazy.is_dask_series(given) else given
-    if not lazy.is_dask_array(vector):
+    vector = given.to_dask_array() if lazy.is_dask(given, "Series") else given
+    if not lazy.is_dask(vector, "Array"):
         vector = require("dask.array", "dask").from_array(np.asanyarray(vector), chunks=-1)
     if vector.shape[1:] not in [(), (1,)] or vector.ndim == 0:
         raise ValueError(f"{role} must hold one value per row, got shape {vector.shape}")

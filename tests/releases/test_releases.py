@@ -86,6 +86,7 @@ def test_every_released_signature_still_binds():
         if name == "cutwise.compat.KBinsDiscretizer":
             continue
         old, new = (text.removesuffix(")").split(", ") for text in (released, today[name]))
-        assert new[: len(old)] == old
-        added = new[len(old) :]
-        assert all("=" in parameter or parameter == "*" for parameter in added)
+        n_positional = old.index("*") if "*" in old else len(old)
+        assert new[:n_positional] == old[:n_positional]
+        assert set(old) <= set(new)
+        assert all("=" in added or added == "*" for added in set(new) - set(old))

@@ -66,27 +66,30 @@ class Discretizer(TransformerMixin, BaseEstimator):
     # Whether it takes mixed tables, rather than binning every column by one method.
     _is_table: ClassVar[bool] = False
 
-    encode: Encode | None
-    missing: Missing
-    special: Special
-    pos_label: Label | None
-    n_jobs: int | None
     partitions_: dict[str, Partition]
     _schema: Schema
     # The binning, with the settings that it was made for.
     _held: tuple[Binning, list[Any]] | None
 
-    def __init__(self) -> None:
-        raise TypeError("Discretizer is only a base. Use one of the classes of cutwise.methods().")
+    def __init__(
+        self,
+        *,
+        encode: Encode | None = "ordinal",
+        missing: Missing = "bin",
+        special: Special = None,
+        pos_label: Label | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.encode = encode
+        self.missing = missing
+        self.special = special
+        self.pos_label = pos_label
+        self.n_jobs = n_jobs
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "transform" in vars(cls):
             lazy_for_dask(cls)
-
-    def _store_arguments(self, arguments: dict[str, Any]) -> None:
-        """A constructor's whole body. scikit-learn reads the parameters from its signature."""
-        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     # What a method defines.
 
@@ -114,6 +117,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         return Schema.of_numbers(given, y is not None)
 
     def _setup(self) -> Setup:
+        if not hasattr(self, "_method"):
+            raise TypeError("Discretizer is only a base. Use a class from cutwise.methods().")
         encoding = checked_encoding(self._sets, self.encode, self.missing)
         return Setup(self._method, self._sets, encoding, self._inherited("pos_label"))
 

@@ -1,7 +1,7 @@
 """Methods that give each value a degree of membership in every set."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from cutwise._data.schema import Schema
 from cutwise._fitting.plan import Fitted, Harm
 from cutwise._fitting.stream import Stream
 from cutwise._methods.base import Discretizer, is_method
+from cutwise._methods.options import Options, extends
 from cutwise._methods.splitting import MDLPDiscretizer
 from cutwise._methods.unsupervised import MAX_CLUSTERS
 from cutwise._partition.sets import CauchySets, InverseDistanceSets, RampSets
-from cutwise._types import Floats, FuzzyEncode, Label, Missing, Spec, Special
+from cutwise._types import Floats, FuzzyEncode, Spec
 
 
 class _ClusteringDiscretizer(Discretizer):
@@ -76,6 +77,7 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
     _method = "mufcm"
     _sets = CauchySets.kind
 
+    @extends(Discretizer)
     def __init__(
         self,
         n_bins: int = 3,
@@ -84,12 +86,13 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
         max_iter: int = 1000,
         *,
         encode: FuzzyEncode | Literal["mu"] = "membership",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[Options],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(encode=encode, **options)
+        self.n_bins = n_bins
+        self.shoulders = shoulders
+        self.tol = tol
+        self.max_iter = max_iter
 
     @property
     def scales_(self) -> list[Floats]:
@@ -123,8 +126,7 @@ class FCMDiscretizer(_ClusteringDiscretizer):
     _method = "fcm"
     _sets = InverseDistanceSets.kind
 
-    m: float
-
+    @extends(Discretizer)
     def __init__(
         self,
         n_bins: int = 3,
@@ -134,12 +136,14 @@ class FCMDiscretizer(_ClusteringDiscretizer):
         m: float = 2.0,
         *,
         encode: FuzzyEncode = "membership",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[Options],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(encode=encode, **options)
+        self.n_bins = n_bins
+        self.shoulders = shoulders
+        self.tol = tol
+        self.max_iter = max_iter
+        self.m = m
 
     def _parameters(self) -> Spec:
         return {**super()._parameters(), "m": check.real("m", self.m, 1, 100, "(]")}
@@ -162,21 +166,18 @@ class FuzzyCutDiscretizer(Discretizer):
     _method = "fuzzy-cut"
     _sets = RampSets.kind
 
-    discretizer: Discretizer | None
-    overlap: str
-
+    @extends(Discretizer)
     def __init__(
         self,
         discretizer: Discretizer | None = None,
         overlap: Literal["width", "deviation", "coverage", "entropy"] = "width",
         *,
         encode: FuzzyEncode = "membership",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[Options],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(encode=encode, **options)
+        self.discretizer = discretizer
+        self.overlap = overlap
 
     def _crisp(self) -> Discretizer:
         crisp: Any = MDLPDiscretizer() if self.discretizer is None else self.discretizer

@@ -3,7 +3,7 @@
 import sys
 from copy import copy
 from functools import wraps
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import sklearn
@@ -13,30 +13,15 @@ from cutwise._config import config_context, current_backend
 from cutwise._sklearn import forget_output
 
 
-def is_dask(X: Any) -> bool:
-    return is_dask_frame(X) or is_dask_array(X)
-
-
-def is_dask_frame(X: Any) -> bool:
-    return _is_instance(X, "dask.dataframe", "DataFrame")
-
-
-def is_dask_series(X: Any) -> bool:
-    return _is_instance(X, "dask.dataframe", "Series")
-
-
-def is_dask_array(X: Any) -> bool:
-    return _is_instance(X, "dask.array", "Array")
-
-
-def _is_instance(X: Any, module: str, name: str) -> bool:
+def is_dask(X: Any, *classes: Literal["DataFrame", "Series", "Array"]) -> bool:
     # Whoever holds such a collection has imported its module.
-    return isinstance(X, getattr(sys.modules.get(module), name, ()))
+    modules = (sys.modules.get("dask.array" if n == "Array" else "dask.dataframe") for n in classes)
+    return any(isinstance(X, getattr(*pair, ())) for pair in zip(modules, classes, strict=True))
 
 
 def no_rows(X: Any) -> Any:
     """An in-memory table with the columns and types of the collection."""
-    if is_dask_array(X):
+    if is_dask(X, "Array"):
         return np.empty((0, X.shape[1]), X.dtype)
     return sys.modules["dask.dataframe"].utils.make_meta(X)
 
@@ -57,7 +42,8 @@ def lazy_for_dask(estimator_class: Any) -> None:
 
     @wraps(transform)
     def dispatch(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
-        return _transform_lazily(self, X) if is_dask(X) else transform(self, X, *args, **kwargs)
+        is_lazy = is_dask(X, "DataFrame", "Array")
+        return _transform_lazily(self, X) if is_lazy else transform(self, X, *args, **kwargs)
 
     estimator_class.transform = dispatch
 
@@ -65,7 +51,7 @@ def lazy_for_dask(estimator_class: Any) -> None:
 def _transform_lazily(estimator: Any, X: Any) -> Any:
     """A dataframe gives a dataframe and an array an array, whatever ``set_output`` says."""
     check_is_fitted(estimator)
-    is_frame = is_dask_frame(X)
+    is_frame = is_dask(X, "DataFrame")
     part_transform = _PartTransform(estimator)
     X = X if is_frame else whole_rows(X)
     # This also refuses wrong columns now, and not when the result is computed.

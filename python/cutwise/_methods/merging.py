@@ -1,8 +1,11 @@
 """Methods that start from one interval per value and join neighbours."""
 
+from typing import Unpack
+
 from cutwise import _parameters as check
+from cutwise._methods.options import SupervisedOptions, extends
 from cutwise._methods.supervised import SupervisedDiscretizer
-from cutwise._types import CrispEncode, Label, Missing, Spec, Special
+from cutwise._types import Spec
 
 
 class ChiMergeDiscretizer(SupervisedDiscretizer):
@@ -20,23 +23,13 @@ class ChiMergeDiscretizer(SupervisedDiscretizer):
 
     _method = "chimerge"
 
-    alpha: float
-    min_expected: float
-
+    @extends(SupervisedDiscretizer)
     def __init__(
-        self,
-        alpha: float = 0.05,
-        min_expected: float = 0.5,
-        *,
-        max_bins: int | None = None,
-        min_bin_size: float | None = None,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        self, alpha: float = 0.05, min_expected: float = 0.5, **options: Unpack[SupervisedOptions]
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(**options)
+        self.alpha = alpha
+        self.min_expected = min_expected
 
     def _parameters(self) -> Spec:
         return {

@@ -1,13 +1,16 @@
 """Bins for scorecards, whose event rate follows a trend."""
 
-from typing import Literal
+from typing import Literal, Unpack, get_args
 
 from sklearn.utils import ClassifierTags, Tags
 
 from cutwise import _parameters as check
 from cutwise._fitting.plan import HALF_COUNT_HARM, Harm
+from cutwise._methods.options import CrispOptions, extends
 from cutwise._methods.supervised import SupervisedDiscretizer
-from cutwise._types import CrispEncode, Label, Missing, Spec, Special
+from cutwise._types import Spec
+
+Trend = Literal["auto", "ascending", "descending", "peak", "valley"]
 
 
 class MonotonicDiscretizer(SupervisedDiscretizer):
@@ -25,26 +28,21 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
 
     _method = "monotonic"
 
-    trend: str
-
+    @extends(SupervisedDiscretizer)
     def __init__(
         self,
-        trend: Literal["auto", "ascending", "descending", "peak", "valley"] = "auto",
+        trend: Trend = "auto",
         *,
         max_bins: int | None = None,
         min_bin_size: float | None = 0.05,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[CrispOptions],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(max_bins=max_bins, min_bin_size=min_bin_size, **options)
+        self.trend = trend
 
     def _parameters(self) -> Spec:
-        trends = ["auto", "ascending", "descending", "peak", "valley"]
         # The event's position is filled in once the classes are known.
-        return {"trend": check.choice("trend", self.trend, trends), "event": None}
+        return {"trend": check.choice("trend", self.trend, get_args(Trend)), "event": None}
 
     def _harm(self) -> Harm:
         return Harm(HALF_COUNT_HARM)

@@ -1,5 +1,6 @@
 """Every method by name, with its place in the taxonomy of discretizers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -103,12 +104,18 @@ def methods() -> dict[str, MethodInfo]:
 def make_discretizer(name: str, **parameters: Any) -> Discretizer:
     """The named method's estimator. A parameter that it lacks is refused by name."""
     method = methods()[check.choice("method", name, methods())]
-    known = method._example().get_params(deep=False)
-    for parameter in parameters:
-        if parameter not in known:
-            raise TypeError(
-                f"method {name!r} has no parameter {parameter!r}. It takes {', '.join(known)}."
-            )
+    known = refuse_unknown(method._example(), parameters)
     if "cuts" in known and "cuts" not in parameters:
         raise TypeError(f"method {name!r} needs the parameter 'cuts', a list of numbers")
     return method.discretizer(**parameters)
+
+
+def refuse_unknown(method: Discretizer, parameters: Iterable[str]) -> list[str]:
+    """Returns the parameters that the method has."""
+    known = list(method.get_params(deep=False))
+    if unknown := [name for name in parameters if name not in known]:
+        raise TypeError(
+            f"method {method._method!r} has no parameter {unknown[0]!r}. "
+            f"It takes {', '.join(known)}."
+        )
+    return known

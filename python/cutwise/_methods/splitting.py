@@ -1,10 +1,11 @@
 """Methods that start from one interval and cut it."""
 
-from typing import Literal
+from typing import Literal, Unpack
 
 from cutwise import _parameters as check
+from cutwise._methods.options import SupervisedOptions, extends
 from cutwise._methods.supervised import SupervisedDiscretizer
-from cutwise._types import CrispEncode, Label, Missing, Spec, Special
+from cutwise._types import Spec
 
 
 class MDLPDiscretizer(SupervisedDiscretizer):
@@ -26,21 +27,14 @@ class MDLPDiscretizer(SupervisedDiscretizer):
 
     _method = "mdlp"
 
-    criterion: str
-
+    @extends(SupervisedDiscretizer)
     def __init__(
         self,
         criterion: Literal["fayyad-irani", "kononenko"] = "fayyad-irani",
-        *,
-        max_bins: int | None = None,
-        min_bin_size: float | None = None,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[SupervisedOptions],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(**options)
+        self.criterion = criterion
 
     def _parameters(self) -> Spec:
         rules = ["fayyad-irani", "kononenko"]
@@ -59,21 +53,10 @@ class GiniDiscretizer(SupervisedDiscretizer):
     _method = "gini"
     _tests_significance = False
 
-    p: int
-
-    def __init__(
-        self,
-        p: int = 5,
-        *,
-        max_bins: int | None = None,
-        min_bin_size: float | None = None,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store_arguments(locals())
+    @extends(SupervisedDiscretizer)
+    def __init__(self, p: int = 5, **options: Unpack[SupervisedOptions]) -> None:
+        super().__init__(**options)
+        self.p = p
 
     def _parameters(self) -> Spec:
         return {"p": check.integer("p", self.p, 1, 10**9)}
@@ -97,21 +80,10 @@ class ChiSplitDiscretizer(SupervisedDiscretizer):
 
     _method = "chisplit"
 
-    alpha: float
-
-    def __init__(
-        self,
-        alpha: float = 0.05,
-        *,
-        max_bins: int | None = None,
-        min_bin_size: float | None = None,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store_arguments(locals())
+    @extends(SupervisedDiscretizer)
+    def __init__(self, alpha: float = 0.05, **options: Unpack[SupervisedOptions]) -> None:
+        super().__init__(**options)
+        self.alpha = alpha
 
     def _parameters(self) -> Spec:
         return {"alpha": check.real("alpha", self.alpha, 0, 1, "()")}

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Unpack
 
 from cutwise import _parameters as check
 from cutwise._fitting.plan import Harm
 from cutwise._methods.base import Discretizer
-from cutwise._types import CrispEncode, Label, Missing, Spec, Special
+from cutwise._methods.options import CrispOptions, extends
+from cutwise._types import Spec
 
 
 class SupervisedDiscretizer(Discretizer):
@@ -25,21 +26,17 @@ class SupervisedDiscretizer(Discretizer):
     # Whether the method reads the total weight as the sample size.
     _tests_significance: ClassVar[bool] = True
 
-    max_bins: int | None
-    min_bin_size: float | None
-
+    @extends(Discretizer)
     def __init__(
         self,
         *,
         max_bins: int | None = None,
         min_bin_size: float | None = None,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[CrispOptions],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(**options)
+        self.max_bins = max_bins
+        self.min_bin_size = min_bin_size
 
     def _is_supervised(self) -> bool:
         return True

@@ -1,7 +1,7 @@
 """A transformer that bins a table's numeric columns and keeps the others."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, Unpack, cast
 
 from sklearn.utils import Tags
 
@@ -10,8 +10,9 @@ from cutwise._data.schema import Schema
 from cutwise._data.table import Input
 from cutwise._fitting.plan import Plan
 from cutwise._methods.base import Discretizer
+from cutwise._methods.options import Options, extends
 from cutwise._methods.table_plan import configured, default_method, plan_owners
-from cutwise._types import ColumnKey, Encode, Label, MethodName, Missing, Special
+from cutwise._types import ColumnKey, Encode, MethodName
 
 _T = TypeVar("_T")
 
@@ -57,9 +58,7 @@ class TableDiscretizer(Discretizer):
 
     _is_table = True
 
-    method: MethodName | Discretizer | None
-    per_column: Mapping[Any, Any] | None
-
+    @extends(Discretizer)
     def __init__(
         self,
         method: MethodName | Discretizer | None = None,
@@ -71,12 +70,16 @@ class TableDiscretizer(Discretizer):
         max_bins: int | None = None,
         min_bin_size: float | None = None,
         encode: Encode | None = None,
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[Options],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(encode=encode, **options)
+        self.method = method
+        self.columns = columns
+        self.exclude = exclude
+        self.per_column = per_column
+        self.n_bins = n_bins
+        self.max_bins = max_bins
+        self.min_bin_size = min_bin_size
 
     def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
         return Schema.of_mixed(given, y, sample_weight)
@@ -110,6 +113,7 @@ def discretize(
     method: MethodName | Discretizer | None = None,
     *,
     sample_weight: Any = None,
+    encode: Encode | None = None,
     **parameters: Any,
 ) -> _T:
     """A table with its numeric columns binned. To keep the bins, use `TableDiscretizer`.
@@ -125,7 +129,7 @@ def discretize(
         ``"frequency"`` if there is none.
     sample_weight
         A frequency per row, or the name of their column.
-    **parameters
+    encode, **parameters
         Parameters of `TableDiscretizer`, or of the method.
 
     Examples
@@ -139,5 +143,6 @@ def discretize(
     of_method = {key: parameters.pop(key) for key in list(parameters) if key not in known}
     if of_method:
         method = configured(default_method(method, target is not None), of_method, {})
-    fitted = TableDiscretizer(method, **parameters).fit(table, target, sample_weight)
+    fitted = TableDiscretizer(method, encode=encode, **parameters)
+    fitted.fit(table, target, sample_weight)
     return cast(_T, fitted._binning().transform(table))

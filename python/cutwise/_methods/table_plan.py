@@ -13,7 +13,7 @@ from cutwise._data.schema import Schema
 from cutwise._encodings import ENCODINGS
 from cutwise._messages import list_names
 from cutwise._methods.base import Discretizer, is_method
-from cutwise._methods.registry import make_discretizer
+from cutwise._methods.registry import make_discretizer, refuse_unknown
 
 _SIZES = ("n_bins", "max_bins", "min_bin_size")
 # The table's settings, each with the value that means "not set".
@@ -169,12 +169,7 @@ def configured(
 ) -> Discretizer:
     """A shared setting fills a parameter that is at its default, or any if it overrules."""
     if is_method(method):
-        known = method.get_params(deep=False)
-        if unknown := [key for key in parameters if key not in known]:
-            raise TypeError(
-                f"method {method._method!r} has no parameter {unknown[0]!r}. "
-                f"It takes {', '.join(known)}."
-            )
+        refuse_unknown(method, parameters)
         discretizer = clone(method).set_params(**parameters)
     elif isinstance(method, str):
         discretizer = make_discretizer(method, **parameters)

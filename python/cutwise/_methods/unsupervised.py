@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._methods.base import Discretizer
+from cutwise._methods.options import CrispOptions, extends
 from cutwise._partition.partition import MAX_BINS
-from cutwise._types import ByColumn, CrispEncode, Label, Missing, Spec, Special
+from cutwise._types import ByColumn, Spec
 
 # The cost of clustering grows with the number of clusters.
 MAX_CLUSTERS = 1000
@@ -36,21 +37,11 @@ class EqualWidthDiscretizer(Discretizer):
 
     _method = "width"
 
-    n_bins: int
-    trim: float
-
-    def __init__(
-        self,
-        n_bins: int = 5,
-        trim: float = 0.0,
-        *,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store_arguments(locals())
+    @extends(Discretizer)
+    def __init__(self, n_bins: int = 5, trim: float = 0.0, **options: Unpack[CrispOptions]) -> None:
+        super().__init__(**options)
+        self.n_bins = n_bins
+        self.trim = trim
 
     def _parameters(self) -> Spec:
         return {
@@ -80,21 +71,16 @@ class EqualFrequencyDiscretizer(Discretizer):
 
     _method = "frequency"
 
-    n_bins: int
-    count: str
-
+    @extends(Discretizer)
     def __init__(
         self,
         n_bins: int = 5,
         count: Literal["rows", "distinct"] = "rows",
-        *,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[CrispOptions],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(**options)
+        self.n_bins = n_bins
+        self.count = count
 
     def _parameters(self) -> Spec:
         return {
@@ -120,19 +106,10 @@ class KMeansDiscretizer(Discretizer):
 
     _method = "kmeans"
 
-    n_bins: int
-
-    def __init__(
-        self,
-        n_bins: int = 5,
-        *,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self._store_arguments(locals())
+    @extends(Discretizer)
+    def __init__(self, n_bins: int = 5, **options: Unpack[CrispOptions]) -> None:
+        super().__init__(**options)
+        self.n_bins = n_bins
 
     def _parameters(self) -> Spec:
         return {"n_bins": check.integer("n_bins", self.n_bins, 1, MAX_CLUSTERS)}
@@ -157,21 +134,16 @@ class FixedDiscretizer(Discretizer):
 
     _method = "fixed"
 
-    cuts: ByColumn
-    closed: str
-
+    @extends(Discretizer)
     def __init__(
         self,
         cuts: ByColumn,
         closed: Literal["left", "right"] = "left",
-        *,
-        encode: CrispEncode = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
+        **options: Unpack[CrispOptions],
     ) -> None:
-        self._store_arguments(locals())
+        super().__init__(**options)
+        self.cuts = cuts
+        self.closed = closed
 
     def _specs(self, names: Sequence[str]) -> list[Spec]:
         closed = check.choice("closed", self.closed, ["left", "right"])

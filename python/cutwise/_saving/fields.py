@@ -3,9 +3,10 @@
 import math
 import reprlib
 import sys
-from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NamedTuple, TypeVar
 
+_T = TypeVar("_T")
 # JSON has no infinite numbers.
 _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 
@@ -27,6 +28,13 @@ class Node(NamedTuple):
     def require(self, holds: Any, wanted: str) -> None:
         if not holds:
             raise DamagedError(f"{self.place} must be {wanted}, got {reprlib.repr(self.value)}")
+
+    def build(self, kind: Callable[..., _T], **fields: Any) -> _T:
+        """For a value that checks itself, and whose refusals begin with a field's name."""
+        try:
+            return kind(**fields)
+        except (TypeError, ValueError) as error:
+            raise DamagedError(f"{self.place}.{error}") from None
 
     def members(self, keys: Collection[str] | None = None) -> dict[str, "Node"]:
         """An object's members, which must be exactly ``keys`` if those are given."""

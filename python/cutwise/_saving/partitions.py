@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._data.labels import MAX_CLASSES
-from cutwise._partition.partition import MAX_BINS, MAX_SPECIAL, Partition
+from cutwise._partition.partition import Partition
 from cutwise._partition.sets import CauchySets, InverseDistanceSets, RampSets, Sets, sets_to_dict
 from cutwise._saving.fields import Node, spell_number
 from cutwise._types import Floats, Label
@@ -44,18 +44,15 @@ def read_partition(node: Node) -> tuple[str, Partition]:
     fields = node.members(_KEYS)
     present = {key for key, field in fields.items() if field.value is not None}
     cuts = fields["cuts"].numbers()
-    fields["cuts"].require(len(cuts) < MAX_BINS, f"fewer than {MAX_BINS:,}")
-    fields["cuts"].require(all(low < high for low, high in pairwise(cuts)), "increasing")
     special = tuple(item.number(infinite=True) for item in fields["special"].items())
-    is_usable = len(set(special)) == len(special) <= MAX_SPECIAL
-    fields["special"].require(is_usable, f"at most {MAX_SPECIAL:,} distinct numbers")
     classes = _classes(fields["classes"]) if "classes" in present else None
     is_binary = len(classes or ()) == 2
     fields["event"].require(is_binary or "event" not in present, "null without two classes")
     coarseness = fields["coarseness"].number()
     fields["coarseness"].require(0 <= coarseness <= 1 + 1e-9, "a share from 0 to 1")
     n_codes = len(cuts) + 2 + len(special)
-    partition = Partition(
+    partition = node.build(
+        Partition,
         cuts=np.array(cuts),
         closed=fields["closed"].choice(["left", "right"]),
         special=special,
