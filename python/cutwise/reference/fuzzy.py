@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import brentq
 
 from cutwise._types import Floats
@@ -54,6 +55,12 @@ def _readable(cells: Cells, place: float, lower: float, upper: float) -> float:
     return cells.at_least(place)
 
 
+def _distinct(centers: Floats, scales: Floats, resolutions: Floats) -> NDArray[np.bool_]:
+    """Which sets differ from every earlier one, by over a hundredth of their resolution."""
+    apart = np.maximum(*(abs(own[:, None] - own) for own in (centers, scales)))
+    return np.asarray(~np.tril(apart <= resolutions[:, None] / 100, -1).any(axis=1))
+
+
 def _single_center(cells: Cells) -> list[float]:
     return [*cells.values] or [0.0]
 
@@ -78,6 +85,9 @@ def mufcm(cells: Cells, n_bins: int, shoulders: bool, tol: float, max_iter: int)
             new_s = np.maximum(np.sqrt((pull * (x[:, None] - new_v) ** 2).sum(axis=0)), floor)
             converged = bool((np.maximum(abs(new_v - v), abs(new_s - s)) <= tol * new_s).all())
             v, s, n_iter = new_v, new_s, n_iter + 1
+            if converged:
+                kept = _distinct(origin + v * spread, s * spread, s * spread)
+                v, s, converged = v[kept], s[kept], bool(kept.all())
         order = np.argsort(v, kind="stable")
         centers, scales = origin + v[order] * spread, s[order] * spread
     crossings = [_crossing(centers[k : k + 2], scales[k : k + 2]) for k in range(len(centers) - 1)]
@@ -109,6 +119,11 @@ def fcm(cells: Cells, n_bins: int, shoulders: bool, tol: float, max_iter: int, m
             new_v = np.where(pull.any(axis=0), x @ pull / pull.sum(axis=0), v)
             converged = bool((abs(new_v - v) <= tol).all())
             v, n_iter = new_v, n_iter + 1
+            if converged:
+                gaps = np.diff(cells.values, prepend=-np.inf, append=np.inf)
+                resolutions = np.minimum(gaps[:-1], gaps[1:])[abs(x[:, None] - v).argmin(axis=0)]
+                kept = _distinct(origin + v * spread, np.zeros(len(v)), resolutions)
+                v, converged = v[kept], bool(kept.all())
         centers = origin + np.sort(v) * spread
     cuts = _cuts(cells, centers, [midpoint(*pair) for pair in pairwise(centers)])
     sets = {"kind": "inverse-distance", "centers": centers.tolist(), "m": m, "shoulders": shoulders}

@@ -29,6 +29,11 @@ impl Frame {
         }
     }
 
+    /// A scale in the column's unit.
+    pub fn length(self, scale: f64) -> f64 {
+        (scale * self.unit).clamp(f64::MIN_POSITIVE, f64::MAX)
+    }
+
     pub fn value(self, place: f64) -> f64 {
         let direct = self.origin + place * self.unit;
         let halved = || 2.0 * (self.origin / 2.0 + place * (self.unit / 2.0));

@@ -11,6 +11,8 @@ use crate::{Result, simd};
 
 /// A group may span this share of the distance over which memberships bend.
 const GROUP_WIDTH: f64 = 0.1;
+/// Sets are twins if they differ by no more than this share of their [`Clusterer::resolution`].
+const TWIN_DISTANCE: f64 = 0.01;
 
 #[derive(Debug, Deserialize)]
 pub struct Settings {
@@ -45,6 +47,9 @@ pub trait Clusterer {
     /// The length that `tol` is a share of, for a cluster of this scale.
     fn tolerance_unit(&self, scale: f64, lengths: Lengths) -> f64;
 
+    /// The length that tells a set from its twin. Everything here is in the column's unit.
+    fn resolution(&self, center: f64, scale: f64, values: &[f64]) -> f64;
+
     /// The places where memberships bend most, each with the length of the bend.
     fn bends(&self, clusters: &Clusters) -> Vec<(f64, f64)>;
 }
@@ -68,9 +73,11 @@ pub fn cluster(sample: &Sample, settings: &Settings, clusterer: &impl Clusterer)
     }
     let frame = Frame::of(&data);
     let lengths = lengths(&data, frame);
-    let length = |scale: f64| (scale * frame.unit).clamp(f64::MIN_POSITIVE, f64::MAX);
     if data.values.len() <= settings.n_bins.0 {
-        return Ok(settled(data.values.clone(), vec![length(lengths.floor); data.values.len()]));
+        return Ok(settled(
+            data.values.clone(),
+            vec![frame.length(lengths.floor); data.values.len()],
+        ));
     }
 
     let start = start(&data, frame, lengths, settings.n_bins.0);
@@ -79,18 +86,48 @@ pub fn cluster(sample: &Sample, settings: &Settings, clusterer: &impl Clusterer)
     // If the result shows that some group was too wide, start again: only the same path
     // is sure to reach the same local optimum as the plain iteration.
     loop {
-        let mut fitted =
-            iterate(&groups.points(), start.clone(), lengths, settings, clusterer, sample)?;
-        let bends = clusterer.bends(&fitted.clusters);
+        let points = groups.points();
+        let resume = |clusters, steps| {
+            iterate(&points, clusters, steps, lengths, settings, clusterer, sample)
+        };
+        let mut fitted = resume(start.clone(), 0)?;
+        let mut bends = clusterer.bends(&fitted.clusters);
+        // Twins get the same pull from every point, so they never part. One goes on for both.
+        while fitted.converged
+            && let Some(fewer) = without_twins(&fitted.clusters, &data.values, frame, clusterer)
+        {
+            fitted = resume(fewer, fitted.iterations)?;
+            bends.extend(clusterer.bends(&fitted.clusters));
+        }
         let reach = |place: f64| bends.iter().map(move |&(at, length)| length.hypot(place - at));
         if !groups.refine(|place| GROUP_WIDTH * reach(place).fold(f64::INFINITY, f64::min)) {
             let Clusters { centers, scales } = &mut fitted.clusters;
             let mut sets: Vec<_> = centers.iter().copied().zip(scales.iter().copied()).collect();
             sets.sort_by(|a, b| a.0.total_cmp(&b.0));
-            (*centers, *scales) = sets.iter().map(|&(v, s)| (frame.value(v), length(s))).unzip();
+            (*centers, *scales) =
+                sets.iter().map(|&(v, s)| (frame.value(v), frame.length(s))).unzip();
             return Ok(fitted);
         }
     }
+}
+
+/// The clusters that are no twin of an earlier one, unless that is all of them.
+fn without_twins(
+    Clusters { centers, scales }: &Clusters,
+    values: &[f64],
+    frame: Frame,
+    clusterer: &impl Clusterer,
+) -> Option<Clusters> {
+    let set = |k: usize| (frame.value(centers[k]), frame.length(scales[k]));
+    let is_first = |&k: &usize| {
+        let (center, scale) = set(k);
+        let reach = TWIN_DISTANCE * clusterer.resolution(center, scale, values);
+        !(0..k).map(set).any(|(v, s)| (v - center).abs().max((s - scale).abs()) <= reach)
+    };
+    let kept: Vec<usize> = (0..centers.len()).filter(is_first).collect();
+    let of_kept = |all: &[f64]| kept.iter().map(|&k| all[k]).collect();
+    (kept.len() < centers.len())
+        .then(|| Clusters { centers: of_kept(centers), scales: of_kept(scales) })
 }
 
 fn lengths(data: &Distribution, frame: Frame) -> Lengths {
@@ -118,12 +155,13 @@ fn start(data: &Distribution, frame: Frame, lengths: Lengths, c: usize) -> Clust
 fn iterate<C: Clusterer>(
     points: &Points,
     mut clusters: Clusters,
+    steps_taken: usize,
     lengths: Lengths,
     settings: &Settings,
     clusterer: &C,
     sample: &Sample,
 ) -> Result<Fitted> {
-    for iterations in 1..=settings.max_iter {
+    for iterations in steps_taken + 1..=settings.max_iter {
         sample.context.check()?;
         let mut next = update(points, &clusters, clusterer);
         next.scales.iter_mut().for_each(|scale| *scale = scale.max(lengths.floor));

@@ -44,6 +44,15 @@ impl Clusterer for Fcm {
         lengths.spread
     }
 
+    /// A set has no width, so the data decide: the value that is nearest to the centre, and the
+    /// smaller gap beside it.
+    fn resolution(&self, center: f64, _: f64, values: &[f64]) -> f64 {
+        let above = values.partition_point(|&x| x < center).clamp(1, values.len() - 1);
+        let nearest = above - usize::from(center - values[above - 1] <= values[above] - center);
+        let around = &values[nearest.saturating_sub(1)..values.len().min(nearest + 2)];
+        around.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::MAX, f64::min)
+    }
+
     /// As m nears 1, memberships become steps between the centres. Unless m is 2, they
     /// are not smooth at the centres, and from m = 3 they have a cusp there.
     fn bends(&self, clusters: &Clusters) -> Vec<(f64, f64)> {
@@ -56,5 +65,35 @@ impl Clusterer for Fcm {
             [(pair[0], gap * at_center), between, (pair[1], gap * at_center)]
         });
         bends.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::values;
+    use crate::parameters::BinCount;
+
+    fn centers(n_bins: usize, max_iter: usize, column: &[f64]) -> Vec<f64> {
+        let settings = Settings { n_bins: BinCount(n_bins), shoulders: false, tol: 1e-6, max_iter };
+        let fcm = Fcm { m: 2.0, settings };
+        match fcm.fit(&mut values(column)).unwrap().sets {
+            Some(Sets::InverseDistance { centers, .. }) => centers,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn one_step_weighs_the_values_by_squared_membership() {
+        // From the centres 1 and 3, the first set's memberships are 0.9, 0.5 and 0.1.
+        let expected = (0.25 * 2.0 + 0.01 * 4.0) / (0.81 + 0.25 + 0.01);
+        let found = centers(2, 1, &[0.0, 2.0, 4.0]);
+        assert!((found[0] - expected).abs() + (found[1] - (4.0 - expected)).abs() < 1e-12);
+    }
+
+    #[test]
+    fn an_outlier_gets_one_set() {
+        let column: Vec<f64> = (0..50).map(f64::from).chain([1e13]).collect();
+        assert_eq!(centers(5, 1000, &column).iter().filter(|&&center| center > 50.0).count(), 1);
     }
 }

@@ -58,7 +58,45 @@ impl Clusterer for MuFcm {
         scale
     }
 
+    fn resolution(&self, _: f64, scale: f64, _: &[f64]) -> f64 {
+        scale
+    }
+
     fn bends(&self, clusters: &Clusters) -> Vec<(f64, f64)> {
         clusters.centers.iter().copied().zip(clusters.scales.iter().copied()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{method, values};
+
+    fn fit(n_bins: usize, column: &[f64]) -> (Vec<f64>, Clusters) {
+        let mut mufcm: MuFcm =
+            method(r#"{"n_bins": 1, "shoulders": false, "tol": 1e-6, "max_iter": 1000}"#);
+        mufcm.settings.n_bins.0 = n_bins;
+        match mufcm.fit(&mut values(column)).unwrap() {
+            Bins { cuts, sets: Some(Sets::Cauchy { centers, scales, .. }), .. } => {
+                (cuts, Clusters { centers, scales })
+            }
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn sets_far_apart_take_the_mean_and_deviation_of_their_values() {
+        let (cuts, Clusters { centers, scales }) = fit(2, &[0.0, 2.0, 100.0, 102.0]);
+        let found = [centers[0], centers[1], scales[0], scales[1], cuts[0]];
+        assert!(found.iter().zip([1.0, 101.0, 1.0, 1.0, 51.0]).all(|(a, b)| (a - b).abs() < 1e-4));
+    }
+
+    #[test]
+    fn a_pile_gets_one_set() {
+        let (cuts, Clusters { centers, .. }) =
+            fit(3, &[&[0.0; 100][..], &[1.0, 2.0, 100.0]].concat());
+        // The first set has the mean of all but the last value.
+        assert!((centers[0] - 3.0 / 102.0).abs() < 1e-4 && (centers[1] - 100.0).abs() < 1e-4);
+        assert_eq!((centers.len(), cuts.len()), (2, 1));
     }
 }
