@@ -58,3 +58,21 @@ impl Criterion for Rule {
         progress.n_bins < self.n_classes || next > caim + tie_width(caim)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    fn cuts(parameters: &str, counts: &[[usize; 2]]) -> Vec<f64> {
+        method::<Caim>(parameters).fit(&mut counted(counts)).unwrap().cuts
+    }
+
+    #[test]
+    fn it_stops_when_the_mean_dominance_falls() {
+        // The first cut gives (16/4 + 36/8)/2 = 4.25, and a second (16/4 + 36/6 + 4/2)/3 = 4.
+        assert_eq!(cuts("{}", &[[4, 0], [0, 6], [2, 0]]), [1.5]);
+        // With three rows at the end it is 4 and then 4.33.
+        assert_eq!(cuts("{}", &[[4, 0], [0, 6], [3, 0]]), [1.5, 2.5]);
+    }
+}

@@ -50,3 +50,22 @@ impl Loss for PairChiSquare {
         miss * miss * (1.0 / expected(left) + 1.0 / expected(right))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    fn cuts(parameters: &str, counts: &[[usize; 2]]) -> Vec<f64> {
+        method::<ChiMerge>(parameters).fit(&mut counted(counts)).unwrap().cuts
+    }
+
+    #[test]
+    fn a_pair_stays_apart_only_if_it_differs_significantly() {
+        // The equal pair merges. Then χ² = 12·(6·3 − 2·1)²/(8·4·7·5) = 2.74, which lies between
+        // the thresholds 2.71 and 3.84.
+        let counts = [[3, 1], [3, 1], [1, 3]];
+        assert_eq!(cuts(r#"{"alpha": 0.1, "min_expected": 0.5}"#, &counts), [2.5]);
+        assert!(cuts(r#"{"alpha": 0.05, "min_expected": 0.5}"#, &counts).is_empty());
+    }
+}

@@ -43,3 +43,21 @@ impl Criterion for Rule {
         self.threshold
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    fn cuts(parameters: &str, counts: &[[usize; 2]]) -> Vec<f64> {
+        method::<ChiSplit>(parameters).fit(&mut counted(counts)).unwrap().cuts
+    }
+
+    #[test]
+    fn the_best_cut_is_made_if_it_is_significant() {
+        // The cuts have χ² = 0.69 and 2.74, and the thresholds are 2.71 and 3.84.
+        let counts = [[3, 1], [3, 1], [1, 3]];
+        assert_eq!(cuts(r#"{"alpha": 0.1}"#, &counts), [2.5]);
+        assert!(cuts(r#"{"alpha": 0.05}"#, &counts).is_empty());
+    }
+}

@@ -44,3 +44,21 @@ impl Criterion for Rule {
         2.0 * TIE * (best * node.weight).sqrt()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    fn cuts(parameters: &str, counts: &[[usize; 2]]) -> Vec<f64> {
+        method::<Correlation>(parameters).fit(&mut counted(counts)).unwrap().cuts
+    }
+
+    #[test]
+    fn a_cut_must_correlate_as_well_as_its_parent() {
+        // V is 0.5 for the first cut, and then 1.
+        assert_eq!(cuts("{}", &[[2, 0], [0, 2], [2, 0]]), [1.5, 2.5]);
+        // V is 0.84 for the first cut, and then 0.38.
+        assert_eq!(cuts("{}", &[[4, 0], [1, 3], [0, 4]]), [1.5]);
+    }
+}

@@ -24,3 +24,29 @@ impl Fixed {
         Ok(Bins { closed: self.closed, ..Bins::crisp(cuts) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{method, values};
+    use crate::precision::Precision;
+
+    #[test]
+    fn a_value_on_a_cut_follows_the_closed_end() {
+        for (closed, counts) in [(Closed::Left, [1.0, 2.0]), (Closed::Right, [2.0, 1.0])] {
+            let mut sample = values(&[1.0, 2.0, 3.0]);
+            let mut bins = Fixed { cuts: vec![2.0], closed }.fit(&mut sample).unwrap();
+            sample.tally(&mut bins).unwrap();
+            assert_eq!(bins.counts.unwrap(), counts);
+        }
+    }
+
+    #[test]
+    fn cuts_must_differ_in_the_type_of_the_column() {
+        let fixed: Fixed = method(r#"{"cuts": [1, 1.000000001], "closed": "left"}"#);
+        let mut sample = values(&[1.0]);
+        assert!(fixed.fit(&mut sample).is_ok());
+        sample.precision = Precision::Single;
+        assert!(fixed.fit(&mut sample).is_err());
+    }
+}

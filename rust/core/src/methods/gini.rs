@@ -63,3 +63,21 @@ impl Criterion for Rule {
         TIE * self.total
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    fn cuts(parameters: &str, counts: &[[usize; 2]]) -> Vec<f64> {
+        method::<Gini>(parameters).fit(&mut counted(counts)).unwrap().cuts
+    }
+
+    #[test]
+    fn a_cut_must_pay_for_its_bin() {
+        // The cut takes the index from 0.5 to 0.42, a ratio of 0.84. That must not exceed
+        // ln(1 + p)/ln(2 + p), which is 0.79 for p = 2 and 0.86 for p = 3.
+        assert!(cuts(r#"{"p": 2}"#, &[[7, 3], [3, 7]]).is_empty());
+        assert_eq!(cuts(r#"{"p": 3}"#, &[[7, 3], [3, 7]]), [1.5]);
+    }
+}

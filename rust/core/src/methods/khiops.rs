@@ -61,3 +61,26 @@ impl Loss for ChiSquareLost {
         terms * (left * right / (left + right))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    fn cuts(parameters: &str, counts: &[[usize; 2]]) -> Vec<f64> {
+        method::<Khiops>(parameters).fit(&mut counted(counts)).unwrap().cuts
+    }
+
+    #[test]
+    fn it_merges_while_the_table_grows_more_significant() {
+        // Merging the equal pair keeps χ² = 30 and saves a degree of freedom.
+        assert_eq!(cuts("{}", &[[10, 0], [10, 0], [0, 10]]), [2.5]);
+        // Merging either pair would take χ² from 30 to 7.5, and p from 3e-7 to 0.006.
+        assert_eq!(cuts("{}", &[[10, 0], [0, 10], [10, 0]]), [1.5, 2.5]);
+    }
+
+    #[test]
+    fn a_bin_has_at_least_five_rows() {
+        assert!(cuts("{}", &[[4, 0], [0, 10]]).is_empty());
+    }
+}

@@ -92,3 +92,31 @@ impl Criterion for Rule {
         TIE * best.max(node.weight * LN_2)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    fn cuts(parameters: &str, counts: &[[usize; 2]]) -> Vec<f64> {
+        method::<Mdlp>(parameters).fit(&mut counted(counts)).unwrap().cuts
+    }
+
+    #[test]
+    fn the_gain_must_exceed_the_price() {
+        let rule = r#"{"criterion": "fayyad-irani"}"#;
+        // The gain is 8 bits, and the price log₂7 + log₂7 − 2 = 3.61.
+        assert_eq!(cuts(rule, &[[4, 0], [0, 4]]), [1.5]);
+        // The gain is 8·(1 − 0.81) = 1.51 bits, and the price 3.61 + 4·0.81.
+        assert!(cuts(rule, &[[3, 1], [1, 3]]).is_empty());
+    }
+
+    #[test]
+    fn kononenko_counts_the_codes() {
+        let rule = r#"{"criterion": "kononenko"}"#;
+        // Without the cut there are 5·6 codes, and with it 3·3·3.
+        assert_eq!(cuts(rule, &[[2, 0], [0, 2]]), [1.5]);
+        // Without the cut there are 4·3 codes, and with it 2·3·2: a tie is no saving.
+        assert!(cuts(rule, &[[2, 0], [0, 1]]).is_empty());
+    }
+}

@@ -53,3 +53,25 @@ fn round(cut: f64, magnitude: f64, precision: Precision) -> f64 {
     let explained = |short: &f64| (short - cut).abs() <= error * magnitude;
     precision.round([0.0, significant(cut, digits)].into_iter().find(explained).unwrap_or(cut))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{method, values};
+
+    fn cuts(parameters: &str, column: &[f64]) -> Vec<f64> {
+        method::<EqualWidth>(parameters).fit(&mut values(column)).unwrap().cuts
+    }
+
+    #[test]
+    fn cuts_divide_the_range_or_the_trimmed_range() {
+        let column = [0.0, 2.0, 3.0, 6.0, 100.0];
+        assert_eq!(cuts(r#"{"n_bins": 4, "trim": 0}"#, &column), [25.0, 50.0, 75.0]);
+        assert_eq!(cuts(r#"{"n_bins": 4, "trim": 0.25}"#, &column), [3.0, 4.0, 5.0]);
+    }
+
+    #[test]
+    fn a_cut_at_zero_is_zero() {
+        assert_eq!(cuts(r#"{"n_bins": 10, "trim": 0}"#, &[-0.3, 0.7])[..4], [-0.2, -0.1, 0.0, 0.1]);
+    }
+}
