@@ -4,15 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use cutwise_core::table::Values;
-use cutwise_core::{Context, Error};
-use numpy::PyReadonlyArray1;
-use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
+use cutwise_core::{Context, Error, memory};
+use ndarray::ArrayView1;
+use numpy::{Element, PyArray1, PyArrayMethods};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-
-/// The system allocator hands large buffers back at once, so every column would pay for
-/// fresh pages, which costs about as much as sorting it.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// How to run a call: the number of threads, and whether to skip the fast paths.
 #[derive(FromPyObject, Clone, Copy)]
@@ -35,14 +31,24 @@ pub fn run<T: Send>(
         true
     });
     context.plain = plain;
-    let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&context))));
+    let outcome = py.detach(|| guarded(|| context.check().and_then(|()| work(&context))));
     if let Some(error) = raised.lock().ok().and_then(|mut slot| slot.take()) {
         return Err(error);
     }
-    match outcome {
+    outcome
+}
+
+/// Runs `work` that is brief but takes much memory, such as copying arrays.
+pub fn allocating<T>(work: impl FnOnce() -> T) -> PyResult<T> {
+    guarded(|| Ok(work()))
+}
+
+fn guarded<T>(work: impl FnOnce() -> cutwise_core::Result<T>) -> PyResult<T> {
+    match catch_unwind(AssertUnwindSafe(|| memory::catch(work))) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(Error::Invalid(message))) => Err(PyValueError::new_err(message)),
         Ok(Err(Error::Interrupted)) => Err(PyKeyboardInterrupt::new_err(())),
+        Ok(Err(error @ Error::OutOfMemory)) => Err(PyMemoryError::new_err(error.to_string())),
         // PyO3's own PanicException would slip past `except Exception`.
         Err(_) => Err(PyRuntimeError::new_err(
             "cutwise's core failed. Unless another thread changed the data meanwhile, this is a bug.",
@@ -50,17 +56,50 @@ pub fn run<T: Send>(
     }
 }
 
-#[derive(FromPyObject)]
+/// An array of which a call may get thousands, one for each column.
+///
+/// `PyReadonlyArray1` compares each view with every other view of the same matrix, which takes
+/// seconds for 20,000 columns, so this one is not registered as a borrow.
+pub struct Vector<'py, T>(Bound<'py, PyArray1<T>>);
+
+impl<'py, T: Element> FromPyObject<'_, 'py> for Vector<'py, T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(Self(object.cast::<PyArray1<T>>()?.to_owned()))
+    }
+}
+
+impl<T: Element> Vector<'_, T> {
+    pub fn view(&self) -> ArrayView1<'_, T> {
+        // SAFETY: kernels write only to arrays that the package has just made for their output.
+        // Users are told not to write to an array in use, which a borrow would not stop either.
+        unsafe { self.0.as_array() }
+    }
+}
+
 pub enum FloatColumn<'py> {
-    Double(PyReadonlyArray1<'py, f64>),
-    Single(PyReadonlyArray1<'py, f32>),
+    Double(Vector<'py, f64>),
+    Single(Vector<'py, f32>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for FloatColumn<'py> {
+    type Error = PyErr;
+
+    /// A derived version would build an exception for each float32 column.
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        match object.cast::<PyArray1<f64>>() {
+            Ok(array) => Ok(Self::Double(Vector(array.to_owned()))),
+            Err(_) => object.extract().map(Self::Single),
+        }
+    }
 }
 
 impl FloatColumn<'_> {
     pub fn values(&self) -> Values<'_> {
         match self {
-            Self::Double(array) => Values::Double(array.as_array()),
-            Self::Single(array) => Values::Single(array.as_array()),
+            Self::Double(array) => Values::Double(array.view()),
+            Self::Single(array) => Values::Single(array.view()),
         }
     }
 }

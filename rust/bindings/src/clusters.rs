@@ -6,7 +6,7 @@ use numpy::{
 };
 use pyo3::prelude::*;
 
-use crate::call::{Effort, run};
+use crate::call::{Effort, allocating, run};
 
 type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
@@ -15,11 +15,8 @@ type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 pub struct PyClusters<'py>(PyReadonlyArray2<'py, f64>, PyReadonlyArray3<'py, f64>);
 
 impl PyClusters<'_> {
-    fn to_core(&self) -> Clusters {
-        Clusters {
-            centers: self.0.as_array().to_owned(),
-            covariances: self.1.as_array().to_owned(),
-        }
+    fn to_core(&self) -> PyResult<Clusters> {
+        allocating(|| Clusters::copy(self.0.as_array(), self.1.as_array()))
     }
 }
 
@@ -33,7 +30,7 @@ pub fn fit_clusters<'py>(
     max_iter: usize,
     effort: Effort,
 ) -> PyResult<(Matrix<'py>, Bound<'py, PyArray3<f64>>, Option<usize>)> {
-    let (points, weights, mut clusters) = (points.as_array(), weights.as_array(), start.to_core());
+    let (points, weights, mut clusters) = (points.as_array(), weights.as_array(), start.to_core()?);
     let steps = run(py, effort, |context| clusters.fit(points, weights, tol, max_iter, context))?;
     Ok((clusters.centers.into_pyarray(py), clusters.covariances.into_pyarray(py), steps))
 }
@@ -45,7 +42,7 @@ pub fn cluster_closeness<'py>(
     clusters: PyClusters<'py>,
     effort: Effort,
 ) -> PyResult<(Matrix<'py>, Matrix<'py>)> {
-    let (points, clusters) = (points.as_array(), clusters.to_core());
+    let (points, clusters) = (points.as_array(), clusters.to_core()?);
     let Closeness { ln_mu, squared_distances } =
         run(py, effort, |context| clusters.closeness(points, context))?;
     Ok((ln_mu.into_pyarray(py), squared_distances.into_pyarray(py)))

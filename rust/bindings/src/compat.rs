@@ -1,11 +1,12 @@
 //! The kernels of `cutwise.compat`.
 
 use cutwise_core::compat::{self, Ties};
+use cutwise_core::memory;
 use cutwise_core::table::Input;
-use numpy::{PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{AsSliceError, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 
-use crate::call::{Effort, FloatColumn, run};
+use crate::call::{Effort, FloatColumn, Vector, allocating, run};
 
 fn unnamed<'a>(columns: &'a [FloatColumn]) -> Vec<Input<'a>> {
     columns.iter().map(|column| Input { name: "", values: column.values(), special: &[] }).collect()
@@ -43,7 +44,7 @@ pub fn column_ends(
 ) -> PyResult<Vec<[f64; 2]>> {
     macro_rules! ends {
         ($values:ident) => {{
-            let values = $values.as_slice()?;
+            let values = $values.view().to_slice().ok_or(AsSliceError)?;
             run(py, effort, |context| compat::column_ends(values, n_columns, context))
         }};
     }
@@ -64,10 +65,11 @@ pub enum Buffers<'py> {
 pub fn bin_numbers(
     py: Python<'_>,
     buffers: Buffers<'_>,
-    edges: Vec<PyReadonlyArray1<'_, f64>>,
+    edges: Vec<Vector<'_, f64>>,
     effort: Effort,
 ) -> PyResult<bool> {
-    let edges: Vec<_> = edges.iter().map(|edges| edges.as_array().to_vec()).collect();
+    let own = |edges: &Vector<f64>| memory::collect(edges.view().iter().copied());
+    let edges = allocating(|| memory::collect(edges.iter().map(own)))?;
     macro_rules! number {
         ($values:ident, $out:ident) => {{
             let (values, out) = ($values.as_slice()?, $out.as_slice_mut()?);

@@ -1,21 +1,25 @@
 //! From columns to summaries and partitions.
 
+use std::iter::repeat_n;
+
 use cutwise_core::bins::Closed;
 use cutwise_core::data::{Rows, Sample, Summary};
 use cutwise_core::fit::Partition;
+use cutwise_core::memory;
 use cutwise_core::methods::Method;
 use cutwise_core::precision::Precision;
 use cutwise_core::table::{self, Input};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
-use crate::call::{Effort, FloatColumn, run};
+use crate::call::{Effort, FloatColumn, allocating, run};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 /// A name, the values, and the special values.
 #[derive(FromPyObject)]
-pub struct PyInput<'py>(String, FloatColumn<'py>, Vec<f64>);
+pub struct PyInput<'py>(PyBackedStr, FloatColumn<'py>, Vec<f64>);
 
 fn borrow<'a>(inputs: &'a [PyInput]) -> Vec<Input<'a>> {
     let borrow = |PyInput(name, column, special): &'a PyInput| Input {
@@ -55,16 +59,27 @@ pub struct PyPartition<'py> {
     converged: bool,
 }
 
+/// Handing a vector over takes a second Python object, which the garbage collector tracks. For
+/// a short one that costs several times as much as a copy.
+fn export(py: Python<'_>, values: Vec<f64>) -> Array<'_, f64> {
+    const MAX_COPIED: usize = 128;
+    if values.len() <= MAX_COPIED {
+        PyArray1::from_slice(py, &values)
+    } else {
+        values.into_pyarray(py)
+    }
+}
+
 fn export_partition(
     py: Python<'_>,
     Partition { bins, aside, range }: Partition,
 ) -> PyPartition<'_> {
     PyPartition {
-        cuts: bins.cuts.into_pyarray(py),
+        cuts: export(py, bins.cuts),
         closed: if bins.closed == Closed::Left { "left" } else { "right" },
         sets: bins.sets.and_then(|sets| serde_json::to_string(&sets).ok()),
-        counts: bins.counts.unwrap_or_default().into_pyarray(py),
-        aside: aside.into_pyarray(py),
+        counts: export(py, bins.counts.unwrap_or_default()),
+        aside: export(py, aside),
         value_range: range,
         n_iter: bins.iterations,
         converged: bins.converged,
@@ -82,17 +97,23 @@ pub struct PySummary<'py> {
     dropped_bits: u32,
 }
 
+fn copy<T: Element + Copy>(array: &PyReadonlyArray1<T>) -> Vec<T> {
+    array
+        .as_slice()
+        .map_or_else(|_| memory::collect(array.as_array().iter().copied()), memory::copy)
+}
+
 impl PySummary<'_> {
     fn to_core(&self) -> Summary {
-        let (lows, highs) = (self.lows.as_array().to_vec(), self.highs.as_array().to_vec());
+        let (lows, highs) = (copy(&self.lows), copy(&self.highs));
         Summary {
             n_classes: self.aside.as_array().ncols(),
             highs: (highs != lows).then_some(highs),
             lows,
-            starts: self.starts.as_array().to_vec(),
-            classes: self.classes.as_array().to_vec(),
-            weights: self.weights.as_array().to_vec(),
-            aside: self.aside.as_array().iter().copied().collect(),
+            starts: copy(&self.starts),
+            classes: copy(&self.classes),
+            weights: copy(&self.weights),
+            aside: memory::collect(self.aside.as_array().iter().copied()),
         }
     }
 }
@@ -125,17 +146,21 @@ fn export_summary(py: Python<'_>, (summary, dropped_bits): (Summary, u32)) -> Su
 pub fn fit_columns<'py>(
     py: Python<'py>,
     inputs: Vec<PyInput<'py>>,
-    methods: Vec<String>,
+    methods: Vec<PyBackedStr>,
     rows: PyRows<'py>,
     effort: Effort,
 ) -> PyResult<Vec<PyPartition<'py>>> {
     let (inputs, (labels, weights), n_classes) = (borrow(&inputs), rows.slices()?, rows.1);
     let partitions = run(py, effort, |context| {
-        let methods =
-            methods.iter().map(|json| Method::parse(json)).collect::<Result<Vec<_>, _>>()?;
+        // Neighbouring columns mostly share their method, and parsing costs as much as a small fit.
+        let runs = || methods.chunk_by(|a, b| a == b);
+        let parsed = runs().map(|run| Method::parse(&run[0])).collect::<Result<Vec<_>, _>>()?;
+        let methods = memory::collect(
+            runs().zip(&parsed).flat_map(|(run, method)| repeat_n(method, run.len())),
+        );
         table::fit(&inputs, &methods, Rows::new(labels, n_classes, weights)?, context)
     })?;
-    Ok(partitions.into_iter().map(|partition| export_partition(py, partition)).collect())
+    allocating(|| memory::collect(partitions.into_iter().map(|fit| export_partition(py, fit))))
 }
 
 #[pyfunction]
@@ -146,7 +171,7 @@ pub fn fit_summary<'py>(
     method: &str,
     effort: Effort,
 ) -> PyResult<PyPartition<'py>> {
-    let summary = summary.to_core();
+    let summary = allocating(|| summary.to_core())?;
     let precision = if float32 { Precision::Single } else { Precision::Double };
     let partition = run(py, effort, |context| {
         let sample = Sample::of_summary(summary.checked()?, precision, context);
@@ -167,7 +192,7 @@ pub fn summarize<'py>(
     let summaries = run(py, effort, |context| {
         table::summarize(&inputs, Rows::new(labels, n_classes, weights)?, max_cells, context)
     })?;
-    Ok(summaries.into_iter().map(|summary| export_summary(py, summary)).collect())
+    allocating(|| memory::collect(summaries.into_iter().map(|own| export_summary(py, own))))
 }
 
 #[pyfunction]
@@ -178,7 +203,7 @@ pub fn merge_summaries<'py>(
     effort: Effort,
 ) -> PyResult<SummaryFields<'py>> {
     let dropped_bits = summaries.iter().map(|summary| summary.dropped_bits).max().unwrap_or(0);
-    let parts: Vec<Summary> = summaries.iter().map(PySummary::to_core).collect();
+    let parts: Vec<Summary> = allocating(|| summaries.iter().map(PySummary::to_core).collect())?;
     let merged = run(py, effort, |_| {
         let parts = parts.into_iter().map(Summary::checked).collect::<Result<Vec<_>, _>>()?;
         Summary::merge(&parts, dropped_bits, max_cells)

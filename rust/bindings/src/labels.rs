@@ -5,6 +5,8 @@ use cutwise_core::data::labels::{self, Factors};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
+use crate::call::allocating;
+
 type PyFactors<'py> = Option<(Bound<'py, PyArray1<u16>>, Vec<usize>)>;
 
 fn export(py: Python<'_>, factors: Option<Factors>) -> PyFactors<'_> {
@@ -18,7 +20,7 @@ pub fn factorize_integers<'py>(
     max_classes: u16,
 ) -> PyResult<PyFactors<'py>> {
     let labels = labels.as_slice()?;
-    Ok(export(py, py.detach(|| labels::factorize_integers(labels, max_classes))))
+    Ok(export(py, py.detach(|| allocating(|| labels::factorize_integers(labels, max_classes)))?))
 }
 
 /// For labels of `width` bytes each, such as numpy's strings.
@@ -30,7 +32,7 @@ pub fn factorize_bytes<'py>(
     max_classes: u16,
 ) -> PyResult<PyFactors<'py>> {
     let labels = bytes.as_slice()?.chunks_exact(width.get());
-    Ok(export(py, py.detach(|| labels::factorize(labels, max_classes))))
+    Ok(export(py, py.detach(|| allocating(|| labels::factorize(labels, max_classes)))?))
 }
 
 /// Tells objects apart by identity, which is quick. Equal objects may get several codes.
@@ -41,5 +43,5 @@ pub fn factorize_objects<'py>(
     max_classes: u16,
 ) -> PyResult<PyFactors<'py>> {
     let addresses = labels.as_slice()?.iter().map(|label| label.as_ptr().addr());
-    Ok(export(py, labels::factorize(addresses, max_classes)))
+    Ok(export(py, allocating(|| labels::factorize(addresses, max_classes))?))
 }

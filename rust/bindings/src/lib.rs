@@ -1,5 +1,6 @@
 //! The extension module `cutwise._core`: converts arrays, releases the interpreter, maps errors.
 
+mod allocator;
 mod call;
 mod clusters;
 mod compat;

@@ -1,10 +1,11 @@
 //! ELM and OP-ELM.
 
+use cutwise_core::memory::copy_array;
 use cutwise_core::networks::{Layer, Readout, elm, opelm};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::call::{Effort, run};
+use crate::call::{Effort, allocating, run};
 
 type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 type Vector<'py> = Bound<'py, PyArray1<f64>>;
@@ -19,14 +20,14 @@ pub struct PyLayer<'py> {
 }
 
 impl PyLayer<'_> {
-    fn into_core(self) -> Layer {
-        Layer {
+    fn into_core(self) -> PyResult<Layer> {
+        allocating(|| Layer {
             linear: self.linear,
-            weights: self.weights.as_array().to_owned(),
-            biases: self.biases.as_array().to_owned(),
-            centers: self.centers.as_array().to_owned(),
-            widths: self.widths.as_array().to_owned(),
-        }
+            weights: copy_array(self.weights.as_array()),
+            biases: copy_array(self.biases.as_array()),
+            centers: copy_array(self.centers.as_array()),
+            widths: copy_array(self.widths.as_array()),
+        })
     }
 }
 
@@ -46,7 +47,7 @@ pub fn fit_elm<'py>(
     alphas: Vec<f64>,
     effort: Effort,
 ) -> PyResult<Solution<'py>> {
-    let (layer, inputs, targets) = (layer.into_core(), inputs.as_array(), targets.as_array());
+    let (layer, inputs, targets) = (layer.into_core()?, inputs.as_array(), targets.as_array());
     let fit = run(py, effort, |context| elm::fit(&layer, inputs, targets, &alphas, context))?;
     Ok(solution(py, fit.readout, fit.alpha))
 }
@@ -61,7 +62,7 @@ pub fn fit_opelm<'py>(
     alphas: Vec<f64>,
     effort: Effort,
 ) -> PyResult<(Solution<'py>, Vec<usize>, Vector<'py>, Matrix<'py>)> {
-    let (layer, inputs, targets) = (layer.into_core(), inputs.as_array(), targets.as_array());
+    let (layer, inputs, targets) = (layer.into_core()?, inputs.as_array(), targets.as_array());
     let fit = run(py, effort, |context| opelm::fit(&layer, inputs, targets, &alphas, context))?;
     let (errors, residuals) = (fit.errors.into_pyarray(py), fit.loo_residuals.into_pyarray(py));
     Ok((solution(py, fit.readout, fit.alpha), fit.ranking, errors, residuals))
@@ -76,10 +77,10 @@ pub fn network_outputs<'py>(
     intercept: PyReadonlyArray1<'py, f64>,
     effort: Effort,
 ) -> PyResult<Matrix<'py>> {
-    let (layer, inputs) = (layer.into_core(), inputs.as_array());
-    let readout = Readout {
-        weights: weights.as_array().to_owned(),
-        intercept: intercept.as_array().to_owned(),
-    };
+    let (layer, inputs) = (layer.into_core()?, inputs.as_array());
+    let readout = allocating(|| Readout {
+        weights: copy_array(weights.as_array()),
+        intercept: copy_array(intercept.as_array()),
+    })?;
     Ok(run(py, effort, |context| layer.outputs(inputs, &readout, context))?.into_pyarray(py))
 }

@@ -2,15 +2,15 @@
 
 use cutwise_core::encode::Coder;
 use cutwise_core::sets::{Output, Sets};
-use cutwise_core::{Error, table};
-use numpy::{PyReadonlyArray1, PyReadwriteArray2};
+use cutwise_core::{Error, memory, table};
+use numpy::PyReadwriteArray2;
 use pyo3::prelude::*;
 
-use crate::call::{Effort, FloatColumn, run};
+use crate::call::{Effort, FloatColumn, Vector, allocating, run};
 
 /// The thresholds, the code of a missing value, and the special values with their codes.
 #[derive(FromPyObject)]
-pub struct PyCoder<'py>(PyReadonlyArray1<'py, f64>, u32, Vec<(f64, u32)>);
+pub struct PyCoder<'py>(Vector<'py, f64>, u32, Vec<(f64, u32)>);
 
 #[derive(FromPyObject)]
 pub enum Codes<'py> {
@@ -28,12 +28,12 @@ pub fn encode<'py>(
     effort: Effort,
 ) -> PyResult<()> {
     let columns: Vec<_> = columns.iter().map(FloatColumn::values).collect();
-    let own = |PyCoder(thresholds, missing, exact)| Coder {
-        thresholds: thresholds.as_array().to_vec(),
+    let own = |PyCoder(thresholds, missing, exact): PyCoder| Coder {
+        thresholds: memory::collect(thresholds.view().iter().copied()),
         missing,
         exact,
     };
-    let coders: Vec<Coder> = coders.into_iter().map(own).collect();
+    let coders = allocating(|| memory::collect(coders.into_iter().map(own)))?;
     macro_rules! encode_into {
         ($array:ident) => {{
             let out = $array.as_array_mut();

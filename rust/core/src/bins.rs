@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::memory;
 use crate::sets::Sets;
 
 /// The end of a bin that includes its cut.
@@ -35,8 +36,8 @@ impl Bins {
     /// The least value of each bin after the first.
     pub fn thresholds(&self) -> Vec<f64> {
         match self.closed {
-            Closed::Left => self.cuts.clone(),
-            Closed::Right => self.cuts.iter().map(|cut| cut.next_up()).collect(),
+            Closed::Left => memory::copy(&self.cuts),
+            Closed::Right => memory::collect(self.cuts.iter().map(|cut| cut.next_up())),
         }
     }
 }

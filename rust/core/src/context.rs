@@ -7,6 +7,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
+use crate::{cushion, memory};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -41,8 +42,12 @@ impl Context {
         }
     }
 
-    /// Fails once the caller wants to stop. It reads the clock, so keep it out of inner loops.
+    /// Fails once the caller wants to stop, or memory is short. It reads the clock, so keep it
+    /// out of inner loops.
     pub fn check(&self) -> Result<()> {
+        if !cushion::restore() {
+            return Err(Error::OutOfMemory);
+        }
         if thread::current().id() == self.caller
             && !self.stopped.load(Relaxed)
             && let Ok(mut last_poll) = self.last_poll.lock()
@@ -63,13 +68,17 @@ impl Context {
         work: impl Fn(T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let helpers = self.threads.min(tasks.len()).saturating_sub(1);
-        if helpers == 0 {
-            return tasks.into_iter().map(|task| self.check().and_then(|()| work(task))).collect();
+        let attempt = |task| self.check().and_then(|()| memory::catch(|| work(task)));
+        if helpers == 0 || !memory::has_room_for_threads(helpers) {
+            return tasks.into_iter().map(attempt).collect();
         }
         let queue = Mutex::new(tasks.into_iter().enumerate());
+        // Every task before a failed one has begun, so the first error is the same in each run.
+        let failed = AtomicBool::new(false);
         let drain = || -> Vec<_> {
-            std::iter::from_fn(|| queue.lock().ok()?.next())
-                .map(|(index, task)| (index, self.check().and_then(|()| work(task))))
+            std::iter::from_fn(|| queue.lock().ok().filter(|_| !failed.load(Relaxed))?.next())
+                .map(|(index, task)| (index, attempt(task)))
+                .inspect(|(_, result)| _ = failed.fetch_or(result.is_err(), Relaxed))
                 .collect()
         };
         let mut results = thread::scope(|scope| {
@@ -103,6 +112,15 @@ mod tests {
     fn results_keep_task_order() {
         let doubled = Context::new(4, || false).map((0..100).collect(), |task| Ok(2 * task));
         assert_eq!(doubled, Ok((0..200).step_by(2).collect()));
+    }
+
+    #[test]
+    fn memory_that_any_thread_is_refused_is_an_error() {
+        let greedy = |task| Ok(memory::filled(0u8, if task == 70 { usize::MAX } else { 1 }));
+        assert_eq!(
+            Context::new(4, || false).map((0..100).collect(), greedy),
+            Err(Error::OutOfMemory)
+        );
     }
 
     #[test]

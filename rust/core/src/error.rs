@@ -8,6 +8,9 @@ pub enum Error {
     /// The caller asked the work to stop.
     #[error("interrupted")]
     Interrupted,
+    /// The system refused memory. See [`crate::memory`].
+    #[error("cutwise ran out of memory; try fewer rows or columns at a time, or fewer threads")]
+    OutOfMemory,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -20,12 +20,15 @@ pub mod bins;
 mod clustering;
 pub mod compat;
 mod context;
+pub mod cushion;
 pub mod data;
 pub mod encode;
 mod error;
 #[cfg(test)]
 mod examples;
 pub mod fit;
+mod matrices;
+pub mod memory;
 pub mod methods;
 pub mod mufcm_clusters;
 pub mod networks;

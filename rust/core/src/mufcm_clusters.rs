@@ -2,13 +2,11 @@
 //!
 //! The points should be standardised, because the ridge and the tolerance are absolute.
 
-use faer::linalg::matmul::matmul;
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{Accum, Mat, Par, Side};
-use ndarray::{Array2, Array3, ArrayView1, ArrayView2, Axis};
+use faer::Mat;
+use ndarray::{Array2, Array3, ArrayView1, ArrayView2, ArrayView3, Axis};
 
 use crate::error::ensure;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, matrices, memory};
 
 /// Keeps a covariance invertible when a cluster is flat.
 const RIDGE: f64 = 1e-6;
@@ -29,10 +27,14 @@ pub struct Closeness {
 
 /// One column per point.
 fn offsets(points: ArrayView2<f64>, center: ArrayView1<f64>) -> Mat<f64> {
-    Mat::from_fn(points.ncols(), points.nrows(), |i, point| points[[point, i]] - center[i])
+    matrices::from_fn(points.ncols(), points.nrows(), |i, point| points[[point, i]] - center[i])
 }
 
 impl Clusters {
+    pub fn copy(centers: ArrayView2<f64>, covariances: ArrayView3<f64>) -> Self {
+        Self { centers: memory::copy_array(centers), covariances: memory::copy_array(covariances) }
+    }
+
     pub fn closeness(&self, points: ArrayView2<f64>, context: &Context) -> Result<Closeness> {
         let (c, f) = self.centers.dim();
         ensure!(
@@ -40,17 +42,17 @@ impl Clusters {
             "the points and the clusters must have the same features"
         );
         let exponent = 1.5f64.max((f as f64 + 1.0) / 2.0);
-        let mut ln_mu = Array2::zeros((points.nrows(), c));
-        let mut squared_distances = ln_mu.clone();
+        let zeros = || memory::array((points.nrows(), c), std::iter::repeat(0.0));
+        let (mut ln_mu, mut squared_distances) = (zeros(), zeros());
         for k in 0..c {
             context.check()?;
-            let factor = Mat::from_fn(f, f, |i, j| self.covariances[[k, i, j]]).llt(Side::Lower);
-            let factor = factor.map_err(|_| {
+            let covariance = matrices::to_matrix(self.covariances.index_axis(Axis(0), k));
+            let factor = matrices::cholesky(covariance.as_ref()).ok_or_else(|| {
                 Error::Invalid(format!("the covariance of cluster {k} is not positive definite"))
             })?;
-            let ln_root_determinant: f64 = (0..f).map(|i| factor.L()[(i, i)].ln()).sum();
+            let ln_root_determinant: f64 = (0..f).map(|i| factor[(i, i)].ln()).sum();
             let mut whitened = offsets(points, self.centers.row(k));
-            solve_lower_triangular_in_place(factor.L(), whitened.as_mut(), Par::Seq);
+            matrices::divide_by_lower(&mut whitened, factor.as_ref());
             for point in 0..points.nrows() {
                 let squared: f64 = whitened.col_as_slice(point).iter().map(|z| z * z).sum();
                 squared_distances[[point, k]] = squared;
@@ -71,7 +73,7 @@ impl Clusters {
     ) -> Result<Option<usize>> {
         ensure!(weights.len() == points.nrows(), "each point needs a weight");
         for step in 1..=max_iter {
-            let old = self.clone();
+            let old = Self::copy(self.centers.view(), self.covariances.view());
             self.update(points, weights, context)?;
             let new = self.centers.iter().chain(&self.covariances);
             if new
@@ -111,8 +113,8 @@ impl Clusters {
                 let root = (weight / mass).sqrt();
                 scaled.col_as_slice_mut(point).iter_mut().for_each(|offset| *offset *= root);
             }
-            let mut covariance = Mat::from_fn(f, f, |i, j| if i == j { RIDGE } else { 0.0 });
-            matmul(&mut covariance, Accum::Add, &scaled, scaled.transpose(), 1.0, Par::Seq);
+            let mut covariance = matrices::from_fn(f, f, |i, j| if i == j { RIDGE } else { 0.0 });
+            matrices::add_product(&mut covariance, scaled.as_ref(), scaled.transpose());
             let mut stored = self.covariances.index_axis_mut(Axis(0), k);
             stored.indexed_iter_mut().for_each(|((i, j), entry)| *entry = covariance[(i, j)]);
         }

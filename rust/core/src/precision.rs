@@ -47,7 +47,25 @@ impl Precision {
 
 /// The number nearest to `x` with this many significant decimal digits.
 pub fn significant(x: f64, digits: usize) -> f64 {
+    by_scaling(x, digits).unwrap_or_else(|| by_printing(x, digits))
+}
+
+fn by_printing(x: f64, digits: usize) -> f64 {
     format!("{x:.*e}", digits - 1).parse().unwrap_or(x)
+}
+
+/// The same at a tenth of the cost, where it is sure to be. Powers of ten up to 10²² and halves
+/// below 10¹⁵ are floats, so the product is rounded across no half, and the quotient only once.
+fn by_scaling(x: f64, digits: usize) -> Option<f64> {
+    const POWERS: [f64; 23] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+        1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+    ];
+    let (least, limit) = (POWERS[..15].get(digits - 1)?, POWERS[digits]);
+    let power = POWERS.get(POWERS.partition_point(|power| x.abs() * power <= *least))?;
+    let scaled = x.abs() * power;
+    let whole = (scaled + 0.5) as i64 as f64;
+    (scaled < limit && (scaled - whole).abs() < 0.5).then(|| (whole / power).copysign(x))
 }
 
 const SIGN: u64 = 1 << 63;
@@ -74,6 +92,23 @@ mod tests {
         assert_eq!(Precision::Double.cut_between(1.0, 1f64.next_up()), 1f64.next_up());
         assert_eq!(Precision::Double.cut_between(-f64::MAX, f64::MAX), 0.0);
         assert_eq!(Precision::Single.cut_between(0.1f32.into(), 0.2f32.into()), f64::from(0.15f32));
+    }
+
+    #[test]
+    fn scaling_gives_the_digits_of_printing() {
+        let mut random = fastrand::Rng::with_seed(0);
+        for digits in [4, 6, 10, 15] {
+            assert!(by_scaling(0.123, digits).is_some());
+            for _ in 0..10_000 {
+                let end = 10u64.pow(digits as u32);
+                let leading = [random.u64(..end), end / 10, end - 1][random.usize(..3)];
+                let (last, exponent) = (random.u8(..10), random.i32(-26..3));
+                let x: f64 = format!("-{leading}.{last}e{exponent}").parse().unwrap();
+                for x in [x, x.next_up(), x.next_down(), -x] {
+                    assert_eq!(significant(x, digits), by_printing(x, digits), "{x:e}");
+                }
+            }
+        }
     }
 
     #[test]

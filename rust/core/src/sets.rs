@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
-use crate::{Result, simd};
+use crate::{Result, memory, simd};
 
 pub(crate) const LANES: usize = 16;
 pub(crate) type Lanes = [f64; LANES];
@@ -49,7 +49,7 @@ impl Sets {
             }
             _ => (f64::NEG_INFINITY, f64::INFINITY),
         };
-        let mut degrees = vec![[0.0; LANES]; columns.len()];
+        let mut degrees = memory::filled([0.0; LANES], columns.len());
         simd::run(
             #[inline(always)]
             || {

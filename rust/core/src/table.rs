@@ -12,7 +12,7 @@ use crate::fit::Partition;
 use crate::methods::Method;
 use crate::precision::Precision;
 use crate::sets::{Output, Sets};
-use crate::{Context, Result, simd};
+use crate::{Context, Result, memory, simd};
 
 /// Neighbouring columns of a row-major table share cache lines, so they are read together.
 /// Their copies may take about `GATHERED_VALUES`.
@@ -88,13 +88,13 @@ pub struct Input<'a> {
 
 pub fn fit(
     inputs: &[Input],
-    methods: &[Method],
+    methods: &[&Method],
     rows: Rows,
     context: &Context,
 ) -> Result<Vec<Partition>> {
     ensure!(inputs.len() == methods.len(), "each column needs a method");
     map_columns(inputs, rows, context, |index, column| {
-        Partition::fit(&methods[index], Sample::of_column(column, context))
+        Partition::fit(methods[index], Sample::of_column(column, context))
     })
 }
 
@@ -134,13 +134,13 @@ pub(crate) fn map_columns<R: Send>(
             })
             .collect::<Result<Vec<R>>>()
     })?;
-    Ok(results.into_iter().flatten().collect())
+    Ok(memory::collect(results.into_iter().flatten()))
 }
 
 fn gather<'a>(inputs: &[Input<'a>]) -> Vec<Cow<'a, [f64]>> {
     let room = |input: &Input<'a>| match input.values.in_place() {
         Some(values) => Cow::Borrowed(values),
-        None => Cow::Owned(Vec::with_capacity(input.values.len())),
+        None => Cow::Owned(memory::with_capacity(input.values.len())),
     };
     let mut columns: Vec<_> = inputs.iter().map(room).collect();
     let longest = inputs.iter().map(|input| input.values.len()).max().unwrap_or(0);
@@ -208,8 +208,8 @@ fn transform<T: Send>(
         {
             context.check()?;
             let rows = start..start + out.nrows();
-            let mut targets: Vec<&mut [T]> =
-                out.columns_mut().into_iter().filter_map(|column| column.into_slice()).collect();
+            let mut targets =
+                memory::collect(out.columns_mut().into_iter().filter_map(|own| own.into_slice()));
             let mut first = 0;
             for (index, (column, width)) in columns.iter().zip(widths).enumerate() {
                 let values = column.in_place().map(|all| &all[rows.clone()]).unwrap_or_else(|| {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::frame::Frame;
 use crate::data::Distribution;
-use crate::simd;
+use crate::{memory, simd};
 
 /// Up to here, iterating on every value is about as fast.
 const MAX_UNGROUPED: usize = 4096;
@@ -29,7 +29,7 @@ impl<'a> Groups<'a> {
     pub fn new(data: &'a Distribution, frame: Frame, plain: bool) -> Self {
         let m = data.values.len();
         let n_runs = if plain || m <= MAX_UNGROUPED { m } else { EQUAL_GROUPS };
-        let runs = (0..n_runs).map(|run| run * m / n_runs..(run + 1) * m / n_runs).collect();
+        let runs = memory::collect((0..n_runs).map(|run| run * m / n_runs..(run + 1) * m / n_runs));
         Self { data, frame, runs }
     }
 
@@ -42,14 +42,14 @@ impl<'a> Groups<'a> {
             let first = frame.place(values[rest.start]);
             if rest.len() <= 2 || frame.place(values[rest.end - 1]) - first <= allowed_width(first)
             {
-                self.runs.push(rest);
+                memory::push(&mut self.runs, rest);
                 continue;
             }
             while !rest.is_empty() {
                 let first = frame.place(values[rest.start]);
                 let limit = first + allowed_width(first) / 2.0;
                 let close = values[rest.clone()].partition_point(|&x| frame.place(x) <= limit);
-                self.runs.push(rest.start..rest.start + close.max(1));
+                memory::push(&mut self.runs, rest.start..rest.start + close.max(1));
                 rest.start += close.max(1);
             }
         }
@@ -65,12 +65,15 @@ impl<'a> Groups<'a> {
             let ends = [values[0], values[values.len() - 1]].map(|x| self.frame.place(x));
             match (values.len() > 2).then(|| quadrature(values, weights)).flatten() {
                 Some((shares, weights)) => {
-                    points.places.extend(shares.map(|share| ends[0] + share * (ends[1] - ends[0])));
-                    points.weights.extend(weights);
+                    memory::extend(
+                        &mut points.places,
+                        shares.map(|share| ends[0] + share * (ends[1] - ends[0])),
+                    );
+                    memory::extend(&mut points.weights, weights);
                 }
                 None => {
-                    points.places.extend(values.iter().map(|&x| self.frame.place(x)));
-                    points.weights.extend(weights);
+                    memory::extend(&mut points.places, values.iter().map(|&x| self.frame.place(x)));
+                    memory::extend(&mut points.weights, weights.iter().copied());
                 }
             }
         }

@@ -5,7 +5,7 @@
 use crate::data::{Distribution, Rows, Sample};
 use crate::error::ensure;
 use crate::table::{Input, map_columns};
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 const MAX_STEPS: usize = 300;
 /// The search ends when the squared moves of the centres add up to this share of the variance.
@@ -56,7 +56,7 @@ impl Line {
         let rows_below = running_total(weights.iter().copied());
         let n_rows = rows_below[values.len()];
         let mean = values.iter().zip(weights).map(|(x, w)| x * w).sum::<f64>() / n_rows;
-        let values: Vec<f64> = values.iter().map(|x| x - mean).collect();
+        let values = memory::collect(values.iter().map(|x| x - mean));
         let variance = values.iter().zip(weights).map(|(x, w)| x * x * w).sum::<f64>() / n_rows;
         let sum_below = running_total(values.iter().zip(weights).map(|(x, w)| x * w));
         variance.is_normal().then_some(Self {
@@ -113,5 +113,5 @@ fn running_total(terms: impl Iterator<Item = f64>) -> Vec<f64> {
         total += term;
         total
     });
-    std::iter::once(0.0).chain(totals).collect()
+    memory::collect(std::iter::once(0.0).chain(totals))
 }

@@ -7,7 +7,7 @@ use ndarray::NdFloat;
 
 use crate::encode::Coder;
 use crate::error::ensure;
-use crate::{Context, Result, simd};
+use crate::{Context, Result, memory, simd};
 
 /// Up to here, comparing with every edge beats a binary search.
 const MAX_COMPARED: usize = 32;
@@ -93,14 +93,15 @@ impl<T: NdFloat> Counter<T> {
         let most = edges.iter().map(Vec::len).max().unwrap_or(0);
         if most > MAX_COMPARED {
             let coder = |own: &Vec<f64>| Coder {
-                thresholds: own.clone(),
+                thresholds: memory::copy(own),
                 missing: own.len() as u32,
                 exact: Vec::new(),
             };
             return Self::Search(edges.iter().map(coder).collect());
         }
         let columns = || edges.iter().cycle().take(period);
-        let level = |at| columns().map(|own| own.get(at).copied().unwrap_or(f64::NAN)).collect();
+        let level =
+            |at| memory::collect(columns().map(|own| own.get(at).copied().unwrap_or(f64::NAN)));
         Self::Compare {
             n_edges: columns().map(|own| float(own.len() as u32)).collect(),
             levels: (0..most).map(level).collect(),

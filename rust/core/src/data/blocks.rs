@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::buckets::Buckets;
 use super::summary::{Pool, Summary};
-use crate::Result;
+use crate::{Result, memory};
 
 /// A place between two cells, or an end of the column. A block's upper edge is always
 /// written as the next block's `cell: 0`, so `cell > 0` implies that the block is open.
@@ -56,9 +56,9 @@ impl<'a> Blocks<'a> {
         let (mut table, mut open) = (Vec::new(), Vec::new());
         for start in (0..summary.len()).step_by(cells_per_block) {
             let cells = start..summary.len().min(start + cells_per_block);
-            table.resize(table.len() + n_classes, 0.0);
+            memory::resize(&mut table, (open.len() + 1) * n_classes, 0.0);
             summary.add_counts(cells.clone(), &mut table[open.len() * n_classes..]);
-            open.push(Some(cells));
+            memory::push(&mut open, Some(cells));
         }
         let below = running_sums(&table, n_classes, 0..open.len())?;
         Some(Self { n_classes, below, cells: summary, open, unsorted: None })
@@ -134,7 +134,7 @@ impl<'a> Blocks<'a> {
         let mut positions = Vec::new();
         for block in Self::touched_by(span) {
             let own = (0..self.open(block)?.len()).map(|cell| Position { block, cell });
-            positions.extend(own.filter(|&at| span.start < at && at < span.end));
+            memory::extend(&mut positions, own.filter(|&at| span.start < at && at < span.end));
         }
         Ok(positions)
     }
@@ -197,7 +197,7 @@ fn running_sums(
     rows: impl ExactSizeIterator<Item = usize> + Clone,
 ) -> Option<Vec<f64>> {
     const LEAST_SHARE: f64 = 1e-12;
-    let (mut below, mut lost) = (vec![0.0; (rows.len() + 1) * n_classes], false);
+    let (mut below, mut lost) = (memory::filled(0.0, (rows.len() + 1) * n_classes), false);
     for class in 0..n_classes {
         let mut passed = 0.0;
         for (block, row) in rows.clone().enumerate() {

@@ -5,7 +5,7 @@ use super::column::Column;
 use super::grid::Grid;
 use super::regions::Regions;
 use super::sort::{Keyed, sort};
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 const ROWS_PER_BUCKET: usize = 32;
 /// A row's group must fit 16 bits.
@@ -94,7 +94,7 @@ impl<'a> Buckets<'a> {
         let grid = Grid::new(&column, n_buckets);
         let weightless = (n_buckets + column.n_aside()) as u16;
         let mut tile = [0; ROWS_PER_TILE];
-        self.groups.reserve_exact(column.values.len());
+        self.groups = memory::with_capacity(column.values.len());
         for (index, values) in column.values.chunks(ROWS_PER_TILE).enumerate() {
             if index % TILES_PER_CHECK == 0 {
                 self.context.check()?;
@@ -135,7 +135,7 @@ impl<'a> Buckets<'a> {
     pub fn tally_aside(&self) -> Vec<f64> {
         let rows = self.column.rows;
         let kinds = self.n_buckets..self.n_buckets + self.column.n_aside();
-        let mut table = vec![0.0; kinds.len() * rows.n_classes];
+        let mut table = memory::filled(0.0, kinds.len() * rows.n_classes);
         if self.starts[kinds.end] > self.starts[kinds.start] {
             for (row, &group) in self.groups.iter().enumerate() {
                 if kinds.contains(&group.into()) {
@@ -156,7 +156,7 @@ impl<'a> Buckets<'a> {
         self.picked.resize(self.n_buckets, Vec::new());
         for &bucket in buckets {
             wanted[bucket] = true;
-            self.picked[bucket] = Vec::with_capacity(self.size(bucket));
+            self.picked[bucket] = memory::with_capacity(self.size(bucket));
         }
         let mut hits = [0; ROWS_PER_TILE];
         for (index, groups) in self.groups.chunks(ROWS_PER_TILE).enumerate() {

@@ -5,7 +5,7 @@
 
 use super::column::{Column, ROWS_PER_CHECK};
 use super::sort::Keyed;
-use crate::{Context, Result, simd};
+use crate::{Context, Result, memory, simd};
 
 /// No row has this number, as a column has fewer.
 const END: u32 = u32::MAX;
@@ -23,7 +23,7 @@ pub struct Chains {
 impl Chains {
     pub fn link(groups: &[u16], n_groups: usize, context: &Context) -> Result<Self> {
         let mut last = vec![vec![END; n_groups]; STRETCHES];
-        let mut previous = Vec::with_capacity(groups.len());
+        let mut previous = memory::with_capacity(groups.len());
         for (stretch, last) in groups.chunks(groups.len().div_ceil(STRETCHES)).zip(&mut last) {
             for groups in stretch.chunks(ROWS_PER_CHECK) {
                 context.check()?;
@@ -50,7 +50,7 @@ impl Chains {
         while let Some(later) = self.fetched.get(followed) {
             let row = self.previous[later.row as usize];
             if row != END {
-                self.fetched.push(keyed(row));
+                memory::push(&mut self.fetched, keyed(row));
             }
             followed += 1;
         }

@@ -6,7 +6,7 @@ use super::buckets::Buckets;
 use super::column::Column;
 use super::summary::Summary;
 use crate::precision::from_ordered_key;
-use crate::{Context, Result, simd};
+use crate::{Context, Result, memory, simd};
 
 pub struct Distribution {
     pub values: Vec<f64>,
@@ -18,8 +18,8 @@ pub struct Distribution {
 impl Distribution {
     pub(super) fn of_column(column: Column, context: &Context) -> Result<Self> {
         let mut buckets = Buckets::new(column, context)?;
-        let mut values = Vec::with_capacity(buckets.n_rows());
-        let mut weights = Vec::with_capacity(buckets.n_rows());
+        let mut values = memory::with_capacity(buckets.n_rows());
+        let mut weights = memory::with_capacity(buckets.n_rows());
         buckets.for_each_sorted(|items| {
             if column.rows.weights().is_none() && items.is_sorted_by(|a, b| a.key < b.key) {
                 values.extend(items.iter().map(|item| from_ordered_key(item.key)));
@@ -34,8 +34,8 @@ impl Distribution {
     }
 
     pub(super) fn of_summary(summary: Rc<Summary>) -> Self {
-        let values = (0..summary.len()).map(|cell| summary.value(cell)).collect();
-        let weights = (0..summary.len()).map(|cell| summary.weight(cell)).collect();
+        let values = memory::collect((0..summary.len()).map(|cell| summary.value(cell)));
+        let weights = memory::collect((0..summary.len()).map(|cell| summary.weight(cell)));
         Self { values, weights, summary: Some(summary) }
     }
 
@@ -56,10 +56,13 @@ impl Distribution {
         let unit = simd::fold_pairs(weights, weights, 1.0, |weight, _| weight, simd::min);
         let mut total = 0.0;
         let mut below = vec![0.0];
-        below.extend(weights.chunks(STRIDE).map(|chunk| {
-            total += simd::sum(chunk);
-            total
-        }));
+        memory::extend(
+            &mut below,
+            weights.chunks(STRIDE).map(|chunk| {
+                total += simd::sum(chunk);
+                total
+            }),
+        );
         let value_of_row = |rank: f64| {
             // Aiming at the middle of the row keeps rounding in the sums from mattering.
             // Fractional weights can end right there, and then the next value has the row.

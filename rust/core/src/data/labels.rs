@@ -1,9 +1,11 @@
 //! Turns class labels into small codes.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hash, Hasher};
+use std::hash::Hash;
 
-use crate::simd;
+use foldhash::fast::FixedState;
+
+use crate::{memory, simd};
 
 /// Each row's class, and one row that has each class.
 #[derive(Debug, PartialEq)]
@@ -17,8 +19,10 @@ pub fn factorize<T: Hash + Eq>(
     labels: impl ExactSizeIterator<Item = T>,
     max_classes: u16,
 ) -> Option<Factors> {
-    let mut seen = HashMap::<T, u16, BuildHasherDefault<WordHasher>>::default();
-    let (mut codes, mut examples) = (Vec::with_capacity(labels.len()), Vec::new());
+    // The standard hasher resists crafted keys at several times the cost. The table here is
+    // small and bounded, so it need not.
+    let mut seen = HashMap::<T, u16, FixedState>::default();
+    let (mut codes, mut examples) = (memory::with_capacity(labels.len()), Vec::new());
     for (row, label) in labels.enumerate() {
         if let Some(&code) = seen.get(&label) {
             codes.push(code);
@@ -35,7 +39,7 @@ pub fn factorize<T: Hash + Eq>(
 
 /// As [`factorize`], but in a single vectorised pass when the labels are 0, 1, 2, …
 pub fn factorize_integers(labels: &[i64], max_classes: u16) -> Option<Factors> {
-    let mut codes = vec![0; labels.len()];
+    let mut codes = memory::filled(0, labels.len());
     let greatest = simd::run(
         #[inline(always)]
         || {
@@ -53,28 +57,6 @@ pub fn factorize_integers(labels: &[i64], max_classes: u16) -> Option<Factors> {
         }
     }
     factorize(labels.iter().copied(), max_classes)
-}
-
-/// The standard hasher resists crafted keys at several times the cost. The table here is
-/// small and bounded, so it need not.
-#[derive(Default)]
-struct WordHasher(u64);
-
-impl Hasher for WordHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        let (words, rest) = bytes.as_chunks();
-        words.iter().for_each(|word| self.write_u64(u64::from_le_bytes(*word)));
-        self.write_u64(rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
-    }
-
-    fn write_u64(&mut self, word: u64) {
-        let product = u128::from(self.0 ^ word) * 0x9E37_79B9_7F4A_7C15;
-        self.0 = product as u64 ^ (product >> 64) as u64;
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@
 
 use super::column::{Column, ROWS_PER_CHECK};
 use super::sort::Keyed;
-use crate::{Context, Result, simd};
+use crate::{Context, Result, memory, simd};
 
 const MAX_REGIONS: usize = 128;
 /// The processor cannot follow so many streams of writes, so we announce them.
@@ -33,7 +33,7 @@ impl Regions {
         let size = |first: usize| starts[n_buckets.min(first + (1 << shift))] - starts[first];
         let mut rows: Vec<Vec<Keyed>> = (0..n_buckets)
             .step_by(1 << shift)
-            .map(|first| Vec::with_capacity(size(first) as usize))
+            .map(|first| memory::with_capacity(size(first) as usize))
             .collect();
         // A copy stays in registers, as the writes below cannot change it.
         let (column, regions) = (*column, &mut rows[..]);
@@ -58,7 +58,7 @@ impl Regions {
         if !std::mem::replace(&mut self.in_order[region], true) {
             let end = (starts.len() - 1).min(first + (1 << self.shift));
             let mut next: Vec<usize> = (first..end).map(place).collect();
-            self.spare.resize(rows.len(), Keyed::default());
+            memory::resize(&mut self.spare, rows.len(), Keyed::default());
             let ordered = &mut self.spare[..];
             for row in rows.iter() {
                 let slot = &mut next[usize::from(row.bucket) - first];

@@ -12,7 +12,7 @@ use crate::bins::Bins;
 use crate::encode::Coder;
 use crate::error::ensure;
 use crate::precision::Precision;
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 /// Past this, the class weights of the blocks outgrow the column.
 const MAX_BLOCKED_CLASSES: usize = 32;
@@ -98,14 +98,15 @@ impl<'a> Sample<'a> {
             Some(blocks) => blocks,
             None => Blocks::single(self.summary()?),
         };
-        self.aside = Some(blocks.cells().aside.clone());
+        self.aside = Some(memory::copy(&blocks.cells().aside));
         Ok(blocks)
     }
 
     /// Bins that are cut at increasing positions.
     pub(crate) fn cut_blocks(&self, blocks: &mut Blocks, at: &[Position]) -> Result<Bins> {
         self.ensure_room(at.len() + 1)?;
-        let (mut cuts, mut counts) = (Vec::new(), Vec::new());
+        let mut cuts = memory::with_capacity(at.len());
+        let mut counts = memory::with_capacity((at.len() + 1) * blocks.n_classes);
         let mut rest = blocks.whole();
         for &position in at {
             let (lower, upper) = blocks.gap(position)?;
@@ -121,7 +122,7 @@ impl<'a> Sample<'a> {
     pub(crate) fn cut_cells(&mut self, starts: impl IntoIterator<Item = usize>) -> Result<Bins> {
         let summary = self.summary()?;
         let cut = |cell| self.precision.cut_between(summary.high(cell - 1), summary.lows[cell]);
-        Ok(Bins::crisp(starts.into_iter().map(cut).collect()))
+        Ok(Bins::crisp(memory::collect(starts.into_iter().map(cut))))
     }
 
     fn ensure_room(&self, n_bins: usize) -> Result<()> {
@@ -137,7 +138,7 @@ impl<'a> Sample<'a> {
     /// Fills in `bins.counts` and returns the class weights of the rows set aside.
     pub(crate) fn tally(self, bins: &mut Bins) -> Result<Vec<f64>> {
         if let (Some(_), Some(aside)) = (&bins.counts, &self.aside) {
-            return Ok(aside.clone());
+            return Ok(memory::copy(aside));
         }
         self.ensure_room(bins.cuts.len() + 1)?;
         let thresholds = bins.thresholds();
@@ -145,10 +146,16 @@ impl<'a> Sample<'a> {
             Source::Rows(column) => tally_rows(column, thresholds, self.context)?,
             Source::Sorted(summary) => {
                 let mut edges = vec![0];
-                edges.extend(thresholds.iter().map(|&threshold| summary.cells_below(threshold)));
-                edges.push(summary.len());
-                let counts = edges.windows(2).flat_map(|edge| summary.counts(edge[0]..edge[1]));
-                (counts.collect(), summary.aside.clone())
+                memory::extend(
+                    &mut edges,
+                    thresholds.iter().map(|&threshold| summary.cells_below(threshold)),
+                );
+                memory::push(&mut edges, summary.len());
+                let mut counts = memory::filled(0.0, (edges.len() - 1) * summary.n_classes);
+                for (edge, counts) in edges.windows(2).zip(counts.chunks_mut(summary.n_classes)) {
+                    summary.add_counts(edge[0]..edge[1], counts);
+                }
+                (counts, memory::copy(&summary.aside))
             }
         };
         bins.counts = Some(counts);
@@ -170,20 +177,23 @@ fn tally_rows(
     // Infinite values fall in the outer bins, as they do when a column is encoded.
     let coder = Coder { thresholds, missing: code(Aside::MISSING), exact };
 
-    let mut table = vec![0.0; (n_bins + column.n_aside()) * rows.n_classes];
-    let (mut narrow, mut wide) = ([0u8; CHUNK], [0u32; CHUNK]);
+    let mut table = memory::filled(0.0, (n_bins + column.n_aside()) * rows.n_classes);
+    let (mut narrow, mut wide) = (Vec::<u8>::new(), Vec::<u32>::new());
     for (index, values) in column.values.chunks(CHUNK).enumerate() {
-        if index % 16 == 0 {
+        if index % 16 == 15 {
             context.check()?;
         }
         if table.len() <= FEW_COUNTS && rows.weights().is_none() {
-            coder.encode(values, &mut narrow[..values.len()]);
-            rows.tally_few(index * CHUNK, &mut narrow[..values.len()], &mut table);
+            narrow.resize(values.len(), 0);
+            coder.encode(values, &mut narrow);
+            rows.tally_few(index * CHUNK, &mut narrow, &mut table);
         } else {
-            coder.encode(values, &mut wide[..values.len()]);
-            rows.tally(index * CHUNK, &wide[..values.len()], &mut table);
+            wide.resize(values.len(), 0);
+            coder.encode(values, &mut wide);
+            rows.tally(index * CHUNK, &wide, &mut table);
         }
     }
-    let aside = table.split_off(n_bins * rows.n_classes);
+    let aside = memory::copy(&table[n_bins * rows.n_classes..]);
+    table.truncate(n_bins * rows.n_classes);
     Ok((table, aside))
 }

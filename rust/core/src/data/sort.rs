@@ -5,7 +5,7 @@
 
 use super::column::Column;
 use crate::precision::ordered_key;
-use crate::simd;
+use crate::{memory, simd};
 
 const INDEX_BITS: u32 = 7;
 const MAX_RANKED: usize = 1 << INDEX_BITS;
@@ -30,7 +30,7 @@ impl Keyed {
 /// The rows in order of key. Both arguments serve as working space.
 pub fn sort<'a>(rows: &mut [Keyed], sorted: &'a mut Vec<Keyed>) -> &'a [Keyed] {
     if sorted.len() < rows.len() {
-        sorted.resize(rows.len(), Keyed::default());
+        memory::resize(sorted, rows.len(), Keyed::default());
     }
     let sorted = &mut sorted[..rows.len()];
     sort_into(rows, sorted);

@@ -7,7 +7,7 @@ use super::column::{Aside, Column, Rows, is_usable_weight};
 use super::sort::Keyed;
 use crate::error::ensure;
 use crate::precision::{from_ordered_key, ordered_key};
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 /// A *cell* is one distinct value or, once coarsened, a run of neighbouring values.
 ///
@@ -29,15 +29,15 @@ pub struct Summary {
 
 impl Summary {
     pub(crate) fn with_capacity(n_classes: usize, aside: Vec<f64>, capacity: usize) -> Self {
-        let mut starts = Vec::with_capacity(capacity + 1);
+        let mut starts = memory::with_capacity(capacity + 1);
         starts.push(0);
         Self {
             n_classes,
-            lows: Vec::with_capacity(capacity),
+            lows: memory::with_capacity(capacity),
             highs: None,
             starts,
-            classes: Vec::with_capacity(capacity),
-            weights: Vec::with_capacity(capacity),
+            classes: memory::with_capacity(capacity),
+            weights: memory::with_capacity(capacity),
             aside,
         }
     }
@@ -132,10 +132,13 @@ impl Summary {
     pub(super) fn push_sorted(&mut self, items: &[Keyed], rows: Rows, pool: &mut Pool) {
         if items.is_sorted_by(|a, b| a.key < b.key) {
             let end = self.classes.len() as u32;
-            self.lows.extend(items.iter().map(|item| from_ordered_key(item.key)));
-            self.starts.extend(end + 1..end + 1 + items.len() as u32);
-            self.classes.extend(items.iter().map(|item| item.class));
-            self.weights.extend(items.iter().map(|item| rows.weight(item.row as usize)));
+            memory::extend(&mut self.lows, items.iter().map(|item| from_ordered_key(item.key)));
+            memory::extend(&mut self.starts, end + 1..end + 1 + items.len() as u32);
+            memory::extend(&mut self.classes, items.iter().map(|item| item.class));
+            memory::extend(
+                &mut self.weights,
+                items.iter().map(|item| rows.weight(item.row as usize)),
+            );
             return;
         }
         for equal in items.chunk_by(|a, b| a.key == b.key) {
@@ -147,11 +150,11 @@ impl Summary {
     fn push_cell(&mut self, low: f64, pool: &mut Pool) {
         pool.present.sort_unstable();
         for class in pool.present.drain(..) {
-            self.classes.push(class);
-            self.weights.push(std::mem::take(&mut pool.weights[usize::from(class)]));
+            memory::push(&mut self.classes, class);
+            memory::push(&mut self.weights, std::mem::take(&mut pool.weights[usize::from(class)]));
         }
-        self.lows.push(low);
-        self.starts.push(self.classes.len() as u32);
+        memory::push(&mut self.lows, low);
+        memory::push(&mut self.starts, self.classes.len() as u32);
     }
 
     /// Joins summaries of the same column and classes into at most `max_cells` cells.
@@ -168,12 +171,14 @@ impl Summary {
             "summaries must share their classes and special values"
         );
         ensure!(max_cells >= 2 && dropped_bits < 64, "a summary needs room for two cells");
-        let mut cells = Vec::with_capacity(parts.iter().map(Self::len).sum());
+        let mut cells = memory::with_capacity(parts.iter().map(Self::len).sum());
         for part in parts {
             cells.extend((0..part.len()).map(|cell| (ordered_key(part.lows[cell]), part, cell)));
         }
         // The stable sort merges the parts' runs in linear time.
-        cells.sort_by_key(|(key, ..)| *key);
+        if parts.len() > 1 {
+            memory::prepaid(size_of_val(&cells[..]), || cells.sort_by_key(|(key, ..)| *key));
+        }
 
         let mut gaps_by_top_bit = [0; 64];
         for pair in cells.windows(2) {
@@ -185,8 +190,10 @@ impl Summary {
         let bits = (dropped_bits..63).find(|&bits| n_cells(bits) <= max_cells).unwrap_or(63);
 
         let aside = (0..parts[0].aside.len()).map(|at| parts.iter().map(|p| p.aside[at]).sum());
-        let mut merged = Self::with_capacity(parts[0].n_classes, aside.collect(), n_cells(bits));
-        let (mut highs, mut pool) = (Vec::new(), Pool::new(merged.n_classes));
+        let mut merged =
+            Self::with_capacity(parts[0].n_classes, memory::collect(aside), n_cells(bits));
+        let (mut highs, mut pool) =
+            (memory::with_capacity(n_cells(bits)), Pool::new(merged.n_classes));
         for shared in cells.chunk_by(|a, b| a.0 >> bits == b.0 >> bits) {
             let mut high = f64::MIN;
             for &(_, part, cell) in shared {

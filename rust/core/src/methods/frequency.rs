@@ -6,10 +6,10 @@
 
 use serde::Deserialize;
 
-use crate::Result;
 use crate::bins::Bins;
 use crate::data::{Blocks, Position, Sample};
 use crate::parameters::BinCount;
+use crate::{Result, memory};
 
 /// About two blocks are opened for each cut, so about a hundredth of the rows is sorted.
 pub(super) const BLOCKS_PER_BIN: usize = 256;
@@ -32,7 +32,7 @@ impl EqualFrequency {
         let k = self.n_bins.0;
         match self.count {
             Count::Distinct => {
-                let ones = vec![1.0; sample.summary()?.len()];
+                let ones = memory::filled(1.0, sample.summary()?.len());
                 sample.cut_cells(Ruler::new(&ones, k).gaps())
             }
             Count::Rows => {
@@ -66,11 +66,11 @@ fn visible_cells(blocks: &Blocks) -> (Vec<Position>, Vec<f64>) {
     let (mut positions, mut weights) = (Vec::new(), Vec::new());
     for block in 0..blocks.len() {
         if let Some(cells) = blocks.opened(block) {
-            positions.extend((0..cells.len()).map(|cell| Position { block, cell }));
-            weights.extend(cells.map(|cell| blocks.cells().weight(cell)));
+            memory::extend(&mut positions, (0..cells.len()).map(|cell| Position { block, cell }));
+            memory::extend(&mut weights, cells.map(|cell| blocks.cells().weight(cell)));
         } else {
-            positions.push(Position::edge(block));
-            weights.push(blocks.weight(block));
+            memory::push(&mut positions, Position::edge(block));
+            memory::push(&mut weights, blocks.weight(block));
         }
     }
     (positions, weights)
@@ -94,7 +94,7 @@ impl<'a> Ruler<'a> {
         if weights.len() <= k {
             return ruler;
         }
-        let mut ranked = weights.to_vec();
+        let mut ranked = memory::copy(weights);
         let (light, _, _) = ranked.select_nth_unstable_by(weights.len() - k, f64::total_cmp);
         let mut plain_weight: f64 = light.iter().sum();
         let heavy = &mut ranked[weights.len() - k..];
@@ -109,11 +109,14 @@ impl<'a> Ruler<'a> {
         }
         ruler.share = plain_weight;
         let mut passed = 0.0;
-        ruler.below.extend(weights.iter().map(|&weight| {
-            passed +=
-                if weight > ruler.heaviest_plain { plain_weight } else { weight * plain_bins };
-            passed
-        }));
+        memory::extend(
+            &mut ruler.below,
+            weights.iter().map(|&weight| {
+                passed +=
+                    if weight > ruler.heaviest_plain { plain_weight } else { weight * plain_bins };
+                passed
+            }),
+        );
         ruler
     }
 
@@ -147,5 +150,22 @@ impl<'a> Ruler<'a> {
                 previous
             })
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{method, values};
+
+    fn cuts(parameters: &str, column: &[f64]) -> Vec<f64> {
+        method::<EqualFrequency>(parameters).fit(&mut values(column)).unwrap().cuts
+    }
+
+    #[test]
+    fn a_pile_takes_one_bin_and_the_rest_share_the_others() {
+        let column = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0];
+        assert_eq!(cuts(r#"{"n_bins": 3, "count": "rows"}"#, &column), [0.5, 4.5]);
+        assert_eq!(cuts(r#"{"n_bins": 3, "count": "distinct"}"#, &column), [2.5, 5.5]);
     }
 }

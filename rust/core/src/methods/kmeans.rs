@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::bins::Bins;
 use crate::data::{Distribution, Sample, interpolate};
 use crate::parameters::BinCount;
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 /// Costs this close tie, and the leftmost cut wins.
 const TIE: f64 = 1e-13;
@@ -100,7 +100,7 @@ impl<'a> Means<'a> {
     fn new(data: &'a Distribution) -> Self {
         let (values, weights, middle) = (&data.values, &data.weights, data.values.len() / 2);
         let origin = values[middle];
-        let mut sums = vec![(0.0, 0.0); values.len() + 1];
+        let mut sums = memory::filled((0.0, 0.0), values.len() + 1);
         let step = |(weight, moment): (f64, f64), at: usize, sign: f64| {
             (weight + sign * weights[at], moment + sign * weights[at] * (values[at] - origin))
         };
@@ -152,7 +152,8 @@ struct Program<'a> {
 impl<'a> Program<'a> {
     fn new(data: &'a Distribution, k: usize, context: &'a Context) -> Self {
         let gap = |pair: &[f64]| (pair[1] - pair[0]).min(f64::MAX);
-        let mut gaps: Vec<f64> = data.values.windows(2).map(gap).collect();
+        let mut gaps = memory::with_capacity(data.values.len());
+        gaps.extend(data.values.windows(2).map(gap));
         // One of the k widest gaps stays uncut, so the k-th sets the scale of the least cost.
         let unit = *gaps.select_nth_unstable_by(k - 1, |a, b| b.total_cmp(a)).1;
         gaps.clear();
@@ -204,10 +205,11 @@ impl<'a> Program<'a> {
         for j in 1..=k {
             let (first, last) = windows[j];
             let size = last - first + 1;
-            let mut next = Layer { first, costs: vec![0.0; size], tracked: vec![0; size] };
+            let (costs, tracked) = (memory::filled(0.0, size), memory::filled(0, size));
+            let mut next = Layer { first, costs, tracked };
             self.fill(&layer, &mut next, windows[j - 1], windows[j], Run::default())?;
             if j == k / 2 {
-                next.tracked = (first as u32..=last as u32).collect();
+                next.tracked = memory::collect(first as u32..=last as u32);
             }
             layer = next;
         }
@@ -252,5 +254,23 @@ impl<'a> Program<'a> {
             self.fill(from, to, (best_start, starts.1), (end + 1, ends.1), shared)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{method, values};
+
+    fn cuts(parameters: &str, column: &[f64]) -> Vec<f64> {
+        method::<KMeans>(parameters).fit(&mut values(column)).unwrap().cuts
+    }
+
+    #[test]
+    fn cuts_lie_midway_between_the_means_of_the_tightest_bins() {
+        // The means are 1, 11 and 20. Two bins cost 2 + 56 here, and 104 + 0 with 20 alone.
+        let column = [0.0, 2.0, 10.0, 12.0, 20.0];
+        assert_eq!(cuts(r#"{"n_bins": 3}"#, &column), [6.0, 15.5]);
+        assert_eq!(cuts(r#"{"n_bins": 2}"#, &column), [7.5]);
     }
 }

@@ -17,7 +17,7 @@ use crate::search::merge::{Intervals, Loss};
 use crate::search::scores::Score;
 use crate::search::{n_present, tie_width};
 use crate::special_functions::ln_factorial;
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 #[derive(Debug, Deserialize)]
 pub struct Modl {
@@ -36,7 +36,7 @@ impl Modl {
         let boundaries = self.cheapest_merged(&summary, model, sample.context)?;
         let mut blocks = sample.blocks(usize::MAX)?;
         let edges = [0].into_iter().chain(boundaries).chain([summary.len()]);
-        let mut edges: Vec<Position> = edges.map(|cell| blocks.position_of(cell)).collect();
+        let mut edges = memory::collect(edges.map(|cell| blocks.position_of(cell)));
         self.improve(&mut blocks, &mut edges, model, sample.context)?;
         sample.cut_blocks(&mut blocks, &edges[1..edges.len() - 1])
     }
@@ -54,7 +54,7 @@ impl Modl {
         let mut kept = Vec::new();
         let mut excess = 0.0;
         intervals.merge_while(|merge| {
-            kept.push(merge.boundary);
+            memory::push(&mut kept, merge.boundary);
             excess += merge.loss - model.price_of_bin(merge.n_bins);
             if excess <= model.least_gain {
                 excess = excess.max(0.0);
@@ -80,7 +80,7 @@ impl Modl {
         loop {
             let n_bins = edges.len() - 1;
             let score = |edges: &[Position]| model.of(&blocks.counts(&(edges[0]..edges[1])));
-            let scores: Vec<f64> = edges.windows(2).map(score).collect();
+            let scores = memory::collect(edges.windows(2).map(score));
             let mut best: Option<(f64, Range<usize>, Position)> = None;
             for width in (1..=3).filter(|&width| width > 1 || n_bins < self.limits.max_bins()) {
                 let price = [model.price_of_bin(n_bins + 1), 0.0, -model.price_of_bin(n_bins)];
@@ -102,6 +102,7 @@ impl Modl {
                 }
             }
             let Some((_, inner, position)) = best else { return Ok(()) };
+            memory::reserve(edges, 1);
             edges.splice(inner, [position]);
         }
     }
@@ -185,5 +186,23 @@ impl Loss for Model {
     #[inline(always)]
     fn finish(&self, terms: f64, [left, right]: [f64; 2]) -> f64 {
         terms + self.size_cost(left + right) - self.size_cost(left) - self.size_cost(right)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::examples::{counted, method};
+
+    fn cuts(parameters: &str, counts: &[[usize; 2]]) -> Vec<f64> {
+        method::<Modl>(parameters).fit(&mut counted(counts)).unwrap().cuts
+    }
+
+    #[test]
+    fn the_cheaper_model_wins() {
+        // Costs are logarithms of these products: one bin 4·5·6 = 120, and two 4·5·3·3 = 180.
+        assert!(cuts("{}", &[[2, 0], [0, 2]]).is_empty());
+        // One bin 6·7·20 = 840, and two 6·7·4·4 = 672.
+        assert_eq!(cuts("{}", &[[3, 0], [0, 3]]), [1.5]);
     }
 }

@@ -6,10 +6,9 @@
 use faer::{Mat, MatRef};
 use ndarray::{Array1, ArrayView2, Axis};
 
-use super::dense::to_array;
 use super::layer::{BLOCK_ROWS, Layer, Readout};
 use crate::error::ensure;
-use crate::{Context, Result, simd};
+use crate::{Context, Result, matrices, simd};
 
 pub struct Design {
     pub blocks: Vec<Mat<f64>>,
@@ -69,7 +68,7 @@ impl Design {
         let shares = (self.rows / (4 * size.max(BLOCK_ROWS))).clamp(1, 32);
         let shares = self.blocks.chunks(self.blocks.len().div_ceil(shares));
         let mut sums = context.map(shares.collect(), |blocks| {
-            let mut sum = Mat::zeros(size, size);
+            let mut sum = matrices::zeros(size, size);
             for block in blocks {
                 context.check()?;
                 add(&mut sum, block);
@@ -87,7 +86,7 @@ impl Design {
 
     /// The chosen columns, all rows together.
     pub fn stacked(&self, first: usize, count: usize, context: &Context) -> Result<Mat<f64>> {
-        let mut stacked = Mat::zeros(self.rows, count);
+        let mut stacked = matrices::zeros(self.rows, count);
         for (index, block) in self.blocks.iter().enumerate() {
             context.check()?;
             let mut rows = stacked.subrows_mut(index * BLOCK_ROWS, block.nrows());
@@ -102,6 +101,6 @@ impl Design {
             let terms = neurons.iter().zip(weights.col(target).iter());
             self.means[self.neurons + target] - terms.map(|(&j, w)| self.means[j] * w).sum::<f64>()
         });
-        Readout { weights: to_array(weights), intercept }
+        Readout { weights: matrices::to_array(weights), intercept }
     }
 }

@@ -3,14 +3,14 @@
 //! The output weights are the least-squares solution of least norm, from one singular value
 //! decomposition, which also serves every ridge penalty.
 
-use faer::linalg::solvers::Svd;
 use faer::{Mat, MatRef};
 use ndarray::ArrayView2;
 
-use super::dense::{failure, product, stoppable};
+use super::decomposing::{failure, stoppable};
 use super::design::Design;
 use super::layer::{BLOCK_ROWS, Layer, Readout};
 use super::selection::{MIN_SLACK, check_penalties, first_least};
+use crate::matrices::{self, Svd, product};
 use crate::{Context, Result};
 
 #[derive(Debug, Clone)]
@@ -36,14 +36,14 @@ pub fn fit(
         alpha = alphas[first_least(&errors)];
     }
     let coordinates = spectrum.scaled_gains(&spectrum.filter(|s| s / (s * s + alpha)));
-    let weights = product(spectrum.svd.V(), coordinates.as_ref());
+    let weights = product(spectrum.svd.v.as_ref(), coordinates.as_ref());
     let neurons: Vec<usize> = (0..design.neurons).collect();
     Ok(Fit { alpha, readout: design.readout(&neurons, weights.as_ref()) })
 }
 
 struct Spectrum {
     /// Of the centred hidden outputs.
-    svd: Svd<f64>,
+    svd: Svd,
     /// Singular values up to this are rounding error.
     cutoff: f64,
     targets: Mat<f64>,
@@ -57,22 +57,22 @@ impl Spectrum {
         let mut hidden = design.stacked(0, design.neurons, context)?;
         dither(&mut hidden, context)?;
         let svd = stoppable(context, 10.0 * rows * neurons * rows.min(neurons), move || {
-            hidden.thin_svd().map_err(|_| failure("singular value"))
+            matrices::thin_svd(hidden.as_ref()).ok_or_else(|| failure("singular value"))
         })?;
         let targets = design.stacked(design.neurons, design.targets, context)?;
-        let gains = product(svd.U().transpose(), targets.as_ref());
+        let gains = product(svd.u.transpose(), targets.as_ref());
         // The error arose before centring, when the norm of bounded neurons was up to √(cells).
         let cutoff = f64::EPSILON * rows.max(neurons) * (rows * neurons).sqrt();
         Ok(Self { svd, cutoff, targets, gains })
     }
 
     fn filter(&self, response: impl Fn(f64) -> f64) -> Vec<f64> {
-        let values = self.svd.S().column_vector().iter();
+        let values = self.svd.values.column_vector().iter();
         values.map(|&value| if value > self.cutoff { response(value) } else { 0.0 }).collect()
     }
 
     fn scaled_gains(&self, factors: &[f64]) -> Mat<f64> {
-        Mat::from_fn(factors.len(), self.gains.ncols(), |i, j| factors[i] * self.gains[(i, j)])
+        matrices::from_fn(factors.len(), self.gains.ncols(), |i, j| factors[i] * self.gains[(i, j)])
     }
 
     /// The sum of squared leave-one-out residuals, infinite if some row is fitted by force.
@@ -84,8 +84,9 @@ impl Spectrum {
         for start in (0..rows).step_by(BLOCK_ROWS) {
             context.check()?;
             let length = BLOCK_ROWS.min(rows - start);
-            let u: MatRef<f64> = self.svd.U().subrows(start, length);
-            let residuals = self.targets.subrows(start, length) - product(u, gains.as_ref());
+            let u: MatRef<f64> = self.svd.u.subrows(start, length);
+            let mut residuals = product(u, gains.as_ref());
+            residuals -= self.targets.subrows(start, length);
             let mut slacks = vec![1.0 - 1.0 / rows as f64; length];
             for (column, share) in u.col_iter().zip(&shrinkage) {
                 slacks.iter_mut().zip(column.iter()).for_each(|(slack, u)| *slack -= share * u * u);

@@ -4,9 +4,9 @@ use faer::Mat;
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::activation::{decay, tanh};
-use super::dense::{product, to_matrix};
 use crate::error::ensure;
-use crate::{Context, Result, simd};
+use crate::matrices::{self, product, to_matrix};
+use crate::{Context, Result, memory, simd};
 
 /// Rows whose sums stay in registers while one neuron reads the inputs.
 const TILE_ROWS: usize = 32;
@@ -77,7 +77,7 @@ impl Layer {
             "each neuron needs one output weight per target"
         );
         let weights = to_matrix(readout.weights.view());
-        let mut outputs = Array2::zeros((inputs.nrows(), targets));
+        let mut outputs = memory::array((inputs.nrows(), targets), std::iter::repeat(0.0));
         let blocks = inputs
             .axis_chunks_iter(Axis(0), BLOCK_ROWS)
             .zip(outputs.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS));
@@ -98,8 +98,8 @@ impl Layer {
         spare: usize,
         context: &Context,
     ) -> Result<Mat<f64>> {
-        let mut hidden = Mat::zeros(inputs.nrows(), self.neurons() + spare);
-        let mut tiles = vec![[0.0; TILE_ROWS]; inputs.ncols()];
+        let mut hidden = matrices::zeros(inputs.nrows(), self.neurons() + spare);
+        let mut tiles = memory::filled([0.0; TILE_ROWS], inputs.ncols());
         for (index, rows) in inputs.axis_chunks_iter(Axis(0), TILE_ROWS).enumerate() {
             context.check()?;
             for (tile, column) in tiles.iter_mut().zip(rows.columns()) {

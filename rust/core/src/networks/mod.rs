@@ -16,7 +16,7 @@
 //! ```
 
 mod activation;
-mod dense;
+mod decomposing;
 mod design;
 pub mod elm;
 mod layer;

@@ -8,9 +8,9 @@
 
 use faer::{Mat, MatRef};
 
-use super::dense::product;
 use super::selection::TIE;
-use crate::{Context, Result, simd};
+use crate::matrices::{self, product};
+use crate::{Context, Result, memory, simd};
 
 /// A neuron that varies less than this, beside standardised inputs, is constant.
 const MIN_VARIANCE: f64 = 1e-18;
@@ -71,18 +71,18 @@ impl<'a> Path<'a> {
             .collect();
         let remaining = (0..neurons)
             .flat_map(|j| (neurons..neurons + targets).map(move |target| (target, j)))
-            .map(|(target, j)| gram[(target, j)] * scales[target] * scales[j])
-            .collect();
+            .map(|(target, j)| gram[(target, j)] * scales[target] * scales[j]);
+        let remaining = memory::collect(remaining);
         Self {
             gram,
             entered: Vec::new(),
             outside: (0..neurons).filter(|&j| scales[j] > 0.0).collect(),
             scales,
-            current: vec![0.0; neurons * targets],
+            current: memory::filled(0.0, neurons * targets),
             remaining,
             targets,
             travelled: 0.0,
-            factor: Mat::zeros(neurons, neurons.min(rows - 1)),
+            factor: matrices::zeros(neurons, neurons.min(rows - 1)),
             inverse: Vec::new(),
             unexplained: vec![1.0; neurons],
         }
@@ -129,7 +129,8 @@ impl<'a> Path<'a> {
         let position = self.entered.len();
         let pivot = self.unexplained[neuron].sqrt();
         let known: MatRef<f64> = self.factor.subcols(0, position);
-        let explained = product(known, known.row(neuron).transpose().to_owned().as_mat());
+        let explained =
+            product(known, matrices::copy(known.row(neuron).transpose().as_mat()).as_ref());
         let gains: Vec<f64> = self.remaining[neuron * self.targets..][..self.targets]
             .iter()
             .map(|correlation| correlation / pivot)

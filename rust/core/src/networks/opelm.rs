@@ -4,13 +4,13 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use super::dense::add_gram;
 use super::design::Design;
-use super::layer::{BLOCK_ROWS, Layer, Readout};
+use super::layer::{Layer, Readout};
 use super::mrsr;
 use super::press::Prefixes;
 use super::selection::{TIE, check_penalties, first_least};
-use crate::{Context, Result};
+use crate::matrices::add_gram;
+use crate::{Context, Result, memory};
 
 #[derive(Debug, Clone)]
 pub struct Fit {
@@ -55,9 +55,8 @@ pub fn fit(
     let Pruned { prefixes, errors, kept, alpha } = best;
     let readout = design.readout(&ranking[..kept], prefixes.weights(kept).as_ref());
     let residuals = prefixes.leave_one_out(kept, context)?.residuals;
-    let loo_residuals = Array2::from_shape_fn(targets.dim(), |(row, target)| {
-        residuals[row / BLOCK_ROWS][(row % BLOCK_ROWS, target)]
-    });
+    let rows = residuals.iter().flat_map(|block| block.row_iter());
+    let loo_residuals = memory::array(targets.dim(), rows.flat_map(|row| row.iter().copied()));
     Ok(Fit { ranking, errors, alpha, readout, loo_residuals })
 }
 

@@ -5,11 +5,12 @@
 //! penalty is the same factorisation with √alpha·I stacked under H. R comes from the Gram matrix
 //! that the ranking has already paid for (Cholesky QR), and Q = H·R⁻¹ is made a block at a time.
 
-use faer::Mat;
+use faer::{Mat, MatRef};
 
-use super::dense::{add_gram, inverse_cholesky, product, product_with_upper, stoppable};
+use super::decomposing::{failure, stoppable};
 use super::design::Design;
 use super::selection::MIN_SLACK;
+use crate::matrices::{self, add_gram, product, product_with_upper};
 use crate::{Context, Result, simd};
 
 /// Cholesky QR leaves Q orthogonal to about 1e-16 times the squared norm of R⁻¹, taken for
@@ -42,7 +43,7 @@ impl<'a> Prefixes<'a> {
     ) -> Result<Self> {
         let size = ranking.len();
         let operations = (size as f64).powi(3);
-        let penalized = Mat::from_fn(size, size, |i, j| {
+        let penalized = matrices::from_fn(size, size, |i, j| {
             gram[(ranking[i], ranking[j])] + if i == j { alpha } else { 0.0 }
         });
         let mut inverse =
@@ -56,7 +57,7 @@ impl<'a> Prefixes<'a> {
                 add_gram(sum, basis(block, ranking, &inverse).as_ref(), 1.0);
             })?;
             inverse = stoppable(context, operations, move || {
-                let mut overlaps = overlaps.clone();
+                let mut overlaps = matrices::copy(overlaps.as_ref());
                 if alpha > 0.0 {
                     add_gram(&mut overlaps, inverse.as_ref(), alpha);
                 }
@@ -64,7 +65,7 @@ impl<'a> Prefixes<'a> {
                 Ok(product_with_upper(inverse.as_ref(), correction.as_ref()))
             })?;
         }
-        let cross = Mat::from_fn(size, design.targets, |i, target| {
+        let cross = matrices::from_fn(size, design.targets, |i, target| {
             gram[(ranking[i], design.neurons + target)]
         });
         let gains = product(inverse.transpose(), cross.as_ref());
@@ -80,7 +81,7 @@ impl<'a> Prefixes<'a> {
     pub fn leave_one_out(&self, length: usize, context: &Context) -> Result<LeaveOneOut> {
         let scored = context.map(self.design.blocks.iter().collect(), |block| {
             let q = basis(block, &self.ranking[..length], &self.inverse);
-            let targets = block.subcols(self.design.neurons, self.design.targets).to_owned();
+            let targets = matrices::copy(block.subcols(self.design.neurons, self.design.targets));
             Ok(simd::run(
                 #[inline(always)]
                 || self.score_block(&q, targets),
@@ -163,9 +164,13 @@ impl<'a> Prefixes<'a> {
     }
 }
 
+fn inverse_cholesky(gram: MatRef<f64>) -> Result<Mat<f64>> {
+    matrices::inverse_cholesky(gram).ok_or_else(|| failure("Cholesky"))
+}
+
 /// A block's rows of Q, for the leading `neurons` of the ranking.
 fn basis(block: &Mat<f64>, neurons: &[usize], inverse: &Mat<f64>) -> Mat<f64> {
-    let mut ranked = Mat::zeros(block.nrows(), neurons.len());
+    let mut ranked = matrices::zeros(block.nrows(), neurons.len());
     for (position, &neuron) in neurons.iter().enumerate() {
         ranked.col_as_slice_mut(position).copy_from_slice(block.col_as_slice(neuron));
     }

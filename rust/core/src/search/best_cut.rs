@@ -13,7 +13,7 @@ use super::gains::{Run, Scanner};
 use super::scores::Score;
 use crate::data::{Blocks, Position};
 use crate::precision::{from_ordered_key, ordered_key};
-use crate::{Result, simd};
+use crate::{Result, memory, simd};
 
 /// Longer runs would not stay in the cache, and occur only on the plain path or in dense clusters.
 const MAX_CELLS_IN_LANES: usize = 2048;
@@ -165,6 +165,7 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
                 continue;
             }
             let middle = first.midpoint(end);
+            memory::granted(queue.try_reserve(2));
             for edges in [[middle, end], [first, middle]] {
                 let bound = self.bound(blocks, edges);
                 if bound >= self.threshold {
@@ -216,6 +217,6 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
     fn record(&mut self, cut: Cut) {
         self.raise(cut.gain);
         while self.contenders.pop_if(|last| last.gain < self.threshold).is_some() {}
-        self.contenders.push(cut);
+        memory::push(&mut self.contenders, cut);
     }
 }

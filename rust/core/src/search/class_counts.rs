@@ -1,7 +1,7 @@
 //! The class weights of intervals that merge. An interval is named by its first cell.
 
 use crate::data::Summary;
-use crate::simd;
+use crate::{memory, simd};
 
 /// With more classes, a dense table outgrows the summary and is mostly zeros.
 const MAX_DENSE_CLASSES: usize = 8;
@@ -24,14 +24,14 @@ impl ClassCounts {
     pub fn new(summary: &Summary) -> Self {
         let n_classes = summary.n_classes;
         if n_classes <= MAX_DENSE_CLASSES {
-            let mut table = vec![0.0; summary.len() * n_classes];
+            let mut table = memory::filled(0.0, summary.len() * n_classes);
             for (cell, counts) in table.chunks_exact_mut(n_classes).enumerate() {
                 summary.add_counts(cell..cell + 1, counts);
             }
             return Self::Dense { n_classes, table };
         }
-        let entries = summary.entries(0..summary.len()).collect();
-        let extents = summary.starts.windows(2).map(|pair| (pair[0], pair[1])).collect();
+        let entries = memory::collect(summary.entries(0..summary.len()));
+        let extents = memory::collect(summary.starts.windows(2).map(|pair| (pair[0], pair[1])));
         Self::Sparse { entries, extents, merged: Vec::new() }
     }
 

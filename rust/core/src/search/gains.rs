@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::scores::Score;
 use crate::data::Summary;
+use crate::memory;
 
 const LANES: usize = 8;
 type Lanes = [f64; LANES];
@@ -90,8 +91,8 @@ impl Scanner {
     /// Costs the same per cut however many classes there are.
     pub fn scan_running<S: Score>(&mut self, score: &S, run: Run<impl Fn(usize) -> [f64; 2]>) {
         self.classes.resize(run.summary.n_classes, (0.0, 0.0));
-        self.scores.resize(run.cells.len(), 0.0);
-        self.left_weights.resize(run.cells.len(), 0.0);
+        memory::resize(&mut self.scores, run.cells.len(), 0.0);
+        memory::resize(&mut self.left_weights, run.cells.len(), 0.0);
         let beyond = |side: usize| {
             let beyond = &run.beyond;
             run.present.iter().map(move |&class| (class, beyond(class)[side]))

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::class_counts::ClassCounts;
 use super::tournament::Tournament;
 use crate::data::Summary;
-use crate::{Context, Result, simd};
+use crate::{Context, Result, memory, simd};
 
 /// What merging two adjacent intervals costs: a term per class, plus one for the pair.
 /// `weights` and `counts` are those of the left and the right interval.
@@ -50,7 +50,8 @@ impl<'a, L: Loss> Intervals<'a, L> {
             next: cell as u32 + 1,
             weight: summary.weight(cell),
         };
-        let (links, counts) = ((0..summary.len()).map(link).collect(), ClassCounts::new(summary));
+        let (links, counts) =
+            (memory::collect((0..summary.len()).map(link)), ClassCounts::new(summary));
         Self { loss, context, links, counts, n_bins: summary.len() }
     }
 

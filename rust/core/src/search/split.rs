@@ -6,11 +6,11 @@ use std::ops::Range;
 use super::best_cut::{Query, best_cut};
 use super::scores::{Score, n_present};
 use super::ties::{TIE, tie_width};
-use crate::Result;
 use crate::bins::Bins;
 use crate::data::{Blocks, Position, Sample};
 use crate::parameters::Limits;
 use crate::precision::{from_ordered_key, ordered_key};
+use crate::{Result, memory};
 
 /// An interval that may be split.
 pub struct Node {
@@ -76,7 +76,7 @@ pub fn split<C: Criterion>(
         if !criterion.goes_on(&progress, gain) {
             break;
         }
-        positions.push(position);
+        memory::push(&mut positions, position);
         progress = Progress { n_bins: progress.n_bins + 1, score: progress.score + gain };
         if progress.n_bins == limits.max_bins() {
             break;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::ties::tie_width;
-use crate::simd;
+use crate::{memory, simd};
 
 const FAN: usize = 8;
 
@@ -22,7 +22,7 @@ fn least(group: &[f64; FAN]) -> f64 {
 }
 
 fn grouped(values: impl ExactSizeIterator<Item = f64>) -> Vec<[f64; FAN]> {
-    let mut groups = vec![[f64::INFINITY; FAN]; values.len().div_ceil(FAN).max(1)];
+    let mut groups = memory::filled([f64::INFINITY; FAN], values.len().div_ceil(FAN).max(1));
     groups.as_flattened_mut().iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
     groups
 }
