@@ -55,9 +55,9 @@ def jobs():
         yield network.__name__, calling(model, "fit", PAIRS[:20_000], PAIR_LABELS[:20_000])
     model = clone(model).fit(PAIRS[FEW], MANY_LABELS[FEW] % 30)
     yield "network predict", (model, lambda: model.predict(PAIRS))
-    for strategy in ("quantile", "kmeans"):
+    for strategy, rows in [("quantile", np.tile(X, (10, 1))), ("kmeans", X)]:
         bins = KBinsDiscretizer(encode="ordinal", strategy=strategy, subsample=None)
-        yield f"compat {strategy}", calling(bins, "fit", X)
+        yield f"compat {strategy}", calling(bins, "fit", rows)
 
 
 def starve(estimator, call, caps):
