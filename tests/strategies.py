@@ -1,4 +1,4 @@
-"""Small columns aimed at ties, neighbouring floats, extreme sizes, gaps and zero weights."""
+"""Columns aimed at ties, neighbouring floats, extreme sizes, gaps and zero weights."""
 
 from typing import NamedTuple
 
@@ -57,6 +57,24 @@ def samples(draw, method, values=ANY_VALUES, weights=ANY_WEIGHTS, float32=True):
         w = rng.choice(draw(_pool(weights, 4)), n_rows).astype(float)
         w[0] = w[0] or 1
     return Sample(x.reshape(-1, 1), labels_for(method, y), w)
+
+
+@st.composite
+def rich_samples(draw, method):
+    """Enough values for the search to bound blocks of 32 of them, and to skip some.
+
+    It bounds them in one way up to 6 classes and in another up to 32. Merging keeps sparse counts
+    above 8 classes.
+    """
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    n_values, n_classes = rng.integers(100, 220), rng.choice([2, 3, 6, 7, 9, 14, 40])
+    ranks = np.repeat(np.arange(n_values), rng.integers(1, rng.choice([2, 6]), n_values))
+    y = rng.integers(0, n_classes, n_values)[ranks // rng.choice([7, 20, 45])]
+    noisy = rng.random(len(y)) < rng.choice([0.1, 0.3, 0.7])
+    y[noisy] = rng.integers(0, n_classes, noisy.sum())
+    x = np.sort(rng.normal(size=n_values))[ranks]
+    weights = [None, rng.choice([0.1, 0.25, 1, 2.5, 7], len(y))][rng.integers(2)]
+    return Sample(x.reshape(-1, 1), labels_for(method, y), weights)
 
 
 # A parameter that is not listed here keeps its default.

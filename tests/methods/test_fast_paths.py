@@ -1,4 +1,4 @@
-"""The shortcuts for large columns, against sorting every row."""
+"""The shortcuts for large columns, against sorting every row or against the twins."""
 
 import os
 import subprocess
@@ -19,6 +19,8 @@ from strategies import discretizers
 pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")
 
 ITERATIVE = [name for name in ALL if "max_iter" in make(name).get_params()]
+# These run the same code on the plain path, so only their twins can check them.
+WITHOUT_PLAIN_PATH = ["chimerge", "khiops", "width", "fixed"]
 SHAPES = {
     "normal": lambda z, rng: z,
     "ties": lambda z, rng: np.round(z * 300),
@@ -51,7 +53,9 @@ def fit_both(discretizer, sample):
     return discretizer.fit(*sample).partitions_["x0"], plain
 
 
-@pytest.mark.parametrize("method", [name for name in ALL if name not in ITERATIVE])
+@pytest.mark.parametrize(
+    "method", [name for name in ALL if name not in ITERATIVE + WITHOUT_PLAIN_PATH]
+)
 @settings(max_examples=settings().max_examples // 3)
 @given(data=st.data())
 def test_shortcuts_give_the_very_same_cuts(method, data):
@@ -63,6 +67,32 @@ def test_shortcuts_give_the_very_same_cuts(method, data):
         assert_array_equal(fast.cuts, plain.cuts)
     assert_allclose(fast.counts, plain.counts, atol=1e-7)
     assert fast.value_range == plain.value_range
+
+
+def with_fewer_values(X, n_values):
+    """Each finite value moved down to one of about ``n_values`` that the column has."""
+    values = np.unique(X[np.isfinite(X)])
+    kept = values[:: -(-len(values) // n_values)]
+    return np.where(np.isfinite(X) & (X != -9), kept[np.searchsorted(kept, X, "right") - 1], X)
+
+
+@pytest.mark.parametrize("method", WITHOUT_PLAIN_PATH)
+@settings(max_examples=settings().max_examples // 4)
+@given(data=st.data())
+def test_large_columns_get_the_cuts_and_counts_of_the_twin(method, data):
+    discretizer = data.draw(discretizers(method, special=[-9]))
+    X, y, weights = data.draw(large_samples(method))
+    if method in ("chimerge", "khiops"):
+        # The twins' cost is quadratic in the values. The core still deals the rows into buckets.
+        X = with_fewer_values(X, 600 if y.max() < 8 else 150)
+    with cutwise.config_context(backend="numpy"):
+        twin = clone(discretizer).fit(X, y, weights).partitions_["x0"]
+    ours = discretizer.fit(X, y, weights).partitions_["x0"]
+    # A trimmed end is interpolated by sums of weights, whose rounding depends on their order.
+    rounded = getattr(discretizer, "trim", 0) and weights is not None and (weights % 1).any()
+    assert_allclose(ours.cuts, twin.cuts, rtol=1e-6 if rounded else 0)
+    assert_allclose(ours.counts, twin.counts, atol=1e-7)
+    assert ours.value_range == twin.value_range
 
 
 @pytest.mark.parametrize("method", ["mdlp", "gini", "caim", "chisplit", "correlation"])

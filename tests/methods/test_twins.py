@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import cutwise
 from catalogue import ALL, FUZZY, make
-from strategies import ANY_VALUES, ORDINARY_VALUES, Sample, discretizers, samples
+from strategies import ANY_VALUES, ORDINARY_VALUES, Sample, discretizers, rich_samples, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore:The weights of", "ignore:.*reached max_iter")
 
@@ -41,6 +41,18 @@ def test_cuts_and_counts_are_identical(method, data):
     with cutwise.config_context(backend="numpy"):
         expected = twin.transform(sample.X)
     assert_array_equal(ours.transform(sample.X), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    "method", ["mdlp", "gini", "caim", "chisplit", "correlation", "chimerge", "khiops", "modl"]
+)
+@settings(max_examples=settings().max_examples // 2)
+@given(data=st.data())
+def test_searches_agree_on_many_values_and_classes(method, data):
+    sample = data.draw(rich_samples(method))
+    ours, twin = fit_both(data.draw(discretizers(method)), sample)
+    assert ours.cuts_[0].tolist() == twin.cuts_[0].tolist()
+    assert_allclose(ours.partitions_["x0"].counts, twin.partitions_["x0"].counts, atol=1e-9)
 
 
 @given(discretizers("kmeans"), samples("kmeans", ORDINARY_VALUES))
