@@ -4,6 +4,7 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
 from cutwise._networks.layer import Layer
 from cutwise._types import Codes, Column, Effort, Floats
@@ -12,6 +13,8 @@ from cutwise._types import Codes, Column, Effort, Floats
 _Input = tuple[str, Column, Sequence[float]]
 # The class codes, the number of classes and the weights.
 _Rows = tuple[NDArray[np.uint16] | None, int, Floats | None]
+# A continuous target and the weights.
+_Amounts = tuple[Floats, Floats | None]
 # The thresholds, the code of NaN, and the special values with their codes.
 _Coder = tuple[Floats, int, Sequence[tuple[float, int]]]
 # The class codes and one row of each class, or None if there are too many classes.
@@ -41,6 +44,21 @@ def summarize(
 def merge_summaries(
     summaries: Sequence[Summary], max_cells: int, effort: Effort
 ) -> dict[str, Any]: ...
+def fit_amount_columns(
+    inputs: Sequence[_Input], methods: Sequence[str], target: _Amounts, effort: Effort
+) -> list[Fit]: ...
+def fit_amount_summary(moments: Moments, float32: bool, method: str, effort: Effort) -> Fit: ...
+def summarize_amounts(
+    inputs: Sequence[_Input], target: _Amounts, max_cells: int, effort: Effort
+) -> list[dict[str, Any]]: ...
+def merge_amount_summaries(
+    summaries: Sequence[Moments], max_cells: int, effort: Effort
+) -> dict[str, Any]: ...
+def group_levels(counts: Floats, limits: str, effort: Effort) -> NDArray[np.uint32]: ...
+def tally_codes(codes: NDArray[np.uint32], n_codes: int, rows: _Rows, effort: Effort) -> Floats: ...
+def tally_amounts(
+    codes: NDArray[np.uint32], n_codes: int, target: _Amounts, effort: Effort
+) -> Floats: ...
 def encode(
     columns: Sequence[Column], coders: Sequence[_Coder], out: Codes, effort: Effort
 ) -> None: ...

@@ -7,13 +7,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._data.moments import Moments, pooled
 from cutwise._data.summary import Summary
 from cutwise._types import Codes, Column, Effort, Floats, Spec
-from cutwise.reference import fuzzy, merging, monotonic, splitting, unsupervised
+from cutwise.reference import amounts, fuzzy, merging, monotonic, splitting, unsupervised
 from cutwise.reference.cells import Bins, Cells
 from cutwise.reference.clusters import cluster_closeness, fit_clusters
 from cutwise.reference.compat import bin_numbers, column_ends, lloyd_centers, order_statistics
+from cutwise.reference.grouping import group_levels
 from cutwise.reference.memberships import evaluate
+from cutwise.reference.moments import (
+    Amounts,
+    Unit,
+    ensure_finite,
+    merge_amount_summaries,
+    moments_of_column,
+    of_rows,
+    summarize_amounts,
+    tally_amounts,
+    tally_codes,
+)
 from cutwise.reference.networks import fit_elm, fit_opelm, network_outputs
 from cutwise.reference.summaries import dense_counts, merge_summaries, summarize, summarize_column
 
@@ -24,22 +37,31 @@ __all__ = [
     "fit_clusters",
     "fit_elm",
     "fit_opelm",
+    "group_levels",
     "lloyd_centers",
+    "merge_amount_summaries",
     "merge_summaries",
     "network_outputs",
     "order_statistics",
     "summarize",
+    "summarize_amounts",
+    "tally_amounts",
+    "tally_codes",
 ]
 
 _FAMILIES = (unsupervised, splitting, merging, monotonic, fuzzy)
 
 
-def _run(cells: Cells, spec: Spec) -> Bins:
+def _run(cells: Cells, aside: Floats, spec: Spec) -> Bins:
     """A method's twin is the function of its name, and takes its parameters."""
     parameters = dict(spec)
     name = parameters.pop("method").replace("-", "_")
     if "crisp" in parameters:
-        parameters["crisp"] = _run(cells, parameters["crisp"])
+        parameters["crisp"] = _run(cells, aside, parameters["crisp"])
+    if name == "monotonic":
+        parameters["aside"] = aside
+    if name == "variance":
+        raise ValueError("the method 'variance' needs a continuous target")
     (twin,) = [getattr(family, name) for family in _FAMILIES if hasattr(family, name)]
     return twin(cells, **parameters)
 
@@ -48,14 +70,18 @@ def _run(cells: Cells, spec: Spec) -> Bins:
 @np.errstate(all="ignore")
 def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) -> dict[str, Any]:
     cells = Cells(summary.lows, summary.highs, dense_counts(summary), float32)
-    bins = _run(cells, json.loads(method))
+    bins = _run(cells, summary.aside, json.loads(method))
     counts = np.zeros((len(bins.cuts) + 1, cells.counts.shape[1]))
     np.add.at(counts, np.searchsorted(bins.thresholds, cells.values, "right"), cells.counts)
+    return _fit_fields(cells, bins, counts, summary.aside)
+
+
+def _fit_fields(cells: Cells, bins: Bins, counts: Floats, aside: Floats) -> dict[str, Any]:
     ends = (float(cells.lows[0]), float(cells.highs[-1])) if len(cells.lows) else None
     return bins._asdict() | {
         "sets": None if bins.sets is None else json.dumps(bins.sets),
         "counts": counts,
-        "aside": summary.aside,
+        "aside": aside,
         "value_range": ends,
     }
 
@@ -65,6 +91,47 @@ def fit_columns(
 ) -> list[dict[str, Any]]:
     return [
         fit_summary(summarize_column(column, special, *rows), column.itemsize == 4, method, effort)
+        for (_, column, special), method in zip(inputs, methods, strict=True)
+    ]
+
+
+def _run_on_amounts(cells: Cells, stats: Floats, spec: Spec) -> Bins:
+    parameters = dict(spec)
+    name = parameters.pop("method").replace("-", "_")
+    if "crisp" in parameters:
+        parameters["crisp"] = _run_on_amounts(cells, stats, parameters["crisp"])
+    if hasattr(amounts, name):
+        return getattr(amounts, name)(cells, stats, **parameters)
+    if hasattr(splitting, name) or hasattr(merging, name):
+        raise ValueError(f"the method '{name}' needs classes, not a continuous target")
+    return _run(cells, np.empty((0, 1)), spec)
+
+
+@np.errstate(all="ignore")
+def _fit_amounts(moments: Moments, unit: Unit, float32: bool, method: str) -> dict[str, Any]:
+    """The moments are in that unit, and the result is in the target's own."""
+    cells = Cells(moments.lows, moments.highs, moments.stats[:, :1], float32)
+    bins = _run_on_amounts(cells, moments.stats, json.loads(method))
+    bin_of_cell = np.searchsorted(bins.thresholds, cells.values, "right")
+    of_bins = pooled(moments.stats, bin_of_cell, len(bins.cuts) + 1)
+    return _fit_fields(cells, bins, unit.undo(of_bins).ravel(), unit.undo(moments.aside).ravel())
+
+
+def fit_amount_summary(
+    moments: Moments, float32: bool, method: str, effort: Effort
+) -> dict[str, Any]:
+    unit = Unit.suiting(np.vstack([ensure_finite(moments).stats, moments.aside]))
+    scaled = moments._replace(stats=unit.apply(moments.stats), aside=unit.apply(moments.aside))
+    return _fit_amounts(scaled, unit, float32, method)
+
+
+def fit_amount_columns(
+    inputs: Sequence[Any], methods: Sequence[str], target: Amounts, effort: Effort
+) -> list[dict[str, Any]]:
+    unit = Unit.suiting(rows := of_rows(target))
+    rows = unit.apply(rows)
+    return [
+        _fit_amounts(moments_of_column(column, special, rows), unit, column.itemsize == 4, method)
         for (_, column, special), method in zip(inputs, methods, strict=True)
     ]
 

@@ -1,83 +1,118 @@
-"""The partition of greatest information value whose event rate follows a trend."""
+"""The partition of greatest value whose event rate, or mean, follows a trend."""
 
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cutwise._types import Floats
 from cutwise.reference.cells import TIE, Bins, Cells, Limits, first_best
-from cutwise.reference.unsupervised import balanced_starts
+from cutwise.reference.refinement import refined_starts
 
-_SAME_RATE = 1e-12
+_SAME_LEVEL = 1e-12
+_MIRRORED = {
+    "auto": "auto",
+    "ascending": "descending",
+    "descending": "ascending",
+    "peak": "valley",
+    "valley": "peak",
+}
 
 
-def monotonic(cells: Cells, trend: str, event: int, limits: dict[str, Any]) -> Bins:
+class Candidates(NamedTuple):
+    """Every possible bin, indexed by the cell edges at its start and end."""
+
+    sizes: Floats
+    value: Floats
+    # A bin is above another if its lowest reading is above the other's highest.
+    lowest: Floats
+    highest: Floats
+
+    def allowed_value(self, min_weight: float) -> Floats:
+        allowed = (self.sizes > 0) & (self.sizes >= min_weight)
+        allowed[0, -1] = True
+        return np.where(allowed, self.value, -np.inf)
+
+
+def monotonic(cells: Cells, trend: str, event: int, limits: dict[str, Any], aside: Floats) -> Bins:
     if cells.present.shape[1] < 2:
         return Bins([])
-    m, checked = len(cells.lows), cells.limits(**limits)
+    # One class's rate falls where the other's rises.
+    trend = trend if event == 1 else _MIRRORED[trend]
 
     def best_among(edges: list[int]) -> list[int]:
-        table = np.add.reduceat(cells.counts, edges)
-        return [edges[start] for start in _best_starts(table, trend, event, checked)]
+        bins = _evidence(np.add.reduceat(cells.counts, edges), aside)
+        return starts_in_trend(bins, trend, cells.limits(**limits))
 
-    if m <= 2048:
-        return cells.cut_below(best_among(list(range(m))))
-    coarse = [0, *balanced_starts(cells.weights, 1024)]
-    found = best_among(coarse)
-    beside = [(a, b) for a, b in pairwise([*coarse, m]) if a in found or b in found]
-    finer = {0}
-    for a, b in beside:
-        n_parts = max(1, 512 // len(beside))
-        finer |= {a + part * (b - a) // n_parts for part in range(n_parts + 1)}
-    return cells.cut_below(best_among(sorted(finer - {m})))
+    return cells.cut_below(refined_starts(cells.weights, best_among, rounds=1))
 
 
-def _best_starts(table: Floats, trend: str, event: int, limits: Limits) -> list[int]:
+def _evidence(table: Floats, aside: Floats) -> Candidates:
+    """Information values, and the rates that a bin's counts and its weight of evidence show."""
+    below = np.vstack([[0, 0], np.cumsum(table, axis=0)])
+    counts = below[None, :] - below[:, None]
+    sizes, padded = counts.sum(axis=2), np.where(counts > 0, counts, 0.5)
+
+    def woe(totals: Floats) -> Floats:
+        raw = np.log(padded[..., 0] / totals[0] / (padded[..., 1] / totals[1]))
+        least = np.where(counts[..., 1] == 0, 0, -np.inf)
+        return np.clip(raw, least, np.where(counts[..., 0] == 0, 0, np.inf))
+
+    rates = [counts[..., 1] / sizes]
+    for totals in (below[-1], below[-1] + aside.sum(axis=0)):
+        rates.append(1 / (1 + np.exp(woe(totals)) * totals[0] / totals[1]))
+    shares = padded / below[-1]
+    value = (shares[..., 0] - shares[..., 1]) * woe(below[-1])
+    return Candidates(sizes, value, np.min(rates, axis=0), np.max(rates, axis=0))
+
+
+def starts_in_trend(bins: Candidates, trend: str, limits: Limits) -> list[int]:
+    mirrored = bins._replace(lowest=-bins.highest, highest=-bins.lowest)
     if trend == "auto":
-        options = [_best(table, rising, False, limits) for rising in (0, 1)]
+        options = [_best(either, False, limits) for either in (bins, mirrored)]
         best = max(value for value, _ in options)
         return min(starts for value, starts in options if value >= best - TIE)
-    # One class's rate falls where the other's rises.
-    rising = event if trend in ("ascending", "peak") else 1 - event
-    return _best(table, rising, trend in ("peak", "valley"), limits)[1]
+    rising = bins if trend in ("ascending", "peak") else mirrored
+    return _best(rising, trend in ("peak", "valley"), limits)[1]
 
 
-def _best(table: Floats, rising: int, may_turn: bool, limits: Limits) -> tuple[float, list[int]]:
-    m = len(table)
-    below = np.vstack([[0, 0], np.cumsum(table, axis=0)])
-    # Every array of shape (m + 1, m + 1) is indexed by a bin's start and end.
-    counts = below[None, :] - below[:, None]
-    sizes = counts.sum(axis=2)
-    rate = counts[..., rising] / sizes
-    shares = np.where(counts > 0, counts, 0.5) / below[-1]
-    value = (shares[..., 0] - shares[..., 1]) * np.log(shares[..., 0] / shares[..., 1])
-    allowed = (sizes > 0) & (sizes >= limits.min_weight)
-    allowed[0, m] = True
-    value[~allowed] = -np.inf
+def _best(bins: Candidates, may_turn: bool, limits: Limits) -> tuple[float, list[int]]:
+    m, value = len(bins.sizes) - 1, bins.allowed_value(limits.min_weight)
 
-    # rises[k] is the best value of at most k + 1 bins, the last one given, whose rates only
+    def steps(start: int, ends: Any) -> tuple[Any, Any]:
+        """Whether the bins from ``start`` to ``ends`` lie above, or below, each one before."""
+        return (
+            bins.lowest[start, ends, None] - bins.highest[:start, start] > _SAME_LEVEL,
+            bins.lowest[:start, start] - bins.highest[start, ends, None] > _SAME_LEVEL,
+        )
+
+    # rises[k] is the best value of at most k + 1 bins, the last one given, whose levels only
     # rise. In turns[k] they may rise and then fall.
     first = np.where(np.arange(m + 1)[:, None] == 0, value, -np.inf)
     rises, turns = [first], [first]
     while len(rises) < min(limits.max_bins, m):
         new_rises, new_turns = first.copy(), first.copy()
         for start in range(1, m):
-            step = rate[start, :, None] - rate[:start, start]
-            up = np.where(step > _SAME_RATE, rises[-1][:start, start], -np.inf).max(axis=1)
-            down = np.where(step < -_SAME_RATE, turns[-1][:start, start], -np.inf).max(axis=1)
+            above, below = steps(start, slice(None))
+            up = np.where(above, rises[-1][:start, start], -np.inf).max(axis=1)
+            down = np.where(below, turns[-1][:start, start], -np.inf).max(axis=1)
             new_rises[start] = value[start] + up
             new_turns[start] = value[start] + (np.maximum(up, down) if may_turn else up)
+        if np.array_equal(new_rises, rises[-1]) and np.array_equal(new_turns, turns[-1]):
+            break
         rises.append(new_rises)
         turns.append(new_turns)
+    # Layers that were left out would equal the last.
+    layer = int(min(limits.max_bins, m)) - 1
+    rises += rises[-1:] * (layer + 1 - len(rises))
+    turns += turns[-1:] * (layer + 1 - len(turns))
 
-    start, end, layer = first_best(turns[-1][:, m], TIE), m, len(rises) - 1
+    start, end = first_best(turns[-1][:, m], TIE), m
     best, may_fall, starts = turns[-1][start, m], may_turn, []
     while start > 0:
         starts.append(start)
-        step, layer = rate[start, end] - rate[:start, start], layer - 1
-        options = np.where(step > _SAME_RATE, rises[layer][:start, start], -np.inf)
-        options = np.where(may_fall & (step < -_SAME_RATE), turns[layer][:start, start], options)
+        (above, below), layer = steps(start, end), layer - 1
+        options = np.where(above, rises[layer][:start, start], -np.inf)
+        options = np.where(may_fall & below, turns[layer][:start, start], options)
         start, end = first_best(options, TIE), start
-        may_fall = may_fall and step[start] < 0
+        may_fall = may_fall and below[start]
     return best, starts[::-1]

@@ -15,13 +15,13 @@ use pyo3::pybacked::PyBackedStr;
 
 use crate::call::{Effort, FloatColumn, allocating, run};
 
-type Array<'py, T> = Bound<'py, PyArray1<T>>;
+pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 /// A name, the values, and the special values.
 #[derive(FromPyObject)]
 pub struct PyInput<'py>(PyBackedStr, FloatColumn<'py>, Vec<f64>);
 
-fn borrow<'a>(inputs: &'a [PyInput]) -> Vec<Input<'a>> {
+pub fn borrow<'a>(inputs: &'a [PyInput]) -> Vec<Input<'a>> {
     let borrow = |PyInput(name, column, special): &'a PyInput| Input {
         name,
         values: column.values(),
@@ -34,14 +34,14 @@ fn borrow<'a>(inputs: &'a [PyInput]) -> Vec<Input<'a>> {
 #[derive(FromPyObject)]
 pub struct PyRows<'py>(
     Option<PyReadonlyArray1<'py, u16>>,
-    usize,
+    pub usize,
     Option<PyReadonlyArray1<'py, f64>>,
 );
 
 type LabelsAndWeights<'a> = (Option<&'a [u16]>, Option<&'a [f64]>);
 
 impl PyRows<'_> {
-    fn slices(&self) -> PyResult<LabelsAndWeights<'_>> {
+    pub fn slices(&self) -> PyResult<LabelsAndWeights<'_>> {
         let labels = self.0.as_ref().map(|labels| labels.as_slice()).transpose()?;
         Ok((labels, self.2.as_ref().map(|weights| weights.as_slice()).transpose()?))
     }
@@ -70,7 +70,7 @@ fn export(py: Python<'_>, values: Vec<f64>) -> Array<'_, f64> {
     }
 }
 
-fn export_partition(
+pub fn export_partition(
     py: Python<'_>,
     Partition { bins, aside, range }: Partition,
 ) -> PyPartition<'_> {
@@ -97,7 +97,7 @@ pub struct PySummary<'py> {
     dropped_bits: u32,
 }
 
-fn copy<T: Element + Copy>(array: &PyReadonlyArray1<T>) -> Vec<T> {
+pub fn copy<T: Element + Copy>(array: &PyReadonlyArray1<T>) -> Vec<T> {
     array
         .as_slice()
         .map_or_else(|_| memory::collect(array.as_array().iter().copied()), memory::copy)
@@ -142,6 +142,17 @@ fn export_summary(py: Python<'_>, (summary, dropped_bits): (Summary, u32)) -> Su
     }
 }
 
+/// Calls `fit` with each column's parsed method.
+pub fn with_methods<T>(
+    methods: &[PyBackedStr],
+    fit: impl FnOnce(&[&Method]) -> cutwise_core::Result<T>,
+) -> cutwise_core::Result<T> {
+    // Neighbouring columns mostly share their method, and parsing costs as much as a small fit.
+    let runs = || methods.chunk_by(|a, b| a == b);
+    let parsed = runs().map(|run| Method::parse(&run[0])).collect::<Result<Vec<_>, _>>()?;
+    fit(&memory::collect(runs().zip(&parsed).flat_map(|(run, method)| repeat_n(method, run.len()))))
+}
+
 #[pyfunction]
 pub fn fit_columns<'py>(
     py: Python<'py>,
@@ -152,13 +163,8 @@ pub fn fit_columns<'py>(
 ) -> PyResult<Vec<PyPartition<'py>>> {
     let (inputs, (labels, weights), n_classes) = (borrow(&inputs), rows.slices()?, rows.1);
     let partitions = run(py, effort, |context| {
-        // Neighbouring columns mostly share their method, and parsing costs as much as a small fit.
-        let runs = || methods.chunk_by(|a, b| a == b);
-        let parsed = runs().map(|run| Method::parse(&run[0])).collect::<Result<Vec<_>, _>>()?;
-        let methods = memory::collect(
-            runs().zip(&parsed).flat_map(|(run, method)| repeat_n(method, run.len())),
-        );
-        table::fit(&inputs, &methods, Rows::new(labels, n_classes, weights)?, context)
+        let rows = Rows::new(labels, n_classes, weights)?;
+        with_methods(&methods, |methods| table::fit(&inputs, methods, rows, context))
     })?;
     allocating(|| memory::collect(partitions.into_iter().map(|fit| export_partition(py, fit))))
 }

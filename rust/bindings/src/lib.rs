@@ -1,11 +1,13 @@
 //! The extension module `cutwise._core`: converts arrays, releases the interpreter, maps errors.
 
 mod allocator;
+mod amounts;
 mod call;
 mod clusters;
 mod compat;
 mod fit;
 mod labels;
+mod levels;
 mod networks;
 mod transform;
 
@@ -16,6 +18,10 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::amounts::{
+        fit_amount_columns, fit_amount_summary, merge_amount_summaries, summarize_amounts,
+    };
+    #[pymodule_export]
     use crate::clusters::{cluster_closeness, fit_clusters};
     #[pymodule_export]
     use crate::compat::{bin_numbers, column_ends, lloyd_centers, order_statistics};
@@ -23,6 +29,8 @@ mod _core {
     use crate::fit::{fit_columns, fit_summary, merge_summaries, summarize};
     #[pymodule_export]
     use crate::labels::{factorize_bytes, factorize_integers, factorize_objects};
+    #[pymodule_export]
+    use crate::levels::{group_levels, tally_amounts, tally_codes};
     #[pymodule_export]
     use crate::networks::{fit_elm, fit_opelm, network_outputs};
     #[pymodule_export]

@@ -27,6 +27,8 @@ mod error;
 #[cfg(test)]
 mod examples;
 pub mod fit;
+pub mod fit_amounts;
+pub mod grouping;
 mod matrices;
 pub mod memory;
 pub mod methods;

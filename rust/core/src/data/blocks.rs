@@ -100,6 +100,11 @@ impl<'a> Blocks<'a> {
         &self.cells
     }
 
+    /// The buckets and each block's bucket, unless the blocks were made of a summary.
+    pub(super) fn buckets(&mut self) -> Option<(&mut Buckets<'a>, &[usize])> {
+        self.unsorted.as_mut().map(|own| (&mut own.buckets, &own.bucket_of_block[..]))
+    }
+
     pub fn opened(&self, block: usize) -> Option<Range<usize>> {
         self.open[block].clone()
     }

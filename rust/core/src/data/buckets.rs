@@ -122,6 +122,10 @@ impl<'a> Buckets<'a> {
         }));
     }
 
+    pub fn groups(&self) -> &[u16] {
+        &self.groups
+    }
+
     pub fn size(&self, bucket: usize) -> usize {
         (self.starts[bucket + 1] - self.starts[bucket]) as usize
     }

@@ -56,6 +56,15 @@ impl<'a> Rows<'a> {
         Ok(Self { labels, weights, n_classes })
     }
 
+    pub(crate) fn ensure_len(&self, n: usize) -> Result<()> {
+        ensure!(
+            self.labels.is_none_or(|labels| labels.len() == n)
+                && self.weights.is_none_or(|weights| weights.len() == n),
+            "labels and weights must have one entry for each of the {n} rows"
+        );
+        Ok(())
+    }
+
     #[inline(always)]
     pub(crate) fn class(&self, row: usize) -> u16 {
         self.labels.map_or(0, |labels| labels[row])
@@ -134,11 +143,7 @@ impl<'a> Column<'a> {
     pub fn new(values: &'a [f64], rows: Rows<'a>) -> Result<Self> {
         let n = values.len();
         ensure!(u32::try_from(n).is_ok(), "{n} rows are over the limit of {}", u32::MAX);
-        ensure!(
-            rows.labels.is_none_or(|labels| labels.len() == n)
-                && rows.weights.is_none_or(|weights| weights.len() == n),
-            "labels and weights must have one entry for each of the {n} rows"
-        );
+        rows.ensure_len(n)?;
         Ok(Self { values, rows, special: &[], precision: Precision::Double })
     }
 

@@ -1,8 +1,10 @@
 //! A column, and the reduced forms of it that methods read.
 
+pub mod amounts;
 mod blocks;
 mod buckets;
 mod chains;
+pub mod codes;
 mod column;
 mod distribution;
 mod grid;

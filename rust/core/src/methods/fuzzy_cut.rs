@@ -8,13 +8,14 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use crate::Result;
 use crate::bins::Bins;
+use crate::data::amounts::{AmountSample, Moments};
 use crate::data::{Sample, Summary};
 use crate::parameters::with_slack;
 use crate::search::TIE;
 use crate::search::scores::{Entropy, Score};
 use crate::sets::{Sets, ramp};
+use crate::{Result, memory};
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,14 +38,34 @@ impl FuzzyCut {
         (self.overlap != Overlap::Width).then(|| sample.summary()).transpose()
     }
 
+    /// As [`Self::summary`], for a continuous target.
+    pub fn stats(&self, sample: &mut AmountSample) -> Result<Option<Rc<Vec<Moments>>>> {
+        (self.overlap != Overlap::Width).then(|| sample.stats()).transpose()
+    }
+
     pub fn fit(&self, sample: &mut Sample, bins: Bins) -> Result<Bins> {
+        self.add_ramps(sample, bins, |cut| cut.keeping_information())
+    }
+
+    pub fn fit_amounts(&self, sample: &mut AmountSample, bins: Bins) -> Result<Bins> {
+        let stats = self.stats(sample)?.unwrap_or_default();
+        self.add_ramps(&mut sample.values, bins, |cut| cut.keeping_explained(&stats))
+    }
+
+    fn add_ramps(
+        &self,
+        sample: &mut Sample,
+        bins: Bins,
+        keeping_gain: impl Fn(&Cut) -> f64,
+    ) -> Result<Bins> {
         let summary = self.summary(sample)?;
         let thresholds = bins.thresholds();
         // Without data the outer bins have no width.
         let (low, high) = sample.range().unwrap_or((f64::INFINITY, f64::NEG_INFINITY));
-        let edges: Vec<f64> = [&[low], &bins.cuts[..], &[high]].concat();
+        let edges =
+            memory::collect([low].into_iter().chain(bins.cuts.iter().copied()).chain([high]));
 
-        let mut half_widths = Vec::new();
+        let mut half_widths = memory::with_capacity(bins.cuts.len());
         for (index, edge) in edges.windows(3).enumerate() {
             sample.context.check()?;
             let half = |side: usize| edge[side + 1] / 2.0 - edge[side] / 2.0;
@@ -64,7 +85,7 @@ impl FuzzyCut {
                 Overlap::Width => cap / 2.0,
                 Overlap::Deviation => cut.deviation(0).min(cut.deviation(1)),
                 Overlap::Coverage => cut.coverage(0).min(cut.coverage(1)),
-                Overlap::Entropy => cut.widest_informative(),
+                Overlap::Entropy => keeping_gain(&cut),
             }));
         }
         Ok(Bins { sets: Some(Sets::Ramps { thresholds, half_widths }), ..bins })
@@ -111,26 +132,57 @@ impl Cut<'_> {
         reached.map_or(0.0, |cell| (self.summary.value(cell) - self.at).abs())
     }
 
-    /// The widest of 0, 1/20, …, 20/20 of the cap that keeps 90% of the information gain.
-    fn widest_informative(&self) -> f64 {
+    fn keeping_information(&self) -> f64 {
         let summary = self.summary;
         let crisp = self.sides.clone().map(|cells| summary.counts(cells));
         let unsplit = Entropy.of(&summary.counts(self.sides[0].start..self.sides[1].end));
-        let gain = |[left, right]: &[Vec<f64>; 2]| Entropy.of(left) + Entropy.of(right) - unsplit;
-        let needed = 0.9 * gain(&crisp) - TIE * (self.weight(0) + self.weight(1));
+        self.widest_keeping_gain(
+            crisp,
+            |cell| summary.entries(cell..cell + 1),
+            |[left, right]| Entropy.of(left) + Entropy.of(right) - unsplit,
+            TIE * (self.weight(0) + self.weight(1)),
+        )
+    }
+
+    /// The gain is the squared error that the two bins remove.
+    fn keeping_explained(&self, stats: &[Moments]) -> f64 {
+        let sides = self.sides.clone().map(|cells| Moments::pooled(&stats[cells]));
+        let both = sides[0].with(sides[1]);
+        let sums = |part: Moments| [part.weight, part.weight * (part.mean - both.mean)];
+        let removed =
+            |sums: &Vec<f64>| if sums[0] > 0.0 { sums[1] / sums[0] * sums[1] } else { 0.0 };
+        self.widest_keeping_gain(
+            sides.map(|side| sums(side).to_vec()),
+            |cell| sums(stats[cell]).into_iter().enumerate(),
+            |sides| sides.iter().map(removed).sum(),
+            TIE * both.squares,
+        )
+    }
+
+    /// The widest of 0, 1/20, …, 20/20 of the cap that keeps 90% of the gain.
+    ///
+    /// The gain is a function of some sums over each bin, to which each cell adds its `terms`.
+    fn widest_keeping_gain<Terms: Iterator<Item = (usize, f64)>>(
+        &self,
+        crisp: [Vec<f64>; 2],
+        terms: impl Fn(usize) -> Terms,
+        gain: impl Fn(&[Vec<f64>; 2]) -> f64,
+        tie: f64,
+    ) -> f64 {
+        let (summary, needed) = (self.summary, 0.9 * gain(&crisp) - tie);
         let keeps_gain = |&half_width: &f64| {
             let start = summary.cells_below(self.at - half_width).max(self.sides[0].start);
             let end = summary.cells_below((self.at + half_width).next_up()).min(self.sides[1].end);
-            let mut counts = crisp.clone();
+            let mut sums = crisp.clone();
             for cell in start..end {
                 let upper = ramp(summary.value(cell), self.at, half_width);
                 let moved_up = upper - f64::from(cell >= self.sides[1].start);
-                for (class, weight) in summary.entries(cell..cell + 1) {
-                    counts[0][class] -= moved_up * weight;
-                    counts[1][class] += moved_up * weight;
+                for (index, term) in terms(cell) {
+                    sums[0][index] -= moved_up * term;
+                    sums[1][index] += moved_up * term;
                 }
             }
-            gain(&counts) >= needed
+            gain(&sums) >= needed
         };
         let mut widths = (1..=20).rev().map(|step| self.cap * (f64::from(step) / 20.0));
         widths.find(keeps_gain).unwrap_or(0.0)

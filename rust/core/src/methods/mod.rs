@@ -15,16 +15,36 @@ mod mdlp;
 mod modl;
 mod monotonic;
 mod mufcm;
+mod refinement;
+mod variance;
 mod width;
 
 use serde::Deserialize;
 
 use crate::bins::Bins;
 use crate::data::Sample;
+use crate::data::amounts::AmountSample;
 use crate::{Error, Result};
 
+/// What a method does with a continuous target, by the kind of target that it reads.
+macro_rules! fit_amounts {
+    (no_target, $name:literal, $method:ident, $sample:ident) => {
+        $method.fit(&mut $sample.values)
+    };
+    (classes, $name:literal, $method:ident, $sample:ident) => {{
+        let _ = $method;
+        Err(Error::Invalid(format!(
+            "the method '{}' needs classes, not a continuous target",
+            $name
+        )))
+    }};
+    (amounts, $name:literal, $method:ident, $sample:ident) => {
+        $method.fit_amounts($sample)
+    };
+}
+
 macro_rules! methods {
-    ($($name:literal => $module:ident::$method:ident,)*) => {
+    ($($name:literal => $module:ident::$method:ident, $target:ident;)*) => {
         #[derive(Debug, Deserialize)]
         #[serde(tag = "method")]
         pub enum Method {
@@ -49,26 +69,38 @@ macro_rules! methods {
                     }
                 }
             }
+
+            pub(crate) fn fit_amounts(&self, sample: &mut AmountSample) -> Result<Bins> {
+                match self {
+                    $(Self::$method(method) => fit_amounts!($target, $name, method, sample),)*
+                    Self::FuzzyCut { crisp, ramps } => {
+                        ramps.stats(sample)?;
+                        let bins = crisp.fit_amounts(sample)?;
+                        ramps.fit_amounts(sample, bins)
+                    }
+                }
+            }
         }
     };
 }
 
 methods! {
-    "caim" => caim::Caim,
-    "chimerge" => chimerge::ChiMerge,
-    "chisplit" => chisplit::ChiSplit,
-    "correlation" => correlation::Correlation,
-    "fcm" => fcm::Fcm,
-    "fixed" => fixed::Fixed,
-    "frequency" => frequency::EqualFrequency,
-    "gini" => gini::Gini,
-    "khiops" => khiops::Khiops,
-    "kmeans" => kmeans::KMeans,
-    "mdlp" => mdlp::Mdlp,
-    "modl" => modl::Modl,
-    "monotonic" => monotonic::Monotonic,
-    "mufcm" => mufcm::MuFcm,
-    "width" => width::EqualWidth,
+    "caim" => caim::Caim, classes;
+    "chimerge" => chimerge::ChiMerge, classes;
+    "chisplit" => chisplit::ChiSplit, classes;
+    "correlation" => correlation::Correlation, classes;
+    "fcm" => fcm::Fcm, no_target;
+    "fixed" => fixed::Fixed, no_target;
+    "frequency" => frequency::EqualFrequency, no_target;
+    "gini" => gini::Gini, classes;
+    "khiops" => khiops::Khiops, classes;
+    "kmeans" => kmeans::KMeans, no_target;
+    "mdlp" => mdlp::Mdlp, classes;
+    "modl" => modl::Modl, classes;
+    "monotonic" => monotonic::Monotonic, amounts;
+    "mufcm" => mufcm::MuFcm, no_target;
+    "variance" => variance::Variance, amounts;
+    "width" => width::EqualWidth, no_target;
 }
 
 impl Method {

@@ -1,14 +1,20 @@
 //! The searches that supervised methods share. A method adds only its measure and stop rule.
 
 pub mod best_cut;
+pub mod candidates;
 mod class_counts;
 mod corners;
+pub mod explained;
+mod frontier;
 mod gains;
+pub mod groupings;
 pub mod merge;
 pub mod scores;
+pub mod segments;
 pub mod split;
 mod ties;
 mod tournament;
+pub mod trend;
 
 pub use scores::n_present;
 pub use ties::{TIE, tie_width};

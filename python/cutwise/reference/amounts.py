@@ -1,0 +1,84 @@
+"""The methods for a continuous target. Each takes the cells, and a row of moments for each."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cutwise._data.moments import pooled
+from cutwise._types import Floats
+from cutwise.reference import fuzzy
+from cutwise.reference.cells import TIE, Bins, Cells
+from cutwise.reference.memberships import ramp
+from cutwise.reference.monotonic import Candidates, starts_in_trend
+from cutwise.reference.refinement import refined_starts
+from cutwise.reference.segments import cheapest_starts, ln_groupings
+
+
+def _whole(stats: Floats) -> Floats:
+    return pooled(stats, np.zeros(len(stats), int), 1)[0]
+
+
+def _search(cells: Cells, stats: Floats, best_starts: Callable[[Candidates], list[int]]) -> Bins:
+    """A bin's value is its term of R², and its level its mean in standard deviations."""
+    total, mean, squares = _whole(stats)
+    if squares == 0:
+        return Bins([])
+    scores = (stats[:, 1] - mean) / np.sqrt(squares / total)
+    sums = np.column_stack([cells.weights, cells.weights * scores])
+
+    def best_among(edges: list[int]) -> list[int]:
+        below = np.vstack([[0, 0], np.cumsum(np.add.reduceat(sums, edges), axis=0)])
+        sizes, offsets = np.moveaxis(below[None, :] - below[:, None], 2, 0)
+        means = offsets / sizes
+        return best_starts(Candidates(sizes, sizes / total * means**2, means, means))
+
+    return cells.cut_below(refined_starts(cells.weights, best_among, rounds=4))
+
+
+def variance(cells: Cells, stats: Floats, limits: dict[str, Any], unordered: bool = False) -> Bins:
+    n, checked = cells.weights.sum(), cells.limits(**limits)
+    max_bins = int(min(checked.max_bins, n / 2 * (1 + 1e-12), len(stats), 2048))
+    if max_bins < 2:
+        return Bins([])
+    further_bins = np.arange(-1, max_bins)
+    choices = ln_groupings(len(stats), max_bins) if unordered else further_bins * np.log(n)
+    penalties = further_bins * np.log(n) + 2 * choices
+
+    def cost(n_bins: int, r2: float) -> float:
+        return np.log(max(1 - r2, TIE)) + penalties[n_bins] / n
+
+    def best_starts(bins: Candidates) -> list[int]:
+        return cheapest_starts(bins.allowed_value(checked.min_weight), max_bins, cost, TIE)
+
+    return _search(cells, stats, best_starts)
+
+
+def monotonic(
+    cells: Cells, stats: Floats, trend: str, limits: dict[str, Any], event: int | None = None
+) -> Bins:
+    return _search(cells, stats, lambda bins: starts_in_trend(bins, trend, cells.limits(**limits)))
+
+
+def fuzzy_cut(cells: Cells, stats: Floats, crisp: Bins, overlap: str) -> Bins:
+    if overlap != "entropy":
+        return fuzzy.fuzzy_cut(cells, crisp, overlap)
+    bin_of, half_widths = np.searchsorted(crisp.thresholds, cells.values, "right"), []
+    low, high = (cells.lows[0], cells.highs[-1]) if len(stats) else (np.inf, -np.inf)
+    half_bin_widths = np.diff(np.array([low, *crisp.cuts, high]) / 2)
+    for i, cut in enumerate(crisp.cuts):
+        cap = max(0.0, half_bin_widths[i : i + 2].min())
+        near = (bin_of == i) | (bin_of == i + 1)
+        needed = 0.9 * _gain(stats[near], bin_of[near] - i) - TIE * _whole(stats[near])[2]
+        widths = cap * (np.arange(1, 21) / 20)
+        gains = [_gain(stats[near], ramp(cells.values[near], cut, width)) for width in widths]
+        half_widths.append(float(widths[np.array(gains) >= needed].max(initial=0.0)))
+    sets = {"kind": "ramps", "thresholds": crisp.thresholds.tolist(), "half_widths": half_widths}
+    return crisp._replace(sets=sets)
+
+
+def _gain(stats: Floats, upper: Floats) -> float:
+    """The squared error that two bins remove, if each cell has this share in the upper one."""
+    offsets = stats[:, 1] - _whole(stats)[1]
+    sides = [share * stats[:, 0] for share in (1 - upper, upper)]
+    return sum((side @ offsets) ** 2 / side.sum() for side in sides if side.sum() > 0)

@@ -1,0 +1,120 @@
+"""A column's distinct values with the moments of a continuous target, and how those merge."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._data.moments import Moments, pooled
+from cutwise._data.summary import Summary
+from cutwise._types import Column, Effort, Floats
+from cutwise.reference.summaries import merge_summaries
+
+# The target and the weights.
+Amounts = tuple[Floats, Floats | None]
+
+
+class Unit(NamedTuple):
+    """An origin and a power of two, in which squares neither overflow nor vanish."""
+
+    origin: float
+    exponent: int
+
+    @classmethod
+    @np.errstate(over="ignore")
+    def suiting(cls, stats: Floats) -> Self:
+        weights, means, squares = stats[stats[:, 0] > 0].T
+        if not len(means):
+            return cls(0.0, 0)
+        deviations = np.sqrt(squares) / np.sqrt(weights)
+        ends = np.array([(means - deviations).min(), (means + deviations).max()])
+        # Numbers within a factor of two of each other subtract exactly.
+        origin = ends[0] if np.ptp(ends) <= abs(ends).min() else 0.0
+        return cls(origin, 256 - int(np.frexp(abs(ends - origin).max())[1]))
+
+    def apply(self, stats: Floats) -> Floats:
+        offsets = np.where(stats[:, :1] > 0, stats - [0, self.origin, 0], 0)
+        return np.ldexp(offsets, self.exponent * np.arange(3))
+
+    def undo(self, stats: Floats) -> Floats:
+        offsets = np.ldexp(stats, -self.exponent * np.arange(3))
+        return np.where(stats[:, :1] > 0, np.add(offsets, [0, self.origin, 0]), 0)
+
+
+def of_rows(target: Amounts) -> Floats:
+    y, weights = target
+    if not np.isfinite(y).all():
+        raise ValueError("a continuous target must be finite")
+    return np.column_stack([np.ones(len(y)) if weights is None else weights, y, np.zeros(len(y))])
+
+
+def _check_codes(codes: NDArray[np.uint32], n_codes: int) -> None:
+    if len(codes) and codes.max() >= n_codes:
+        raise ValueError(f"code {codes.max()} is not one of {n_codes} codes")
+
+
+def tally_codes(
+    codes: NDArray[np.uint32], n_codes: int, rows: tuple[Any, int, Any], effort: Effort
+) -> Floats:
+    _check_codes(codes, n_codes)
+    labels, n_classes, weights = rows
+    counts = np.zeros((n_codes, n_classes))
+    np.add.at(counts, (codes, 0 if labels is None else labels), 1 if weights is None else weights)
+    return counts
+
+
+def tally_amounts(
+    codes: NDArray[np.uint32], n_codes: int, target: Amounts, effort: Effort
+) -> Floats:
+    _check_codes(codes, n_codes)
+    return pooled(of_rows(target), codes, n_codes)
+
+
+def moments_of_column(column: Column, special: Sequence[float], rows: Floats) -> Moments:
+    x = column.astype(np.float64) + 0.0
+    # A special value outranks infinity, and the first of two equal ones wins.
+    kinds = [x == value for value in special] + [x == -np.inf, x == np.inf, np.isnan(x)]
+    kind = np.select(kinds, [*range(3, 3 + len(special)), 0, 1, 2], -1)
+    aside = pooled(rows[kind >= 0], kind[kind >= 0], 3 + len(special))
+    used = (kind < 0) & (rows[:, 0] > 0)
+    values, cell = np.unique(x[used], return_inverse=True)
+    return Moments(values, values, pooled(rows[used], cell, len(values)), aside, 0)
+
+
+def ensure_finite(moments: Moments) -> Moments:
+    if not (np.isfinite(moments.stats).all() and np.isfinite(moments.aside).all()):
+        raise ValueError("the target's squares are too large for a float; give it in a larger unit")
+    return moments
+
+
+def _without_target(moments: Moments) -> Summary:
+    lows, highs, stats, aside, bits = moments
+    starts, classes = np.arange(len(lows) + 1, dtype=np.uint32), np.zeros(len(lows), np.uint16)
+    return Summary(lows, highs, starts, classes, stats[:, 0], aside[:, :1], bits)
+
+
+def merge_amount_summaries(
+    summaries: Sequence[Moments], max_cells: int, effort: Effort
+) -> dict[str, Any]:
+    """The cells are those that the same rows would get without a target."""
+    cells = merge_summaries([_without_target(part) for part in summaries], max_cells, effort)
+    lows, _, stats, aside = (
+        np.concatenate(field) for field in zip(*(part[:4] for part in summaries), strict=True)
+    )
+    n_kinds = len(cells["aside"])
+    merged = Moments(
+        cells["lows"],
+        cells["highs"],
+        pooled(stats, np.searchsorted(cells["highs"], lows), len(cells["lows"])),
+        pooled(aside, np.arange(len(aside)) % n_kinds, n_kinds),
+        cells["dropped_bits"],
+    )
+    return ensure_finite(merged)._asdict()
+
+
+def summarize_amounts(
+    inputs: Sequence[Any], target: Amounts, max_cells: int, effort: Effort
+) -> list[dict[str, Any]]:
+    exact = [moments_of_column(column, special, of_rows(target)) for _, column, special in inputs]
+    return [merge_amount_summaries([moments], max_cells, effort) for moments in exact]
