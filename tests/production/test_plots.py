@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -90,6 +92,30 @@ def test_long_names_and_thirty_bins_stay_legible():
             assert ax.figure.bbox.count_contains(text.get_window_extent().corners()) == 4
         assert ax.get_position().height > 0.35
     assert texts(ax.get_legend().get_texts()) == ["\\$\\y\\$", "_no"]
+
+
+def test_long_names_that_differ_in_the_middle_stay_apart():
+    names = [f"customers of the {side} branch who opened an account" for side in ("east", "west")]
+    names += [
+        "x" * 40 + middle + "x" * 40 for middle in ("a" + "y" * 40 + "1", "a" + "y" * 40 + "2", "b")
+    ]
+    binned = FixedDiscretizer([20, 30, 40, 50]).fit(X[["age"]], Y).name_bins("age", names)
+    shown = texts(plot.woe(binned).get_xticklabels())
+    assert len(set(shown)) == len(shown)
+    assert "east" in shown[0]
+    assert "west" in shown[1]
+
+
+@pytest.mark.parametrize(("start", "span"), [(-999_999, 9e5), (-0.00099, 9e-4), (-9000.5, 0.9)])
+def test_long_numbers_on_the_axes_stand_apart(start, span):
+    values = np.linspace(start, start + span, 200)
+    binned = make("width", n_bins=12).fit(column(values))
+    ax = Figure(figsize=(3, 3), layout="constrained").subplots()
+    plot.histogram(binned, 0, values, ax=ax).figure.draw_without_rendering()
+    for axes in (ax, *ax.child_axes):
+        boxes = [text.get_window_extent() for text in axes.get_xticklabels()]
+        assert len(boxes) > 1
+        assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
 
 
 @pytest.mark.parametrize("values", [[7.0] * 2, [np.nan] * 2, [-1.5e308, 1.5e308], [1, 1 + 2e-16]])

@@ -84,7 +84,7 @@ def _bin_axes(ax: Any, name: str, partition: Partition) -> tuple[Any, list[int],
     """Labelled axes, the codes that they show, and the position of each."""
     n_bins, weights = partition.n_bins, measures.known_counts(name, partition).sum(axis=1)
     codes = [code for code, weight in enumerate(weights) if code < n_bins or weight > 0]
-    labels = [canvas.plain(label, _MAX_LABEL) for label in _short_labels(partition)]
+    labels = canvas.distinct(_short_labels(partition), _MAX_LABEL)
     ax = canvas.axes_or_new(
         ax, float(np.clip(0.3 * len(codes), 6.4, 12)), height_for(partition, 3.4)
     )
@@ -97,7 +97,7 @@ def _bin_axes(ax: Any, name: str, partition: Partition) -> tuple[Any, list[int],
     texts = [labels[codes[at]] for at in labelled]
     room = width * step / (x[-1] + 1.5)
     style: dict[str, Any] = {}
-    if max(map(len, texts)) * _CHARACTER > room:
+    if max(canvas.text_width(text, "small") for text in texts) * 1.15 > room:
         style = {
             "rotation": 40 if room > 2 * _LINE else 90,
             "ha": "right",

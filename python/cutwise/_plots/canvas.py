@@ -1,7 +1,9 @@
 """What all plots share: axes, colours, and text that comes from the user."""
 
 import textwrap
+import warnings
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,53 @@ def plain(text: object, limit: int | None = None) -> str:
     return shown.replace("$", r"\$")
 
 
+def distinct(labels: Sequence[object], limit: int) -> list[str]:
+    """Shortened texts. Where two would read the same, each shows where it differs instead."""
+    whole = [printable(str(label)) for label in labels]
+    shown = [plain(text, limit) for text in whole]
+    for places in _alike(shown):
+        shared = len(commonprefix([whole[at] for at in places]))
+        for at in places:
+            text, head = whole[at], limit // 4
+            rest = text[max(head, shared - head) :]
+            tail = rest if len(rest) < limit - head else rest[: limit - head - 2] + "…"
+            shown[at] = plain(text if len(text) <= limit else f"{text[:head]}…{tail}")
+    for places in _alike(shown):
+        for number, at in enumerate(places, 1):
+            shown[at] += f" ({number})"
+    return shown
+
+
+def _alike(texts: Sequence[str]) -> list[list[int]]:
+    places: dict[str, list[int]] = {}
+    for at, text in enumerate(texts):
+        places.setdefault(text, []).append(at)
+    return [own for own in places.values() if len(own) > 1]
+
+
+def text_width(text: str, size: str) -> float:
+    """In points, as the font draws it."""
+    font = require("matplotlib.font_manager", "plot").FontProperties(size=size)
+    measure = require("matplotlib.textpath", "plot").text_to_path
+    with warnings.catch_warnings():
+        # Drawing tells of a glyph that the font lacks.
+        warnings.simplefilter("ignore")
+        return measure.get_text_width_height_descent(text, font, ismath=False)[0]
+
+
+def space_ticks(ax: Any) -> None:
+    """Takes fewer ticks along the values, until their numbers stand apart."""
+    low, high = ax.get_xlim()
+    size = require("matplotlib", "plot").rcParams["xtick.labelsize"]
+    for n_intervals in range(6, 0, -1):
+        ax.locator_params("x", nbins=n_intervals)
+        ticks = ax.get_xticks()
+        texts = ax.xaxis.get_major_formatter().format_ticks(ticks)
+        room = np.diff(ticks).min(initial=np.inf) / (high - low) * size_in_points(ax)[0]
+        if max(text_width(text, size) for text in texts) * 1.15 < room:
+            return
+
+
 def set_title(ax: Any, name: str) -> None:
     width = max(20, int(size_in_points(ax)[0] / 6.5))
     lines = textwrap.wrap(plain(name, 3 * width - 16).replace(r"\$", "$"), width)
@@ -62,5 +111,7 @@ def add_legend(
         ncols=1 if count <= 5 else 2,
     )
     # Set afterwards, because matplotlib would drop a label that starts with an underscore.
-    for text, at in zip(legend.get_texts(), shown, strict=True):
-        text.set_text(plain(labels[at], 24))
+    for text, label in zip(
+        legend.get_texts(), distinct([labels[at] for at in shown], 24), strict=True
+    ):
+        text.set_text(label)

@@ -114,13 +114,15 @@ def _mark_cuts(ax: Any, name: str, partition: Partition) -> None:
     style = {"linestyle": "--", "linewidth": 0.8} if len(cuts) < 10 else {"linewidth": 0.3}
     ax.vlines(cuts, 0, 1, transform=transform, color="black", **style)
     ax.update_datalim(np.column_stack([cuts, np.zeros(len(cuts))]), updatey=False)
-    ax.locator_params("x", nbins=6)
     ax.autoscale_view()
+    canvas.space_ticks(ax)
     low, high = ax.get_xlim()
     free_from, labelled = -np.inf, []
     for at, position in enumerate((cuts - low) / (high - low) * canvas.size_in_points(ax)[0]):
-        half_width = 2.2 * len(texts[at]) + 1
-        if position - half_width >= free_from:
+        half_width = (
+            0.55 * canvas.text_width(texts[at], "x-small") + 1 if position > free_from else 0
+        )
+        if position - half_width > free_from:
             free_from = position + half_width
             labelled.append(at)
     if labelled:
