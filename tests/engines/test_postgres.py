@@ -12,6 +12,7 @@ import psycopg
 import pyarrow as pa
 import pytest
 
+from catalogue import make
 from cutwise.export import to_sql
 from production import export_suite as suite
 
@@ -57,7 +58,7 @@ def connection():
             shutil.chown(path, user)
         login = ["--username=cutwise", "--pwfile=password", "--auth=scram-sha-256"]
         run("initdb", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
-        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off -c jit=off"
+        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
         run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
         try:
             address = f"host=127.0.0.1 port={port} dbname=postgres user=cutwise"
@@ -86,3 +87,7 @@ class TestPostgres(suite.ExportSuite):
     @pytest.fixture
     def engine(self, connection):
         return Postgres(connection)
+
+    def test_as_many_memberships_as_are_allowed(self, engine):
+        table = pa.table({f"x{at}": [float(value) for value in range(40)] for at in range(104)})
+        suite.check(engine, make("mufcm", n_bins=16).fit(table), table[:2], exact=False)

@@ -146,6 +146,23 @@ class ExportSuite:
         fitted = TableDiscretizer(FixedDiscretizer([2.99, 3]), special=[0.1, 2**24 + 1])
         check(engine, fitted.fit(table), table)
 
+    @pytest.mark.parametrize("closed", ["left", "right"])
+    def test_decimals_on_a_cut(self, engine, closed):
+        cents = [658260, 136, *np.random.default_rng(0).integers(-(10**9), 10**9, 30).tolist()]
+        prices = [Decimal(cent) / 100 for cent in cents]
+        kinds = {"wide": pa.decimal128(38, 18), "narrow": pa.decimal128(18, 10)}
+        floats = np.array(prices, dtype=float)
+        method = FixedDiscretizer(np.sort(floats[:-2]), closed, special=floats[-2:])
+        fitted = method.fit(pa.table(dict.fromkeys(kinds, floats)))
+        check(engine, fitted, pa.table({n: pa.array(prices, kind) for n, kind in kinds.items()}))
+
+    @pytest.mark.parametrize("encode", ["ordinal", "onehot"])
+    def test_many_special_values(self, engine, encode):
+        special = [0, 0.1, float(np.float32(0.1)), np.inf, *(-np.arange(1, 35) / 7)]
+        fitted = FixedDiscretizer([-1], special=special, encode=encode).fit(pa.table({"x": [1.0]}))
+        for dtype in (np.float64, np.float32):
+            check(engine, fitted, engine.stored(probe_table(fitted, dtype)))
+
     @pytest.mark.parametrize("scale", [1e-200, 1e200])
     @pytest.mark.parametrize("encode", ["membership", "mu"])
     def test_fuzzy_sets_in_any_unit(self, engine, scale, encode):

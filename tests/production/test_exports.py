@@ -98,7 +98,23 @@ def test_the_statement_is_one_select(dialect):
     fitted = fixed(*suite.ODD_TEXTS)
     (statement,) = sqlglot.parse(to_sql(fitted, table="x; y", dialect=dialect), dialect)
     assert statement.named_selects == suite.ODD_TEXTS
-    assert len(list(statement.find_all(sqlglot.exp.Select))) == 1
+    assert [table.name for table in statement.find_all(sqlglot.exp.Table)] == ["x; y"]
+
+
+def test_what_duckdb_derives_hides_no_column():
+    fitted, keep = fixed("x"), ["rowid", "X as double"]
+    with duckdb.connect() as connection:
+        connection.execute(
+            'CREATE TABLE given (x INT, "X as double" INT, "x as double_" INT, z INT)'
+        )
+        connection.execute("INSERT INTO given VALUES (5, 0, 0, 0), (5, 1, 1, 7)")
+        query = to_sql(fitted, "given", keep=keep) + " WHERE t.z = 7"
+        assert connection.execute(query).fetchall() == [(1, 1, 1)]
+
+
+def test_sqlite_takes_as_many_columns_as_are_allowed():
+    fitted = fixed("", cuts=range(1999), encode="onehot")
+    suite.check(SQLite(), fitted, pa.table({"": [5.0]}))
 
 
 @pytest.mark.parametrize("table", ["sales.loans", ("sales", "a.b"), 'sales.the "x" table'])
@@ -126,6 +142,18 @@ def test_a_named_target_is_not_selected():
         (lambda: to_sql(fixed("x"), "t", keep=["x"]), ValueError, "two columns called 'x'"),
         (lambda: to_sql(fixed("x"), "t", encode="mu"), ValueError, "encode for column 'x'"),
         (lambda: to_sql(fixed("x"), "t", encode="woe"), ValueError, "needs two classes"),
+        (lambda: to_sql(fixed(""), "t"), ValueError, "duckdb cannot read a column whose name is"),
+        (lambda: to_sql(fixed(""), "t", "postgres"), ValueError, "name is empty"),
+        (
+            lambda: to_sql(fixed("x", cuts=range(1664)), "t", "postgres", encode="onehot"),
+            ValueError,
+            "postgres can select at most 1,664 columns, but this export has 1,665",
+        ),
+        (
+            lambda: to_sql(fixed("x", cuts=range(2000)), "t", "sqlite", encode="onehot"),
+            ValueError,
+            "at most 2,000",
+        ),
         (lambda: to_sql(fixed("a\0b"), "t"), ValueError, "NUL"),
         (lambda: to_sql(fixed("${x}"), "t", "spark"), ValueError, "as a variable"),
         (lambda: to_sql(fixed("Age", "age"), "t"), ValueError, "ignores case"),

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Literal
 
-# An engine's expression. It has the operators + - * / < <= == | &, between expressions.
+# An engine's expression. It has the operators + - * / < <= == != | &, between expressions.
 Expr = Any
 Branches = Sequence[tuple[Expr, Expr]]
 Function = Literal["abs", "ln", "exp", "sqrt", "least", "greatest"]
@@ -38,6 +38,19 @@ class Engine(ABC):
     @abstractmethod
     def case(self, branches: Branches, otherwise: Expr) -> Expr:
         """The value of the first branch whose condition holds."""
+
+    @abstractmethod
+    def is_in(self, value: Expr, numbers: Sequence[float]) -> Expr: ...
+
+    def begin_sharing(self) -> None:  # noqa: B027
+        """The terms that are shared from here on use none that were shared before."""
+
+    def shared(self, role: str, terms: Sequence[Expr]) -> Sequence[Expr]:
+        """The terms, for use in many places. An engine may name them, and compute each once.
+
+        They are then computed for every row, so they must not fail on any.
+        """
+        return terms
 
     @abstractmethod
     def call(self, function: Function, *arguments: Expr) -> Expr: ...

@@ -82,20 +82,25 @@ def _cauchy(engine: Engine, x: Expr, sets: CauchySets, is_mu: bool) -> list[Expr
     # This far out the memberships have reached their limits, and μ is nothing beside its peak.
     reach = 0.0 if sets.shoulders else 1e17 * _extent(sets)
     near = _clip(engine, x, sets.centers[0] - reach, sets.centers[-1] + reach)
-    heights = []
+    engine.begin_sharing()
+    (near,) = engine.shared("clipped", [near])
+    distances = []
     for center, scale in zip(sets.centers, sets.scales, strict=True):
         # The square of a smaller distance vanishes beside 1.
         gap = engine.call(
             "greatest", engine.call("abs", near - number(center)), number(scale / 1e9)
         )
-        distance = gap / number(scale)
+        distances.append(gap / number(scale))
+    heights = []
+    for distance, scale in zip(engine.shared("distance", distances), sets.scales, strict=True):
         base = number(1.0) + distance * distance
         peak = 1 / scale if is_mu else max(sets.scales) / scale
         heights.append(number(peak) / (base * engine.call("sqrt", base)))
     if is_mu:
         return heights
-    total = reduce(add, heights)
-    return [height / total for height in heights]
+    parts = engine.shared("height", heights)
+    (total,) = engine.shared("total", [reduce(add, parts)])
+    return [part / total for part in parts]
 
 
 def _inverse_distance(engine: Engine, x: Expr, sets: InverseDistanceSets) -> list[Expr]:
@@ -104,9 +109,20 @@ def _inverse_distance(engine: Engine, x: Expr, sets: InverseDistanceSets) -> lis
     if len(centers) == 1:
         return [number(1.0)]
     near = _clip(engine, x, *((centers[0], centers[-1]) if sets.shoulders else (-1e300, 1e300)))
-    logarithms = [engine.call("ln", engine.call("abs", near - number(c))) for c in centers]
+    engine.begin_sharing()
+    (near,) = engine.shared("clipped", [near])
     on_centers = [near == number(center) for center in centers]
-    on_any, power = reduce(or_, on_centers), number(2 / (sets.m - 1))
+    logarithms = engine.shared(
+        "logarithm",
+        [
+            engine.case(
+                [(on, number(0.0))], engine.call("ln", engine.call("abs", near - number(c)))
+            )
+            for c, on in zip(centers, on_centers, strict=True)
+        ],
+    )
+    (on_any,) = engine.shared("on_center", [reduce(or_, on_centers)])
+    power = number(2 / (sets.m - 1))
     found = []
     for own, center in enumerate(centers):
         terms = [

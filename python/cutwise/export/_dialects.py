@@ -1,7 +1,7 @@
 """SQL text for each engine. SQLGlot quotes every name and label."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Context, Decimal
 from typing import ClassVar
 
@@ -12,6 +12,7 @@ from cutwise._extras import require
 # could take it for the output column of that name.
 TABLE_ALIAS = "t"
 _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _ATOM = range(6)
+_MAX_BARE_NUMBERS = 1000
 
 
 def _operator(sign: str, level: int) -> Callable[["Sql", "Sql"], "Sql"]:
@@ -38,6 +39,7 @@ class Sql:
     __mul__, __truediv__ = _operator("*", _PRODUCT), _operator("/", _PRODUCT)
     __lt__, __le__ = _operator("<", _COMPARISON), _operator("<=", _COMPARISON)
     __eq__ = _operator("=", _COMPARISON)  # type: ignore[assignment]
+    __ne__ = _operator("<>", _COMPARISON)  # type: ignore[assignment]
     __and__, __or__ = _operator("AND", _AND), _operator("OR", _OR)
 
 
@@ -45,11 +47,39 @@ class Dialect(Engine):
     name: ClassVar[str]
     double: ClassVar[str] = "DOUBLE"
     function_names: ClassVar[dict[str, str]] = {}
+    max_columns: ClassVar[float] = math.inf
+    takes_empty_names: ClassVar[bool] = False
+    # Columns that a table has, but that `*` leaves out.
+    hidden_columns: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self) -> None:
+    def __init__(self, sources: Sequence[str]) -> None:
+        """``sources`` are the columns that the statement reads."""
         self.sqlglot = require("sqlglot", "sql")
+        self._taken = {name.lower() for name in sources}
+        self._derived: dict[str, str] = {}
+
+    def derived(self, name: str, expression: str) -> Sql:
+        """A column that a subquery adds to the table's, under about this name."""
+        if expression not in self._derived:
+            while name.lower() in self._taken:
+                name += "_"
+            self._taken.add(name.lower())
+            self._derived[expression] = name
+        return self.column(self._derived[expression])
+
+    def source(self, table: str) -> str:
+        """What follows FROM. The table's columns stay in reach of a WHERE that a user adds."""
+        if not self._derived:
+            return f"{table} AS {TABLE_ALIAS}"
+        # Of two columns with one name the first is read, so these come before the table's.
+        items = [f"{text} AS {self.identifier(name)}" for text, name in self._derived.items()]
+        items += [self.column(name).text for name in self.hidden_columns if name in self._taken]
+        inner = select([*items, f"{TABLE_ALIAS}.*"], "  ")
+        return f"(\n{inner}\n  FROM {table} AS {TABLE_ALIAS}\n) AS {TABLE_ALIAS}"
 
     def identifier(self, name: str) -> str:
+        if not name and not self.takes_empty_names:
+            raise ValueError(f"{self.name} cannot read a column whose name is empty. Rename it.")
         return self.sqlglot.exp.to_identifier(_without_nul(name), quoted=True).sql(self.name)
 
     def column(self, name: str) -> Sql:
@@ -85,6 +115,10 @@ class Dialect(Engine):
         lines = [f"WHEN {condition} THEN {value}" for condition, value in branches]
         return Sql("\n    ".join(["CASE", *lines, f"ELSE {otherwise}\n  END"]))
 
+    def is_in(self, value: Sql, numbers: Sequence[float]) -> Sql:
+        listed = ", ".join(self.number(number).text for number in numbers)
+        return Sql(f"{value} IN ({listed})", _COMPARISON)
+
     def call(self, function: Function, *arguments: Sql) -> Sql:
         name = self.function_names.get(function, function.upper())
         return Sql(f"{name}({', '.join(map(str, arguments))})")
@@ -99,6 +133,14 @@ class Dialect(Engine):
 
 class DuckDB(Dialect):
     name = "duckdb"
+    hidden_columns = ("rowid", "filename", "file_row_number")
+
+    def as_double(self, name: str) -> Sql:
+        # DuckDB may cast a decimal to a neighbour of the nearest float, but not so its digits.
+        column = self.column(name)
+        is_decimal = f"TYPEOF({column}) LIKE 'DECIMAL%'"
+        exact = f"IF({is_decimal}, {column}::TEXT::DOUBLE, {column}::DOUBLE)"
+        return self.derived(f"{name} as double", exact)
 
     def is_float32(self, name: str) -> Sql:
         return Sql(f"TYPEOF({self.column(name)}) = 'FLOAT'", _COMPARISON)
@@ -107,6 +149,41 @@ class DuckDB(Dialect):
 class Postgres(Dialect):
     name = "postgres"
     double = "DOUBLE PRECISION"
+    max_columns = 1664
+
+    def __init__(self, sources: Sequence[str]) -> None:
+        super().__init__(sources)
+        # For each join, the items that each role adds to those of the roles before it.
+        self._joins: list[dict[str, list[str]]] = []
+
+    def begin_sharing(self) -> None:
+        # A subquery has the same limit on columns, and one column's terms must stay together.
+        if not self._joins or sum(map(len, self._joins[-1].values())) > self.max_columns / 2:
+            self._joins.append({})
+
+    def shared(self, role: str, terms: Sequence[Sql]) -> list[Sql]:
+        """PostgreSQL would compile and compute a term once for each place that has it."""
+        items, named = self._joins[-1].setdefault(role, []), []
+        for term in terms:
+            name = self.identifier(f"{role} {len(items) + 1}")
+            items.append(f"{term} AS {name}")
+            named.append(Sql(f"s{len(self._joins)}.{name}"))
+        return named
+
+    def source(self, table: str) -> str:
+        # The offset keeps the planner from copying the terms back into their places.
+        lines = [super().source(table)]
+        for number, roles in enumerate(self._joins, 1):
+            inner = ""
+            for items in roles.values():
+                query = (
+                    f"{select(['*', *items], '  ')}\n  FROM {inner}"
+                    if inner
+                    else select(items, "  ")
+                )
+                inner = f"(\n{query}\n  OFFSET 0\n) AS s{number}"
+            lines.append(f"CROSS JOIN LATERAL {inner}")
+        return "\n".join(lines)
 
     def is_nan(self, name: str) -> str:
         return f"{self.as_double(name)} = 'NaN'"
@@ -127,6 +204,15 @@ class SQLite(Dialect):
     name = "sqlite"
     double = "REAL"
     function_names: ClassVar[dict[str, str]] = {"least": "MIN", "greatest": "MAX"}
+    max_columns = 2000
+    takes_empty_names = True
+    _n_numbers = 0
+
+    def number(self, value: float) -> Sql:
+        # SQLite's planner compares each constant with all before it, unless it is in a function.
+        self._n_numbers += 1
+        plain = super().number(value)
+        return plain if self._n_numbers <= _MAX_BARE_NUMBERS else Sql(f"IFNULL({plain}, NULL)")
 
     def is_nan(self, name: str) -> str:
         # SQLite stores NaN as NULL. But any column can hold text, such as the '' of an imported
@@ -162,6 +248,7 @@ class SQLite(Dialect):
 
 class Spark(Dialect):
     name = "spark"
+    takes_empty_names = True
 
     def is_float32(self, name: str) -> Sql:
         return Sql(f"TYPEOF({self.column(name)}) = 'float'", _COMPARISON)
@@ -186,6 +273,10 @@ class Spark(Dialect):
 
 
 DIALECTS: dict[str, type[Dialect]] = {d.name: d for d in (DuckDB, Postgres, SQLite, Spark)}
+
+
+def select(items: Sequence[str], indent: str = "") -> str:
+    return f"{indent}SELECT\n" + ",\n".join(f"{indent}  {item}" for item in items)
 
 
 def _without_nul(text: str) -> str:

@@ -19,7 +19,7 @@ class Output(NamedTuple):
 
 def outputs(binning: Binning, engine: Engine, keep: Sequence[str] | str | None) -> list[Output]:
     listed = []
-    for name, is_binned in _selection(binning, keep):
+    for name, is_binned in selection(binning, keep):
         if not is_binned:
             listed.append(Output(name, engine.column(name), name, False))
             continue
@@ -32,7 +32,7 @@ def outputs(binning: Binning, engine: Engine, keep: Sequence[str] | str | None) 
     return listed
 
 
-def _selection(binning: Binning, keep: Sequence[str] | str | None) -> list[tuple[str, bool]]:
+def selection(binning: Binning, keep: Sequence[str] | str | None) -> list[tuple[str, bool]]:
     """The input columns in output order, and whether each is binned."""
     if keep is None:
         return [(name, name in binning.partitions) for name in binning.schema.names]

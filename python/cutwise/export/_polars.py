@@ -64,17 +64,27 @@ class _Polars(Engine):
         return output.expression.cast(getattr(pl, f"UInt{8 * dtype.itemsize}"))
 
     def column(self, name: str) -> Expr:
-        # Polars reads such names as patterns, so they need a pattern that matches them alone.
-        if name == "*" or (name.startswith("^") and name.endswith("$")):
-            escaped = re.sub(r"[^0-9A-Za-z]", lambda match: f"\\x{{{ord(match[0]):x}}}", name)
-            return self.pl.col(f"^{escaped}$")
-        return self.pl.col(name)
+        return self._selector(name).as_expr() if _is_pattern(name) else self.pl.col(name)
+
+    def _selector(self, name: str) -> Any:
+        if not _is_pattern(name):
+            return self.pl.selectors.by_name(name)
+        escaped = re.sub(r"[^0-9A-Za-z]", lambda match: f"\\x{{{ord(match[0]):x}}}", name)
+        return self.pl.selectors.matches(f"^{escaped}$")
 
     def as_double(self, name: str) -> Expr:
-        return self.column(name).cast(self.pl.Float64)
+        # Polars may cast a decimal to a neighbour of the nearest float, but not so its digits.
+        pl, plain = self.pl, self.column(name).cast(self.pl.Float64)
+        if _is_pattern(name):
+            # Polars 1 would read what a selector finds as a pattern again.
+            digits = self.column(name).cast(pl.String).cast(pl.Float64, strict=False)
+            return pl.coalesce(pl.when(~self.is_float32(name)).then(digits), plain)
+        # For a column of another type the selector finds nothing, and that term drops out.
+        decimal = (self._selector(name) & pl.selectors.decimal()).as_expr()
+        return pl.coalesce(decimal.cast(pl.String).cast(pl.Float64), plain)
 
     def is_missing(self, name: str) -> Expr:
-        return self.as_double(name).is_nan().fill_null(True)
+        return self.column(name).cast(self.pl.Float64).is_nan().fill_null(True)
 
     def is_float32(self, name: str) -> Expr:
         # A plain literal takes the type of the column beside it.
@@ -93,6 +103,9 @@ class _Polars(Engine):
             chain = chain.when(condition).then(value)
         return chain.otherwise(otherwise)
 
+    def is_in(self, value: Expr, numbers: Sequence[float]) -> Expr:
+        return value.is_in(list(numbers))
+
     def call(self, function: Function, *arguments: Expr) -> Expr:
         if function == "least":
             return self.pl.min_horizontal(arguments)
@@ -104,3 +117,8 @@ class _Polars(Engine):
         # Polars has no expression that raises, but a failed cast quotes the text.
         text = self.case([(self.is_missing(name), self.constant(message))], self.constant("0"))
         return text.cast(self.pl.Int8) == 1
+
+
+def _is_pattern(name: str) -> bool:
+    """Polars reads such names as patterns, so they need a pattern that matches them alone."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))

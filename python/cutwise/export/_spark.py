@@ -71,6 +71,9 @@ class _Spark(Engine):
             chain = chain.when(condition, value)
         return chain.otherwise(otherwise)
 
+    def is_in(self, value: Expr, numbers: Sequence[float]) -> Expr:
+        return value.isin(list(numbers))
+
     def call(self, function: Function, *arguments: Expr) -> Expr:
         return getattr(self.functions, function)(*arguments)
 

@@ -6,8 +6,8 @@ from typing import Any
 from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
 from cutwise._types import Encode
-from cutwise.export._dialects import DIALECTS, TABLE_ALIAS
-from cutwise.export._outputs import Output, outputs
+from cutwise.export._dialects import DIALECTS, select
+from cutwise.export._outputs import Output, outputs, selection
 
 _MAX_POSTGRES_NAME_BYTES = 63
 
@@ -40,17 +40,18 @@ def to_sql(
     Examples
     --------
     >>> import cutwise
-    >>> print(to_sql(cutwise.FixedDiscretizer([18]).fit([[1]]), table="people"))
+    >>> print(to_sql(cutwise.FixedDiscretizer([18]).fit([[1]]), "people", "spark"))
     SELECT
       CASE
-        WHEN t."x0" IS NULL OR ISNAN(CAST(t."x0" AS DOUBLE)) THEN 2
-        WHEN CAST(t."x0" AS DOUBLE) < 18e0 THEN 0
+        WHEN t.`x0` IS NULL OR ISNAN(CAST(t.`x0` AS DOUBLE)) THEN 2
+        WHEN CAST(t.`x0` AS DOUBLE) < 18D THEN 0
         ELSE 1
-      END AS "x0"
-    FROM "people" AS t
+      END AS `x0`
+    FROM `people` AS t
     """
     binning = binning_of(fitted).encoded_as(encode)
-    engine = DIALECTS[check.choice("dialect", dialect, DIALECTS)]()
+    sources = [name for name, _ in selection(binning, keep)]
+    engine = DIALECTS[check.choice("dialect", dialect, DIALECTS)](sources)
     parts = table.split(".") if isinstance(table, str) else table
     wanted = 'a name such as "loans" or "sales.loans", or a tuple of its parts'
     if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
@@ -59,8 +60,13 @@ def to_sql(
         raise ValueError(check.refusal("table", wanted, table))
     found = outputs(binning, engine, keep)
     refuse_names_alike(found, dialect)
-    items = ",\n".join(f"  {o.expression} AS {engine.identifier(o.name)}" for o in found)
-    return f"SELECT\n{items}\nFROM {'.'.join(map(engine.identifier, parts))} AS {TABLE_ALIAS}"
+    if len(found) > engine.max_columns:
+        raise ValueError(
+            f"{dialect} can select at most {engine.max_columns:,} columns, but this export has "
+            f'{len(found):,}. Bin or keep fewer columns, or export with encode="ordinal".'
+        )
+    items = [f"{output.expression} AS {engine.identifier(output.name)}" for output in found]
+    return f"{select(items)}\nFROM {engine.source('.'.join(map(engine.identifier, parts)))}"
 
 
 def refuse_names_alike(found: Sequence[Output], dialect: str) -> None:
