@@ -41,7 +41,7 @@ def distinct(labels: Sequence[object], limit: int) -> list[str]:
     whole = [printable(str(label)) for label in labels]
     shown = [plain(text, limit) for text in whole]
     for places in _alike(shown):
-        shared = len(commonprefix([whole[at] for at in places]))
+        shared = len(commonprefix([whole[at] for at in places]))  # noqa: RUF071
         for at in places:
             text, head = whole[at], limit // 4
             rest = text[max(head, shared - head) :]

@@ -64,13 +64,13 @@ class _Polars(Engine):
         return output.expression.cast(getattr(pl, f"UInt{8 * dtype.itemsize}"))
 
     def column(self, name: str) -> Expr:
-        return self._selector(name).as_expr() if _is_pattern(name) else self.pl.col(name)
+        return self.pl.col(_pattern(name) if _is_pattern(name) else name)
 
-    def _selector(self, name: str) -> Any:
-        if not _is_pattern(name):
-            return self.pl.selectors.by_name(name)
-        escaped = re.sub(r"[^0-9A-Za-z]", lambda match: f"\\x{{{ord(match[0]):x}}}", name)
-        return self.pl.selectors.matches(f"^{escaped}$")
+    def _if_typed(self, name: str, types: Any) -> Expr:
+        """The column, if it is among a selector's types. Otherwise it drops out of a coalesce."""
+        by = self.pl.selectors
+        named = by.matches(_pattern(name)) if _is_pattern(name) else by.by_name(name)
+        return (named & types).as_expr()
 
     def as_double(self, name: str) -> Expr:
         # Polars may cast a decimal to a neighbour of the nearest float, but not so its digits.
@@ -79,8 +79,7 @@ class _Polars(Engine):
             # Polars 1 would read what a selector finds as a pattern again.
             digits = self.column(name).cast(pl.String).cast(pl.Float64, strict=False)
             return pl.coalesce(pl.when(~self.is_float32(name)).then(digits), plain)
-        # For a column of another type the selector finds nothing, and that term drops out.
-        decimal = (self._selector(name) & pl.selectors.decimal()).as_expr()
+        decimal = self._if_typed(name, pl.selectors.decimal())
         return pl.coalesce(decimal.cast(pl.String).cast(pl.Float64), plain)
 
     def is_missing(self, name: str) -> Expr:
@@ -122,3 +121,8 @@ class _Polars(Engine):
 def _is_pattern(name: str) -> bool:
     """Polars reads such names as patterns, so they need a pattern that matches them alone."""
     return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
+def _pattern(name: str) -> str:
+    escaped = re.sub(r"[^0-9A-Za-z]", lambda match: f"\\x{{{ord(match[0]):x}}}", name)
+    return f"^{escaped}$"
