@@ -1,4 +1,4 @@
-"""Turn numeric columns into intervals or fuzzy sets."""
+"""Turn columns into intervals, groups or fuzzy sets."""
 
 from cutwise import _old_pickles, compat, distributed, export, plot, study
 from cutwise._analysis.report import Report
@@ -22,9 +22,11 @@ from cutwise._methods.unsupervised import (
     FixedDiscretizer,
     KMeansDiscretizer,
 )
+from cutwise._methods.variance import VarianceDiscretizer
 from cutwise._mufcm import MuFCM
 from cutwise._networks.committee import CommitteeClassifier
 from cutwise._networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
+from cutwise._partition.groups import Groups
 from cutwise._partition.partition import Partition
 from cutwise._saving.files import load, save
 from cutwise._version import __version__ as __version__
@@ -45,6 +47,7 @@ __all__ = [
     "FixedDiscretizer",
     "FuzzyCutDiscretizer",
     "GiniDiscretizer",
+    "Groups",
     "KMeansDiscretizer",
     "KhiopsDiscretizer",
     "MDLPDiscretizer",
@@ -58,6 +61,7 @@ __all__ = [
     "Partition",
     "Report",
     "TableDiscretizer",
+    "VarianceDiscretizer",
     "compat",
     "config_context",
     "discretize",

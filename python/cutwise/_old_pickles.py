@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from cutwise._data.schema import Schema
+from cutwise._data.target import Reading
 from cutwise._fitting import tally
 from cutwise._fitting.stream import Stream
 
@@ -16,6 +17,9 @@ _GONE = {
     "_streaming.layouts.AllColumns": "names",
     "_streaming.table_layout.SomeColumns": "labels numeric has_target roles binned",
 }
+_LATER_PARAMETERS: dict[str, Any] = {"target_type": "auto", "cv": None}
+_LATER_OF_TABLES = {"kinds": "number", "categorical": None, "min_level_size": 10, "unseen": "bin"}
+LATER_DEFAULTS = _LATER_PARAMETERS | _LATER_OF_TABLES
 
 
 def register(table_discretizer: type) -> None:
@@ -33,9 +37,9 @@ def register(table_discretizer: type) -> None:
 
 def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     """A discretizer's attributes, as this release would have stored them."""
+    state = _LATER_PARAMETERS | (_LATER_OF_TABLES if "per_column" in state else {}) | state
     if "_schema" in state or "partitions_" not in state:
         return state
-    state = dict(state)
     layout, stream = state.pop("_layout", None), state.get("_stream")
     if layout is None:
         has_target = stream is not None and stream.has_target
@@ -45,5 +49,7 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
         kinds: Any = tuple("number" if is_numeric else None for is_numeric in numeric)
         names, named, _ = layout.features
         schema = Schema(tuple(names), named, True, *layout[1:], kinds=kinds)  # type: ignore[misc]
-    stream = stream and Stream(stream.survey, stream.tally)
-    return state | {"_schema": schema, "_stream": stream, "_held": None}
+    if stream is not None:
+        is_required = any(task.needs_target for task in stream.survey.tasks.values())
+        stream = Stream(stream.survey._replace(reading=Reading(required=is_required)), stream.tally)
+    return state | {"_schema": schema, "_stream": stream, "_held": None, "_is_edited": False}

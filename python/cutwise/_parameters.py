@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,7 +20,10 @@ def is_integer(value: object) -> bool:
 
 
 def is_real(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    if isinstance(value, Decimal):
+        return not value.is_nan()
+    # numpy counts its durations among the integers.
+    return isinstance(value, Real) and not isinstance(value, bool | np.timedelta64)
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:

@@ -1,23 +1,30 @@
 """Names for the options that users pass, and for the arrays that cross into the kernels."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-CrispEncode = Literal["ordinal", "label", "onehot", "onehot-dense", "woe"]
+CrispEncode = Literal["ordinal", "label", "onehot", "onehot-dense", "woe", "mean"]
 FuzzyEncode = Literal["membership", "ordinal", "label"]
 Encode = Literal[CrispEncode, FuzzyEncode, "mu"]
-Missing = Literal["bin", "propagate", "error"]
+Missing = Literal["bin", "propagate", "error", "merge"]
+Unseen = Literal["bin", "missing", "error"]
+TargetType = Literal["auto", "classes", "continuous"]
+Kind = Literal["number", "category", "time"]
 Unsupervised = Literal["width", "frequency", "kmeans", "fixed"]
 Splitting = Literal["mdlp", "gini", "caim", "chisplit", "correlation"]
 Merging = Literal["chimerge", "khiops", "modl"]
 Fuzzy = Literal["mufcm", "fcm", "fuzzy-cut"]
-MethodName = Literal[Unsupervised, Splitting, Merging, "monotonic", Fuzzy]
+MethodName = Literal[Unsupervised, Splitting, Merging, "monotonic", "variance", Fuzzy]
 # One list for all columns, a list of such lists, or a dict by column.
-ByColumn = Sequence[float] | Sequence[Sequence[float]] | Mapping[Any, Sequence[float]]
+ByColumn = Sequence[Any] | Mapping[Any, Sequence[Any]]
 Special = ByColumn | None
+# A number, or for a column of times a time or its ISO text.
+Cut = float | Decimal | date | timedelta | np.datetime64 | np.timedelta64 | str
 ColumnKey = str | int
 Label = str | int | float | bool
 

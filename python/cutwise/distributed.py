@@ -81,7 +81,13 @@ def fit(
     check_shape(0, len(schema.names), min_rows=0)
     if schema.mixed:
         roles: Any = [role if np.isscalar(role) else None for role in (target, weight)]
-        schema = replace(schema, target=roles[0], weight=roles[1])
+        # As in memory, a column that was also passed as the target is not one to bin.
+        taken = {own.name for own in (target, weight) if _is_column_of(frame, own)}
+        kinds = (
+            None if name in taken else own
+            for name, own in zip(given.labels, schema.kinds, strict=True)
+        )
+        schema = replace(schema, target=roles[0], weight=roles[1], kinds=tuple(kinds))
 
     def read(survey: Survey) -> Tally | None:
         # As one opaque node, the job is sent once, and Dask does not rebuild its tuples.
@@ -95,8 +101,15 @@ def fit(
         # The source is optimized already, and Dask's cost of doing so is quadratic in the calls.
         return level[0].compute(optimize_graph=False)
 
-    plan = discretizer._plan(schema)._replace(n_jobs=1)
+    plan = discretizer._plan_anew(schema)._replace(n_jobs=1)
     return discretizer._hold(schema, fit_source(plan, read, max_cells))
+
+
+def _is_column_of(frame: Any, series: Any) -> bool:
+    if not (lazy.is_dask(frame, "DataFrame") and lazy.is_dask(series, "Series")):
+        return False
+    tokenize = require("dask.base", "dask").tokenize
+    return series.name in frame.columns and tokenize(frame[series.name]) == tokenize(series)
 
 
 class _Job:

@@ -3,22 +3,33 @@
 import numpy as np
 from scipy.special import rel_entr
 
-from cutwise._partition.partition import Partition
+from cutwise._partition.bins import Bins, pool
 from cutwise._types import Floats
 
 
 def divergence_terms(first: Floats, second: Floats) -> Floats:
     """(p − q) ln(p / q) for the shares of two sets of counts.
 
-    The sum is the information value of two classes, or the stability index of two samples.
-    As in the weight of evidence, a count of 0 is taken as 0.5. An empty row adds nothing.
+    The sum is the stability index of two samples. A count of 0 is taken as 0.5, and an empty
+    row adds nothing.
     """
     p, q = (np.where(counts > 0, counts, 0.5) / counts.sum() for counts in (first, second))
     return np.where(first + second > 0, (p - q) * np.log(p / q), 0.0)
 
 
-def information_values(counts: Floats) -> Floats:
-    return divergence_terms(counts[:, 0], counts[:, 1])
+def information_values(bins: Bins) -> Floats:
+    """(share of non-events − share of events) × weight of evidence, with the same 0.5."""
+    counts, woe = bins._known_counts("information value"), bins.woe
+    if not woe.any():
+        return np.zeros(len(woe))
+    shares = np.where(counts > 0, counts, 0.5) / counts.sum(axis=0)
+    return np.abs((shares[:, 0] - shares[:, 1]) * woe)
+
+
+def explained_share(stats: Floats) -> float:
+    """R²: the share of a continuous target's variance that lies between the codes."""
+    total = pool(stats, [0] * len(stats), 1, continuous=True)[0, 2]
+    return max(0.0, float(1 - stats[:, 2].sum() / total)) if total else 0.0
 
 
 def event_rates(counts: Floats, event: int) -> Floats:
@@ -34,12 +45,11 @@ def information_gain(counts: Floats) -> float:
     return max(0.0, float(rel_entr(joint, independent).sum() / np.log(2)))
 
 
-def trend(counts: Floats, event: int) -> str:
-    """How the event rate moves over the rows that are not empty."""
-    rates = event_rates(counts, event)
-    steps = np.diff(rates[~np.isnan(rates)])
-    # Sums of fractional weights make equal rates differ in their last digits.
-    signs = np.sign(steps[np.abs(steps) > 1e-12])
+def trend(means: Floats) -> str:
+    """How the event rate or the mean moves from bin to bin."""
+    steps = np.diff(means)
+    # Sums of fractional weights make equal means differ in their last digits.
+    signs = np.sign(steps[np.abs(steps) > 1e-12 * np.abs(means).max(initial=0)])
     if not len(signs):
         return "flat"
     n_turns = np.count_nonzero(np.diff(signs))
@@ -48,10 +58,10 @@ def trend(counts: Floats, event: int) -> str:
     return (("descending", "ascending"), ("valley", "peak"))[n_turns][int(signs[0] > 0)]
 
 
-def known_counts(name: str, partition: Partition) -> Floats:
-    if partition.counts is None:
+def known_counts(name: str, partition: Bins) -> Floats:
+    if partition._counts is None:
         raise ValueError(
-            f"column {name!r} has no counts, because its cuts were edited without data. "
+            f"column {name!r} has no counts, because its bins were edited without data. "
             "Pass X and y to the edit, or call recount(X, y)."
         )
-    return partition.counts
+    return partition._counts

@@ -17,7 +17,7 @@ class Field(NamedTuple):
     """A column of a report. None is a value that is not defined."""
 
     values: Sequence[Any]
-    # A format specification, or "weight", or None for text.
+    # A format specification, "weight", "amount", or None for text.
     style: str | None = None
     total: Any = None
 
@@ -127,6 +127,8 @@ def _format(value: Any, style: str | None) -> str:
         return ""
     if isinstance(value, str) or style is None:
         return printable(str(value))
+    if style == "amount":
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:,.4g}"
     if style == "weight":
         return f"{value:,.0f}" if value >= 1e5 or value % 1 == 0 else f"{value:,.6g}"
     return format(value, style)

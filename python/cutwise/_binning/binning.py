@@ -1,6 +1,5 @@
 """A fitted table of bins. It is the only code that encodes a table."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,20 +7,22 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
-from scipy import sparse
 
 from cutwise import _parameters as check
 from cutwise._binning import frames
-from cutwise._data.columns import refuse_missing
+from cutwise._data.kinds import Values, refuse_missing
 from cutwise._data.schema import Schema
-from cutwise._data.table import Input, as_frame, as_matrix
+from cutwise._data.table import Input, Table
 from cutwise._encodings import ENCODINGS
 from cutwise._encodings.base import Coded, Encoding
 from cutwise._kernels import effort
 from cutwise._messages import list_names
+from cutwise._partition.bins import Bins
 from cutwise._partition.codes import code_type, compute_codes
-from cutwise._partition.partition import Partition
-from cutwise._types import Column, ColumnKey, Floats, Missing
+from cutwise._partition.groups import Groups
+from cutwise._types import ColumnKey, Floats, Kind, Missing
+
+_NONE: Mapping[str, Floats] = MappingProxyType({})
 
 
 class Setup(NamedTuple):
@@ -32,6 +33,7 @@ class Setup(NamedTuple):
     sets: str | None
     encoding: Encoding
     pos_label: Any
+    unseen: str = "bin"
 
 
 def checked_encoding(sets: str | None, encode: Any, missing: Any, name: str = "encode") -> Encoding:
@@ -46,8 +48,9 @@ class _Batch(NamedTuple):
     names: list[str]
     encoding: Encoding
     code_type: np.dtype[Any]
-    partitions: list[Partition]
+    partitions: list[Bins]
     prepared: list[Any]
+    is_numbers: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +59,27 @@ class Binning:
     title: str
     schema: Schema
     # Both have an entry for each binned column, in table order.
-    partitions: Mapping[str, Partition]
+    partitions: Mapping[str, Bins]
     setups: Mapping[str, Setup]
     n_jobs: int | None
+    # The columns that pass through although the user did not ask for that.
+    passed: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for field in ("partitions", "setups"):
-            object.__setattr__(self, field, MappingProxyType(dict(getattr(self, field))))
+        partitions = dict(self.partitions)
+        for name, bins in partitions.items():
+            encoding = self.setups[name].encoding
+            if encoding.missing == "merge" or bins.merges_missing or bins._kind == "category":
+                partitions[name] = bins._under(encoding.missing, self.setups[name].unseen)
+        object.__setattr__(self, "partitions", MappingProxyType(partitions))
+        object.__setattr__(self, "setups", MappingProxyType(dict(self.setups)))
 
-    def column(self, key: ColumnKey | None) -> tuple[str, Partition]:
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """How each binned column is read."""
+        return {name: bins._kind for name, bins in self.partitions.items()}
+
+    def column(self, key: ColumnKey | None) -> tuple[str, Bins]:
         """A binned column, by name or position. If there is only one, it need not be given."""
         is_implied = key is None and len(self.partitions) == 1
         name = next(iter(self.partitions)) if is_implied else self.schema.find(key)
@@ -73,7 +88,7 @@ class Binning:
             raise ValueError(check.refusal("column", wanted, key))
         return name, self.partitions[name]
 
-    def with_partitions(self, changed: Mapping[str, Partition]) -> Self:
+    def with_partitions(self, changed: Mapping[str, Bins]) -> Self:
         return replace(self, partitions={**self.partitions, **changed})
 
     def encoded_as(self, encode: str | None, missing: str | None = None) -> Self:
@@ -99,15 +114,20 @@ class Binning:
             return code_type([self.partitions[name]], self.setups[name].encoding.missing)
         return self._common_code_type
 
-    def transform(self, X: Any, library: str | None = None) -> Any:
-        """``library`` is what ``set_output`` asks for. Such a frame holds only the features."""
+    def transform(
+        self, X: Any, library: str | None = None, known: Mapping[str, Floats] = _NONE
+    ) -> Any:
+        """``library`` is what ``set_output`` asks for. Such a frame holds only the features.
+
+        ``known`` has the output of columns that were encoded already.
+        """
         given, schema = Input(X), self.schema
         if schema.mixed and library and given.frame is not None and library != given.library:
             given = Input(getattr(given.frame, f"to_{library}")())
         positions = schema.match(given, self.title)
-        names, columns = schema.read(given, list(self.partitions), positions)
+        names, columns = schema.read(given, self.kinds, positions)
         first = self._batches[0]
-        if not (schema.mixed or (library and first.encoding.is_categorical)):
+        if not (schema.mixed or known or (library and first.encoding.is_categorical)):
             return first.encoding.encode(self._coded(first, columns))
         features = dict(zip(positions, schema.names, strict=True))
         # Columns that were matched by position take the names of the fit.
@@ -125,13 +145,16 @@ class Binning:
             if self.setups[name].encoding.is_wide:
                 labels[start:] = self._wide_names[name]
             places[name] = range(start, len(labels))
-        library = library or given.library
+        library = library or (given.library if schema.mixed else None)
         for own, output in self._outputs(dict(zip(names, columns, strict=True)), library):
+            output = np.hstack([known[name] for name in own]) if own[0] in known else output
             pieces += frames.pieces(output, [at for name in own for at in places[name]])
         like = given.native if given.library == library else None
         return frames.assemble(library, labels, pieces, like)
 
-    def encode_columns(self, columns: Mapping[str, Column], library: str) -> dict[str, list[Any]]:
+    def encode_columns(
+        self, columns: Mapping[str, Values], library: str | None
+    ) -> dict[str, list[Any]]:
         """The output columns of each binned column, for a caller that reads its own rows."""
         encoded: dict[str, list[Any]] = {}
         for names, output in self._outputs(columns, library):
@@ -139,38 +162,22 @@ class Binning:
             encoded |= {name: [next(listed) for _ in self.output_names(name)] for name in names}
         return encoded
 
-    def decode(self, X: Any) -> Floats:
-        frame, encoding = as_frame(X), self._batches[0].encoding
-        outputs = {name: self.output_names(name) for name in self.partitions}
-        names = [output for own in outputs.values() for output in own]
-        if frame is not None and Counter(frame.columns) == Counter(names):
-            frame = frame.select(names)
-        if sparse.issparse(X) and encoding.is_wide:
-            encoded = sparse.csc_array(X)
-        elif frame is not None and encoding.is_categorical:
-            encoded = np.array([own.to_list() for own in frame.iter_columns()], dtype=object).T
-        else:
-            encoded = as_matrix(X if frame is None else frame.to_numpy())
-        if encoded.shape[1] != len(names):
-            raise ValueError(f"X has {encoded.shape[1]} columns, but transform gives {len(names)}")
-        out, end = np.empty((encoded.shape[0], len(outputs))), 0
-        for position, (name, partition) in enumerate(self.partitions.items()):
-            start, end = end, end + len(outputs[name])
-            out[:, position] = encoding.decode(name, partition, encoded[:, start:end])
-        return out
-
     def _outputs(
-        self, columns: Mapping[str, Column], library: str | None
+        self, columns: Mapping[str, Values], library: str | None
     ) -> Iterator[tuple[list[str], Any]]:
         for batch in self._batches:
             coded = self._coded(batch, [columns[name] for name in batch.names])
             yield batch.names, batch.encoding.table_columns(coded, library)
 
-    def _coded(self, batch: _Batch, columns: Sequence[Column]) -> Coded:
+    def _coded(self, batch: _Batch, columns: Sequence[Any]) -> Coded:
+        n_rows = Table(batch.names, list(columns)).n_rows
         if batch.encoding.missing == "error":
             for name, column in zip(batch.names, columns, strict=True):
                 refuse_missing(name, column)
-        work = effort(self.n_jobs, len(columns) * len(columns[0]) // 16)
+        if not batch.is_numbers:
+            pairs = zip(batch.names, batch.partitions, columns, strict=True)
+            columns = [_checked(*own, batch.encoding.missing) for own in pairs]
+        work = effort(self.n_jobs, len(columns) * n_rows // 16)
         codes = compute_codes(batch.partitions, columns, batch.code_type, work)
         return Coded(batch.partitions, batch.prepared, columns, codes, work)
 
@@ -198,8 +205,24 @@ class Binning:
         for (encoding, dtype), names in alike.items():
             partitions = [self.partitions[name] for name in names]
             prepared = list(map(encoding.prepare, names, partitions))
-            batches.append(_Batch(names, encoding, dtype, partitions, prepared))
+            is_numbers = {self.kinds[name] for name in names} == {"number"}
+            batches.append(_Batch(names, encoding, dtype, partitions, prepared, is_numbers))
         return batches
+
+
+def _checked(name: str, bins: Bins, values: Values, missing: str) -> Any:
+    column = bins._checked(name, values)
+    if not isinstance(bins, Groups):
+        return column
+    is_strict = bins.unseen == "error" or (bins.unseen, missing) == ("missing", "error")
+    if is_strict and (is_new := bins._new_levels(column)).any():
+        row = int(is_new.argmax())
+        level = column.values[column.codes[row]]
+        raise ValueError(
+            f"column {name!r} has the level {level!r:.80} in row {row}, which training lacked "
+            'and these bins refuse. To allow it, set unseen="bin".'
+        )
+    return column
 
 
 def binning_of(fitted: Any) -> Binning:

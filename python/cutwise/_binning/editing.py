@@ -9,8 +9,11 @@ import numpy as np
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._binning.samples import Data, recounted
+from cutwise._messages import warn
 from cutwise._partition import edits
-from cutwise._partition.partition import MAX_BINS, Partition
+from cutwise._partition.bins import MAX_BINS, Bins
+from cutwise._partition.groups import Groups
+from cutwise._partition.partition import Partition
 from cutwise._partition.sets import RampSets
 from cutwise._types import ColumnKey
 
@@ -21,9 +24,9 @@ _Change = tuple[Sequence[float], Sequence[int]]
 
 
 def add_cut(binning: Binning, column: ColumnKey, cut: Any, data: Data) -> Binning:
-    name, partition = binning.column(column)
-    cuts, origins = partition.cuts.tolist(), list(range(len(partition.cuts)))
-    new = _checked_cut("cut", cut, partition)
+    name, partition = _intervals(binning, column)
+    cuts, origins = _keys(partition), list(range(len(partition.cuts)))
+    new = partition._given_key("cut", cut)
     if new in cuts:
         raise ValueError(f"column {name!r} already has the cut {cut}")
     position = int(np.searchsorted(cuts, new))
@@ -33,9 +36,9 @@ def add_cut(binning: Binning, column: ColumnKey, cut: Any, data: Data) -> Binnin
 
 
 def move_cut(binning: Binning, column: ColumnKey, cut: Any, to: Any, data: Data) -> Binning:
-    name, partition = binning.column(column)
-    cuts, position = partition.cuts.tolist(), _position_of(cut, name, partition)
-    cuts[position] = _checked_cut("to", to, partition)
+    name, partition = _intervals(binning, column)
+    cuts, position = _keys(partition), _position_of(cut, name, partition)
+    cuts[position] = partition._given_key("to", to)
     if not _is_increasing(cuts):
         raise ValueError(
             f"the cut {cut} of column {name!r} cannot move to {to}, on or past a neighbour: "
@@ -45,7 +48,7 @@ def move_cut(binning: Binning, column: ColumnKey, cut: Any, to: Any, data: Data)
 
 
 def remove_cut(binning: Binning, column: ColumnKey, cut: Any, data: Data) -> Binning:
-    position = _position_of(cut, *binning.column(column))
+    position = _position_of(cut, *_intervals(binning, column))
     return merge_bins(binning, column, [position, position + 1], data)
 
 
@@ -53,20 +56,31 @@ def merge_bins(binning: Binning, column: ColumnKey, bins: Any, data: Data) -> Bi
     name, partition = binning.column(column)
     if isinstance(bins, str) or not hasattr(bins, "__iter__"):
         raise TypeError(check.refusal("bins", "a list of codes or labels", bins))
-    codes = sorted({_code_of(key, name, partition) for key in bins})
-    if len(codes) < 2 or codes[-1] - codes[0] >= len(codes):
+    codes = sorted({code_of(key, name, partition) for key in bins})
+    if isinstance(partition, Groups) and len(codes) > 1:
+        groups = [list(group) for group in partition.groups]
+        groups[codes[0]] = [level for code in codes for level in groups[code]]
+        kept = [code for code in range(len(groups)) if code not in codes[1:]]
+        origins = [-1 if code == codes[0] else code for code in kept]
+        merged = edits.with_groups(partition, [groups[code] for code in kept], origins)
+        return edited(binning, {name: merged}, data)
+    if not isinstance(partition, Partition) or len(codes) < 2 or codes[-1] - codes[0] >= len(codes):
         raise ValueError(check.refusal("bins", "two or more neighbours, with no gap", bins))
-    kept = [*range(codes[0]), *range(codes[-1], len(partition.cuts))]
-    return _with_cuts(binning, {name: (partition.cuts[kept].tolist(), kept)}, data)
+    cuts = _keys(partition)
+    kept = [*range(codes[0]), *range(codes[-1], len(cuts))]
+    return _with_cuts(binning, {name: ([cuts[at] for at in kept], kept)}, data)
 
 
 def set_cuts(binning: Binning, column: ColumnKey, cuts: Any, data: Data) -> Binning:
-    name, partition = binning.column(column)
-    given = check.numbers("cuts", cuts, MAX_BINS - 1)
-    new = [_checked_cut("each cut", cut, partition) for cut in given]
+    name, partition = _intervals(binning, column)
+    if partition._kind == "number":
+        given = check.numbers("cuts", cuts, MAX_BINS - 1)
+    else:
+        given = [cuts] if isinstance(cuts, str) or not np.iterable(cuts) else list(cuts)
+    new = [partition._given_key("each cut", cut) for cut in given]
     if not _is_increasing(new):
         raise ValueError(check.refusal("cuts", "increasing in the column's type", cuts))
-    positions = {cut: position for position, cut in enumerate(partition.cuts.tolist())}
+    positions = {cut: position for position, cut in enumerate(_keys(partition))}
     return _with_cuts(binning, {name: (new, [positions.get(cut, -1) for cut in new])}, data)
 
 
@@ -77,16 +91,35 @@ def round_cuts(
         raise ValueError("give decimals or significant, not both")
     places = 0 if decimals is None else check.integer("decimals", decimals, -400, 400)
     digits = None if significant is None else check.integer("significant", significant, 1, 17)
-    chosen = binning.partitions.items() if column is None else [binning.column(column)]
-    changes = {name: edits.rounded_cuts(partition, places, digits) for name, partition in chosen}
-    return _with_cuts(binning, changes, data)
+    names = [name for name, kind in binning.kinds.items() if kind == "number"]
+    chosen = dict(_intervals(binning, key) for key in (names if column is None else [column]))
+    if times := chosen.keys() - names:
+        raise ValueError(f"the cuts of column {times.pop()!r} are times. Change them by set_cuts.")
+    changes = {name: edits.rounded_cuts(own, places, digits) for name, own in chosen.items()}
+    rounded = _with_cuts(binning, changes, data)
+    for name, old in chosen.items():
+        new = _intervals(rounded, name)[1]
+        if len(emptied := _empty_bins(new)) > len(_empty_bins(old)):
+            warn(
+                f"Rounding leaves no training row in the bin {new._intervals[emptied[0]]} of "
+                f"column {name!r}. Keep more digits, or merge it with a neighbour."
+            )
+    return rounded
+
+
+def _empty_bins(partition: Partition) -> list[int]:
+    """Without counts, only the bins beyond the training range are known to be empty."""
+    if partition.counts is not None:
+        return np.flatnonzero(~partition.counts[: partition.n_bins].any(axis=1)).tolist()
+    first, last = partition._thresholds.searchsorted(partition.value_range or (0, 0), "right")
+    return [*range(first), *range(last + 1, partition.n_bins)]
 
 
 def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Binning:
     name, partition = binning.column(column)
     given = [None] * partition.n_bins if names is None else names
     if isinstance(given, Mapping):
-        by_code = {_code_of(key, name, partition): text for key, text in given.items()}
+        by_code = {code_of(key, name, partition): text for key, text in given.items()}
     elif isinstance(given, str | set | frozenset) or not hasattr(given, "__iter__"):
         raise TypeError(check.refusal("names", "a list or a dict", names))
     elif len(by_code := dict(enumerate(given))) != partition.n_bins:
@@ -98,14 +131,14 @@ def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Binning:
         if text == "":
             raise ValueError("a bin's name may not be empty. None removes a name.")
     texts = {code: text and str(text) for code, text in by_code.items()}
-    return _edited(binning, {name: edits.with_names(partition, texts)}, Data(None))
+    return edited(binning, {name: edits.with_names(partition, texts)}, Data(None))
 
 
 def _with_cuts(binning: Binning, changes: Mapping[str, _Change], data: Data) -> Binning:
     changed = {}
     for name, (cuts, origins) in changes.items():
-        changed[name] = partition = binning.partitions[name]
-        if np.array_equal(cuts, partition.cuts):
+        changed[name] = partition = _intervals(binning, name)[1]
+        if list(cuts) == _keys(partition):
             continue
         if len(cuts) >= MAX_BINS:
             raise ValueError(f"column {name!r} may have at most {MAX_BINS:,} bins")
@@ -118,10 +151,10 @@ def _with_cuts(binning: Binning, changes: Mapping[str, _Change], data: Data) -> 
                 "cross at your cuts."
             )
         changed[name] = edits.with_cuts(partition, cuts, origins)
-    return _edited(binning, changed, data)
+    return edited(binning, changed, data)
 
 
-def _edited(binning: Binning, changed: Mapping[str, Partition], data: Data) -> Binning:
+def edited(binning: Binning, changed: Mapping[str, Bins], data: Data) -> Binning:
     for name, partition in changed.items():
         if partition.names and (repeated := partition._repeated_name) is not None:
             raise ValueError(
@@ -135,13 +168,18 @@ def _edited(binning: Binning, changed: Mapping[str, Partition], data: Data) -> B
     return binning.with_partitions(changed)
 
 
-def _checked_cut(what: str, cut: Any, partition: Partition) -> float:
-    limit = np.finfo(float).max.item()
-    if check.is_real(cut) and not abs(cut if check.is_integer(cut) else float(cut)) <= limit:
-        raise ValueError(check.refusal(what, "finite, as the outer bins are unbounded", cut))
-    if not check.is_real(cut):
-        raise TypeError(check.refusal(what, "a number", cut))
-    return edits.in_column_type(partition, float(cut) + 0.0)
+def _intervals(binning: Binning, column: ColumnKey | None) -> tuple[str, Partition]:
+    name, bins = binning.column(column)
+    if not isinstance(bins, Partition):
+        raise ValueError(
+            f"column {name!r} has groups of levels, not cuts. Use move_level, merge_bins or "
+            "set_groups."
+        )
+    return name, bins
+
+
+def _keys(partition: Partition) -> list[float]:
+    return partition._keys(partition.cuts).tolist()
 
 
 def _is_increasing(cuts: Sequence[float]) -> bool:
@@ -149,14 +187,14 @@ def _is_increasing(cuts: Sequence[float]) -> bool:
 
 
 def _position_of(cut: Any, name: str, partition: Partition) -> int:
-    value, cuts = _checked_cut("cut", cut, partition), partition.cuts.tolist()
+    value, cuts = partition._given_key("cut", cut), _keys(partition)
     if value not in cuts:
         listed = partition._listed(_MAX_LISTED_CUTS) or "none"
         raise ValueError(f"column {name!r} has no cut at {cut}. Its cuts are: {listed}.")
     return cuts.index(value)
 
 
-def _code_of(key: Any, name: str, partition: Partition) -> int:
+def code_of(key: Any, name: str, partition: Bins) -> int:
     if check.is_integer(key) and 0 <= key < partition.n_bins:
         return int(key)
     for texts in (partition.labels[: partition.n_bins], partition._intervals):

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 # One column or a 2-D array, and the position in the output of each of its columns.
 Piece = tuple[Any, list[int]]
@@ -22,6 +23,25 @@ def pieces(output: Any, positions: list[int]) -> list[Piece]:
     return [(column, [position]) for column, position in zip(output, positions, strict=True)]
 
 
+def native_column(values: NDArray[Any], library: str | None, clock: str | None) -> Any:
+    """Decoded levels or times, in the library's own types."""
+    if library is None or values.dtype.kind == "f":
+        return values
+    module = import_module(library)
+    if clock is not None and np.datetime_data(values.dtype)[0] in "Ds":
+        is_date = values.dtype == "M8[D]" and clock == "local" and library != "pandas"
+        values = values if is_date else values.astype(f"{values.dtype.kind}8[us]")
+    given = values.tolist() if clock is None else values
+    if library == "pyarrow":
+        array = module.array(given)
+        return array.cast(module.timestamp(array.type.unit, "UTC")) if clock == "utc" else array
+    series = module.Series(given)
+    if library == "polars":
+        return series.dt.replace_time_zone("UTC") if clock == "utc" else series
+    series = series.dt.tz_localize("UTC") if clock == "utc" else series
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
+
 def refuse_repeats(labels: Sequence[Any]) -> None:
     if len(set(labels)) < len(labels):
         raise ValueError(
@@ -33,10 +53,13 @@ def refuse_repeats(labels: Sequence[Any]) -> None:
 def assemble(library: str | None, labels: list[Any], parts: Sequence[Piece], like: Any) -> Any:
     """A table with the index and metadata of ``like``, which may be None."""
     if library is None:
-        dtype = np.result_type(*{values.dtype for values, _ in parts})
+        types = {values.dtype for values, _ in parts}
+        # Beside text or times, numpy would turn numbers into those.
+        is_alike = len(types) == 1 or all(own.kind in "biufc" for own in types)
+        dtype = np.result_type(*types) if is_alike else np.dtype(object)
         array = np.empty((len(parts[0][0]), len(labels)), dtype)
         for values, positions in parts:
-            array[:, positions] = values.reshape(-1, len(positions))
+            array[:, positions] = values.reshape(len(array), len(positions))
         return array
     refuse_repeats(labels)
     module = import_module(library)

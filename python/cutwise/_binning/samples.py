@@ -10,12 +10,15 @@ import numpy as np
 
 from cutwise._binning.binning import Binning
 from cutwise._data.columns import as_array
+from cutwise._data.kinds import Values
 from cutwise._data.labels import event_position
 from cutwise._data.table import Input, as_frame
-from cutwise._data.target import Target, read_target
+from cutwise._data.target import Outcome, Reading, Target, read_target
+from cutwise._messages import warn
+from cutwise._partition.bins import Bins, stats_fields
 from cutwise._partition.codes import codes_of
 from cutwise._partition.partition import Partition
-from cutwise._types import Codes, Column, Floats
+from cutwise._types import Codes, Floats, Label
 
 
 class Data(NamedTuple):
@@ -28,15 +31,18 @@ class Data(NamedTuple):
 
 def read_sample(
     binning: Binning, data: Data, names: Sequence[str], *, with_target: bool = True
-) -> tuple[list[Column], Target]:
+) -> tuple[list[Any], Target]:
     """These columns of a table, which may have others too. One may come on its own.
 
     Columns that were named as target and weight at the fit keep those roles.
     """
     schema, alone = binning.schema, _as_one_column(data.X) if len(names) == 1 else None
     given = Input(data.X if alone is None else alone)
-    columns = given.numbers(schema.locate(given, names) if alone is None else [0], names)
-    labelled = with_target and any(binning.partitions[name].classes for name in names)
+    positions = schema.locate(given, names) if alone is None else [0]
+    columns = [given.read(at, n, binning.kinds[n]) for at, n in zip(positions, names, strict=True)]
+    outcomes = {binning.partitions[name]._outcome for name in names} if with_target else set()
+    labelled = bool(outcomes - {Outcome()})
+    is_amounts = any(outcome.continuous for outcome in outcomes)
 
     def values(own: Any, role: Any) -> Any:
         if own is None and role is not None and given.library and role in given.labels:
@@ -45,7 +51,8 @@ def read_sample(
 
     y = values(data.y, schema.target if labelled else None)
     weights = values(data.sample_weight, schema.weight)
-    target = read_target(y, weights, given.n_rows, needs_labels=labelled)
+    reading = Reading("continuous" if is_amounts else "classes", labelled, declared=labelled)
+    target = read_target(y, weights, given.n_rows, reading)
     if target.n_weighted == 0:
         raise ValueError("X has no rows with a weight above 0, so there is nothing to count")
     return columns, target
@@ -61,41 +68,64 @@ def _as_one_column(X: Any) -> Any:
     return array[:, None] if array.ndim == 1 else None
 
 
-def count(partition: Partition, codes: Codes, target: Target) -> Floats:
-    """The weight of each code (rows) and class (columns)."""
-    n_codes, n_classes = partition._n_codes, len(target.classes or [0])
-    cells = codes if target.codes is None else codes.astype(np.intp) * n_classes + target.codes
-    counts = np.bincount(cells, target.weights, n_codes * n_classes)
-    return counts.reshape(n_codes, n_classes).astype(float)
+def count(partition: Bins, codes: Codes, target: Target) -> Floats:
+    """A row of stats for each code."""
+    return target.tally(codes, partition._n_codes)
 
 
 def recounted(binning: Binning, names: Sequence[str], data: Data) -> Binning:
     columns, target = read_sample(binning, data, names)
-    pairs = zip(names, columns, strict=True)
-    return binning.with_partitions({n: _recounted(binning, n, x, target) for n, x in pairs})
-
-
-def _recounted(binning: Binning, name: str, column: Column, target: Target) -> Partition:
-    partition, classes = binning.partitions[name], target.classes
-    event = partition.event
-    if partition.classes is None:
-        event = event_position(classes, binning.setups[name].pos_label)
-    elif classes is None:
-        raise ValueError(f"column {name!r} was fitted with classes, so pass y along with X")
-    elif classes != partition.classes:
-        raise ValueError(
-            f"y has the classes {reprlib.repr(list(classes))}, but column {name!r} was "
-            f"fitted with {reprlib.repr(list(partition.classes))}. Pass data with the same classes."
+    changed = {n: _recounted(binning, n, x, target) for n, x in zip(names, columns, strict=True)}
+    if target.weights is None and _was_weighted(binning):
+        warn(
+            "The bins were fitted with weights, but are now counted without. Pass sample_weight "
+            "again, or sample_weight=1 if these rows need none."
         )
-    codes = codes_of(partition, column)
-    counts = count(partition, codes, target)
-    ordinary = (codes < partition.n_bins) & np.isfinite(column)
-    values = column[ordinary if target.weights is None else ordinary & (target.weights > 0)]
-    return replace(
-        partition,
-        classes=partition.classes or classes,
-        event=event,
-        counts=counts,
-        has_missing=bool(counts[partition.n_bins].any()),
-        value_range=(float(values.min()) + 0.0, float(values.max()) + 0.0) if len(values) else None,
-    )
+    if target.weights is not None or len(names) == len(binning.partitions):
+        binning = replace(
+            binning, schema=replace(binning.schema, weighted=target.weights is not None)
+        )
+    return binning.with_partitions(changed)
+
+
+def _was_weighted(binning: Binning) -> bool:
+    """A saved file tells only by a named column of weights, or by fractions in its counts."""
+    known = (bins.counts for bins in binning.partitions.values() if bins.counts is not None)
+    schema = binning.schema
+    return schema.weighted or schema.weight is not None or any((own % 1).any() for own in known)
+
+
+def _recounted(binning: Binning, name: str, values: Values, target: Target) -> Bins:
+    bins, outcome = binning.partitions[name], target.outcome
+    fields: dict[str, Any] = {}
+    if bins._outcome == Outcome():
+        event = event_position(outcome.classes, binning.setups[name].pos_label)
+        fields = {"classes": outcome.classes, "event": event, "continuous": outcome.continuous}
+    elif outcome == Outcome():
+        fitted_with = "a continuous target" if bins.continuous else "classes"
+        raise ValueError(f"column {name!r} was fitted with {fitted_with}, so pass y along with X")
+    codes = codes_of(bins._under("bin", binning.setups[name].unseen), values, name)
+    stats = count(bins, codes, target)
+    if bins.classes is not None:
+        stats = _among_classes(name, stats, outcome.classes or (), bins.classes)
+    fields |= stats_fields(stats, outcome.continuous)
+    if isinstance(bins, Partition):
+        keys = bins._checked(name, values)
+        ordinary = (codes < bins.n_bins) & np.isfinite(keys)
+        keys = keys[ordinary if target.weights is None else ordinary & (target.weights > 0)]
+        fields["value_range"] = bins._range_of(keys.min(), keys.max()) if len(keys) else None
+    return replace(bins, has_missing=bool(stats[bins.n_bins].any()), **fields)
+
+
+def _among_classes(
+    name: str, counts: Floats, found: Sequence[Label], fitted: Sequence[Label]
+) -> Floats:
+    """A sample may lack a class, as a month without defaults does."""
+    if not set(found) <= set(fitted):
+        raise ValueError(
+            f"y has the classes {reprlib.repr(list(found))}, but column {name!r} was fitted "
+            f"with {reprlib.repr(list(fitted))}. Pass data with the same classes."
+        )
+    spread = np.zeros((len(counts), len(fitted)))
+    spread[:, [fitted.index(label) for label in found]] = counts
+    return spread

@@ -27,7 +27,7 @@ def fit_files(training: Training, options: MethodOptions, max_cells: int) -> Tab
 
     def read(survey: Survey) -> Tally | None:
         tally = None
-        for batch in training.batches(survey.names):
+        for batch in training.batches(list(survey.kinds)):
             if options.missing == "error":
                 _refuse_missing(batch, training)
             tally = survey.merge(tally, survey.tally(*batch))

@@ -97,15 +97,6 @@ def read_array(values: NDArray[Any], what: str) -> Column:
         return values.astype(dtype)
 
 
-def refuse_missing(name: str, column: Column) -> None:
-    missing = np.isnan(column)
-    if missing.any():
-        raise ValueError(
-            f"column {name!r} has a missing value (NaN or null) in row {missing.argmax()}, and "
-            'missing="error". Fill it, or set missing="bin" or "propagate".'
-        )
-
-
 def is_null(value: object) -> bool:
     # pandas' own markers are told by name, so that pandas need not be imported.
     return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")

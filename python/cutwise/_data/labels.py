@@ -16,6 +16,10 @@ from cutwise._parameters import refusal
 from cutwise._types import Label
 
 MAX_CLASSES = 10_000
+FOR_AMOUNTS = (
+    'A continuous target (target_type="continuous") is taken by the methods variance and '
+    "monotonic, by fuzzy-cut over one of them, and by the unsupervised ones."
+)
 
 # Codes in any order and the value of each code, which need not be distinct.
 _Factors = tuple[NDArray[np.integer[Any]], list[Any]]
@@ -24,21 +28,27 @@ _Factors = tuple[NDArray[np.integer[Any]], list[Any]]
 class NotClassesError(ValueError):
     """The target is not one class label per row. Unsupervised methods ignore it."""
 
+    looks_continuous = False
+
+
+class ContinuousError(NotClassesError):
+    looks_continuous = True
+
 
 class Labels(NamedTuple):
     codes: NDArray[np.uint16]
     classes: tuple[Label, ...]
 
 
-def read_labels(y: Any, n_rows: int, max_classes: int = MAX_CLASSES) -> Labels:
-    target = _as_vector(y)
-    if len(target) != n_rows:
-        raise ValueError(f"y has {len(target)} rows, but X has {n_rows}")
+def read_labels(
+    y: Any, n_rows: int, max_classes: int = MAX_CLASSES, *, fractions: bool = False
+) -> Labels:
+    target = as_vector(y, n_rows)
     if isinstance(target, nw.Series):
         codes, values = _factorize_series(target, max_classes)
     else:
         codes, values = _factorize_array(target, max_classes)
-    labels = [_label(value) for value in values]
+    labels = [_label(value, fractions) for value in values]
     classes = sort_classes(labels)
     if len(classes) > max_classes:
         raise _too_many(target, max_classes)
@@ -56,6 +66,13 @@ def sort_classes(labels: list[Any]) -> tuple[Label, ...]:
         raise NotClassesError(
             f"y mixes text and numbers ({reprlib.repr(labels)}). Give all labels one type."
         ) from None
+
+
+def as_vector(y: Any, n_rows: int) -> nw.Series[Any] | NDArray[Any]:
+    vector = _as_vector(y)
+    if len(vector) != n_rows:
+        raise ValueError(f"y has {len(vector)} rows, but X has {n_rows}")
+    return vector
 
 
 def _as_vector(y: Any) -> nw.Series[Any] | NDArray[Any]:
@@ -79,6 +96,9 @@ def _factorize_series(series: nw.Series[Any], max_classes: int) -> _Factors:
     dtype = series.dtype
     if series.null_count():
         raise _missing()
+    # numpy has no integers as wide as these.
+    if dtype in (nw.Int128, nw.UInt128):
+        return _factorize_array(np.array(series.to_list(), dtype=object), max_classes)
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         return _factorize_array(series.to_numpy(), max_classes)
     if series.implementation.is_pandas_like():
@@ -122,7 +142,7 @@ def _factorize_by_equality(array: NDArray[np.object_]) -> _Factors:
     return codes, list(seen)
 
 
-def _label(value: Any) -> Label:
+def _label(value: Any, fractions: bool) -> Label:
     """The plain Python value of a label."""
     if isinstance(value, str):
         return str(value)
@@ -141,10 +161,10 @@ def _label(value: Any) -> Label:
             f"y holds {reprlib.repr(value)}, but labels must be text, whole numbers or booleans. "
             "Convert them, as with y.astype(str)."
         )
-    if not float(value).is_integer():
-        raise NotClassesError(
+    if not (float(value).is_integer() or (fractions and math.isfinite(value))):
+        raise ContinuousError(
             f"Unknown label type: y is continuous (it holds {float(value)}), but must hold "
-            "class labels. Bin it first, or use an unsupervised method."
+            f"class labels. {FOR_AMOUNTS}"
         )
     return float(value) + 0.0
 
@@ -158,9 +178,9 @@ def _missing() -> NotClassesError:
 
 
 def _too_many(target: Any, max_classes: int) -> NotClassesError:
-    return NotClassesError(
+    return ContinuousError(
         f"y has more than {max_classes:,} distinct values in {len(target):,} rows, so it looks "
-        "continuous, but must hold class labels. Bin it first, or use an unsupervised method."
+        f"continuous, but must hold class labels. {FOR_AMOUNTS}"
     )
 
 

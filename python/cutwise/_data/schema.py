@@ -1,14 +1,15 @@
 """The columns of a training table, and how a later table is checked against them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from cutwise._data.table import Input, Kind, Table, are_names, mixed_labels, names_by_position
+from cutwise._data.kinds import Contents
+from cutwise._data.table import Input, Table, are_names, mixed_labels, names_by_position
 from cutwise._messages import list_names, warn
 from cutwise._parameters import is_integer
-from cutwise._types import ColumnKey
+from cutwise._types import ColumnKey, Kind
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,14 @@ class Schema:
     target: ColumnKey | None = None
     weight: ColumnKey | None = None
     # What each feature of a mixed table held. A saved file does not say.
-    kinds: tuple[Kind | None, ...] = ()
+    kinds: tuple[Contents | None, ...] = ()
+    # Whether the fit had weights. A saved file does not say this either.
+    weighted: bool = False
 
     @classmethod
-    def of_numbers(cls, given: Input, has_target: bool) -> Self:
-        names = names_by_position(given.labels)
-        return cls(tuple(names), are_names(given.labels), has_target=has_target)
+    def of_numbers(cls, given: Input, y: Any, sample_weight: Any) -> Self:
+        names, named = tuple(names_by_position(given.labels)), are_names(given.labels)
+        return cls(names, named, has_target=y is not None, weighted=sample_weight is not None)
 
     @classmethod
     def of_mixed(cls, given: Input, y: Any, sample_weight: Any) -> Self:
@@ -41,7 +44,8 @@ class Schema:
         if not (named or all(map(is_integer, labels))):
             raise mixed_labels(labels)
         names = tuple(str(label) if named else f"x{label}" for label in labels)
-        return cls(names, named, True, y is not None, target, weight, (*given.kinds(positions),))
+        kinds, weighted = _contents(given, positions, y, sample_weight), sample_weight is not None
+        return cls(names, named, True, y is not None, target, weight, kinds, weighted)
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -56,18 +60,19 @@ class Schema:
 
     def match(self, given: Input, owner: str) -> Sequence[int]:
         """Where each feature is in a table that must have them all, in order, and no others."""
-        positions = self._features_in(given)
+        positions = self.features_in(given)
         labels = [given.labels[at] for at in positions]
         if not (self.named and tuple(labels) == self.names):
             check_labels(labels, self.names if self.named else len(self.names), owner)
             self._refuse_reordered(given, labels)
         return positions
 
-    def continued(self, given: Input, owner: str) -> Self:
+    def continued(self, given: Input, y: Any, sample_weight: Any, owner: str) -> Self:
         """The schema after a later part. What is binned must not depend on which came first."""
         positions = self.match(given, owner)
-        pairs = zip(self.kinds, given.kinds(positions) if self.mixed else (), strict=True)
-        return replace(self, kinds=tuple(first or now for first, now in pairs))
+        found = _contents(given, positions, y, sample_weight) if self.kinds else ()
+        kinds = tuple(first or now for first, now in zip(self.kinds, found, strict=True))
+        return replace(self, kinds=kinds, weighted=self.weighted or sample_weight is not None)
 
     def locate(self, given: Input, names: Sequence[str]) -> list[int]:
         """Where these features are in a table that, if it has names, may have any others."""
@@ -76,18 +81,22 @@ class Schema:
             if absent := [name for name in names if name not in found]:
                 given.series(absent[0])
             return [found[name] for name in names]
-        positions = self._features_in(given)
+        positions = self.features_in(given)
         if len(positions) != len(self.names):
             raise ValueError(f"X has {len(positions)} columns, but the fit had {len(self.names)}")
         self._refuse_reordered(given, [given.labels[at] for at in positions])
         return [positions[self.positions[name]] for name in names]
 
-    def read(self, given: Input, names: list[str], positions: Sequence[int] | None = None) -> Table:
+    def read(
+        self, given: Input, kinds: Mapping[str, Kind], positions: Sequence[int] | None = None
+    ) -> Table:
         """These features of a table. ``positions`` is what `match` gave, if it was asked."""
-        features = self._features_in(given) if positions is None else positions
+        features, names = self.features_in(given) if positions is None else positions, list(kinds)
         if tuple(names) != self.names:
             features = [features[self.positions[name]] for name in names]
-        return Table(names, given.numbers(features, names))
+        if set(kinds.values()) == {"number"}:
+            return Table(names, given.numbers(features, names))
+        return Table(names, list(map(given.read, features, names, kinds.values())))
 
     def roles(self, given: Input, y: Any, sample_weight: Any) -> tuple[Any, Any]:
         """The values of the target and the weights, which a mixed table may hold."""
@@ -99,7 +108,7 @@ class Schema:
             sample_weight if weight is None else given.series(weight).to_native(),
         )
 
-    def _features_in(self, given: Input) -> Sequence[int]:
+    def features_in(self, given: Input) -> Sequence[int]:
         if self.mixed:
             return _feature_positions(given, self.target, self.weight)
         return range(len(given.labels))
@@ -123,6 +132,12 @@ def role_labels(given: Input, y: Any, sample_weight: Any) -> tuple[ColumnKey | N
     for label in {target, weight} - {None}:
         given.series(label)
     return target, weight
+
+
+def _contents(given: Input, positions: Sequence[int], *roles: Any) -> tuple[Contents | None, ...]:
+    """A column that was also passed as the target or the weights is not one to bin."""
+    taken = {given.position_of(role) for role in roles}
+    return tuple(None if at in taken else given.contents(at) for at in positions)
 
 
 def _feature_positions(given: Input, *roles: ColumnKey | None) -> Sequence[int]:

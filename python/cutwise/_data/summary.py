@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._data.moments import Moments, pooled
 from cutwise._types import Floats
 
 
@@ -29,6 +30,36 @@ class Summary(NamedTuple):
     @classmethod
     def from_kernel(cls, fields: dict[str, Any], n_classes: int) -> Self:
         return cls(**{**fields, "aside": fields["aside"].reshape(-1, n_classes)})
+
+    @classmethod
+    def of_levels(cls, stats: Floats, aside: Floats) -> Self:
+        """Cells at 0, 1, 2, and so on, from a row of class weights for each."""
+        cells, classes = np.nonzero(stats)
+        starts = cells.searchsorted(np.arange(len(stats) + 1)).astype(np.uint32)
+        places = np.arange(float(len(stats)))
+        return cls(places, places, starts, classes.astype(np.uint16), stats[stats > 0], aside, 0)
+
+    @property
+    def stats(self) -> Floats:
+        """A row of class weights for each cell."""
+        dense = np.zeros((len(self.lows), self.aside.shape[1]))
+        dense[self._cell_of_entry, self.classes] = self.weights
+        return dense
+
+    @property
+    def _cell_of_entry(self) -> NDArray[np.intp]:
+        return np.repeat(np.arange(len(self.lows)), np.diff(self.starts))
+
+    def as_moments(self, amounts: Floats) -> Moments:
+        """The summary of a continuous target, of which class ``i`` is the value ``amounts[i]``."""
+
+        def moments(weights: Floats, classes: Any, rows: Any, n_rows: int) -> Floats:
+            return pooled(np.column_stack([weights, amounts[classes], 0 * weights]), rows, n_rows)
+
+        rows, classes = np.nonzero(self.aside)
+        aside = moments(self.aside[rows, classes], classes, rows, len(self.aside))
+        stats = moments(self.weights, self.classes, self._cell_of_entry, len(self.lows))
+        return Moments(self.lows, self.highs, stats, aside, self.dropped_bits)
 
     @property
     def cell_weights(self) -> Floats:

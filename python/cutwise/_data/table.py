@@ -2,29 +2,30 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from cutwise._data.columns import as_array, is_numeric, is_readable, read_array, read_series
+from cutwise._data.columns import as_array, is_readable
+from cutwise._data.kinds import Contents, Source, Values, contents_of, read_values
 from cutwise._messages import list_names
-from cutwise._types import Column
-
-Kind = Literal["number"]
+from cutwise._types import Kind
 
 
 class Table(NamedTuple):
     """Columns as the kernels read them."""
 
     names: list[str]
-    columns: list[Column]
+    # Columns of numbers are arrays. Only a mixed table has levels and times too.
+    columns: list[Any]
 
     @property
     def n_rows(self) -> int:
-        return len(self.columns[0])
+        first = self.columns[0]
+        return len(first if isinstance(first, np.ndarray) else getattr(first, "codes", first[0]))
 
     @property
     def size(self) -> int:
@@ -61,43 +62,74 @@ class Input:
             raise ValueError(f"X has no column {label!r}. It has {list_names(self.labels)}.")
         return self.frame.get_column(label)
 
+    def position_of(self, given: Any) -> int | None:
+        """The position of the column that ``given`` is, as in ``y=X["bad"]`` or its array."""
+        if isinstance(given, str | list | tuple) or not np.iterable(given):
+            return None
+        series = nw.from_native(given, pass_through=True, allow_series=True)
+        if isinstance(series, nw.DataFrame) and series.shape[1] == 1:
+            series = series[:, 0]
+        if self.library in (None, "pyarrow") or not isinstance(series, nw.Series):
+            own = _memory(given)
+            shared = (at for at in range(len(self.labels)) if own == _memory(self._native(at)))
+            return next(shared, None) if own else None
+        if series.name not in self.labels or len(series) != self.n_rows:
+            return None
+        position = self.labels.index(series.name)
+        column = self._at(position)
+        is_equal = type(column.to_native()) is type(series.to_native()) and np.array_equal(
+            column.to_numpy(), series.to_numpy()
+        )
+        return position if is_equal else None
+
+    def _native(self, position: int) -> Any:
+        if self.library == "pandas":
+            return self._pandas_arrays[position]
+        return self.unchanged(position)
+
     def stored_index(self) -> list[Any]:
         """The columns in which an Arrow table keeps the index of the pandas frame that it was."""
         if self.library != "pyarrow":
             return []
         return (self.native.schema.pandas_metadata or {}).get("index_columns", [])
 
-    def kinds(self, positions: Sequence[int]) -> list[Kind | None]:
-        """None for a column that cannot be binned."""
-        if self.library is None:
-            return ["number"] * len(positions)
-        is_number = (self._plain(at) is not None or is_numeric(self._at(at)) for at in positions)
-        return ["number" if own else None for own in is_number]
+    def contents(self, position: int) -> Contents | None:
+        found = contents_of(self._source(position))
+        # An array promises numbers, unless it holds something else.
+        return found or ("number" if self.library is None else None)
 
-    def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Column]:
+    def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
         if self.library is None and is_readable(by_column := self.native.T):
             return [by_column[at] for at in positions]
-        return [self._numbers(at, name) for at, name in zip(positions, names, strict=True)]
+        return [self.read(at, name, "number") for at, name in zip(positions, names, strict=True)]
+
+    def read(self, position: int, name: str, kind: Kind) -> Values:
+        source = self._source(position)
+        if kind == "number" and isinstance(source, np.ndarray) and is_readable(source):
+            return source
+        return read_values(source, kind, f"column {name!r}")
+
+    def select(self, positions: Sequence[int]) -> Any:
+        """These columns, as a table of the user's type."""
+        if self.frame is None:
+            return self.native[:, positions]
+        return self.frame[:, list(positions)].to_native()
 
     def unchanged(self, position: int) -> Any:
         if self.library == "pandas":
             return self._pandas_arrays[position].copy()
         return self.native[:, position] if self.library is None else self._at(position).to_native()
 
-    def _numbers(self, position: int, name: str) -> Column:
-        values = self.native[:, position] if self.library is None else self._plain(position)
-        if values is None:
-            return read_series(self._at(position), f"column {name!r}")
-        return values if is_readable(values) else read_array(values, f"column {name!r}")
+    def _source(self, position: int) -> Source:
+        if self.library is None:
+            return self.native[:, position]
+        values = self._pandas_arrays[position] if self.library == "pandas" else None
+        is_plain = isinstance(values, np.ndarray) and values.dtype.kind in "iuf"
+        return values if is_plain else self._at(position)  # type: ignore[return-value]
 
     def _at(self, position: int) -> nw.Series[Any]:
         assert self.frame is not None
         return self.frame.get_column(self.labels[position])
-
-    def _plain(self, position: int) -> NDArray[Any] | None:
-        """A pandas column's own array, if it holds numpy's numbers."""
-        values = self._pandas_arrays[position] if self.library == "pandas" else None
-        return values if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" else None
 
     @cached_property
     def _pandas_arrays(self) -> list[Any]:
@@ -106,6 +138,15 @@ class Input:
             return list(self.native._iter_column_arrays())
         columns = (column for _, column in self.native.items())
         return [own.to_numpy() if isinstance(own.dtype, np.dtype) else own.array for own in columns]
+
+
+def _memory(column: Any) -> Any:
+    """Where an array's values lie, if that can be told without copying them."""
+    if isinstance(column, np.ndarray):
+        return column.size and (column.ctypes.data, column.shape, column.strides, column.dtype)
+    if chunks := getattr(column, "chunks", None):
+        return [(own.offset, len(own), [b and b.address for b in own.buffers()]) for own in chunks]
+    return None
 
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:

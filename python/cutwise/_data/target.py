@@ -1,13 +1,16 @@
-"""What all columns of a table share: each row's class and weight."""
+"""What all columns of a table share: each row's weight, and its class or amount if it has one."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._data.columns import as_array, read_array, read_series
-from cutwise._data.labels import Labels, NotClassesError, read_labels
+from cutwise._data.labels import Labels, NotClassesError, as_vector, read_labels
+from cutwise._data.moments import Moments
+from cutwise._data.summary import Summary
+from cutwise._kernels import effort, kernels
 from cutwise._parameters import is_real
 from cutwise._types import Floats, Label
 
@@ -19,54 +22,139 @@ MAX_OPTIONAL_CLASSES = 500
 _MAX_ROWS = 2**32 - 1
 
 
+class Reading(NamedTuple):
+    """How a fit reads its target."""
+
+    # "either" takes fractions for amounts, and anything else for classes.
+    kind: Literal["classes", "continuous", "either"] = "classes"
+    # Otherwise a target that cannot be read in this way is ignored.
+    required: bool = False
+    # Whether the user said what the target is, so that even fractions may be classes.
+    declared: bool = False
+
+
+class Outcome(NamedTuple):
+    """What a target turned out to be: classes, continuous, or neither."""
+
+    classes: tuple[Label, ...] | None = None
+    continuous: bool = False
+
+    @property
+    def width(self) -> int:
+        """The length of a row of *stats*: a weight per class, or weight, mean and squares."""
+        return 3 if self.continuous else len(self.classes or [None])
+
+
 class Target(NamedTuple):
-    codes: NDArray[np.uint16] | None
-    classes: tuple[Label, ...] | None
+    outcome: Outcome
+    # Each row's class code or amount, or None.
+    values: NDArray[Any] | None
     weights: Floats | None
     # The number of rows whose weight is not zero, and their total weight.
     n_weighted: int
     total_weight: float
 
-    def for_kernel(self) -> tuple[NDArray[np.uint16] | None, int, Floats | None]:
-        return self.codes, len(self.classes) if self.classes else 1, self.weights
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        return self.outcome.classes
+
+    @property
+    def codes(self) -> NDArray[np.uint16] | None:
+        return None if self.outcome.continuous else self.values
 
     def ignored(self) -> "Target":
         """The weights alone."""
-        return self._replace(codes=None, classes=None)
+        return self._replace(outcome=Outcome(), values=None)
+
+    def weighted(self, weights: Floats) -> "Target":
+        """A weight of 0 equals dropping the row, so a class of such rows does not exist."""
+        n_weighted = int(np.count_nonzero(weights))
+        target = self._replace(weights=weights, n_weighted=n_weighted, total_weight=weights.sum())
+        if self.codes is None or self.classes is None or n_weighted in (0, len(weights)):
+            return target
+        present = np.bincount(self.codes, weights, len(self.classes)) > 0
+        new_codes = np.maximum(np.cumsum(present) - 1, 0).astype(np.uint16)
+        classes = tuple(label for label, kept in zip(self.classes, present, strict=True) if kept)
+        return target._replace(outcome=Outcome(classes), values=new_codes.take(self.codes))
+
+    def fit_columns(self, inputs: Any, methods: list[str], work: Any) -> list[Any]:
+        fit = kernels.fit_amount_columns if self.outcome.continuous else kernels.fit_columns
+        return fit(inputs, methods, self._for_kernel(), work)
+
+    def summarize(self, inputs: Any, max_cells: int, work: Any) -> list[Summary | Moments]:
+        if self.outcome.continuous:
+            found = kernels.summarize_amounts(inputs, self._for_kernel(), max_cells, work)
+            return [Moments.from_kernel(fields) for fields in found]
+        found = kernels.summarize(inputs, self._for_kernel(), max_cells, work)
+        return [Summary.from_kernel(fields, self.outcome.width) for fields in found]
+
+    def tally(self, codes: NDArray[Any], n_codes: int) -> Floats:
+        """A row of stats for each code."""
+        tally = kernels.tally_amounts if self.outcome.continuous else kernels.tally_codes
+        narrow = np.ascontiguousarray(codes, dtype=np.uint32)
+        return tally(narrow, n_codes, self._for_kernel(), effort(1, 0)).reshape(n_codes, -1)
+
+    def _for_kernel(self) -> Any:
+        if self.outcome.continuous:
+            return self.values, self.weights
+        return self.values, self.outcome.width, self.weights
 
 
-def read_target(y: Any, sample_weight: Any, n_rows: int, *, needs_labels: bool) -> Target:
+def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Target:
     if n_rows > _MAX_ROWS:
         raise ValueError(
             f"X has {n_rows:,} rows, above the limit of {_MAX_ROWS:,} for one call. "
             "Pass it in parts to partial_fit."
         )
-    labels = None
-    if y is not None and needs_labels:
-        labels = read_labels(y, n_rows)
-    elif y is not None:
-        labels = _labels_if_classes(y, n_rows)
-    weights = read_weights(sample_weight, n_rows)
-    n_weighted = n_rows if weights is None else int(np.count_nonzero(weights))
-    if labels is not None and 0 < n_weighted < n_rows:
-        labels = _without_weightless_classes(labels, weights)
-    codes, classes = (None, None) if labels is None else labels
-    return Target(codes, classes, weights, n_weighted, n_rows if weights is None else weights.sum())
-
-
-def _labels_if_classes(y: Any, n_rows: int) -> Labels | None:
+    target = Target(Outcome(), None, None, n_rows, n_rows)
     try:
-        return read_labels(y, n_rows, MAX_OPTIONAL_CLASSES)
+        found = None if y is None else _labels_or_amounts(y, n_rows, reading)
     except NotClassesError:
-        return None
+        if reading.required:
+            raise
+        found = None
+    if isinstance(found, Labels):
+        target = target._replace(outcome=Outcome(found.classes), values=found.codes)
+    elif found is not None:
+        target = target._replace(outcome=Outcome(continuous=True), values=found)
+    weights = read_weights(sample_weight, n_rows)
+    return target if weights is None else target.weighted(weights)
 
 
-def _without_weightless_classes(labels: Labels, weights: Floats | None) -> Labels:
-    """A weight of 0 equals dropping the row, so a class of such rows does not exist."""
-    present = np.bincount(labels.codes, weights, len(labels.classes)) > 0
-    new_codes = np.maximum(np.cumsum(present) - 1, 0).astype(np.uint16)
-    classes = tuple(label for label, kept in zip(labels.classes, present, strict=True) if kept)
-    return Labels(new_codes.take(labels.codes), classes)
+def _labels_or_amounts(y: Any, n_rows: int, reading: Reading) -> Labels | Floats:
+    if reading.kind == "continuous":
+        return _read_amounts(y, n_rows)
+    try:
+        limit = {} if reading.required else {"max_classes": MAX_OPTIONAL_CLASSES}
+        return read_labels(y, n_rows, fractions=reading.declared, **limit)
+    except NotClassesError as refusal:
+        if reading.kind == "classes" or not refusal.looks_continuous:
+            raise
+        try:
+            amounts = _read_amounts(y, n_rows)
+        except NotClassesError:
+            raise
+        except (TypeError, ValueError):
+            raise refusal from None
+        if not (amounts[:100] % 1).any() and not (amounts % 1).any():
+            raise
+        return amounts
+
+
+def _read_amounts(y: Any, n_rows: int) -> Floats:
+    vector = as_vector(y, n_rows)
+    what = "the continuous target y"
+    column = (
+        read_series(vector, what) if isinstance(vector, nw.Series) else read_array(vector, what)
+    )
+    amounts = np.ascontiguousarray(column, dtype=np.float64)
+    if not (usable := np.abs(amounts) <= _MAX_WEIGHT).all():
+        row = int(usable.argmin())
+        raise NotClassesError(
+            f"y is {amounts[row]} in row {row}, but a continuous target may not be missing, or "
+            f"beyond ±{_MAX_WEIGHT}. Drop those rows, or fill them."
+        )
+    return amounts
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:

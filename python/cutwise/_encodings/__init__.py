@@ -3,8 +3,8 @@
 from cutwise._encodings.base import Encoding
 from cutwise._encodings.indicators import DenseIndicators, Indicators
 from cutwise._encodings.labels import Labels
-from cutwise._encodings.lookups import Evidence, Ordinal
+from cutwise._encodings.lookups import Evidence, Means, Ordinal
 from cutwise._encodings.memberships import Memberships, Mu
 
-_ALL = (Ordinal, Labels, Indicators, DenseIndicators, Evidence, Memberships, Mu)
+_ALL = (Ordinal, Labels, Indicators, DenseIndicators, Evidence, Means, Memberships, Mu)
 ENCODINGS: dict[str, type[Encoding]] = {encoding.name: encoding for encoding in _ALL}

@@ -3,25 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._data.target import Outcome
 from cutwise._encodings.engine import Expr
 from cutwise._encodings.formulas import Formulas
-from cutwise._partition.partition import Partition
+from cutwise._partition.bins import Bins
 from cutwise._partition.sets import SET_KINDS
-from cutwise._types import Codes, Column, Effort, Floats
+from cutwise._types import Codes, Effort
 
 
 class Coded(NamedTuple):
     """Some columns on their way to one encoding."""
 
-    partitions: Sequence[Partition]
+    partitions: Sequence[Bins]
     # What the encoding's `prepare` gave for each.
     prepared: Sequence[Any]
-    columns: Sequence[Column]
+    columns: Sequence[Any]
     codes: Codes
     effort: Effort
 
@@ -35,27 +36,33 @@ class Encoding(ABC):
     name: ClassVar[str]
     # The kinds of fuzzy sets that it takes, where None stands for crisp bins.
     sets: ClassVar[tuple[str | None, ...]] = (None, *SET_KINDS)
-    # Whether the fit must have two classes.
-    needs_events: ClassVar[bool] = False
+    # What it reads of the target: the event among two classes, or any mean.
+    needs: ClassVar[Literal["events", "means"] | None] = None
     # Whether each bin has an output column.
     is_wide: ClassVar[bool] = False
     # Whether a dataframe holds the output as ordered categories.
     is_categorical: ClassVar[bool] = False
 
-    def shown_codes(self, partition: Partition) -> list[int]:
+    def shown_codes(self, partition: Bins) -> list[int]:
         """The codes that have an output column or, for labels, a category."""
         n_bins = partition.n_bins
         shows_missing = self.missing == "bin" and (partition.has_missing or not self.is_wide)
-        return [*range(n_bins + shows_missing), *range(n_bins + 1, partition._n_codes)]
+        # New levels are rows of zeros, like missing values that training lacked.
+        shows_unseen = getattr(partition, "unseen", None) == "bin" and not self.is_wide
+        end = n_bins + 1 + len(partition.special) + shows_unseen
+        return [*range(n_bins + shows_missing), *range(n_bins + 1, end)]
 
-    def position_of_code(self, partition: Partition) -> NDArray[np.intp]:
+    def check_outcome(self, outcome: Outcome) -> None:  # noqa: B027
+        """Refuses a target that this encoding could not use."""
+
+    def position_of_code(self, partition: Bins) -> NDArray[np.intp]:
         """Each code's position among the shown codes, or -1."""
         shown = self.shown_codes(partition)
         positions = np.full(partition._n_codes, -1)
         positions[shown] = np.arange(len(shown))
         return positions
 
-    def column_names(self, name: str, partition: Partition) -> list[str]:
+    def column_names(self, name: str, partition: Bins) -> list[str]:
         if not self.is_wide:
             return [name]
         suffixes = partition._suffixes
@@ -66,7 +73,7 @@ class Encoding(ABC):
         return None
 
     @abstractmethod
-    def prepare(self, name: str, partition: Partition) -> Any:
+    def prepare(self, name: str, partition: Bins) -> Any:
         """What `encode` needs for every call. Refuses a partition that an edit left unfit."""
 
     @abstractmethod
@@ -78,7 +85,7 @@ class Encoding(ABC):
         return self.encode(coded)
 
     @abstractmethod
-    def decode(self, name: str, partition: Partition, block: Any) -> Floats:
+    def decode(self, name: str, partition: Bins, block: Any) -> NDArray[Any]:
         """A value that stands for each row of one column's output."""
 
     @abstractmethod

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from cutwise._data.columns import read_array
 from cutwise._encodings.base import Coded, Encoding
 from cutwise._encodings.engine import Expr
 from cutwise._encodings.formulas import Choice, Formulas
-from cutwise._partition.partition import Partition
+from cutwise._partition.bins import Bins
 from cutwise._sklearn import csr_type
 from cutwise._types import Codes, Column, Effort, Floats
 
@@ -22,7 +23,7 @@ class Wide(Encoding):
     is_wide = True
 
     def fill_bins(
-        self, partition: Partition, column: Column, codes: Codes, out: Floats, effort: Effort
+        self, partition: Bins, column: Column, codes: Codes, out: Floats, effort: Effort
     ) -> None:
         """Fills the bins' columns, which hold zeros. Rows outside the bins may get anything."""
         rows = np.flatnonzero(codes < partition.n_bins)
@@ -32,10 +33,10 @@ class Wide(Encoding):
         zero, one = formulas.engine.number(0.0), formulas.engine.number(1.0)
         return [formulas.in_bin(code, one, zero) for code in range(formulas.partition.n_bins)]
 
-    def centers(self, partition: Partition) -> Floats:
+    def centers(self, partition: Bins) -> Floats:
         return partition._representatives[: partition.n_bins]
 
-    def prepare(self, name: str, partition: Partition) -> Any:
+    def prepare(self, name: str, partition: Bins) -> Any:
         return self.position_of_code(partition)
 
     def encode(self, coded: Coded) -> Any:
@@ -55,18 +56,26 @@ class Wide(Encoding):
             *coded[:3], coded.codes.T, blocks, strict=True
         ):
             self.fill_bins(partition, column, codes, block[:, : partition.n_bins], coded.effort)
-            if len(rows := np.flatnonzero(codes >= partition.n_bins)):
+            is_aside = codes >= partition.n_bins
+            if partition.merges_missing and partition.sets is not None:
+                is_aside |= np.isnan(column)
+            if len(rows := np.flatnonzero(is_aside)):
                 targets = positions[codes[rows]]
                 block[rows] = 0.0
                 block[rows[targets >= 0], targets[targets >= 0]] = 1.0
                 if self.missing == "propagate":
-                    block[rows[targets < 0]] = np.nan
+                    block[codes == partition.n_bins] = np.nan
         return out
 
-    def decode(self, name: str, partition: Partition, block: Any) -> Floats:
+    def decode(self, name: str, partition: Bins, block: Any) -> NDArray[Any]:
         n_bins = partition.n_bins
         if not sparse.issparse(block):
             block = np.column_stack([read_array(column, f"column {name!r}") for column in block.T])
+        if partition._kind != "number":
+            # Levels and times cannot be averaged, so the strongest bin stands for the row.
+            dense = np.nan_to_num(block.toarray() if sparse.issparse(block) else block)
+            codes = np.array(self.shown_codes(partition))[dense.argmax(axis=1)]
+            return partition._representatives[np.where(dense.any(axis=1), codes, n_bins)]
         # A row of zeros stands for a missing value, and 0/0 makes it NaN.
         with np.errstate(invalid="ignore", divide="ignore"):
             totals = block[:, :n_bins].sum(axis=1, dtype=float)
@@ -115,5 +124,6 @@ class Indicators(DenseIndicators):
         if self.missing == "propagate" and not shown.all():
             places = np.repeat(np.arange(len(widths)), widths), np.arange(shape[1])
             spread = sparse.csr_matrix((np.full(shape[1], np.nan), places))
-            out = out + sparse.csr_matrix(~shown, dtype=float) @ spread
+            is_missing = coded.codes == [partition.n_bins for partition in coded.partitions]
+            out = out + sparse.csr_matrix(is_missing, dtype=float) @ spread
         return csr_type()(out)

@@ -11,7 +11,7 @@ from cutwise._data.columns import is_null
 from cutwise._encodings.base import Coded
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.lookups import Lookup
-from cutwise._partition.partition import Partition
+from cutwise._partition.bins import Bins
 
 
 class Labels(Lookup):
@@ -20,10 +20,10 @@ class Labels(Lookup):
     null = None
     is_categorical = True
 
-    def values(self, name: str, partition: Partition) -> NDArray[np.object_]:
+    def values(self, name: str, partition: Bins) -> NDArray[np.object_]:
         return np.array(partition.labels, dtype=object)
 
-    def prepare(self, name: str, partition: Partition) -> Any:
+    def prepare(self, name: str, partition: Bins) -> Any:
         labels = super().prepare(name, partition)
         shown = tuple(labels[self.shown_codes(partition)])
         return labels, shown, self.position_of_code(partition).astype(np.int32)
@@ -37,7 +37,7 @@ class Labels(Lookup):
         pairs = zip(coded.prepared, coded.codes.T, strict=True)
         return [_categories(shown, places[codes], library) for (_, shown, places), codes in pairs]
 
-    def codes_from(self, name: str, partition: Partition, output: Any) -> NDArray[np.intp]:
+    def codes_from(self, name: str, partition: Bins, output: Any) -> NDArray[np.intp]:
         # Dataframe libraries give a null category as None or as NaN.
         given = [None if is_null(label) or label != label else label for label in output]
         codes = {label: code for code, label in enumerate(self._table(name, partition))}

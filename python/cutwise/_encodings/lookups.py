@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._data.columns import read_array
+from cutwise._data.target import Outcome
 from cutwise._encodings.base import Coded, Encoding
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import Formulas
-from cutwise._partition.partition import Partition
+from cutwise._partition.bins import Bins
 from cutwise._types import Floats
 
 
@@ -20,10 +21,10 @@ class Lookup(Encoding):
     null: ClassVar[Any] = np.nan
 
     @abstractmethod
-    def values(self, name: str, partition: Partition) -> NDArray[Any]:
+    def values(self, name: str, partition: Bins) -> NDArray[Any]:
         """A new array with what each code becomes."""
 
-    def prepare(self, name: str, partition: Partition) -> Any:
+    def prepare(self, name: str, partition: Bins) -> Any:
         return self._table(name, partition)
 
     def encode(self, coded: Coded) -> Any:
@@ -32,10 +33,10 @@ class Lookup(Encoding):
             values.take(codes, out=column, mode="clip")
         return out
 
-    def decode(self, name: str, partition: Partition, block: Any) -> Floats:
+    def decode(self, name: str, partition: Bins, block: Any) -> NDArray[Any]:
         return partition._representatives[self.codes_from(name, partition, block[:, 0])]
 
-    def codes_from(self, name: str, partition: Partition, output: Any) -> NDArray[np.intp]:
+    def codes_from(self, name: str, partition: Bins, output: Any) -> NDArray[np.intp]:
         values = self._table(name, partition)
         distinct, inverse = np.unique(read_array(output, f"column {name!r}"), return_inverse=True)
         order = np.argsort(values, kind="stable")
@@ -59,7 +60,7 @@ class Lookup(Encoding):
     def literal(self, engine: Engine, value: Any) -> Expr:
         return engine.number(value)
 
-    def _table(self, name: str, partition: Partition) -> NDArray[Any]:
+    def _table(self, name: str, partition: Bins) -> NDArray[Any]:
         values = self.values(name, partition)
         if self.missing == "propagate":
             values[partition.n_bins] = self.null
@@ -70,10 +71,10 @@ class Ordinal(Lookup):
     name = "ordinal"
     noun = "code"
 
-    def values(self, name: str, partition: Partition) -> Floats:
+    def values(self, name: str, partition: Bins) -> Floats:
         return np.arange(float(partition._n_codes))
 
-    def prepare(self, name: str, partition: Partition) -> Any:
+    def prepare(self, name: str, partition: Bins) -> Any:
         return super().prepare(name, partition) if self.missing == "propagate" else None
 
     def encode(self, coded: Coded) -> Any:
@@ -86,16 +87,42 @@ class Ordinal(Lookup):
         return engine.constant(None if np.isnan(value) else int(value))
 
 
-class Evidence(Lookup):
-    name = "woe"
-    noun = "weight of evidence"
+class FromCounts(Lookup):
     sets = (None,)
-    needs_events = True
 
-    def values(self, name: str, partition: Partition) -> Floats:
+    def _table(self, name: str, partition: Bins) -> NDArray[Any]:
         if partition.counts is None:
             raise ValueError(
-                f"column {name!r} has no counts for its {self.noun}, because its cuts were "
+                f"column {name!r} has no counts for its {self.noun}, because its bins were "
                 "edited without data. Pass X and y to the edit, or call recount(X, y)."
             )
+        return super()._table(name, partition)
+
+
+class Evidence(FromCounts):
+    name = "woe"
+    noun = "weight of evidence"
+    needs = "events"
+
+    def check_outcome(self, outcome: Outcome) -> None:
+        if (n_classes := len(outcome.classes or ())) != 2:
+            raise ValueError(f'encode="woe" needs two classes, but y has {n_classes}')
+
+    def values(self, name: str, partition: Bins) -> Floats:
         return partition.woe
+
+
+class Means(FromCounts):
+    name = "mean"
+    noun = "mean"
+    needs = "means"
+
+    def check_outcome(self, outcome: Outcome) -> None:
+        classes = outcome.classes or [0]
+        if isinstance(classes[0], str) and len(classes) != 2:
+            raise ValueError(
+                f'encode="mean" needs numbers or two classes, but y has {len(classes)} of text'
+            )
+
+    def values(self, name: str, partition: Bins) -> Floats:
+        return partition.means

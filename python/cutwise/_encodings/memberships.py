@@ -9,6 +9,7 @@ from cutwise._encodings.formulas import Choice, Formulas
 from cutwise._encodings.indicators import Wide
 from cutwise._encodings.set_formulas import degrees
 from cutwise._kernels import kernels
+from cutwise._partition.bins import Bins
 from cutwise._partition.partition import Partition
 from cutwise._partition.sets import SET_KINDS, CauchySets, RampSets, Sets, sets_to_dict
 from cutwise._types import Codes, Column, Effort, Floats
@@ -24,8 +25,9 @@ class Memberships(Wide):
     sets: ClassVar[tuple[str | None, ...]] = (*SET_KINDS,)
     normalized: ClassVar[bool] = True
 
-    def prepare(self, name: str, partition: Partition) -> Any:
-        if partition.sets is None:
+    def prepare(self, name: str, partition: Bins) -> Any:
+        # Groups of levels have no degrees in between, and give indicators.
+        if partition.sets is None and isinstance(partition, Partition):
             raise ValueError(
                 f"column {name!r} has no fuzzy sets, because its cuts were edited. "
                 'Set encode="ordinal" or "label", or fit again.'
@@ -33,17 +35,20 @@ class Memberships(Wide):
         return super().prepare(name, partition)
 
     def fill_bins(
-        self, partition: Partition, column: Column, codes: Codes, out: Floats, effort: Effort
+        self, partition: Bins, column: Column, codes: Codes, out: Floats, effort: Effort
     ) -> None:
-        assert partition.sets is not None
-        set_degrees(partition.sets, column, out, self.normalized, effort)
+        if isinstance(partition, Partition) and partition.sets is not None:
+            set_degrees(partition.sets, partition._measured(column), out, self.normalized, effort)
+        else:
+            super().fill_bins(partition, column, codes, out, effort)
 
     def bin_expressions(self, formulas: Formulas) -> list[Choice]:
-        assert formulas.partition.sets is not None
+        if formulas.partition.sets is None:
+            return super().bin_expressions(formulas)
         own = formulas.x, formulas.name, formulas.partition.sets, not self.normalized
         return [([], degree) for degree in degrees(formulas.engine, *own)]
 
-    def centers(self, partition: Partition) -> Floats:
+    def centers(self, partition: Bins) -> Floats:
         if partition.sets is None or isinstance(partition.sets, RampSets):
             return super().centers(partition)
         return np.array(partition.sets.centers)

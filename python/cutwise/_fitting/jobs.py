@@ -1,71 +1,75 @@
-"""What the kernels run on each column once the classes are known, and what their answer means."""
+"""What the kernels run on each column once the target is known, and what their answer means."""
 
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from cutwise._data.labels import event_position
-from cutwise._data.target import MAX_OPTIONAL_CLASSES
-from cutwise._fitting.plan import Fitted, Plan, Recipe
+from cutwise._data.moments import Moments
+from cutwise._data.summary import Summary
+from cutwise._data.target import MAX_OPTIONAL_CLASSES, Outcome
+from cutwise._fitting.plan import Plan, Recipe
+from cutwise._kernels import effort, kernels
 from cutwise._messages import warn
+from cutwise._partition.bins import pool, stats_fields
 from cutwise._partition.partition import Partition
 from cutwise._partition.sets import sets_from_dict
-from cutwise._types import Floats, Label
+from cutwise._types import Floats, Spec
 
-if TYPE_CHECKING:
-    from cutwise._core import Fit
+MAX_COUNTS = 50_000_000
 
-_MAX_COUNTS = 50_000_000
+# What a kernel found for one column: see `cutwise._core.Fit`.
+Fit = Mapping[str, Any]
 
 
 class Job(NamedTuple):
     names: list[str]
     recipe: Recipe
-    # The spec as JSON.
-    method: str
-    classes: tuple[Label, ...] | None
+    outcome: Outcome
     event: int | None
 
+    @property
+    def shared_fields(self) -> dict[str, Any]:
+        """What the bins of any kind record of the target."""
+        classes, continuous = self.outcome
+        return {"classes": classes, "event": self.event, "continuous": continuous}
 
-def settle(
-    plan: Plan, classes: tuple[Label, ...] | None, *, more_may_follow: bool = False
-) -> list[Job]:
+
+def settle(plan: Plan, outcome: Outcome, *, more_may_follow: bool = False) -> list[Job]:
     # A file may be sorted by class, so the event may be yet to come.
-    is_early = more_may_follow and len(classes or ()) == 1
-    jobs = [_job(*group, classes, is_early) for group in plan.groups]
+    is_early = more_may_follow and len(outcome.classes or ()) == 1
+    jobs = [_job(*group, outcome, is_early) for group in plan.groups]
     n_codes = sum(len(job.names) * _codes_asked(job.recipe) for job in jobs)
-    n_classes = max(len(job.classes or [None]) for job in jobs)
-    if n_codes * n_classes > _MAX_COUNTS:
+    n_classes = max(len(job.outcome.classes or [None]) for job in jobs)
+    if n_codes * n_classes > MAX_COUNTS:
         raise ValueError(
             f"{n_codes:,} bins in all, by {n_classes:,} classes, are above the limit of "
-            f"{_MAX_COUNTS:,} counts. Use fewer bins, special values, columns or classes."
+            f"{MAX_COUNTS:,} counts. Use fewer bins, special values, columns or classes."
         )
     return jobs
 
 
-def _job(
-    names: list[str], recipe: Recipe, classes: tuple[Label, ...] | None, is_early: bool
-) -> Job:
-    n_classes, encoding = len(classes or ()), recipe.setup.encoding
-    if not recipe.needs_labels and n_classes > MAX_OPTIONAL_CLASSES:
-        classes = None
+def _job(names: list[str], recipe: Recipe, outcome: Outcome, is_early: bool) -> Job:
+    classes, encoding = outcome.classes, recipe.setup.encoding
+    n_classes = len(classes or ())
+    if not recipe.needs_target and n_classes > MAX_OPTIONAL_CLASSES:
+        classes, outcome = None, Outcome()
     event = None if is_early else event_position(classes, recipe.setup.pos_label)
-    if encoding.needs_events and event is None and not is_early:
-        raise ValueError(f'encode="{encoding.name}" needs two classes, but y has {n_classes}')
-    spec = recipe.spec
+    if not is_early:
+        encoding.check_outcome(outcome)
     if "event" in recipe.crisp_spec:
         if n_classes > 2:
             raise ValueError(
                 f"Only binary classification is supported: a trend in the event rate needs two "
-                f"classes, but y has {n_classes}. Pass y == event, or use another method."
+                f"classes, but y has {n_classes}. Pass y == event, use another method or, if y "
+                'holds amounts, set target_type="continuous".'
             )
-        crisp = recipe.crisp_spec | {"event": event or 0}
-        spec = spec | {"crisp": crisp} if "crisp" in spec else crisp
-    return Job(names, recipe, json.dumps(spec), classes, event)
+        recipe = recipe.with_crisp_spec(recipe.crisp_spec | {"event": event or 0})
+    return Job(names, recipe, outcome, event)
 
 
 def _codes_asked(recipe: Recipe) -> int:
@@ -73,53 +77,72 @@ def _codes_asked(recipe: Recipe) -> int:
     return spec.get("n_bins", len(spec.get("cuts", ())) + 1) + 1 + len(recipe.special)
 
 
-def collect(jobs: Sequence[Job], fits: Mapping[str, "Fit"], float32: set[str]) -> Fitted:
-    partitions: dict[str, Partition] = {}
+def fit_summary(summary: Summary | Moments, spec: Spec, float32: bool = False) -> Fit:
+    method, work = json.dumps(spec), effort(1, 0)
+    if isinstance(summary, Moments):
+        return kernels.fit_amount_summary(summary, float32, method, work)
+    return kernels.fit_summary(summary, float32, method, work)
+
+
+def iterations(jobs: Sequence[Job], fits: Mapping[str, Fit]) -> int:
+    """The most that any column took. Warns of columns that did not settle."""
     unsettled = defaultdict(list)
     for job in jobs:
-        by_size = defaultdict(list)
-        for name in job.names:
-            by_size[len(fits[name]["cuts"])].append(name)
-            if not fits[name]["converged"]:
-                unsettled[job.recipe.title].append(repr(name))
-        for names in by_size.values():
-            made = _partitions(job, [fits[name] for name in names], names, float32)
-            partitions.update(zip(names, made, strict=True))
+        unsettled[job.recipe.title] += [n for n in job.names if not fits[n]["converged"]]
     for title, names in unsettled.items():
-        message = f"{title} reached max_iter on {', '.join(names)}. Raise max_iter or tol."
-        warn(message, ConvergenceWarning)
-    return Fitted(partitions, max(fit["n_iter"] for fit in fits.values()))
+        if names:
+            listed = ", ".join(map(repr, names))
+            warn(
+                f"{title} reached max_iter on {listed}. Raise max_iter or tol.", ConvergenceWarning
+            )
+    return max((fit["n_iter"] for fit in fits.values()), default=0)
 
 
-def _partitions(
-    job: Job, fits: Sequence["Fit"], names: Sequence[str], float32: set[str]
-) -> list[Partition]:
+def partitions_of(job: Job, fits: Mapping[str, Fit], float32: set[str]) -> dict[str, Partition]:
     """Fits with as many cuts share their arithmetic, which a wide table would else be made of."""
-
-    def stacked(key: Any, *shape: int) -> Floats:
-        return np.array([fit[key] for fit in fits]).reshape(len(fits), *shape)  # type: ignore[literal-required]
-
-    n_bins, n_classes = len(fits[0]["cuts"]) + 1, len(job.classes or [None])
-    cuts, aside = stacked("cuts", n_bins - 1), stacked("aside", -1, n_classes)
-    counts = np.concatenate([stacked("counts", n_bins, n_classes), aside[:, 2:]], axis=1)
-    counts[:, 0] += aside[:, 0]
-    counts[:, n_bins - 1] += aside[:, 1]
-    cuts.flags.writeable = counts.flags.writeable = False
-    has_missing: Any = aside[:, 2].any(axis=1).tolist()
-    return [
-        Partition._trusted(
-            {
-                "cuts": cuts[at],
-                "closed": fit["closed"],
-                "sets": fit["sets"] and sets_from_dict(json.loads(fit["sets"])),
-                "special": job.recipe.special,
-                "float32": names[at] in float32,
-                "value_range": fit["value_range"],
-                "classes": job.classes,
-                "event": job.event,
-                "counts": counts[at],
-                "has_missing": has_missing[at],
-            }
+    by_size, partitions = defaultdict(list), {}
+    for name in job.names:
+        by_size[len(fits[name]["cuts"])].append(name)
+    shared = job.shared_fields | {"special": job.recipe.special}
+    for names in by_size.values():
+        own = [fits[name] for name in names]
+        cuts, stats = _stacked(own, "cuts"), _stats(own, job.outcome)
+        fields: Any = stats_fields(stats.reshape(-1, job.outcome.width), job.outcome.continuous)
+        counts, moments = (
+            None if rows is None else rows.reshape(*stats.shape[:2], -1) for rows in fields.values()
         )
-        for at, fit in enumerate(fits)
-    ]
+        for array in filter(np.ndim, (cuts, counts, moments)):
+            array.flags.writeable = False  # type: ignore[union-attr]
+        has_missing = counts[:, cuts.shape[1] + 1].any(axis=1).tolist()  # type: ignore[index]
+        for at, (name, fit) in enumerate(zip(names, own, strict=True)):
+            partitions[name] = Partition._trusted(
+                {
+                    **shared,
+                    "cuts": cuts[at],
+                    "closed": fit["closed"],
+                    "sets": fit["sets"] and sets_from_dict(json.loads(fit["sets"])),
+                    "float32": name in float32,
+                    "value_range": fit["value_range"],
+                    "counts": counts[at],  # type: ignore[index]
+                    "moments": None if moments is None else moments[at],
+                    "has_missing": has_missing[at],
+                }
+            )
+    return partitions
+
+
+def _stacked(fits: Sequence[Fit], key: str) -> Floats:
+    return np.array([fit[key] for fit in fits])
+
+
+def _stats(fits: Sequence[Fit], outcome: Outcome) -> Floats:
+    """By fit, a row for each code. The kernels set -inf and inf aside, before the missing rows."""
+    bins, aside = (
+        _stacked(fits, k).reshape(len(fits), -1, outcome.width) for k in ("counts", "aside")
+    )
+    stats = np.concatenate([bins, aside[:, 2:]], axis=1)
+    for code, infinite in ((0, aside[:, 0]), (bins.shape[1] - 1, aside[:, 1])):
+        if infinite.any():
+            both, owners = np.concatenate([stats[:, code], infinite]), [*range(len(fits))] * 2
+            stats[:, code] = pool(both, owners, len(fits), outcome.continuous)
+    return stats

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from cutwise._fitting.tally import UNLIMITED_CELLS, Survey, Tally, Zone
+from cutwise._partition.bins import Bins, stats_fields
 from cutwise._partition.partition import Partition
 
 MAX_COARSENESS = 0.001
@@ -25,8 +27,8 @@ def with_fine_cells(tally: Tally, read: Read, survey: Survey) -> Tally:
 
 
 def with_exact_counts(
-    partitions: Mapping[str, Partition], read: Read, survey: Survey, tally: Tally
-) -> dict[str, Partition]:
+    partitions: Mapping[str, Bins], read: Read, survey: Survey, tally: Tally
+) -> dict[str, Bins]:
     """A cut that is given or computed, and not chosen among the gaps, may lie inside a cell."""
     inexact = {name: p for name, p in partitions.items() if _cuts_a_cell(p, tally, name)}
     exact = dict(partitions)
@@ -34,18 +36,17 @@ def with_exact_counts(
         return exact
     counting = survey._replace(partitions=inexact, max_cells=UNLIMITED_CELLS)
     for name, column in _read_again(read, counting, tally).columns.items():
-        partition, (codes,) = partitions[name], column.summaries
-        if partition.classes is None:
-            codes = codes.without_classes()
-        counts = np.zeros((partition._n_codes, codes.aside.shape[1]))
-        counts[np.repeat(codes.lows.astype(int), np.diff(codes.starts)), codes.classes] = (
-            codes.weights
-        )
-        exact[name] = replace(partition, counts=counts)
+        partition = partitions[name]
+        (codes,) = column.recoded(tally.outcome, partition._outcome).summaries
+        stats = np.zeros((partition._n_codes, partition._outcome.width))
+        stats[codes.lows.astype(int)] = codes.stats
+        exact[name] = replace(partition, **stats_fields(stats, partition.continuous))  # type: ignore[arg-type]
     return exact
 
 
-def _cuts_a_cell(partition: Partition, tally: Tally, name: str) -> bool:
+def _cuts_a_cell(partition: Bins, tally: Tally, name: str) -> bool:
+    if not isinstance(partition, Partition):
+        return False
     (summary,), thresholds = tally.columns[name].summaries, partition._thresholds
     begun, ended = summary.lows.searchsorted(thresholds), summary.highs.searchsorted(thresholds)
     return bool((begun > ended).any())
@@ -53,7 +54,7 @@ def _cuts_a_cell(partition: Partition, tally: Tally, name: str) -> bool:
 
 def _read_again(read: Read, survey: Survey, first: Tally) -> Tally:
     tally = read(survey)
-    if tally is None or (tally.n_weighted, tally.classes) != (first.n_weighted, first.classes):
+    if tally is None or (tally.n_weighted, tally.outcome) != (first.n_weighted, first.outcome):
         raise _changed()
     return tally
 
@@ -74,9 +75,10 @@ def _heavy_cells(tally: Tally, max_cells: int) -> dict[str, dict[int, Zone]]:
 def _split_cells(tally: Tally, heavy: dict[str, dict[int, Zone]], finer: Tally) -> Tally:
     columns = dict(tally.columns)
     for name, zones in heavy.items():
-        (summary,), cells = columns[name].summaries, list(zones)
+        summary: Any = columns[name].summaries[0]
+        cells = list(zones)
         pieces = finer.columns[name].summaries
-        weights = [piece.weights.sum() for piece in pieces]
+        weights = [piece.cell_weights.sum() for piece in pieces]
         if not np.allclose(weights, summary.cell_weights[cells], rtol=1e-6, atol=0):
             raise _changed()
         columns[name] = columns[name]._replace(summaries=(summary.with_cells_split(cells, pieces),))

@@ -1,15 +1,22 @@
 """What bins each column, as plain data that knows no estimator."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 from cutwise._binning.binning import Setup
+from cutwise._data.labels import FOR_AMOUNTS
 from cutwise._data.schema import Schema
+from cutwise._data.target import Outcome, Reading
 from cutwise._messages import warn
-from cutwise._partition.partition import Partition
-from cutwise._types import Spec
+from cutwise._partition.bins import Bins
+from cutwise._types import Kind, Spec, TargetType
 
 HALF_COUNT_HARM = "the 0.5 that weight of evidence takes for a count of 0 is too large"
+# More whole numbers than this are likelier to be amounts than classes.
+_MAX_LIKELY_CLASSES = 30
+
+Takes = Literal["classes", "continuous", "either"]
 
 
 class Harm(NamedTuple):
@@ -26,18 +33,28 @@ class Recipe(NamedTuple):
     title: str
     setup: Setup
     spec: Spec
-    special: tuple[float, ...]
+    kind: Kind
+    special: tuple[Any, ...]
     supervised: bool
+    # The targets that the method and the encoding can work with, and what the user called it.
+    takes: Takes
+    target_type: TargetType
     harm: Harm | None
+    min_level_size: float = 10
+    # The `fit` of a user's subclass, from a table of its columns, y and weights to their bins.
+    own_fit: Callable[[Any, Any, Any], list[Bins]] | None = None
 
     @property
-    def needs_labels(self) -> bool:
-        return self.supervised or self.setup.encoding.needs_events
+    def needs_target(self) -> bool:
+        return self.supervised or self.setup.encoding.needs is not None
 
     @property
     def crisp_spec(self) -> Spec:
         """The spec of the method that finds the cuts."""
         return self.spec.get("crisp", self.spec)
+
+    def with_crisp_spec(self, crisp: Spec) -> "Recipe":
+        return self._replace(spec=self.spec | {"crisp": crisp} if "crisp" in self.spec else crisp)
 
 
 class Group(NamedTuple):
@@ -51,43 +68,85 @@ class Plan(NamedTuple):
     schema: Schema
     groups: list[Group]
     n_jobs: int | None
+    # The groups that take their place if the target turns out continuous.
+    for_amounts: list[Group] | None = None
 
     @property
-    def needs_labels(self) -> bool:
-        return any(recipe.needs_labels for _, recipe in self.groups)
+    def kinds(self) -> dict[str, Kind]:
+        """How each binned column is read, group by group."""
+        return {name: recipe.kind for names, recipe in self.groups for name in names}
 
-    @property
-    def names(self) -> list[str]:
-        """The binned columns, group by group."""
-        return [name for names, _ in self.groups for name in names]
+    def given(self, outcome: Outcome) -> "Plan":
+        """The plan for the target as it turned out."""
+        groups = self.for_amounts if outcome.continuous and self.for_amounts else self.groups
+        return Plan(self.schema, groups, self.n_jobs)
 
-    def check_target(self) -> None:
-        for _, recipe in self.groups:
-            encoding = recipe.setup.encoding
-            if recipe.needs_labels and not self.schema.has_target:
-                who = recipe.title if recipe.supervised else f'encode="{encoding.name}"'
-                raise ValueError(
-                    f"{who} requires y to be passed, but the target y is None. "
-                    "Call fit(X, y) with a class label per row."
-                )
+    def reading(self) -> Reading:
+        """Refuses a plan whose methods cannot agree on the target, or lack one."""
+        recipes = [recipe for _, recipe in self.groups]
+        needing = [recipe for recipe in recipes if recipe.needs_target]
+        if needing and not self.schema.has_target:
+            wanted = "an amount" if needing[0].takes == "continuous" else "a class label"
+            raise ValueError(
+                f"{_who(needing[0])} requires y to be passed, but the target y is None. "
+                f"Call fit(X, y) with {wanted} per row."
+            )
+        declared = {recipe.target_type for recipe in recipes} - {"auto"}
+        if len(declared) > 1:
+            raise ValueError('target_type is "classes" for one column and "continuous" for another')
+        wanted_by = {recipe.takes: _who(recipe) for recipe in recipes}
+        wanted_by |= {kind: f'target_type="{kind}"' for kind in declared if kind != "auto"}
+        if "classes" in wanted_by and "continuous" in wanted_by:
+            only_classes = [_who(recipe) for recipe in recipes if recipe.takes == "classes"]
+            raise ValueError(
+                f"{(only_classes or [wanted_by['classes']])[0]} needs class labels, but "
+                f"{wanted_by['continuous']} needs a continuous target. {FOR_AMOUNTS}"
+            )
+        if "continuous" in wanted_by:
+            return Reading("continuous", True, bool(declared))
+        # An unsupervised method has no use for amounts, unless missing values are to be merged.
+        has_use = needing or any(recipe.setup.encoding.missing == "merge" for recipe in recipes)
+        can_take = all(own.takes != "classes" for _, own in self.for_amounts or self.groups)
+        kind: Takes = "either" if has_use and can_take and not declared else "classes"
+        return Reading(kind, bool(needing), bool(declared))
 
-    def check_weights(self, total: float, n_weighted_rows: int) -> None:
-        if total >= n_weighted_rows / 10:
+    def check_outcome(self, outcome: Outcome, total_weight: float, n_weighted_rows: int) -> None:
+        """Warns of a target or weights that are probably not what they were taken for."""
+        classes, reading = outcome.classes or (), self.reading()
+        is_many = len(classes) > _MAX_LIKELY_CLASSES and not isinstance(classes[0], str)
+        if is_many and reading.required and not reading.declared:
+            warn(
+                f"y holds {len(classes):,} distinct whole numbers, which were taken as classes. If "
+                'they are amounts, set target_type="continuous"; otherwise target_type="classes".'
+            )
+        if total_weight >= n_weighted_rows / 10:
             return
         harms = {}
         for _, recipe in self.groups:
-            if recipe.harm and total <= recipe.harm.up_to:
-                harms[recipe.title] = recipe.harm.effect
-            elif recipe.setup.encoding.needs_events:
+            harm = recipe.harm
+            if harm and outcome.continuous and harm.effect == HALF_COUNT_HARM:
+                harm = None
+            if harm and total_weight <= harm.up_to:
+                harms[recipe.title] = harm.effect
+            elif recipe.setup.encoding.needs == "events":
                 harms[recipe.title] = HALF_COUNT_HARM
         for title, effect in harms.items():
             warn(
-                f"The weights of {n_weighted_rows:,} rows sum to {total:.4g}, which {title} reads "
-                f"as the sample size, so {effect}. "
+                f"The weights of {n_weighted_rows:,} rows sum to {total_weight:.4g}, which {title} "
+                f"reads as the sample size, so {effect}. "
                 "If they are not frequencies, scale them to a mean of 1."
             )
 
 
+def _who(recipe: Recipe) -> str:
+    encoding = recipe.setup.encoding
+    by_encoding = encoding.needs and not recipe.supervised
+    return f'encode="{encoding.name}"' if by_encoding else recipe.title
+
+
 class Fitted(NamedTuple):
-    partitions: dict[str, Partition]
-    n_iter: int
+    partitions: dict[str, Bins]
+    n_iter: int = 0
+
+    def joined(self, other: "Fitted") -> "Fitted":
+        return Fitted(self.partitions | other.partitions, max(self.n_iter, other.n_iter))

@@ -1,12 +1,16 @@
 """The fit on rows that are read in parts. A source of rows supplies only ``read``."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from cutwise._fitting.jobs import collect, settle
+from cutwise._fitting.grouping import fit_groups
+from cutwise._fitting.jobs import Fit, Job, fit_summary, iterations, partitions_of, settle
 from cutwise._fitting.passes import Read, with_exact_counts, with_fine_cells
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.tally import Survey, Tally
-from cutwise._kernels import effort, kernels
+from cutwise._fitting.times import fit_times
+from cutwise._messages import warn
+from cutwise._partition.bins import Bins
 
 
 def fit_source(plan: Plan, read: Read, max_cells: int, first: Tally | None = None) -> Fitted:
@@ -21,21 +25,35 @@ def fit_source(plan: Plan, read: Read, max_cells: int, first: Tally | None = Non
 
 
 def fit_tally(plan: Plan, tally: Tally, *, more_may_follow: bool = False) -> Fitted:
-    plan.check_weights(tally.total_weight, tally.n_weighted)
-    jobs = settle(plan, tally.classes, more_may_follow=more_may_follow)
-    fits, shares = {}, {}
-    for name, job in ((name, own) for own in jobs for name in own.names):
-        (summary,), float32, _ = tally.columns[name]
-        if job.classes != tally.classes:
-            summary = summary.without_classes()
-        shares[name] = summary.coarseness
+    plan = plan.given(tally.outcome)
+    plan.check_outcome(tally.outcome, tally.total_weight, tally.n_weighted)
+    for title in {recipe.title for _, recipe in plan.groups if recipe.own_fit}:
+        warn(f"A fit in parts cannot call the subclass's own fit, so {title} runs without it.")
+    return fit_jobs(settle(plan, tally.outcome, more_may_follow=more_may_follow), tally)
+
+
+def fit_jobs(jobs: Sequence[Job], tally: Tally) -> Fitted:
+    """Runs each method on summaries in place of rows."""
+    found: dict[str, Bins] = {}
+    fits: dict[str, Fit] = {}
+    for job, name in ((own, name) for own in jobs for name in own.names):
+        column, recipe = tally.columns[name].recoded(tally.outcome, job.outcome), job.recipe
+        (summary,) = column.summaries
         # Cells do not know how many values they hold, and balancing cells would mean nothing.
-        if shares[name] and job.recipe.crisp_spec.get("count") == "distinct":
+        if summary.coarseness and recipe.crisp_spec.get("count") == "distinct":
             raise ValueError(
                 f'count="distinct" needs every distinct value, but column {name!r} has more '
                 'than max_cells of them. Raise max_cells, or use count="rows".'
             )
-        fits[name] = kernels.fit_summary(summary, float32, job.method, effort(plan.n_jobs, 0))
-    fitted = collect(jobs, fits, {name for name, own in tally.columns.items() if own.float32})
-    coarse = {n: replace(fitted.partitions[n], coarseness=s) for n, s in shares.items() if s}
-    return fitted._replace(partitions=fitted.partitions | coarse)
+        if column.levels is not None:
+            found[name] = fit_groups(job, name, summary, column.levels, column.order)
+        elif recipe.kind == "time":
+            found[name], fits[name] = fit_times(job, name, summary, column.clock or "local")
+        else:
+            fits[name] = fit_summary(summary, recipe.spec, column.float32)
+            found |= partitions_of(
+                job._replace(names=[name]), fits, {name} if column.float32 else set()
+            )
+        if summary.coarseness:
+            found[name] = replace(found[name], coarseness=summary.coarseness)
+    return Fitted(found, iterations([job for job in jobs if job.recipe.kind != "category"], fits))

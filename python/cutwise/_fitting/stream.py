@@ -51,11 +51,11 @@ def _check_continues(earlier: Survey, survey: Survey) -> None:
     if late := [name for name in survey.tasks if name not in earlier.tasks]:
         raise ValueError(
             f"column {late[0]!r} would be binned now, but was not in the first part. Give "
-            "it a numeric type in every part, or list the columns to bin in columns."
+            "it its type in every part, or list the columns to bin in columns."
         )
-    if survey.tasks != earlier.tasks:
+    if survey.tasks != earlier.tasks or _is_amounts(survey) != _is_amounts(earlier):
         raise ValueError(
-            "the columns, special values, missing policy or need for labels differ from those "
+            "the columns, special values, missing policy or use of the target differ from those "
             "of the earlier parts. Set them back, or start again on a clone."
         )
 
@@ -64,3 +64,7 @@ def _heavy_columns(tally: Tally | None) -> dict[str, float]:
     columns = {} if tally is None else tally.columns
     shares = {name: column.summaries[0].coarseness for name, column in columns.items()}
     return {name: share for name, share in shares.items() if share > MAX_COARSENESS}
+
+
+def _is_amounts(survey: Survey) -> bool:
+    return survey.reading.kind == "continuous"

@@ -7,18 +7,32 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._data.columns import refuse_missing
-from cutwise._data.labels import MAX_CLASSES, NotClassesError, sort_classes
+from cutwise._data.kinds import refuse_missing
+from cutwise._data.labels import (
+    FOR_AMOUNTS,
+    MAX_CLASSES,
+    ContinuousError,
+    NotClassesError,
+    sort_classes,
+)
 from cutwise._data.schema import Schema
-from cutwise._data.summary import Summary
 from cutwise._data.table import Input, Table
-from cutwise._data.target import MAX_OPTIONAL_CLASSES, read_target
-from cutwise._fitting.plan import Plan
-from cutwise._kernels import effort, kernels
+from cutwise._data.target import MAX_OPTIONAL_CLASSES, Outcome, Reading, Target, read_target
+from cutwise._data.times import Times
+from cutwise._fitting.column_tally import (
+    AnySummary,
+    ColumnTally,
+    merge_summaries,
+    merged,
+    tally_levels,
+)
+from cutwise._fitting.plan import Plan, Recipe
+from cutwise._fitting.times import special_keys
+from cutwise._kernels import effort
+from cutwise._partition.bins import Bins
 from cutwise._partition.codes import codes_of
 from cutwise._partition.numbers import in_type_of
-from cutwise._partition.partition import Partition
-from cutwise._types import Column, Label
+from cutwise._types import Column, Kind, Label
 
 DEFAULT_MAX_CELLS = 65_536
 UNLIMITED_CELLS = 2**32
@@ -33,17 +47,15 @@ class Zone(NamedTuple):
 
 
 class ColumnTask(NamedTuple):
-    special: tuple[float, ...]
+    special: tuple[Any, ...]
     refuses_missing: bool
-    needs_labels: bool
+    needs_target: bool
+    kind: Kind = "number"
 
-
-class ColumnTally(NamedTuple):
-    # One summary for each zone of the survey.
-    summaries: tuple[Summary, ...]
-    float32: bool
-    # A part that holds only missing values often has another type, and must not decide.
-    has_values: bool
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        refuses_missing = recipe.setup.encoding.missing == "error"
+        return cls(recipe.special, refuses_missing, recipe.needs_target, recipe.kind)
 
 
 class Tally(NamedTuple):
@@ -54,6 +66,11 @@ class Tally(NamedTuple):
     # The number of rows whose weight is not zero, and their total weight.
     n_weighted: int
     total_weight: float
+    continuous: bool = False
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.classes, self.continuous)
 
 
 class Survey(NamedTuple):
@@ -68,84 +85,75 @@ class Survey(NamedTuple):
     # In a further pass, the columns to read and their zones.
     zones: dict[str, tuple[Zone, ...]] | None = None
     # In a pass that counts the bins, the columns to read. Their codes stand in for their values.
-    partitions: dict[str, Partition] | None = None
+    partitions: dict[str, Bins] | None = None
+    reading: Reading = Reading()
 
     @classmethod
     def of(cls, plan: Plan, max_cells: Any) -> Self:
-        plan.check_target()
-        tasks = {
-            name: ColumnTask(own.special, own.setup.encoding.missing == "error", own.needs_labels)
-            for names, own in plan.groups
-            for name in names
-        }
-        return cls(tasks, check.integer("max_cells", max_cells, 2, 10**8), plan.n_jobs)
+        tasks = {name: ColumnTask.of(recipe) for names, recipe in plan.groups for name in names}
+        max_cells = check.integer("max_cells", max_cells, 2, 10**8)
+        return cls(tasks, max_cells, plan.n_jobs, reading=plan.reading())
 
     @property
-    def names(self) -> list[str]:
-        return list(self.partitions or self.zones or self.tasks)
-
-    @property
-    def needs_labels(self) -> bool:
-        return any(task.needs_labels for task in self.tasks.values())
+    def kinds(self) -> dict[str, Kind]:
+        """The columns to read in this pass, and how."""
+        return {name: self.tasks[name].kind for name in self.partitions or self.zones or self.tasks}
 
     def tally_part(self, schema: Schema, given: Input, y: Any, sample_weight: Any) -> Tally | None:
-        return self.tally(schema.read(given, self.names), *schema.roles(given, y, sample_weight))
+        return self.tally(schema.read(given, self.kinds), *schema.roles(given, y, sample_weight))
 
     def tally(self, table: Table, y: Any, sample_weight: Any) -> Tally | None:
-        rows = read_target(y, sample_weight, table.n_rows, needs_labels=self.needs_labels)
-        if rows.n_weighted == 0:
-            return None
-        by_name = dict(zip(table.names, table.columns, strict=True))
-        n_classes, work = rows.for_kernel()[1], effort(self.n_jobs, table.size)
-        found = kernels.summarize(
-            [self._kernel_input(name, by_name[name]) for name in self.names],
-            rows.for_kernel(),
-            self.max_cells if self.zones is None else UNLIMITED_CELLS,
-            work,
-        )
-        columns = {}
-        for name, fields in zip(self.names, found, strict=True):
-            summary, column = Summary.from_kernel(fields, n_classes), by_name[name]
-            if self.tasks[name].refuses_missing and summary.aside[2].any():
-                refuse_missing(name, column)
+        target = read_target(y, sample_weight, table.n_rows, self.reading)
+        return self.tally_read(table, target) if target.n_weighted else None
+
+    def tally_read(self, table: Table, target: Target) -> Tally:
+        values, kinds = dict(zip(*table, strict=True)), self.kinds
+        columns = {
+            name: tally_levels(name, values[name], self.tasks[name].special, target)
+            for name, kind in kinds.items()
+            if kind == "category"
+        }
+        inputs = [self._kernel_input(name, values[name]) for name in kinds if name not in columns]
+        max_cells = self.max_cells if self.zones is None else UNLIMITED_CELLS
+        summaries = target.summarize(inputs, max_cells, effort(self.n_jobs, table.size))
+        for (name, column, _), summary in zip(inputs, summaries, strict=True):
             has_values = len(summary.lows) > 0 or not np.isnan(column).all()
-            columns[name] = ColumnTally(
-                self._by_zone(name, summary), column.itemsize == 4, has_values
-            )
-        return Tally(columns, rows.classes, rows.n_weighted, float(rows.total_weight))
+            own = column.itemsize == 4, has_values, getattr(values[name], "clock", None)
+            columns[name] = ColumnTally(self._by_zone(name, summary), *own)
+        for name, tallied in columns.items():
+            if self.tasks[name].refuses_missing and tallied.summaries[0].aside[2].any():
+                refuse_missing(name, values[name])
+        classes, continuous = target.outcome
+        return Tally(columns, classes, target.n_weighted, float(target.total_weight), continuous)
 
     def merge(self, *parts: Tally | None) -> Tally | None:
         """The tally of all these rows. It depends on neither their order nor their grouping."""
         tallies = [part for part in parts if part is not None]
         if len(tallies) < 2:
             return tallies[0] if tallies else None
-        classes = self._joint_classes(tallies)
-        columns = {}
-        for name in self.names:
-            own = [tally.columns[name] for tally in tallies]
-            aligned = [
-                _align_classes(column.summaries, tally.classes, classes)
-                for column, tally in zip(own, tallies, strict=True)
-            ]
-            zones = zip(self._zones_of(name), *aligned, strict=True)
-            deciding = [column for column in own if column.has_values] or own
-            columns[name] = ColumnTally(
-                tuple(_merge(summaries, zone.max_cells) for zone, *summaries in zones),
-                all(column.float32 for column in deciding),
-                deciding[0].has_values,
+        joint, columns = self._joint_outcome([tally.outcome for tally in tallies]), {}
+        for name in self.kinds:
+            own = [tally.columns[name].recoded(tally.outcome, joint) for tally in tallies]
+            sizes = (
+                [self.max_cells] if self.zones is None else [z.max_cells for z in self.zones[name]]
             )
+            columns[name] = merged(name, own, sizes)
         n_weighted = sum(tally.n_weighted for tally in tallies)
-        return Tally(columns, classes, n_weighted, sum(tally.total_weight for tally in tallies))
+        total_weight = sum(tally.total_weight for tally in tallies)
+        return Tally(columns, joint.classes, n_weighted, total_weight, joint.continuous)
 
-    def _kernel_input(self, name: str, column: Column) -> tuple[str, Column, Sequence[float]]:
+    def _kernel_input(
+        self, name: str, values: Column | Times
+    ) -> tuple[str, Column, Sequence[float]]:
+        special = self.tasks[name].special
         if self.partitions is not None:
-            return name, codes_of(self.partitions[name], column).astype(np.float64), []
-        return name, column, in_type_of(column, self.tasks[name].special)
+            return name, codes_of(self.partitions[name], values, name).astype(np.float64), []
+        if isinstance(values, Times):
+            has_times = not np.isnan(values.keys).all()
+            return name, values.keys, special_keys(special, values.clock if has_times else None)
+        return name, values, in_type_of(values, special)
 
-    def _zones_of(self, name: str) -> Sequence[Zone]:
-        return [Zone(-np.inf, np.inf, self.max_cells)] if self.zones is None else self.zones[name]
-
-    def _by_zone(self, name: str, summary: Summary) -> tuple[Summary, ...]:
+    def _by_zone(self, name: str, summary: AnySummary) -> tuple[AnySummary, ...]:
         if self.zones is None:
             return (summary,)
         zones = self.zones[name]
@@ -154,44 +162,30 @@ class Survey(NamedTuple):
         # The first pass has counted the rows that are set aside.
         summary = summary._replace(aside=np.zeros_like(summary.aside[:3]))
         return tuple(
-            _merge([summary.cells(first, end)], zone.max_cells)
+            merge_summaries([summary.cells(first, end)], zone.max_cells)
             for zone, first, end in zip(zones, firsts, ends, strict=True)
         )
 
-    def _joint_classes(self, tallies: Sequence[Tally]) -> tuple[Label, ...] | None:
-        """As in one fit, a method that needs no labels ignores a target that is not classes."""
-        if any(tally.classes is None for tally in tallies):
-            return None
+    def _joint_outcome(self, outcomes: Sequence[Outcome]) -> Outcome:
+        """As in one fit: whole numbers beside fractions are amounts, and a method that needs no
+        target ignores one that it cannot read."""
+        if Outcome() in outcomes:
+            return Outcome()
+        labels = [label for outcome in outcomes for label in outcome.classes or ()]
+        is_continuous = any(outcome.continuous for outcome in outcomes)
         try:
-            classes = sort_classes([label for tally in tallies for label in tally.classes or ()])
+            classes = sort_classes([*labels, *[0.5] * is_continuous])
         except NotClassesError:
-            if self.needs_labels:
+            if self.reading.required:
                 raise
-            return None
-        if not self.needs_labels:
-            return classes if len(classes) <= MAX_OPTIONAL_CLASSES else None
+            return Outcome()
+        if is_continuous:
+            return Outcome(continuous=True)
+        if not self.reading.required:
+            return Outcome(classes if len(classes) <= MAX_OPTIONAL_CLASSES else None)
         if len(classes) > MAX_CLASSES:
-            raise NotClassesError(
+            raise ContinuousError(
                 f"y has more than {MAX_CLASSES:,} distinct values ({reprlib.repr(classes)}), so it "
-                "looks continuous, but must hold class labels. Bin it first, or use an "
-                "unsupervised method."
+                f"looks continuous, but must hold class labels. {FOR_AMOUNTS}"
             )
-        return classes
-
-
-def _align_classes(
-    summaries: Sequence[Summary], own: tuple[Label, ...] | None, joint: tuple[Label, ...] | None
-) -> Sequence[Summary]:
-    """Summaries of the classes ``own``, coded by their place among ``joint``."""
-    if own is None or own == joint:
-        return summaries
-    if joint is None:
-        return [summary.without_classes() for summary in summaries]
-    position = {label: code for code, label in enumerate(joint)}
-    codes = [position[label] for label in own]
-    return [summary.with_classes(codes, len(joint)) for summary in summaries]
-
-
-def _merge(summaries: Sequence[Summary], max_cells: int) -> Summary:
-    fields = kernels.merge_summaries(summaries, max_cells, effort(1, 0))
-    return Summary.from_kernel(fields, summaries[0].aside.shape[1])
+        return Outcome(classes)

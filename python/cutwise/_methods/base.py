@@ -4,7 +4,7 @@ import html
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import is_
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,18 +16,25 @@ from cutwise import _old_pickles, _sklearn
 from cutwise import _parameters as check
 from cutwise._analysis import tables
 from cutwise._analysis.report import Report
-from cutwise._binning import editing
+from cutwise._binning import editing, regrouping
 from cutwise._binning.binning import Binning, Setup, checked_encoding
+from cutwise._binning.decoding import decode
 from cutwise._binning.samples import Data, recounted
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, check_shape
-from cutwise._fitting.plan import Fitted, Group, Harm, Plan, Recipe
+from cutwise._fitting.folds import check_splitter, cross_fitted
+from cutwise._fitting.plan import Fitted, Group, Harm, Plan, Recipe, Takes
 from cutwise._fitting.rows import fit_rows
 from cutwise._fitting.stream import Stream, add_part
 from cutwise._messages import warn
 from cutwise._methods.lazy import lazy_for_dask
-from cutwise._partition.partition import Partition, checked_special
-from cutwise._types import ColumnKey, Encode, Floats, Label, Missing, Spec, Special
+from cutwise._methods.special import checked_special
+from cutwise._partition.bins import Bins
+from cutwise._partition.groups import Groups
+from cutwise._types import ColumnKey, Cut, Encode, Kind, Label, Missing, Spec, Special, TargetType
+
+# Each of our own classes, by its method's name.
+CLASSES: dict[str, type["Discretizer"]] = {}
 
 
 class Discretizer(TransformerMixin, BaseEstimator):
@@ -40,11 +47,11 @@ class Discretizer(TransformerMixin, BaseEstimator):
     ----------
     encode
         The output. For crisp methods: ``"ordinal"``, ``"label"``, ``"onehot"`` (sparse),
-        ``"onehot-dense"`` or ``"woe"``. For fuzzy methods: ``"membership"``, ``"ordinal"``,
-        ``"label"`` or, for μFCM, ``"mu"``.
+        ``"onehot-dense"``, ``"woe"`` or ``"mean"``. For fuzzy methods: ``"membership"``,
+        ``"ordinal"``, ``"label"`` or, for μFCM, ``"mu"``.
     missing
         ``"bin"`` gives missing values the code ``n_bins``, ``"propagate"`` keeps them
-        missing, and ``"error"`` refuses them.
+        missing, ``"merge"`` puts them in the bin most like them, and ``"error"`` refuses them.
     special
         Sentinel values that stay out of the fit: a list for all columns, or a dict from
         column name or position to a list. The i-th gets the code ``n_bins + 1 + i``.
@@ -52,11 +59,16 @@ class Discretizer(TransformerMixin, BaseEstimator):
         The event, for weight of evidence and trends. By default the later of two classes.
     n_jobs
         The number of threads, or -1 for every core. Results never depend on it.
+    target_type
+        ``"classes"`` or ``"continuous"``. By default a target with fractions is continuous.
+    cv
+        A number of folds or a splitter. `fit_transform` then gives each row the weight of
+        evidence or mean from a fit without that row's fold, so that its target does not leak.
 
     Attributes
     ----------
-    partitions_ : dict[str, Partition]
-        Each binned column's partition. The columns of an array are ``x0``, ``x1``, and so on.
+    partitions_ : dict[str, Partition | Groups]
+        Each binned column's bins. The columns of an array are ``x0``, ``x1``, and so on.
     """
 
     # The method's name in the kernels and in the registry.
@@ -66,10 +78,11 @@ class Discretizer(TransformerMixin, BaseEstimator):
     # Whether it takes mixed tables, rather than binning every column by one method.
     _is_table: ClassVar[bool] = False
 
-    partitions_: dict[str, Partition]
+    partitions_: dict[str, Any]
     _schema: Schema
     # The binning, with the settings that it was made for.
     _held: tuple[Binning, list[Any]] | None
+    _is_edited = False
 
     def __init__(
         self,
@@ -79,15 +92,21 @@ class Discretizer(TransformerMixin, BaseEstimator):
         special: Special = None,
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
+        target_type: TargetType = "auto",
+        cv: Any = None,
     ) -> None:
         self.encode = encode
         self.missing = missing
         self.special = special
         self.pos_label = pos_label
         self.n_jobs = n_jobs
+        self.target_type = target_type
+        self.cv = cv
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if "_method" in vars(cls):
+            CLASSES.setdefault(cls._method, cls)
         if "transform" in vars(cls):
             lazy_for_dask(cls)
 
@@ -97,24 +116,32 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """The method's own parameters, checked."""
         return {}
 
-    def _specs(self, names: Sequence[str]) -> list[Spec]:
+    def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         """What the kernels run on each column."""
-        return [{"method": self._method, **self._parameters()}] * len(names)
+        return [{"method": self._method, **self._parameters()}] * len(kinds)
 
     def _is_supervised(self) -> bool:
         return False
+
+    def _takes(self) -> Takes:
+        """The kinds of target that it can be fitted with."""
+        return "either"
+
+    def _inner(self) -> list["Discretizer"]:
+        """The discretizers among its parameters."""
+        return []
 
     def _harm(self) -> Harm | None:
         return None
 
     def _inherited(self, parameter: str) -> Any:
-        """``special`` or ``pos_label``, which a method may take from an inner discretizer."""
+        """A shared parameter, which a method may take from an inner discretizer."""
         return getattr(self, parameter)
 
     # From parameters to a plan, and from a fit to a binning.
 
     def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
-        return Schema.of_numbers(given, y is not None)
+        return Schema.of_numbers(given, y, sample_weight)
 
     def _setup(self) -> Setup:
         if not hasattr(self, "_method"):
@@ -122,21 +149,46 @@ class Discretizer(TransformerMixin, BaseEstimator):
         encoding = checked_encoding(self._sets, self.encode, self.missing)
         return Setup(self._method, self._sets, encoding, self._inherited("pos_label"))
 
-    def _groups(self, names: Sequence[str]) -> list[Group]:
-        title, setup, specs = type(self).__name__, self._setup(), self._specs(names)
-        special = check.per_column("special", self._inherited("special"), names)
+    def _groups(self, kinds: Mapping[str, Kind]) -> list[Group]:
+        setup, specs = self._setup(), self._specs(kinds)
+        target_type = check.choice(
+            "target_type", self._inherited("target_type"), get_args(TargetType)
+        )
+        takes = "classes" if setup.encoding.needs == "events" else self._takes()
+        if takes != self._takes() != "either":
+            raise ValueError(
+                f'encode="woe" needs two classes, which {type(self).__name__} does not take'
+            )
+        shared = self._is_supervised(), takes, target_type, self._harm()
+        special = check.per_column("special", self._inherited("special"), list(kinds))
         groups: list[Group] = []
-        last_spec = last_values = None
-        for name, spec, values in zip(names, specs, special, strict=True):
-            if spec is not last_spec or values is not last_values:
-                own = checked_special(values), self._is_supervised(), self._harm()
-                groups.append(Group([], Recipe(title, setup, spec, *own)))
-                last_spec, last_values = spec, values
+        last: Any = None, None, None
+        for (name, kind), spec, values in zip(kinds.items(), specs, special, strict=True):
+            if spec is not last[0] or values is not last[1] or kind != last[2]:
+                own = spec, kind, checked_special(values, kind)
+                groups.append(Group([], Recipe(type(self).__name__, setup, *own, *shared)))  # type: ignore[arg-type]
+                last = spec, values, kind
             groups[-1].names.append(name)
         return groups
 
     def _plan(self, schema: Schema) -> Plan:
-        return Plan(schema, self._groups(schema.names), self.n_jobs)
+        return Plan(schema, self._groups(dict.fromkeys(schema.names, "number")), self.n_jobs)
+
+    def _plan_anew(self, schema: Schema) -> Plan:
+        """The plan of a fit that starts from nothing."""
+        check_splitter(self._inherited("cv"))
+        if self._has_edits():
+            warn(
+                "fit discards the edits that were made to these bins. To keep them in a pipeline, "
+                "wrap the discretizer in sklearn.frozen.FrozenEstimator."
+            )
+        return self._plan(schema)
+
+    def _has_edits(self) -> bool:
+        return self._is_edited or any(inner._has_edits() for inner in self._inner())
+
+    def _passed(self) -> tuple[str, ...]:
+        return ()
 
     def _setups(self) -> dict[str, Setup]:
         return dict.fromkeys(self.partitions_, self._setup())
@@ -151,23 +203,26 @@ class Discretizer(TransformerMixin, BaseEstimator):
         is_set_alike = held and len(held[1]) == len(settings) and all(map(is_, held[1], settings))
         if held and is_set_alike and held[0].partitions == self.partitions_:
             return held[0]
-        title = type(self).__name__
-        binning = Binning(title, self._schema, self.partitions_, self._setups(), self.n_jobs)
+        own = self._schema, self.partitions_, self._setups(), self.n_jobs, self._passed()
+        binning = Binning(type(self).__name__, *own)
+        self.partitions_.update(binning.partitions)
         self._held = binning, settings
         return binning
 
     def _hold(self, schema: Schema, fitted: Fitted, stream: Stream | None = None) -> Self:
         """Nothing is stored until nothing can fail, so a refused fit leaves the last one whole."""
         _sklearn.record_columns(self, schema.names, schema.named)
-        self._schema, self._stream, self._held = schema, stream, None
+        self._schema, self._stream, self._held, self._is_edited = schema, stream, None, False
         found = fitted.partitions
         self.partitions_ = {name: found[name] for name in schema.names if name in found}
         self._binning()
         return self
 
-    def _holding(self, binning: Binning) -> Self:
+    def _holding(self, binning: Binning, *, is_edit: bool = True) -> Self:
         fitted = Fitted(dict(binning.partitions), getattr(self, "n_iter_", 0))
-        return clone(self)._hold(binning.schema, fitted)
+        copy = clone(self)._hold(binning.schema, fitted)
+        copy._is_edited = is_edit or self._is_edited
+        return copy
 
     # Fitting and encoding.
 
@@ -179,7 +234,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         X
             A 2-D array of real numbers, or a pandas, Polars or Arrow table.
         y
-            A class label per row. Unsupervised methods use it only for counts.
+            A class label or an amount per row. Unsupervised methods use it only for counts.
         sample_weight
             A frequency per row: 2 equals repeating the row, and 0 equals dropping it.
             A `TableDiscretizer` also takes the name of a column, here and as ``y``.
@@ -187,7 +242,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         given = Input(X)
         schema = self._read_schema(given, y, sample_weight)
         check_shape(given.n_rows, len(schema.names), min_rows=1)
-        return self._hold(schema, fit_rows(self._plan(schema), given, y, sample_weight))
+        return self._hold(schema, fit_rows(self._plan_anew(schema), given, y, sample_weight))
 
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, max_cells: int | None = None
@@ -219,9 +274,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
             schema = self._read_schema(given, y, sample_weight)
             check_shape(given.n_rows, len(schema.names), min_rows=0)
         else:
-            schema = self._schema.continued(given, type(self).__name__)
+            schema = self._schema.continued(given, y, sample_weight, type(self).__name__)
         plan = self._plan(replace(schema, has_target=y is not None))
-        plan.check_target()
+        plan.reading()
         if plan.schema.has_target != schema.has_target:
             raise ValueError(
                 f"y was {'given' if schema.has_target else 'None'} for the earlier parts, but not "
@@ -241,18 +296,23 @@ class Discretizer(TransformerMixin, BaseEstimator):
         return self._binning().transform(X, _sklearn.output_library(self))
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """Fit, and encode the same table."""
+        """Fit, and encode the same table. With ``cv``, encodings of the target are cross-fitted."""
         # A subclass's `fit` need not take weights.
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self.fit(X, y, **weights).transform(X)
+        self.fit(X, y, **weights)
+        if (cv := self._inherited("cv")) is None:
+            return self.transform(X)
+        binning, plan = self._binning(), self._plan(self._schema)
+        known = cross_fitted(plan, binning, cv, Input(X), y, sample_weight)
+        return binning.transform(X, _sklearn.output_library(self), known)
 
     def inverse_transform(self, X: Any) -> Any:
-        """Turn the output of `transform` back into a number per column.
+        """Turn the output of `transform` back into a value per column.
 
-        A bin gives its midpoint, with the training range closing the outer bins.
-        Memberships give the weighted mean of the sets' centres.
+        A bin gives its midpoint, with the training range closing the outer bins, and a group
+        its first level. Memberships give the weighted mean of the sets' centres.
         """
-        return self._binning().decode(X)
+        return decode(self._binning(), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the output columns, without a named target or weight."""
@@ -263,8 +323,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         return np.array([name for names in listed for name in names], dtype=object)
 
     @property
-    def cuts_(self) -> list[Floats]:
-        """The inner cuts of each binned column."""
+    def cuts_(self) -> list[NDArray[Any]]:
+        """The inner cuts of each binned column: numbers, times, or none for categories."""
         return [partition.cuts for partition in self._partitions()]
 
     @property
@@ -272,7 +332,13 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """The number of bins or sets of each binned column."""
         return np.array([partition.n_bins for partition in self._partitions()])
 
-    def _partitions(self) -> list[Partition]:
+    @property
+    def groups_(self) -> dict[str, list[list[Label]]]:
+        """For each column of categories, its groups, each a list of levels."""
+        found = zip(self._partitions(), self.partitions_, strict=True)
+        return {name: [*map(list, own.groups)] for own, name in found if isinstance(own, Groups)}
+
+    def _partitions(self) -> list[Bins]:
         check_is_fitted(self)
         return list(self.partitions_.values())
 
@@ -282,17 +348,18 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """One column's bins, with a row per code: the bins, missing, and each special value.
 
         It has the training ``weight``, ``share`` and a count per class; with two classes
-        also the ``event_rate``, weight of evidence (``woe``) and information value (``iv``).
-        Fuzzy sets are counted by their crisp cuts. ``column`` may be left out if only one
-        column is binned.
+        also the ``event_rate``, weight of evidence (``woe``) and information value (``iv``);
+        with a continuous target its ``mean`` and ``deviation``. Fuzzy sets are counted by
+        their crisp cuts. ``column`` may be left out if only one column is binned.
         """
         return tables.bin_table(*self._binning().column(column))
 
     def overview(self) -> Report:
-        """A row per binned column, with the one that tells most about the class first.
+        """A row per binned column, with the one that tells most about the target first.
 
-        Two classes rank by information value (``iv``), and more by mutual information in
-        bits (``gain``). Without classes the columns keep their order.
+        Two classes rank by information value (``iv``), more by mutual information in bits
+        (``gain``), and a continuous target by its variance explained (``r2``). Without a target
+        the columns keep their order.
         """
         return tables.overview(self._binning())
 
@@ -316,7 +383,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
     # Edits.
 
     def add_cut(
-        self, column: ColumnKey, cut: float, X: Any = None, y: Any = None, sample_weight: Any = None
+        self, column: ColumnKey, cut: Cut, X: Any = None, y: Any = None, sample_weight: Any = None
     ) -> Self:
         """A copy with one more cut, which stays even if it leaves a bin empty.
 
@@ -329,8 +396,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
     def move_cut(
         self,
         column: ColumnKey,
-        cut: float,
-        to: float,
+        cut: Cut,
+        to: Cut,
         X: Any = None,
         y: Any = None,
         sample_weight: Any = None,
@@ -343,7 +410,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         return self._holding(editing.move_cut(self._binning(), column, cut, to, data))
 
     def remove_cut(
-        self, column: ColumnKey, cut: float, X: Any = None, y: Any = None, sample_weight: Any = None
+        self, column: ColumnKey, cut: Cut, X: Any = None, y: Any = None, sample_weight: Any = None
     ) -> Self:
         """A copy without the cut at the value ``cut``. It needs no data: counts add up."""
         data = Data(X, y, sample_weight)
@@ -357,14 +424,17 @@ class Discretizer(TransformerMixin, BaseEstimator):
         y: Any = None,
         sample_weight: Any = None,
     ) -> Self:
-        """A copy with neighbouring bins, given by code or label, as one. It needs no data."""
+        """A copy with neighbouring bins or any groups, given by code or label, as one.
+
+        It needs no data.
+        """
         data = Data(X, y, sample_weight)
         return self._holding(editing.merge_bins(self._binning(), column, bins, data))
 
     def set_cuts(
         self,
         column: ColumnKey,
-        cuts: Sequence[float],
+        cuts: Sequence[Cut],
         X: Any = None,
         y: Any = None,
         sample_weight: Any = None,
@@ -392,6 +462,38 @@ class Discretizer(TransformerMixin, BaseEstimator):
         binning, data = self._binning(), Data(X, y, sample_weight)
         return self._holding(editing.round_cuts(binning, column, decimals, significant, data))
 
+    def move_level(
+        self,
+        column: ColumnKey,
+        level: Label | Sequence[Label],
+        to: int | str | None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with a level, or a list of them, in the group ``to``. The level may be new.
+
+        ``to`` is a group's code or label or, for text, one of its levels. None makes a new
+        group. The data is as in `add_cut`.
+        """
+        data = Data(X, y, sample_weight)
+        return self._holding(regrouping.move_level(self._binning(), column, level, to, data))
+
+    def set_groups(
+        self,
+        column: ColumnKey,
+        groups: Sequence[Sequence[Label]],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with these groups in one column, and one more for any levels they leave out.
+
+        The data is as in `add_cut`, and is not needed if the groups are unions of the old ones.
+        """
+        data = Data(X, y, sample_weight)
+        return self._holding(regrouping.set_groups(self._binning(), column, groups, data))
+
     def name_bins(
         self, column: ColumnKey, names: Sequence[str | None] | Mapping[Any, str | None] | None
     ) -> Self:
@@ -415,8 +517,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         sample_weight
             A frequency per row, or the name of their column.
         """
-        binning = self._binning()
-        return self._holding(recounted(binning, [*binning.partitions], Data(X, y, sample_weight)))
+        binning, data = self._binning(), Data(X, y, sample_weight)
+        return self._holding(recounted(binning, [*binning.partitions], data), is_edit=False)
 
     # Printing, pickling and scikit-learn.
 
@@ -451,13 +553,20 @@ class Discretizer(TransformerMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(_old_pickles.upgraded(state))
 
+    def __sklearn_clone__(self) -> Self:
+        # A pipeline fits a clone, which must still warn that it has lost the edits.
+        copy = super().__sklearn_clone__()
+        if self._is_edited:
+            copy._is_edited = True
+        return copy
+
     def __sklearn_is_fitted__(self) -> bool:
         return "partitions_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing != "error"
-        tags.target_tags.required = self._is_supervised() or self.encode == "woe"
+        tags.target_tags.required = self._is_supervised() or self.encode in ("woe", "mean")
         is_float = self.encode != "label" and (
             self.encode != "ordinal" or self.missing == "propagate"
         )

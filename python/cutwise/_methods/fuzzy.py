@@ -1,20 +1,20 @@
 """Methods that give each value a degree of membership in every set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, Literal, Self, Unpack
 
 import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._data.schema import Schema
-from cutwise._fitting.plan import Fitted, Harm
+from cutwise._fitting.plan import Fitted, Group, Harm, Takes
 from cutwise._fitting.stream import Stream
-from cutwise._methods.base import Discretizer, is_method
+from cutwise._methods.base import CLASSES, Discretizer, is_method
 from cutwise._methods.options import Options, extends
-from cutwise._methods.splitting import MDLPDiscretizer
+from cutwise._methods.subclasses import with_own_fit
 from cutwise._methods.unsupervised import MAX_CLUSTERS
 from cutwise._partition.sets import CauchySets, InverseDistanceSets, RampSets
-from cutwise._types import Floats, FuzzyEncode, Spec
+from cutwise._types import Floats, FuzzyEncode, Kind, MethodName, Spec
 
 
 class _ClusteringDiscretizer(Discretizer):
@@ -155,8 +155,8 @@ class FuzzyCutDiscretizer(Discretizer):
     Parameters
     ----------
     discretizer
-        The crisp discretizer that finds the cuts; MDLP by default. Its ``special`` and
-        ``pos_label`` apply unless they are given here.
+        The crisp discretizer that finds the cuts, or its name; MDLP by default. Its
+        ``special``, ``pos_label`` and ``target_type`` apply unless they are given here.
     overlap
         What sets the width of a ramp: the ``"width"`` of the narrower bin, the bins'
         standard ``"deviation"``, the ``"coverage"`` of a tenth of each, or the loss in
@@ -169,7 +169,7 @@ class FuzzyCutDiscretizer(Discretizer):
     @extends(Discretizer)
     def __init__(
         self,
-        discretizer: Discretizer | None = None,
+        discretizer: Discretizer | MethodName | None = None,
         overlap: Literal["width", "deviation", "coverage", "entropy"] = "width",
         *,
         encode: FuzzyEncode = "membership",
@@ -180,29 +180,39 @@ class FuzzyCutDiscretizer(Discretizer):
         self.overlap = overlap
 
     def _crisp(self) -> Discretizer:
-        crisp: Any = MDLPDiscretizer() if self.discretizer is None else self.discretizer
+        crisp: Any = "mdlp" if self.discretizer is None else self.discretizer
+        if isinstance(crisp, str) and crisp in CLASSES and crisp != "fixed":
+            crisp = CLASSES[crisp]()
         if not is_method(crisp) or crisp._sets:
-            wanted = "one of cutwise's crisp discretizers, such as MDLPDiscretizer()"
-            raise TypeError(check.refusal("discretizer", wanted, crisp))
+            wanted = 'one of cutwise\'s crisp discretizers, such as MDLPDiscretizer() or "mdlp"'
+            raise TypeError(check.refusal("discretizer", wanted, self.discretizer))
         return crisp
+
+    def _inner(self) -> list[Discretizer]:
+        return [self.discretizer] if isinstance(self.discretizer, Discretizer) else []
 
     def _is_supervised(self) -> bool:
         # Tags call this before the parameters are checked, so it must not fail.
-        crisp = self.discretizer
-        return (
-            (isinstance(self.overlap, str) and self.overlap == "entropy")
-            or not isinstance(crisp, Discretizer)
-            or (crisp._is_supervised())
-        )
+        try:
+            return str(self.overlap) == "entropy" or self._crisp()._is_supervised()
+        except TypeError:
+            return True
+
+    def _takes(self) -> Takes:
+        return self._crisp()._takes()
 
     def _inherited(self, parameter: str) -> Any:
         own = getattr(self, parameter)
-        return getattr(self._crisp(), parameter) if own is None else own
+        is_open = own is None or (parameter == "target_type" and str(own) == "auto")
+        return getattr(self._crisp(), parameter) if is_open else own
 
     def _harm(self) -> Harm | None:
         return self._crisp()._harm()
 
-    def _specs(self, names: Sequence[str]) -> list[Spec]:
+    def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         rules = ["width", "deviation", "coverage", "entropy"]
         own = {"method": self._method, "overlap": check.choice("overlap", self.overlap, rules)}
-        return [{**own, "crisp": spec} for spec in self._crisp()._specs(names)]
+        return [{**own, "crisp": spec} for spec in self._crisp()._specs(kinds)]
+
+    def _groups(self, kinds: Mapping[str, Kind]) -> list[Group]:
+        return with_own_fit(super()._groups(kinds), self._crisp())

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from inspect import Parameter, signature
 from typing import Any, TypedDict, TypeVar
 
-from cutwise._types import CrispEncode, Label, Missing, Special
+from cutwise._types import CrispEncode, Label, Missing, Special, TargetType
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
@@ -14,6 +14,8 @@ class Options(TypedDict, total=False):
     special: Special
     pos_label: Label | None
     n_jobs: int | None
+    target_type: TargetType
+    cv: Any
 
 
 class CrispOptions(Options, total=False):

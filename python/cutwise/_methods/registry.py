@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from cutwise import _parameters as check
-from cutwise._methods import fuzzy, merging, monotonic, splitting, unsupervised
+from cutwise._methods import fuzzy, merging, monotonic, splitting, unsupervised, variance
 from cutwise._methods.base import Discretizer
 
 
@@ -40,7 +40,7 @@ class MethodInfo:
 
     @property
     def supervised(self) -> bool:
-        """Whether it needs class labels."""
+        """Whether it needs a target."""
         return self._example()._is_supervised()
 
     @property
@@ -82,6 +82,7 @@ _REGISTRY = [
     MethodInfo(merging.KhiopsDiscretizer, "merging", "χ² of the table", "p-value rises"),
     MethodInfo(merging.MODLDiscretizer, "merging", "posterior probability", "no move improves"),
     MethodInfo(monotonic.MonotonicDiscretizer, "direct", "information value", "the optimum"),
+    MethodInfo(variance.VarianceDiscretizer, "direct", "squared error", "penalised likelihood"),
     MethodInfo(fuzzy.MuFCMDiscretizer, "direct", "distance per fuzzy deviation", "convergence"),
     MethodInfo(fuzzy.FCMDiscretizer, "direct", "fuzzy sum of squares", "convergence"),
     MethodInfo(fuzzy.FuzzyCutDiscretizer, "splitting", "the crisp method's", "likewise", "local"),

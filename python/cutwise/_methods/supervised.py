@@ -1,14 +1,14 @@
-"""What the methods that look at the classes share."""
+"""What the methods that look at the target share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import ClassVar, Unpack
 
 from cutwise import _parameters as check
-from cutwise._fitting.plan import Harm
+from cutwise._fitting.plan import Harm, Takes
 from cutwise._methods.base import Discretizer
 from cutwise._methods.options import CrispOptions, extends
-from cutwise._types import Spec
+from cutwise._types import Kind, Spec
 
 
 class SupervisedDiscretizer(Discretizer):
@@ -41,9 +41,12 @@ class SupervisedDiscretizer(Discretizer):
     def _is_supervised(self) -> bool:
         return True
 
-    def _specs(self, names: Sequence[str]) -> list[Spec]:
+    def _takes(self) -> Takes:
+        return "classes"
+
+    def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         limits = self._limits()
-        return [{"method": self._method, **self._parameters(), "limits": limits}] * len(names)
+        return [{"method": self._method, **self._parameters(), "limits": limits}] * len(kinds)
 
     def _limits(self) -> dict[str, float]:
         limits: dict[str, float] = {}

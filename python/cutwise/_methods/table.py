@@ -1,24 +1,36 @@
-"""A transformer that bins a table's numeric columns and keeps the others."""
+"""A transformer that bins some or all columns of a mixed table, and keeps the others."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar, Unpack, cast
+from contextlib import suppress
+from typing import Any, Literal, TypeVar, Unpack, cast, get_args
 
+import sklearn
 from sklearn.utils import Tags
 
+from cutwise import _parameters as check
 from cutwise._binning.binning import Setup
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
-from cutwise._fitting.plan import Plan
+from cutwise._fitting.plan import Group, Plan
 from cutwise._methods.base import Discretizer
 from cutwise._methods.options import Options, extends
-from cutwise._methods.table_plan import configured, default_method, plan_owners
-from cutwise._types import ColumnKey, Encode, MethodName
+from cutwise._methods.selection import binned_kinds, passed_by_default
+from cutwise._methods.subclasses import with_own_fit
+from cutwise._methods.table_plan import (
+    Owner,
+    configured,
+    default_method,
+    level_size,
+    plan_owners,
+    warn_of_unused_size,
+)
+from cutwise._types import ColumnKey, Encode, Kind, MethodName, Unseen
 
 _T = TypeVar("_T")
 
 
 class TableDiscretizer(Discretizer):
-    """Bins the numeric columns of a table, and passes the others through.
+    """Bins a table's numbers and, if asked, its categories and times. The rest passes through.
 
     The output keeps the table's type (pandas, Polars or Arrow), order, names and index. In
     `fit`, ``y`` and ``sample_weight`` may name columns. Such a column is no feature:
@@ -27,22 +39,34 @@ class TableDiscretizer(Discretizer):
     Parameters
     ----------
     method
-        A method's name, or a discretizer to copy. By default ``"mdlp"`` if there is a
-        target, and ``"frequency"`` if there is none.
+        A method's name, or a discretizer to copy. By default ``"mdlp"`` for classes,
+        ``"variance"`` for a continuous target, and ``"frequency"`` without a target.
     columns
-        The columns to bin. By default those of a numeric type, so not booleans.
+        The columns to bin, whatever their kind. By default those that ``kinds`` selects.
     exclude
-        Columns to pass through although they are numeric, such as identifiers.
+        Columns to pass through, such as identifiers.
     per_column
         A dict from a column to what bins it instead of ``method``: a name, a discretizer,
-        a list of cuts, or a dict of parameters, which may have a ``"method"``. The
+        a list of cuts or of groups, or a dict of parameters, which may have a ``"method"``. The
         parameters below fill in what it leaves at the default, except that a discretizer
         keeps its own ``n_bins``, ``max_bins`` and ``min_bin_size``.
     n_bins, max_bins, min_bin_size
-        Given to each method that has the parameter.
+        Given to each method that has the parameter. If none has ``n_bins`` or ``max_bins``,
+        that one stands in for the other.
     encode
         As in every discretizer. By default each method's own. ``"onehot"`` is dense here.
-    missing, special, pos_label, n_jobs
+    kinds
+        ``"all"``, or one or a list of ``"number"``, ``"category"`` and ``"time"``. Text and
+        booleans are categories; dates, timestamps and durations are times.
+    categorical
+        Columns of numbers to bin as categories, such as postcodes.
+    min_level_size
+        Levels lighter than this are pooled before the target is seen. An integer is a
+        weight, and a float a share.
+    unseen
+        What a level that training lacked gets: a code of its own (``"bin"``), the treatment
+        of a ``"missing"`` value, or an ``"error"``.
+    missing, special, pos_label, n_jobs, target_type, cv
         As in every discretizer.
 
     Examples
@@ -70,6 +94,10 @@ class TableDiscretizer(Discretizer):
         max_bins: int | None = None,
         min_bin_size: float | None = None,
         encode: Encode | None = None,
+        kinds: Kind | Literal["all"] | Sequence[Kind] = "number",
+        categorical: Sequence[ColumnKey] | None = None,
+        min_level_size: float = 10,
+        unseen: Unseen = "bin",
         **options: Unpack[Options],
     ) -> None:
         super().__init__(encode=encode, **options)
@@ -80,26 +108,62 @@ class TableDiscretizer(Discretizer):
         self.n_bins = n_bins
         self.max_bins = max_bins
         self.min_bin_size = min_bin_size
+        self.kinds = kinds
+        self.categorical = categorical
+        self.min_level_size = min_level_size
+        self.unseen = unseen
 
     def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
         return Schema.of_mixed(given, y, sample_weight)
 
+    def _inner(self) -> list[Discretizer]:
+        entries = self.per_column.values() if isinstance(self.per_column, Mapping) else []
+        return [own for own in (self.method, *entries) if isinstance(own, Discretizer)]
+
+    def _inherited(self, parameter: str) -> Any:
+        own = getattr(self, parameter)
+        return getattr(self.method, parameter, None) if own is None else own
+
     def _plan(self, schema: Schema) -> Plan:
-        owners = plan_owners(self.get_params(deep=False), schema)
-        groups = [group for names, discretizer in owners for group in discretizer._groups(names)]
-        return Plan(schema, groups, owners[0].discretizer.n_jobs)
+        settings = self.get_params(deep=False)
+        kinds = binned_kinds(settings, schema)
+        is_amounts = str(self.target_type) == "continuous"
+        owners = plan_owners(settings, schema, kinds, is_amounts)
+        warn_of_unused_size(settings, owners)
+        plan = Plan(schema, self._groups_of(owners, kinds), owners[0].discretizer.n_jobs)
+        if self.method is None and schema.has_target and not is_amounts:
+            # Parameters that only MDLP has leave the table with classes alone.
+            with suppress(TypeError, ValueError):
+                others = plan_owners(settings, schema, kinds, True)
+                return plan._replace(for_amounts=self._groups_of(others, kinds))
+        return plan
+
+    def _groups_of(self, owners: list[Owner], kinds: Mapping[str, Kind]) -> list[Group]:
+        least, groups = level_size(self.min_level_size), []
+        check.choice("unseen", self.unseen, get_args(Unseen))
+        for names, owner in owners:
+            groups += with_own_fit(owner._groups({name: kinds[name] for name in names}), owner)
+        return [Group(names, recipe._replace(min_level_size=least)) for names, recipe in groups]
 
     def _setups(self) -> dict[str, Setup]:
-        settings = self.get_params(deep=False) | {"columns": [*self.partitions_], "exclude": None}
+        kinds = {name: bins._kind for name, bins in self.partitions_.items()}
+        is_amounts = any(bins.continuous for bins in self.partitions_.values())
+        unseen = check.choice("unseen", self.unseen, get_args(Unseen))
         setups: dict[str, Setup] = {}
-        for names, discretizer in plan_owners(settings, self._schema):
-            setups |= dict.fromkeys(names, discretizer._setup())
-        return {name: setups[name] for name in self.partitions_}
+        for names, owner in plan_owners(
+            self.get_params(deep=False), self._schema, kinds, is_amounts
+        ):
+            setups |= dict.fromkeys(names, owner._setup()._replace(unseen=unseen))
+        return {name: setups[name] for name in kinds}
+
+    def _passed(self) -> tuple[str, ...]:
+        return passed_by_default(self.get_params(deep=False), self._schema, self.partitions_)
 
     def _output_settings(self) -> list[Any]:
         of_method = self.method._output_settings() if isinstance(self.method, Discretizer) else []
         entries = self.per_column.values() if isinstance(self.per_column, Mapping) else []
-        return [*super()._output_settings(), self.method, *of_method, self.per_column, *entries]
+        own = [self.unseen, self.method, *of_method, self.per_column, *entries]
+        return [*super()._output_settings(), *own]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -116,17 +180,16 @@ def discretize(
     encode: Encode | None = None,
     **parameters: Any,
 ) -> _T:
-    """A table with its numeric columns binned. To keep the bins, use `TableDiscretizer`.
+    """A table with its numbers binned, or more. To keep the bins, use `TableDiscretizer`.
 
     Parameters
     ----------
     table
         A pandas, Polars or Arrow table, or a 2-D array.
     target
-        The name of the class column, which passes through, or a label per row.
+        The name of the target column, which passes through, or a value per row.
     method
-        A method's name or a discretizer. By default ``"mdlp"`` if there is a target, and
-        ``"frequency"`` if there is none.
+        A method's name or a discretizer. The default is that of `TableDiscretizer`.
     sample_weight
         A frequency per row, or the name of their column.
     encode, **parameters
@@ -142,7 +205,7 @@ def discretize(
     known = TableDiscretizer().get_params()
     of_method = {key: parameters.pop(key) for key in list(parameters) if key not in known}
     if of_method:
-        method = configured(default_method(method, target is not None), of_method, {})
+        method = configured(default_method(method, target is not None, False), of_method, {})
     fitted = TableDiscretizer(method, encode=encode, **parameters)
-    fitted.fit(table, target, sample_weight)
-    return cast(_T, fitted._binning().transform(table))
+    with sklearn.config_context(transform_output="default"):
+        return cast(_T, fitted.fit_transform(table, target, sample_weight))

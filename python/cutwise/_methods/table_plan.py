@@ -1,6 +1,6 @@
 """Which discretizer, with which parameters, bins each column of a table."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from inspect import signature
 from typing import Any, NamedTuple
@@ -11,9 +11,13 @@ from sklearn.base import clone
 from cutwise import _parameters as check
 from cutwise._data.schema import Schema
 from cutwise._encodings import ENCODINGS
-from cutwise._messages import list_names
+from cutwise._messages import list_names, warn
 from cutwise._methods.base import Discretizer, is_method
+from cutwise._methods.fuzzy import FuzzyCutDiscretizer
 from cutwise._methods.registry import make_discretizer, refuse_unknown
+from cutwise._methods.selection import by_name
+from cutwise._methods.special import shared_out
+from cutwise._types import Kind
 
 _SIZES = ("n_bins", "max_bins", "min_bin_size")
 # The table's settings, each with the value that means "not set".
@@ -23,6 +27,7 @@ _SHARED = {
     "missing": "bin",
     "pos_label": None,
     "n_jobs": -1,
+    "target_type": "auto",
 }
 _signature: Any = cache(signature)
 
@@ -34,92 +39,66 @@ class Owner(NamedTuple):
     discretizer: Discretizer
 
 
-def _find(schema: Schema, parameter: str, key: Any) -> str:
-    name = schema.find(key)
-    if name is None:
-        raise ValueError(
-            f"{parameter} names the column {key!r}, but the feature columns are "
-            f"{list_names(schema.names)}"
-        )
-    return name
-
-
-def _find_all(schema: Schema, parameter: str, keys: Any) -> set[str]:
-    listed = [keys] if isinstance(keys, str) or check.is_integer(keys) else keys
-    if not np.iterable(listed):
-        raise TypeError(check.refusal(parameter, "a list of column names", keys))
-    if parameter == "exclude":
-        roles = {schema.target, schema.weight} - {None}
-        listed = [key for key in listed if not (isinstance(key, Hashable) and key in roles)]
-    return {_find(schema, parameter, key) for key in listed}
-
-
-def _by_name(schema: Schema, parameter: str, entries: Any) -> dict[str, Any]:
-    if not isinstance(entries, Mapping):
-        raise TypeError(check.refusal(parameter, "a dict whose keys are columns", entries))
-    return {_find(schema, parameter, key): entry for key, entry in entries.items()}
-
-
-def plan_owners(settings: Mapping[str, Any], schema: Schema) -> list[Owner]:
-    """``settings`` are a TableDiscretizer's parameters."""
-    per_column = settings["per_column"]
-    own = {} if per_column is None else _by_name(schema, "per_column", per_column)
-    binned = _binned_columns(settings, schema, own)
+def plan_owners(
+    settings: Mapping[str, Any], schema: Schema, kinds: Mapping[str, Kind], is_amounts: bool
+) -> list[Owner]:
+    """``settings`` are a TableDiscretizer's parameters, and ``kinds`` has the binned columns."""
+    own, binned = by_name(schema, "per_column", settings["per_column"]), list(kinds)
     shared = {
         key: settings[key] for key, unset in _SHARED.items() if _differs(settings[key], unset)
     }
-    method = default_method(settings["method"], schema.has_target)
+    method = default_method(settings["method"], schema.has_target, is_amounts)
     default = configured(method, {}, shared, overrule=True)
-    fallback = _per_column("special", default._inherited("special"), schema, binned)
-    special = fallback | _per_column("special", settings["special"], schema, binned)
+    special = _special(default._inherited("special"), schema, kinds)
+    special |= _special(settings["special"], schema, kinds)
     owners = []
     if rest := [name for name in binned if name not in own]:
         discretizer = clone(default)
         discretizer.special = {name: special[name] for name in rest if name in special}
         owners.append(Owner(rest, _narrowed(discretizer, rest, schema, binned)))
     for name in filter(own.__contains__, binned):
+        entry = own[name]
+        if isinstance(entry, list | tuple | np.ndarray):
+            # A list of groups must not pass for a list for each column.
+            entry = {"method": "fixed", "cuts": entry if kinds[name] == "number" else {name: entry}}
         try:
-            discretizer = _for_column(own[name], default, shared, special.get(name))
+            discretizer = _for_column(entry, default, shared, special.get(name))
             _narrowed(discretizer, [name], schema, binned)
             discretizer._setup()
             discretizer._parameters()
         except (TypeError, ValueError) as error:
             raise type(error)(f"per_column[{name!r}]: {error}") from None
         owners.append(Owner([name], discretizer))
-    _refuse_unused_sizes(shared, owners)
+    _stand_in_sizes(shared, [_sized(owner.discretizer) for owner in owners])
     return owners
 
 
-def default_method(method: Any, has_target: bool) -> Any:
+def default_method(method: Any, has_target: bool, is_amounts: bool) -> Any:
     if method is not None:
         return method
-    return "mdlp" if has_target else "frequency"
+    return "variance" if is_amounts else "mdlp" if has_target else "frequency"
 
 
-def _binned_columns(
-    settings: Mapping[str, Any], schema: Schema, own: Mapping[str, Any]
-) -> list[str]:
-    if settings["columns"] is None:
-        chosen = {name for name, kind in zip(schema.names, schema.kinds, strict=True) if kind}
-    else:
-        chosen = _find_all(schema, "columns", settings["columns"])
-    if settings["exclude"] is not None:
-        excluded = _find_all(schema, "exclude", settings["exclude"])
-        if both := sorted(excluded & own.keys()):
-            raise ValueError(f"column {both[0]!r} is in both exclude and per_column. Choose one.")
-        chosen -= excluded
-    binned = [name for name in schema.names if name in chosen or name in own]
-    if not binned:
-        raise ValueError(
-            f"there is no numeric column to bin among {list_names(schema.names)}. If numbers "
-            "were read as text, convert them; otherwise check columns and exclude."
-        )
-    return binned
+def level_size(size: Any) -> float:
+    if check.is_integer(size):
+        return check.integer("min_level_size", size, 0, 2**53)
+    return check.real("min_level_size, unless it is an integer weight,", size, 0, 1)
+
+
+def _special(value: Any, schema: Schema, kinds: Mapping[str, Kind]) -> dict[str, Any]:
+    entries = _per_column("special", value, schema, list(kinds))
+    if entries and next(iter(entries.values())) is value:
+        contents = dict(zip(schema.names, schema.kinds, strict=False))
+        held = {
+            n: contents.get(n, kind) if kind == "category" else kind for n, kind in kinds.items()
+        }
+        return shared_out(value, held)
+    return entries
 
 
 def _per_column(parameter: str, value: Any, schema: Schema, binned: list[str]) -> dict[str, Any]:
     if isinstance(value, Mapping):
-        entries = _by_name(schema, parameter, value)
+        entries = by_name(schema, parameter, value)
         if unbinned := sorted(entries.keys() - set(binned)):
             raise ValueError(
                 f"{parameter} names the column {unbinned[0]!r}, which is not binned. "
@@ -145,8 +124,6 @@ def _narrowed(
 def _for_column(
     entry: Any, default: Discretizer, shared: Mapping[str, Any], special: Any
 ) -> Discretizer:
-    if isinstance(entry, list | tuple | np.ndarray):
-        entry = {"method": "fixed", "cuts": entry}
     parameters = dict(entry) if isinstance(entry, Mapping) else {"method": entry}
     method = parameters.pop("method", None)
     if method is None:
@@ -154,7 +131,8 @@ def _for_column(
     if is_method(method):
         # A size that equals the class's default may well have been chosen.
         shared = {key: value for key, value in shared.items() if key not in _SIZES}
-    inherited = {key: getattr(default, key) for key in ("missing", "pos_label", "n_jobs")}
+    keys = ("missing", "pos_label", "n_jobs", "target_type")
+    inherited = {key: getattr(default, key) for key in keys}
     discretizer = configured(method, parameters, inherited | dict(shared))
     if discretizer._inherited("special") is None:
         discretizer.set_params(special=special)
@@ -177,10 +155,20 @@ def configured(
         wanted = 'a name such as "mdlp", or a cutwise discretizer'
         hint = " Set methods by column with per_column." if isinstance(method, Mapping) else ""
         raise TypeError(f"{check.refusal('method', wanted, method)}.{hint}")
-    for key in shared.keys() & discretizer.get_params(deep=False).keys() - parameters.keys():
-        if overrule or _is_default(discretizer, key):
-            discretizer.set_params(**{key: shared[key]})
+    sized = _sized(discretizer)
+    for key in shared.keys() - parameters.keys():
+        owner = sized if key in _SIZES else discretizer
+        if key in owner.get_params(deep=False) and (overrule or _is_default(owner, key)):
+            setattr(owner, key, shared[key])
     return discretizer
+
+
+def _sized(discretizer: Discretizer) -> Discretizer:
+    """The discretizer that decides on the number of bins. Fuzzy-cut leaves that to another."""
+    if not isinstance(discretizer, FuzzyCutDiscretizer):
+        return discretizer
+    discretizer.discretizer = discretizer._crisp()
+    return discretizer.discretizer
 
 
 def _suits(encode: Any, discretizer: Discretizer) -> bool:
@@ -196,12 +184,25 @@ def _differs(value: Any, default: Any) -> bool:
     return type(value) is not type(default) or value != default
 
 
-def _refuse_unused_sizes(shared: Mapping[str, Any], owners: Sequence[Owner]) -> None:
-    taken = {key for owner in owners for key in _SIZES if hasattr(owner.discretizer, key)}
-    if unused := [key for key in _SIZES if key in shared and key not in taken]:
-        methods = ", ".join(dict.fromkeys(repr(owner.discretizer._method) for owner in owners))
-        others = " or ".join(key for key in _SIZES if key in taken)
-        raise ValueError(
-            f"{unused[0]} is not a parameter of the method in use ({methods}). "
-            f"{f'Use {others}, or choose' if others else 'Choose'} another method."
-        )
+def _stand_in_sizes(shared: Mapping[str, Any], methods: Sequence[Any]) -> None:
+    """A size that no method has still limits the bins, so that a search can vary the method."""
+    if "n_bins" in shared and not any(hasattr(own, "n_bins") for own in methods):
+        n_bins = check.integer("n_bins", shared["n_bins"], 1, 2**32)
+        for own in methods:
+            if getattr(own, "max_bins", 0) is None:
+                own.max_bins = n_bins
+    if "max_bins" in shared and not any(hasattr(own, "max_bins") for own in methods):
+        most = check.integer("max_bins", shared["max_bins"], 1, 2**32)
+        for own in methods:
+            if check.is_integer(getattr(own, "n_bins", None)):
+                is_open = "n_bins" not in shared and _is_default(own, "n_bins")
+                own.n_bins = most if is_open else min(own.n_bins, most)
+
+
+def warn_of_unused_size(settings: Mapping[str, Any], owners: Sequence[Owner]) -> None:
+    """Cuts that the user gave stand above any limit."""
+    methods = [_sized(owner.discretizer) for owner in owners]
+    ignoring = {repr(own._method) for own in methods if not hasattr(own, "cuts")}
+    is_used = any(hasattr(own, "min_bin_size") for own in methods)
+    if settings["min_bin_size"] is not None and ignoring and not is_used:
+        warn(f"min_bin_size has no effect on {', '.join(sorted(ignoring))}. Set n_bins.")

@@ -1,6 +1,6 @@
 """Crisp methods that do not look at the classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, Literal, Unpack
 
@@ -9,8 +9,8 @@ import numpy as np
 from cutwise import _parameters as check
 from cutwise._methods.base import Discretizer
 from cutwise._methods.options import CrispOptions, extends
-from cutwise._partition.partition import MAX_BINS
-from cutwise._types import ByColumn, Spec
+from cutwise._partition.bins import MAX_BINS
+from cutwise._types import ByColumn, Kind, Spec
 
 # The cost of clustering grows with the number of clusters.
 MAX_CLUSTERS = 1000
@@ -145,18 +145,19 @@ class FixedDiscretizer(Discretizer):
         self.cuts = cuts
         self.closed = closed
 
-    def _specs(self, names: Sequence[str]) -> list[Spec]:
-        closed = check.choice("closed", self.closed, ["left", "right"])
-        entries = zip(names, check.per_column("cuts", self.cuts, names), strict=True)
-        return [
-            {"method": self._method, "cuts": _checked_cuts(name, entry), "closed": closed}
-            for name, entry in entries
-        ]
+    def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
+        closed, specs = check.choice("closed", self.closed, ["left", "right"]), []
+        entries = check.per_column("cuts", self.cuts, list(kinds))
+        for (name, kind), entry in zip(kinds.items(), entries, strict=True):
+            if entry is None:
+                raise ValueError(f"cuts has no list for column {name!r}. Give [] for a single bin.")
+            # Times and groups are checked against the column, once that has been read.
+            own = {"cuts": _checked_cuts(name, entry)} if kind == "number" else {"given": entry}
+            specs.append({"method": self._method, **own, "closed": closed})
+        return specs
 
 
 def _checked_cuts(column: str, entry: Any) -> list[float]:
-    if entry is None:
-        raise ValueError(f"cuts has no list for column {column!r}. Give [] for a single bin.")
     cuts = check.numbers("cuts", entry, MAX_BINS - 1)
     if not np.isfinite(cuts).all():
         raise ValueError(check.refusal("cuts", "finite, as the outer bins are unbounded", entry))

@@ -169,7 +169,7 @@ def with_column_per_bin(discretizer: Discretizer) -> Discretizer:
     """Makes ``discretizer`` give a dense array of numbers that a network can weigh."""
     if discretizer.encode in ("ordinal", "label", "onehot"):
         discretizer.set_params(encode="membership" if discretizer._sets else "onehot-dense")
-    return discretizer.set_output(transform="default")
+    return discretizer.set_params(target_type="classes").set_output(transform="default")
 
 
 def _excluded(exclude: Any, names: list[str]) -> list[int]:

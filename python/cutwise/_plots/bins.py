@@ -41,12 +41,12 @@ def event_rate(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) 
 
 def woe(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
     """Each bin's weight of evidence, red where the event is likelier. It needs two classes."""
-    name, partition, counts, _ = _two_classes(fitted, column, "weight of evidence")
+    name, partition, _, _ = _two_classes(fitted, column, "weight of evidence")
     ax, codes, x = _bin_axes(ax, name, partition)
     values = partition.woe[codes]
     ax.bar(x, values, color=["C3" if value < 0 else "C0" for value in values])
     ax.axhline(0, color="black", linewidth=0.7)
-    ax.set_ylabel(f"WoE (IV {measures.information_values(counts).sum():.3f})")
+    ax.set_ylabel(f"WoE (IV {measures.information_values(partition).sum():.3f})")
     return ax
 
 

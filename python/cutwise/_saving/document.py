@@ -9,15 +9,14 @@ from cutwise._binning.binning import binning_of
 from cutwise._data.schema import Schema
 from cutwise._fitting.plan import Fitted
 from cutwise._methods.base import Discretizer
+from cutwise._saving import parameters, partitions
 from cutwise._saving.fields import DamagedError, Node
-from cutwise._saving.parameters import read_estimator, write_estimator
-from cutwise._saving.partitions import read_partition, write_partition
 from cutwise._sklearn import own_output
 from cutwise._types import ColumnKey
 from cutwise._version import __version__
 
 FORMAT = "cutwise"
-VERSION = 1
+VERSION = 2
 
 _KEYS = (
     "format",
@@ -42,31 +41,37 @@ def to_document(fitted: Discretizer) -> dict[str, Any]:
     given = {"columns": list(schema.names), "named": schema.named}
     if schema.mixed:
         given |= {key: getattr(schema, key) for key in _TABLE_KEYS}
+    estimator = parameters.write_estimator(fitted)
+    version = max(
+        parameters.version_of(estimator), *map(partitions.version_of, fitted._partitions())
+    )
     return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": version,
         "written_by": f"cutwise {__version__}",
-        "discretizer": write_estimator(fitted),
+        "discretizer": estimator,
         "output": own_output(fitted),
         "input": given,
         "n_iter": getattr(fitted, "n_iter_", None),
-        "partitions": [write_partition(*item) for item in fitted.partitions_.items()],
+        "partitions": [
+            partitions.write_partition(*item, version) for item in fitted.partitions_.items()
+        ],
     }
 
 
 def from_document(document: dict[str, Any]) -> Discretizer:
     fields = Node(document).members(_KEYS)
-    fields["version"].integer(1, VERSION)
+    version = fields["version"].integer(1, VERSION)
     fields["written_by"].text()
-    fitted = read_estimator(fields["discretizer"])
+    fitted = parameters.read_estimator(fields["discretizer"])
     is_table = fitted._is_table
     given = fields["input"].members(["columns", "named", *(_TABLE_KEYS if is_table else ())])
     names, named = [item.text() for item in given["columns"].items()], given["named"].flag()
     given["columns"].require(0 < len(set(names)) == len(names), "distinct names, at least one")
 
-    listed = [read_partition(item) for item in fields["partitions"].items()]
-    partitions = dict(listed)
-    expected = [name for name in names if name in partitions or not is_table]
+    listed = [partitions.read_partition(item, version) for item in fields["partitions"].items()]
+    found = dict(listed)
+    expected = [name for name in names if name in found or not is_table]
     if not listed or [name for name, _ in listed] != expected:
         raise DamagedError("partitions must follow input.columns, with one for each binned column")
     schema = Schema(tuple(names), named)
@@ -79,13 +84,22 @@ def from_document(document: dict[str, Any]) -> Discretizer:
     # These are the parameters that `transform` reads. A new fit checks the others.
     try:
         check.job_count(fitted.n_jobs)
-        binning = binning_of(fitted._hold(schema, Fitted(partitions, n_iter)))
+        binning = binning_of(fitted._hold(schema, Fitted(found, n_iter)))
     except (TypeError, ValueError) as error:
         raise DamagedError(f"in discretizer.parameters, {error}") from None
-    for name, partition in partitions.items():
+    for name, partition in found.items():
         encoding = binning.setups[name].encoding
-        if (partition.sets and partition.sets.kind) not in encoding.sets:
+        if partition._kind != "number" and not is_table:
+            raise DamagedError(
+                f"column {name!r} must hold numbers, as only a table has other kinds"
+            )
+        if (
+            partition._kind != "category"
+            and (partition.sets and partition.sets.kind) not in encoding.sets
+        ):
             raise DamagedError(f"the sets of column {name!r} do not fit encode={encoding.name!r}")
+    # A file does not say whether it was edited, but these show it.
+    fitted._is_edited = any(own.names or own.counts is None for own in found.values())
     return fitted
 
 

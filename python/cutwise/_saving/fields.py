@@ -16,7 +16,7 @@ class DamagedError(ValueError):
 
 
 def spell_number(value: float) -> float | str:
-    return value if math.isfinite(value) else "Infinity" if value > 0 else "-Infinity"
+    return float(value) if math.isfinite(value) else "Infinity" if value > 0 else "-Infinity"
 
 
 class Node(NamedTuple):
@@ -44,6 +44,10 @@ class Node(NamedTuple):
             raise DamagedError(f"{self.place or 'the document'} {fault} {key!r}")
         prefix = self.place and f"{self.place}."
         return {key: Node(value, prefix + key) for key, value in self.value.items()}
+
+    def member(self, key: str) -> "Node":
+        """One member of an object, or null if it has none."""
+        return self.members().get(key, Node(None, f"{self.place}.{key}"))
 
     def items(self, length: int | None = None) -> list["Node"]:
         self._require_list(length)

@@ -1,19 +1,26 @@
 """An estimator's class and parameters as JSON. Only the registry's classes can be named."""
 
-import math
 from collections.abc import Mapping
-from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from cutwise import _parameters as check
+from cutwise._data import times
+from cutwise._data.times import TIME_TYPES, Clock
 from cutwise._methods.base import Discretizer
 from cutwise._methods.registry import methods
 from cutwise._methods.table import TableDiscretizer
-from cutwise._saving.fields import DamagedError, Node, spell_number
+from cutwise._old_pickles import LATER_DEFAULTS
+from cutwise._saving.fields import DamagedError, Node
+from cutwise._saving.values import read_plain, read_time, write_plain, write_time
 
 _MAX_DEPTH = 16
+_SPLITTERS = {"KFold": KFold, "StratifiedKFold": StratifiedKFold}
+# What version 1 of the format does not know.
+_LATER_METHODS = ("variance",)
+_LATER_VALUES = {"encode": ("mean",), "missing": ("merge",), "method": _LATER_METHODS}
 
 
 def _classes() -> dict[str, Any]:
@@ -29,22 +36,49 @@ def write_estimator(estimator: Any) -> dict[str, Any]:
             f"only cutwise's own discretizers can be saved, since loading runs no other code, "
             f"got a {type(estimator).__name__}. Use pickle for a class of your own."
         )
-    parameters = estimator.get_params(deep=False)
+    # At their defaults, later parameters are left out, so that earlier releases read the file.
+    parameters = {
+        name: value
+        for name, value in estimator.get_params(deep=False).items()
+        if name not in LATER_DEFAULTS or repr(value) != repr(LATER_DEFAULTS[name])
+    }
     return {
         "method": names[type(estimator)],
         "parameters": {name: _write(name, value) for name, value in parameters.items()},
     }
 
 
+def version_of(written: Any, name: str = "method") -> int:
+    """The first version of the format that can hold the parameter ``name``, as it was written."""
+    if isinstance(written, list):
+        return max((version_of(item, "") for item in written), default=1)
+    if not isinstance(written, dict):
+        is_named_method = name == "discretizer" and isinstance(written, str)
+        return 2 if is_named_method or written in _LATER_VALUES.get(name, ()) else 1
+    if "entries" in written:
+        # The keys of per_column, special and cuts are columns. Those of an entry are parameters.
+        inner = {"per_column": "method", "special": "", "cuts": ""}.get(name)
+        pairs = [(key if inner is None else inner, item) for key, item in written["entries"]]
+    elif "parameters" in written:
+        pairs = [("method", written["method"]), *written["parameters"].items()]
+    else:
+        return 1 if "number" in written else 2
+    return max(
+        (2 if key in LATER_DEFAULTS else version_of(item, key) for key, item in pairs), default=1
+    )
+
+
 def _write(name: str, value: Any) -> Any:
-    if value is None or isinstance(value, str):
+    if value is None:
         return value
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, Integral):
-        return int(value)
-    if isinstance(value, Real) and not math.isnan(value):
-        return float(value) if math.isfinite(value) else {"number": spell_number(float(value))}
+    if isinstance(value, TIME_TYPES):
+        time, clock = times.read_time(value)
+        return {"time": write_time(time), "clock": clock}
+    if isinstance(value, str | bool | np.bool_) or (check.is_real(value) and value == value):
+        return write_plain(value)
+    if type(value) in _SPLITTERS.values():
+        own = {key: _write(name, item) for key, item in vars(value).items()}
+        return {"splitter": type(value).__name__, **own}
     if isinstance(value, Discretizer):
         return write_estimator(value)
     if isinstance(value, Mapping):
@@ -75,7 +109,14 @@ def _read(node: Node, depth: int) -> Any:
     if not isinstance(node.value, dict):
         return node.value
     if "number" in node.value:
-        return node.members(["number"])["number"].number(infinite=True)
+        return read_plain(node)
+    if "time" in node.value:
+        fields = node.members(["time", "clock"])
+        return read_time(fields["time"], fields["clock"].choice(get_args(Clock)))
+    if "splitter" in node.value:
+        fields = node.members(["splitter", "n_splits", "shuffle", "random_state"])
+        splitter = _SPLITTERS[fields.pop("splitter").choice(_SPLITTERS)]
+        return node.build(splitter, **{key: field.value for key, field in fields.items()})
     if "entries" not in node.value:
         return read_estimator(node, depth + 1)
     entries = {}

@@ -1,111 +1,204 @@
-"""A partition as JSON. Reading checks everything that the kernels and reports rely on."""
+"""One column's bins as JSON. Reading checks everything that the kernels and reports rely on."""
 
+import math
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from cutwise._data.labels import MAX_CLASSES
+from cutwise._data.times import Clock, as_times, nanoseconds
+from cutwise._partition.bins import Bins
+from cutwise._partition.groups import Groups
 from cutwise._partition.partition import Partition
 from cutwise._partition.sets import CauchySets, InverseDistanceSets, RampSets, Sets, sets_to_dict
+from cutwise._partition.times import TimePartition
 from cutwise._saving.fields import Node, spell_number
-from cutwise._types import Floats, Label
+from cutwise._saving.values import read_plain, read_time, write_plain, write_time
+from cutwise._types import Floats, Kind, Label
 
-_KEYS = (
-    *("column", "cuts", "closed", "float32", "special", "names", "sets", "value_range"),
-    *("classes", "event", "has_missing", "coarseness", "counts"),
-)
+_SHARED = ("column", "special", "names", "classes", "event", "has_missing", "coarseness", "counts")
+_OF_CUTS = ("cuts", "closed", "sets", "value_range")
+_OWN = {
+    "number": (*_OF_CUTS, "float32"),
+    "time": (*_OF_CUTS, "clock", "origin"),
+    "category": ("groups",),
+}
+_SINCE_VERSION_2 = ("kind", "continuous", "moments")
 
 
-def write_partition(column: str, partition: Partition) -> dict[str, Any]:
+def version_of(bins: Bins) -> int:
+    """The first version of the format that can hold these bins."""
+    has_fractions = any(isinstance(own, float) and own % 1 for own in bins.classes or ())
+    lacks_a_class = bins.counts is not None and not bins.counts.any(axis=0).all()
+    return 2 if bins._kind != "number" or bins.continuous or has_fractions or lacks_a_class else 1
+
+
+def write_partition(column: str, bins: Bins, version: int) -> dict[str, Any]:
+    fields = {
+        "column": column,
+        "kind": bins._kind,
+        **(_write_cuts(bins) if isinstance(bins, Partition) else _write_groups(bins)),
+        "classes": bins.classes,
+        "event": bins.event,
+        "continuous": bins.continuous,
+        "has_missing": bins.has_missing,
+        "coarseness": float(bins.coarseness),
+        "counts": None if bins.counts is None else bins.counts.tolist(),
+        "moments": None if bins.moments is None else bins.moments.tolist(),
+    }
+    return {key: own for key, own in fields.items() if version > 1 or key not in _SINCE_VERSION_2}
+
+
+def _write_groups(bins: Any) -> dict[str, Any]:
+    groups = [[*map(write_plain, group)] for group in bins.groups]
+    return {"groups": groups, "special": [*map(write_plain, bins.special)], "names": bins.names}
+
+
+def _write_cuts(partition: Partition) -> dict[str, Any]:
     sets = None if partition.sets is None else sets_to_dict(partition.sets)
     if sets is not None:
         # The ramps cross at the cuts, and a file should say nothing twice.
         sets.pop("thresholds", None)
+    write: Any = write_time if isinstance(partition, TimePartition) else spell_number
+    own: dict[str, Any] = {"float32": bool(partition.float32)}
+    if isinstance(partition, TimePartition):
+        origin = None if partition.origin is None else write(partition.origin)
+        own = {"clock": partition.clock, "origin": origin}
     return {
-        "column": column,
-        "cuts": partition.cuts.tolist(),
+        "cuts": [*map(write, partition.cuts)],
         "closed": partition.closed,
-        "float32": bool(partition.float32),
-        "special": [spell_number(value) for value in partition.special],
+        **own,
+        "special": [*map(write, partition.special)],
         "names": partition.names,
         "sets": sets,
-        "value_range": partition.value_range,
-        "classes": partition.classes,
-        "event": partition.event,
-        "has_missing": partition.has_missing,
-        "coarseness": float(partition.coarseness),
-        "counts": None if partition.counts is None else partition.counts.tolist(),
+        "value_range": partition.value_range and [*map(write, partition.value_range)],
     }
 
 
-def read_partition(node: Node) -> tuple[str, Partition]:
-    fields = node.members(_KEYS)
+def read_partition(node: Node, version: int) -> tuple[str, Bins]:
+    kind = "number" if version == 1 else node.member("kind").choice(get_args(Kind))
+    fields = node.members([*_SHARED, *_OWN[kind], *(_SINCE_VERSION_2 if version > 1 else ())])
     present = {key for key, field in fields.items() if field.value is not None}
-    cuts = fields["cuts"].numbers()
-    special = tuple(item.number(infinite=True) for item in fields["special"].items())
-    classes = _classes(fields["classes"]) if "classes" in present else None
+    classes = _classes(fields["classes"], version) if "classes" in present else None
     is_binary = len(classes or ()) == 2
     fields["event"].require(is_binary or "event" not in present, "null without two classes")
     coarseness = fields["coarseness"].number()
     fields["coarseness"].require(0 <= coarseness <= 1 + 1e-9, "a share from 0 to 1")
-    n_codes = len(cuts) + 2 + len(special)
-    partition = node.build(
-        Partition,
-        cuts=np.array(cuts),
-        closed=fields["closed"].choice(["left", "right"]),
-        special=special,
-        float32=fields["float32"].flag(),
-        value_range=_range(fields["value_range"]) if "value_range" in present else None,
+    bins: Bins = _READERS[kind](node, fields)
+    n_codes, width = bins._n_codes, len(classes or [0])
+    later: dict[str, Any] = {"continuous": version > 1 and fields["continuous"].flag()}
+    if "counts" in present:
+        later["counts"] = _counts(fields["counts"], n_codes, width, version)
+    if "moments" in present:
+        later["moments"] = moments = _matrix(fields["moments"], n_codes, 2)
+        is_usable = (np.abs(moments) < 1e101).all() and (moments[:, 1] >= 0).all()
+        fields["moments"].require(is_usable, "means and deviations within 1e101")
+    if "sets" in present and isinstance(bins, Partition):
+        later["sets"] = _sets(fields["sets"], bins)
+    if "names" in present:
+        items = fields["names"].items(bins.n_bins)
+        later["names"] = tuple(None if item.value is None else item.text() for item in items)
+    bins = node.build(
+        partial(replace, bins),
         classes=classes,
         event=fields["event"].integer(0, 1) if is_binary else None,
-        counts=_counts(fields["counts"], n_codes, classes) if "counts" in present else None,
         has_missing=fields["has_missing"].flag(),
         coarseness=coarseness,
+        **later,
     )
-    if "sets" in present:
-        partition = replace(partition, sets=_sets(fields["sets"], partition))
-    if "names" in present:
-        items = fields["names"].items(partition.n_bins)
-        names = tuple(None if item.value is None else item.text() for item in items)
-        partition = replace(partition, names=names)
-        is_usable = "" not in names and partition._repeated_name is None
+    if bins.names is not None:
+        is_usable = "" not in bins.names and bins._repeated_name is None
         fields["names"].require(is_usable, "distinct, and not empty")
-    return fields["column"].text(), partition
+    return fields["column"].text(), bins
 
 
-def _range(node: Node) -> tuple[float, float]:
-    low, high = node.numbers(2)
-    node.require(low <= high, "the least value and the greatest")
-    return low, high
+def _read_numbers(node: Node, fields: dict[str, Node]) -> Partition:
+    ends = fields["value_range"]
+    return node.build(
+        Partition,
+        cuts=fields["cuts"].numbers(),
+        closed=fields["closed"].value,
+        special=tuple(item.number(infinite=True) for item in fields["special"].items()),
+        float32=fields["float32"].flag(),
+        value_range=None if ends.value is None else _range(ends, ends.numbers(2)),
+    )
 
 
-def _classes(node: Node) -> tuple[Label, ...]:
+def _read_times(node: Node, fields: dict[str, Node]) -> TimePartition:
+    clock, ends, origin = (
+        fields["clock"].choice(get_args(Clock)),
+        fields["value_range"],
+        fields["origin"],
+    )
+
+    def each(items: list[Node]) -> tuple[Any, ...]:
+        return tuple(read_time(item, clock) for item in items)
+
+    return node.build(
+        TimePartition,
+        cuts=fields["cuts"].build(
+            as_times, counts=map(nanoseconds, each(fields["cuts"].items())), clock=clock
+        ),
+        closed=fields["closed"].value,
+        special=each(fields["special"].items()),
+        clock=clock,
+        origin=None
+        if origin.value is None and fields["sets"].value is None
+        else read_time(origin, clock),
+        value_range=None if ends.value is None else _range(ends, each(ends.items(2)), nanoseconds),
+    )
+
+
+def _read_groups(node: Node, fields: dict[str, Node]) -> Groups:
+    groups = [[*map(read_plain, group.items())] for group in fields["groups"].items()]
+    return node.build(Groups, groups=groups, special=(*map(read_plain, fields["special"].items()),))
+
+
+_READERS = {"number": _read_numbers, "time": _read_times, "category": _read_groups}
+
+
+def _range(node: Node, ends: tuple[Any, ...], key: Any = float) -> tuple[Any, ...]:
+    node.require(key(ends[0]) <= key(ends[1]), "the least value and the greatest")
+    return ends
+
+
+def _classes(node: Node, version: int) -> tuple[Label, ...]:
     labels = [item.value for item in node.items()]
     node.require(0 < len(labels) <= MAX_CLASSES, f"from 1 to {MAX_CLASSES:,} labels")
     is_text = all(isinstance(label, str) for label in labels)
-    is_whole = all(isinstance(v, int) or (isinstance(v, float) and v.is_integer()) for v in labels)
-    node.require(is_text or is_whole, "all text, or all whole numbers or booleans")
+    is_numeric = all(
+        isinstance(v, int)
+        or (isinstance(v, float) and (v.is_integer() or (version > 1 and math.isfinite(v))))
+        for v in labels
+    )
+    node.require(is_text or is_numeric, "all text, or all whole numbers or booleans")
     node.require(all(low < high for low, high in pairwise(labels)), "increasing")
     return tuple(labels)
 
 
-def _counts(node: Node, n_codes: int, classes: tuple[Label, ...] | None) -> Floats:
-    counts = np.array([row.numbers(len(classes or [0])) for row in node.items(n_codes)])
+def _matrix(node: Node, n_rows: int, width: int) -> Floats:
+    return np.array([row.numbers(width) for row in node.items(n_rows)])
+
+
+def _counts(node: Node, n_codes: int, n_classes: int, version: int) -> Floats:
+    counts = _matrix(node, n_codes, n_classes)
     is_usable = (counts == 0) | ((counts > 1e-150) & (counts < 1e150))
     node.require(is_usable.all(), "weights of 0, or between 1e-150 and 1e150")
-    node.require(counts.any(axis=0).all(), "weights with some in every class")
+    node.require(version > 1 or counts.any(axis=0).all(), "weights with some in every class")
+    node.require(counts.any(), "weights that are not all 0")
     return counts
 
 
 def _sets(node: Node, partition: Partition) -> Sets:
-    kind = node.members().get("kind", Node(None, f"{node.place}.kind"))
+    kind = node.member("kind")
     if kind.choice([RampSets.kind, CauchySets.kind, InverseDistanceSets.kind]) == RampSets.kind:
         field = node.members(["kind", "half_widths"])["half_widths"]
         half_widths = field.numbers(len(partition.cuts))
         field.require(all(width >= 0 for width in half_widths), "0 or more")
-        return RampSets(tuple(partition._thresholds.tolist()), half_widths)
+        return RampSets(tuple(partition._measured(partition._thresholds).tolist()), half_widths)
     shape = "scales" if kind.value == CauchySets.kind else "m"
     fields = node.members(["kind", "centers", shape, "shoulders"])
     centers, shoulders = fields["centers"].numbers(partition.n_bins), fields["shoulders"].flag()

@@ -42,7 +42,8 @@ def run_trial(
         discretizer.fit(X, y)
         discretizer_seconds = perf_counter() - start
         n_intervals = np.sum(getattr(discretizer, "n_bins_", np.nan))
-        inconsistency = inconsistency_rate(_patterns(discretizer, X), data.codes[train])
+        if (patterns := _patterns(discretizer, X)) is not None:
+            inconsistency = inconsistency_rate(patterns, data.codes[train])
         if is_committee:
             classifier.set_params(discretizer=discretizer)
 
@@ -81,14 +82,32 @@ def _seeded(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 
-def _patterns(discretizer: Any, X: Any) -> NDArray[Any]:
-    """Each row's bins. Fuzzy sets count by their crisp cuts, other transformers by their output."""
+def _patterns(discretizer: Any, X: Any) -> NDArray[Any] | None:
+    """Each row's bins: fuzzy sets by their crisp cuts, other transformers by their codes."""
     if isinstance(discretizer, Discretizer):
         binning = binning_of(discretizer)
         columns, _ = read_sample(binning, Data(X), [*binning.partitions], with_target=False)
         return np.column_stack([*map(codes_of, binning.partitions.values(), columns)])
-    output = discretizer.transform(X)
+    output = _dense(discretizer.transform(X))
+    if output.dtype.kind == "f" and (np.nan_to_num(output) % 1).any():
+        # Bins stay put when a value moves a little. Degrees do not, and would give nearly every
+        # row a pattern of its own, and so a rate of 0.
+        moved = ~np.isclose(output, _dense(discretizer.transform(_nudged(X))), 0, 0, True)
+        if moved.any(axis=1).mean() > 0.5:
+            return None
+    return output
+
+
+def _dense(output: Any) -> NDArray[Any]:
     return np.asarray(output.toarray() if sparse.issparse(output) else output)
+
+
+def _nudged(X: Any) -> Any:
+    factor, frame = 1 + 1e-6, as_frame(X)
+    if frame is None:
+        return X * factor if X.dtype.kind in "iuf" else X
+    numeric = (column for column in frame.iter_columns() if column.dtype.is_numeric())
+    return frame.with_columns(column * factor for column in numeric).to_native()
 
 
 def inconsistency_rate(patterns: NDArray[Any], codes: ClassCodes) -> float:

@@ -1,0 +1,129 @@
+"""What kind of values a column holds, and how it is read as numbers, levels or times."""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._data.columns import is_null, is_numeric, read_array, read_series, without_dictionary
+from cutwise._data.levels import Levels, array_levels, series_levels
+from cutwise._data.times import CLOCK_NOUNS, TIME_TYPES, Clock, Times, keys_of, read_time
+from cutwise._types import Column, Kind
+
+# "coded" is a category that can also be read as numbers, such as a column of booleans.
+Contents = Literal[Kind, "coded"]
+Source = nw.Series[Any] | NDArray[Any]
+Values = Column | Levels | Times
+
+
+def contents_of(source: Source) -> Contents | None:
+    """None for a column that cannot be binned, or holds nothing that would tell."""
+    if isinstance(source, np.ndarray):
+        by_letter: dict[str, Contents] = {"M": "time", "m": "time", "b": "number", "c": "number"}
+        if source.dtype.kind in "OSUT":
+            return _contents_of_objects(source.tolist())
+        return by_letter.get(source.dtype.kind, "number")
+    series = without_dictionary(source)
+    dtype = series.dtype
+    if series.implementation.is_pandas_like():
+        native = series.to_native()
+        if hasattr(native, "cat"):
+            return "coded" if native.cat.categories.dtype.kind in "biuf" else "category"
+        if native.dtype == object:
+            return _contents_of_objects(native.tolist())
+    if is_numeric(series):
+        return "number" if series is source else "coded"
+    if dtype in (nw.Date, nw.Datetime, nw.Duration) or _is_wide_date(series):
+        return "time"
+    if dtype == nw.Boolean:
+        return "coded"
+    return "category" if dtype in (nw.String, nw.Categorical, nw.Enum) else None
+
+
+def _is_wide_date(series: nw.Series[Any]) -> bool:
+    return (
+        series.dtype == nw.Unknown and str(getattr(series.to_native(), "type", "")) == "date64[ms]"
+    )
+
+
+def _contents_of_objects(values: list[Any]) -> Contents | None:
+    examples = dict(zip(map(type, values), values, strict=True)).values()
+    # NaN marks a gap among objects of any type.
+    types = {type(own) for own in examples if not is_null(own)}
+    others = {kind for kind in types if not issubclass(kind, float | np.floating)}
+    if any(issubclass(kind, str | bytes) for kind in others):
+        return "category"
+    if any(issubclass(kind, bool | np.bool_) for kind in others):
+        return "coded"
+    if others and all(issubclass(kind, TIME_TYPES) for kind in others):
+        return "time"
+    return "number" if types and all(issubclass(kind, Real | Decimal) for kind in types) else None
+
+
+def read_values(source: Source, kind: Kind, what: str) -> Values:
+    is_array = isinstance(source, np.ndarray)
+    if kind == "time":
+        return (
+            _array_times(source, what) if isinstance(source, np.ndarray) else _times(source, what)
+        )
+    if kind == "category":
+        return (array_levels if is_array else series_levels)(source, what)  # type: ignore[operator]
+    return (read_array if is_array else read_series)(source, what)  # type: ignore[operator]
+
+
+def missing_rows(values: Values) -> NDArray[np.bool_]:
+    if isinstance(values, Levels):
+        return np.array([level is None for level in values.values])[values.codes]
+    return np.isnan(values.keys if isinstance(values, Times) else values)
+
+
+def refuse_missing(name: str, values: Values) -> None:
+    if (missing := missing_rows(values)).any():
+        raise ValueError(
+            f"column {name!r} has a missing value (NaN or null) in row {missing.argmax()}, and "
+            'missing="error". Fill it, or set missing="bin" or "propagate".'
+        )
+
+
+def take_rows(values: Values, rows: NDArray[Any]) -> Values:
+    if isinstance(values, Levels):
+        return values._replace(codes=values.codes[rows])
+    return values._replace(keys=values.keys[rows]) if isinstance(values, Times) else values[rows]
+
+
+def _times(series: nw.Series[Any], what: str) -> Times:
+    series = without_dictionary(series)
+    dtype = series.dtype
+    if dtype not in (nw.Date, nw.Datetime, nw.Duration) and not _is_wide_date(series):
+        return _array_times(np.array(series.to_list(), dtype=object), what)
+    is_zoned = getattr(dtype, "time_zone", None) is not None
+    native = series.to_native()
+    if series.implementation.is_pandas_like():
+        if hasattr(native.dtype, "pyarrow_dtype"):
+            native = series.to_arrow()
+        elif is_zoned:
+            native = native.dt.tz_convert(None)
+    times = _array_times(np.asarray(native), what)
+    return times._replace(clock="utc") if is_zoned else times
+
+
+def _array_times(array: NDArray[Any], what: str) -> Times:
+    if array.dtype.kind in "Mm":
+        keys = np.where(np.ma.getmaskarray(array), np.nan, keys_of(np.asarray(array)))
+        return Times(keys, "local" if array.dtype.kind == "M" else "duration")
+    rows, clocks = array.tolist(), set[Clock]()
+    known: dict[Any, float] = {}
+    for value in dict.fromkeys(rows):
+        if is_null(value) or value != value:
+            continue
+        if not isinstance(value, TIME_TYPES):
+            raise TypeError(f"{what} holds {value!r:.60}, but must hold times. Convert it.")
+        time, clock = read_time(value)
+        known[value] = keys_of(np.array([time]))[0]
+        clocks.add(clock)
+    if len(clocks) > 1:
+        raise TypeError(f"{what} mixes {' and '.join(sorted(CLOCK_NOUNS[own] for own in clocks))}")
+    return Times(np.array([known.get(value, np.nan) for value in rows]), next(iter(clocks), None))

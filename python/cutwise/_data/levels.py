@@ -1,0 +1,131 @@
+"""A column of categories, as its distinct levels and a code per row."""
+
+import reprlib
+from collections.abc import Sequence
+from decimal import Decimal
+from importlib import import_module
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._data.columns import is_null
+from cutwise._types import Label
+
+MAX_LEVELS = 100_000
+_EARLY_ROWS = 20_000
+
+
+class Levels(NamedTuple):
+    # In any order. None stands for missing, and a level may come twice or have no row.
+    values: list[Label | None]
+    # Each row's position among the values.
+    codes: NDArray[np.integer[Any]]
+    # Whether the values are in an order that the column's type declares.
+    ordered: bool = False
+
+
+def level_type(level: Label) -> str:
+    return (
+        "text" if isinstance(level, str) else "booleans" if isinstance(level, bool) else "numbers"
+    )
+
+
+def plain_level(value: Any) -> Label | None:
+    """The Python value of a level, where 1.0 is 1. Anything but text and numbers is its text."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if is_null(value) or value != value:
+        return None
+    if isinstance(value, Real | Decimal):
+        return int(value) if abs(value) != np.inf and value == int(value) else float(value)  # type: ignore[arg-type]
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def refuse_mixed(levels: Sequence[Label | None], what: str) -> None:
+    examples = {level_type(level): level for level in levels if level is not None}
+    if len(examples) > 1:
+        found = " and ".join(f"{kind} ({reprlib.repr(own)})" for kind, own in examples.items())
+        raise TypeError(f"{what} mixes {found}. Give all its levels one type, such as text.")
+
+
+def series_levels(series: nw.Series[Any], what: str) -> Levels:
+    """Each library finds the levels itself, since an array would need an object per row."""
+    native = series.to_native()
+    if series.implementation.is_pyarrow():
+        return _levels(*_arrow_factors(native), what)
+    if series.implementation.is_polars():
+        return _levels(*_polars_factors(native), what)
+    if series.dtype == nw.Object or native.dtype == object:
+        return array_levels(native.to_numpy(), what)
+    if hasattr(native, "cat"):
+        own = native.cat
+        return _levels(own.categories.tolist(), own.codes.to_numpy(), own.ordered, what)
+    codes, distinct = native.factorize()
+    return _levels(distinct.tolist(), codes, False, what)
+
+
+def array_levels(array: NDArray[Any], what: str) -> Levels:
+    if array.dtype.kind in "biufSU" and not np.ma.is_masked(array):
+        distinct, codes = np.unique(np.asarray(array), return_inverse=True)
+        return _levels(distinct.tolist(), codes, False, what)
+    rows = array.tolist()
+    try:
+        positions = {value: at for at, value in enumerate(dict.fromkeys(rows))}
+    except TypeError as error:
+        raise TypeError(f"{what} must hold levels, but holds an {error}") from None
+    # True and 1 are equal, so only the types of all rows show that they are mixed.
+    if 0 in positions or 1 in positions:
+        examples = {type(value): value for value in rows if not is_null(value) and value == value}
+        refuse_mixed([*map(plain_level, examples.values())], what)
+    codes = np.fromiter(map(positions.__getitem__, rows), np.intp, len(rows))
+    return _levels(list(positions), codes, False, what)
+
+
+def _levels(distinct: list[Any], codes: NDArray[Any], ordered: bool, what: str) -> Levels:
+    """The code -1 is missing."""
+    is_text = set(map(type, distinct)) <= {str}
+    values = distinct if is_text else [*map(plain_level, distinct)]
+    if not is_text:
+        refuse_mixed(values, what)
+    if len(codes) and codes.min() < 0:
+        codes = np.where(codes < 0, np.intp(len(values)), codes)
+    return Levels([*values, None], codes, ordered)
+
+
+def _arrow_factors(column: Any) -> tuple[list[Any], NDArray[Any], bool]:
+    pa = import_module("pyarrow")
+    is_dictionary = pa.types.is_dictionary(column.type)
+    if pa.types.is_null(column.type) or not len(column):
+        return [], np.full(len(column), -1), False
+    if pa.types.is_string_view(column.type):
+        column = column.cast(pa.large_string())
+    encoded = (column.unify_dictionaries() if is_dictionary else column.dictionary_encode()).chunks
+    codes = np.concatenate([own.indices.cast(pa.int32()).fill_null(-1) for own in encoded])
+    return encoded[-1].dictionary.to_pylist(), codes, is_dictionary and column.type.ordered
+
+
+def _polars_factors(column: Any) -> tuple[list[Any], NDArray[Any], bool]:
+    pl = import_module("polars")
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        # Floats would not hold a large integer beside a null.
+        present = column.is_not_null().to_numpy()
+        distinct, found = np.unique(column.drop_nulls().to_numpy(), return_inverse=True)
+        codes = np.full(len(column), -1)
+        codes[present] = found
+        return distinct.tolist(), codes, False
+    ordered = column.dtype == pl.Enum
+    if not ordered:
+        text = column.cast(pl.String)
+        # Most columns show all their levels early, which saves hashing every row twice.
+        column = text.cast(pl.Enum(text.head(_EARLY_ROWS).drop_nulls().unique()), strict=False)
+        if column.null_count() > text.null_count():
+            column = text.cast(pl.Enum(text.drop_nulls().unique()))
+    codes = column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return column.dtype.categories.to_list(), codes, ordered

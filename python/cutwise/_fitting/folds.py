@@ -1,0 +1,73 @@
+"""Encodes each training row by a fit that did not see it, so that its own target does not leak."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+
+from cutwise import _parameters as check
+from cutwise._binning.binning import Binning
+from cutwise._data.kinds import take_rows
+from cutwise._data.table import Input
+from cutwise._data.target import Target, read_target
+from cutwise._fitting.plan import Group, Plan
+from cutwise._fitting.rows import fit_rows
+from cutwise._types import Floats
+
+
+def check_splitter(cv: Any) -> None:
+    if cv is None or check.is_integer(cv):
+        check.integer("cv", 2 if cv is None else cv, 2, 10**9)
+    elif isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
+        raise TypeError(check.refusal("cv", "a number of folds, a splitter, or its splits", cv))
+
+
+def cross_fitted(
+    plan: Plan, binning: Binning, cv: Any, given: Input, y: Any, sample_weight: Any
+) -> dict[str, Floats]:
+    """The output of each column whose encoding uses the target.
+
+    The bins are fitted anew too, since cuts that were chosen by a row's target give it away.
+    """
+    setups = {name: own for name, own in binning.setups.items() if own.encoding.needs}
+    if not setups:
+        return {}
+    y, sample_weight = plan.schema.roles(given, y, sample_weight)
+    target = read_target(y, sample_weight, given.n_rows, plan.reading())
+    groups = [group for group in plan.given(target.outcome).groups if group.names[0] in setups]
+    plan = Plan(plan.schema, [_declared(group, target) for group in groups], plan.n_jobs)
+    table = plan.schema.read(given, plan.kinds)
+    # A level that one fold lacks is no surprise.
+    setups = {n: s._replace(unseen="bin") if s.unseen == "error" else s for n, s in setups.items()}
+    outputs = {name: np.empty((given.n_rows, len(binning.output_names(name)))) for name in setups}
+    for train, test in _folds(cv, given.n_rows, target):
+        weights = np.bincount(train, minlength=given.n_rows).astype(float)
+        weights *= 1.0 if target.weights is None else target.weights
+        if target.weighted(weights).outcome != target.outcome:
+            raise ValueError("a fold of cv trains without one of the classes. Use fewer folds.")
+        fold = replace(
+            binning, partitions=fit_rows(plan, given, y, weights).partitions, setups=setups
+        )
+        held_out = {name: take_rows(values, test) for name, values in zip(*table, strict=True)}
+        for name, columns in fold.encode_columns(held_out, None).items():
+            outputs[name][test] = np.column_stack(columns)
+    return outputs
+
+
+def _declared(group: Group, target: Target) -> Group:
+    """The whole fit has settled what the target is, and has warned if that was in doubt."""
+    kind = "continuous" if target.outcome.continuous else "classes"
+    return group._replace(recipe=group.recipe._replace(target_type=kind))  # type: ignore[arg-type]
+
+
+def _folds(cv: Any, n_rows: int, target: Target) -> list[Any]:
+    if check.is_integer(cv):
+        # Rows often come sorted, by the target or by a column.
+        is_stratified = target.codes is not None and np.bincount(target.codes).max() >= cv
+        cv = (StratifiedKFold if is_stratified else KFold)(cv, shuffle=True, random_state=0)
+    folds = list(check_cv(cv).split(np.zeros((n_rows, 1)), target.values))
+    held_out = np.concatenate([test for _, test in folds] or [[]])
+    if not np.array_equal(np.sort(held_out), np.arange(n_rows)):
+        raise ValueError("cv must hold out every row exactly once, as KFold does")
+    return folds

@@ -1,0 +1,129 @@
+"""Puts the levels of a category into groups. docs/methods/groups.md has the definitions."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._data.moments import Moments
+from cutwise._data.summary import Summary
+from cutwise._fitting.jobs import Job, fit_summary
+from cutwise._kernels import effort, kernels
+from cutwise._parameters import is_integer
+from cutwise._partition.bins import pool, stats_fields
+from cutwise._partition.groups import Groups, given_groups
+from cutwise._types import Floats, Label, Spec
+
+# Beyond this many, the lightest levels are pooled although they are not rare.
+MAX_GROUPED_LEVELS = 10_000
+
+# For each level or cell, the number of the cell or group that it is in.
+_Members = NDArray[np.integer[Any]]
+
+
+def summary_of(stats: Floats, aside: Floats, continuous: bool) -> Summary | Moments:
+    """A cell for each row of stats, at 0, 1, 2, and so on."""
+    places = np.arange(float(len(stats)))
+    return (
+        Moments(places, places, stats, aside, 0) if continuous else Summary.of_levels(stats, aside)
+    )
+
+
+def fit_groups(
+    job: Job, name: str, summary: Summary | Moments, levels: Sequence[Label], order: Any
+) -> Groups:
+    """``levels`` are sorted, and ``order`` is the order that the column's type declares, if any."""
+    stats, weights, spec = summary.stats, summary.cell_weights, job.recipe.crisp_spec
+    if order is not None:
+        place = {level: at for at, level in enumerate(order)}
+        rows = sorted(range(len(levels)), key=lambda row: place[levels[row]])
+        levels, stats, weights = [levels[row] for row in rows], stats[rows], weights[rows]
+    groups: list[list[Label]] = [[]]
+    members: _Members = np.zeros(0, dtype=np.intp)
+    if "given" in spec:
+        groups = given_groups(f"cuts of column {name!r}", spec["given"], levels)
+        home = {level: code for code, group in enumerate(groups) for level in group}
+        members = np.array([home[level] for level in levels], dtype=np.intp)
+    elif len(levels):
+        cells, rare = cells_of(weights, job.recipe.min_level_size, order is not None)
+        pooled = pool(stats, cells, cells.max() + 1, job.outcome.continuous)
+        found = _group_in_order(job, spec, pooled) if order else _group(job, spec, pooled, rare)
+        members = np.unique(found, return_inverse=True)[1][cells]
+        groups = [[] for _ in range(members.max() + 1)]
+        for level, code in zip(levels, members.tolist(), strict=True):
+            groups[code].append(level)
+    in_groups = pool(stats, members, len(groups), job.outcome.continuous)
+    by_code = np.concatenate([in_groups, summary.aside[2:], np.zeros((1, job.outcome.width))])
+    return Groups(
+        groups=tuple(map(tuple, groups)),
+        special=job.recipe.special,
+        has_missing=bool(summary.aside[2].any()),
+        **job.shared_fields,
+        **stats_fields(by_code, job.outcome.continuous),  # type: ignore[arg-type]
+    )
+
+
+def cells_of(weights: Floats, min_size: float, is_ordered: bool) -> tuple[_Members, int | None]:
+    """Pools the rare levels before the target is seen, since their rates would be noise.
+
+    Gives each level's cell, and the cell that is the pool if there is one. In an ordered
+    column, a rare level joins its neighbours.
+    """
+    # Sums of fractional weights may miss the limit by rounding.
+    least = (min_size if is_integer(min_size) else min_size * weights.sum()) * (1 - 1e-12)
+    if is_ordered:
+        cells, cell, held = np.empty(len(weights), np.intp), 0, 0.0
+        for at, weight in enumerate(weights.tolist()):
+            cells[at], held = cell, held + weight
+            if held >= least:
+                cell, held = cell + 1, 0.0
+        return np.minimum(cells, max(cell - 1, 0)), None
+    is_kept = weights >= least
+    is_kept[np.argsort(-weights, kind="stable")[MAX_GROUPED_LEVELS - 1 :]] = False
+    n_kept = int(is_kept.sum())
+    return np.where(is_kept, np.cumsum(is_kept) - 1, n_kept), None if is_kept.all() else n_kept
+
+
+def _group(job: Job, spec: Spec, stats: Floats, rare: int | None) -> _Members:
+    if "n_bins" in spec:
+        weights = stats[:, 0].copy() if job.outcome.continuous else stats.sum(axis=1)
+        if rare is not None:
+            weights[rare] = -1.0
+        ranks = np.argsort(np.argsort(-weights, kind="stable"))
+        return np.minimum(ranks, spec["n_bins"] - 1)
+    if spec["method"] in ("mdlp", "modl"):
+        found = kernels.group_levels(stats, json.dumps(spec["limits"]), effort(1, 0))
+        scores = _scores(job, pool(stats, found, int(found.max()) + 1, False))
+        return np.argsort(np.argsort(scores, kind="stable"))[found]
+    # Levels of equal score are equal values, and share a bin.
+    ranks = np.unique(_scores(job, stats), return_inverse=True)[1]
+    if "trend" in spec:
+        spec = spec | {"trend": "ascending"}
+    if spec["method"] == "variance":
+        spec = spec | {"unordered": True}
+    ranked = pool(stats, ranks, ranks.max() + 1, job.outcome.continuous)
+    return _group_in_order(job, spec, ranked)[ranks]
+
+
+def _group_in_order(job: Job, spec: Spec, stats: Floats) -> _Members:
+    summary = summary_of(stats, np.zeros((3, stats.shape[1])), job.outcome.continuous)
+    return np.searchsorted(fit_summary(summary, spec)["cuts"], summary.lows, "right")
+
+
+def _scores(job: Job, stats: Floats) -> Floats:
+    """The mean, the event rate, or the first axis of correspondence analysis."""
+    if job.outcome.continuous:
+        return stats[:, 1]
+    weights = stats.sum(axis=1, keepdims=True)
+    profiles = stats / weights
+    if stats.shape[1] <= 2:
+        return profiles[:, job.event or 0]
+    overall = stats.sum(axis=0) / weights.sum()
+    # A class may have no rows outside the missing and special ones.
+    scaled = (profiles - overall) / np.sqrt(np.where(overall > 0, overall, 1))
+    axis = np.linalg.svd(scaled * np.sqrt(weights), full_matrices=False)[2][0]
+    scores = np.round((scaled * axis).sum(axis=1), 12)
+    # An axis has no direction of its own, so the levels' names give it one.
+    return scores * -np.sign(next((score for score in scores if score), 1))

@@ -1,0 +1,97 @@
+"""Which columns of a table are binned, and as what kind."""
+
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any, get_args
+
+import numpy as np
+
+from cutwise import _parameters as check
+from cutwise._data.schema import Schema
+from cutwise._messages import list_names
+from cutwise._types import Kind
+
+
+def binned_kinds(settings: Mapping[str, Any], schema: Schema) -> dict[str, Kind]:
+    """In table order. ``settings`` are a TableDiscretizer's parameters."""
+    wanted, own = (
+        _wanted_kinds(settings["kinds"]),
+        by_name(schema, "per_column", settings["per_column"]),
+    )
+    listed, excluded, categorical = (
+        _find_all(schema, key, settings[key]) for key in ("columns", "exclude", "categorical")
+    )
+    if both := sorted(excluded & own.keys()):
+        raise ValueError(f"column {both[0]!r} is in both exclude and per_column. Choose one.")
+    contents = dict(zip(schema.names, schema.kinds, strict=False))
+    kinds: dict[str, Any] = {}
+    for name in schema.names:
+        kind = "category" if name in categorical else contents.get(name)
+        is_wanted = name in categorical or ("category" if kind == "coded" else kind) in wanted
+        is_chosen = is_wanted if settings["columns"] is None else name in listed
+        if kind == "coded":
+            kind = _kind_of_coded(own.get(name), wanted)
+        if name in own or (is_chosen and name not in excluded):
+            kinds[name] = kind or "number"
+    if not kinds:
+        raise ValueError(
+            f"there is no {'numeric ' * (wanted == {'number'})}column to bin among "
+            f"{list_names(schema.names)}. If numbers were read as text, convert them; to bin "
+            'categories and times, set kinds="all"; otherwise check columns and exclude.'
+        )
+    return kinds
+
+
+def passed_by_default(
+    settings: Mapping[str, Any], schema: Schema, binned: Collection[str]
+) -> tuple[str, ...]:
+    """The columns that are not binned only because of their kind."""
+    if settings["columns"] is not None or _wanted_kinds(settings["kinds"]) == {*get_args(Kind)}:
+        return ()
+    excluded = _find_all(schema, "exclude", settings["exclude"])
+    return tuple(name for name in schema.names if name not in binned and name not in excluded)
+
+
+def _wanted_kinds(kinds: Any) -> set[str]:
+    is_list = isinstance(kinds, list | tuple | set | frozenset) and kinds
+    chosen = {
+        check.choice("kinds", kind, ["all", *get_args(Kind)])
+        for kind in (kinds if is_list else [kinds])
+    }
+    return {*get_args(Kind)} if "all" in chosen else chosen
+
+
+def _kind_of_coded(entry: Any, wanted: set[str]) -> Kind:
+    """Booleans and numbered categories are numbers, unless categories or groups were asked for."""
+    if isinstance(entry, list | tuple) and entry:
+        return "category" if np.iterable(entry[0]) else "number"
+    return "category" if "category" in wanted else "number"
+
+
+def _find(schema: Schema, parameter: str, key: Any) -> str:
+    name = schema.find(key)
+    if name is None:
+        raise ValueError(
+            f"{parameter} names the column {key!r}, but the feature columns are "
+            f"{list_names(schema.names)}"
+        )
+    return name
+
+
+def _find_all(schema: Schema, parameter: str, keys: Any) -> set[str]:
+    listed = [keys] if isinstance(keys, str) or check.is_integer(keys) else keys
+    if keys is None:
+        return set()
+    if not np.iterable(listed):
+        raise TypeError(check.refusal(parameter, "a list of column names", keys))
+    if parameter == "exclude":
+        roles = {schema.target, schema.weight} - {None}
+        listed = [key for key in listed if not (isinstance(key, Hashable) and key in roles)]
+    return {_find(schema, parameter, key) for key in listed}
+
+
+def by_name(schema: Schema, parameter: str, entries: Any) -> dict[str, Any]:
+    if entries is None:
+        return {}
+    if not isinstance(entries, Mapping):
+        raise TypeError(check.refusal(parameter, "a dict whose keys are columns", entries))
+    return {_find(schema, parameter, key): entry for key, entry in entries.items()}

@@ -1,0 +1,322 @@
+"""What the bins of any column share, whether they are intervals or groups of levels."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise import _parameters as check
+from cutwise._data.moments import pooled
+from cutwise._data.target import Outcome
+from cutwise._partition.sets import Sets
+from cutwise._types import Floats, Kind, Label
+
+MAX_BINS = 100_000
+MAX_SPECIAL = 1000
+
+
+def pool(stats: Floats, groups: Any, n_groups: int, continuous: bool) -> Floats:
+    """A row of stats for each group, where row ``i`` belongs to ``groups[i]``."""
+    if continuous:
+        return pooled(stats, np.asarray(groups), n_groups)
+    sums = np.zeros((n_groups, stats.shape[1]))
+    np.add.at(sums, groups, stats)
+    return sums
+
+
+def stats_fields(stats: Floats | None, continuous: bool) -> dict[str, Floats | None]:
+    """The fields that hold these rows of stats."""
+    if stats is None or not continuous:
+        return {"counts": stats, "moments": None}
+    weights, means, squares = stats.T
+    deviations = np.sqrt(squares / np.where(weights > 0, weights, 1))
+    return {"counts": weights[:, None], "moments": np.column_stack([means, deviations])}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Bins(ABC):
+    """The bins of one column: an immutable value, made by a discretizer.
+
+    Codes 0 to ``n_bins - 1`` are the bins, ``n_bins`` is the code of a missing value, and the
+    special values follow in their order.
+
+    Attributes
+    ----------
+    cuts
+        The inner cuts, finite and increasing. Groups of levels have none.
+    sets
+        The parameters of one fuzzy set per bin, or None if the bins are crisp.
+    special
+        The sentinel values.
+    classes
+        The sorted class labels, or None if the fit had none.
+    event
+        With two classes, the position of the event among them.
+    continuous
+        Whether the fit had a continuous target.
+    counts
+        The training weight, with a row per code and a column per class (one column without
+        classes). None if it is not known for these bins.
+    moments
+        For a continuous target, its mean and standard deviation for each code, or zeros for
+        a code without rows.
+    has_missing
+        Whether the training column had missing values.
+    merges_missing
+        Whether a missing value joins a bin, as with ``missing="merge"``.
+    names
+        Each bin's name or None, or None if no bin has a name.
+    coarseness
+        0 if the fit saw every distinct value. If a fit in parts had to group neighbouring
+        values, the largest share of the weight in one such group.
+    """
+
+    cuts: NDArray[Any]
+    sets: Sets | None = None
+    special: tuple[Any, ...] = ()
+    classes: tuple[Label, ...] | None = None
+    event: int | None = None
+    continuous: bool = False
+    counts: Floats | None = None
+    moments: Floats | None = None
+    has_missing: bool = False
+    merges_missing: bool = False
+    names: tuple[str | None, ...] | None = None
+    coarseness: float = 0.0
+
+    _kind: ClassVar[Kind]
+    # The labels of the codes that follow the special values.
+    _last_codes: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    @abstractmethod
+    def n_bins(self) -> int:
+        """The number of bins or sets, without those of missing and special values."""
+
+    @property
+    @abstractmethod
+    def _intervals(self) -> Sequence[str]:
+        """The text of each bin that has no name."""
+
+    @property
+    @abstractmethod
+    def _representatives(self) -> NDArray[Any]:
+        """A value that stands for each code."""
+
+    @abstractmethod
+    def _format(self, value: Any) -> str:
+        """The text of a cut, a level or a special value."""
+
+    @abstractmethod
+    def _listed(self, limit: int) -> str:
+        """The cuts or groups as text, without those beyond ``limit``."""
+
+    @abstractmethod
+    def _checked(self, name: str, values: Any) -> Any:
+        """A new column of this kind, in the form that its codes are computed from."""
+
+    @property
+    def labels(self) -> list[str]:
+        """The text of every code: each bin's name or interval, then missing and special."""
+        special = [f"special {self._format(value)}" for value in self.special]
+        return [*self._names_or(self._intervals), "missing", *special, *self._last_codes]
+
+    @property
+    def woe(self) -> Floats:
+        """The weight of evidence of every code: ln(share of non-events / share of events).
+
+        A count of 0 is taken as 0.5, but that never puts a code on the wrong side of 0: one
+        without events gets at least 0, one without non-events at most 0, and an empty one 0.
+        """
+        if self.event is None:
+            found = "no class labels" if self.classes is None else f"{len(self.classes)} classes"
+            raise ValueError(f"weight of evidence needs two classes, but the fit had {found}")
+        counts = self._known_counts("weight of evidence")
+        if not counts.any(axis=0).all():
+            return np.zeros(len(counts))
+        shares = np.where(counts > 0, counts, 0.5) / counts.sum(axis=0)
+        woe = np.log(shares[:, 1 - self.event] / shares[:, self.event])
+        woe = np.where(counts[:, self.event] > 0, woe, np.maximum(woe, 0.0))
+        return np.where(counts[:, 1 - self.event] > 0, woe, np.minimum(woe, 0.0))
+
+    @property
+    def means(self) -> Floats:
+        """The mean target of every code, or of all rows for a code without any.
+
+        With two classes that are not numbers, it is the event rate.
+        """
+        is_numeric = self.classes is not None and not isinstance(self.classes[0], str)
+        if not (self.continuous or is_numeric or self.event is not None):
+            found = "no target" if self.classes is None else f"{len(self.classes)} classes of text"
+            raise ValueError(
+                f"a mean needs a numeric target or two classes, but the fit had {found}"
+            )
+        counts = self._known_counts("a mean")
+        weights = counts.sum(axis=1)
+        if self.continuous:
+            assert self._stats is not None
+            means = self._stats[:, 1]
+        else:
+            values = np.array(self.classes, float) if is_numeric else np.arange(2) == self.event
+            means = counts @ values / np.where(weights > 0, weights, 1)
+        return np.where(weights > 0, means, np.average(means, weights=weights))
+
+    @property
+    def _outcome(self) -> Outcome:
+        return Outcome(self.classes, self.continuous)
+
+    @property
+    def _event_label(self) -> Label | None:
+        return None if self.classes is None or self.event is None else self.classes[self.event]
+
+    @property
+    def _n_codes(self) -> int:
+        return self.n_bins + 1 + len(self.special) + len(self._last_codes)
+
+    @cached_property
+    def _missing_code(self) -> int:
+        """If missing values merge, that of the bin whose rows are most like theirs."""
+        if not self.merges_missing:
+            return self.n_bins
+        if self.counts is None:
+            raise _no_counts('missing="merge"')
+        weights, n_bins = self.counts[: self.n_bins + 1].sum(axis=1), self.n_bins
+        if self.moments is not None:
+            profiles = self.moments[: n_bins + 1, :1]
+        else:
+            profiles = self.counts[: n_bins + 1] / np.where(weights > 0, weights, 1)[:, None]
+        gaps = np.linalg.norm(profiles[:n_bins] - profiles[n_bins], axis=1) * (weights[n_bins] > 0)
+        gaps[weights[:n_bins] == 0] = np.inf
+        # Of bins that are equally near but for rounding, the heaviest.
+        return int(np.where(gaps <= gaps.min() * (1 + 1e-9), weights[:n_bins], -1).argmax())
+
+    @property
+    def _raw_stats(self) -> Floats | None:
+        if self.counts is None or self.moments is None:
+            return self.counts
+        weights, (means, deviations) = self.counts[:, 0], self.moments.T
+        return np.column_stack([weights, means, weights * deviations**2])
+
+    @cached_property
+    def _stats(self) -> Floats | None:
+        """The stats of each code as it is applied, so with missing rows in the bin they join."""
+        stats = self._raw_stats
+        if stats is None or not self.merges_missing:
+            return stats
+        codes = np.arange(self._n_codes)
+        codes[self.n_bins] = self._missing_code
+        return pool(stats, codes, self._n_codes, self.continuous)
+
+    @property
+    def _counts(self) -> Floats | None:
+        return self._stats[:, :1] if self.continuous and self._stats is not None else self._stats
+
+    def _known_counts(self, purpose: str) -> Floats:
+        if self._counts is None:
+            raise _no_counts(purpose)
+        return self._counts
+
+    def _joined_stats(self, bins: Sequence[int], n_bins: int) -> dict[str, Any]:
+        """The fields of stats after each bin has become part of the new bin ``bins[code]``."""
+        stats, n_others = self._raw_stats, self._n_codes - self.n_bins
+        if stats is not None:
+            codes = [*bins, *range(n_bins, n_bins + n_others)]
+            stats = pool(stats, codes, n_bins + n_others, self.continuous)
+        return stats_fields(stats, self.continuous)
+
+    def _under(self, missing: str, unseen: str) -> Self:
+        """The same bins, under these policies."""
+        merges = missing == "merge"
+        return self if merges == self.merges_missing else replace(self, merges_missing=merges)
+
+    @property
+    def _suffixes(self) -> list[str]:
+        """What ends the name of each code's output column."""
+        # Intervals would read better, but XGBoost and LightGBM refuse brackets in names.
+        bins = self._names_or([str(code) for code in range(self.n_bins)])
+        special = [f"special_{self._format(value)}" for value in self.special]
+        return [*bins, "missing", *special, *self._last_codes]
+
+    @property
+    def _repeated_name(self) -> str | None:
+        """A text that two codes share, as a label or as the end of an output column's name."""
+        commonest = (Counter(texts).most_common(1)[0] for texts in (self.labels, self._suffixes))
+        return next((text for text, count in commonest if count > 1), None)
+
+    def _names_or(self, defaults: Sequence[str]) -> Sequence[str]:
+        if self.names is None:
+            return defaults
+        return [name or default for name, default in zip(self.names, defaults, strict=True)]
+
+    def __post_init__(self) -> None:
+        self._freeze()
+        self._check_bins()
+        n_codes, n_classes = self._n_codes, len(self.classes or [None])
+        events = (None, 0, 1) if n_classes == 2 else (None,)
+        self._require("event", self.event in events, "None, or a position among two classes")
+        self._require("classes", not (self.continuous and self.classes), "None if continuous")
+        if self.counts is not None:
+            holds = self.counts.shape == (n_codes, n_classes) and (self.counts >= 0).all()
+            self._require("counts", holds, f"{n_codes} rows of {n_classes} weights")
+        if self.continuous and self.counts is not None:
+            holds = self.moments is not None and self.moments.shape == (n_codes, 2)
+            self._require("moments", holds, f"{n_codes} rows of a mean and a deviation")
+        else:
+            self._require("moments", self.moments is None, "None without amounts and counts")
+        if self.names is not None:
+            wanted = f"one for each of the {self.n_bins} bins"
+            self._require("names", len(self.names) == self.n_bins, wanted)
+
+    @abstractmethod
+    def _check_bins(self) -> None: ...
+
+    def _require(self, field: str, holds: Any, wanted: str) -> None:
+        if not holds:
+            value = getattr(self, field)
+            shown = value.tolist() if isinstance(value, np.ndarray) else value
+            raise ValueError(check.refusal(field, wanted, shown))
+
+    def _freeze(self) -> None:
+        for name in ("cuts", "counts", "moments"):
+            if (value := getattr(self, name)) is not None:
+                is_time = name == "cuts" and self._kind == "time"
+                frozen = np.array(value, dtype=None if is_time else np.float64)
+                frozen.flags.writeable = False
+                object.__setattr__(self, name, frozen)
+
+    @classmethod
+    def _trusted(cls, state: dict[str, Any]) -> Self:
+        """For what the kernels made, with read-only arrays. Checking would cost more than that."""
+        bins = object.__new__(cls)
+        object.__setattr__(bins, "__dict__", state)
+        return bins
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickling forgets that an array was read-only.
+        self.__dict__.update(state)
+        self._freeze()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Bins) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[Any, ...]:
+        values = self.__getstate__().values()
+        return tuple(tuple(v.flat) if isinstance(v, np.ndarray) else v for v in values)
+
+
+def _no_counts(purpose: str) -> ValueError:
+    return ValueError(
+        f"{purpose} needs counts, but the bins were edited without data. "
+        "Pass X and y to the edit, or call recount(X, y)."
+    )
