@@ -13,8 +13,8 @@ LAYERS = [
     "sets bins encode matrices",
     "data",
     "search clustering",
-    "methods amounts grouping",
-    "fit table",
+    "methods grouping",
+    "fit fit_amounts table",
     "compat joint networks mufcm_clusters",
 ]
 LAYER_OF = {module: depth for depth, layer in enumerate(LAYERS) for module in layer.split()}
