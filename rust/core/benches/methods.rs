@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::time::Duration;
 
 use criterion::{Criterion, criterion_group, criterion_main};
-use cutwise_core::Context;
+use cutwise_core::data::amounts::{AmountSample, Target};
 use cutwise_core::data::{Column, Rows, Sample, Summary, labels};
 use cutwise_core::encode::Coder;
 use cutwise_core::fit::Partition;
@@ -12,6 +12,7 @@ use cutwise_core::methods::Method;
 use cutwise_core::mufcm_clusters::Clusters;
 use cutwise_core::sets::Output;
 use cutwise_core::table::{self, Values};
+use cutwise_core::{Context, fit_amounts, grouping};
 use ndarray::{Array1, Array2, Array3, ArrayView1, ArrayView2, ShapeBuilder, array};
 use serde_json::{Value, json};
 
@@ -78,6 +79,31 @@ fn methods(criterion: &mut Criterion) {
     }
 }
 
+fn amounts_and_levels(criterion: &mut Criterion) {
+    let (context, (values, labels)) = (Context::default(), column(10));
+    let mut random = fastrand::Rng::with_seed(1);
+    let amounts: Vec<f64> = labels.iter().map(|&label| f64::from(label) + random.f64()).collect();
+    let target = Target::new(&amounts, None).unwrap();
+    let column = Column::new(&values, Rows::default()).unwrap();
+    for name in ["variance", "monotonic"] {
+        let spec = json!({"method": name, "trend": "auto", "limits": {"min_share": 0.05}});
+        let method = Method::parse(&spec.to_string()).unwrap();
+        let sample = || AmountSample::of_column(column, target, &context).unwrap();
+        criterion.bench_function(&format!("amounts/{name}"), |bencher| {
+            bencher.iter(|| fit_amounts::fit_sample(&method, sample()));
+        });
+    }
+
+    let count = |_| f64::from(random.u8(1..20));
+    let counts: Vec<f64> = (0..10_000 * 10).map(count).collect();
+    for n_classes in [2, 10] {
+        criterion.bench_function(&format!("grouping/{n_classes}"), |bencher| {
+            let counts = &counts[..10_000 * n_classes];
+            bencher.iter(|| grouping::group_levels(counts, n_classes, "{}", &context));
+        });
+    }
+}
+
 fn shared_kernels(criterion: &mut Criterion) {
     let (context, (values, labels)) = (Context::default(), column(3));
     let column = Column::new(&values, Rows::new(Some(&labels), 3, None).unwrap()).unwrap();
@@ -112,6 +138,6 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(500))
         .measurement_time(Duration::from_secs(2));
-    targets = methods, shared_kernels
+    targets = methods, amounts_and_levels, shared_kernels
 }
 criterion_main!(benches);

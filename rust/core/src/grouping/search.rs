@@ -59,7 +59,7 @@ struct Grouping {
 /// The checked table without the classes that no level has, unless it has no levels.
 fn present_classes(counts: &[f64], n_classes: usize) -> Result<Option<Table>> {
     ensure!(
-        n_classes > 0 && counts.len() % n_classes == 0,
+        n_classes > 0 && counts.len().is_multiple_of(n_classes),
         "each level needs a count for each class"
     );
     ensure!(

@@ -53,12 +53,8 @@ impl Frontiers {
     #[inline(always)]
     pub fn push(&mut self, keys: &[f64], values: &[f64]) {
         let best = simd::fold_pairs(values, values, UNREACHABLE, |value, _| value, simd::max);
-        let least_key_from = |floor: f64| {
-            let key_if = |key, value| if value >= floor { key } else { f64::INFINITY };
-            simd::fold_pairs(keys, values, f64::INFINITY, key_if, simd::min)
-        };
-        self.first_keys.push(least_key_from(f64::MIN));
-        self.last_keys.push(least_key_from(best.max(f64::MIN)));
+        self.first_keys.push(least_key(keys, values, f64::MIN));
+        self.last_keys.push(least_key(keys, values, best.max(f64::MIN)));
         self.last_values.push(best);
         self.whole.push(OnceCell::new());
     }
@@ -96,4 +92,11 @@ impl Frontiers {
             }
         }
     }
+}
+
+/// The least key whose value reaches `floor`.
+#[inline(always)]
+fn least_key(keys: &[f64], values: &[f64], floor: f64) -> f64 {
+    let key_if = |key, value| if value >= floor { key } else { f64::INFINITY };
+    simd::fold_pairs(keys, values, f64::INFINITY, key_if, simd::min)
 }

@@ -1,5 +1,6 @@
 //! The core's entry points. None may panic, and what the estimators can ask for must be sound.
 
+use cutwise_core::data::amounts::{AmountSample, AmountSummary, Target};
 use cutwise_core::data::{Column, Rows, Sample, Summary, labels};
 use cutwise_core::encode::Coder;
 use cutwise_core::fit::Partition;
@@ -9,7 +10,7 @@ use cutwise_core::networks::{Layer, elm, opelm};
 use cutwise_core::precision::Precision;
 use cutwise_core::sets::{Output, Sets};
 use cutwise_core::table::{self, Input, Values};
-use cutwise_core::{Context, compat, special_functions};
+use cutwise_core::{Context, compat, fit_amounts, grouping, special_functions};
 use ndarray::{Array2, Array3, ArrayView1, ShapeBuilder};
 use serde_json::{Value, json};
 
@@ -24,6 +25,8 @@ pub fn run(bytes: &[u8]) {
         fit_column,
         merge_summaries,
         damaged_summary,
+        fit_amounts,
+        group_levels,
         transform,
         networks,
         clusters,
@@ -57,6 +60,7 @@ fn method_spec(source: &mut Source, may_nest: bool) -> Value {
         "min_expected": source.pick(&[0.5, 0.0, 1e300]),
         "trend": source.pick(&["auto", "ascending", "descending", "peak", "valley"]),
         "event": source.below(2),
+        "unordered": source.one_in(4),
         "m": source.pick(&[2.0, 1.0 + f64::EPSILON, 1.5, 100.0]),
         "shoulders": source.one_in(2),
         "tol": source.pick(&[1e-6, 0.0, 1e300]),
@@ -111,12 +115,16 @@ impl Data {
     }
 
     fn assert_sound(&self, partition: &Partition, spec: &Value) {
+        self.assert_sound_with(partition, spec, self.n_classes);
+    }
+
+    fn assert_sound_with(&self, partition: &Partition, spec: &Value, n_classes: usize) {
         let Partition { bins, aside, .. } = partition;
         let case = || format!("{spec}\n{partition:?}\n{:.3000}", format!("{self:?}"));
         let finite = bins.cuts.iter().all(|cut| cut.is_finite());
         assert!(finite && bins.cuts.is_sorted_by(|a, b| a < b), "bad cuts: {}", case());
         let counts = bins.counts.as_ref().unwrap();
-        assert_eq!(counts.len(), (bins.cuts.len() + 1) * self.n_classes, "{}", case());
+        assert_eq!(counts.len(), (bins.cuts.len() + 1) * n_classes, "{}", case());
         let total = self.weights.as_ref().map_or(self.values.len() as f64, |w| w.iter().sum());
         let counted: f64 = counts.iter().chain(aside).sum();
         let complete = (counted - total).abs() <= 1e-9 * total;
@@ -192,6 +200,43 @@ fn damaged_summary(source: &mut Source) {
     if let Ok(summary) = summary.checked() {
         let _ = Summary::merge(&[summary.clone(), summary.clone()], source.below(70) as u32, small);
         let _ = Partition::fit(&method, Sample::of_summary(summary, Precision::Double, &context));
+    }
+}
+
+fn fit_amounts(source: &mut Source) {
+    let (spec, max_cells) = (method_spec(source, true), source.pick(&[65_536, 2, 9]));
+    let (data, context) = (Data::draw(source), Context::default());
+    let method = Method::parse(&spec.to_string()).unwrap();
+    let amounts = source.per_row(data.values.len(), Source::finite);
+    let target = Target::new(&amounts, data.weights.as_deref()).unwrap();
+    let column = data.column(0..amounts.len());
+    let summary = AmountSummary::of(column, target, &context).unwrap();
+    let merged = AmountSummary::merge(vec![summary], 0, max_cells).ok();
+    let summarized = merged.map(|(summary, _)| {
+        AmountSample::of_summary(summary.checked().unwrap(), data.precision, &context)
+    });
+    for sample in
+        summarized.into_iter().chain([AmountSample::of_column(column, target, &context).unwrap()])
+    {
+        let Ok(mut partition) = fit_amounts::fit_sample(&method, sample) else { continue };
+        // The weights alone are checked as the counts of one class.
+        for moments in [partition.bins.counts.as_mut().unwrap(), &mut partition.aside] {
+            assert!(!moments.iter().any(|x| x.is_nan()), "bad moments: {spec}");
+            *moments = moments.iter().copied().step_by(3).collect();
+        }
+        data.assert_sound_with(&partition, &spec, 1);
+    }
+}
+
+fn group_levels(source: &mut Source) {
+    let (limits, n_classes) = (method_spec(source, false)["limits"].to_string(), source.below(5));
+    let sizes: [&[f64]; 3] = [&[1.0, 0.0, 30.0, 7.0], &[0.1, 0.3, 77.7], &[1e-100, 1.0, 1e100]];
+    let (sizes, n_levels) = (source.pick(&sizes), source.below(30));
+    let n_counts = source.size(n_levels * n_classes);
+    let counts = source.many(n_counts, |source| source.pick(sizes));
+    if let Ok(groups) = grouping::group_levels(&counts, n_classes, &limits, &Context::default()) {
+        assert_eq!(groups.len() * n_classes, counts.len());
+        assert!(groups.iter().all(|&group| group == 0 || groups.contains(&(group - 1))));
     }
 }
 

@@ -52,20 +52,26 @@ impl<'a> AmountBlocks<'a> {
         let (mut cells, mut loaded) = (Vec::new(), None);
         let mut spans = Vec::with_capacity(edges.len());
         for pair in edges.windows(2) {
-            let (start, end, mut span) = (pair[0], pair[1], Moments::default());
-            for block in Blocks::touched_by(&(start..end)) {
-                let first = if block == start.block { start.cell } else { 0 };
-                if first == 0 && block < end.block {
-                    span = span.with(self.of_block[block]);
-                    continue;
-                }
+            let (start, end) = (pair[0], pair[1]);
+            let mut part_of = |block: usize, first: usize, last: Option<usize>| {
                 if loaded.replace(block) != Some(block) {
                     self.load(block, &mut cells)?;
                 }
-                let last = if block == end.block { end.cell } else { cells.len() };
-                span = span.with(Moments::pooled(&cells[first..last]));
+                Ok(Moments::pooled(&cells[first..last.unwrap_or(cells.len())]))
+            };
+            if start.block == end.block && start < end {
+                spans.push(part_of(start.block, start.cell, Some(end.cell))?);
+                continue;
             }
-            spans.push(span);
+            let mut span = Moments::default();
+            if start.cell > 0 {
+                span = part_of(start.block, start.cell, None)?;
+            }
+            if end.cell > 0 {
+                span = span.with(part_of(end.block, 0, Some(end.cell))?);
+            }
+            let whole_blocks = start.block + usize::from(start.cell > 0)..end.block;
+            spans.push(span.with(Moments::pooled(&self.of_block[whole_blocks])));
         }
         Ok(spans)
     }

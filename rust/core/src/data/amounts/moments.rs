@@ -26,8 +26,22 @@ impl Moments {
         Self { weight, mean: heavy.mean + shift, squares }
     }
 
+    /// As [`Self::with`] in turn, without a division for each part.
     pub fn pooled(parts: &[Self]) -> Self {
-        parts.iter().copied().fold(Self::default(), Self::with)
+        let heavier = |a: Self, b: Self| if a.weight < b.weight { b } else { a };
+        let origin = parts.iter().copied().fold(Self::default(), heavier).mean;
+        let (mut weight, mut offsets) = (0.0, 0.0);
+        for part in parts {
+            weight += part.weight;
+            offsets += part.weight * (part.mean - origin);
+        }
+        if weight == 0.0 {
+            return Self::default();
+        }
+        let shift = offsets / weight;
+        let spread = |part: &Self| part.weight * (part.mean - origin - shift).powi(2);
+        let squares = parts.iter().map(|part| part.squares + spread(part)).sum();
+        Self { weight, mean: origin + shift, squares }
     }
 
     /// Three numbers for each, in the order of the fields.
@@ -87,7 +101,9 @@ mod tests {
     #[test]
     fn pooling_far_from_zero_keeps_the_spread() {
         let row = |weight, offset: f64| Moments { weight, mean: 1e15 + offset, squares: 0.0 };
-        let pooled = Moments::pooled(&[row(1.0, 1.0), Moments::default(), row(3.0, 5.0)]);
-        assert_eq!(pooled, Moments { weight: 4.0, mean: 1e15 + 4.0, squares: 12.0 });
+        let parts = [row(1.0, 1.0), Moments::default(), row(3.0, 5.0)];
+        let expected = Moments { weight: 4.0, mean: 1e15 + 4.0, squares: 12.0 };
+        assert_eq!(Moments::pooled(&parts), expected);
+        assert_eq!(parts.into_iter().reduce(Moments::with), Some(expected));
     }
 }

@@ -52,7 +52,7 @@ impl AmountSummary {
         context: &Context,
     ) -> Result<Self> {
         target.ensure_rows(column.values.len())?;
-        let mut buckets = Buckets::new(column, context)?;
+        let mut buckets = Buckets::new(Column { rows: target.rows, ..column }, context)?;
         let aside = if buckets.n_rows() < column.values.len() {
             by_bucket(&buckets, target, context)?.1
         } else {

@@ -9,6 +9,7 @@ use crate::error::ensure;
 use crate::{Context, Result, memory, simd};
 
 const ROWS_PER_TILE: usize = 2048;
+const ROWS_AHEAD: usize = 16;
 const TILES_PER_CHECK: usize = 256;
 /// Squares that shrink by more than this on moving to the mean have lost too many digits.
 const MAX_CANCELLATION: f64 = 1e4;
@@ -104,7 +105,7 @@ impl<'a> Target<'a> {
         context: &Context,
         code: &mut impl FnMut(Range<usize>, &mut [G]),
     ) -> Result<()> {
-        let (mut tile, unit) = ([G::default(); ROWS_PER_TILE], self.unit);
+        let (mut tile, unit) = ([G::default(); ROWS_PER_TILE + ROWS_AHEAD], self.unit);
         for (index, amounts) in self.amounts.chunks(ROWS_PER_TILE).enumerate() {
             if index % TILES_PER_CHECK == 0 {
                 context.check()?;
@@ -112,21 +113,18 @@ impl<'a> Target<'a> {
             let (first_row, codes) = (index * ROWS_PER_TILE, &mut tile[..amounts.len()]);
             code(first_row..first_row + amounts.len(), codes);
             let weights = self.rows.weights().map(|weights| &weights[first_row..]);
-            simd::run(
-                #[inline(always)]
-                || {
-                    let rows = codes.iter().map(|&code| code.into() as usize).zip(amounts);
-                    let Some(weights) = weights else {
-                        return rows
-                            .for_each(|(at, &amount)| sums[at].add(unit.measure(amount), 1.0));
-                    };
-                    for ((at, &amount), &weight) in rows.zip(weights) {
-                        if weight > 0.0 {
-                            sums[at].add(unit.measure(amount), weight);
-                        }
+            let code_of = |row: usize| tile[row].into() as usize;
+            for (row, &amount) in amounts.iter().enumerate() {
+                // A large table is in no near cache, and its rows come in no order.
+                simd::prefetch(sums.as_ptr().wrapping_add(code_of(row + ROWS_AHEAD)));
+                match weights {
+                    None => sums[code_of(row)].add(unit.measure(amount), 1.0),
+                    Some(weights) if weights[row] > 0.0 => {
+                        sums[code_of(row)].add(unit.measure(amount), weights[row])
                     }
-                },
-            );
+                    Some(_) => {}
+                }
+            }
         }
         Ok(())
     }
@@ -151,17 +149,12 @@ impl Sums {
     #[inline(always)]
     fn add(&mut self, amount: f64, weight: f64) {
         if self.origin.is_nan() {
-            self.start_at(amount);
+            self.origin = amount;
         }
         let offset = amount - self.origin;
         self.weight += weight;
         self.first += weight * offset;
         self.second += weight * offset * offset;
-    }
-
-    #[cold]
-    fn start_at(&mut self, origin: f64) {
-        self.origin = origin;
     }
 
     fn moments(&self) -> Moments {
