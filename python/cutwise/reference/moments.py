@@ -60,7 +60,8 @@ def tally_codes(
     _check_codes(codes, n_codes)
     labels, n_classes, weights = rows
     counts = np.zeros((n_codes, n_classes))
-    np.add.at(counts, (codes, 0 if labels is None else labels), 1 if weights is None else weights)
+    entries: Any = (codes, 0 if labels is None else labels)
+    np.add.at(counts, entries, 1 if weights is None else weights)
     return counts
 
 
