@@ -39,6 +39,8 @@ nav:
       - Splitting: methods/splitting.md
       - Merging: methods/merging.md
       - Monotonic: methods/monotonic.md
+      - Continuous targets: methods/variance.md
+      - Groups of categories: methods/groups.md
       - Fuzzy: methods/fuzzy.md
   - Judging methods:
       - Comparing: comparing.md
