@@ -88,7 +88,7 @@ def test_fit_and_apply_read_parquet_alike(shell):
     shell.run("apply bins.json data.parquet -o out.parquet")
     assert pq.read_table("out.parquet")["wide"].to_pylist() == [1, 2]
     cutwise.save(cutwise.FixedDiscretizer([5]).fit(pd.DataFrame({"wait": [1]})), "bins.json")
-    assert shell.refuse("fit data.parquet -c wait") == shell.refuse("apply bins.json data.parquet")
+    assert "duration[s], but must hold numbers" in shell.refuse("apply bins.json data.parquet")
 
 
 @pytest.mark.parametrize(

@@ -21,13 +21,15 @@ def partitions(shell, flags):
 @pytest.mark.parametrize("method", ALL)
 def test_every_method_gives_the_fit_in_memory(method, shell, loans):
     cuts = "--cuts 0.5,2.5" if method == "fixed" else ""
-    found = partitions(shell, f"loans.csv --target class --weight visits -m {method} {cuts}")
-    assert found == make(method).fit(loans[NUMERIC[:2]], loans["class"], loans.visits).partitions_
+    target = "visits" if method == "variance" else "class"
+    found = partitions(shell, f"loans.csv -t {target} --weight id -c age,income -m {method} {cuts}")
+    expected = make(method).fit(loans[NUMERIC[:2]], loans[target], loans["id"].astype(int))
+    assert found == expected.partitions_
 
 
 def test_every_parameter_has_a_flag():
     parameters = {key for method in ALL for key in make(method).get_params(deep=False)}
-    assert parameters - {field.name for field in fields(MethodOptions)} == {"n_jobs"}
+    assert parameters - {field.name for field in fields(MethodOptions)} == {"n_jobs", "cv"}
 
 
 @pytest.mark.parametrize(
@@ -69,6 +71,7 @@ def test_results_and_messages_are_kept_apart(shell, loans):
         "Left alone: 'id' (codes such as '000'; to bin it, name it in --columns)",
         "Left alone: 'name' (text, such as '#1')",
         "Left alone: 'visits' (excluded)",
+        "To bin categories and times too, pass --kinds all, or name them in --columns.",
         "The bins were not saved. To keep them, pass -o bins.json.",
     ]
 
@@ -106,7 +109,7 @@ def test_parquet_types(shell):
     assert "'text' (stored as text" in said
     assert "'flag' (of type bool)" in said
     assert partitions(shell, "data.parquet -t y -c text")["text"].cuts.tolist() == [14.5]
-    assert "of type timestamp" in shell.refuse("fit data.parquet -c when")
+    assert partitions(shell, "data.parquet -c flag")["flag"].cuts.tolist() == [0.5]
 
 
 def test_heavy_cells_are_read_again_in_any_batches(shell, batch_rows):
@@ -136,7 +139,7 @@ def test_numeric_labels_and_unlabelled_rows(shell):
 def test_a_warning_is_one_line(shell, loans):
     said = shell.run("fit loans.csv -m fcm --max-iter 1 -c age").stderr
     assert said.startswith(
-        "Warning: FCMDiscretizer reached max_iter on 'age'. Raise max_iter or tol.\n"
+        "Warning: method 'fcm' reached --max-iter on 'age'. Raise --max-iter or --tol.\n"
     )
 
 
@@ -144,13 +147,13 @@ def test_a_warning_is_one_line(shell, loans):
     ("flags", "message"),
     [
         ("-t nope", "--target 'nope' is not among the columns ['id', 'name', 'age',"),
-        ("-t age", "the target 'age' has fractions"),
+        ("-t age -m mdlp", "the target 'age' has fractions"),
         ("-t class -c class", "named by two of"),
         ("-m mdlp", "needs class labels. Name their column with --target"),
         ("--encode woe", "--encode woe needs class labels"),
         ("-m magic", "--method must be one of width, frequency"),
         ("-t class --bins 3", "method 'mdlp' has no --n-bins. It takes"),
-        ("--bins 0", "n_bins must be an integer from 1"),
+        ("--bins 0", "--n-bins must be an integer from 1"),
         ("-m fixed", "needs --cuts"),
         ("--cuts age=1", "--cuts has none for column 'income'"),
         ("--special x", "--special takes numbers"),
@@ -158,7 +161,6 @@ def test_a_warning_is_one_line(shell, loans):
         ("-t class --pos-label fine", "'fine' is not among the classes ['bad', 'good']"),
         ("-w income", "row 6: the weight 'income' is missing"),
         ("-w name", "column 'name' has 0 numbers"),
-        ("-c name", "column 'name' has 0 numbers"),
         ("-x age,income,visits", "no numeric column to bin"),
         ("--missing error", "column 'income' has missing values"),
         ("--encoding base64", "--encoding must be one of Python's"),

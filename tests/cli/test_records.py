@@ -85,9 +85,33 @@ def test_names_that_the_header_repeats_or_lacks(apply, shell):
     assert pq.read_schema("out.parquet").names == ["", "x", " k ", "K", "k"]
     assert b"cutwise.spellings" not in (pq.read_schema("out.parquet").metadata or {})
     apply(",x,k,K,k\n1,3,4,5,6\n", "-o out.parquet")
-    assert pq.read_schema("out.parquet").names == ["column0", "x", "k", "K", "k_1"]
-    shell.run("fit data.csv -c column0,K,k_1 -o bins.json")
+    assert pq.read_schema("out.parquet").names == ["column0", "x", "k", "K", "k_2"]
+    shell.run("fit data.csv -c column0,K,k_2 -o bins.json")
     assert shell.run("apply bins.json data.csv").stdout == ",x,k,K,k\n0,3,4,0,0\n"
+
+
+@pytest.mark.parametrize(
+    ("saved", "name", "row"),
+    [
+        (["column0", "x", "k", "K_1", "k_2"], "k", "1,3,0,5,6"),
+        (["column0", "x", "k", "K_1", "k_2"], "K_1", "1,3,4,0,6"),
+        (["column0", "x", "k", "K_1", "k_2"], "k_2", "1,3,4,5,0"),
+        (["x", " k ", "K", "k"], "k", "1,3,4,5,0"),
+    ],
+)
+def test_saved_bins_find_their_column_among_like_names(saved, name, row, shell):
+    """Release 0.1.0 saved the numbered names, and pandas keeps the header's own."""
+    Path("data.csv").write_text(",x, k ,K,k\n1,3,4,5,6\n")
+    table = pd.DataFrame(dict.fromkeys(saved, (1,)))
+    cutwise.save(cutwise.TableDiscretizer(columns=[name]).fit(table), "bins.json")
+    assert shell.run("apply bins.json data.csv").stdout.splitlines()[1] == row
+
+
+def test_flags_take_numbered_names(shell):
+    Path("data.csv").write_text(",x, k ,K,k\n1,3,4,5,6\n")
+    shell.run("fit data.csv -t k_2 -c k,K_1 --cuts k=0 --cuts K_1=0,1 -o bins.json")
+    assert shell.run("apply bins.json data.csv").stdout.splitlines()[1] == "1,3,1,2,6"
+    assert "[0, 1)" in shell.run("show bins.json -c K_1").stdout
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a file system that takes these names")

@@ -148,13 +148,13 @@ def test_dask_rows_that_cannot_be_paired_are_refused(n_parts):
         cutwise.distributed.fit(cutwise.MDLPDiscretizer(), frame, target)
 
 
-def test_duckdb_renames_columns_that_differ_only_in_case(tmp_path, monkeypatch):
+def test_the_command_keeps_apart_columns_that_differ_only_in_case(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pq.write_table(pa.table({"a": range(9), "A": range(9)}), "in.parquet")
-    assert CliRunner().invoke(app, ["fit", "in.parquet", "-o", "bins.json"]).exit_code == 0
-    applied = CliRunner().invoke(app, ["apply", "bins.json", "in.parquet", "-o", "out.csv"])
-    assert applied.exit_code == 1
-    assert "'A_1' has another name" in applied.output
+    pq.write_table(pa.table({"a": range(9), "A": range(8, -1, -1)}), "in.parquet")
+    fit = ["fit", "in.parquet", "--cuts", "a=1", "--cuts", "A_1=2,8", "-o", "bins.json"]
+    assert CliRunner().invoke(app, fit).exit_code == 0
+    applied = CliRunner().invoke(app, ["apply", "bins.json", "in.parquet"])
+    assert applied.stdout.splitlines()[:3] == ["a,A", "0,2", "1,1"]
 
 
 CENTS = [Decimal(n).scaleb(-2) for n in range(1, 1000)]

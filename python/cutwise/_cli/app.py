@@ -5,21 +5,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-import numpy as np
-import pyarrow as pa
 import typer
 
-from cutwise import study
 from cutwise._analysis.report import Field, Report
 from cutwise._binning.binning import binning_of
-from cutwise._cli.applying import BinnedFiles
+from cutwise._cli.applying import BinnedFiles, with_unseen
+from cutwise._cli.comparing import compare_files
 from cutwise._cli.files import Files
 from cutwise._cli.fitting import classes_needed, fit_files
-from cutwise._cli.names import find_names
+from cutwise._cli.names import find_names, numbered
 from cutwise._cli.options import ColumnOptions, CsvOptions, command
-from cutwise._cli.parameters import ENCODE_HELP, MethodOptions, own_flags
+from cutwise._cli.parameters import ENCODE_HELP, MISSING_HELP, UNSEEN_HELP, MethodOptions, own_flags
 from cutwise._cli.terminal import counted, note
 from cutwise._cli.training import Training
+from cutwise._cli.wording import in_flags
 from cutwise._cli.writing import STANDARD_OUTPUT, check_output, whole, write_table
 from cutwise._extras import require
 from cutwise._fitting.tally import DEFAULT_MAX_CELLS
@@ -28,9 +27,6 @@ from cutwise._saving.files import load, save
 from cutwise._version import __version__
 from cutwise.export import to_sql
 from cutwise.plot import grid
-
-# `compare` holds its rows in memory, and trains many networks on them.
-_MAX_COMPARED_VALUES = 10**8
 
 DataFiles = Annotated[
     list[str],
@@ -70,13 +66,14 @@ def _main(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Turn the numeric columns of files into intervals or fuzzy sets."""
+    """Turn the columns of files into intervals, groups or fuzzy sets."""
 
 
 @app.command(
     epilog=_examples(
         "fit data.csv --target class --method mdlp -o bins.json",
         "fit loans-*.parquet -t default -m monotonic --special income=-1 -x id -o bins.json",
+        "fit homes.csv -t price --target-type continuous --kinds all --categorical zip",
         "fit export.csv --decimal , --na '?' --n-bins 10 -o bins.json",
     )
 )
@@ -99,11 +96,13 @@ def fit(
         typer.Option(min=2, max=10**8, help="Exact up to this many distinct values per column."),
     ] = DEFAULT_MAX_CELLS,
 ) -> None:
-    """Find the bins of each numeric column, in bounded memory."""
+    """Find the bins of each numeric column, or of every kind, in bounded memory."""
     source = Files(files, csv)
     if output is not None:
         check_output(output, source.paths)
-    fitted = fit_files(Training(source, columns, weight), parameters, max_cells)
+    training = Training(source, columns, weight, parameters.target_type)
+    with in_flags():
+        fitted = fit_files(training, parameters, max_cells)
     if output is not None:
         with whole(output) as draft:
             save(fitted, draft)
@@ -135,14 +134,17 @@ def apply(
     ] = STANDARD_OUTPUT,
     encode: Encode = None,
     missing: Annotated[
-        str | None, typer.Option(help="bin, propagate or error. By default as fitted.")
+        str | None, typer.Option(help=f"{MISSING_HELP} By default as fitted.")
     ] = None,
+    unseen: Annotated[str | None, typer.Option(help=f"{UNSEEN_HELP} By default as fitted.")] = None,
 ) -> None:
     """Replace the binned columns of files, and keep the other columns and the row order."""
     fitted, source = load(bins), Files(files, csv)
     check_output(output, [bins, *source.paths])
-    binned = BinnedFiles(binning_of(fitted).encoded_as(encode or None, missing), source)
-    write_table(binned, binned.schema, output)
+    with in_flags():
+        binning = with_unseen(binning_of(fitted).encoded_as(encode or None, missing), unseen)
+        binned = BinnedFiles(binning, source)
+        write_table(binned, binned.schema, output)
     if output != STANDARD_OUTPUT:
         note(f"Wrote {counted(binned.n_rows, 'row')} to {output}.")
 
@@ -162,7 +164,9 @@ def show(
 ) -> None:
     """Print an overview of saved bins, and each column's table."""
     fitted = load(bins)
-    chosen = find_names(columns, list(fitted.partitions_), "--columns")
+    features = binning_of(fitted).schema.names
+    aliases = dict(zip(numbered(features), features, strict=True))
+    chosen = find_names(columns, list(fitted.partitions_), "--columns", aliases)
     if plot is not None:
         check_output(plot, [bins])
         _draw(fitted, chosen, plot)
@@ -207,7 +211,9 @@ def export(
 ) -> None:
     """Print an SQL query that applies saved bins in a database."""
     check_output(output, [bins])
-    query = to_sql(load(bins), table, dialect, encode=cast(Any, encode), keep=keep or None)
+    fitted = load(bins)
+    with in_flags():
+        query = to_sql(fitted, table, dialect, encode=cast(Any, encode), keep=keep or None)
     with whole(output) as draft:
         draft.write_bytes(f"{query}\n".encode())
 
@@ -246,21 +252,11 @@ def compare(
         raise ValueError("compare needs class labels. Name their column with --target.")
     names = ",".join(methods or ["frequency,kmeans,mdlp,modl,mufcm"]).split(",")
     training = Training(Files(files, csv), columns)
-    if training.n_rows * len(training.binned) > _MAX_COMPARED_VALUES:
-        raise ValueError(
-            f"compare works in memory, on at most {_MAX_COMPARED_VALUES:,} values, but there are "
-            f"{training.n_rows:,} rows of {len(training.binned):,} columns. Give it a sample."
-        )
-    batches = list(training.batches(training.binned))
-    X = np.vstack([np.column_stack(batch.table.columns) for batch in batches])
-    y = pa.chunked_array(
-        [chunk for batch in batches for chunk in batch.y.chunks], batches[0].y.type
-    )
-    with classes_needed(training):
-        comparison = study.compare(
-            {training.files.paths[0].name: (X, y)},
+    with in_flags(), classes_needed(training, takes_amounts=False):
+        comparison = compare_files(
+            training,
             list(dict.fromkeys(name.strip() for name in names)),
-            n_bins=n_bins or None,
+            n_bins or None,
             cv=cv,
             repeats=repeats,
             random_state=seed,

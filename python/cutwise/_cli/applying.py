@@ -1,18 +1,33 @@
 """Replaces the binned columns of files, batch by batch."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, get_args
 
-import numpy as np
 import pyarrow as pa
 
+from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._binning.frames import refuse_repeats
 from cutwise._cli.files import Files
-from cutwise._cli.names import NoSuchColumnError, find_name
+from cutwise._cli.forms import Form
 from cutwise._cli.rows import RowReader, Rows
+from cutwise._cli.terminal import counted, note, quoted
+from cutwise._data.kinds import Values, missing_rows
+from cutwise._data.levels import Levels
 from cutwise._partition.codes import code_type
-from cutwise._types import Column
+from cutwise._partition.groups import Groups
+from cutwise._types import Unseen
+
+
+def with_unseen(binning: Binning, unseen: str | None) -> Binning:
+    """None keeps the fit's own."""
+    if unseen is None:
+        return binning
+    policy = check.choice("--unseen", unseen, get_args(Unseen))
+    setups = {name: setup._replace(unseen=policy) for name, setup in binning.setups.items()}
+    return replace(binning, setups=setups)
 
 
 class BinnedFiles:
@@ -20,41 +35,63 @@ class BinnedFiles:
 
     def __init__(self, binning: Binning, files: Files) -> None:
         self._binning, self._partitions = binning, binning.partitions
-        try:
-            # From a column's name in the files to its name in the fit.
-            self._binned = {
-                find_name(name, files.names, "the binned column"): name for name in self._partitions
-            }
-        except NoSuchColumnError as error:
-            raise files.lacking(error) from None
-        if len(self._binned) < len(self._partitions):
-            raise ValueError(f"{files}: two binned columns differ only in case, and one is absent")
-        float32 = [name for name, own in self._binned.items() if self._partitions[own].float32]
-        self._reader = RowReader(files, list(self._binned), float32)
-        no_values: dict[str, Column] = {name: np.empty(0) for name in self._binned}
+        schema = binning.schema
+        roles = {schema.target, schema.weight}.intersection(files.files[0].numbered)
+        # From a column's name in the files to its name in the fit.
+        self._binned = files.locate(self._partitions, [*schema.names, *map(str, roles)])
+        forms = {name: Form.of(self._partitions[own]) for name, own in self._binned.items()}
+        self._reader = RowReader(files, forms)
+        no_values = {name: form.no_rows() for name, form in forms.items()}
         self.schema = self._encode(self._reader.schema.empty_table(), no_values).schema
         self.schema = self.schema.with_metadata(self._reader.schema.metadata or {})
         self.n_rows = 0
+        self._n_unseen: Counter[str] = Counter()
+        self._first_unseen: dict[str, str] = {}
 
     def __iter__(self) -> Iterator[pa.Table]:
         for rows in self._reader:
-            self._refuse_missing(rows)
-            yield self._encode(rows.table, rows.numbers)
+            for name, values in rows.values.items():
+                self._refuse_missing(rows, name)
+                if isinstance(bins := self._partitions[self._binned[name]], Groups):
+                    assert isinstance(values, Levels)
+                    self._watch_unseen(rows, name, bins, values)
+            yield self._encode(rows.table, rows.values)
             self.n_rows += len(rows.table)
+        for name, count in self._n_unseen.items():
+            note(
+                f"Unseen: {name!r} has a level that training lacked in {counted(count, 'row')}, "
+                f"such as {self._first_unseen[name]}."
+            )
 
-    def _refuse_missing(self, rows: Rows) -> None:
-        for name, values in rows.numbers.items():
-            encoding = self._binning.setups[self._binned[name]].encoding
-            if encoding.missing == "error" and np.isnan(values).any():
-                raise ValueError(
-                    f"{rows.path}, row {rows.first_row + np.isnan(values).argmax():,}: column "
-                    f"{name!r} is missing, which these bins refuse. To allow it, pass "
-                    "--missing bin."
-                )
+    def _is_strict(self, name: str) -> bool:
+        return self._binning.setups[self._binned[name]].encoding.missing == "error"
 
-    def _encode(self, table: pa.Table, numbers: dict[str, Column]) -> pa.Table:
+    def _refuse_missing(self, rows: Rows, name: str) -> None:
+        if self._is_strict(name) and (is_missing := missing_rows(rows.values[name])).any():
+            raise ValueError(
+                f"{rows.path}, row {rows.first_row + is_missing.argmax():,}: column {name!r} is "
+                "missing, which these bins refuse. To allow it, pass --missing bin."
+            )
+
+    def _watch_unseen(self, rows: Rows, name: str, bins: Groups, levels: Levels) -> None:
+        """A new level often means that the file is read otherwise than the training rows were."""
+        is_new = bins._new_levels(bins._checked(name, levels))
+        if not is_new.any():
+            return
+        level = levels.values[levels.codes[row := is_new.argmax()]]
+        shown = quoted(level) if isinstance(level, str) else str(level)
+        if bins.unseen == "error" or (bins.unseen == "missing" and self._is_strict(name)):
+            raise ValueError(
+                f"{rows.path}, row {rows.first_row + row:,}: column {name!r} has the level "
+                f"{shown}, which training lacked and these bins refuse. To allow it, pass "
+                "--unseen bin."
+            )
+        self._n_unseen[name] += int(is_new.sum())
+        self._first_unseen.setdefault(name, shown)
+
+    def _encode(self, table: pa.Table, values: dict[str, Values]) -> pa.Table:
         binning, fields, columns = self._binning, [], []
-        encoded = binning.encode_columns({self._binned[n]: numbers[n] for n in numbers}, "pyarrow")
+        encoded = binning.encode_columns({self._binned[n]: values[n] for n in values}, "pyarrow")
         for field, column in zip(self._reader.schema, table.columns, strict=True):
             if (name := self._binned.get(field.name)) is None:
                 fields.append(field)

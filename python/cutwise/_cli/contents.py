@@ -1,4 +1,4 @@
-"""What a column of text holds, judged on every row, and so whether it can be binned."""
+"""What a column of text holds, judged on every row, and so how it can be binned."""
 
 from dataclasses import dataclass, field
 
@@ -8,9 +8,13 @@ import pyarrow.compute as pc
 
 from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import counted, quoted
-from cutwise._cli.values import WITH_MARKS, read_numbers
+from cutwise._cli.times import DATE_LIKE, read_times
+from cutwise._cli.values import WITH_MARKS, is_text, plain_type, read_numbers
 
 _PADDED_FROM, _PADDED_BELOW = pa.scalar("00"), pa.scalar("0:")
+_BOOLEANS = pa.array(["true", "false"])
+# After this many other values without a single date, no more are looked for.
+_MAX_BEFORE_TIMES = 10_000
 
 
 @dataclass
@@ -21,11 +25,18 @@ class Contents:
     n_texts: int = 0
     # Texts that would be numbers with another decimal or thousands mark.
     n_marked: int = 0
+    n_booleans: int = 0
+    # Times, and dates in a spelling that cannot be read.
+    n_dates: int = 0
     is_whole: bool = True
+    has_fractions: bool = False
     # The least and the greatest of the texts, those with marks, and numbers with leading zeros.
     texts: list[str] = field(default_factory=list)
     marked: list[str] = field(default_factory=list)
     padded: list[str] = field(default_factory=list)
+    # The same of the values that cannot be read as times.
+    not_times: list[str] = field(default_factory=list)
+    _n_not_times: int = 0
 
     def add(self, column: pa.ChunkedArray, options: CsvOptions) -> None:
         parsed, strays = read_numbers(column, options)
@@ -33,7 +44,10 @@ class Contents:
         is_number = ~np.isnan(numbers)
         numbers = numbers[is_number]
         self.n_numbers += len(numbers)
-        self.is_whole &= bool(((numbers == np.trunc(numbers)) & (abs(numbers) < 2**53)).all())
+        self.has_fractions |= bool((numbers != np.trunc(numbers)).any())
+        self.is_whole &= not self.has_fractions and bool((abs(numbers) < 2**53).all())
+        if not is_text(plain_type(column.type)):
+            return
         if self.is_whole and len(numbers):
             text = column.cast(pa.string())
             padded = pc.and_(pc.greater_equal(text, _PADDED_FROM), pc.less(text, _PADDED_BELOW))
@@ -44,6 +58,30 @@ class Contents:
             self.n_texts += len(strays) - strays.null_count
             self.n_marked += len(marked)
             self.texts, self.marked = _extremes(self.texts, strays), _extremes(self.marked, marked)
+            self.n_booleans += _count(pc.is_in(pc.ascii_lower(strays), _BOOLEANS))
+        self._add_times(column, options, has_text=strays is not None)
+
+    def _add_times(self, column: pa.ChunkedArray, options: CsvOptions, *, has_text: bool) -> None:
+        is_hopeless = not self.n_dates and self._n_not_times > _MAX_BEFORE_TIMES
+        if (is_hopeless and len(set(self.not_times)) > 1) or not (has_text or options.time_format):
+            return
+        keys, _, strays = read_times(column, options)
+        self.n_dates += int(np.count_nonzero(~np.isnan(keys)))
+        if strays is not None:
+            self.n_dates += _count(pc.match_substring_regex(strays, DATE_LIKE))
+            self._n_not_times += len(strays) - strays.null_count
+            self.not_times = _extremes(self.not_times, strays)
+
+    @property
+    def is_times(self) -> bool:
+        """Mostly dates, or dates and a single marker."""
+        one_marker = len(set(self.not_times)) == 1 and not self.n_numbers
+        n_others = self.n_numbers + self.n_texts - self.n_dates
+        return self.n_dates > 0 and (self.n_dates > n_others or one_marker)
+
+    @property
+    def is_booleans(self) -> bool:
+        return self.n_booleans == self.n_texts > 0 == self.n_numbers
 
     @property
     def is_codes(self) -> bool:
@@ -57,14 +95,17 @@ class Contents:
         one_marker = self.n_numbers > 0 and self.texts[0] == self.texts[1]
         return one_marker or self.n_numbers + self.n_marked >= self.n_texts - self.n_marked
 
-    def why_left_alone(self) -> str | None:
-        """None for a column that is binned unless the user says otherwise."""
+    def why_not_numbers(self) -> str | None:
         if self.n_texts:
             numbers = f", and {counted(self.n_numbers, 'number')}" if self.n_numbers else ""
             return f"text, such as {quoted(self.texts[0])}{numbers}"
         if self.is_codes:
             return f"codes such as {quoted(self.padded[0])}; to bin it, name it in --columns"
-        return None if self.n_numbers else "empty"
+        return None
+
+
+def _count(truths: pa.ChunkedArray) -> int:
+    return pc.sum(truths).as_py() or 0
 
 
 def _extremes(earlier: list[str], texts: pa.ChunkedArray) -> list[str]:

@@ -6,7 +6,6 @@ comments. So it is given only text that the dialect has passed or rewritten.
 
 import codecs
 import io
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from cutwise._cli.layout import Layout, default_names
+from cutwise._cli.names import numbered
 from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import counted, note, quoted
 
@@ -44,7 +44,8 @@ class CsvFile:
         layout = self._layout = Layout(path, top.removeprefix("\ufeff"), options)
         self._start = top.startswith("\ufeff") + layout.start
         self.header, self.hint = layout.header, layout.hint
-        self.schema = pa.schema((name, pa.string()) for name in _distinct(self.header))
+        names, self.numbered = _distinct(self.header)
+        self.schema = pa.schema((name, pa.string()) for name in names)
         self._plain_records = layout.dialect.plain_records(len(self.header), layout.n_spare)
 
     def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
@@ -146,15 +147,16 @@ def _count_lines(text: str) -> int:
     return text.count("\n") or text.count("\r")
 
 
-def _distinct(header: list[str]) -> list[str]:
-    """The names by which flags and saved bins know the columns."""
-    trimmed = Counter(name.strip() for name in header)
-    names: dict[str, None] = {}
-    for spelt, default in zip(header, default_names(len(header)), strict=True):
-        own = spelt if trimmed[spelt.strip()] > 1 else spelt.strip()
-        name = base = own if own.strip() else default
-        repeat = 0
-        while name in names or (name != own and name in trimmed):
-            name = f"{base}_{(repeat := repeat + 1)}"
-        names[name] = None
-    return list(names)
+def _distinct(header: list[str]) -> tuple[list[str], list[str]]:
+    """The names by which flags and saved bins know the columns, and their numbered forms.
+
+    A column keeps its own name unless that is the numbered name of another.
+    """
+    pairs = zip(header, default_names(len(header)), strict=True)
+    trimmed = [spelt.strip() or default for spelt, default in pairs]
+    others = numbered(trimmed)
+    names, taken = [], set(others)
+    for own, other in zip(trimmed, others, strict=True):
+        names.append(other if own in taken else own)
+        taken.add(own)
+    return names, others

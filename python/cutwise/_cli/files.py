@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cutwise._cli.csv_file import CsvFile
+from cutwise._cli.names import NoSuchColumnError, find_name, numbered
 from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import progress_bar, quoted
-from cutwise._cli.values import read_numbers, remedy
+from cutwise._cli.values import plain_type, read_numbers, remedy
 from cutwise._messages import list_names
 from cutwise._types import Column
 
@@ -32,18 +33,28 @@ class Part(NamedTuple):
     # Counted from 1 in each file.
     first_row: int
     options: CsvOptions
+    is_parquet: bool
 
     def refusal(self, row: int, fault: str) -> ValueError:
         return ValueError(f"{self.path}, row {self.first_row + row:,}: {fault}")
 
-    def numbers(self, name: str, *, float32: bool = False) -> Column:
+    def stray(
+        self, name: str, strays: pa.ChunkedArray, wanted: str, advise: Callable[[str], str]
+    ) -> ValueError:
+        """The refusal of the first text that is not null."""
+        row = int(strays.is_valid().to_numpy().argmax())
+        text = strays[row].as_py()
+        return self.refusal(
+            row, f"column {name!r} holds {quoted(text)}, not {wanted}. {advise(text)}"
+        )
+
+    def numbers(self, name: str, *, float32: bool = False, truths: bool = False) -> Column:
         """Read as float64, the text of a float32 cut could fall below that cut."""
-        numbers, strays = read_numbers(self.table[name], self.options)
+        numbers, strays = read_numbers(self.table[name], self.options, truths=truths)
         if strays is not None:
-            row = int(strays.is_valid().to_numpy().argmax())
-            text = strays[row].as_py()
-            fault = f"column {name!r} holds {quoted(text)}, not a number. {remedy(text)}"
-            raise self.refusal(row, fault)
+            raise self.stray(
+                name, strays, "a number, true or false" if truths else "a number", remedy
+            )
         with np.errstate(over="ignore"):
             return numbers.to_numpy().astype("f4" if float32 else "f8", copy=False)
 
@@ -56,6 +67,7 @@ class ParquetFile:
         with self._opened() as parquet:
             self.schema, self.n_rows = parquet.schema_arrow, parquet.metadata.num_rows
         self.header = self.schema.names
+        self.numbered = numbered([name or f"C{at}" for at, name in enumerate(self.header)])
         if len(set(self.header)) < len(self.header):
             raise ValueError(f"{path} has two columns of one name: {list_names(self.header)}")
 
@@ -89,6 +101,7 @@ class Files:
         ]
         first, *others = self.files
         self.names, self.hint = first.schema.names, first.hint
+        self.aliases = {a: n for a, n in zip(first.numbered, self.names, strict=True) if a != n}
         for other in others:
             if differing := sorted(set(self.names) ^ set(other.schema.names)):
                 raise ValueError(
@@ -107,10 +120,31 @@ class Files:
         hint = " If the first row holds the names, pass --header; otherwise use these, or --names."
         return ValueError(f"{self}: {error}{self.hint or (hint if unnamed else '')}")
 
+    def locate(self, binned: Collection[str], known: Collection[str]) -> dict[str, str]:
+        """From the files' name of each binned column to the fit's, which knew ``known``.
+
+        Where a header repeats a name, all the names together tell which column one means.
+        """
+        first = self.files[0]
+        whole = (own for own in (first.header, first.numbered) if set(known) <= set(own))
+        spellings = dict(zip(next(whole, self.names)[::-1], self.names[::-1], strict=True))
+        try:
+            found = {
+                spellings[name]
+                if name in spellings
+                else find_name(name, self.names, "the binned column", self.aliases): name
+                for name in binned
+            }
+        except NoSuchColumnError as error:
+            raise self.lacking(error) from None
+        if len(found) < len(binned):
+            raise ValueError(f"{self}: two binned columns differ only in case, and one is absent")
+        return found
+
     def types(self, name: str) -> set[pa.DataType]:
         """A file in which a column is all null may give it no type."""
         kinds = {file.schema.field(name).type for file in self.files} - {pa.null()}
-        return {kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds}
+        return set(map(plain_type, kinds))
 
     def read(self, names: Sequence[str], title: str) -> Iterator[Part]:
         """One pass over these columns, in the order of the rows."""
@@ -119,7 +153,9 @@ class Files:
             for file in self.files:
                 n_before = n_rows
                 for table in file.batches(names, batch_rows):
-                    yield Part(table, file.path, n_rows - n_before + 1, self.options)
+                    yield Part(
+                        table, file.path, n_rows - n_before + 1, self.options, self.is_parquet
+                    )
                     n_rows += len(table)
                     advance(len(table))
         self.n_rows = n_rows

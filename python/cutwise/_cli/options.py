@@ -1,7 +1,10 @@
 """The flags that several commands share."""
 
+import datetime as dt
 import inspect
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from typing import Annotated, Any
@@ -42,6 +45,10 @@ class CsvOptions:
         str | None, _csv("What precedes a quotation mark in a field. By default it is doubled.")
     ] = None
     comment: Annotated[str | None, _csv("The character that starts a comment line.")] = None
+    time_format: Annotated[
+        list[str] | None,
+        _csv("How times that are not ISO 8601 are spelt, such as %d/%m/%Y. Repeatable."),
+    ] = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (".", ","):
@@ -51,6 +58,8 @@ class CsvOptions:
         for flag, mark in ("--quote", self.quote), ("--escape", self.escape or ""):
             if len(mark) > 1 or not mark.isascii() or (mark and mark == self.sep):
                 raise ValueError(f"{flag} must be one ASCII character, unlike --sep, got {mark!r}")
+        for spelling in self.time_format or []:
+            _check_time_format(spelling)
         try:
             "x".encode(self.encoding)
         except LookupError:
@@ -59,19 +68,43 @@ class CsvOptions:
             ) from None
 
 
+def _check_time_format(spelling: str) -> None:
+    sample = dt.datetime(2024, 1, 31, tzinfo=dt.UTC)
+    with suppress(ValueError, re.error):
+        # Python reads a zone's name, and then drops it.
+        if "%Z" not in spelling and re.search("%[Yy]", spelling):
+            dt.datetime.strptime(sample.strftime(spelling), spelling)
+            return
+    raise ValueError(
+        "--time-format must have a year, and the codes of Python's strptime other than %Z, as in "
+        f"'%d/%m/%Y %H:%M', got {spelling!r}"
+    )
+
+
 @dataclass(frozen=True)
 class ColumnOptions:
-    target: Annotated[str | None, _column("The column of class labels.", "--target", "-t")] = None
+    target: Annotated[
+        str | None, _column("The column of class labels or amounts.", "--target", "-t")
+    ] = None
     columns: Annotated[
         list[str] | None,
         _column(
-            "The columns to bin, with commas between. By default the numeric ones.",
+            "The columns to bin, with commas between. By default those of --kinds.",
             "--columns",
             "-c",
         ),
     ] = None
     exclude: Annotated[
         list[str] | None, _column("Columns to leave alone, such as identifiers.", "--exclude", "-x")
+    ] = None
+    kinds: Annotated[
+        str | None,
+        _column(
+            "all, or some of number, category and time, with commas between.", show_default="number"
+        ),
+    ] = None
+    categorical: Annotated[
+        list[str] | None, _column("Columns to bin as categories, such as postcodes.")
     ] = None
     skip_unlabelled: Annotated[
         bool, _column("Leave out rows whose target is missing.", "--skip-unlabelled")

@@ -1,16 +1,23 @@
 """From the flags of ``fit`` to a discretizer."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
-from cutwise._cli.names import find_name
+from cutwise._cli.lists import lists_by_column
 from cutwise._cli.options import method_flag as shared
 from cutwise._cli.options import parameter_flag as own
+from cutwise._cli.training import Training
+from cutwise._cli.wording import flag as _flag
 from cutwise._methods.base import Discretizer
 from cutwise._methods.registry import make_discretizer, methods
+from cutwise._methods.table import TableDiscretizer
+from cutwise._methods.table_plan import default_method
 
-ENCODE_HELP = "ordinal, label, onehot or woe; for fuzzy sets membership, mu, ordinal or label."
+ENCODE_HELP = (
+    "ordinal, label, onehot, woe or mean; for fuzzy sets membership, mu, ordinal or label."
+)
+MISSING_HELP = "What a missing value gives: bin, propagate, merge or error."
+UNSEEN_HELP = "What a level that training lacked gives: bin, missing or error."
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,8 @@ class MethodOptions:
     method: Annotated[
         str | None,
         shared(
-            "See 'cutwise methods'. By default mdlp, or without a target frequency.",
+            "See 'cutwise methods'. By default mdlp for classes, variance for amounts, and "
+            "frequency without a target.",
             "--method",
             "-m",
         ),
@@ -34,10 +42,17 @@ class MethodOptions:
     ] = None
     special: Annotated[
         list[str] | None,
-        shared("Sentinel values: -999,-1 for all columns, or income=-1 for one. Repeatable."),
+        shared("Sentinels: -999,n/a for all columns, or end=9999-12-31 for one. Repeatable."),
     ] = None
-    missing: Annotated[
-        str | None, shared("bin (the default), propagate or error: what a missing value gives.")
+    missing: Annotated[str | None, shared(MISSING_HELP, show_default="bin")] = None
+    unseen: Annotated[str | None, shared(UNSEEN_HELP, show_default="bin")] = None
+    min_level_size: Annotated[
+        float | None,
+        shared("Rarer levels are pooled: a share below 1, or a number of rows.", show_default="10"),
+    ] = None
+    target_type: Annotated[
+        str | None,
+        shared("classes or continuous. By default fractions decide."),
     ] = None
     encode: Annotated[str | None, shared(f"What apply and export give: {ENCODE_HELP}")] = None
     pos_label: Annotated[
@@ -46,7 +61,8 @@ class MethodOptions:
     trim: Annotated[float | None, own("width: the share left out of the range at each end.")] = None
     count: Annotated[str | None, own("frequency: balance the rows or the distinct values.")] = None
     cuts: Annotated[
-        list[str] | None, own("fixed: 18,65 for all columns, or age=18,65 for one. Repeatable.")
+        list[str] | None,
+        own("fixed: numbers or dates, as 18,65 for all columns, or age=18,65 for one. Repeatable."),
     ] = None
     closed: Annotated[str | None, own("fixed: left or right, the end that holds its cut.")] = None
     criterion: Annotated[str | None, own("mdlp: fayyad-irani or kononenko.")] = None
@@ -69,27 +85,47 @@ class MethodOptions:
     overlap: Annotated[str | None, own("fuzzy-cut: width, deviation, coverage or entropy.")] = None
 
 
-def build_discretizer(
-    options: MethodOptions, binned: Sequence[str], has_target: bool
-) -> Discretizer:
-    """Without ``pos_label``, whose type is known only once the classes are."""
+def build_table(options: MethodOptions, training: Training) -> tuple[TableDiscretizer, Discretizer]:
+    """And its method, without ``pos_label``, whose type is known only once the classes are."""
     given = {key: value for key, value in asdict(options).items() if value is not None}
     given.pop("pos_label", None)
-    default = "fixed" if "cuts" in given else "mdlp" if has_target else "frequency"
-    name = given.pop("method", default)
     for key in given.keys() & {"special", "cuts"}:
-        given[key] = _lists_by_column(_flag(key), given[key], binned)
-    if (size := given.get("min_bin_size", 0.0)) >= 1 and size.is_integer():
-        given["min_bin_size"] = int(size)
+        given[key] = lists_by_column(_flag(key), given[key], training.forms, training.files.aliases)
+    for key in given.keys() & {"min_bin_size", "min_level_size"}:
+        if given[key] >= 1 and given[key].is_integer():
+            given[key] = int(given[key])
+    # The first are the table's too, so that they can be set again on the loaded object.
+    own: dict[str, Any] = {
+        key: given[key] for key in ("encode", "missing", "target_type") if key in given
+    }
+    own |= {key: given.pop(key) for key in ("unseen", "min_level_size") if key in given}
+    own |= {"kinds": training.kinds} if training.kinds != ["number"] else {}
+    own["categorical"] = training.categorical or None
+    method = _build_method(given, training.target is not None, training.is_continuous)
+    return TableDiscretizer(method, columns=list(training.forms), **own), method
+
+
+def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) -> Discretizer:
+    default = default_method(None, has_target, is_continuous)
+    name = given.pop("method", "fixed" if "cuts" in given else default)
     taken = _parameters_of(name, "--method")
     if "discretizer" in taken:
         crisp = {key: given.pop(key) for key in given.keys() - taken}
-        given["discretizer"] = _make(given.get("discretizer", "mdlp"), crisp, "--discretizer")
-    discretizer = _make(name, given, "--method")
-    if not has_target and (discretizer._is_supervised() or options.encode == "woe"):
-        who = f"method {name!r}" if discretizer._is_supervised() else "--encode woe"
-        raise ValueError(f"{who} needs class labels. Name their column with --target.")
-    return discretizer
+        inner = given.get("discretizer", default_method(None, True, is_continuous))
+        given["discretizer"] = _make(inner, crisp, "--discretizer")
+    method = _make(name, given, "--method")
+    if has_target:
+        return method
+    needs = {"woe": "class labels", "mean": "amounts or labels"}.get(given.get("encode", ""))
+    who = f"--encode {given.get('encode')}"
+    if "target_type" in given:
+        who, needs = "--target-type", "amounts or labels"
+    elif method._is_supervised():
+        who = f"method {name!r}"
+        needs = "amounts" if method._takes() == "continuous" else "class labels"
+    if needs:
+        raise ValueError(f"{who} needs {needs}. Name their column with --target.")
+    return method
 
 
 def find_label(typed: str, classes: tuple[Any, ...] | None) -> Any:
@@ -109,10 +145,6 @@ def own_flags(name: str) -> list[str]:
     return [_flag(key) for key in _parameters_of(name, "--method") if key not in common]
 
 
-def _flag(parameter: str) -> str:
-    return "--" + parameter.replace("_", "-")
-
-
 def _parameters_of(name: str, flag: str) -> list[str]:
     if name not in methods():
         raise ValueError(f"{flag} must be one of {', '.join(methods())}, got {name!r}")
@@ -128,29 +160,3 @@ def _make(name: str, given: dict[str, Any], flag: str) -> Discretizer:
     if "cuts" in taken and "cuts" not in given:
         raise ValueError(f"method {name!r} needs --cuts, such as --cuts 18,65")
     return make_discretizer(name, **given)
-
-
-def _lists_by_column(flag: str, entries: Sequence[str], binned: Sequence[str]) -> Any:
-    """Common special values add to a column's own, but its own cuts replace the common ones."""
-    common: list[float] = []
-    by_column: dict[str, list[float]] = {}
-    for entry in entries:
-        typed, _, listed = entry.rpartition("=")
-        try:
-            numbers = [float(number) for number in listed.split(",")] if listed else []
-        except ValueError:
-            raise ValueError(
-                f"{flag} takes numbers with commas between, such as 1,2.5 or age=1,2.5, "
-                f"got {entry!r}"
-            ) from None
-        name = typed and find_name(typed, binned, f"{flag} column")
-        (by_column.setdefault(name, []) if name else common).extend(numbers)
-    if not by_column:
-        return common
-    if flag == "--special":
-        return {name: [*dict.fromkeys(common + by_column.get(name, []))] for name in binned}
-    if not common and (lacking := [name for name in binned if name not in by_column]):
-        raise ValueError(
-            f"--cuts has none for column {lacking[0]!r}. Give some, or choose with --columns."
-        )
-    return {name: by_column.get(name, common) for name in binned}

@@ -7,12 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cutwise._cli.choosing import HOW_TO_BIN, Chooser, wanted_kinds
 from cutwise._cli.contents import Contents
 from cutwise._cli.files import Files, Part
+from cutwise._cli.forms import Form
 from cutwise._cli.names import NoSuchColumnError, find_name, find_names
 from cutwise._cli.options import ColumnOptions
 from cutwise._cli.terminal import counted, note, quoted
-from cutwise._cli.values import check_numbers, is_numeric, is_text, remedy, without_markers
+from cutwise._cli.values import is_numeric, is_text, without_markers
+from cutwise._data.kinds import take_rows
 from cutwise._data.table import Table
 from cutwise._types import Column
 
@@ -24,74 +27,91 @@ class Batch(NamedTuple):
 
 
 class Training:
-    def __init__(self, files: Files, options: ColumnOptions, weight: str | None = None) -> None:
+    """``forms`` has the binned columns, in the order of the files."""
+
+    def __init__(
+        self,
+        files: Files,
+        options: ColumnOptions,
+        weight: str | None = None,
+        target_type: str | None = None,
+    ) -> None:
         self.files, self._skip_unlabelled, self._n_passes = files, options.skip_unlabelled, 0
-        names = files.names
+        self.kinds, self._target_type = wanted_kinds(options.kinds), target_type
+        names, aliases = files.names, files.aliases
         try:
-            self.target = options.target and find_name(options.target, names, "--target")
-            self.weight = weight and find_name(weight, names, "--weight")
-            named = set(find_names(options.columns, names, "--columns"))
-            excluded = set(find_names(options.exclude, names, "--exclude"))
+            self.target = options.target and find_name(options.target, names, "--target", aliases)
+            self.weight = weight and find_name(weight, names, "--weight", aliases)
+            named = set(find_names(options.columns, names, "--columns", aliases))
+            excluded = set(find_names(options.exclude, names, "--exclude", aliases))
+            categorical = set(find_names(options.categorical, names, "--categorical", aliases))
         except NoSuchColumnError as error:
             raise files.lacking(error) from None
         roles = self._roles = [name for name in (self.target, self.weight) if name]
-        if clash := [name for name in roles if name in named or roles.count(name) > 1]:
+        if clash := [
+            name for name in roles if name in named | categorical or roles.count(name) > 1
+        ]:
             raise ValueError(
-                f"column {clash[0]!r} is named by two of --target, --weight and --columns"
+                f"column {clash[0]!r} is named by two of --target, --weight and "
+                f"{'--categorical' if clash[0] in categorical else '--columns'}"
             )
         self.features = [name for name in names if name not in roles]
         candidates = [n for n in self.features if n not in excluded and (not named or n in named)]
 
-        # Parquet says what a column holds, so its text is read only if the user asks for numbers.
-        parsed = [*named, *roles[bool(self.target) :]] if files.is_parquet else candidates + roles
-        self._contents = {n: Contents() for n in parsed if any(map(is_text, files.types(n)))}
-        if self._contents or not files.is_parquet:
-            for part in files.read(list(self._contents) or names[:1], "Checking"):
-                for name, contents in self._contents.items():
-                    contents.add(part.table[name], files.options)
+        # Parquet says what a column holds, so its text is read only if it may be binned.
+        may_bin_text = not files.is_parquet or named or self.kinds != ["number"]
+        self._contents = self._check([*(candidates if may_bin_text else []), *roles])
         self.n_rows = files.n_rows
         if not self.n_rows:
             raise ValueError(f"there are no rows in {files}")
-        if self.weight:
-            self._why_left_alone(self.weight, required=True)
-        reasons = {name: self._why_left_alone(name, required=bool(named)) for name in candidates}
-        self.binned = [name for name in candidates if reasons[name] is None]
-        if not self.binned:
-            examples = "; ".join(f"{quoted(n)}: {r}" for n, r in [*reasons.items()][:3])
+        chooser = Chooser(files, self._contents, self.kinds)
+        for name in filter(
+            None, [self.weight, self.target if target_type == "continuous" else None]
+        ):
+            chooser.require_numbers(name)
+        found = {
+            name: chooser.choose(name, is_named=bool(named), is_categorical=name in categorical)
+            for name in candidates
+        }
+        self.forms = {name: form for name, form in found.items() if isinstance(form, Form)}
+        self.categorical = [name for name in self.forms if name in categorical]
+        self.left_alone = {name: why for name, why in found.items() if isinstance(why, str)}
+        self._how_to_bin = [HOW_TO_BIN] if chooser.has_more else []
+        if not self.forms:
+            examples = "; ".join(f"{quoted(n)}: {r}" for n, r in [*self.left_alone.items()][:3])
+            advice = files.hint or "".join(f" {text}" for text in self._how_to_bin)
             raise ValueError(
-                f"{files}: there is no numeric column to bin"
-                f"{f' ({examples})' if examples else ''}.{files.hint}"
+                f"{files}: there is no {'numeric ' * (self.kinds == ['number'])}column to bin"
+                f"{f' ({examples})' if examples else ''}.{advice}"
             )
         for name in self.features:
-            reasons.setdefault(name, "excluded" if name in excluded else "not in --columns")
-        self.left_alone = {name: reason for name, reason in reasons.items() if reason}
+            if name not in found:
+                self.left_alone[name] = "excluded" if name in excluded else "not in --columns"
 
-    def _why_left_alone(self, name: str, *, required: bool) -> str | None:
-        """Refuses a column that should be numbers but is not."""
-        if name.startswith("__index_level_") and not required:
-            return "the index of a pandas table"
-        contents, kinds = self._contents.get(name), self.files.types(name)
-        if required:
-            check_numbers(name, kinds)
-        if contents is not None:
-            if contents.n_texts and (required or contents.is_spoilt_numbers):
-                raise self._not_numbers(name, contents, required)
-            return None if required else contents.why_left_alone()
-        others = [kind for kind in kinds if not is_numeric(kind)]
-        if required or not others:
-            return None
-        if all(map(is_text, others)):
-            return "stored as text; if it holds numbers, name it in --columns"
-        return f"of type {min(map(str, others))}"
+    def _check(self, names: list[str]) -> dict[str, Contents]:
+        """A pass over the columns whose type does not tell enough."""
+        files, found = self.files, {}
+        for name in names:
+            types = files.types(name)
+            if files.is_parquet and name == self.target and self._target_type != "continuous":
+                is_open = all(map(is_numeric, types)) and not all(map(pa.types.is_integer, types))
+            else:
+                is_open = any(map(is_text, types))
+            if is_open:
+                found[name] = Contents()
+        if found or not files.is_parquet:
+            for part in files.read(list(found) or files.names[:1], "Checking"):
+                for name, contents in found.items():
+                    contents.add(part.table[name], files.options)
+        return found
 
-    def _not_numbers(self, name: str, contents: Contents, required: bool) -> ValueError:
-        text = (contents.marked or contents.texts)[0]
-        advice = self.files.hint or f" {remedy(text)}"
-        leave = "" if required else f" To leave the column alone, pass --exclude {name!r}."
-        return ValueError(
-            f"{self.files}: column {name!r} has {counted(contents.n_numbers, 'number')} and "
-            f"{counted(contents.n_texts, 'other value')}, such as {quoted(text)}.{advice}{leave}"
-        )
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the target holds amounts."""
+        if self._target_type in ("classes", "continuous"):
+            return self._target_type == "continuous"
+        contents = self._contents.get(self.target or "")
+        return contents is not None and contents.has_fractions and not contents.n_texts
 
     def report(self) -> None:
         """Says what was passed over."""
@@ -100,6 +120,8 @@ class Training:
             by_reason.setdefault(reason, []).append(name)
         for reason, names in by_reason.items():
             note(f"Left alone: {', '.join(map(repr, names))} ({reason})")
+        for advice in self._how_to_bin:
+            note(advice)
         for what, count in self._left_out.items():
             if count:
                 note(f"Left out {counted(count, what)}.")
@@ -109,16 +131,15 @@ class Training:
         self._n_passes += 1
         title = "Reading" if self._n_passes == 1 else f"Reading again ({self._n_passes})"
         self._left_out = {"empty row": 0, "unlabelled row": 0}
-        files, narrow = self.files, {pa.float16(), pa.float32()}
-        float32 = {name for name in names if (kinds := files.types(name)) and kinds <= narrow}
+        files = self.files
         # A row of a CSV file is empty only if all its fields are.
         for part in files.read([*names, *self._roles] if files.is_parquet else files.names, title):
-            columns = [part.numbers(name, float32=name in float32) for name in names]
+            columns = [self.forms[name].read(part, name) for name in names]
             y = self._labels(part, self.target) if self.target else None
             weights = part.numbers(self.weight) if self.weight else None
             kept = self._kept_rows(part, y, weights)
             if not kept.all():
-                columns = [column[kept] for column in columns]
+                columns = [take_rows(column, kept) for column in columns]
                 y = None if y is None else y.filter(kept)
                 weights = None if weights is None else weights[kept]
             yield Batch(Table(names, columns), y, weights)
@@ -154,6 +175,8 @@ class Training:
     def _labels(self, part: Part, name: str) -> pa.ChunkedArray:
         """Labels are numbers if all of them are, so that 1 and 1.0 are one class."""
         column, kinds = part.table[name], self.files.types(name)
+        if self._target_type == "continuous":
+            return pa.chunked_array([pa.array(part.numbers(name), from_pandas=True)])
         if self.files.is_parquet:
             if kinds == {pa.bool_()} or all(map(pa.types.is_integer, kinds)):
                 return column

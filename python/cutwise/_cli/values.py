@@ -1,4 +1,4 @@
-"""The one reading of a column as numbers, for every command and kind of file."""
+"""The types of columns, the markers of missing values, and the reading of numbers."""
 
 import re
 import shlex
@@ -11,11 +11,14 @@ from cutwise._cli.options import CsvOptions
 
 # Among numbers these can mean nothing else. In lower case.
 USUAL_MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
+NO_TEXT = pa.scalar(None, pa.string())
+# In lower case. PostgreSQL writes t and f.
+TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 # A number under some choice of marks, which a date such as 01.02.2024 is not.
 WITH_MARKS = r"^[+-]?(\d*[.,]\d+([eE][+-]?\d+)?|\d{1,3}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?))$"
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan(\(\w*\))?)$"
-_USUAL_MISSING, _NO_TEXT = pa.array(USUAL_MISSING), pa.scalar(None, pa.string())
+_USUAL_MISSING = pa.array(USUAL_MISSING)
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -27,49 +30,58 @@ def is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
-def check_numbers(name: str, kinds: set[pa.DataType]) -> None:
-    """Refuses a column that ``read_numbers`` cannot read."""
-    if wrong := sorted(str(k) for k in kinds - {pa.bool_()} if not (is_numeric(k) or is_text(k))):
-        raise ValueError(f"column {name!r} is of type {wrong[0]}, but must hold numbers")
+def is_time(kind: pa.DataType) -> bool:
+    return pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_duration(kind)
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
 def read_numbers(
-    column: pa.ChunkedArray, options: CsvOptions
+    column: pa.ChunkedArray, options: CsvOptions, *, truths: bool = False
 ) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
     """The float64 numbers and, if any text is no number and not missing, those texts in place."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    column = column.cast(plain_type(column.type))
     if not is_text(column.type):
         # Arrow does not round a decimal to the nearest float, but does so with its digits.
         exact = column.cast(pa.string()) if pa.types.is_decimal(column.type) else column
         return exact.cast(pa.float64(), safe=False), None
     text = column if column.type == pa.string() else column.cast(pa.string())
     is_plain = not (options.na or options.thousands or options.decimal == ",")
-    if is_plain and (numbers := _parsed(text)) is not None:
+    if is_plain and (numbers := cast_or_none(text, pa.float64())) is not None:
         return numbers, None
-    text = without_markers(text, options)
-    text = pc.if_else(pc.is_in(pc.ascii_lower(text), _USUAL_MISSING), _NO_TEXT, text)
+    text = without_usual_markers(text, options)
+    if truths:
+        spelt = pc.index_in(pc.ascii_lower(text), pa.array(TRUTHS.keys()))
+        text = pc.coalesce(pa.array(str(int(own)) for own in TRUTHS.values()).take(spelt), text)
     digits = _without_marks(text, options)
-    if (numbers := _parsed(digits)) is not None:
+    if (numbers := cast_or_none(digits, pa.float64())) is not None:
         return numbers, None
     is_number = pc.match_substring_regex(digits, _NUMBER)
-    numbers = pc.if_else(is_number, digits, _NO_TEXT).cast(pa.float64())
-    return numbers, pc.if_else(is_number, _NO_TEXT, text)
+    numbers = pc.if_else(is_number, digits, NO_TEXT).cast(pa.float64())
+    return numbers, pc.if_else(is_number, NO_TEXT, text)
 
 
 def without_markers(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArray:
     """The trimmed texts, with null for those that are empty or given to --na."""
     markers = pa.array([marker.strip() for marker in ["", *(options.na or [])]], pa.string())
     text = pc.ascii_trim_whitespace(text)
-    return pc.if_else(pc.is_in(text, markers), _NO_TEXT, text)
+    return pc.if_else(pc.is_in(text, markers), NO_TEXT, text)
 
 
-def _parsed(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+def without_usual_markers(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArray:
+    """For a column in which the usual markers can be no value."""
+    text = without_markers(text, options)
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), _USUAL_MISSING), NO_TEXT, text)
+
+
+def cast_or_none(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
     with suppress(pa.ArrowInvalid):
         # Arrow goes on after a failure, and is slow at each, so the top is tried first.
         if len(text) > 1000:
-            text[:1000].cast(pa.float64())
-        return text.cast(pa.float64())
+            text[:1000].cast(kind)
+        return text.cast(kind)
     return None
 
 

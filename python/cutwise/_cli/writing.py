@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from cutwise._cli.files import PARQUET_SUFFIXES
 from cutwise._cli.rows import SPELLINGS
-from cutwise._cli.values import is_text
+from cutwise._cli.values import is_text, plain_type
 from cutwise._drafts import draft_of, scratch_file
 
 STANDARD_OUTPUT = Path("-")
@@ -95,7 +95,7 @@ def write_table(batches: Iterable[pa.Table], schema: pa.Schema, path: Path) -> N
 
 def _fields(column: pa.Array, sep: str, connection: duckdb.DuckDBPyConnection) -> pa.Array:
     """Arrow's own writer quotes every text, drops the point of 1.0, and cannot write a list."""
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    kind = plain_type(column.type)
     if pa.types.is_integer(kind) or pa.types.is_decimal256(kind) or pa.types.is_float16(kind):
         return column.cast(pa.string()).fill_null("")
     if not is_text(kind):

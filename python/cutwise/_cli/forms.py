@@ -1,0 +1,104 @@
+"""The one reading of a column as numbers, levels or times, for every command and kind of file."""
+
+import re
+from typing import Any, NamedTuple, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pyarrow as pa
+
+from cutwise._cli import times
+from cutwise._cli.files import Files, Part
+from cutwise._cli.terminal import quoted
+from cutwise._cli.values import is_numeric, is_text, is_time, plain_type
+from cutwise._data.kinds import Values, read_values
+from cutwise._data.levels import Levels, level_type, plain_level
+from cutwise._data.times import Times
+from cutwise._partition.bins import Bins
+from cutwise._partition.groups import Groups
+from cutwise._types import Kind, Label
+
+_INTEGER = re.compile(r"\s*[+-]?\d{1,40}\s*")
+
+
+class Form(NamedTuple):
+    """How a column is read."""
+
+    kind: Kind = "number"
+    # What its text spells: "numbers", "booleans", "text", "times" or "durations".
+    holds: str = "numbers"
+    float32: bool = False
+    # Whether a CSV field of two quotation marks is a level. Many programs write it for a gap.
+    has_empty_level: bool = False
+
+    @classmethod
+    def of(cls, bins: Bins) -> Self:
+        """The form in which a column's bins were fitted."""
+        if isinstance(bins, Groups):
+            levels: Any = bins._code_of_level
+            return cls("category", level_type(next(iter(levels), "")), False, "" in levels)
+        if clock := getattr(bins, "clock", None):
+            return cls("time", "durations" if clock == "duration" else "times")
+        may_be_booleans = set(getattr(bins, "value_range", None) or [None]) <= {0, 1}
+        holds = "booleans" if may_be_booleans else "numbers"
+        return cls("number", holds, getattr(bins, "float32", False))
+
+    def check(self, name: str, files: Files) -> None:
+        """Refuses a column whose type cannot be read in this form."""
+        for own in sorted(files.types(name), key=str):
+            if is_text(own):
+                suits = self.holds != "durations"
+            elif is_time(own):
+                suits = self.kind != "number"
+            else:
+                suits = self.kind != "time" and (is_numeric(own) or own == pa.bool_())
+            if not suits:
+                wanted = "numbers" if self.kind == "number" else self.holds
+                hint = " Only Parquet has durations." if wanted == "durations" else ""
+                raise ValueError(f"column {name!r} is of type {own}, but must hold {wanted}.{hint}")
+
+    def read(self, part: Part, name: str) -> Values:
+        if self.kind == "number":
+            return part.numbers(name, float32=self.float32, truths=self.holds == "booleans")
+        column = part.table[name]
+        is_spelt = is_text(plain_type(column.type))
+        if self.kind == "time" and is_spelt:
+            return _spelt_times(part, name)
+        series = nw.from_native(column, series_only=True)
+        values = read_values(series, self.kind, f"column {name!r}")
+        if not (is_spelt and isinstance(values, Levels)):
+            return values
+        if self.holds == "text":
+            return values._replace(values=self._texts(values.values, part))
+        numbers = np.full(len(values.values), np.nan)
+        numbers[values.codes] = part.numbers(name, truths=self.holds == "booleans")
+        return values._replace(values=list(map(self.level, values.values, numbers.tolist())))
+
+    def no_rows(self) -> Values:
+        if self.kind == "category":
+            return Levels([None], np.empty(0, np.intp))
+        return Times(np.empty(0), None) if self.kind == "time" else np.empty(0)
+
+    def level(self, text: Any, number: float) -> Label | None:
+        """The level that a text spells, given the nearest float."""
+        if self.holds == "booleans" and number in (0, 1):
+            return bool(number)
+        is_rounded = abs(number) >= 2**53 and _INTEGER.fullmatch(text)
+        return int(text) if is_rounded else plain_level(number)
+
+    def _texts(self, texts: list[Any], part: Part) -> list[Label | None]:
+        markers = {marker.strip() for marker in part.options.na or []}
+        gap = None if part.is_parquet or self.has_empty_level else ""
+        return [None if own in (None, gap) or own.strip() in markers else own for own in texts]
+
+
+def _spelt_times(part: Part, name: str) -> Times:
+    keys, is_zoned, strays = times.read_times(part.table[name], part.options)
+    if strays is not None:
+        raise part.stray(name, strays, "a time", times.remedy)
+    if is_zoned.any() and (is_local := ~is_zoned & ~np.isnan(keys)).any():
+        row = int(max(is_zoned.argmax(), is_local.argmax()))
+        text = quoted(part.table[name][row].as_py())
+        fault = f"column {name!r} mixes times with and without a zone, as in {text}"
+        raise part.refusal(row, f"{fault}. Give a zone to all or to none.")
+    return Times(keys, None if np.isnan(keys).all() else "utc" if is_zoned.any() else "local")

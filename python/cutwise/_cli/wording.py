@@ -1,0 +1,58 @@
+"""Puts the library's messages in the command's terms."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cutwise._cli.terminal import note
+from cutwise._methods.registry import methods
+
+_PHRASES = {
+    "Pass y == event, use": "Use",
+    "target y ": "target ",
+    "free text, exclude it": "free text, name it in --exclude",
+}
+_BARE = (
+    "n_bins|max_bins|min_bin_size|min_level_size|min_expected|max_cells|max_iter|pos_label"
+    r"|target_type|(?<=or )tol"
+    r"|^(?:encode|missing|unseen|special|cuts|trim|count|closed|criterion|alpha|trend|tol|overlap)"
+    "(?= must| for| of|:)"
+)
+# Text in quotation marks is the user's, and is matched only to be passed over.
+_TERM = re.compile(
+    rf"""(?P<set>\bset )?\b(?P<key>[a-z_]+)="(?P<value>[a-z-]+)"|(?<!\w)(['"])(?:\\.|(?!\4).)*\4"""
+    rf"|(?<![^\s(])(?P<word>{_BARE}|y|[A-Z]\w+Discretizer)(?![\w/\\]|\.\w)"
+)
+
+
+def flag(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+@contextmanager
+def in_flags() -> Iterator[None]:
+    """For the refusals and warnings of what runs inside."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: note(f"Warning: {_reworded(message)}")
+            yield
+    except (TypeError, ValueError) as error:
+        raise ValueError(_reworded(error)) from error
+
+
+def _reworded(message: object) -> str:
+    words = {type(own._example()).__name__: f"method {n!r}" for n, own in methods().items()}
+    words["y"] = "the target"
+
+    def reword(term: re.Match[str]) -> str:
+        if term["key"]:
+            return f"{'pass ' if term['set'] else ''}{flag(term['key'])} {term['value']}"
+        if (word := term["word"]) is None:
+            return term[0]
+        return words.get(word, word if word[0].isupper() else flag(word))
+
+    text = str(message)
+    for phrase, own in _PHRASES.items():
+        text = text.replace(phrase, own)
+    return _TERM.sub(reword, text)
