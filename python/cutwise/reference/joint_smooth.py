@@ -1,0 +1,179 @@
+"""The smooth model of the joint fit: a value for every cell, under priors that are learned."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+
+from cutwise._types import Floats
+
+_WALK, _SLOPE, _LEVELS, _ASIDE = range(4)
+
+
+@dataclass
+class Effect:
+    """A column's part of the model, over the cells that have rows."""
+
+    rules: dict[str, Any]
+    codes: NDArray[np.intp]
+    cell_of_row: NDArray[np.intp]
+    weights: Floats
+    # One row for each cell, and one column for each output.
+    values: Floats
+    useful: bool = True
+    variances: Floats = field(default_factory=lambda: np.ones(4))
+
+    @property
+    def n_ordinary(self) -> int:
+        return int((self.codes < self.rules["n_cells"]).sum())
+
+    @property
+    def is_idle(self) -> bool:
+        is_flat = self.n_ordinary == len(self.codes) and (self.values == self.values[0]).all()
+        return bool(is_flat) and not self.useful
+
+    def sums(self, rows: Floats) -> Floats:
+        return np.column_stack([np.bincount(self.cell_of_row, own) for own in rows.T])
+
+
+@dataclass
+class Model:
+    effects: list[Effect]
+    link: str
+    baseline: Floats
+    # What the predictions are fitted to, and the weights, with a row for each row.
+    goal: Floats
+    weights: Floats
+    dispersion: float = 1.0
+
+    def terms(self) -> Floats:
+        return sum((own.values[own.cell_of_row] for own in self.effects), np.zeros_like(self.goal))
+
+    def predict(self) -> Floats:
+        scores = self.baseline + self.terms()
+        if self.link == "identity":
+            return scores
+        return np.asarray(expit(scores) if self.link == "logistic" else softmax(scores, axis=1))
+
+    def quadratic(self, effect: Effect) -> tuple[Floats, Floats]:
+        """Newton's weights h and working sums b, with the other columns held."""
+        p = self.predict()
+        gradient, h = effect.sums(self.weights * (self.goal - p)), effect.weights[:, None]
+        if self.link != "identity":
+            slope = effect.sums(self.weights * p * (1 - p)) * (1.5 if self.link == "softmax" else 1)
+            h = np.maximum(np.maximum(slope, np.abs(gradient) / 2), 1e-7 * h)
+        return h / self.dispersion, (gradient + h * effect.values) / self.dispersion
+
+    def gain(self) -> float:
+        centred = self.goal - (self.weights * self.goal).sum(axis=0) / self.weights.sum()
+        return float((self.weights * centred * self.terms()).sum() / 2 / self.dispersion)
+
+
+def fit_smooth(model: Model) -> None:
+    effects, shared = model.effects, np.ones(4)
+    for effect in effects:
+        effect.useful = effect.n_ordinary > 1
+    judged = [index for index, effect in enumerate(effects) if effect.useful]
+    evidence = {i: _evidence(effects[i], *model.quadratic(effects[i])) for i in judged}
+    # For each column and kind of variance, the sum of squares and the degrees of freedom.
+    usage = np.zeros((len(effects), 2, 4))
+    for sweep in range(30):
+        moved = 0.0
+        for index in _visiting_order(sweep, len(effects)):
+            effect = effects[index]
+            if effect.is_idle:
+                continue
+            h, b = model.quadratic(effect)
+            if sweep == 3 and effect.useful:
+                evidence[index] = max(evidence[index], _evidence(effect, h, b))
+            values, usage[index] = _smooth(effect, h, b)
+            effect.variances = (usage[index, 0] + shared) / (usage[index, 1] + 1)
+            if sweep >= 6 and model.link != "softmax":
+                values = effect.values + 1.5 * (values - effect.values)
+            moved += (h * (values - effect.values) ** 2).sum() / 2
+            effect.values = values
+        squares, freedom = 1 + (usage / (usage[:, 1:] + 1)).sum(axis=0)
+        shared = squares / freedom
+        if model.link == "identity":
+            total, error = model.weights.sum(), model.weights * (model.goal - model.predict()) ** 2
+            variance = error.sum() / max(total - usage[:, 1].sum(), 0.1 * total)
+            model.dispersion = float(np.clip(variance, 1e-8, 1))
+        if sweep == 3:
+            for index, chance in zip(judged, _chances([evidence[i] for i in judged]), strict=True):
+                given = effects[index].rules["bins"] or []
+                effects[index].useful = chance >= 0.3 or len(set(given)) > 1
+        if sweep > 3 and moved <= max(0.01 * len(effects), 1e-4 * model.gain()):
+            break
+
+
+def _visiting_order(sweep: int, n_columns: int) -> list[int]:
+    def scrambled(index: int) -> int:
+        mixed = (sweep << 32 | index) * 0x9E3779B97F4A7C15 % 2**64
+        return (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15 % 2**64
+
+    return sorted(range(n_columns), key=scrambled if sweep else int)
+
+
+def _design(effect: Effect) -> tuple[Floats, NDArray[np.intp]]:
+    """The ordinary cells' values as sums of independent parts, and each part's kind."""
+    m = effect.n_ordinary
+    if not effect.rules["ordered"]:
+        return np.eye(m), np.full(m, _LEVELS)
+    pairs = effect.weights[: m - 1] + effect.weights[1:m]
+    gaps = (pairs / pairs.sum() + 1 / (m - 1)) / 2
+    is_above = np.tri(m, m - 1, -1)
+    design = np.column_stack([is_above * np.sqrt(gaps), is_above @ gaps])
+    return design, np.array([_WALK] * (m - 1) + [_SLOPE])
+
+
+def _posterior(
+    design: Floats, kinds: NDArray[np.intp], variances: Floats, h: Floats, b: Floats
+) -> tuple[Floats, Floats, float]:
+    """For one output: the values, the usage of each variance, and the log Bayes factor."""
+    # The common level has no prior, and centring removes it.
+    centred = (design - h @ design / h.sum()) * np.sqrt(variances[kinds])
+    precision = np.eye(len(kinds)) + centred.T @ (h[:, None] * centred)
+    scores = centred.T @ b
+    parts = np.linalg.solve(precision, scores)
+    usage = [variances[kinds] * parts**2, 1 - np.diag(np.linalg.inv(precision))]
+    return (
+        b.sum() / h.sum() + centred @ parts,
+        np.array([np.bincount(kinds, own, 4) for own in usage]),
+        (scores @ parts - np.linalg.slogdet(precision)[1]) / 2,
+    )
+
+
+def _smooth(effect: Effect, h: Floats, b: Floats) -> tuple[Floats, Floats]:
+    m, values, usage = effect.n_ordinary, np.zeros_like(b), np.zeros((2, 4))
+    # Beside the cells set aside, the ordinary cells together are one level.
+    level = np.unique(np.maximum(np.arange(len(b)), m - 1), return_inverse=True)[1]
+    as_levels = np.eye(level[-1] + 1), np.full(level[-1] + 1, _ASIDE)
+    for k in range(b.shape[1]):
+        level_h, level_b = np.bincount(level, h[:, k]), np.bincount(level, b[:, k])
+        of_level, used, _ = _posterior(*as_levels, effect.variances, level_h, level_b)
+        values[:, k], usage = of_level[level], usage + used
+        if effect.useful:
+            own, used, _ = _posterior(*_design(effect), effect.variances, h[:m, k], b[:m, k])
+            values[:m, k] += own - level_b[0] / level_h[0]
+            usage += used
+    return values, usage
+
+
+def _evidence(effect: Effect, h: Floats, b: Floats) -> float:
+    m, design = effect.n_ordinary, _design(effect)
+    outputs = list(zip(h[:m].T, b[:m].T, strict=True))
+    return max(
+        sum(_posterior(*design, np.full(4, 0.25**falls), *own)[2] for own in outputs) - 2 * falls
+        for falls in range(5)
+    )
+
+
+def _chances(evidence: list[float]) -> Floats:
+    """That each column is useful, when the share of useful columns is learned too."""
+    chances = expit(evidence)
+    for _ in range(200):
+        share = (chances.sum() + 0.5) / (len(evidence) + 1)
+        chances = expit(np.add(evidence, np.log(share / (1 - share))))
+    return np.asarray(chances)

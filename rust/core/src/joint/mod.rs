@@ -1,0 +1,155 @@
+//! Joint bins: every column's cuts, chosen together for one additive model.
+//!
+//! A smooth model with a value for each cell is fitted to the target, and then steps are fitted
+//! to its predictions. docs/methods/joint.md has the definition.
+
+mod column;
+mod exact;
+mod model;
+mod posterior;
+mod predictions;
+mod prior;
+mod progress;
+mod quadratic;
+mod runs;
+mod segments;
+mod selection;
+mod smooth;
+mod steps;
+mod target;
+mod terms;
+
+use serde::Deserialize;
+
+pub use column::{Codes, Column, Rules};
+use model::{Effect, Model};
+use progress::Progress;
+pub use progress::Report;
+pub use segments::Trend;
+pub use target::{Outcomes, Target};
+pub use terms::ColumnFit;
+
+use crate::error::ensure;
+use crate::{Context, Result};
+
+/// The most values that the rows, or the cells, may need for all classes: 16 GiB of either.
+const MAX_VALUES: usize = 1 << 31;
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// The log-likelihood that a bin, or a turn of a trend, must gain.
+    pub penalty: f64,
+    /// It must also gain this share of what the whole smooth model gains.
+    pub min_gain: f64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { penalty: 0.1, min_gain: 2e-4 }
+    }
+}
+
+/// A row's prediction is the intercept plus one row of terms from each column.
+#[derive(Debug, PartialEq)]
+pub struct Fit {
+    pub columns: Vec<ColumnFit>,
+    pub intercept: Vec<f64>,
+}
+
+/// Calls `report` on this thread with the work done and the total, and stops if that fails.
+pub fn fit(
+    columns: &[Column],
+    target: &Target,
+    options: &Options,
+    report: Report,
+    context: &Context,
+) -> Result<Fit> {
+    check(columns, target, options)?;
+    let neutral = |column| ColumnFit::neutral(column, target.width());
+    let mut fit =
+        Fit { columns: columns.iter().map(neutral).collect(), intercept: target.baseline() };
+    let (places, effects): (Vec<_>, _) = effects(columns, target, context)?.into_iter().unzip();
+    let mut progress =
+        Progress::new((smooth::MAX_SWEEPS + steps::MAX_SWEEPS) * places.len(), report);
+
+    let mut model = Model::new(effects, target, context);
+    let useful = smooth::fit(&mut model, &mut progress)?;
+    let penalty = options.penalty.max(options.min_gain * model.gain());
+    let bins = steps::fit(&mut model, &useful, penalty, &mut progress, context)?;
+
+    fit.intercept.iter_mut().for_each(|term| *term = target.origin + target.unit * *term);
+    for ((place, mut effect), bins) in places.into_iter().zip(model.effects).zip(bins) {
+        for (values, intercept) in effect.values.iter_mut().zip(&mut fit.intercept) {
+            values.iter_mut().for_each(|value| *value *= target.unit);
+            *intercept += terms::centre(values, &effect.weights);
+        }
+        fit.columns[place] = ColumnFit::new(&effect, &bins);
+    }
+    progress.finish()?;
+    Ok(fit)
+}
+
+fn check(columns: &[Column], target: &Target, options: &Options) -> Result<()> {
+    for (name, value) in [("penalty", options.penalty), ("min_gain", options.min_gain)] {
+        ensure!(value.is_finite() && value >= 0.0, "{name} must be 0 or more, not {value}");
+    }
+    for (place, column) in columns.iter().enumerate() {
+        let outcome = column.check(target.n_rows, target.n_classes());
+        outcome.map_err(|error| error.in_column(&place.to_string()))?;
+    }
+    let (n_cells, width) = (columns.iter().map(Column::n_codes).sum::<usize>(), target.width());
+    ensure!(
+        target.n_rows.max(8 * n_cells).saturating_mul(width) <= MAX_VALUES,
+        "{} rows and {n_cells} cells, with {width} terms each, need too much memory. \
+         Use fewer classes, rows or columns",
+        target.n_rows
+    );
+    Ok(())
+}
+
+/// The columns that can tell rows apart, with their places. The strongest comes first, so
+/// that the order in which the caller lists them does not matter.
+fn effects<'a>(
+    columns: &'a [Column<'a>],
+    target: &Target,
+    context: &Context,
+) -> Result<Vec<(usize, Effect<'a>)>> {
+    if target.is_constant() {
+        return Ok(Vec::new());
+    }
+    let all = context.map(columns.iter().collect(), |column| Ok(Effect::new(column, target)))?;
+    let mut varying: Vec<_> =
+        all.into_iter().enumerate().filter(|(_, effect)| effect.codes.len() > 1).collect();
+    // In single precision, strengths that differ only by rounding are tied.
+    varying.sort_by_cached_key(|(_, effect)| {
+        let strength = (effect.strength() / target.total_weight) as f32;
+        let weights: Vec<u64> = effect.weights.iter().map(|weight| weight.to_bits()).collect();
+        (std::cmp::Reverse(strength.to_bits()), weights)
+    });
+    Ok(varying)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_in_the_target_is_found_and_noise_is_not() {
+        let cells = |period: usize| (0..4000).map(|row| (row / period % 4) as u8).collect();
+        let (signal, noise): (Vec<u8>, Vec<u8>) = (cells(1), cells(4));
+        let amounts: Vec<f64> =
+            signal.iter().map(|&cell| if cell < 3 { 1.0 } else { 9.0 }).collect();
+        let columns = [&signal, &noise].map(|codes| Column {
+            codes: Codes::Narrow(codes),
+            rules: Rules { n_cells: 4, ordered: true, ..Rules::default() },
+        });
+        let target = Target::new(Outcomes::Amounts(&amounts), None).unwrap();
+        let (options, context) = (Options::default(), Context::default());
+        let fit = fit(&columns, &target, &options, &mut |_, _| Ok(()), &context).unwrap();
+        assert_eq!(fit.columns[0].bins, [0, 0, 0, 1]);
+        assert_eq!(fit.columns[1], ColumnFit { bins: vec![0; 4], terms: vec![0.0] });
+        let found = [fit.intercept[0], fit.columns[0].terms[0], fit.columns[0].terms[1]];
+        assert!(found.iter().zip([3.0, -2.0, 6.0]).all(|(a, b)| (a - b).abs() < 1e-6));
+    }
+}

@@ -1,0 +1,125 @@
+//! A column's prior, whose variances are learned from the column and from all the others.
+
+use super::model::Effect;
+use super::posterior::{Usage, ridge, walk};
+use super::quadratic::Quadratic;
+
+/// The variances of a walk, of a slope, of levels, and of cells set aside.
+pub type Variances = [f64; 4];
+/// In log-odds or in standard deviations of the target, an effect is expected to be about 1.
+pub const START: Variances = [1.0; 4];
+/// The variances that are tried for evidence fall by a factor of 4, this many times.
+const SMALLER_SCALES: i32 = 4;
+/// The logarithm of the odds against each such fall.
+const SMALLER_SCALE_COST: f64 = 2.0;
+
+pub struct Prior {
+    n_ordinary: usize,
+    /// The distances between ordered cells, which sum to 1.
+    gaps: Option<Vec<f64>>,
+    variances: Variances,
+    usage: [Usage; 4],
+    /// Whether the ordinary cells may differ.
+    pub useful: bool,
+}
+
+impl Prior {
+    pub fn new(effect: &Effect) -> Self {
+        let n_ordinary = effect.n_ordinary;
+        let gaps = effect.column.rules.ordered.then(|| gaps(&effect.weights[..n_ordinary]));
+        let usage = Default::default();
+        Self { n_ordinary, gaps, variances: START, usage, useful: n_ordinary > 1 }
+    }
+
+    /// The smooth values for each output. The variances then take a Fellner–Schall step, in
+    /// which the shared ones count as one degree of freedom.
+    pub fn smooth(&mut self, cells: &[Vec<Quadratic>], shared: Variances) -> Vec<Vec<f64>> {
+        self.usage = Default::default();
+        let values = cells.iter().map(|cells| self.smooth_output(cells)).collect();
+        self.variances = std::array::from_fn(|kind| {
+            (self.usage[kind].squares + shared[kind]) / (self.usage[kind].freedom + 1.0)
+        });
+        values
+    }
+
+    fn smooth_output(&mut self, cells: &[Quadratic]) -> Vec<f64> {
+        let (ordinary, aside) = cells.split_at(self.n_ordinary);
+        let pooled: Quadratic = ordinary.iter().copied().sum();
+        let [of_walk, of_slope, of_levels, of_aside] = self.variances;
+        let mut values = if !self.useful {
+            vec![pooled.mean(); ordinary.len()]
+        } else if let Some(gaps) = &self.gaps {
+            let posterior = walk(ordinary, gaps, [of_walk, of_slope]);
+            self.usage[0] += posterior.usage[0];
+            self.usage[1] += posterior.usage[1];
+            posterior.values
+        } else {
+            let posterior = ridge(ordinary, of_levels);
+            self.usage[2] += posterior.usage[0];
+            posterior.values
+        };
+        if !aside.is_empty() {
+            // The ordinary cells together are one more level beside those set aside.
+            let levels =
+                [aside, if ordinary.is_empty() { &[] } else { std::slice::from_ref(&pooled) }];
+            let posterior = ridge(&levels.concat(), of_aside);
+            self.usage[3] += posterior.usage[0];
+            values.iter_mut().for_each(|v| *v += posterior.values[aside.len()] - pooled.mean());
+            values.extend(&posterior.values[..aside.len()]);
+        }
+        values
+    }
+
+    /// The logarithm of the Bayes factor for the ordinary cells to differ.
+    ///
+    /// The learned variances will not do: those of noise shrink until it has no evidence against it.
+    pub fn evidence(&self, cells: &[Vec<Quadratic>]) -> f64 {
+        let at_scale = |falls: i32| {
+            let variance = 0.25f64.powi(falls);
+            let of_output = |cells: &Vec<Quadratic>| match &self.gaps {
+                Some(gaps) => walk(&cells[..self.n_ordinary], gaps, [variance; 2]).evidence,
+                None => ridge(&cells[..self.n_ordinary], variance).evidence,
+            };
+            cells.iter().map(of_output).sum::<f64>() - SMALLER_SCALE_COST * f64::from(falls)
+        };
+        (0..=SMALLER_SCALES).map(at_scale).fold(f64::MIN, f64::max)
+    }
+
+    pub fn freedom(&self) -> f64 {
+        self.usage.iter().map(|usage| usage.freedom).sum()
+    }
+}
+
+/// Each kind's mean variance. A column counts for at most 1, and so does [`START`].
+pub fn shared(priors: &[Prior]) -> Variances {
+    std::array::from_fn(|kind| {
+        let mut sum = Usage { squares: START[kind], freedom: 1.0 };
+        for Usage { squares, freedom } in priors.iter().map(|prior| prior.usage[kind]) {
+            sum += Usage { squares: squares / (freedom + 1.0), freedom: freedom / (freedom + 1.0) };
+        }
+        sum.squares / sum.freedom
+    })
+}
+
+/// Half of the length is spread evenly and half by weight, so that a heavy cell, such as the
+/// zeros of a count, can differ more from its neighbours.
+fn gaps(weights: &[f64]) -> Vec<f64> {
+    let pairs: Vec<f64> = weights.windows(2).map(|pair| pair[0] + pair[1]).collect();
+    let total: f64 = pairs.iter().sum();
+    pairs.iter().map(|pair| 0.5 * (pair / total + 1.0 / pairs.len() as f64)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heavy_cell_is_further_from_its_neighbour() {
+        assert_eq!(gaps(&[5.0, 1.0, 1.0]), [0.625, 0.375]);
+    }
+
+    #[test]
+    fn without_columns_the_shared_variances_are_the_start() {
+        assert_eq!(shared(&[]), START);
+    }
+}
