@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -33,6 +33,14 @@ class Fit(TypedDict):
     value_range: tuple[float, float] | None
     n_iter: int
     converged: bool
+
+class JointFit(TypedDict):
+    # For each column, the bin of each ordinary cell.
+    bins: list[NDArray[np.intp]]
+    # For each column, a row for each bin and then each code set aside, and a column for each
+    # output. There is always a bin, even without ordinary cells.
+    terms: list[Floats]
+    intercept: Floats
 
 def fit_columns(
     inputs: Sequence[_Input], methods: Sequence[str], rows: _Rows, effort: Effort
@@ -74,6 +82,24 @@ def fit_clusters(
 def cluster_closeness(
     points: Floats, clusters: _Clusters, effort: Effort
 ) -> tuple[Floats, Floats]: ...
+def fit_joint(
+    # For each column, a contiguous uint8 or uint16 code for each row.
+    cells: Sequence[Codes],
+    # A JSON list with an object for each column. Every key is optional.
+    #   n_cells, n_aside: the ordinary codes come first, and then those that are never merged.
+    #   ordered: whether bins are runs. Otherwise they are numbered by their last output's term.
+    #   trend, limits: as for one column, and "unimodal". Unordered cells ignore a trend.
+    #   bins: the given bin of each cell. Limits are then ignored, and neighbours that would
+    #     break the trend share a term. `fixed: true` gives each cell a bin of its own.
+    rules: str,
+    # uint16 class codes or float64 amounts, the number of classes (0 for amounts), the weights.
+    target: tuple[NDArray[Any], int, Floats | None],
+    # A JSON object with `penalty` (0.1) and `min_gain` (0.0002).
+    options: str,
+    # Called on this thread with the work done and the total. They are equal in the last call.
+    progress: Callable[[int, int], object] | None,
+    effort: Effort,
+) -> JointFit: ...
 def fit_elm(
     layer: Layer, inputs: Floats, targets: Floats, alphas: Sequence[float], effort: Effort
 ) -> _Solution: ...

@@ -15,6 +15,7 @@ from cutwise.reference.cells import Bins, Cells
 from cutwise.reference.clusters import cluster_closeness, fit_clusters
 from cutwise.reference.compat import bin_numbers, column_ends, lloyd_centers, order_statistics
 from cutwise.reference.grouping import group_levels
+from cutwise.reference.joint import fit_joint
 from cutwise.reference.memberships import evaluate
 from cutwise.reference.moments import (
     Amounts,
@@ -36,6 +37,7 @@ __all__ = [
     "column_ends",
     "fit_clusters",
     "fit_elm",
+    "fit_joint",
     "fit_opelm",
     "group_levels",
     "lloyd_centers",

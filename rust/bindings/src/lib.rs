@@ -6,6 +6,7 @@ mod call;
 mod clusters;
 mod compat;
 mod fit;
+mod joint;
 mod labels;
 mod levels;
 mod networks;
@@ -27,6 +28,8 @@ mod _core {
     use crate::compat::{bin_numbers, column_ends, lloyd_centers, order_statistics};
     #[pymodule_export]
     use crate::fit::{fit_columns, fit_summary, merge_summaries, summarize};
+    #[pymodule_export]
+    use crate::joint::fit_joint;
     #[pymodule_export]
     use crate::labels::{factorize_bytes, factorize_integers, factorize_objects};
     #[pymodule_export]

@@ -29,6 +29,7 @@ mod examples;
 pub mod fit;
 pub mod fit_amounts;
 pub mod grouping;
+pub mod joint;
 mod matrices;
 pub mod memory;
 pub mod methods;
