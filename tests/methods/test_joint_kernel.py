@@ -176,15 +176,16 @@ def test_the_codes_of_classes_change_no_bin(n_classes):
     np.testing.assert_allclose(back, scores(plain, cells), atol=1e-7)
 
 
-def test_a_column_gets_no_bins_for_what_another_says():
+def test_a_column_gets_no_credit_for_what_another_says():
     rng = np.random.default_rng(0)
     cause = rng.integers(0, 16, 50_000)
     echo = np.clip(cause + rng.integers(-3, 4, len(cause)), 0, 15)
     y = outcomes(np.where(cause < 4, -3.0, 1.0), 2, rng)
     cells = [cause.astype("u1"), echo.astype("u1")]
     result = fit(cells, [ordered(16)] * 2, y, 2)
-    assert n_bins(result)[1] == 1
-    np.testing.assert_allclose(scores(result, cells)[:, 0], np.where(cause < 4, -3, 1), atol=0.1)
+    assert np.ptp(fit(cells[1:], [ordered(16)], y, 2)["terms"][0]) > 2
+    assert np.ptp(result["terms"][1]) < 0.15
+    np.testing.assert_allclose(scores(result, cells)[:, 0], np.where(cause < 4, -3, 1), atol=0.15)
     assert expit(scores(result, cells)).mean() == pytest.approx(y.mean(), abs=1e-4)
 
 
@@ -195,6 +196,15 @@ def test_noise_keeps_one_bin(n_classes, n_rows):
     cells = list(rng.integers(0, 64, (20, n_rows), "u1"))
     y = outcomes(np.zeros(n_rows), n_classes, rng)
     assert n_bins(fit(cells, [ordered(64)] * 20, y, n_classes)).count(1) >= 18
+
+
+def test_many_slight_effects_are_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    cells = rng.integers(0, 16, (100, 1000), "u1")
+    truth = (cells - 7.5).sum(axis=0) / 40
+    result = fit(list(cells), [ordered(16)] * 100, truth + rng.normal(size=1000), 0)
+    assert n_bins(result).count(1) < 10
+    assert np.corrcoef(scores(result, cells)[:, 0], truth)[0, 1] > 0.85
 
 
 @every_target

@@ -32,10 +32,12 @@ def fit_joint(
     if n_classes > 2 and any(effect.rules["trend"] for effect in columns):
         raise ValueError("a trend needs two classes or a continuous target")
 
+    excess = model.goal - weights @ model.goal / weights.sum()
+
     def strongest_first(place: int) -> tuple[float, list[float]]:
         effect = columns[place]
-        explained = effect.sums(model.weights * model.goal) ** 2 / effect.weights[:, None]
-        return -float(np.float32(1 + explained.sum() / weights.sum())), effect.weights.tolist()
+        explained = effect.sums(model.weights * excess) ** 2 / effect.weights[:, None]
+        return -float(np.float32(explained.sum() / weights.sum())), effect.weights.tolist()
 
     varying = [place for place, own in enumerate(columns) if len(own.codes) > 1 and np.ptp(y)]
     places = sorted(varying, key=strongest_first)

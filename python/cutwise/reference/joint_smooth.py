@@ -72,9 +72,10 @@ class Model:
 
 
 def fit_smooth(model: Model) -> None:
-    effects, shared = model.effects, np.ones(4)
+    effects = model.effects
+    shared = np.full(4, 20 / max(len(effects), 20))
     for effect in effects:
-        effect.useful = effect.n_ordinary > 1
+        effect.useful, effect.variances = effect.n_ordinary > 1, shared
     judged = [index for index, effect in enumerate(effects) if effect.useful]
     evidence = {i: _evidence(effects[i], *model.quadratic(effects[i])) for i in judged}
     # For each column and kind of variance, the sum of squares and the degrees of freedom.
@@ -87,7 +88,7 @@ def fit_smooth(model: Model) -> None:
                 continue
             h, b = model.quadratic(effect)
             if sweep == 3 and effect.useful:
-                evidence[index] = max(evidence[index], _evidence(effect, h, b))
+                evidence[index] = np.maximum(evidence[index], _evidence(effect, h, b))
             values, usage[index] = _smooth(effect, h, b)
             effect.variances = (usage[index, 0] + shared) / (usage[index, 1] + 1)
             if sweep >= 6 and model.link != "softmax":
@@ -98,13 +99,14 @@ def fit_smooth(model: Model) -> None:
         shared = squares / freedom
         if model.link == "identity":
             total, error = model.weights.sum(), model.weights * (model.goal - model.predict()) ** 2
-            variance = error.sum() / max(total - usage[:, 1].sum(), 0.1 * total)
+            variance = error.sum() / max(total - usage[:, 1].sum(), 1e-4 * total)
             model.dispersion = float(np.clip(variance, 1e-8, 1))
-        if sweep == 3:
+        if sweep == 3 and judged:
             for index, chance in zip(judged, _chances([evidence[i] for i in judged]), strict=True):
                 given = effects[index].rules["bins"] or []
                 effects[index].useful = chance >= 0.3 or len(set(given)) > 1
-        if sweep > 3 and moved <= max(0.01 * len(effects), 1e-4 * model.gain()):
+        n_useful = sum(effect.useful for effect in effects)
+        if sweep > 3 and moved <= max(0.01 * max(n_useful, 1), 1e-4 * model.gain()):
             break
 
 
@@ -161,19 +163,23 @@ def _smooth(effect: Effect, h: Floats, b: Floats) -> tuple[Floats, Floats]:
     return values, usage
 
 
-def _evidence(effect: Effect, h: Floats, b: Floats) -> float:
+def _evidence(effect: Effect, h: Floats, b: Floats) -> Floats:
+    """The log Bayes factor for each of six variances, each a quarter of the one before."""
     m, design = effect.n_ordinary, _design(effect)
     outputs = list(zip(h[:m].T, b[:m].T, strict=True))
-    return max(
-        sum(_posterior(*design, np.full(4, 0.25**falls), *own)[2] for own in outputs) - 2 * falls
-        for falls in range(5)
-    )
+    variances = [np.full(4, 0.25**scale) for scale in range(6)]
+    return np.array([sum(_posterior(*design, v, *own)[2] for own in outputs) for v in variances])
 
 
-def _chances(evidence: list[float]) -> Floats:
-    """That each column is useful, when the share of useful columns is learned too."""
-    chances = expit(evidence)
+def _chances(evidence: list[Floats]) -> Floats:
+    """That each column is useful, when their share and their usual scale are learned too."""
+    scales = np.arange(6)
+    # One row for each usual scale, and one column for each column.
+    costs = 2 * np.abs(scales[:, None, None] - scales)
+    factors = np.exp(np.minimum((np.array(evidence) - costs).max(axis=2), 500))
+    chances = factors / (factors + 1)
     for _ in range(200):
-        share = (chances.sum() + 0.5) / (len(evidence) + 1)
-        chances = expit(np.add(evidence, np.log(share / (1 - share))))
-    return np.asarray(chances)
+        share = (chances.sum(axis=1, keepdims=True) + 0.5) / (len(evidence) + 1)
+        likelihoods = share * factors + 1 - share
+        chances = share * factors / likelihoods
+    return np.asarray(chances[(np.log(likelihoods).sum(axis=1) - 2 * scales).argmax()])

@@ -40,7 +40,7 @@ def fit_steps(model: Model, penalty: float) -> list[Numbers]:
             values = (_sums(b, groups) / _sums(h, groups))[groups]
             moved += (h * (values - effect.values) ** 2).sum() / 2
             effect.values = values
-        if moved <= 0.1 * penalty * len(model.effects):
+        if moved <= 0.1 * penalty * len(active):
             break
     return bins
 

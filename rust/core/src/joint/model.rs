@@ -15,7 +15,7 @@ const SOFTMAX_CAUTION: f64 = 1.5;
 /// A perfect fit would otherwise have infinite curvature.
 const MIN_DISPERSION: f64 = 1e-8;
 /// Columns count their freedom as if they were alone, so together they can claim all there is.
-const MAX_SPENT_FREEDOM: f64 = 0.9;
+const MAX_SPENT_FREEDOM: f64 = 0.9999;
 
 /// A column's part of the model. A cell is *live* if it has weight, and only those are kept.
 pub struct Effect<'a> {
@@ -51,12 +51,18 @@ impl<'a> Effect<'a> {
         self.n_ordinary == self.codes.len() && self.values.iter().all(is_level)
     }
 
-    /// The variance of the target that the cells explain alone, up to a constant.
+    /// For each output and cell: its goal less its share of all goals, its weight and its value.
+    fn excesses(&self) -> impl Iterator<Item = (f64, f64, f64)> {
+        self.goals.iter().zip(&self.values).flat_map(|(goals, values)| {
+            let mean = goals.iter().sum::<f64>() / self.weights.iter().sum::<f64>();
+            let cells = goals.iter().zip(&self.weights).zip(values);
+            cells.map(move |((goal, &weight), &value)| (goal - weight * mean, weight, value))
+        })
+    }
+
+    /// The target's sum of squares between the cells.
     pub fn strength(&self) -> f64 {
-        let squares = |goals: &Vec<f64>| -> f64 {
-            goals.iter().zip(&self.weights).map(|(goal, weight)| goal * goal / weight).sum()
-        };
-        self.goals.iter().map(squares).sum()
+        self.excesses().map(|(excess, weight, _)| excess * excess / weight).sum()
     }
 }
 
@@ -93,15 +99,8 @@ impl<'a> Model<'a> {
     /// About the log-likelihood that the columns gain: half the sum of products of the target
     /// and the centred terms.
     pub fn gain(&self) -> f64 {
-        let mut products = 0.0;
-        for effect in &self.effects {
-            for (goals, values) in effect.goals.iter().zip(&effect.values) {
-                let mean = goals.iter().sum::<f64>() / effect.weights.iter().sum::<f64>();
-                let cells = goals.iter().zip(&effect.weights).zip(values);
-                products += cells.map(|((goal, w), value)| (goal - w * mean) * value).sum::<f64>();
-            }
-        }
-        0.5 * products / self.dispersion
+        let cells = self.effects.iter().flat_map(Effect::excesses);
+        0.5 * cells.map(|(excess, _, value)| excess * value).sum::<f64>() / self.dispersion
     }
 
     /// From now on, this column is fitted to the present predictions in place of the target.

@@ -3,15 +3,14 @@
 use super::model::Effect;
 use super::posterior::{Usage, ridge, walk};
 use super::quadratic::Quadratic;
+use super::selection::{Evidence, SCALES};
 
 /// The variances of a walk, of a slope, of levels, and of cells set aside.
 pub type Variances = [f64; 4];
 /// In log-odds or in standard deviations of the target, an effect is expected to be about 1.
-pub const START: Variances = [1.0; 4];
-/// The variances that are tried for evidence fall by a factor of 4, this many times.
-const SMALLER_SCALES: i32 = 4;
-/// The logarithm of the odds against each such fall.
-const SMALLER_SCALE_COST: f64 = 2.0;
+const EXPECTED: f64 = 1.0;
+/// More columns than this start with less each, or together they would fit any noise at once.
+const MANY_COLUMNS: f64 = 20.0;
 
 pub struct Prior {
     n_ordinary: usize,
@@ -24,11 +23,11 @@ pub struct Prior {
 }
 
 impl Prior {
-    pub fn new(effect: &Effect) -> Self {
+    pub fn new(effect: &Effect, variances: Variances) -> Self {
         let n_ordinary = effect.n_ordinary;
         let gaps = effect.column.rules.ordered.then(|| gaps(&effect.weights[..n_ordinary]));
         let usage = Default::default();
-        Self { n_ordinary, gaps, variances: START, usage, useful: n_ordinary > 1 }
+        Self { n_ordinary, gaps, variances, usage, useful: n_ordinary > 1 }
     }
 
     /// The smooth values for each output. The variances then take a Fellner–Schall step, in
@@ -70,19 +69,17 @@ impl Prior {
         values
     }
 
-    /// The logarithm of the Bayes factor for the ordinary cells to differ.
+    /// For the ordinary cells to differ.
     ///
-    /// The learned variances will not do: those of noise shrink until it has no evidence against it.
-    pub fn evidence(&self, cells: &[Vec<Quadratic>]) -> f64 {
-        let at_scale = |falls: i32| {
-            let variance = 0.25f64.powi(falls);
+    /// The learned variances will not do: those of noise shrink until nothing speaks against it.
+    pub fn evidence(&self, cells: &[Vec<Quadratic>]) -> Evidence {
+        SCALES.map(|variance| {
             let of_output = |cells: &Vec<Quadratic>| match &self.gaps {
                 Some(gaps) => walk(&cells[..self.n_ordinary], gaps, [variance; 2]).evidence,
                 None => ridge(&cells[..self.n_ordinary], variance).evidence,
             };
-            cells.iter().map(of_output).sum::<f64>() - SMALLER_SCALE_COST * f64::from(falls)
-        };
-        (0..=SMALLER_SCALES).map(at_scale).fold(f64::MIN, f64::max)
+            cells.iter().map(of_output).sum()
+        })
     }
 
     pub fn freedom(&self) -> f64 {
@@ -90,10 +87,14 @@ impl Prior {
     }
 }
 
-/// Each kind's mean variance. A column counts for at most 1, and so does [`START`].
+pub fn start(n_columns: usize) -> Variances {
+    [EXPECTED * (MANY_COLUMNS / n_columns as f64).min(1.0); 4]
+}
+
+/// Each kind's mean variance. A column counts for at most 1, and so does [`EXPECTED`].
 pub fn shared(priors: &[Prior]) -> Variances {
     std::array::from_fn(|kind| {
-        let mut sum = Usage { squares: START[kind], freedom: 1.0 };
+        let mut sum = Usage { squares: EXPECTED, freedom: 1.0 };
         for Usage { squares, freedom } in priors.iter().map(|prior| prior.usage[kind]) {
             sum += Usage { squares: squares / (freedom + 1.0), freedom: freedom / (freedom + 1.0) };
         }
@@ -120,6 +121,6 @@ mod tests {
 
     #[test]
     fn without_columns_the_shared_variances_are_the_start() {
-        assert_eq!(shared(&[]), START);
+        assert_eq!(shared(&[]), start(1));
     }
 }

@@ -3,7 +3,7 @@
 use super::model::Model;
 use super::prior::{self, Prior};
 use super::progress::Progress;
-use super::selection;
+use super::selection::{self, Evidence};
 use super::target::Link;
 use crate::Result;
 
@@ -13,21 +13,22 @@ const SELECTING_SWEEP: usize = 3;
 /// A fit that still moves by this sweep has correlated columns, and longer steps speed it up.
 const SLOW_SWEEP: usize = 6;
 const LONG_STEP: f64 = 1.5;
-/// A sweep is the last if it moves less than this log-likelihood for each column,
+/// A sweep is the last if it moves less than this log-likelihood for each useful column,
 const SMALL_MOVE: f64 = 0.01;
 /// or less than this share of what the model gains.
 const SMALL_SHARE: f64 = 1e-4;
 
 /// Fits the model's values. Returns whether each column's ordinary cells are worth bins.
 pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<bool>> {
-    let mut priors: Vec<Prior> = model.effects.iter().map(Prior::new).collect();
-    let n_columns = priors.len();
+    let n_columns = model.effects.len();
+    let mut shared = prior::start(n_columns);
+    let mut priors: Vec<_> =
+        model.effects.iter().map(|effect| Prior::new(effect, shared)).collect();
     // A column is noise only if it says nothing alone and nothing beside the others.
-    let mut evidence = vec![f64::MIN; n_columns];
+    let mut evidence = vec![Evidence::default(); n_columns];
     for index in (0..n_columns).filter(|&index| priors[index].useful) {
         evidence[index] = priors[index].evidence(&model.quadratics(index)?);
     }
-    let mut shared = prior::START;
     for sweep in 0..MAX_SWEEPS {
         let mut moved = 0.0;
         for index in visiting_order(sweep, n_columns) {
@@ -37,7 +38,8 @@ pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<bool>> {
             }
             let (cells, prior) = (model.quadratics(index)?, &mut priors[index]);
             if sweep == SELECTING_SWEEP && prior.useful {
-                evidence[index] = evidence[index].max(prior.evidence(&cells));
+                let both = evidence[index].iter_mut().zip(prior.evidence(&cells));
+                both.for_each(|(alone, beside)| *alone = alone.max(beside));
             }
             let mut values = prior.smooth(&cells, shared);
             // The classes of a softmax overshoot already, by moving at once.
@@ -53,7 +55,8 @@ pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<bool>> {
         if sweep == SELECTING_SWEEP {
             drop_noise(model, &mut priors, &evidence);
         }
-        let small = (SMALL_MOVE * n_columns as f64).max(SMALL_SHARE * model.gain());
+        let n_useful = priors.iter().filter(|prior| prior.useful).count();
+        let small = (SMALL_MOVE * n_useful.max(1) as f64).max(SMALL_SHARE * model.gain());
         if sweep > SELECTING_SWEEP && moved <= small {
             progress.advance((MAX_SWEEPS - 1 - sweep) * n_columns)?;
             break;
@@ -62,9 +65,9 @@ pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<bool>> {
     Ok(priors.iter().map(|prior| prior.useful).collect())
 }
 
-fn drop_noise(model: &Model, priors: &mut [Prior], evidence: &[f64]) {
+fn drop_noise(model: &Model, priors: &mut [Prior], evidence: &[Evidence]) {
     let judged: Vec<usize> = (0..priors.len()).filter(|&index| priors[index].useful).collect();
-    let evidence: Vec<f64> = judged.iter().map(|&index| evidence[index]).collect();
+    let evidence: Vec<Evidence> = judged.iter().map(|&index| evidence[index]).collect();
     for (index, useful) in judged.into_iter().zip(selection::useful(&evidence)) {
         let given = model.effects[index].column.given_bins().unwrap_or_default();
         priors[index].useful = useful || given.iter().any(|&bin| bin != given[0]);

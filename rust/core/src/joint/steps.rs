@@ -38,7 +38,7 @@ pub fn fit(
             let values = cells.iter().map(|cells| means(cells, &bins[index])).collect();
             moved += model.set(index, values, &cells);
         }
-        if moved <= SMALL_MOVE * penalty * n_columns as f64 {
+        if moved <= SMALL_MOVE * penalty * active.len() as f64 {
             break;
         }
     }
