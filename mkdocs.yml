@@ -41,6 +41,7 @@ nav:
       - Monotonic: methods/monotonic.md
       - Continuous targets: methods/variance.md
       - Groups of categories: methods/groups.md
+      - Joint bins: methods/joint.md
       - Fuzzy: methods/fuzzy.md
   - Judging methods:
       - Comparing: comparing.md
