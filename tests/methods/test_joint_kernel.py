@@ -298,6 +298,7 @@ def test_progress_is_reported_on_the_calling_thread_and_can_stop_the_fit():
     [
         ({"cells": [np.array([0, 1, 2], "u1")]}, "codes must be below 2"),
         ({"cells": [np.array([0, 1], "u1")]}, "2 rows, but the target has 3"),
+        ({"cells": [np.zeros(6, "u1")[::2]]}, "must be contiguous"),
         ({"cells": []}, "0 columns came with 1 rules"),
         ({"rules": [ordered(10**9)]}, "at most 65536"),
         ({"rules": [ordered(2, bins=[1, 0])]}, "must not decrease"),

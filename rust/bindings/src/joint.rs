@@ -8,15 +8,15 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::call::{Effort, run};
+use crate::call::{Effort, Vector, run};
 
 /// Taking the interpreter back can take milliseconds while other threads run.
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(FromPyObject)]
 pub enum PyCodes<'py> {
-    Narrow(PyReadonlyArray1<'py, u8>),
-    Wide(PyReadonlyArray1<'py, u16>),
+    Narrow(Vector<'py, u8>),
+    Wide(Vector<'py, u16>),
 }
 
 #[derive(FromPyObject)]
@@ -41,10 +41,11 @@ fn columns<'a>(cells: &'a [PyCodes], rules: Vec<Rules>) -> PyResult<Vec<Column<'
         let (n_cells, n_rules) = (cells.len(), rules.len());
         return Err(PyValueError::new_err(format!("{n_cells} columns came with {n_rules} rules")));
     }
+    let strided = || PyValueError::new_err("a column's cells must be contiguous");
     let column = |(codes, rules): (&'a PyCodes, Rules)| {
         let codes = match codes {
-            PyCodes::Narrow(codes) => Codes::Narrow(codes.as_slice()?),
-            PyCodes::Wide(codes) => Codes::Wide(codes.as_slice()?),
+            PyCodes::Narrow(codes) => Codes::Narrow(codes.view().to_slice().ok_or_else(strided)?),
+            PyCodes::Wide(codes) => Codes::Wide(codes.view().to_slice().ok_or_else(strided)?),
         };
         Ok(Column { codes, rules })
     };

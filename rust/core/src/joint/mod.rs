@@ -65,7 +65,7 @@ pub fn fit(
     report: Report,
     context: &Context,
 ) -> Result<Fit> {
-    check(columns, target, options)?;
+    check(columns, target, options, context)?;
     let neutral = |column| ColumnFit::neutral(column, target.width());
     let mut fit =
         Fit { columns: columns.iter().map(neutral).collect(), intercept: target.baseline() };
@@ -90,11 +90,12 @@ pub fn fit(
     Ok(fit)
 }
 
-fn check(columns: &[Column], target: &Target, options: &Options) -> Result<()> {
+fn check(columns: &[Column], target: &Target, options: &Options, context: &Context) -> Result<()> {
     for (name, value) in [("penalty", options.penalty), ("min_gain", options.min_gain)] {
         ensure!(value.is_finite() && value >= 0.0, "{name} must be 0 or more, not {value}");
     }
     for (place, column) in columns.iter().enumerate() {
+        context.check()?;
         let outcome = column.check(target.n_rows, target.n_classes());
         outcome.map_err(|error| error.in_column(&place.to_string()))?;
     }

@@ -4,7 +4,7 @@ use super::column::Column;
 use super::predictions::Predictions;
 use super::quadratic::Quadratic;
 use super::target::{Link, Margins, Target};
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 /// Where an outcome is rare, a full Newton step can overshoot by hundreds of log-odds.
 const MAX_STEP: f64 = 2.0;
@@ -34,13 +34,13 @@ impl<'a> Effect<'a> {
     pub fn new(column: &'a Column<'a>, target: &Target) -> Self {
         let (Margins { weights, sums }, width) = (target.margins(column), target.width());
         let codes: Vec<usize> = (0..weights.len()).filter(|&code| weights[code] > 0.0).collect();
-        let goals = |output| codes.iter().map(|code| sums[code * width + output]).collect();
+        let goals = |output| memory::collect(codes.iter().map(|code| sums[code * width + output]));
         Self {
             column,
             n_ordinary: codes.partition_point(|&code| code < column.rules.n_cells),
             weights: codes.iter().map(|&code| weights[code]).collect(),
             goals: (0..width).map(goals).collect(),
-            values: vec![vec![0.0; codes.len()]; width],
+            values: (0..width).map(|_| memory::filled(0.0, codes.len())).collect(),
             codes,
         }
     }
@@ -128,7 +128,8 @@ impl<'a> Model<'a> {
             let b = gradient + h * effect.values[output][cell];
             Quadratic { h: h / self.dispersion, b: b / self.dispersion }
         };
-        let cells = |output| (0..effect.codes.len()).map(|cell| quadratic(output, cell)).collect();
+        let cells =
+            |output| memory::collect((0..effect.codes.len()).map(|cell| quadratic(output, cell)));
         Ok((0..width).map(cells).collect())
     }
 
@@ -136,7 +137,7 @@ impl<'a> Model<'a> {
     /// in units of log-likelihood.
     pub fn set(&mut self, index: usize, values: Vec<Vec<f64>>, at: &[Vec<Quadratic>]) -> f64 {
         let (effect, width) = (&mut self.effects[index], values.len());
-        let mut changes = vec![0.0; effect.column.n_codes() * width];
+        let mut changes = memory::filled(0.0, effect.column.n_codes() * width);
         let mut size = 0.0;
         for output in 0..width {
             for (cell, code) in effect.codes.iter().enumerate() {

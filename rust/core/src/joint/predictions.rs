@@ -3,7 +3,7 @@
 use super::column::Codes::{Narrow, Wide};
 use super::column::{Codes, Column};
 use super::target::{Link, Target};
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 /// Tables have at least an entry for every byte, so that narrow codes need no check of bounds.
 const BYTES: usize = 256;
@@ -27,15 +27,16 @@ pub struct Predictions<'a> {
 impl<'a> Predictions<'a> {
     pub fn new(target: &'a Target<'a>, context: &'a Context) -> Self {
         let row: Vec<f64> = target.baseline().iter().map(|&term| operand(target, term)).collect();
-        Self { target, context, state: row.repeat(target.n_rows), pending: None }
+        let state =
+            memory::collect((0..row.len() * target.n_rows).map(|index| row[index % row.len()]));
+        Self { target, context, state, pending: None }
     }
 
     /// Adds to a column's terms. A call of [`Self::moments`] must come between two of these.
     pub fn shift(&mut self, column: &Column<'a>, changes: &[f64]) {
         debug_assert!(self.pending.is_none());
-        let mut operands: Vec<f64> =
-            changes.iter().map(|&change| operand(self.target, change)).collect();
-        operands.resize(changes.len().max(BYTES), 0.0);
+        let mut operands = memory::collect(changes.iter().map(|&by| operand(self.target, by)));
+        memory::resize(&mut operands, changes.len().max(BYTES), 0.0);
         self.pending = Some((column.codes, operands));
     }
 
@@ -43,14 +44,14 @@ impl<'a> Predictions<'a> {
     pub fn moments(&mut self, column: &Column) -> Result<Vec<Moments>> {
         let (target, width) = (self.target, self.target.width());
         let size = column.n_codes() * width;
-        let idle = || (column.codes, vec![operand(target, 0.0); size.max(BYTES)]);
+        let idle = || (column.codes, memory::filled(operand(target, 0.0), size.max(BYTES)));
         let (shifted, operands) = self.pending.take().unwrap_or_else(idle);
         let share = self.state.len().div_ceil(self.context.threads);
         let task_rows = share.clamp(TASK, MAX_TASK).div_ceil(width);
         let tasks = self.state.chunks_mut(task_rows * width).enumerate().collect();
         let parts = self.context.map(tasks, |(index, state): (usize, &mut [f64])| {
             let rows = index * task_rows..index * task_rows + state.len() / width;
-            let mut table = vec![[0.0; 2]; size.max(BYTES)];
+            let mut table = memory::filled([0.0; 2], size.max(BYTES));
             let weights = target.weights.map(|weights| &weights[rows.clone()]);
             let pass = Pass { target, weights, operands: &operands, state, table: &mut table };
             match (shifted, column.codes) {
@@ -61,7 +62,7 @@ impl<'a> Predictions<'a> {
             }
             Ok(table)
         })?;
-        let mut moments = vec![[0.0; 2]; size];
+        let mut moments = memory::filled([0.0; 2], size);
         for part in parts {
             moments.iter_mut().zip(part).for_each(|(sum, own)| add(sum, own));
         }

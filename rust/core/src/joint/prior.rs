@@ -4,6 +4,7 @@ use super::model::Effect;
 use super::posterior::{Usage, ridge, walk};
 use super::quadratic::Quadratic;
 use super::selection::{Evidence, SCALES};
+use crate::memory;
 
 /// The variances of a walk, of a slope, of levels, and of cells set aside.
 pub type Variances = [f64; 4];
@@ -34,7 +35,7 @@ impl Prior {
     /// which the shared ones count as one degree of freedom.
     pub fn smooth(&mut self, cells: &[Vec<Quadratic>], shared: Variances) -> Vec<Vec<f64>> {
         self.usage = Default::default();
-        let values = cells.iter().map(|cells| self.smooth_output(cells)).collect();
+        let values = cells.iter().map(|cells| memory::copy(&self.smooth_output(cells))).collect();
         self.variances = std::array::from_fn(|kind| {
             (self.usage[kind].squares + shared[kind]) / (self.usage[kind].freedom + 1.0)
         });

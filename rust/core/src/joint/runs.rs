@@ -1,6 +1,7 @@
 //! Lines a column's cells up in runs, between which the search for bins may cut.
 
 use super::model::Effect;
+use crate::memory;
 
 /// The search is quadratic in the runs, so more cells than this are merged beforehand.
 const MAX_RUNS: usize = 256;
@@ -82,7 +83,7 @@ fn scores(values: &[Vec<f64>], weights: &[f64]) -> Vec<f64> {
     let dot = |a: &[f64], b: &[f64]| (0..n_cells).map(|c| weights[c] * a[c] * b[c]).sum::<f64>();
     let centre = |own: &Vec<f64>| {
         let mean = dot(own, &vec![1.0; n_cells]) / weights.iter().sum::<f64>();
-        own[..n_cells].iter().map(|value| value - mean).collect()
+        memory::collect(own[..n_cells].iter().map(|value| value - mean))
     };
     let outputs: Vec<Vec<f64>> = values.iter().map(centre).collect();
     let widest = outputs.iter().max_by(|a, b| dot(a, a).total_cmp(&dot(b, b)));

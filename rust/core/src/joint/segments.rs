@@ -7,7 +7,7 @@
 use serde::Deserialize;
 
 use super::quadratic::{Quadratic, centred};
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 /// Means this close are equal, and equal means follow no trend.
 const SAME_MEAN: f64 = 1e-9;
@@ -188,7 +188,7 @@ fn keep(paths: &mut Vec<Path>, kept: &mut Vec<Path>) -> Frontier {
         paths.sort_unstable_by(|a, b| a.key.total_cmp(&b.key));
         for &path in paths.iter().chain([&best]) {
             if kept[first..].last().is_none_or(|last| path.value > last.value) {
-                kept.push(path);
+                memory::push(kept, path);
             }
         }
     }

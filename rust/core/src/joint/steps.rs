@@ -5,7 +5,7 @@ use super::progress::Progress;
 use super::quadratic::Quadratic;
 use super::runs::{Runs, runs};
 use super::segments::Problem;
-use crate::{Context, Result};
+use crate::{Context, Result, memory};
 
 pub const MAX_SWEEPS: usize = 8;
 /// A sweep is the last if it moves each column by less than this share of a bin's cost.
@@ -81,7 +81,7 @@ fn sum_by(cells: &[Quadratic], groups: &[usize]) -> Vec<Quadratic> {
 fn means(cells: &[Quadratic], bins: &[usize]) -> Vec<f64> {
     let sums = sum_by(cells, bins);
     let aside = cells[bins.len()..].iter();
-    bins.iter().map(|&bin| &sums[bin]).chain(aside).map(|sum| sum.mean()).collect()
+    memory::collect(bins.iter().map(|&bin| &sums[bin]).chain(aside).map(|sum| sum.mean()))
 }
 
 #[cfg(test)]

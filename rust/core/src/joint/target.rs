@@ -2,8 +2,8 @@
 
 use super::column::{Codes, Column};
 use super::exact::{self, Grid};
-use crate::Result;
 use crate::error::ensure;
+use crate::{Result, memory};
 
 /// Within these totals, squares of sums neither overflow nor vanish.
 const TOTAL_WEIGHTS: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
@@ -174,7 +174,7 @@ impl<'a> Target<'a> {
             }
             return Margins { weights, sums };
         };
-        let mut counts = vec![0.0; n_codes * n_classes];
+        let mut counts = memory::filled(0.0, n_codes * n_classes);
         for ((row, code), &label) in codes.zip(labels) {
             let weight = if self.weights.is_some() { self.weigh(row, 1.0) } else { 1.0 };
             counts[code * n_classes + usize::from(label)] += weight;
@@ -183,7 +183,7 @@ impl<'a> Target<'a> {
         let outputs = cells.clone().flat_map(|cell| &cell[n_classes - self.width()..]);
         Margins {
             weights: cells.map(|cell| cell.iter().sum()).collect(),
-            sums: outputs.copied().collect(),
+            sums: memory::collect(outputs.copied()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::column::Column;
 use super::model::Effect;
+use crate::memory;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ColumnFit {
@@ -16,7 +17,7 @@ impl ColumnFit {
     pub(super) fn neutral(column: &Column, width: usize) -> Self {
         let bins = column.given_bins().unwrap_or_else(|| vec![0; column.rules.n_cells]);
         let n_bins = bins.iter().max().map_or(1, |last| last + 1);
-        Self { bins, terms: vec![0.0; (n_bins + column.rules.n_aside) * width] }
+        Self { bins, terms: memory::filled(0.0, (n_bins + column.rules.n_aside) * width) }
     }
 
     /// `found` holds the bin of each live ordinary cell. The values must be centred.
@@ -42,7 +43,7 @@ impl ColumnFit {
         let row = |cell: Option<usize>| {
             effect.values.iter().map(move |values| cell.map_or(0.0, |cell| values[cell]))
         };
-        Self { bins, terms: cell_of_row.into_iter().flat_map(row).collect() }
+        Self { bins, terms: memory::collect(cell_of_row.into_iter().flat_map(row)) }
     }
 }
 
