@@ -11,7 +11,14 @@ from cutwise._types import Codes, Effort, Floats
 from cutwise.reference.joint_smooth import Effect, Model, fit_smooth
 from cutwise.reference.joint_steps import Numbers, fit_steps
 
-_RULES = {"n_cells": 0, "n_aside": 0, "ordered": False, "trend": None, "limits": {}, "bins": None}
+_RULES: dict[str, Any] = {
+    "n_cells": 0,
+    "n_aside": 0,
+    "ordered": False,
+    "trend": None,
+    "limits": {},
+    "bins": None,
+}
 _OPTIONS = {"penalty": 0.1, "min_gain": 2e-4}
 
 
@@ -82,7 +89,7 @@ def _effect(cells: Codes, rules: dict[str, Any], model: Model) -> Effect:
     if not rules["ordered"]:
         rules["trend"] = None
     codes, cell_of_row = np.unique(cells.astype(np.intp), return_inverse=True)
-    weights = np.bincount(cell_of_row, model.weights[:, 0])
+    weights = np.bincount(cell_of_row, model.weights[:, 0]).astype(float)
     return Effect(rules, codes, cell_of_row, weights, np.zeros((len(codes), model.goal.shape[1])))
 
 

@@ -153,7 +153,7 @@ def _smooth(effect: Effect, h: Floats, b: Floats) -> tuple[Floats, Floats]:
     level = np.unique(np.maximum(np.arange(len(b)), m - 1), return_inverse=True)[1]
     as_levels = np.eye(level[-1] + 1), np.full(level[-1] + 1, _ASIDE)
     for k in range(b.shape[1]):
-        level_h, level_b = np.bincount(level, h[:, k]), np.bincount(level, b[:, k])
+        level_h, level_b = (np.bincount(level, own[:, k]).astype(float) for own in (h, b))
         of_level, used, _ = _posterior(*as_levels, effect.variances, level_h, level_b)
         values[:, k], usage = of_level[level], usage + used
         if effect.useful:
