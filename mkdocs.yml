@@ -1,5 +1,5 @@
 site_name: cutwise
-site_description: Fast, exact discretization of numeric columns into intervals or fuzzy sets
+site_description: Fast, exact discretization of columns into intervals, groups or fuzzy sets
 theme:
   name: material
   font: false
@@ -49,6 +49,7 @@ nav:
       - The μFCM paper: paper.md
   - The path to production:
       - Tables, edits and plots: tables.md
+      - Categories, times and amounts: kinds.md
       - Saving and exporting: production.md
       - Command line: command-line.md
       - Large data: large-data.md

@@ -7,7 +7,11 @@ from cutwise._encodings import ENCODINGS
 from cutwise._methods.registry import make_discretizer
 
 METHODS = cutwise.methods()
-ALL = list(METHODS)
+EVERY = list(METHODS)
+# Those that take one column at a time, with classes of any names.
+ALL = [
+    n for n, m in METHODS.items() if not m.multivariate and m._example()._takes() != "continuous"
+]
 CRISP = [name for name in ALL if not METHODS[name].fuzzy]
 FUZZY = [name for name in ALL if METHODS[name].fuzzy]
 SUPERVISED = [name for name in ALL if METHODS[name].supervised]
@@ -32,4 +36,7 @@ def column(values, dtype=None):
 
 
 def encodings_of(name):
-    return [key for key, own in ENCODINGS.items() if METHODS[name].discretizer._sets in own.sets]
+    method = METHODS[name]
+    lacks = {"terms": not method.multivariate, "events": method._example()._takes() == "continuous"}
+    suited = (own for own in ENCODINGS.values() if method.discretizer._sets in own.sets)
+    return [own.name for own in suited if not lacks.get(own.needs)]

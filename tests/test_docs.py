@@ -11,7 +11,9 @@ ROOT = Path(__file__).parent.parent
 
 
 def python_blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    return re.findall(
+        r"^```(?:python|pycon)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S
+    )
 
 
 PAGES = [page for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")] if python_blocks(page)]
@@ -42,3 +44,11 @@ def test_the_demo_prints_sets_cuts_and_times(capsys):
     printed = capsys.readouterr().out
     assert re.search(r"petal length \(cm\) +1\.461 ± 0\.17 .* 2\.45, 4\.75", printed)
     assert re.search(r"MDLP fit +[\d.]+ ms", printed)
+
+
+def test_only_examples_that_need_spark_are_not_run():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        for block in re.findall(
+            r"^```py\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S
+        ):
+            assert "spark" in block, page.name

@@ -14,7 +14,7 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
 
 
 def method_table() -> str:
-    header = ["name", "class", "labels", "sets", "search", "scope", "bins", "measure", "stop"]
+    header = ["name", "class", "target", "sets", "search", "scope", "bins", "measure", "stop"]
     rows = [
         [
             f"`{name}`",

@@ -5,6 +5,7 @@ from cutwise._analysis.report import Report
 from cutwise._config import config_context
 from cutwise._methods.base import Discretizer
 from cutwise._methods.fuzzy import FCMDiscretizer, FuzzyCutDiscretizer, MuFCMDiscretizer
+from cutwise._methods.joint import JointDiscretizer
 from cutwise._methods.merging import ChiMergeDiscretizer, KhiopsDiscretizer, MODLDiscretizer
 from cutwise._methods.monotonic import MonotonicDiscretizer
 from cutwise._methods.registry import MethodInfo, methods
@@ -48,6 +49,7 @@ __all__ = [
     "FuzzyCutDiscretizer",
     "GiniDiscretizer",
     "Groups",
+    "JointDiscretizer",
     "KMeansDiscretizer",
     "KhiopsDiscretizer",
     "MDLPDiscretizer",

@@ -1,6 +1,7 @@
 """μFCM on several columns at once, as a clusterer."""
 
 import warnings
+from copy import copy
 from functools import cache
 from typing import Any, Self
 
@@ -96,19 +97,21 @@ class MuFCM(ClusterMixin, BaseEstimator):
             message = "MuFCM reached max_iter. Raise max_iter or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
-        check_columns(self, X, reset=True)
-        order = np.lexsort(centers.T[::-1])
-        self._frame, self._clusters = (origin, unit), (centers[order], covariances[order])
-        self.n_iter_ = steps or max_iter
-        ln_mu, squared_distances = kernels.cluster_closeness(points, self._clusters, effort(1, 0))
+        # The work is done on a copy, so that a lack of memory leaves the last fit whole.
+        fitted, order = copy(self), np.lexsort(centers.T[::-1])
+        check_columns(fitted, X, reset=True)
+        fitted._frame, fitted._clusters = (origin, unit), (centers[order], covariances[order])
+        fitted.n_iter_ = steps or max_iter
+        ln_mu, squared_distances = kernels.cluster_closeness(points, fitted._clusters, effort(1, 0))
         ln_volume = np.log(unit).sum()
         # With many columns these may leave the range of floats, though memberships never do.
         with np.errstate(over="ignore", invalid="ignore"):
-            self.cluster_centers_ = origin + centers[order] * unit
-            self.covariances_ = covariances[order] * np.outer(unit, unit)
-            self.determinants_ = np.exp(np.linalg.slogdet(covariances[order])[1] + 2 * ln_volume)
-            self.objective_ = weights @ (np.exp(ln_mu - ln_volume) * squared_distances)
-        self.labels_ = self._ln_mu(rows).argmax(axis=1)
+            fitted.cluster_centers_ = origin + centers[order] * unit
+            fitted.covariances_ = covariances[order] * np.outer(unit, unit)
+            fitted.determinants_ = np.exp(np.linalg.slogdet(covariances[order])[1] + 2 * ln_volume)
+            fitted.objective_ = weights @ (np.exp(ln_mu - ln_volume) * squared_distances)
+        fitted.labels_ = fitted._ln_mu(rows).argmax(axis=1)
+        self.__dict__ = vars(fitted)
         return self
 
     def predict(self, X: Any) -> NDArray[np.intp]:

@@ -52,4 +52,10 @@ def upgraded(state: dict[str, Any]) -> dict[str, Any]:
     if stream is not None:
         is_required = any(task.needs_target for task in stream.survey.tasks.values())
         stream = Stream(stream.survey._replace(reading=Reading(required=is_required)), stream.tally)
-    return state | {"_schema": schema, "_stream": stream, "_held": None, "_is_edited": False}
+    return state | {
+        "_schema": schema,
+        "_stream": stream,
+        "_held": None,
+        "_is_edited": False,
+        "_intercept": None,
+    }

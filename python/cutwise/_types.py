@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-CrispEncode = Literal["ordinal", "label", "onehot", "onehot-dense", "woe", "mean"]
-FuzzyEncode = Literal["membership", "ordinal", "label"]
-Encode = Literal[CrispEncode, FuzzyEncode, "mu"]
+CrispEncode = Literal["ordinal", "label", "onehot", "onehot-dense", "woe", "mean", "ramp"]
+FuzzyEncode = Literal["membership", "ordinal", "label", "ramp"]
+Encode = Literal[CrispEncode, FuzzyEncode, "mu", "effect"]
 Missing = Literal["bin", "propagate", "error", "merge"]
 Unseen = Literal["bin", "missing", "error"]
 TargetType = Literal["auto", "classes", "continuous"]
@@ -19,7 +19,7 @@ Unsupervised = Literal["width", "frequency", "kmeans", "fixed"]
 Splitting = Literal["mdlp", "gini", "caim", "chisplit", "correlation"]
 Merging = Literal["chimerge", "khiops", "modl"]
 Fuzzy = Literal["mufcm", "fcm", "fuzzy-cut"]
-MethodName = Literal[Unsupervised, Splitting, Merging, "monotonic", "variance", Fuzzy]
+MethodName = Literal[Unsupervised, Splitting, Merging, "monotonic", "variance", "joint", Fuzzy]
 # One list for all columns, a list of such lists, or a dict by column.
 ByColumn = Sequence[Any] | Mapping[Any, Sequence[Any]]
 Special = ByColumn | None

@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.base import clone
 
 import cutwise
-from catalogue import ALL, make
+from catalogue import EVERY, make
 from cutwise.compat import KBinsDiscretizer
 from hardening.isolation import in_child
 
@@ -35,7 +35,7 @@ def calling(estimator, method, *data):
 
 
 def jobs():
-    for name in ALL:
+    for name in EVERY:
         # Without a trim equal width takes no memory, and fixed cuts take it only for their counts.
         if name == "fixed":
             fixed = make(name, cuts=np.arange(5000.0), n_jobs=1)
@@ -43,12 +43,17 @@ def jobs():
         else:
             trim = {"trim": 0.1} if name == "width" else {}
             yield name, calling(make(name, n_jobs=1, **trim), "fit", X, y)
-    yield "many classes", calling(make("khiops", n_jobs=1), "fit", PAIRS[:, :1], MANY_LABELS[::2])
+    yield (
+        "many classes",
+        calling(
+            make("khiops", n_jobs=1, target_type="classes"), "fit", PAIRS[:, :1], MANY_LABELS[::2]
+        ),
+    )
     yield "threads", calling(make("kmeans", n_jobs=4), "fit", X.reshape(-1, 4))
     yield "partial_fit", calling(make("mdlp", n_jobs=1), "partial_fit", X, y)
     yield "transform", calling(make("mufcm", n_bins=30, n_jobs=2), "transform", X)
     clusters, _ = calling(cutwise.MuFCM(3, max_iter=2, random_state=0), "fit", PAIRS)
-    yield "MuFCM fit", (clusters, lambda: clone(clusters).fit(PAIRS[:20_000]))
+    yield "MuFCM fit", (clusters, lambda: clusters.fit(PAIRS[:20_000]))
     yield "MuFCM predict", (clusters, lambda: clusters.predict(PAIRS))
     for network in (cutwise.ELMClassifier, cutwise.OPELMClassifier):
         model = network(n_neurons=40, random_state=0, n_jobs=2)

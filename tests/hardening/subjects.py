@@ -17,7 +17,7 @@ _OTHERS = {
     "committee": lambda: cutwise.CommitteeClassifier("width", n_neurons=2, random_state=0),
     "compat": lambda: KBinsDiscretizer(encode="ordinal", strategy="uniform"),
 }
-ALL = [*catalogue.ALL, *_OTHERS]
+ALL = [*catalogue.EVERY, *_OTHERS]
 
 
 def make(name):

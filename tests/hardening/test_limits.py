@@ -63,9 +63,9 @@ BEYOND = {
     "network classes": ("10,000", lambda: cw.ELMClassifier().fit(zeros(10**5), np.arange(10**5))),
     "counts of a column": (
         "50,000,000",
-        lambda: cw.FuzzyCutDiscretizer(cw.EqualWidthDiscretizer(6000), overlap="entropy").fit(
-            steps(10**4), np.arange(10**4)
-        ),
+        lambda: cw.FuzzyCutDiscretizer(
+            cw.EqualWidthDiscretizer(6000), overlap="entropy", target_type="classes"
+        ).fit(steps(10**4), np.arange(10**4)),
     ),
     "counts of a table": (
         "50,000,000",
@@ -73,7 +73,9 @@ BEYOND = {
     ),
     "counts of special values": (
         "50,000,000",
-        lambda: cw.MDLPDiscretizer(special=range(1000)).fit(steps(10**4, 60), np.arange(10**4)),
+        lambda: cw.MDLPDiscretizer(special=range(1000), target_type="classes").fit(
+            steps(10**4, 60), np.arange(10**4)
+        ),
     ),
     "dense output": (
         "10,000,000,000",
@@ -122,7 +124,12 @@ AT_THE_LIMIT = {
     "fixed cuts": (100_000, lambda: cw.FixedDiscretizer(range(99_999)).fit(X)),
     "k-means bins": (1000, lambda: cw.KMeansDiscretizer(1000).fit(steps(2000))),
     "special": (5, lambda: cw.EqualWidthDiscretizer(special=range(-1000, 0)).fit(X)),
-    "classes": (2, lambda: cw.GiniDiscretizer(10**9, max_bins=2).fit(steps(10**4), range(10**4))),
+    "classes": (
+        2,
+        lambda: cw.GiniDiscretizer(10**9, max_bins=2, target_type="classes").fit(
+            steps(10**4), range(10**4)
+        ),
+    ),
     "threads": (5, lambda: cw.EqualWidthDiscretizer(n_jobs=1024).fit(steps(100, 1024))),
 }
 

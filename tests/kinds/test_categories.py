@@ -8,7 +8,7 @@ import pytest
 from sklearn.naive_bayes import CategoricalNB
 
 import cutwise
-from catalogue import ALL, METHODS, make
+from catalogue import EVERY, METHODS, make
 from cutwise import TableDiscretizer
 
 AB = pd.DataFrame({"c": np.repeat(["a"] * 4 + ["b"] * 4, 50)})
@@ -79,7 +79,7 @@ def test_text_that_looks_missing_is_a_level():
     assert fitted.partitions_["c"].labels == ['{""}', "{nan}", "missing", "unseen"]
 
 
-@pytest.mark.parametrize("method", [name for name in ALL if METHODS[name].supervised])
+@pytest.mark.parametrize("method", [name for name in EVERY if METHODS[name].supervised])
 def test_supervised_methods_join_levels_of_one_rate(method, backend):
     levels, y = with_rates({"a": 0.9, "b": 0.1, "c": 0.9, "d": 0.1})
     assert fit(levels, y, method).groups_["c"] == [["b", "d"], ["a", "c"]]

@@ -23,6 +23,7 @@ SETTINGS = [
     ("spend", {"encode": "mean", "missing": "merge"}),
     ("spend", {"method": "monotonic", "max_bins": 3}),
     ("spend", {"method": cutwise.FuzzyCutDiscretizer("variance")}),
+    ("bad", {"method": "frequency", "encode": "ramp", "missing": "merge"}),
     (None, {"method": "fcm", "encode": "label"}),
 ]
 every_setting = pytest.mark.parametrize(("target", "settings"), SETTINGS)

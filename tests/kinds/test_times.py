@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalogue import ALL, make
+from catalogue import EVERY, make
 from cutwise import TableDiscretizer
 from cutwise._data import times
 from cutwise._fitting.times import roundest
@@ -88,7 +88,7 @@ def test_nanoseconds_are_not_lost(method):
     assert coded(fitted, column) == y.tolist()
 
 
-@pytest.mark.parametrize("method", [name for name in ALL if name != "fixed"])
+@pytest.mark.parametrize("method", [name for name in EVERY if name != "fixed"])
 def test_every_method_bins_times_as_it_bins_their_numbers(method):
     rng = np.random.default_rng(0)
     days = rng.integers(0, 5000, 200)

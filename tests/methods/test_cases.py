@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import cutwise
-from catalogue import ALL, CRISP, FUZZY, LIMITED, SUPERVISED, column, labels_for, make
+from catalogue import ALL, CRISP, FUZZY, LIMITED, SUPERVISED, column, encodings_of, labels_for, make
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -122,7 +122,7 @@ class TestEveryMethod:
         assert fitted.transform([[-INF], [-9], [99], [INF]])[:, 0].tolist() == [0, 0, last, last]
 
     def test_one_row_has_the_schema_of_a_batch(self, method):
-        for encode in make(method)._encodings:
+        for encode in encodings_of(method):
             fitted = make(method, encode=encode).fit(column(STEPS), HALVES)
             batch = fitted.transform(column(STEPS))
             for X in ([[None]], [[3]], np.empty((0, 1))):

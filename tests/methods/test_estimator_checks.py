@@ -11,13 +11,13 @@ from sklearn.utils.estimator_checks import (
 )
 
 import cutwise
-from catalogue import ALL, make
+from catalogue import EVERY, make
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")
 SKLEARN_1_6 = sklearn.__version__.startswith("1.6.")
 
 
-@parametrize_with_checks([*map(make, ALL), cutwise.MuFCM(2)])
+@parametrize_with_checks([*map(make, EVERY), cutwise.MuFCM(2)])
 def test_scikit_learn_contract(estimator, check):
     takes_two_classes = isinstance(estimator, cutwise.MonotonicDiscretizer)
     if takes_two_classes and "weight_equivalence" in repr(check) and SKLEARN_1_6:

@@ -7,7 +7,11 @@ from catalogue import BINARY_ONLY, SUPERVISED, column, make
 
 
 def fit(method, y):
-    return make(method, encode="ordinal").fit(column(np.arange(len(y))), y).partitions_["x0"]
+    return (
+        make(method, target_type="classes", encode="ordinal")
+        .fit(column(np.arange(len(y))), y)
+        .partitions_["x0"]
+    )
 
 
 @pytest.mark.parametrize("method", SUPERVISED)

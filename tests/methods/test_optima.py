@@ -44,13 +44,22 @@ def test_k_means_has_the_least_sum_of_squares(weight_of, k, origin):
     assert cost([0, *np.searchsorted(x + origin, cuts)]) == pytest.approx(least, abs=1e-9)
 
 
+def evidence(table):
+    p, q = (np.where(table > 0, table, 0.5) / table.sum(axis=0)).T
+    woe = np.log(p / q)
+    return np.where(
+        table[:, 1] == 0, woe.clip(0), np.where(table[:, 0] == 0, woe.clip(None, 0), woe)
+    ), p - q
+
+
 def information_value(table):
-    shares = np.where(table > 0, table, 0.5) / table.sum(axis=0)
-    return (shares[:, 0] - shares[:, 1]) @ np.log(shares[:, 0] / shares[:, 1])
+    return np.dot(*evidence(table))
 
 
 def follows(table, trend):
     steps = np.sign(np.diff(table[:, 1] / table.sum(axis=1)))
+    if (steps * np.diff(evidence(table)[0]) > -1e-9).any():
+        return False
     shapes = {
         "ascending": (steps > 0).all(),
         "descending": (steps < 0).all(),

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import cutwise
-from catalogue import ALL, FUZZY, make
+from catalogue import ALL, FUZZY, encodings_of, make
 from strategies import ANY_VALUES, ORDINARY_VALUES, Sample, discretizers, rich_samples, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore:The weights of", "ignore:.*reached max_iter")
@@ -50,7 +50,7 @@ def test_cuts_and_counts_are_identical(method, data):
 @given(data=st.data())
 def test_searches_agree_on_many_values_and_classes(method, data):
     sample = data.draw(rich_samples(method))
-    ours, twin = fit_both(data.draw(discretizers(method)), sample)
+    ours, twin = fit_both(data.draw(discretizers(method, target_type="classes")), sample)
     assert ours.cuts_[0].tolist() == twin.cuts_[0].tolist()
     assert_allclose(ours.partitions_["x0"].counts, twin.partitions_["x0"].counts, atol=1e-9)
 
@@ -101,7 +101,7 @@ def test_ramps_are_as_wide(discretizer, sample):
 @pytest.mark.parametrize("method", FUZZY)
 @given(data=st.data())
 def test_memberships_agree(method, data):
-    encode = data.draw(st.sampled_from(sorted({"membership", "mu"} & {*make(method)._encodings})))
+    encode = data.draw(st.sampled_from(sorted({"membership", "mu"} & {*encodings_of(method)})))
     sample = data.draw(samples(method, ORDINARY_VALUES))
     fitted = data.draw(discretizers(method, encode=encode)).fit(*sample)
     X = np.concatenate([sample.X[:, 0], data.draw(ANY_VALUES), *fitted.cuts_]).reshape(-1, 1)

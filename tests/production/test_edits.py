@@ -67,6 +67,7 @@ def test_joining_bins_needs_no_data():
         lambda fitted: fitted.add_cut("age", 45).remove_cut("age", 30),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Rounding leaves no training row")
 def test_stale_counts_are_never_shown(edit):
     edited, ages = edit(fixed(encode="woe")), X[["age"]]
     assert edited.table().columns == ["code", "interval"]
@@ -169,7 +170,8 @@ def test_one_column_can_come_alone_and_labels_can_come_late():
 def test_a_frozen_edit_survives_a_pipelines_fit():
     edited = fixed().set_cuts("age", [33])
     assert make_pipeline(FrozenEstimator(edited)).fit_transform(X[["age"]], Y).max() == 3
-    assert edited.fit(X[["age"]], Y).partitions_ == fixed().partitions_
+    with pytest.warns(UserWarning, match="FrozenEstimator"):
+        assert edited.fit(X[["age"]], Y).partitions_ == fixed().partitions_
 
 
 @pytest.mark.parametrize(

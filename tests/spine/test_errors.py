@@ -9,7 +9,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import cutwise
-from catalogue import ALL, column, make
+from catalogue import EVERY, column, make
 
 X = pd.DataFrame({"age": np.arange(40.0), "pay": np.arange(40.0) % 7})
 Y = np.arange(40) // 20
@@ -60,7 +60,7 @@ def test_bad_data_leaves_the_last_fit_whole(arguments, cause):
     assert fitted.transform(X).tolist() == expected
 
 
-@pytest.mark.parametrize("method", ALL)
+@pytest.mark.parametrize("method", EVERY)
 @pytest.mark.parametrize("value", ["wrong", float("nan"), -(10**400), object()])
 def test_every_parameter_is_checked(method, value):
     for parameter in make(method).get_params(deep=False):

@@ -59,7 +59,9 @@ def test_swapped_columns_are_refused(library, estimator):
     columns = {"a": [1.0, 2, 4, 9], "b": [7.0, 3, 5, 1]}
     estimator.fit(library(columns))
     with pytest.raises(ValueError, match="same order"):
-        getattr(estimator, "predict", estimator.transform)(library(dict(reversed(columns.items()))))
+        (getattr(estimator, "predict", None) or estimator.transform)(
+            library(dict(reversed(columns.items())))
+        )
 
 
 @pytest.mark.parametrize("number", [Decimal, Fraction, int, float])

@@ -10,6 +10,7 @@ from cutwise._analysis import measures
 from cutwise._analysis.report import Field, Report, printable
 from cutwise._binning.binning import Binning
 from cutwise._binning.samples import Data, count, read_sample
+from cutwise._encodings.effects import Effects
 from cutwise._messages import list_names
 from cutwise._partition.bins import Bins, pool, stats_fields
 from cutwise._partition.codes import codes_of
@@ -37,13 +38,20 @@ def bin_table(name: str, partition: Bins) -> Report:
         moments: Any = stats_fields(np.vstack([stats, whole]), continuous=True)["moments"]
         for key, (*values, total) in zip(("mean", "deviation"), moments.T.tolist(), strict=True):
             fields[key] = Field(_where_weighted(values, weights), "amount", total)
+    terms = {} if partition.terms is None else _term_fields(partition, partition.terms)
     if partition.event is None:
-        return Report(name, fields, notes)
+        return Report(name, fields | terms, notes)
     rates = _where_weighted(measures.event_rates(counts, partition.event).tolist(), weights)
     fields["event_rate"] = Field(rates, ".1%", counts[:, partition.event].sum() / weights.sum())
     fields["woe"] = Field(partition.woe.tolist(), "z.4f")
     fields["iv"] = _summed(measures.information_values(partition), ".4f")
-    return Report(f"{name} (event: {partition._event_label})", fields, notes)
+    return Report(f"{name} (event: {partition._event_label})", fields | terms, notes)
+
+
+def _term_fields(partition: Bins, terms: Floats) -> dict[str, Field]:
+    names = Effects("bin").column_names("effect", partition)
+    style = "amount" if partition.continuous else "z.4f"
+    return {name: Field(own, style) for name, own in zip(names, terms.T.tolist(), strict=True)}
 
 
 def _where_weighted(values: list[float], weights: Floats) -> list[float | None]:

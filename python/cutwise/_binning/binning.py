@@ -20,7 +20,7 @@ from cutwise._messages import list_names
 from cutwise._partition.bins import Bins
 from cutwise._partition.codes import code_type, compute_codes
 from cutwise._partition.groups import Groups
-from cutwise._types import ColumnKey, Floats, Kind, Missing
+from cutwise._types import ColumnKey, Floats, Kind, Missing, Spec
 
 _NONE: Mapping[str, Floats] = MappingProxyType({})
 
@@ -34,6 +34,8 @@ class Setup(NamedTuple):
     encoding: Encoding
     pos_label: Any
     unseen: str = "bin"
+    # The penalty, trend and limits, if the joint model chooses the bins.
+    joint: Spec | None = None
 
 
 def checked_encoding(sets: str | None, encode: Any, missing: Any, name: str = "encode") -> Encoding:
@@ -64,6 +66,7 @@ class Binning:
     n_jobs: int | None
     # The columns that pass through although the user did not ask for that.
     passed: tuple[str, ...] = ()
+    intercept: Floats | None = None
 
     def __post_init__(self) -> None:
         partitions = dict(self.partitions)
@@ -142,7 +145,7 @@ class Binning:
             if name is None or name not in self.partitions:
                 pieces.append((given.unchanged(position), [start]))
                 continue
-            if self.setups[name].encoding.is_wide:
+            if name in self._wide_names:
                 labels[start:] = self._wide_names[name]
             places[name] = range(start, len(labels))
         library = library or (given.library if schema.mixed else None)
@@ -189,7 +192,8 @@ class Binning:
 
     @cached_property
     def _wide_names(self) -> dict[str, list[str]]:
-        return {name: self.output_names(name) for name in self.partitions}
+        outputs = ((name, self.output_names(name)) for name in self.partitions)
+        return {name: own for name, own in outputs if own != [name]}
 
     @cached_property
     def _batches(self) -> list[_Batch]:

@@ -20,7 +20,7 @@ def decode(binning: Binning, X: Any) -> Any:
     expected = [output for own in outputs.values() for output in own]
     is_sparse = sparse.issparse(X) and all(s.encoding.is_wide for s in binning.setups.values())
     given = None if is_sparse else Input(X)
-    matrix = sparse.csc_array(X) if given is None else None
+    matrix: Any = sparse.csc_array(X) if given is None else None
     positions = list(range(X.shape[1]) if given is None else schema.features_in(given))
     labels = [] if given is None else [given.labels[at] for at in positions]
     if len(positions) != len(expected):
@@ -46,7 +46,7 @@ def decode(binning: Binning, X: Any) -> Any:
         encoding, partition = binning.setups[name].encoding, binning.partitions[name]
         block = (
             matrix[:, places] if given is None else _block(given, places, encoding.is_categorical)
-        )  # type: ignore[index]
+        )
         values = encoding.decode(name, partition, block)
         columns[places[0]] = (
             label,

@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cutwise._binning.binning import Binning
+from cutwise._binning.joint import is_joint, refit_terms
 from cutwise._data.columns import as_array
 from cutwise._data.kinds import Values
 from cutwise._data.labels import event_position
@@ -85,7 +86,17 @@ def recounted(binning: Binning, names: Sequence[str], data: Data) -> Binning:
         binning = replace(
             binning, schema=replace(binning.schema, weighted=target.weights is not None)
         )
-    return binning.with_partitions(changed)
+    binning = binning.with_partitions(changed)
+    return _with_new_terms(binning, data) if is_joint(binning.setups) else binning
+
+
+def _with_new_terms(binning: Binning, data: Data) -> Binning:
+    """Every term depends on every column, so one column's values cannot renew them."""
+    names = list(binning.partitions)
+    if len(names) > 1 and _as_one_column(data.X) is not None:
+        return binning
+    columns, target = read_sample(binning, data, names)
+    return refit_terms(binning, columns, target.among(binning.partitions[names[0]]._outcome))
 
 
 def _was_weighted(binning: Binning) -> bool:

@@ -64,14 +64,9 @@ def _contents_of_objects(values: list[Any]) -> Contents | None:
 
 
 def read_values(source: Source, kind: Kind, what: str) -> Values:
-    is_array = isinstance(source, np.ndarray)
-    if kind == "time":
-        return (
-            _array_times(source, what) if isinstance(source, np.ndarray) else _times(source, what)
-        )
-    if kind == "category":
-        return (array_levels if is_array else series_levels)(source, what)  # type: ignore[operator]
-    return (read_array if is_array else read_series)(source, what)  # type: ignore[operator]
+    of_array: Any = {"number": read_array, "category": array_levels, "time": _array_times}
+    of_series: Any = {"number": read_series, "category": series_levels, "time": _times}
+    return (of_array if isinstance(source, np.ndarray) else of_series)[kind](source, what)
 
 
 def missing_rows(values: Values) -> NDArray[np.bool_]:

@@ -77,6 +77,13 @@ class Target(NamedTuple):
         classes = tuple(label for label, kept in zip(self.classes, present, strict=True) if kept)
         return target._replace(outcome=Outcome(classes), values=new_codes.take(self.codes))
 
+    def among(self, outcome: Outcome) -> "Target":
+        """The same rows, coded by classes of which they may have only some."""
+        if self.codes is None or outcome.classes is None or self.outcome == outcome:
+            return self
+        positions = np.array([*map(outcome.classes.index, self.classes or ())], np.uint16)
+        return self._replace(outcome=outcome, values=positions[self.codes])
+
     def fit_columns(self, inputs: Any, methods: list[str], work: Any) -> list[Any]:
         fit = kernels.fit_amount_columns if self.outcome.continuous else kernels.fit_columns
         return fit(inputs, methods, self._for_kernel(), work)

@@ -36,8 +36,8 @@ class Encoding(ABC):
     name: ClassVar[str]
     # The kinds of fuzzy sets that it takes, where None stands for crisp bins.
     sets: ClassVar[tuple[str | None, ...]] = (None, *SET_KINDS)
-    # What it reads of the target: the event among two classes, or any mean.
-    needs: ClassVar[Literal["events", "means"] | None] = None
+    # What it reads of the target: the event among two classes, any mean, or a model's terms.
+    needs: ClassVar[Literal["events", "means", "terms"] | None] = None
     # Whether each bin has an output column.
     is_wide: ClassVar[bool] = False
     # Whether a dataframe holds the output as ordered categories.
@@ -50,7 +50,14 @@ class Encoding(ABC):
         # New levels are rows of zeros, like missing values that training lacked.
         shows_unseen = getattr(partition, "unseen", None) == "bin" and not self.is_wide
         end = n_bins + 1 + len(partition.special) + shows_unseen
-        return [*range(n_bins + shows_missing), *range(n_bins + 1, end)]
+        return [
+            *range(self.n_bin_columns(partition)),
+            *[n_bins] * shows_missing,
+            *range(n_bins + 1, end),
+        ]
+
+    def n_bin_columns(self, partition: Bins) -> int:
+        return partition.n_bins
 
     def check_outcome(self, outcome: Outcome) -> None:  # noqa: B027
         """Refuses a target that this encoding could not use."""

@@ -33,6 +33,10 @@ class Wide(Encoding):
         zero, one = formulas.engine.number(0.0), formulas.engine.number(1.0)
         return [formulas.in_bin(code, one, zero) for code in range(formulas.partition.n_bins)]
 
+    def merged_row(self, partition: Bins) -> Floats:
+        """What the bins' columns hold for a missing value that joins a bin."""
+        return (np.arange(partition.n_bins) == partition._missing_code).astype(float)
+
     def centers(self, partition: Bins) -> Floats:
         return partition._representatives[: partition.n_bins]
 
@@ -55,11 +59,11 @@ class Wide(Encoding):
         for partition, positions, column, codes, block in zip(
             *coded[:3], coded.codes.T, blocks, strict=True
         ):
-            self.fill_bins(partition, column, codes, block[:, : partition.n_bins], coded.effort)
-            is_aside = codes >= partition.n_bins
-            if partition.merges_missing and partition.sets is not None:
-                is_aside |= np.isnan(column)
-            if len(rows := np.flatnonzero(is_aside)):
+            in_bins = block[:, : self.n_bin_columns(partition)]
+            self.fill_bins(partition, column, codes, in_bins, coded.effort)
+            if partition.merges_missing and isinstance(column, np.ndarray):
+                in_bins[np.isnan(column)] = self.merged_row(partition)
+            if len(rows := np.flatnonzero(codes >= partition.n_bins)):
                 targets = positions[codes[rows]]
                 block[rows] = 0.0
                 block[rows[targets >= 0], targets[targets >= 0]] = 1.0
@@ -92,6 +96,8 @@ class Wide(Encoding):
         for shown in self.shown_codes(partition):
             results = [zero] * partition._n_codes
             results[shown] = number(1.0)
+            if partition.merges_missing and shown < partition.n_bins:
+                results[partition._missing_code] = number(self.merged_row(partition)[shown].item())
             if self.missing == "propagate":
                 results[partition.n_bins] = number(np.nan)
             choice = in_bins[shown] if shown < partition.n_bins else ([], zero)

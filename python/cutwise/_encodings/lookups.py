@@ -37,7 +37,11 @@ class Lookup(Encoding):
         return partition._representatives[self.codes_from(name, partition, block[:, 0])]
 
     def codes_from(self, name: str, partition: Bins, output: Any) -> NDArray[np.intp]:
-        values = self._table(name, partition)
+        return self._codes_of_values(name, partition, self._table(name, partition), output)
+
+    def _codes_of_values(
+        self, name: str, partition: Bins, values: Floats, output: Any
+    ) -> NDArray[np.intp]:
         distinct, inverse = np.unique(read_array(output, f"column {name!r}"), return_inverse=True)
         order = np.argsort(values, kind="stable")
         first, end = (np.searchsorted(values[order], distinct, side) for side in ("left", "right"))

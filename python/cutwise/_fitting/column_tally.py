@@ -49,7 +49,7 @@ def tally_levels(name: str, column: Levels, special: Sequence[Any], target: Targ
     rows = np.array([row_of.get(level, 0) for level in column.values], np.uint32)
     stats = target.tally(rows.take(column.codes), len(row_of) + 2)
     aside, stats = np.split(stats, [3 + len(special)])
-    is_present = stats.any(axis=1)
+    is_present: Any = stats.any(axis=1)
     present = tuple(level for level, kept in zip(levels, is_present.tolist(), strict=True) if kept)
     order = tuple(own for own in column.values if own is not None) if column.ordered else None
     summary = summary_of(stats[is_present], aside, target.outcome.continuous)

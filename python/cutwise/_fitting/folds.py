@@ -35,9 +35,13 @@ def cross_fitted(
         return {}
     y, sample_weight = plan.schema.roles(given, y, sample_weight)
     target = read_target(y, sample_weight, given.n_rows, plan.reading())
-    groups = [group for group in plan.given(target.outcome).groups if group.names[0] in setups]
+    groups = [
+        group
+        for group in plan.given(target.outcome).groups
+        if plan.is_joint or group.names[0] in setups
+    ]
     plan = Plan(plan.schema, [_declared(group, target) for group in groups], plan.n_jobs)
-    table = plan.schema.read(given, plan.kinds)
+    table = plan.schema.read(given, {name: binning.kinds[name] for name in setups})
     # A level that one fold lacks is no surprise.
     setups = {n: s._replace(unseen="bin") if s.unseen == "error" else s for n, s in setups.items()}
     outputs = {name: np.empty((given.n_rows, len(binning.output_names(name)))) for name in setups}
@@ -46,9 +50,8 @@ def cross_fitted(
         weights *= 1.0 if target.weights is None else target.weights
         if target.weighted(weights).outcome != target.outcome:
             raise ValueError("a fold of cv trains without one of the classes. Use fewer folds.")
-        fold = replace(
-            binning, partitions=fit_rows(plan, given, y, weights).partitions, setups=setups
-        )
+        found = fit_rows(plan, given, y, weights).partitions
+        fold = replace(binning, partitions={name: found[name] for name in setups}, setups=setups)
         held_out = {name: take_rows(values, test) for name, values in zip(*table, strict=True)}
         for name, columns in fold.encode_columns(held_out, None).items():
             outputs[name][test] = np.column_stack(columns)

@@ -49,7 +49,10 @@ def fit_groups(
     elif len(levels):
         cells, rare = cells_of(weights, job.recipe.min_level_size, order is not None)
         pooled = pool(stats, cells, cells.max() + 1, job.outcome.continuous)
-        found = _group_in_order(job, spec, pooled) if order else _group(job, spec, pooled, rare)
+        if spec["method"] == "levels":
+            found: _Members = np.arange(len(pooled))
+        else:
+            found = _group_in_order(job, spec, pooled) if order else _group(job, spec, pooled, rare)
         members = np.unique(found, return_inverse=True)[1][cells]
         groups = [[] for _ in range(members.max() + 1)]
         for level, code in zip(levels, members.tolist(), strict=True):
@@ -58,10 +61,11 @@ def fit_groups(
     by_code = np.concatenate([in_groups, summary.aside[2:], np.zeros((1, job.outcome.width))])
     return Groups(
         groups=tuple(map(tuple, groups)),
+        ordered=order is not None and "given" not in spec,
         special=job.recipe.special,
         has_missing=bool(summary.aside[2].any()),
         **job.shared_fields,
-        **stats_fields(by_code, job.outcome.continuous),  # type: ignore[arg-type]
+        **stats_fields(by_code, job.outcome.continuous),
     )
 
 

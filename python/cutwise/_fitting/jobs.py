@@ -58,6 +58,10 @@ def _job(names: list[str], recipe: Recipe, outcome: Outcome, is_early: bool) -> 
     n_classes = len(classes or ())
     if not recipe.needs_target and n_classes > MAX_OPTIONAL_CLASSES:
         classes, outcome = None, Outcome()
+    if outcome.continuous and recipe.setup.pos_label is not None:
+        raise ValueError(
+            "pos_label names the event among two classes, but the target is continuous"
+        )
     event = None if is_early else event_position(classes, recipe.setup.pos_label)
     if not is_early:
         encoding.check_outcome(outcome)
@@ -86,7 +90,7 @@ def fit_summary(summary: Summary | Moments, spec: Spec, float32: bool = False) -
 
 def iterations(jobs: Sequence[Job], fits: Mapping[str, Fit]) -> int:
     """The most that any column took. Warns of columns that did not settle."""
-    unsettled = defaultdict(list)
+    unsettled: dict[str, list[str]] = defaultdict(list)
     for job in jobs:
         unsettled[job.recipe.title] += [n for n in job.names if not fits[n]["converged"]]
     for title, names in unsettled.items():
@@ -107,13 +111,10 @@ def partitions_of(job: Job, fits: Mapping[str, Fit], float32: set[str]) -> dict[
     for names in by_size.values():
         own = [fits[name] for name in names]
         cuts, stats = _stacked(own, "cuts"), _stats(own, job.outcome)
-        fields: Any = stats_fields(stats.reshape(-1, job.outcome.width), job.outcome.continuous)
-        counts, moments = (
-            None if rows is None else rows.reshape(*stats.shape[:2], -1) for rows in fields.values()
-        )
-        for array in filter(np.ndim, (cuts, counts, moments)):
-            array.flags.writeable = False  # type: ignore[union-attr]
-        has_missing = counts[:, cuts.shape[1] + 1].any(axis=1).tolist()  # type: ignore[index]
+        fields = stats_fields(stats.reshape(-1, job.outcome.width), job.outcome.continuous)
+        counts, moments = (_by_fit(fields[key], len(own)) for key in ("counts", "moments"))
+        cuts.flags.writeable = False
+        has_missing = counts[:, cuts.shape[1] + 1].any(axis=1).tolist()
         for at, (name, fit) in enumerate(zip(names, own, strict=True)):
             partitions[name] = Partition._trusted(
                 {
@@ -123,12 +124,19 @@ def partitions_of(job: Job, fits: Mapping[str, Fit], float32: set[str]) -> dict[
                     "sets": fit["sets"] and sets_from_dict(json.loads(fit["sets"])),
                     "float32": name in float32,
                     "value_range": fit["value_range"],
-                    "counts": counts[at],  # type: ignore[index]
-                    "moments": None if moments is None else moments[at],
+                    "counts": counts[at],
+                    "moments": moments[at],
                     "has_missing": has_missing[at],
                 }
             )
     return partitions
+
+
+def _by_fit(rows: Floats | None, n_fits: int) -> Any:
+    if rows is None:
+        return [None] * n_fits
+    rows.flags.writeable = False
+    return rows.reshape(n_fits, -1, rows.shape[1])
 
 
 def _stacked(fits: Sequence[Fit], key: str) -> Floats:

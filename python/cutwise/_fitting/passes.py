@@ -40,7 +40,7 @@ def with_exact_counts(
         (codes,) = column.recoded(tally.outcome, partition._outcome).summaries
         stats = np.zeros((partition._n_codes, partition._outcome.width))
         stats[codes.lows.astype(int)] = codes.stats
-        exact[name] = replace(partition, **stats_fields(stats, partition.continuous))  # type: ignore[arg-type]
+        exact[name] = replace(partition, **stats_fields(stats, partition.continuous))
     return exact
 
 

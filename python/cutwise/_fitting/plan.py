@@ -10,7 +10,7 @@ from cutwise._data.schema import Schema
 from cutwise._data.target import Outcome, Reading
 from cutwise._messages import warn
 from cutwise._partition.bins import Bins
-from cutwise._types import Kind, Spec, TargetType
+from cutwise._types import Floats, Kind, Spec, TargetType
 
 HALF_COUNT_HARM = "the 0.5 that weight of evidence takes for a count of 0 is too large"
 # More whole numbers than this are likelier to be amounts than classes.
@@ -76,6 +76,15 @@ class Plan(NamedTuple):
         """How each binned column is read, group by group."""
         return {name: recipe.kind for names, recipe in self.groups for name in names}
 
+    @property
+    def setups(self) -> dict[str, Setup]:
+        return {name: recipe.setup for names, recipe in self.groups for name in names}
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether the first fit gives only cells, which the joint model then joins into bins."""
+        return any(recipe.setup.joint for _, recipe in self.groups)
+
     def given(self, outcome: Outcome) -> "Plan":
         """The plan for the target as it turned out."""
         groups = self.for_amounts if outcome.continuous and self.for_amounts else self.groups
@@ -85,6 +94,8 @@ class Plan(NamedTuple):
         """Refuses a plan whose methods cannot agree on the target, or lack one."""
         recipes = [recipe for _, recipe in self.groups]
         needing = [recipe for recipe in recipes if recipe.needs_target]
+        if any(recipe.setup.encoding.needs == "terms" for recipe in recipes) and not self.is_joint:
+            raise ValueError('encode="effect" gives the terms of a model, which only "joint" fits')
         if needing and not self.schema.has_target:
             wanted = "an amount" if needing[0].takes == "continuous" else "a class label"
             raise ValueError(
@@ -147,6 +158,7 @@ def _who(recipe: Recipe) -> str:
 class Fitted(NamedTuple):
     partitions: dict[str, Bins]
     n_iter: int = 0
+    intercept: Floats | None = None
 
     def joined(self, other: "Fitted") -> "Fitted":
         return Fitted(self.partitions | other.partitions, max(self.n_iter, other.n_iter))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cutwise._binning.joint import cells_of, choose_bins
 from cutwise._data.kinds import refuse_missing
 from cutwise._data.table import Input, Table
 from cutwise._data.target import Target, read_target
@@ -24,14 +25,24 @@ def fit_rows(plan: Plan, given: Input, y: Any, sample_weight: Any) -> Fitted:
     target = read_target(y, sample_weight, table.n_rows, plan.reading())
     if target.n_weighted == 0:
         raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
-    plan, fitted = _after_own_fits(plan.given(target.outcome), given, y, sample_weight)
-    if not plan.groups:
+    plan = plan.given(target.outcome)
+    rest, fitted = _after_own_fits(plan, given, y, sample_weight)
+    if rest.groups:
+        fitted = fitted.joined(_fit_table(rest, table, target))
+    if not plan.is_joint:
         return fitted
+    cells = {name: fitted.partitions[name] for name in table.names}
+    codes = list(map(cells_of, table.names, cells.values(), table.columns))
+    found, intercept = choose_bins(cells, plan.setups, codes, target, plan.n_jobs)
+    return Fitted(found, fitted.n_iter, intercept)
+
+
+def _fit_table(plan: Plan, table: Table, target: Target) -> Fitted:
     plan.check_outcome(target.outcome, target.total_weight, target.n_weighted)
     jobs, columns = settle(plan, target.outcome), dict(zip(*table, strict=True))
     work = effort(plan.n_jobs, table.size)
     numbers = [job for job in jobs if job.recipe.kind == "number"]
-    fitted = fitted.joined(_fit_numbers(numbers, columns, target, work))
+    fitted = _fit_numbers(numbers, columns, target, work)
     if others := [job for job in jobs if job.recipe.kind != "number"]:
         fitted = fitted.joined(_fit_others(others, table, target, plan.n_jobs))
     return fitted
@@ -68,7 +79,7 @@ def _fit_others(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int |
 
 def _after_own_fits(plan: Plan, given: Input, y: Any, sample_weight: Any) -> tuple[Plan, Fitted]:
     """Runs the subclasses that have a `fit` of their own, and gives what is left of the plan."""
-    columns_of = defaultdict(list)
+    columns_of: dict[Any, list[str]] = defaultdict(list)
     for names, recipe in plan.groups:
         if recipe.own_fit is not None:
             columns_of[recipe.own_fit] += names

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, cast
 
+from cutwise._binning.joint import choose_bins
+from cutwise._fitting.cells import MAX_HELD_VALUES, CellSurvey, whole
 from cutwise._fitting.grouping import fit_groups
 from cutwise._fitting.jobs import Fit, Job, fit_summary, iterations, partitions_of, settle
 from cutwise._fitting.passes import Read, with_exact_counts, with_fine_cells
@@ -21,7 +24,20 @@ def fit_source(plan: Plan, read: Read, max_cells: int, first: Tally | None = Non
         raise ValueError("there are no rows with a weight above zero, so there is nothing to fit")
     tally = with_fine_cells(tally, read, survey)
     fitted = fit_tally(plan, tally)
-    return fitted._replace(partitions=with_exact_counts(fitted.partitions, read, survey, tally))
+    found, plan = (
+        with_exact_counts(fitted.partitions, read, survey, tally),
+        plan.given(tally.outcome),
+    )
+    if not plan.is_joint:
+        return fitted._replace(partitions=found)
+    if tally.n_weighted * len(found) > MAX_HELD_VALUES:
+        raise ValueError(
+            f"the joint model holds a byte for each value, at most {MAX_HELD_VALUES:,}, but there "
+            f"are {tally.n_weighted:,} rows of {len(found):,} columns. Fit it on a sample."
+        )
+    codes, target = whole(cast(Any, read)(CellSurvey(found, tally.outcome)))
+    found, intercept = choose_bins(found, plan.setups, codes, target, plan.n_jobs)
+    return Fitted(found, fitted.n_iter, intercept)
 
 
 def fit_tally(plan: Plan, tally: Tally, *, more_may_follow: bool = False) -> Fitted:

@@ -21,6 +21,11 @@ def add_part(
     stream: Stream | None, plan: Plan, part: tuple[Input, Any, Any], max_cells: int | None
 ) -> tuple[Stream, Fitted] | None:
     """The fit on all parts so far, or None if they have no rows."""
+    if plan.is_joint:
+        raise ValueError(
+            'partial_fit cannot fit "joint", which reads the rows twice. Use '
+            "cutwise.distributed.fit or the command line."
+        )
     if max_cells is None:
         max_cells = DEFAULT_MAX_CELLS if stream is None else stream.survey.max_cells
     survey = Survey.of(plan, max_cells)

@@ -48,7 +48,7 @@ def fit_times(
         "special": each(special_keys(recipe.special, clock)),
         "value_range": state["value_range"] and each(state["value_range"]),
     }
-    partition = TimePartition(**state, clock=clock, origin=state["sets"] and each([origin])[0])
+    partition = TimePartition(**state, clock=clock, origin=each([origin])[0])
     if isinstance(partition.sets, RampSets):
         partition = replace(partition, sets=ramps(partition, np.array(partition.sets.half_widths)))
     return partition, fit

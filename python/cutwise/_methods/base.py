@@ -31,7 +31,18 @@ from cutwise._methods.lazy import lazy_for_dask
 from cutwise._methods.special import checked_special
 from cutwise._partition.bins import Bins
 from cutwise._partition.groups import Groups
-from cutwise._types import ColumnKey, Cut, Encode, Kind, Label, Missing, Spec, Special, TargetType
+from cutwise._types import (
+    ColumnKey,
+    Cut,
+    Encode,
+    Floats,
+    Kind,
+    Label,
+    Missing,
+    Spec,
+    Special,
+    TargetType,
+)
 
 # Each of our own classes, by its method's name.
 CLASSES: dict[str, type["Discretizer"]] = {}
@@ -47,8 +58,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
     ----------
     encode
         The output. For crisp methods: ``"ordinal"``, ``"label"``, ``"onehot"`` (sparse),
-        ``"onehot-dense"``, ``"woe"`` or ``"mean"``. For fuzzy methods: ``"membership"``,
-        ``"ordinal"``, ``"label"`` or, for μFCM, ``"mu"``.
+        ``"onehot-dense"``, ``"woe"``, ``"mean"``, ``"ramp"`` or, for joint bins, ``"effect"``.
+        For fuzzy methods: ``"membership"``, ``"ordinal"``, ``"label"``, ``"ramp"`` or, for
+        μFCM, ``"mu"``.
     missing
         ``"bin"`` gives missing values the code ``n_bins``, ``"propagate"`` keeps them
         missing, ``"merge"`` puts them in the bin most like them, and ``"error"`` refuses them.
@@ -77,12 +89,15 @@ class Discretizer(TransformerMixin, BaseEstimator):
     _sets: ClassVar[str | None] = None
     # Whether it takes mixed tables, rather than binning every column by one method.
     _is_table: ClassVar[bool] = False
+    # Whether it bins all columns, of any kind, for one model.
+    _is_joint: ClassVar[bool] = False
 
     partitions_: dict[str, Any]
     _schema: Schema
     # The binning, with the settings that it was made for.
     _held: tuple[Binning, list[Any]] | None
     _is_edited = False
+    _intercept: Floats | None = None
 
     def __init__(
         self,
@@ -149,12 +164,15 @@ class Discretizer(TransformerMixin, BaseEstimator):
         encoding = checked_encoding(self._sets, self.encode, self.missing)
         return Setup(self._method, self._sets, encoding, self._inherited("pos_label"))
 
+    def _setups_of(self, names: Sequence[str]) -> list[Setup]:
+        return [self._setup()] * len(names)
+
     def _groups(self, kinds: Mapping[str, Kind]) -> list[Group]:
-        setup, specs = self._setup(), self._specs(kinds)
+        setups, specs = self._setups_of(list(kinds)), self._specs(kinds)
         target_type = check.choice(
             "target_type", self._inherited("target_type"), get_args(TargetType)
         )
-        takes = "classes" if setup.encoding.needs == "events" else self._takes()
+        takes = "classes" if setups[0].encoding.needs == "events" else self._takes()
         if takes != self._takes() != "either":
             raise ValueError(
                 f'encode="woe" needs two classes, which {type(self).__name__} does not take'
@@ -162,12 +180,11 @@ class Discretizer(TransformerMixin, BaseEstimator):
         shared = self._is_supervised(), takes, target_type, self._harm()
         special = check.per_column("special", self._inherited("special"), list(kinds))
         groups: list[Group] = []
-        last: Any = None, None, None
-        for (name, kind), spec, values in zip(kinds.items(), specs, special, strict=True):
-            if spec is not last[0] or values is not last[1] or kind != last[2]:
-                own = spec, kind, checked_special(values, kind)
-                groups.append(Group([], Recipe(type(self).__name__, setup, *own, *shared)))  # type: ignore[arg-type]
-                last = spec, values, kind
+        last = None
+        for name, *own in zip(kinds, setups, specs, kinds.values(), special, strict=True):
+            if last is None or not all(map(is_, own, last)):
+                last, values = own, checked_special(own[3], own[2])
+                groups.append(Group([], Recipe(type(self).__name__, *own[:3], values, *shared)))  # type: ignore[arg-type, call-arg]
             groups[-1].names.append(name)
         return groups
 
@@ -191,7 +208,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         return ()
 
     def _setups(self) -> dict[str, Setup]:
-        return dict.fromkeys(self.partitions_, self._setup())
+        return dict(zip(self.partitions_, self._setups_of(list(self.partitions_)), strict=True))
 
     def _output_settings(self) -> list[Any]:
         """The parameters that may be set after the fit, and then reach its output."""
@@ -204,7 +221,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         if held and is_set_alike and held[0].partitions == self.partitions_:
             return held[0]
         own = self._schema, self.partitions_, self._setups(), self.n_jobs, self._passed()
-        binning = Binning(type(self).__name__, *own)
+        binning = Binning(type(self).__name__, *own, self._intercept)
         self.partitions_.update(binning.partitions)
         self._held = binning, settings
         return binning
@@ -213,13 +230,13 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """Nothing is stored until nothing can fail, so a refused fit leaves the last one whole."""
         _sklearn.record_columns(self, schema.names, schema.named)
         self._schema, self._stream, self._held, self._is_edited = schema, stream, None, False
-        found = fitted.partitions
+        found, self._intercept = fitted.partitions, fitted.intercept
         self.partitions_ = {name: found[name] for name in schema.names if name in found}
         self._binning()
         return self
 
     def _holding(self, binning: Binning, *, is_edit: bool = True) -> Self:
-        fitted = Fitted(dict(binning.partitions), getattr(self, "n_iter_", 0))
+        fitted = Fitted(dict(binning.partitions), getattr(self, "n_iter_", 0), binning.intercept)
         copy = clone(self)._hold(binning.schema, fitted)
         copy._is_edited = is_edit or self._is_edited
         return copy
@@ -337,6 +354,14 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """For each column of categories, its groups, each a list of levels."""
         found = zip(self._partitions(), self.partitions_, strict=True)
         return {name: [*map(list, own.groups)] for own, name in found if isinstance(own, Groups)}
+
+    @property
+    def intercept_(self) -> Any:
+        """After a joint fit, what the terms add to: a number, or one for each of more classes."""
+        check_is_fitted(self)
+        if self._intercept is None:
+            raise AttributeError('only the method "joint" fits a model, and has an intercept_')
+        return self._intercept.copy() if len(self._intercept) > 1 else float(self._intercept[0])
 
     def _partitions(self) -> list[Bins]:
         check_is_fitted(self)

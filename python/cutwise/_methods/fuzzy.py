@@ -183,8 +183,8 @@ class FuzzyCutDiscretizer(Discretizer):
         crisp: Any = "mdlp" if self.discretizer is None else self.discretizer
         if isinstance(crisp, str) and crisp in CLASSES and crisp != "fixed":
             crisp = CLASSES[crisp]()
-        if not is_method(crisp) or crisp._sets:
-            wanted = 'one of cutwise\'s crisp discretizers, such as MDLPDiscretizer() or "mdlp"'
+        if not is_method(crisp) or crisp._sets or crisp._is_joint:
+            wanted = 'one of our crisp discretizers of one column, such as "mdlp"'
             raise TypeError(check.refusal("discretizer", wanted, self.discretizer))
         return crisp
 

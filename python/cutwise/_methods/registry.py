@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from cutwise import _parameters as check
-from cutwise._methods import fuzzy, merging, monotonic, splitting, unsupervised, variance
+from cutwise._methods import fuzzy, joint, merging, monotonic, splitting, unsupervised, variance
 from cutwise._methods.base import Discretizer
 
 
@@ -55,13 +55,13 @@ class MethodInfo:
 
     @property
     def dynamic(self) -> bool:
-        """Whether it runs inside a learner. Every method here is static: it runs before one."""
-        return False
+        """Whether it runs inside a learner, rather than before one."""
+        return self.discretizer._is_joint
 
     @property
     def multivariate(self) -> bool:
-        """Whether it weighs columns jointly. Every method here takes one column at a time."""
-        return False
+        """Whether it weighs columns jointly, rather than one at a time."""
+        return self.discretizer._is_joint
 
     def _example(self) -> Discretizer:
         required: dict[str, Any] = {"cuts": []} if self.name == "fixed" else {}
@@ -83,6 +83,7 @@ _REGISTRY = [
     MethodInfo(merging.MODLDiscretizer, "merging", "posterior probability", "no move improves"),
     MethodInfo(monotonic.MonotonicDiscretizer, "direct", "information value", "the optimum"),
     MethodInfo(variance.VarianceDiscretizer, "direct", "squared error", "penalised likelihood"),
+    MethodInfo(joint.JointDiscretizer, "direct", "the model's likelihood", "penalty per bin"),
     MethodInfo(fuzzy.MuFCMDiscretizer, "direct", "distance per fuzzy deviation", "convergence"),
     MethodInfo(fuzzy.FCMDiscretizer, "direct", "fuzzy sum of squares", "convergence"),
     MethodInfo(fuzzy.FuzzyCutDiscretizer, "splitting", "the crisp method's", "likewise", "local"),

@@ -153,7 +153,10 @@ class TableDiscretizer(Discretizer):
         for names, owner in plan_owners(
             self.get_params(deep=False), self._schema, kinds, is_amounts
         ):
-            setups |= dict.fromkeys(names, owner._setup()._replace(unseen=unseen))
+            setups |= {
+                n: own._replace(unseen=unseen)
+                for n, own in zip(names, owner._setups_of(names), strict=True)
+            }
         return {name: setups[name] for name in kinds}
 
     def _passed(self) -> tuple[str, ...]:

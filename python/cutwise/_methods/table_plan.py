@@ -115,7 +115,7 @@ def _narrowed(
     """A dict by column is written for the whole table, but an owner sees only its own columns."""
     for key, value in discretizer.get_params().items():
         parameter = key.rpartition("__")[2]
-        if parameter in ("cuts", "special") and isinstance(value, Mapping):
+        if parameter in ("cuts", "special", "trend") and isinstance(value, Mapping):
             entries = _per_column(parameter, value, schema, binned)
             discretizer.set_params(**{key: {n: entries[n] for n in columns if n in entries}})
     return discretizer

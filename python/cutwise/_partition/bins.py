@@ -29,7 +29,7 @@ def pool(stats: Floats, groups: Any, n_groups: int, continuous: bool) -> Floats:
     return sums
 
 
-def stats_fields(stats: Floats | None, continuous: bool) -> dict[str, Floats | None]:
+def stats_fields(stats: Floats | None, continuous: bool) -> dict[str, Any]:
     """The fields that hold these rows of stats."""
     if stats is None or not continuous:
         return {"counts": stats, "moments": None}
@@ -65,6 +65,9 @@ class Bins(ABC):
     moments
         For a continuous target, its mean and standard deviation for each code, or zeros for
         a code without rows.
+    terms
+        After a joint fit, the model's term for each code, in a column for each of more than two
+        classes. None after an edit without the whole table.
     has_missing
         Whether the training column had missing values.
     merges_missing
@@ -84,6 +87,7 @@ class Bins(ABC):
     continuous: bool = False
     counts: Floats | None = None
     moments: Floats | None = None
+    terms: Floats | None = None
     has_missing: bool = False
     merges_missing: bool = False
     names: tuple[str | None, ...] | None = None
@@ -261,13 +265,17 @@ class Bins(ABC):
         self._require("event", self.event in events, "None, or a position among two classes")
         self._require("classes", not (self.continuous and self.classes), "None if continuous")
         if self.counts is not None:
-            holds = self.counts.shape == (n_codes, n_classes) and (self.counts >= 0).all()
+            holds: Any = self.counts.shape == (n_codes, n_classes) and (self.counts >= 0).all()
             self._require("counts", holds, f"{n_codes} rows of {n_classes} weights")
         if self.continuous and self.counts is not None:
             holds = self.moments is not None and self.moments.shape == (n_codes, 2)
             self._require("moments", holds, f"{n_codes} rows of a mean and a deviation")
         else:
             self._require("moments", self.moments is None, "None without amounts and counts")
+        if self.terms is not None:
+            shape = n_codes, n_classes if n_classes > 2 else 1
+            holds = self.terms.shape == shape and np.isfinite(self.terms).all()
+            self._require("terms", holds, f"{shape[0]} rows of {shape[1]} numbers")
         if self.names is not None:
             wanted = f"one for each of the {self.n_bins} bins"
             self._require("names", len(self.names) == self.n_bins, wanted)
@@ -282,7 +290,7 @@ class Bins(ABC):
             raise ValueError(check.refusal(field, wanted, shown))
 
     def _freeze(self) -> None:
-        for name in ("cuts", "counts", "moments"):
+        for name in ("cuts", "counts", "moments", "terms"):
             if (value := getattr(self, name)) is not None:
                 is_time = name == "cuts" and self._kind == "time"
                 frozen = np.array(value, dtype=None if is_time else np.float64)

@@ -32,7 +32,9 @@ def with_cuts(partition: Partition, keys: Sequence[float], origins: Sequence[int
     if np.isin(keys, old).all():
         stats = partition._joined_stats([0, *np.searchsorted(keys, old, "right")], len(keys) + 1)
     names = names if names and any(names) else None
-    edited = replace(partition, cuts=partition._values(keys), names=names, sets=None, **stats)  # type: ignore[arg-type]
+    edited = replace(
+        partition, cuts=partition._values(keys), names=names, sets=None, terms=None, **stats
+    )
     if isinstance(partition.sets, RampSets):
         wanted = [np.nan if at < 0 else partition.sets.half_widths[at] for at in origins]
         return replace(edited, sets=ramps(edited, np.array(wanted)))
@@ -79,8 +81,10 @@ def with_groups(old: Groups, groups: Sequence[Sequence[Label]], kept: Sequence[i
     # Counts are known only if every new group is a union of old ones.
     if sum(map(len, old.groups)) == len(position) and all(len(own) == 1 for own in homes):
         joined = [home for (home,) in homes]
-        stats = stats if None in joined else old._joined_stats(joined, len(groups))  # type: ignore[arg-type]
-    return replace(old, groups=groups, names=names if names and any(names) else None, **stats)  # type: ignore[arg-type]
+        stats = stats if None in joined else old._joined_stats(joined, len(groups))
+    levels = [level for group in old.groups for level in group]
+    stats |= {"terms": None, "ordered": old.ordered and levels == list(position)}
+    return replace(old, groups=groups, names=names if names and any(names) else None, **stats)
 
 
 def with_names(bins: _B, names: Mapping[int, str | None]) -> _B:

@@ -52,12 +52,15 @@ class Groups(Bins):
     ----------
     groups
         The levels of each group: all text, all numbers or all booleans.
+    ordered
+        Whether the column had an order, of which the groups are runs.
     unseen
         What a level that training lacked gets: a code of its own (``"bin"``), that of a
         missing value (``"missing"``), or an ``"error"``.
     """
 
     groups: tuple[tuple[Label, ...], ...]
+    ordered: bool = False
     unseen: Unseen = "bin"
     cuts: NDArray[Any] = field(default_factory=lambda: np.empty(0))
 

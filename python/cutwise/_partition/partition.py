@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from cutwise import _parameters as check
 from cutwise._partition.bins import MAX_BINS, MAX_SPECIAL, Bins
 from cutwise._partition.numbers import format_number, nearest_float32
 from cutwise._partition.sets import RampSets
-from cutwise._types import Column, Floats
+from cutwise._types import Column, Floats, Kind
 
 
 def checked_special(values: Any) -> tuple[float, ...]:
@@ -43,7 +43,7 @@ class Partition(Bins):
     float32: bool = False
     value_range: tuple[Any, Any] | None = None
 
-    _kind = "number"
+    _kind: ClassVar[Kind] = "number"
 
     @property
     def n_bins(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from cutwise import _parameters as check
 from cutwise._data import times
 from cutwise._data.times import CLOCK_NOUNS, Clock, Times
 from cutwise._partition.partition import Partition
-from cutwise._types import Column, Floats
+from cutwise._types import Column, Floats, Kind
 
 
 def given_times(what: str, values: Any, clock: Clock) -> list[int]:
@@ -35,13 +35,13 @@ class TimePartition(Partition):
         ``"local"`` for dates and timestamps without a zone, ``"utc"`` for timestamps with
         one, which are compared in UTC, and ``"duration"``.
     origin
-        The fuzzy sets, if there are any, are measured in seconds since this time.
+        Fuzzy sets and ramps are measured in seconds since this time.
     """
 
     clock: Clock
-    origin: Any = None
+    origin: Any
 
-    _kind = "time"
+    _kind: ClassVar[Kind] = "time"
 
     def _keys(self, values: Any) -> Floats:
         if isinstance(values, np.ndarray):
@@ -56,7 +56,7 @@ class TimePartition(Partition):
         return self._keys(times.as_times(given_times(what, [value], self.clock), self.clock))[0]
 
     def _measured(self, keys: Column) -> Column:
-        return times.seconds_since(self._keys([self.origin])[0], keys)
+        return times.seconds_since(self._keys([self.origin])[0], np.asarray(keys, np.float64))
 
     def _range_of(self, low: float, high: float) -> tuple[Any, Any]:
         return self._values([low])[0], self._values([high])[0]
@@ -94,5 +94,5 @@ class TimePartition(Partition):
         self._require(
             "cuts", self.cuts.dtype.kind == letter, f"an array of {CLOCK_NOUNS[self.clock]}"
         )
-        self._require("origin", self.sets is None or self.origin is not None, "a time")
+        self._require("origin", isinstance(self.origin, np.datetime64 | np.timedelta64), "a time")
         super()._check_bins()

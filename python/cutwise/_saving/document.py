@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from cutwise import _parameters as check
@@ -41,6 +42,7 @@ def to_document(fitted: Discretizer) -> dict[str, Any]:
     given = {"columns": list(schema.names), "named": schema.named}
     if schema.mixed:
         given |= {key: getattr(schema, key) for key in _TABLE_KEYS}
+    intercept = fitted._intercept
     estimator = parameters.write_estimator(fitted)
     version = max(
         parameters.version_of(estimator), *map(partitions.version_of, fitted._partitions())
@@ -53,6 +55,11 @@ def to_document(fitted: Discretizer) -> dict[str, Any]:
         "output": own_output(fitted),
         "input": given,
         "n_iter": getattr(fitted, "n_iter_", None),
+        **(
+            {}
+            if version == 1
+            else {"intercept": intercept if intercept is None else intercept.tolist()}
+        ),
         "partitions": [
             partitions.write_partition(*item, version) for item in fitted.partitions_.items()
         ],
@@ -60,7 +67,8 @@ def to_document(fitted: Discretizer) -> dict[str, Any]:
 
 
 def from_document(document: dict[str, Any]) -> Discretizer:
-    fields = Node(document).members(_KEYS)
+    is_later = document.get("version") == 2
+    fields = Node(document).members([*_KEYS, *["intercept"] * is_later])
     version = fields["version"].integer(1, VERSION)
     fields["written_by"].text()
     fitted = parameters.read_estimator(fields["discretizer"])
@@ -78,18 +86,24 @@ def from_document(document: dict[str, Any]) -> Discretizer:
     if is_table:
         target, weight = (_role(given[key], names) for key in ("target", "weight"))
         schema = Schema(tuple(names), named, True, given["has_target"].flag(), target, weight)
+    intercept = None
+    if is_later and fields["intercept"].value is not None:
+        n_classes = len(listed[0][1].classes or ())
+        intercept = np.array(fields["intercept"].numbers(n_classes if n_classes > 2 else 1))
+    if len({(own.continuous, own.classes) for own in found.values() if own.terms is not None}) > 1:
+        raise DamagedError("partitions with terms must all have the same target")
     n_iter = 0 if fields["n_iter"].value is None else fields["n_iter"].integer(0, 10**9)
     if (output := fields["output"].choice([None, "default", "pandas", "polars"])) is not None:
         fitted.set_output(transform=output)
     # These are the parameters that `transform` reads. A new fit checks the others.
     try:
         check.job_count(fitted.n_jobs)
-        binning = binning_of(fitted._hold(schema, Fitted(found, n_iter)))
+        binning = binning_of(fitted._hold(schema, Fitted(found, n_iter, intercept)))
     except (TypeError, ValueError) as error:
         raise DamagedError(f"in discretizer.parameters, {error}") from None
     for name, partition in found.items():
         encoding = binning.setups[name].encoding
-        if partition._kind != "number" and not is_table:
+        if partition._kind != "number" and not (is_table or fitted._is_joint):
             raise DamagedError(
                 f"column {name!r} must hold numbers, as only a table has other kinds"
             )

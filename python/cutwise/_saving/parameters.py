@@ -19,8 +19,12 @@ from cutwise._saving.values import read_plain, read_time, write_plain, write_tim
 _MAX_DEPTH = 16
 _SPLITTERS = {"KFold": KFold, "StratifiedKFold": StratifiedKFold}
 # What version 1 of the format does not know.
-_LATER_METHODS = ("variance",)
-_LATER_VALUES = {"encode": ("mean",), "missing": ("merge",), "method": _LATER_METHODS}
+_LATER_METHODS = ("variance", "joint")
+_LATER_VALUES = {
+    "encode": ("mean", "ramp", "effect"),
+    "missing": ("merge",),
+    "method": _LATER_METHODS,
+}
 
 
 def _classes() -> dict[str, Any]:

@@ -24,9 +24,9 @@ _OF_CUTS = ("cuts", "closed", "sets", "value_range")
 _OWN = {
     "number": (*_OF_CUTS, "float32"),
     "time": (*_OF_CUTS, "clock", "origin"),
-    "category": ("groups",),
+    "category": ("groups", "ordered"),
 }
-_SINCE_VERSION_2 = ("kind", "continuous", "moments")
+_SINCE_VERSION_2 = ("kind", "continuous", "moments", "terms")
 
 
 def version_of(bins: Bins) -> int:
@@ -47,6 +47,7 @@ def write_partition(column: str, bins: Bins, version: int) -> dict[str, Any]:
         "has_missing": bins.has_missing,
         "coarseness": float(bins.coarseness),
         "counts": None if bins.counts is None else bins.counts.tolist(),
+        "terms": None if bins.terms is None else bins.terms.tolist(),
         "moments": None if bins.moments is None else bins.moments.tolist(),
     }
     return {key: own for key, own in fields.items() if version > 1 or key not in _SINCE_VERSION_2}
@@ -54,7 +55,12 @@ def write_partition(column: str, bins: Bins, version: int) -> dict[str, Any]:
 
 def _write_groups(bins: Any) -> dict[str, Any]:
     groups = [[*map(write_plain, group)] for group in bins.groups]
-    return {"groups": groups, "special": [*map(write_plain, bins.special)], "names": bins.names}
+    return {
+        "groups": groups,
+        "ordered": bins.ordered,
+        "special": [*map(write_plain, bins.special)],
+        "names": bins.names,
+    }
 
 
 def _write_cuts(partition: Partition) -> dict[str, Any]:
@@ -65,8 +71,7 @@ def _write_cuts(partition: Partition) -> dict[str, Any]:
     write: Any = write_time if isinstance(partition, TimePartition) else spell_number
     own: dict[str, Any] = {"float32": bool(partition.float32)}
     if isinstance(partition, TimePartition):
-        origin = None if partition.origin is None else write(partition.origin)
-        own = {"clock": partition.clock, "origin": origin}
+        own = {"clock": partition.clock, "origin": write(partition.origin)}
     return {
         "cuts": [*map(write, partition.cuts)],
         "closed": partition.closed,
@@ -94,8 +99,10 @@ def read_partition(node: Node, version: int) -> tuple[str, Bins]:
         later["counts"] = _counts(fields["counts"], n_codes, width, version)
     if "moments" in present:
         later["moments"] = moments = _matrix(fields["moments"], n_codes, 2)
-        is_usable = (np.abs(moments) < 1e101).all() and (moments[:, 1] >= 0).all()
+        is_usable: Any = (np.abs(moments) < 1e101).all() and (moments[:, 1] >= 0).all()
         fields["moments"].require(is_usable, "means and deviations within 1e101")
+    if "terms" in present:
+        later["terms"] = _matrix(fields["terms"], n_codes, width if width > 2 else 1)
     if "sets" in present and isinstance(bins, Partition):
         later["sets"] = _sets(fields["sets"], bins)
     if "names" in present:
@@ -145,16 +152,19 @@ def _read_times(node: Node, fields: dict[str, Node]) -> TimePartition:
         closed=fields["closed"].value,
         special=each(fields["special"].items()),
         clock=clock,
-        origin=None
-        if origin.value is None and fields["sets"].value is None
-        else read_time(origin, clock),
+        origin=read_time(origin, clock),
         value_range=None if ends.value is None else _range(ends, each(ends.items(2)), nanoseconds),
     )
 
 
 def _read_groups(node: Node, fields: dict[str, Node]) -> Groups:
     groups = [[*map(read_plain, group.items())] for group in fields["groups"].items()]
-    return node.build(Groups, groups=groups, special=(*map(read_plain, fields["special"].items()),))
+    return node.build(
+        Groups,
+        groups=groups,
+        ordered=fields["ordered"].flag(),
+        special=(*map(read_plain, fields["special"].items()),),
+    )
 
 
 _READERS = {"number": _read_numbers, "time": _read_times, "category": _read_groups}

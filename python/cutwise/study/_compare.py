@@ -12,8 +12,8 @@ from cutwise import _parameters as check
 from cutwise._networks.estimators import OPELMClassifier
 from cutwise._networks.folds import Rows, stratified_folds
 from cutwise._networks.training import random_source
+from cutwise._progress import Progress
 from cutwise.study._arguments import Candidate, DataSet, read_candidates, read_data_sets
-from cutwise.study._progress import Progress
 from cutwise.study._results import Comparison, Protocol, Result
 from cutwise.study._trial import Trial, run_trial
 

@@ -1,4 +1,4 @@
-"""A line on standard error that counts the fits of a long run."""
+"""A line on standard error that counts the steps of a long run."""
 
 import sys
 import time
@@ -10,19 +10,23 @@ _LOG_INTERVAL = 15.0
 
 
 class Progress:
-    def __init__(self, total: int, show: bool | None) -> None:
+    def __init__(self, total: int, show: bool | None, unit: str = "fits") -> None:
+        self._unit = unit
         self._total, self._done, self._width = total, 0, 0
         self._start = time.monotonic()
         self._silent = show is False or sys.stderr is None
         self._due = self._start + (0 if show else _PATIENCE)
 
     def advance(self, label: str) -> None:
-        self._done += 1
+        self.reach(self._done + 1, self._total, label)
+
+    def reach(self, done: int, total: int, label: str) -> None:
+        self._done, self._total = done, total
         now = time.monotonic()
         if self._silent or not (now >= self._due or (self._width and self._done == self._total)):
             return
-        left = (now - self._start) * (self._total - self._done) / self._done
-        line = f"{self._done:,}/{self._total:,} fits, about {left:.0f} s left: {label}"
+        left = (now - self._start) * (self._total - self._done) / max(self._done, 1)
+        line = f"{self._done:,}/{self._total:,} {self._unit}, about {left:.0f} s left: {label}"
         if sys.stderr.isatty():
             print(f"\r{line:<{self._width}}", end="", file=sys.stderr, flush=True)
             self._due = now + _TERMINAL_INTERVAL

@@ -1,0 +1,172 @@
+"""The additive model over all binned columns: it joins cells into bins, and gives each a term."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._binning.binning import Binning, Setup
+from cutwise._data.target import Target
+from cutwise._kernels import effort, kernels
+from cutwise._partition import edits
+from cutwise._partition.bins import Bins
+from cutwise._partition.codes import codes_of
+from cutwise._partition.groups import Groups
+from cutwise._partition.partition import Partition
+from cutwise._progress import Progress
+from cutwise._types import Codes, Floats, Spec
+
+# Cuts fall between these cells, which one byte can number.
+CELLS: Spec = {"method": "frequency", "n_bins": 64, "count": "rows"}
+_MAX_CELLS = 10_000
+# When terms are refitted, a group's lighter levels share a cell.
+_RARE = 10
+
+
+class _Cells(NamedTuple):
+    # Each row's cell. Missing and special values follow the ordinary cells.
+    codes: Codes
+    # Each ordinary cell's bin, or None if the model is to choose them.
+    bins: NDArray[np.intp] | None
+
+
+def is_joint(setups: Mapping[str, Setup]) -> bool:
+    return any(setup.joint for setup in setups.values())
+
+
+def cells_of(name: str, bins: Bins, values: Any) -> Codes:
+    if bins.n_bins > _MAX_CELLS:
+        raise ValueError(f"column {name!r} has more than the {_MAX_CELLS:,} bins of a joint model")
+    return np.ascontiguousarray(codes_of(bins, values, name))
+
+
+def choose_bins(
+    cells: Mapping[str, Bins],
+    setups: Mapping[str, Setup],
+    codes: Sequence[Codes],
+    target: Target,
+    n_jobs: int | None,
+) -> tuple[dict[str, Bins], Floats]:
+    """The bins with their terms, and the intercept. A column of another method keeps its bins."""
+    given = [None if setups[name].joint else np.arange(own.n_bins) for name, own in cells.items()]
+    found = _run(cells, setups, list(map(_Cells, codes, given)), target, n_jobs)
+    partitions = {
+        name: _joined(own, members) if setups[name].joint else own
+        for (name, own), members in zip(cells.items(), found["bins"], strict=True)
+    }
+    applied = {n: own._under(setups[n].encoding.missing, "bin") for n, own in partitions.items()}
+    if any(bins.merges_missing and bins.has_missing for bins in applied.values()):
+        # Which bin the missing rows join shows only now, and the terms must count them there.
+        columns = list(
+            map(_with_missing_merged, applied.values(), map(_Cells, codes, found["bins"]))
+        )
+        found = _run(applied, setups, columns, target, n_jobs)
+    return _with_terms(partitions, found)
+
+
+def refit_terms(binning: Binning, columns: Sequence[Any], target: Target) -> Binning:
+    """New terms for the same bins, from the values of all columns."""
+    partitions = binning.partitions
+    cells = [
+        _with_missing_merged(bins, _finer_cells(name, bins, values, target))
+        for (name, bins), values in zip(partitions.items(), columns, strict=True)
+    ]
+    found = _run(partitions, binning.setups, cells, target, binning.n_jobs)
+    with_terms, intercept = _with_terms(partitions, found)
+    return replace(binning, partitions=with_terms, intercept=intercept)
+
+
+def _finer_cells(name: str, bins: Bins, values: Any, target: Target) -> _Cells:
+    """Cells like those of the fit, split at the cuts. Bins as cells would give other terms."""
+    codes = cells_of(name, replace(bins, merges_missing=False), values).astype(np.intp)
+    is_ordinary, column = codes < bins.n_bins, bins._checked(name, values)
+    if isinstance(bins, Groups):
+        place = {level: at for at, level in enumerate(bins._code_of_level, 1)}
+        finer = np.array([place.get(level, 0) for level in column.values])[column.codes]
+        finer[np.bincount(finer, target.weights)[finer] < _RARE] = 0
+    else:
+        inputs: Any = [(name, np.where(is_ordinary, column, np.nan), [])]
+        (fit,) = target.ignored().fit_columns(inputs, [json.dumps(CELLS)], effort(1, 0))
+        finer = np.searchsorted(fit["cuts"], column, "right")
+    stride = finer.max() + 1
+    pairs = (codes * stride + finer)[is_ordinary]
+    held = pairs if target.weights is None else pairs[target.weights[is_ordinary] > 0]
+    empty_bins = np.setdiff1d(np.arange(bins.n_bins), held // stride)
+    cells = np.union1d(held, empty_bins * stride)
+    if len(cells) > _MAX_CELLS:
+        return _Cells(codes.astype(np.uint16), np.arange(bins.n_bins))
+    codes += len(cells) - bins.n_bins
+    codes[is_ordinary] = np.minimum(cells.searchsorted(pairs), len(cells) - 1)
+    return _Cells(codes.astype(np.uint16), cells // stride)
+
+
+def _with_missing_merged(bins: Bins, cells: _Cells) -> _Cells:
+    if not bins.merges_missing or cells.bins is None:
+        return cells
+    inside = np.flatnonzero(cells.bins == bins._missing_code)
+    codes = cells.codes.copy()
+    codes[codes == len(cells.bins)] = inside[len(inside) // 2]
+    return cells._replace(codes=codes)
+
+
+def _run(
+    partitions: Mapping[str, Bins],
+    setups: Mapping[str, Setup],
+    columns: Sequence[_Cells],
+    target: Target,
+    n_jobs: int | None,
+) -> Any:
+    rules, penalties = [], set()
+    for (name, bins), (_, given) in zip(partitions.items(), columns, strict=True):
+        rule = dict(setups[name].joint or {})
+        penalties.add(rule.pop("penalty", None))
+        rule |= {"n_cells": bins.n_bins, "n_aside": bins._n_codes - bins.n_bins}
+        if given is not None:
+            rule |= {"n_cells": len(given), "bins": given.tolist()}
+        rules.append(rule | {"ordered": getattr(bins, "ordered", True)})
+    if len(penalties := penalties - {None}) > 1:
+        raise ValueError(f"one model has one penalty, but its columns have {sorted(penalties)}")
+    n_classes, (penalty,) = len(target.classes or ()), penalties
+    if n_classes > 2 and any(rule.get("trend") for rule in rules):
+        raise ValueError(f"trend needs two classes or a continuous target, but y has {n_classes}")
+    values: Any = target.values
+    # A term is in log-odds of the event, which the kernel takes to be the later class.
+    if next(iter(partitions.values())).event == 0:
+        values = 1 - values
+    # The least share of the model's gain that a bin must bring. It yields to a small penalty.
+    options = {"penalty": penalty, "min_gain": 0.002 * min(penalty, 0.1)}
+    with closing(Progress(0, None, "steps")) as progress:
+        return kernels.fit_joint(
+            [column.codes for column in columns],
+            json.dumps(rules),
+            (values, n_classes, target.weights),
+            json.dumps(options),
+            lambda done, total: progress.reach(done, total, "joint bins"),
+            effort(n_jobs, len(columns) * len(values)),
+        )
+
+
+def _joined(cells: Bins, members: NDArray[np.intp]) -> Bins:
+    if cells.n_bins == 1:
+        return cells
+    if isinstance(cells, Groups):
+        groups: list[list[Any]] = [[] for _ in range(members.max() + 1)]
+        for levels, code in zip(cells.groups, members.tolist(), strict=True):
+            groups[code] += levels
+        listed = groups if cells.ordered else [*map(sorted, groups)]
+        return edits.with_groups(cells, listed, [-1] * len(groups))
+    assert isinstance(cells, Partition)
+    kept = np.flatnonzero(np.diff(members))
+    return edits.with_cuts(cells, cells._keys(cells.cuts)[kept].tolist(), kept.tolist())
+
+
+def _with_terms(partitions: Mapping[str, Bins], found: Any) -> tuple[dict[str, Bins], Floats]:
+    pairs = zip(partitions.items(), found["terms"], strict=True)
+    with_terms = {
+        name: replace(bins, terms=terms.reshape(bins._n_codes, -1)) for (name, bins), terms in pairs
+    }
+    return with_terms, found["intercept"]

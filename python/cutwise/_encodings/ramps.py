@@ -1,0 +1,105 @@
+"""Columns that rise across the bins in turn, so that a linear model on them is a broken line."""
+
+from itertools import accumulate, pairwise
+from operator import add
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise._data.columns import read_array
+from cutwise._encodings.formulas import Choice, Formulas
+from cutwise._encodings.indicators import Wide
+from cutwise._encodings.memberships import Memberships
+from cutwise._partition.bins import Bins
+from cutwise._partition.partition import Partition
+from cutwise._types import Codes, Column, Effort, Floats
+
+
+class Ramps(Wide):
+    """A crisp bin's column is 0 below it, 1 above it, and linear within.
+
+    A fuzzy set's column is the sum of the memberships of the sets above it, so the last set has
+    none. Groups of levels give indicators.
+    """
+
+    name = "ramp"
+
+    def n_bin_columns(self, partition: Bins) -> int:
+        return partition.n_bins if partition.sets is None else max(partition.n_bins - 1, 1)
+
+    def fill_bins(
+        self, partition: Bins, column: Column, codes: Codes, out: Floats, effort: Effort
+    ) -> None:
+        if not isinstance(partition, Partition):
+            super().fill_bins(partition, column, codes, out, effort)
+        elif partition.sets is not None:
+            degrees = np.zeros((len(out), partition.n_bins), order="F")
+            Memberships(self.missing).fill_bins(partition, column, codes, degrees, effort)
+            np.cumsum(degrees[:, :0:-1], axis=1, out=out[:, : partition.n_bins - 1][:, ::-1])
+        else:
+            x = partition._measured(column).astype(np.float64, copy=False)
+            for code, ((low, high), own) in enumerate(zip(_spans(partition), out.T, strict=True)):
+                if low == high:
+                    own[:] = x >= low if code else x > low
+                    continue
+                # Halves keep the width of a bin between extreme floats finite.
+                scale = 1.0 if np.isfinite(high - low) else 0.5
+                np.clip(x, low, high, out=own)
+                own *= scale
+                own -= low * scale
+                own /= high * scale - low * scale
+
+    def merged_row(self, partition: Bins) -> Floats:
+        if not isinstance(partition, Partition):
+            return super().merged_row(partition)
+        places = np.arange(self.n_bin_columns(partition))
+        middle = 0.5 if partition.sets is None else 0.0
+        return np.clip(partition._missing_code - places + middle, 0.0, 1.0)
+
+    def bin_expressions(self, formulas: Formulas) -> list[Choice]:
+        partition, number = formulas.partition, formulas.engine.number
+        if not isinstance(partition, Partition):
+            return super().bin_expressions(formulas)
+        zero, one = number(0.0), number(1.0)
+        if partition.sets is not None:
+            degrees = [own for _, own in Memberships(self.missing).bin_expressions(formulas)]
+            return [([], own) for own in [*accumulate(degrees[:0:-1], add)][::-1] or [zero]]
+        x, choices = formulas.x, []
+        for code, (low, high) in enumerate(_spans(partition)):
+            if not high - low < 1e300:
+                raise ValueError(f"a bin of column {formulas.name!r} is too wide for an engine")
+            width = number(high - low)
+            # Adding the width first keeps PostgreSQL from an underflow, which it calls an error.
+            rise = (x - number(low) + width - width) / width if low < high else zero
+            ends = [(x <= number(low), zero), (number(high) <= x, one)]
+            choices.append((ends[::-1] if code else ends, rise))
+        return choices
+
+    def decode(self, name: str, partition: Bins, block: Any) -> NDArray[Any]:
+        if not isinstance(partition, Partition):
+            return super().decode(name, partition, block)
+        block = np.column_stack([read_array(own, f"column {name!r}") for own in block.T])
+        ramps, others = np.hsplit(block, [self.n_bin_columns(partition)])
+        if partition.sets is not None:
+            steps = np.column_stack([np.ones(len(block)), ramps[:, : partition.n_bins - 1]])
+            weights = -np.diff(steps, append=0.0)
+        else:
+            highest = np.maximum((ramps > 0).sum(axis=1) - 1, 0)
+            weights = np.eye(partition.n_bins)[highest] * (1 + 0 * ramps[:, :1])
+        weights[others.any(axis=1)] = 0.0
+        values = Memberships(self.missing).decode(name, partition, np.hstack([weights, others]))
+        if partition.sets is None and partition._kind == "number" and partition.value_range:
+            # Within the training range, crisp ramps lose nothing.
+            lows, highs = np.array(_spans(partition))[highest].T
+            share = ramps[np.arange(len(block)), highest]
+            values = np.where(weights.any(axis=1), lows * (1 - share) + highs * share, values)
+        return values
+
+
+def _spans(partition: Partition) -> list[tuple[float, float]]:
+    """Each bin's ends. The training range closes the outer bins."""
+    cuts = partition._measured(partition._keys(partition.cuts)).tolist()
+    ends = partition._measured(partition._keys(partition.value_range or ())).tolist()
+    known = [*cuts, *ends] or [0.0]
+    return list(pairwise([min(known), *cuts, max(known)]))
