@@ -128,11 +128,104 @@ def test_degenerate_columns(values):
     assert all(np.isfinite(ax.get_xlim()).all() for ax in axes)
 
 
+def with_every_kind(n_rows=400):
+    steps = np.arange(n_rows)
+    table = pd.DataFrame(
+        {
+            "town": np.array(["$a$", "b", "c", None])[steps % 4],
+            "day": np.datetime64("2024-01-01") + steps.astype("m8[D]"),
+            "seen": pd.date_range("2024-03-01", periods=n_rows, freq="7min", tz="Asia/Tokyo"),
+            "wait": steps.astype("m8[s]") * 60,
+            "tick": np.datetime64("2024-03-01", "ns") + steps,
+        }
+    )
+    table.loc[:9, "day"] = pd.NaT
+    table.loc[10, "day"] = np.datetime64("9999-12-31")
+    return table, steps // 200 * 10 + steps % 4 + 0.5
+
+
+def test_the_means_and_deviations_are_those_of_the_rows():
+    table, amounts = with_every_kind()
+    binned = TableDiscretizer(kinds="all", missing="merge").fit(table, amounts)
+    rows = pd.Series(amounts).groupby(binned.transform(table)["day"])
+    ax = plot.mean(binned, "day")
+    points, _, (spans,) = ax.containers[0]
+    np.testing.assert_allclose(points.get_ydata().astype(float), rows.mean())
+    np.testing.assert_allclose(
+        [np.ptp(own[:, 1]) / 2 for own in spans.get_segments()], rows.std(ddof=0)
+    )
+    assert texts(ax.get_xticklabels())[0].endswith(") + missing")
+    assert plot.grid(binned, columns="town")[0].get_ylabel() == "target"
+    for name in ("town", "wait"):
+        (lines,) = plot.histogram(binned, name, table, amounts).figure.axes[-1].collections
+        means = pd.Series(amounts).groupby(binned.transform(table)[name]).mean()
+        np.testing.assert_allclose([own[0, 1] for own in lines.get_segments()], means)
+
+
+def test_a_histogram_of_levels_has_a_bar_per_group():
+    binned = TableDiscretizer("frequency", n_bins=2, kinds="all").fit(with_every_kind()[0])
+    ax = plot.histogram(binned, "town", ["$a$", "b", "c", "c", None, "new"])
+    assert [bar.get_height() for bar in ax.patches] == [1, 3, 1, 1]
+    assert texts(ax.get_xticklabels()) == ["{\\$a\\$}", "{b, c}", "missing", "unseen"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cut", "place", "title"),
+    [
+        ("day", "2024-06-01", 19875, "not shown: 10 missing, 1 far out"),
+        ("seen", "2024-03-01 12:00", 19783.5, "UTC"),
+        ("wait", np.timedelta64(90, "m"), 1.5, "hours"),
+        (
+            "tick",
+            "2024-03-01 00:00:00.000000104",
+            100,
+            "nanoseconds after 2024-03-01 00:00:00.000000004",
+        ),
+    ],
+)
+def test_times_lie_on_an_axis_of_time(name, cut, place, title):
+    table = with_every_kind()[0][[name]]
+    binned = TableDiscretizer(FixedDiscretizer([cut]), kinds="time", missing="merge").fit(table)
+    ax = plot.histogram(binned, name, table)
+    ax.figure.draw_without_rendering()
+    assert ax.collections[0].get_segments()[0][0, 0] == pytest.approx(place, rel=1e-12)
+    assert ax.patches[0].get_data().values.sum() == (389 if name == "day" else 400)
+    assert ax.get_xlabel() == title
+    sets = TableDiscretizer("fcm", n_bins=2, kinds="time").fit(table[11:])
+    ax = plot.memberships(sets)
+    crossing = np.interp(0.5, *(ax.lines[1].get_data()[at][150:-150] for at in (1, 0)))
+    margin = np.ptp(ax.get_xlim()) / 1000
+    assert ax.collections[0].get_segments()[0][0, 0] == pytest.approx(crossing, abs=margin)
+
+
+def test_the_labels_of_every_kind_fit_in_a_grid():
+    table, amounts = with_every_kind()
+    binned = TableDiscretizer("frequency", n_bins=4, kinds="all").fit(table, amounts > 11)
+    axes = plot.grid(binned)
+    axes[0].figure.draw_without_rendering()
+    for ax in axes:
+        assert len(set(texts(ax.get_xticklabels()))) >= 4
+        for text in ax.get_xticklabels():
+            assert ax.figure.bbox.count_contains(text.get_window_extent().corners()) == 4
+
+
+@pytest.mark.parametrize(
+    "days", [["9999-12-31"] * 2, ["0001-01-01", "9999-12-31"], ["NaT"] * 2, ["1970-01-01"] * 2]
+)
+def test_degenerate_times(days):
+    table = pd.DataFrame({"day": np.array(days, "M8[s]")})
+    sets, axes = TableDiscretizer("fcm", kinds="time").fit(table), Figure().subplots(2)
+    plot.histogram(sets, 0, table, ax=axes[0])
+    plot.memberships(sets, ax=axes[1]).figure.draw_without_rendering()
+    assert all(np.isfinite(ax.get_xlim()).all() for ax in axes)
+
+
 def test_refusals_leave_no_figure_open(fitted):
     unlabelled = make("fcm").fit(X)
     for draw, message in [
         (lambda: plot.woe(unlabelled, "age"), "needs two classes, but column 'age'"),
         (lambda: plot.event_rate(fitted.add_cut("age", 1), "age"), "has no counts"),
+        (lambda: plot.mean(fitted, "age"), "needs a continuous target, but column 'age'"),
         (lambda: plot.memberships(fitted, "age"), "has crisp bins"),
         (lambda: plot.memberships(unlabelled, "age", mu=True), "only μFCM"),
         (lambda: plot.grid(fitted, kind="pie"), "kind must be one of"),

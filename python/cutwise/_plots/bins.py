@@ -1,6 +1,7 @@
-"""Plots with a bar per bin, drawn from the training counts alone."""
+"""Plots with a bar per bin, drawn from the training counts or from given rows."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,10 +10,13 @@ from numpy.typing import NDArray
 
 from cutwise._analysis import measures
 from cutwise._binning.binning import binning_of
+from cutwise._data.target import Target
+from cutwise._partition.bins import Bins
 from cutwise._partition.numbers import format_number
 from cutwise._partition.partition import Partition
+from cutwise._partition.times import TimePartition
 from cutwise._plots import canvas
-from cutwise._types import ColumnKey, Floats
+from cutwise._types import Codes, ColumnKey, Floats
 
 _MAX_LABEL = 26
 # The room that a character and a line of small text take, in points.
@@ -29,8 +33,10 @@ def event_rate(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) 
     shares = counts.sum(axis=1)[codes] / counts.sum()
     rates, n_bins = measures.event_rates(counts, event)[codes], partition.n_bins
     bars = ax.bar(x, shares, color=canvas.MUTED)
-    (line,) = ax.plot(x[:n_bins], rates[:n_bins], "o-", color="C3", markersize=4, clip_on=False)
-    ax.plot(x[n_bins:], rates[n_bins:], "o", color="C3", markersize=4, clip_on=False)
+    # The layout would take an unclipped line without points for one in the figure's corner.
+    style = {"color": "C3", "markersize": 4, "clip_on": False, "in_layout": False}
+    (line,) = ax.plot(x[:n_bins], rates[:n_bins], _marks(partition), **style)
+    ax.plot(x[n_bins:], rates[n_bins:], "o", **style)
     ax.axhline(counts[:, event].sum() / counts.sum(), color="C3", linestyle="--", linewidth=0.7)
     canvas.add_legend(
         ax, [line, bars], [f"rate of class {partition._event_label}", "share of weight"]
@@ -50,27 +56,101 @@ def woe(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
     return ax
 
 
+def mean(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
+    """Each bin's mean and standard deviation of a continuous target, over its share of the weight.
+
+    The dashed line is the overall mean. Missing and special values show if training had any.
+    """
+    name, partition = binning_of(fitted).column(column)
+    if not partition.continuous:
+        raise ValueError(
+            f"the plot of means needs a continuous target, but column {name!r} was fitted "
+            f"with {_target_of(partition)}"
+        )
+    weights = measures.known_counts(name, partition)[:, 0]
+    assert partition._stats is not None
+    known = np.where(weights > 0, weights, np.nan)
+    means = np.where(weights > 0, partition.means, np.nan)
+    deviations = np.sqrt(partition._stats[:, 2] / known)
+    ax, codes, x = _bin_axes(ax, name, partition)
+    n_bins, style = partition.n_bins, {"color": "C3", "markersize": 4}
+    points = ax.errorbar(x, means[codes], deviations[codes], fmt="o", elinewidth=0.9, **style)
+    ax.plot(x[:n_bins], means[:n_bins], _marks(partition), **style)
+    overall = np.average(partition.means, weights=weights)
+    ax.axhline(overall, color="C3", linestyle="--", linewidth=0.7)
+    ax.set_ylabel("target")
+    behind = ax.twinx()
+    bars = behind.bar(x, weights[codes] / weights.sum(), color=canvas.MUTED)
+    # The bars keep to the lower part, where they hide less.
+    top = behind.get_ylim()[1]
+    behind.set_ylim(0, 2.5 * top)
+    behind.set_yticks([tick for tick in behind.get_yticks() if 0 <= tick <= top])
+    _show_percent(behind)
+    ax.set_zorder(behind.get_zorder() + 1)
+    ax.patch.set_visible(False)
+    canvas.add_legend(ax, [points, bars], ["mean ± deviation", "share of weight"])
+    return ax
+
+
 def shares(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
     """Each bin's share of the weight, stacked by class."""
     name, partition = binning_of(fitted).column(column)
     counts = measures.known_counts(name, partition)
     ax, codes, x = _bin_axes(ax, name, partition)
-    heights = counts[codes].T / counts.sum()
-    layers = zip(heights, heights.cumsum(axis=0), canvas.colors(len(heights)), strict=True)
-    bars = [ax.bar(x, own, bottom=top - own, color=color) for own, top, color in layers]
-    if partition.classes:
-        canvas.add_legend(ax, bars, partition.classes, "class")
+    _stack(ax, x, counts[codes].T / counts.sum(), partition.classes, canvas.colors(counts.shape[1]))
     ax.set_ylabel("share of weight")
     _show_percent(ax)
     return ax
 
 
-def _two_classes(
-    fitted: Any, column: ColumnKey | None, what: str
-) -> tuple[str, Partition, Floats, int]:
+def draw_counts(ax: Any, name: str, partition: Bins, row_codes: Codes, rows: Target) -> Any:
+    """A bar for the given rows of each code."""
+    stats = rows.tally(row_codes, partition._n_codes)
+    counts = stats[:, :1] if rows.outcome.continuous else stats
+    ax, codes, x = _bin_axes(ax, name, partition, counts)
+    _stack(ax, x, counts[codes].T, rows.classes, layer_colors(rows))
+    ax.set_ylabel("rows" if rows.weights is None else "weight")
+    if rows.outcome.continuous:
+        draw_means(ax, stats[codes], x - 0.4, x + 0.4)
+    return ax
+
+
+def draw_means(ax: Any, stats: Floats, starts: Floats, ends: Floats) -> None:
+    """A level line at the mean target of each bin that has rows, on an axis of its own."""
+    limits, right, has_rows = ax.get_xlim(), ax.twinx(), stats[:, 0] > 0
+    right.hlines(stats[has_rows, 1], starts[has_rows], ends[has_rows], color="C3")
+    right.set_ylabel("mean target", color="C3")
+    ax.set_xlim(limits)
+
+
+def layer_colors(rows: Target) -> list[Any]:
+    return [canvas.MUTED] if rows.outcome.continuous else canvas.colors(len(rows.classes or [0]))
+
+
+def _stack(
+    ax: Any, x: Floats, heights: Floats, classes: Sequence[object] | None, colors: Sequence[Any]
+) -> None:
+    layers = zip(heights, heights.cumsum(axis=0), colors, strict=True)
+    bars = [ax.bar(x, own, bottom=top - own, color=color) for own, top, color in layers]
+    if classes:
+        canvas.add_legend(ax, bars, classes, "class")
+
+
+def _marks(partition: Bins) -> str:
+    """Only intervals are joined by a line, as groups need have no order."""
+    return "o-" if isinstance(partition, Partition) else "o"
+
+
+def _target_of(partition: Bins) -> str:
+    if partition.continuous:
+        return "a continuous target"
+    return f"{len(partition.classes)} classes" if partition.classes else "no class labels"
+
+
+def _two_classes(fitted: Any, column: ColumnKey | None, what: str) -> tuple[str, Bins, Floats, int]:
     name, partition = binning_of(fitted).column(column)
     if partition.event is None:
-        found = f"{len(partition.classes)} classes" if partition.classes else "no class labels"
+        found = _target_of(partition)
         raise ValueError(f"{what} needs two classes, but column {name!r} was fitted with {found}")
     return name, partition, measures.known_counts(name, partition), partition.event
 
@@ -80,16 +160,20 @@ def _show_percent(ax: Any) -> None:
     ax.yaxis.set_major_formatter(lambda share, position: f"{100 * share:g}%")
 
 
-def _bin_axes(ax: Any, name: str, partition: Partition) -> tuple[Any, list[int], NDArray[Any]]:
+def _bin_axes(
+    ax: Any, name: str, partition: Bins, counts: Floats | None = None
+) -> tuple[Any, list[int], NDArray[Any]]:
     """Labelled axes, the codes that they show, and the position of each."""
-    n_bins, weights = partition.n_bins, measures.known_counts(name, partition).sum(axis=1)
+    counts = measures.known_counts(name, partition) if counts is None else counts
+    n_bins, weights = partition.n_bins, counts.sum(axis=1)
     codes = [code for code, weight in enumerate(weights) if code < n_bins or weight > 0]
-    labels = canvas.distinct(_short_labels(partition), _MAX_LABEL)
+    labels = _short_labels(partition)
     ax = canvas.axes_or_new(
         ax, float(np.clip(0.3 * len(codes), 6.4, 12)), height_for(partition, 3.4)
     )
     width = canvas.size_in_points(ax)[0]
-    step = math.ceil(len(codes) * _LINE / width)
+    line = _LINE * (1 + max(label.count("\n") for label in labels))
+    step = math.ceil(len(codes) * line / width)
     # Missing and special values stand apart, each with room for its label.
     others = n_bins - 0.5 + step * np.arange(1, len(codes) - n_bins + 1)
     x = np.concatenate([np.arange(n_bins), others])
@@ -97,32 +181,53 @@ def _bin_axes(ax: Any, name: str, partition: Partition) -> tuple[Any, list[int],
     texts = [labels[codes[at]] for at in labelled]
     room = width * step / (x[-1] + 1.5)
     style: dict[str, Any] = {}
-    if max(canvas.text_width(text, "small") for text in texts) * 1.15 > room:
+    longest = max(canvas.text_width(text, "small") for text in _lines(texts))
+    if longest * 1.15 > room:
+        # Slanted text that reaches far to the left would squeeze the axes.
         style = {
-            "rotation": 40 if room > 2 * _LINE else 90,
+            "rotation": 40 if room > 2 * line and longest < 0.7 * width else 90,
             "ha": "right",
             "rotation_mode": "anchor",
         }
         style["va"] = "top" if style["rotation"] < 90 else "center"
     ax.set_xticks(x[labelled], texts, fontsize="small", **style)
+    if getattr(partition, "clock", None) == "utc":
+        ax.set_xlabel("UTC", fontsize="small")
     canvas.set_title(ax, name)
     return ax, codes, x
 
 
-def height_for(partition: Partition, bare: float) -> float:
+def height_for(partition: Bins, bare: float) -> float:
     """The height in inches of a plot, with room below it for upright labels."""
-    return bare + min(_MAX_LABEL, max(map(len, _short_labels(partition)))) * _CHARACTER / 72
+    return bare + max(map(len, _lines(_short_labels(partition)))) * _CHARACTER / 72
 
 
-def _short_labels(partition: Partition) -> list[str]:
-    edges = ["-∞", *short_cuts(partition), "∞"]
-    opening, closing = "[)" if partition.closed == "left" else "(]"
-    intervals = [f"{opening}{a}, {b}{closing}" for a, b in pairwise(edges)]
-    return [*partition._names_or(intervals), *partition.labels[partition.n_bins :]]
+def _lines(texts: Sequence[str]) -> list[str]:
+    return "\n".join(texts).split("\n")
+
+
+def _short_labels(partition: Bins) -> list[str]:
+    labels, limit = partition.labels, _MAX_LABEL
+    if isinstance(partition, Partition):
+        edges = ["-∞", *short_cuts(partition), "∞"]
+        opening, closing = "[)" if partition.closed == "left" else "(]"
+        intervals = [f"{opening}{a}, {b}{closing}" for a, b in pairwise(edges)]
+        labels[: partition.n_bins] = partition._names_or(intervals)
+        if isinstance(partition, TimePartition):
+            # Part of a time would not say which time it is.
+            limit = max(limit, *map(len, [*intervals, *labels[partition.n_bins :]]))
+    labels = canvas.distinct(labels, limit)
+    if limit > _MAX_LABEL:
+        labels = [label.replace(", ", ",\n", 1) for label in labels]
+    if partition.merges_missing and partition.has_missing and partition.counts is not None:
+        labels[partition._missing_code] += " + missing"
+    return labels
 
 
 def short_cuts(partition: Partition) -> list[str]:
     """A long cut is rounded as far as it stays apart from the others, and marked with ≈."""
+    if isinstance(partition, TimePartition):
+        return [partition._format(cut).removesuffix(" UTC") for cut in partition.cuts]
     cuts = partition.cuts.tolist()
     digits = next(n for n in range(4, 18) if len({f"{cut:.{n}g}" for cut in cuts}) == len(cuts))
     exact = [format_number(cut, partition.float32) for cut in cuts]

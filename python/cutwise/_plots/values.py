@@ -6,15 +6,18 @@ import numpy as np
 
 from cutwise._binning.binning import binning_of
 from cutwise._binning.samples import Data, read_sample
+from cutwise._data.kinds import Values
 from cutwise._data.target import Target
 from cutwise._encodings.memberships import set_degrees
 from cutwise._kernels import effort
+from cutwise._partition.bins import Bins
 from cutwise._partition.codes import codes_of
 from cutwise._partition.partition import Partition
 from cutwise._partition.sets import CauchySets, RampSets
 from cutwise._plots import canvas
-from cutwise._plots.bins import short_cuts
-from cutwise._types import Column, ColumnKey, Floats
+from cutwise._plots.bins import draw_counts, draw_means, layer_colors, short_cuts
+from cutwise._plots.rulers import Ruler, ruler_for
+from cutwise._types import ColumnKey, Floats
 
 _N_BARS = 60
 # Beyond this, matplotlib's own arithmetic overflows.
@@ -33,7 +36,8 @@ def histogram(
     """A histogram of one column, stacked by class, with a line at each cut.
 
     What cannot be drawn is counted under the axis: missing, special and infinite values,
-    and outliers so far away that they would flatten the rest.
+    and outliers so far away that they would flatten the rest. Categories get a bar per group.
+    With a continuous target, a red line shows each bin's mean.
 
     Parameters
     ----------
@@ -44,24 +48,30 @@ def histogram(
     X
         A table with that column, or its values alone.
     y, sample_weight
-        A class label and a frequency per row, or the names of their columns.
+        A target and a frequency per row, or the names of their columns.
     ax
         The matplotlib axes to draw on.
     """
     binning = binning_of(fitted)
     name, partition = binning.column(column)
     (values,), rows = read_sample(binning, Data(X, y, sample_weight), [name])
-    return draw_histogram(canvas.axes_or_new(ax), name, partition, values, rows)
+    return draw_histogram(ax, name, partition, values, rows)
 
 
-def draw_histogram(ax: Any, name: str, partition: Partition, values: Column, rows: Target) -> Any:
-    codes, x = codes_of(partition, values), values.astype(float)
+def draw_histogram(ax: Any, name: str, partition: Bins, values: Values, rows: Target) -> Any:
+    if not isinstance(partition, Partition):
+        return draw_counts(ax, name, partition, codes_of(partition, values, name), rows)
+    # A missing value has no place on the axis, even if it joins a bin.
+    codes = codes_of(partition._under("bin", "bin"), values, name)
+    keys = partition._checked(name, values)
+    ruler = ruler_for(partition, keys[codes < partition.n_bins])
+    ax, x, cuts = canvas.axes_or_new(ax), ruler.place(keys), _placed_cuts(partition, ruler)
     weights = np.ones(len(x)) if rows.weights is None else rows.weights
     ordinary = (codes < partition.n_bins) & (np.abs(x) < _LARGEST) & (weights > 0)
-    edges = _bar_edges(x[ordinary], partition.cuts)
+    edges = _bar_edges(x[ordinary], cuts)
     drawn = ordinary & (x >= edges[0]) & (x <= edges[-1])
     bottom, layers = np.zeros(len(edges) - 1), []
-    for code, color in enumerate(canvas.colors(len(rows.classes or [0]))):
+    for code, color in enumerate(layer_colors(rows)):
         own = drawn if rows.codes is None else drawn & (rows.codes == code)
         top = bottom + np.histogram(x[own], edges, weights=weights[own])[0]
         layers.append(ax.stairs(top, edges, baseline=bottom, fill=True, color=color, alpha=0.85))
@@ -74,13 +84,21 @@ def draw_histogram(ax: Any, name: str, partition: Partition, values: Column, row
         "far out": (codes < partition.n_bins) & ~drawn,
     }
     totals = {kind: weights[mask].sum() for kind, mask in hidden.items()}
-    if notes := [f"{total:,.10g} {kind}" for kind, total in totals.items() if total]:
-        ax.set_xlabel(f"not shown: {', '.join(notes)}", fontsize="small")
+    notes = ", ".join(f"{total:,.10g} {kind}" for kind, total in totals.items() if total)
+    lines = [ruler.title, notes and f"not shown: {notes}"]
+    ax.set_xlabel("\n".join(filter(None, lines)), fontsize="small")
     ax.set_ylabel("rows" if rows.weights is None else "weight")
     ax.set_ylim(bottom=0)
-    ax.locator_params("x", integer=bool((edges % 1 == 0.5).all()))
-    _mark_cuts(ax, name, partition)
+    _mark_cuts(ax, name, partition, ruler, whole=bool((edges % 1 == 0.5).all()))
+    if rows.outcome.continuous:
+        ends = np.clip([-np.inf, *cuts, np.inf], *ax.get_xlim())
+        stats = rows.tally(codes, partition._n_codes)[: partition.n_bins]
+        draw_means(ax, stats, ends[:-1], ends[1:])
     return ax
+
+
+def _placed_cuts(partition: Partition, ruler: Ruler) -> Floats:
+    return ruler.place(partition._keys(partition.cuts))
 
 
 def _bar_edges(values: Floats, cuts: Floats) -> Floats:
@@ -105,17 +123,18 @@ def _widened(points: list[float]) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _mark_cuts(ax: Any, name: str, partition: Partition) -> None:
+def _mark_cuts(ax: Any, name: str, partition: Partition, ruler: Ruler, whole: bool = False) -> None:
     """A line per cut, with its value above the plot wherever there is room."""
-    drawable = np.abs(partition.cuts) < _LARGEST
-    cuts, texts = partition.cuts[drawable], np.array(short_cuts(partition))[drawable]
+    cuts = _placed_cuts(partition, ruler)
+    drawable = np.abs(cuts) < _LARGEST
+    cuts, texts = cuts[drawable], np.array(short_cuts(partition))[drawable]
     transform = ax.get_xaxis_transform()
     # Many dashed lines would hide what is behind them.
     style = {"linestyle": "--", "linewidth": 0.8} if len(cuts) < 10 else {"linewidth": 0.3}
     ax.vlines(cuts, 0, 1, transform=transform, color="black", **style)
     ax.update_datalim(np.column_stack([cuts, np.zeros(len(cuts))]), updatey=False)
     ax.autoscale_view()
-    canvas.space_ticks(ax)
+    ruler.mark(ax, whole)
     low, high = ax.get_xlim()
     free_from, labelled = -np.inf, []
     for at, position in enumerate((cuts - low) / (high - low) * canvas.size_in_points(ax)[0]):
@@ -149,7 +168,7 @@ def memberships(
     """
     name, partition = binning_of(fitted).column(column)
     sets = partition.sets
-    if sets is None:
+    if sets is None or not isinstance(partition, Partition):
         raise ValueError(f"column {name!r} has crisp bins, not fuzzy sets. Plot its histogram.")
     if mu and not isinstance(sets, CauchySets):
         raise ValueError(f"only μFCM has μ, and column {name!r} has other sets. Leave out mu.")
@@ -157,24 +176,31 @@ def memberships(
     curves = np.empty((len(x), partition.n_bins), order="F")
     set_degrees(sets, x, curves, normalized=not mu, effort=effort(1, 0))
     ax = canvas.axes_or_new(ax)
+    ruler = ruler_for(partition, partition._keys(partition.value_range or ()))
+    x = ruler.place_measured(x)
     colored = zip(curves.T, canvas.colors(partition.n_bins), strict=True)
     lines = [ax.plot(x, curve, color=color)[0] for curve, color in colored]
     ax.set_ylabel("μ" if mu else "membership")
     ax.set_ylim(0, None if mu else 1.05)
-    _mark_cuts(ax, name, partition)
+    ax.set_xlabel(ruler.title, fontsize="small")
+    _mark_cuts(ax, name, partition, ruler)
     canvas.add_legend(ax, lines, partition._names_or([f"set {at}" for at in range(len(lines))]))
     return ax
 
 
 def _curve_points(partition: Partition) -> Floats:
     """An even grid, with more points where a narrow set would fall between them."""
-    sets, known = partition.sets, [*(partition.value_range or ()), *partition.cuts] or [0.0]
+    ends, cuts = (
+        partition._measured(partition._keys(own))
+        for own in (partition.value_range or (), partition.cuts)
+    )
+    sets, known = partition.sets, [*ends, *cuts] or [0.0]
     low, high = _widened(np.clip(known, -_LARGEST, _LARGEST).tolist())
     margin = (high - low) / 20
     points = [np.linspace(low - margin, high + margin, 400)]
     with np.errstate(over="ignore"):
         if isinstance(sets, RampSets):
-            points += [partition.cuts + side * np.array(sets.half_widths) for side in (-1, 1)]
+            points += [cuts + side * np.array(sets.half_widths) for side in (-1, 1)]
             points += [np.nextafter(sets.thresholds, -np.inf)]
         elif isinstance(sets, CauchySets):
             points += [np.ravel(sets.centers + np.outer(np.linspace(-4, 4, 33), sets.scales))]

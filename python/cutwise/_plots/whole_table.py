@@ -12,7 +12,7 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
 from cutwise._binning.samples import Data, read_sample
 from cutwise._extras import require
-from cutwise._partition.partition import Partition
+from cutwise._partition.bins import Bins
 from cutwise._plots import bins, values
 from cutwise._types import ColumnKey
 
@@ -20,6 +20,7 @@ MAX_PANELS = 200
 _FROM_THE_FIT: dict[str, Callable[..., Any]] = {
     "event_rate": bins.event_rate,
     "woe": bins.woe,
+    "mean": bins.mean,
     "shares": bins.shares,
     "memberships": values.memberships,
     "mu": partial(values.memberships, mu=True),
@@ -45,9 +46,10 @@ def grid(
     X, y, sample_weight
         The data, which only histograms need.
     kind
-        ``"histogram"``, ``"event_rate"``, ``"woe"``, ``"shares"``, ``"memberships"`` or
-        ``"mu"``. By default histograms if ``X`` is given. Otherwise memberships for fuzzy
-        sets, the event rate for two classes, and else each bin's share of the weight.
+        ``"histogram"``, ``"event_rate"``, ``"woe"``, ``"mean"``, ``"shares"``,
+        ``"memberships"`` or ``"mu"``. By default histograms if ``X`` is given. Otherwise
+        memberships for fuzzy sets, the mean for a continuous target, the event rate for two
+        classes, and else each bin's share of the weight.
     columns
         The columns to draw, in order. By default all, in table order.
     axes
@@ -72,7 +74,7 @@ def grid(
         sample, rows = read_sample(binning, Data(X, y, sample_weight), names)
     kinds = {name: kind or _default_kind(binned[name]) for name in names}
     if axes is None:
-        with_bars = [name for name in names if kinds[name] in ("event_rate", "woe", "shares")]
+        with_bars = [name for name in names if _has_bars(binned[name], kinds[name])]
         height = max([3.2, *(bins.height_for(binned[name], 2.5) for name in with_bars)])
         panels = _new_panels(len(names), height)
     else:
@@ -85,7 +87,7 @@ def grid(
                 values.draw_histogram(ax, name, binned[name], sample[position], rows)
             else:
                 _FROM_THE_FIT[kinds[name]](binning, name, ax=ax)
-    except ValueError:
+    except (TypeError, ValueError):
         # A notebook would show the half-drawn figure under the error.
         if axes is None:
             require("matplotlib.pyplot", "plot").close(panels[0].figure)
@@ -104,9 +106,15 @@ def _drop_repeated_legends(panels: NDArray[np.object_]) -> None:
             legends.add(texts)
 
 
-def _default_kind(partition: Partition) -> str:
+def _has_bars(partition: Bins, kind: str) -> bool:
+    return partition._kind == "category" or kind not in ("histogram", "memberships", "mu")
+
+
+def _default_kind(partition: Bins) -> str:
     if partition.sets is not None:
         return "memberships"
+    if partition.continuous:
+        return "mean"
     return "shares" if partition.event is None else "event_rate"
 
 
