@@ -15,6 +15,7 @@ import pytest
 from catalogue import make
 from cutwise.export import to_sql
 from production import export_suite as suite
+from production.kinds_suite import ZONE, KindsSuite, grouped
 
 TYPES = {
     pa.float64(): "double precision",
@@ -22,7 +23,16 @@ TYPES = {
     pa.int64(): "bigint",
     pa.int16(): "smallint",
     pa.string(): "text",
+    pa.dictionary(pa.int32(), pa.string()): "varchar",
+    pa.bool_(): "boolean",
+    pa.date32(): "date",
 }
+
+
+def declared(kind):
+    if pa.types.is_timestamp(kind):
+        return "timestamptz" if kind.tz else "timestamp"
+    return "interval" if pa.types.is_duration(kind) else TYPES.get(kind, "numeric")
 
 
 def server_programs():
@@ -58,7 +68,7 @@ def connection():
             shutil.chown(path, user)
         login = ["--username=cutwise", "--pwfile=password", "--auth=scram-sha-256"]
         run("initdb", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
-        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off"
+        options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off -c timezone={ZONE}"
         run("pg_ctl", "start", "--wait", "--log=log", f"--options={options}")
         try:
             address = f"host=127.0.0.1 port={port} dbname=postgres user=cutwise"
@@ -72,8 +82,11 @@ class Postgres(suite.Engine):
     def __init__(self, connection):
         self.connection = connection
 
+    def stored(self, table):
+        return suite.in_microseconds(table)
+
     def __call__(self, fitted, table, **options):
-        fields = [f"{suite.quoted(f.name)} {TYPES.get(f.type, 'numeric')}" for f in table.schema]
+        fields = [f"{suite.quoted(f.name)} {declared(f.type)}" for f in table.schema]
         with self.connection.transaction(force_rollback=True), self.connection.cursor() as cursor:
             cursor.execute(f"CREATE TABLE given ({', '.join(fields)})")
             with cursor.copy("COPY given FROM STDIN") as copy:
@@ -83,10 +96,25 @@ class Postgres(suite.Engine):
             return suite.as_columns([field.name for field in cursor.description], cursor.fetchall())
 
 
-class TestPostgres(suite.ExportSuite):
+class TestPostgres(suite.ExportSuite, KindsSuite):
     @pytest.fixture
     def engine(self, connection):
         return Postgres(connection)
+
+    @pytest.mark.parametrize(
+        ("kind", "codes"),
+        [("text COLLATE blind", [0, 3, 3]), ("letter", [0, 3, 3]), ("char(2)", [1, 3, 3])],
+    )
+    def test_levels_match_what_a_client_reads(self, connection, kind, codes):
+        fitted = grouped({"x": ["a", "a ", "b", "c"]}, method=make("frequency", n_bins=2))
+        with connection.transaction(force_rollback=True):
+            blind = "provider = icu, locale = 'und-u-ks-level1', deterministic = false"
+            connection.execute(f"CREATE COLLATION blind ({blind})")
+            connection.execute("CREATE TYPE letter AS ENUM ('B', 'A', 'a')")
+            connection.execute(f"CREATE TABLE given (x {kind})")
+            connection.execute("INSERT INTO given VALUES ('a'), ('A'), ('B')")
+            found = connection.execute(to_sql(fitted, "given", "postgres")).fetchall()
+        assert [code for (code,) in found] == codes
 
     def test_as_many_memberships_as_are_allowed(self, engine):
         table = pa.table({f"x{at}": [float(value) for value in range(40)] for at in range(104)})

@@ -3,12 +3,16 @@
 import subprocess
 import sys
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import SparkSession
+from pyspark.sql.functions import expr
 
+from catalogue import make
 from cutwise.export import to_spark, to_sql
 from production import export_suite as suite
+from production.kinds_suite import NANOSECONDS, ZONE, KindsSuite, grouped
 
 # PySpark leaves the sockets of its results for the garbage collector to close.
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
@@ -25,6 +29,7 @@ def session(tmp_path_factory):
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         # The stricter mode, in which a division by zero is an error.
         "spark.sql.ansi.enabled": "true",
+        "spark.sql.session.timeZone": ZONE,
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
@@ -36,13 +41,24 @@ def session(tmp_path_factory):
 
 
 class Spark(suite.Engine):
+    accepts = "zoned"
+
     def __init__(self, session, folder, native):
         self.session, self.folder, self.native = session, folder, native
+
+    def stored(self, table):
+        return suite.in_microseconds(table)
 
     def __call__(self, fitted, table, **options):
         path = self.folder / f"{len(list(self.folder.iterdir()))}.parquet"
         pq.write_table(table.rename_columns([f"c{at}" for at in range(table.num_columns)]), path)
-        frame = self.session.read.parquet(str(path)).toDF(*table.column_names)
+        frame = self.session.read.parquet(str(path))
+        # Parquet has no durations, and keeps their count.
+        for at, kind in enumerate(table.schema.types):
+            if pa.types.is_duration(kind):
+                micros = f"c{at} * {NANOSECONDS[kind.unit] // 1000} * 0.000001BD"
+                frame = frame.withColumn(f"c{at}", expr(f"CAST({micros} AS INTERVAL SECOND)"))
+        frame = frame.toDF(*table.column_names)
         if self.native:
             result = frame.select(to_spark(fitted, **options))
         else:
@@ -51,10 +67,19 @@ class Spark(suite.Engine):
         return suite.as_columns(result.columns, result.collect())
 
 
-class TestSpark(suite.ExportSuite):
+class TestSpark(suite.ExportSuite, KindsSuite):
     @pytest.fixture(params=["sql", "columns"])
     def engine(self, request, session, tmp_path_factory):
         return Spark(session, tmp_path_factory.mktemp("tables"), request.param == "columns")
+
+
+def test_levels_match_exactly_under_any_collation(session):
+    fitted = grouped({"x": list("abcd")}, method=make("frequency", n_bins=2))
+    frame = session.sql("SELECT x COLLATE UTF8_LCASE AS x FROM VALUES ('a'), ('A'), ('B') AS v(x)")
+    frame.write.saveAsTable("blind")
+    native = session.table("blind").select(to_spark(fitted))
+    for result in (native, session.sql(to_sql(fitted, "blind", "spark"))):
+        assert [row.x for row in result.collect()] == [0, 3, 3]
 
 
 def test_without_a_session_the_error_says_so():

@@ -228,9 +228,22 @@ class ExportSuite:
 
 
 class Engine:
+    durations = True
+    # The times that it takes under a fit on the other clock: "naive", "zoned" or none.
+    accepts = None
+
     def stored(self, table):
         """The table with the types that the engine gives it."""
         return table
+
+
+def in_microseconds(table, unless=lambda kind: False):
+    for at, field in enumerate(table.schema):
+        if getattr(field.type, "unit", None) == "ns" and not unless(field.type):
+            is_length = pa.types.is_duration(field.type)
+            kind = pa.duration("us") if is_length else pa.timestamp("us", field.type.tz)
+            table = table.set_column(at, field.name, table[at].cast(kind, safe=False))
+    return table
 
 
 def quoted(name):

@@ -16,6 +16,7 @@ from catalogue import make
 from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise.export import to_polars, to_sql
 from production import export_suite as suite
+from production.kinds_suite import ZONE, KindsSuite, grouped
 
 DIALECTS = ["duckdb", "postgres", "sqlite", "spark"]
 
@@ -23,6 +24,10 @@ DIALECTS = ["duckdb", "postgres", "sqlite", "spark"]
 class DuckDB(suite.Engine):
     def __init__(self):
         self.connection = duckdb.connect(config={"threads": 1})
+        self.connection.execute(f"SET TimeZone = '{ZONE}'")
+
+    def stored(self, table):
+        return suite.in_microseconds(table, unless=lambda kind: kind == pa.timestamp("ns"))
 
     def __call__(self, fitted, table, **options):
         self.connection.register("given", table)
@@ -31,14 +36,24 @@ class DuckDB(suite.Engine):
 
 
 class SQLite(suite.Engine):
+    durations = False
+    accepts = "naive"
+
     def stored(self, table):
-        return table.cast(pa.schema([(name, pa.float64()) for name in table.column_names]))
+        kinds = [pa.float64() if kind == pa.float32() else kind for kind in table.schema.types]
+        return table.cast(pa.schema(zip(table.column_names, kinds, strict=True)))
+
+    def values(self, column):
+        if not pa.types.is_temporal(column.type):
+            return [float(v) if isinstance(v, Decimal) else v for v in column.to_pylist()]
+        times, is_zoned = column.to_numpy(), getattr(column.type, "tz", None)
+        if is_zoned:
+            times = times - np.timedelta64(210, "m")
+        texts = np.datetime_as_string(times)
+        return [None if text == "NaT" else text + "-03:30" * bool(is_zoned) for text in texts]
 
     def __call__(self, fitted, table, **options):
-        columns = [
-            [float(value) if isinstance(value, Decimal) else value for value in column]
-            for column in table.to_pydict().values()
-        ]
+        columns = map(self.values, table.columns)
         with closing(sqlite3.connect(":memory:")) as connection:
             names, marks = map(suite.quoted, table.column_names), "?" * table.num_columns
             connection.execute(f"CREATE TABLE given ({', '.join(names)})")
@@ -54,7 +69,7 @@ class Polars(suite.Engine):
         return result.to_dict(as_series=False)
 
 
-class TestEngines(suite.ExportSuite):
+class TestEngines(suite.ExportSuite, KindsSuite):
     @pytest.fixture(scope="class", params=[DuckDB, SQLite, Polars])
     @staticmethod
     def engine(request):
@@ -91,6 +106,67 @@ def test_many_cuts_and_special_values(engine):
 def test_sqlite_reads_numbers_stored_as_text_and_other_text_as_missing():
     table = pa.table({"x": ["1.5", "2", "1e1", "", "NA", None]})
     assert SQLite()(fixed("x"), table) == {"x": [0, 1, 1, 2, 2, 2]}
+
+
+def in_sqlite(fitted, declared, values):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute(f"CREATE TABLE given (x {declared})")
+        connection.executemany("INSERT INTO given VALUES (?)", [(value,) for value in values])
+        query = to_sql(fitted, "given", "sqlite", keep=["rowid"])
+        return [code for _, code in connection.execute(query)]
+
+
+def in_duckdb(fitted, declared, values):
+    with duckdb.connect() as connection:
+        connection.execute(f"CREATE TABLE given (x {declared})")
+        connection.executemany("INSERT INTO given VALUES (?)", [(value,) for value in values])
+        return [row[-1] for row in connection.execute(to_sql(fitted, "given")).fetchall()]
+
+
+@pytest.mark.parametrize(
+    ("run", "declared"),
+    [
+        (in_sqlite, "TEXT COLLATE NOCASE"),
+        (in_sqlite, "TEXT COLLATE RTRIM"),
+        (in_duckdb, "TEXT COLLATE NOCASE"),
+        (in_duckdb, "ENUM ('b', 'B', 'A', 'a', 'a ')"),
+    ],
+)
+def test_levels_match_exactly_under_any_collation(run, declared):
+    fitted = grouped({"x": list("abcdefgh")}, method=make("frequency", n_bins=2))
+    assert run(fitted, declared, ["a", "b", "A", "B", "a "]) == [0, 1, 3, 3, 3]
+
+
+def by_date(*cuts):
+    table = pa.table({"x": np.array(["2024-01-01"], "M8[D]")})
+    return TableDiscretizer(per_column={"x": np.array(cuts, "M8[D]")}).fit(table)
+
+
+def test_sqlite_reads_iso_times_and_refuses_others():
+    texts = ["2024-01-03 23:59:59.9999", "2024-01-04", "2024-01-03T23:59", "2024-01-04 00:00", ""]
+    assert in_sqlite(by_date("2024-01-04"), "DATETIME", texts) == [0, 1, 0, 1, 2]
+    for other in (1704326400, 2460000.5, "04/01/2024", "now"):
+        with pytest.raises(sqlite3.Error, match="in ISO 8601 text"):
+            in_sqlite(by_date("2024-01-04"), "DATETIME", [other])
+
+
+@pytest.mark.parametrize("declared", ["DATE", "TIMESTAMP", "TIMESTAMP_NS"])
+def test_infinite_times_are_in_the_outer_bins(declared):
+    assert in_duckdb(by_date("2024-01-04"), declared, ["-infinity", "infinity"]) == [0, 1]
+
+
+def test_the_ends_of_pandas_times_can_be_special():
+    ends = np.array([-(2**63) + 1, 0, 2**63 - 1], "M8[ns]")
+    table = pa.table({"x": ends})
+    fitted = TableDiscretizer(per_column={"x": make("width", special=ends[::2])}).fit(table)
+    assert Polars()(fitted, table) == SQLite()(fitted, table) == {"x": [2, 0, 3]}
+
+
+@pytest.mark.parametrize("engine", [DuckDB, SQLite, Polars])
+def test_many_groups(engine):
+    levels = [f"level {at}" for at in range(1100)]
+    fitted = grouped({"x": levels}, 1100, method=make("frequency", n_bins=1070))
+    suite.check(engine(), fitted, pa.table({"x": [*levels, "new", None]}))
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -142,6 +218,16 @@ def test_a_named_target_is_not_selected():
         (lambda: to_sql(fixed("x"), "t", keep=["x"]), ValueError, "two columns called 'x'"),
         (lambda: to_sql(fixed("x"), "t", encode="mu"), ValueError, "encode for column 'x'"),
         (lambda: to_sql(fixed("x"), "t", encode="woe"), ValueError, "needs two classes"),
+        (lambda: to_sql(by_date("10000-01-01"), "t"), ValueError, "'x' has a cut or special value"),
+        (
+            lambda: to_sql(
+                TableDiscretizer(kinds="time").fit(pa.table({"wait": np.ones(1, "m8[s]")})),
+                "t",
+                "sqlite",
+            ),
+            ValueError,
+            "'wait' holds durations",
+        ),
         (lambda: to_sql(fixed(""), "t"), ValueError, "duckdb cannot read a column whose name is"),
         (lambda: to_sql(fixed(""), "t", "postgres"), ValueError, "name is empty"),
         (

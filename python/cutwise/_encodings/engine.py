@@ -2,15 +2,60 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-# An engine's expression. It has the operators + - * / < <= == != | &, between expressions.
+from cutwise._data.times import Clock
+
+# An engine's expression. It has the operators + - * / < <= == != | & ~, between expressions.
 Expr = Any
 Branches = Sequence[tuple[Expr, Expr]]
 Function = Literal["abs", "ln", "exp", "sqrt", "least", "greatest"]
+SECOND = 10**9
+
+
+class TimeColumn(ABC):
+    """An engine's column of times, as whole ticks and the nanoseconds after the last tick."""
+
+    # In nanoseconds.
+    tick: ClassVar[int] = 1000
+    # How a message says that times are stored.
+    form: ClassVar[str] = ""
+
+    def __init__(self, name: str, clock: Clock) -> None:
+        self.name, self.clock = name, clock
+
+    @abstractmethod
+    def is_missing(self) -> Expr: ...
+
+    @abstractmethod
+    def is_foreign(self) -> Expr | None:
+        """Whether a value is no time of this clock, or None if the engine refuses that itself."""
+
+    @abstractmethod
+    def instant(self) -> Expr:
+        """The time, rounded down to a tick."""
+
+    def nanoseconds(self) -> Expr | None:
+        """What that rounding took away, or None if the engine has no finer times."""
+        return None
+
+    @abstractmethod
+    def literal(self, count: int) -> Expr:
+        """The instant at this many nanoseconds, which are whole ticks."""
+
+    @abstractmethod
+    def since_epoch(self) -> tuple[Expr, Expr]:
+        """Whole seconds, rounded down, and the nanoseconds after them, both as float64."""
+
+    def quotient(self, dividend: Expr, divisor: Expr) -> Expr:
+        """Correctly rounded."""
+        return dividend / divisor
 
 
 class Engine(ABC):
+    def __init__(self) -> None:
+        self._numbers: dict[str, Expr] = {}
+
     @abstractmethod
     def column(self, name: str) -> Expr:
         """The column as it is."""
@@ -28,8 +73,30 @@ class Engine(ABC):
         """Whether the column's type is float32, or None if the engine has no such type."""
 
     @abstractmethod
+    def as_text(self, name: str) -> Expr:
+        """The column as text that equals only the same characters."""
+
+    def as_flag(self, name: str) -> tuple[Expr, Expr]:
+        """A column of booleans or numbers as float64, and whether the value is missing."""
+        return self.as_double(name), self.is_missing(name)
+
+    @abstractmethod
+    def times(self, name: str, clock: Clock) -> TimeColumn: ...
+
+    @abstractmethod
+    def is_null(self, value: Expr) -> Expr: ...
+
     def number(self, value: float) -> Expr:
-        """Exactly this float64, which may be infinite. NaN stands for a missing result."""
+        """Exactly this float64, which may be infinite. NaN stands for a missing result.
+
+        The same number gives the same object, by which formulas know equal results.
+        """
+        if (key := repr(value)) not in self._numbers:
+            self._numbers[key] = self._number(value)
+        return self._numbers[key]
+
+    @abstractmethod
+    def _number(self, value: float) -> Expr: ...
 
     @abstractmethod
     def constant(self, value: int | str | None) -> Expr:
@@ -40,7 +107,11 @@ class Engine(ABC):
         """The value of the first branch whose condition holds."""
 
     @abstractmethod
-    def is_in(self, value: Expr, numbers: Sequence[float]) -> Expr: ...
+    def is_in(self, value: Expr, values: Sequence[float] | Sequence[str]) -> Expr: ...
+
+    @abstractmethod
+    def is_in_integers(self, name: str, integers: Sequence[int]) -> Expr:
+        """Whether the column has one of these, which are too long for a float."""
 
     def begin_sharing(self) -> None:  # noqa: B027
         """The terms that are shared from here on use none that were shared before."""
@@ -56,5 +127,5 @@ class Engine(ABC):
     def call(self, function: Function, *arguments: Expr) -> Expr: ...
 
     @abstractmethod
-    def failure(self, name: str, message: str) -> Expr:
-        """A condition that raises an error on a missing value, and holds for no other."""
+    def failure(self, name: str, condition: Expr, message: str) -> Expr:
+        """A condition that raises an error where this one on the column holds, and never holds."""

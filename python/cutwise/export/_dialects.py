@@ -1,51 +1,28 @@
 """SQL text for each engine. SQLGlot quotes every name and label."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Context, Decimal
 from typing import ClassVar
 
+from cutwise._data.times import Clock
 from cutwise._encodings.engine import Branches, Engine, Function
 from cutwise._extras import require
+from cutwise.export import _sql_times
+from cutwise.export._text import COMPARISON, OR, PRODUCT, Sql, select
 
 # Columns are qualified, as SQLite would read an unknown "name" as text, and other engines
 # could take it for the output column of that name.
 TABLE_ALIAS = "t"
-_OR, _AND, _COMPARISON, _SUM, _PRODUCT, _ATOM = range(6)
 _MAX_BARE_NUMBERS = 1000
-
-
-def _operator(sign: str, level: int) -> Callable[["Sql", "Sql"], "Sql"]:
-    def apply(left: "Sql", right: "Sql") -> "Sql":
-        # Float arithmetic is not associative, so the right side keeps its brackets.
-        return Sql(f"{left.within(level)} {sign} {right.within(level + 1)}", level)
-
-    return apply
-
-
-class Sql:
-    """An expression's text, and how tightly its outermost operator binds."""
-
-    def __init__(self, text: str, level: int = _ATOM) -> None:
-        self.text, self.level = text, level
-
-    def __str__(self) -> str:
-        return self.text
-
-    def within(self, level: int) -> str:
-        return self.text if self.level >= level else f"({self.text})"
-
-    __add__, __sub__ = _operator("+", _SUM), _operator("-", _SUM)
-    __mul__, __truediv__ = _operator("*", _PRODUCT), _operator("/", _PRODUCT)
-    __lt__, __le__ = _operator("<", _COMPARISON), _operator("<=", _COMPARISON)
-    __eq__ = _operator("=", _COMPARISON)  # type: ignore[assignment]
-    __ne__ = _operator("<>", _COMPARISON)  # type: ignore[assignment]
-    __and__, __or__ = _operator("AND", _AND), _operator("OR", _OR)
 
 
 class Dialect(Engine):
     name: ClassVar[str]
     double: ClassVar[str] = "DOUBLE"
+    # A column as text that matches exactly, whatever its type and collation.
+    exact_text: ClassVar[str]
+    time_column: ClassVar[type[_sql_times.SqlTimes]]
     function_names: ClassVar[dict[str, str]] = {}
     max_columns: ClassVar[float] = math.inf
     takes_empty_names: ClassVar[bool] = False
@@ -54,6 +31,7 @@ class Dialect(Engine):
 
     def __init__(self, sources: Sequence[str]) -> None:
         """``sources`` are the columns that the statement reads."""
+        super().__init__()
         self.sqlglot = require("sqlglot", "sql")
         self._taken = {name.lower() for name in sources}
         self._derived: dict[str, str] = {}
@@ -73,7 +51,8 @@ class Dialect(Engine):
             return f"{table} AS {TABLE_ALIAS}"
         # Of two columns with one name the first is read, so these come before the table's.
         items = [f"{text} AS {self.identifier(name)}" for text, name in self._derived.items()]
-        items += [self.column(name).text for name in self.hidden_columns if name in self._taken]
+        hidden = [name for name in self.hidden_columns if name in self._taken]
+        items += [f"{self.column(name)} AS {self.identifier(name)}" for name in hidden]
         inner = select([*items, f"{TABLE_ALIAS}.*"], "  ")
         return f"(\n{inner}\n  FROM {table} AS {TABLE_ALIAS}\n) AS {TABLE_ALIAS}"
 
@@ -89,12 +68,21 @@ class Dialect(Engine):
         return Sql(f"CAST({self.column(name)} AS {self.double})")
 
     def is_missing(self, name: str) -> Sql:
-        return Sql(f"{self.column(name)} IS NULL OR {self.is_nan(name)}", _OR)
+        return Sql(f"{self.column(name)} IS NULL OR {self.is_nan(name)}", OR)
 
     def is_nan(self, name: str) -> str:
         return f"ISNAN({self.as_double(name)})"
 
-    def number(self, value: float) -> Sql:
+    def is_null(self, value: Sql) -> Sql:
+        return Sql(f"{value} IS NULL", COMPARISON)
+
+    def as_text(self, name: str) -> Sql:
+        return Sql(self.exact_text.format(self.column(name)))
+
+    def times(self, name: str, clock: Clock) -> _sql_times.SqlTimes:
+        return self.time_column(name, clock, self.column(name), self.derived)
+
+    def _number(self, value: float) -> Sql:
         if math.isnan(value):
             return Sql("NULL")
         return self.infinity(value) if math.isinf(value) else self.finite(value)
@@ -115,17 +103,23 @@ class Dialect(Engine):
         lines = [f"WHEN {condition} THEN {value}" for condition, value in branches]
         return Sql("\n    ".join(["CASE", *lines, f"ELSE {otherwise}\n  END"]))
 
-    def is_in(self, value: Sql, numbers: Sequence[float]) -> Sql:
-        listed = ", ".join(self.number(number).text for number in numbers)
-        return Sql(f"{value} IN ({listed})", _COMPARISON)
+    def is_in(self, value: Sql, values: Sequence[float] | Sequence[str]) -> Sql:
+        listed = (self.constant(v) if isinstance(v, str) else self.number(v) for v in values)
+        return Sql(f"{value} IN ({', '.join(map(str, listed))})", COMPARISON)
+
+    def is_in_integers(self, name: str, integers: Sequence[int]) -> Sql:
+        return Sql(f"{self.as_integer(name)} IN ({', '.join(map(str, integers))})", COMPARISON)
+
+    def as_integer(self, name: str) -> Sql:
+        return self.column(name)
 
     def call(self, function: Function, *arguments: Sql) -> Sql:
         name = self.function_names.get(function, function.upper())
         return Sql(f"{name}({', '.join(map(str, arguments))})")
 
-    def failure(self, name: str, message: str) -> Sql:
+    def failure(self, name: str, condition: Sql, message: str) -> Sql:
         error = self.error(name, message)
-        return Sql(f"CASE WHEN {self.is_missing(name)} THEN {error} ELSE FALSE END")
+        return Sql(f"CASE WHEN {condition} THEN {error} ELSE FALSE END")
 
     def error(self, name: str, message: str) -> str:
         return f"ERROR({self.constant(message)})"
@@ -133,6 +127,8 @@ class Dialect(Engine):
 
 class DuckDB(Dialect):
     name = "duckdb"
+    exact_text = 'CAST({} AS TEXT) COLLATE "binary"'
+    time_column = _sql_times.DuckDBTimes
     hidden_columns = ("rowid", "filename", "file_row_number")
 
     def as_double(self, name: str) -> Sql:
@@ -142,13 +138,19 @@ class DuckDB(Dialect):
         exact = f"IF({is_decimal}, {column}::TEXT::DOUBLE, {column}::DOUBLE)"
         return self.derived(f"{name} as double", exact)
 
+    def as_integer(self, name: str) -> Sql:
+        return Sql(f"TRY_CAST({self.column(name)} AS HUGEINT)")
+
     def is_float32(self, name: str) -> Sql:
-        return Sql(f"TYPEOF({self.column(name)}) = 'FLOAT'", _COMPARISON)
+        return Sql(f"TYPEOF({self.column(name)}) = 'FLOAT'", COMPARISON)
 
 
 class Postgres(Dialect):
     name = "postgres"
     double = "DOUBLE PRECISION"
+    # A cast would drop the blanks that pad a CHAR(n), which a client reads.
+    exact_text = 'CONCAT({}) COLLATE "C"'
+    time_column = _sql_times.PostgresTimes
     max_columns = 1664
 
     def __init__(self, sources: Sequence[str]) -> None:
@@ -185,11 +187,18 @@ class Postgres(Dialect):
             lines.append(f"CROSS JOIN LATERAL {inner}")
         return "\n".join(lines)
 
+    def as_flag(self, name: str) -> tuple[Sql, Sql]:
+        # A boolean cannot be cast to a float, and a float would be rounded to an integer.
+        column = self.column(name)
+        words = "WHEN 'true' THEN 1 WHEN 'false' THEN 0"
+        value = f"CASE {column}::TEXT {words} ELSE {column}::TEXT::FLOAT8 END"
+        return Sql(value), Sql(f"{column} IS NULL OR {column}::TEXT = 'NaN'", OR)
+
     def is_nan(self, name: str) -> str:
         return f"{self.as_double(name)} = 'NaN'"
 
     def is_float32(self, name: str) -> Sql:
-        return Sql(f"PG_TYPEOF({self.column(name)}) = 'real'::REGTYPE", _COMPARISON)
+        return Sql(f"PG_TYPEOF({self.column(name)}) = 'real'::REGTYPE", COMPARISON)
 
     def finite(self, value: float) -> Sql:
         return Sql(f"{repr(value).removesuffix('.0')}::FLOAT8")
@@ -204,15 +213,16 @@ class SQLite(Dialect):
     name = "sqlite"
     double = "REAL"
     function_names: ClassVar[dict[str, str]] = {"least": "MIN", "greatest": "MAX"}
+    exact_text = "CAST({} AS TEXT) COLLATE BINARY"
+    time_column = _sql_times.SQLiteTimes
+    hidden_columns = ("rowid", "oid", "_rowid_")
     max_columns = 2000
     takes_empty_names = True
-    _n_numbers = 0
 
-    def number(self, value: float) -> Sql:
+    def _number(self, value: float) -> Sql:
         # SQLite's planner compares each constant with all before it, unless it is in a function.
-        self._n_numbers += 1
-        plain = super().number(value)
-        return plain if self._n_numbers <= _MAX_BARE_NUMBERS else Sql(f"IFNULL({plain}, NULL)")
+        plain = super()._number(value)
+        return plain if len(self._numbers) < _MAX_BARE_NUMBERS else Sql(f"IFNULL({plain}, NULL)")
 
     def is_nan(self, name: str) -> str:
         # SQLite stores NaN as NULL. But any column can hold text, such as the '' of an imported
@@ -234,11 +244,11 @@ class SQLite(Dialect):
         places = max(0, -int(digits.as_tuple().exponent))
         whole = int(digits.scaleb(places, Context(prec=20)))
         if abs(whole) < 10**15 and places <= 18:
-            return Sql(f"{whole}.0 / {10**places}", _PRODUCT)
+            return Sql(f"{whole}.0 / {10**places}", PRODUCT)
         fraction, exponent = math.frexp(value)
         steps, rest = divmod(abs(exponent - 53), 62)
         factors = [f"CAST({int(fraction * 2**53)} AS REAL)", *[str(2**62)] * steps, str(2**rest)]
-        return Sql((" * " if exponent > 53 else " / ").join(factors), _PRODUCT)
+        return Sql((" * " if exponent > 53 else " / ").join(factors), PRODUCT)
 
     def error(self, name: str, message: str) -> str:
         # RAISE works only in triggers, but the complaint about a bad path quotes it.
@@ -248,10 +258,12 @@ class SQLite(Dialect):
 
 class Spark(Dialect):
     name = "spark"
+    exact_text = "CAST({} AS STRING)"
+    time_column = _sql_times.SparkTimes
     takes_empty_names = True
 
     def is_float32(self, name: str) -> Sql:
-        return Sql(f"TYPEOF({self.column(name)}) = 'float'", _COMPARISON)
+        return Sql(f"TYPEOF({self.column(name)}) = 'float'", COMPARISON)
 
     def finite(self, value: float) -> Sql:
         return Sql(f"{repr(value).removesuffix('.0')}D")
@@ -273,10 +285,6 @@ class Spark(Dialect):
 
 
 DIALECTS: dict[str, type[Dialect]] = {d.name: d for d in (DuckDB, Postgres, SQLite, Spark)}
-
-
-def select(items: Sequence[str], indent: str = "") -> str:
-    return f"{indent}SELECT\n" + ",\n".join(f"{indent}  {item}" for item in items)
 
 
 def _without_nul(text: str) -> str:

@@ -7,7 +7,7 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._binning.frames import refuse_repeats
 from cutwise._encodings.engine import Engine, Expr
-from cutwise._encodings.formulas import Formulas
+from cutwise._encodings.kind_formulas import formulas_of
 
 
 class Output(NamedTuple):
@@ -25,7 +25,7 @@ def outputs(binning: Binning, engine: Engine, keep: Sequence[str] | str | None) 
             continue
         partition, encoding = binning.partitions[name], binning.setups[name].encoding
         encoding.prepare(name, partition)
-        expressions = encoding.expressions(Formulas(engine, name, partition, encoding.missing))
+        expressions = encoding.expressions(formulas_of(engine, name, partition, encoding.missing))
         named = zip(binning.output_names(name), expressions, strict=True)
         listed += [Output(*pair, name, True) for pair in named]
     refuse_repeats([output.name for output in listed])

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cutwise._binning.binning import Binning, binning_of
-from cutwise._encodings.engine import Branches, Engine, Expr, Function
+from cutwise._data.times import NANOSECONDS, Clock
+from cutwise._encodings.engine import Branches, Engine, Expr, Function, TimeColumn
 from cutwise._partition.numbers import nearest_float32
 from cutwise._types import Encode
 from cutwise.export._outputs import Output, outputs
@@ -46,6 +47,7 @@ def to_polars(
 
 class _Polars(Engine):
     def __init__(self) -> None:
+        super().__init__()
         self.pl = import_module("polars")
 
     def typed(self, output: Output, binning: Binning) -> Expr:
@@ -66,7 +68,7 @@ class _Polars(Engine):
     def column(self, name: str) -> Expr:
         return self.pl.col(_pattern(name) if _is_pattern(name) else name)
 
-    def _if_typed(self, name: str, types: Any) -> Expr:
+    def if_typed(self, name: str, types: Any) -> Expr:
         """The column, if it is among a selector's types. Otherwise it drops out of a coalesce."""
         by = self.pl.selectors
         named = by.matches(_pattern(name)) if _is_pattern(name) else by.by_name(name)
@@ -76,10 +78,10 @@ class _Polars(Engine):
         # Polars may cast a decimal to a neighbour of the nearest float, but not so its digits.
         pl, plain = self.pl, self.column(name).cast(self.pl.Float64)
         if _is_pattern(name):
-            # Polars 1 would read what a selector finds as a pattern again.
+            # In a coalesce, Polars 1 would read the name that it finds as a pattern again.
             digits = self.column(name).cast(pl.String).cast(pl.Float64, strict=False)
-            return pl.coalesce(pl.when(~self.is_float32(name)).then(digits), plain)
-        decimal = self._if_typed(name, pl.selectors.decimal())
+            return pl.when(self.is_float32(name) | digits.is_null()).then(plain).otherwise(digits)
+        decimal = self.if_typed(name, pl.selectors.decimal())
         return pl.coalesce(decimal.cast(pl.String).cast(pl.Float64), plain)
 
     def is_missing(self, name: str) -> Expr:
@@ -90,7 +92,16 @@ class _Polars(Engine):
         tenth = self.pl.when(False).then(self.column(name)).otherwise(0.1)
         return tenth.cast(self.pl.Float64) == self.number(nearest_float32(0.1))
 
-    def number(self, value: float) -> Expr:
+    def as_text(self, name: str) -> Expr:
+        return self.column(name).cast(self.pl.String)
+
+    def times(self, name: str, clock: Clock) -> TimeColumn:
+        return _Times(name, clock, self)
+
+    def is_null(self, value: Expr) -> Expr:
+        return value.is_null()
+
+    def _number(self, value: float) -> Expr:
         return self.pl.lit(value, dtype=self.pl.Float64)
 
     def constant(self, value: int | str | None) -> Expr:
@@ -102,8 +113,18 @@ class _Polars(Engine):
             chain = chain.when(condition).then(value)
         return chain.otherwise(otherwise)
 
-    def is_in(self, value: Expr, numbers: Sequence[float]) -> Expr:
-        return value.is_in(list(numbers))
+    def is_in(self, value: Expr, values: Sequence[float] | Sequence[str]) -> Expr:
+        return value.is_in(list(values))
+
+    def is_in_integers(self, name: str, integers: Sequence[int]) -> Expr:
+        pl, low, high = self.pl, min(integers), max(integers)
+        # Polars 1.20 cannot print the widest type, so that is the last resort.
+        if low >= -(2**63) and high < 2**63:
+            kind = pl.Int64
+        else:
+            kind = pl.UInt64 if low >= 0 and high < 2**64 else pl.Int128
+        digits = self.column(name).cast(kind, strict=False).cast(pl.String)
+        return digits.is_in([*map(str, integers)]).fill_null(False)
 
     def call(self, function: Function, *arguments: Expr) -> Expr:
         if function == "least":
@@ -112,10 +133,55 @@ class _Polars(Engine):
             return self.pl.max_horizontal(arguments)
         return getattr(arguments[0], "log" if function == "ln" else function)()
 
-    def failure(self, name: str, message: str) -> Expr:
+    def failure(self, name: str, condition: Expr, message: str) -> Expr:
         # Polars has no expression that raises, but a failed cast quotes the text.
-        text = self.case([(self.is_missing(name), self.constant(message))], self.constant("0"))
+        text = self.case([(condition, self.constant(message))], self.constant("0"))
         return text.cast(self.pl.Int8) == 1
+
+
+class _Times(TimeColumn):
+    """Counts microseconds, since Polars would compare two units in one that loses digits."""
+
+    def __init__(self, name: str, clock: Clock, engine: _Polars) -> None:
+        super().__init__(name, clock)
+        self.engine, self.pl = engine, engine.pl
+
+    def _ticks(self, unit: str) -> Expr:
+        by = self.pl.selectors
+        if unit == "D":
+            types = by.date()
+        elif self.clock == "duration":
+            types = by.duration(unit)
+        else:
+            types = by.datetime(unit, "*" if self.clock == "utc" else None)
+        return self.engine.if_typed(self.name, types).to_physical().cast(self.pl.Int64)
+
+    def is_missing(self) -> Expr:
+        return self.engine.column(self.name).is_null()
+
+    def is_foreign(self) -> Expr:
+        return self.instant().is_null()
+
+    def instant(self) -> Expr:
+        units = ["us", "ms", *["D"] * (self.clock == "local")]
+        coarse = [self._ticks(unit) * (NANOSECONDS[unit] // self.tick) for unit in units]
+        nothing = self.pl.lit(None, self.pl.Int64)
+        return self.pl.coalesce(self._ticks("ns") // self.tick, *coarse, nothing)
+
+    def nanoseconds(self) -> Expr:
+        return self.pl.coalesce(self._ticks("ns") % self.tick, self.literal(0))
+
+    def literal(self, count: int) -> Expr:
+        return self.pl.lit(count // self.tick, self.pl.Int64)
+
+    def since_epoch(self) -> tuple[Expr, Expr]:
+        instant = self.instant()
+        rest = instant % 10**6 * self.tick + self.nanoseconds()
+        return (instant // 10**6).cast(self.pl.Float64), rest.cast(self.pl.Float64)
+
+    def quotient(self, dividend: Expr, divisor: Expr) -> Expr:
+        # Polars would multiply by the reciprocal of a constant.
+        return dividend / (dividend * 0 + divisor)
 
 
 def _is_pattern(name: str) -> bool:

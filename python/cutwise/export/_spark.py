@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from importlib import import_module
 from typing import Any
 
 from cutwise._binning.binning import binning_of
-from cutwise._encodings.engine import Branches, Engine, Expr, Function
+from cutwise._data.times import Clock
+from cutwise._encodings.engine import Branches, Engine, Expr, Function, TimeColumn
 from cutwise._types import Encode
 from cutwise.export._outputs import outputs
 from cutwise.export._sql import refuse_names_alike
+from cutwise.export._sql_times import SPARK_TYPES, spark_literal
 
 
 def to_spark(
@@ -36,6 +39,7 @@ def to_spark(
 
 class _Spark(Engine):
     def __init__(self) -> None:
+        super().__init__()
         self.functions = import_module("pyspark.sql.functions")
         try:
             self.functions.lit(0)
@@ -59,7 +63,16 @@ class _Spark(Engine):
     def is_float32(self, name: str) -> Expr:
         return self.functions.typeof(self.column(name)) == self.constant("float")
 
-    def number(self, value: float) -> Expr:
+    def as_text(self, name: str) -> Expr:
+        return self.column(name).cast("string")
+
+    def times(self, name: str, clock: Clock) -> TimeColumn:
+        return _Times(name, clock, self.column(name), self.functions)
+
+    def is_null(self, value: Expr) -> Expr:
+        return value.isNull()
+
+    def _number(self, value: float) -> Expr:
         return self.functions.lit(None if math.isnan(value) else value)
 
     def constant(self, value: int | str | None) -> Expr:
@@ -71,12 +84,44 @@ class _Spark(Engine):
             chain = chain.when(condition, value)
         return chain.otherwise(otherwise)
 
-    def is_in(self, value: Expr, numbers: Sequence[float]) -> Expr:
-        return value.isin(list(numbers))
+    def is_in(self, value: Expr, values: Sequence[float] | Sequence[str]) -> Expr:
+        return value.isin(list(values))
+
+    def is_in_integers(self, name: str, integers: Sequence[int]) -> Expr:
+        return self.column(name).isin([*map(Decimal, integers)])
 
     def call(self, function: Function, *arguments: Expr) -> Expr:
         return getattr(self.functions, function)(*arguments)
 
-    def failure(self, name: str, message: str) -> Expr:
+    def failure(self, name: str, condition: Expr, message: str) -> Expr:
         error = self.functions.raise_error(self.constant(message))
-        return self.case([(self.is_missing(name), error)], self.functions.lit(False))
+        return self.case([(condition, error)], self.functions.lit(False))
+
+
+class _Times(TimeColumn):
+    def __init__(self, name: str, clock: Clock, column: Expr, functions: Any) -> None:
+        super().__init__(name, clock)
+        self.column, self.functions = column, functions
+
+    def is_missing(self) -> Expr:
+        return self.column.isNull()
+
+    def is_foreign(self) -> Expr:
+        return ~self.functions.typeof(self.column).rlike(SPARK_TYPES[self.clock][1])
+
+    def instant(self) -> Expr:
+        return self.column.cast(SPARK_TYPES[self.clock][0])
+
+    def literal(self, count: int) -> Expr:
+        # A Python datetime would be read in the driver's zone.
+        return self.functions.expr(spark_literal(self.name, count, self.clock))
+
+    def since_epoch(self) -> tuple[Expr, Expr]:
+        if self.clock == "utc":
+            # Spark subtracts zoned times by the clock of the session's zone.
+            exact = self.functions.unix_micros(self.instant()) * Decimal("0.000001")
+        else:
+            length = self.instant() - self.literal(0) if self.clock == "local" else self.instant()
+            exact = length.cast("decimal(20, 6)")
+        seconds = self.functions.floor(exact)
+        return seconds.cast("double"), ((exact - seconds) * 10**9).cast("double")

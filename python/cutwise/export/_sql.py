@@ -6,8 +6,9 @@ from typing import Any
 from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
 from cutwise._types import Encode
-from cutwise.export._dialects import DIALECTS, select
+from cutwise.export._dialects import DIALECTS
 from cutwise.export._outputs import Output, outputs, selection
+from cutwise.export._text import select
 
 _MAX_POSTGRES_NAME_BYTES = 63
 
