@@ -69,7 +69,7 @@ def assert_same(found, expected, *, exact=True):
             np.testing.assert_equal(found[name], values, name)
             continue
         got, wanted = np.array(found[name], dtype=float), np.array(values, dtype=float)
-        peak = 0 if exact else np.nanmax(np.abs(wanted))
+        peak = 0 if exact else np.nan_to_num(np.abs(wanted)).max()
         np.testing.assert_allclose(got, wanted, rtol=0, atol=1e-12 * peak, err_msg=name)
 
 
@@ -96,11 +96,12 @@ class ExportSuite:
             ("onehot", ["mdlp", "fixed"]),
             ("membership", FUZZY),
             ("mu", ["mufcm"]),
+            ("ramp", ["width", "fixed", "mufcm"]),
         ],
     )
     def test_every_method_and_encoding(self, engine, encode, names, missing):
         fitted = a_column_per_method(names, encode=encode, missing=missing)
-        check(engine, fitted, exact=encode not in ("membership", "mu"))
+        check(engine, fitted, exact=encode not in ("membership", "mu", "ramp"))
 
     @pytest.mark.parametrize("encode", ["label", None])
     @pytest.mark.parametrize(

@@ -88,9 +88,9 @@ class KindsSuite:
         fitted = TableDiscretizer(
             "frequency", n_bins=2, columns=list(given), per_column=per_column, missing=missing
         ).set_params(kinds="all", unseen=unseen)
-        for encode in ("label", "woe", "onehot"):
+        for encode in ("label", "woe", "onehot", "ramp"):
             fitted.set_params(encode=encode).fit(training, rows % 7 < rows % 5)
-            check(engine, fitted, pa.table(given))
+            check(engine, fitted, pa.table(given), exact=encode != "ramp")
 
     @pytest.mark.parametrize(
         "policy", [{"unseen": "error"}, {"unseen": "missing", "missing": "error"}]
@@ -101,10 +101,13 @@ class KindsSuite:
         with pytest.raises(Exception, match="a level that training lacked"):
             engine(fitted, pa.table({"town": ["a", "c"]}))
 
-    def test_means_of_a_continuous_target(self, engine):
+    @pytest.mark.parametrize(("method", "encode"), [("variance", "mean"), ("joint", "effect")])
+    def test_a_continuous_target(self, engine, method, encode):
         rows = np.arange(300)
         table = pa.table({"level": np.array(["a", "b", "c"])[rows % 3], "number": rows / 7})
-        fitted = TableDiscretizer(kinds="all", encode="mean").fit(table, rows % 3 + rows / 97)
+        fitted = TableDiscretizer(method, kinds="all", encode=encode).fit(
+            table, rows % 3 + rows / 97
+        )
         check(
             engine, fitted, pa.table({"level": ["a", "c", "d", None], "number": [0, 9, 99, None]})
         )
