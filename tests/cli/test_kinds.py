@@ -128,6 +128,8 @@ def test_booleans_that_python_fitted_as_numbers(shell):
     save(TableDiscretizer(columns=["x"]).fit(pd.DataFrame({"x": [True, False]})), "bins.json")
     write(x=["True", "false"])
     assert shell.run("apply bins.json data.csv").stdout == "x\n1\n0\n"
+    write(x=["True", "y"])
+    assert shell.refuse("apply bins.json data.csv").endswith("pass --na y.")
 
 
 @pytest.mark.parametrize(
@@ -174,11 +176,13 @@ def test_spellings_of_times(texts, flags, low, high, shell):
         (["?", "?", "2024-02-01"], "", "pass --na '?'"),
         (["2024-02-01", "2024-02-01T10:00Z"], "", "row 2: column 'x' mixes times with and without"),
         (["1", "2", "3+"], "", "pass --categorical 'x'"),
+        (["$5", "12%", "7"], "", "such as '$5'. Write it as a plain number"),
+        (["1 001.5", "2 000", "7"], "", "pass --thousands ' '."),
         (["a"], "--time-format dd/mm/yyyy", "--time-format must have a year"),
     ],
 )
 def test_doubtful_columns_do_not_become_levels(texts, flags, message, shell):
-    write(x=texts)
+    write(x=texts, y=["a"] * len(texts))
     assert message in shell.refuse(f"fit data.csv --header --kinds all {flags}")
 
 
@@ -197,6 +201,18 @@ def test_special_values_and_cuts_of_each_kind(shell, people):
     assert found.groups_["job"][:2] == [["e", "50%"], ["日本"]]
     assert found.partitions_["opened"].labels[0] == "[-inf, 2024-02-01)"
     assert found.partitions_["wait"].labels[1] == "[7d, 8d 12h)"
+
+
+def test_a_common_sentinel_spares_booleans(shell, people):
+    found = fitted(shell, "people.csv -c age,member --special 0").partitions_
+    assert (found["age"].special, found["member"].special) == ((0,), ())
+
+
+def test_levels_that_look_like_slips_are_pointed_out(shell):
+    write(x=["a", "A ", " "], y=["1"] * 3)
+    said = shell.run("fit data.csv -c x").stderr
+    assert "pass --na ' '" in said
+    assert "'x' has both 'A ' and 'a'" in said
 
 
 def test_identifiers(shell, monkeypatch):
@@ -228,6 +244,8 @@ def test_the_target_decides_the_method(shell, people):
         ("-t member --target-type continuous", "column 'member' has 0 numbers"),
         ("--encode mean", "Name their column with --target"),
         ("-c opened --cuts 01/02/2024", "--cuts takes times"),
+        ("-c job --cuts e", "--cuts needs a column's name for levels"),
+        ("-t spent --pos-label 1", "--pos-label needs a --target of classes"),
         ("-c job --missing error", "column 'job' has missing values"),
     ],
 )

@@ -115,13 +115,16 @@ class Chooser:
                     f"{self._files}: column {name!r} looks like times, but {quoted(text)} cannot "
                     f"be read as one. {times.remedy(text)}{leave}"
                 )
-        elif contents.is_spoilt_numbers and not (
-            self._files.is_parquet and (not is_named or "category" in self._kinds)
-        ):
+            return
+        if self._files.is_parquet:
+            is_spoilt = contents.is_spoilt_numbers and is_named and "category" not in self._kinds
+        else:
+            is_spoilt = contents.is_spoilt_numbers or (is_chosen and contents.is_formatted_numbers)
+        if is_spoilt:
             raise self._not_numbers(name, contents, leave)
 
     def _not_numbers(self, name: str, contents: Contents, leave: str) -> ValueError:
-        text = (contents.marked or contents.texts)[0]
+        text = (contents.formatted or contents.marked or contents.texts)[0]
         advice = self._files.hint or f" {remedy(text)}"
         return ValueError(
             f"{self._files}: column {name!r} has {counted(contents.n_numbers, 'number')} and "

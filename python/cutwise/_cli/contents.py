@@ -1,6 +1,7 @@
 """What a column of text holds, judged on every row, and so how it can be binned."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +10,9 @@ import pyarrow.compute as pc
 from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import counted, quoted
 from cutwise._cli.times import DATE_LIKE, read_times
-from cutwise._cli.values import WITH_MARKS, is_text, plain_type, read_numbers
+from cutwise._cli.values import FORMATTED, WITH_MARKS, is_text, matching, plain_type, read_numbers
 
 _PADDED_FROM, _PADDED_BELOW = pa.scalar("00"), pa.scalar("0:")
-_BOOLEANS = pa.array(["true", "false"])
 # After this many other values without a single date, no more are looked for.
 _MAX_BEFORE_TIMES = 10_000
 
@@ -25,6 +25,8 @@ class Contents:
     n_texts: int = 0
     # Texts that would be numbers with another decimal or thousands mark.
     n_marked: int = 0
+    # Texts such as $5 and 12%.
+    n_formatted: int = 0
     n_booleans: int = 0
     # Times, and dates in a spelling that cannot be read.
     n_dates: int = 0
@@ -34,19 +36,25 @@ class Contents:
     texts: list[str] = field(default_factory=list)
     marked: list[str] = field(default_factory=list)
     padded: list[str] = field(default_factory=list)
-    # The same of the values that cannot be read as times.
+    # The same of the formatted texts, and of the values that cannot be read as times.
+    formatted: list[str] = field(default_factory=list)
     not_times: list[str] = field(default_factory=list)
     _n_not_times: int = 0
 
     def add(self, column: pa.ChunkedArray, options: CsvOptions) -> None:
+        column, repeats = _condensed(column.cast(plain_type(column.type)))
+
+        def count(rows: Any) -> int:
+            return int(repeats.sum(where=rows))
+
         parsed, strays = read_numbers(column, options)
         numbers = parsed.to_numpy()
         is_number = ~np.isnan(numbers)
         numbers = numbers[is_number]
-        self.n_numbers += len(numbers)
+        self.n_numbers += count(is_number)
         self.has_fractions |= bool((numbers != np.trunc(numbers)).any())
         self.is_whole &= not self.has_fractions and bool((abs(numbers) < 2**53).all())
-        if not is_text(plain_type(column.type)):
+        if not is_text(column.type):
             return
         if self.is_whole and len(numbers):
             text = column.cast(pa.string())
@@ -54,22 +62,22 @@ class Contents:
             if pc.any(padded).as_py():
                 self.padded = _extremes(self.padded, text.filter(pc.and_(padded, is_number)))
         if strays is not None:
-            marked = strays.filter(pc.match_substring_regex(strays, WITH_MARKS))
-            self.n_texts += len(strays) - strays.null_count
-            self.n_marked += len(marked)
-            self.texts, self.marked = _extremes(self.texts, strays), _extremes(self.marked, marked)
-            self.n_booleans += _count(pc.is_in(pc.ascii_lower(strays), _BOOLEANS))
-        self._add_times(column, options, has_text=strays is not None)
-
-    def _add_times(self, column: pa.ChunkedArray, options: CsvOptions, *, has_text: bool) -> None:
+            is_marked, is_formatted = matching(strays, WITH_MARKS), matching(strays, FORMATTED)
+            self.n_texts += count(strays.is_valid().to_numpy())
+            self.n_marked += count(is_marked)
+            self.n_formatted += count(is_formatted)
+            self.n_booleans += count(matching(strays, "(?i)^(true|false)$"))
+            self.texts = _extremes(self.texts, strays)
+            self.marked = _extremes(self.marked, strays.filter(is_marked))
+            self.formatted = _extremes(self.formatted, strays.filter(is_formatted))
         is_hopeless = not self.n_dates and self._n_not_times > _MAX_BEFORE_TIMES
-        if (is_hopeless and len(set(self.not_times)) > 1) or not (has_text or options.time_format):
+        if (is_hopeless and len(set(self.not_times)) > 1) or not (strays or options.time_format):
             return
         keys, _, strays = read_times(column, options)
-        self.n_dates += int(np.count_nonzero(~np.isnan(keys)))
+        self.n_dates += count(~np.isnan(keys))
         if strays is not None:
-            self.n_dates += _count(pc.match_substring_regex(strays, DATE_LIKE))
-            self._n_not_times += len(strays) - strays.null_count
+            self.n_dates += count(matching(strays, DATE_LIKE))
+            self._n_not_times += count(strays.is_valid().to_numpy())
             self.not_times = _extremes(self.not_times, strays)
 
     @property
@@ -95,6 +103,11 @@ class Contents:
         one_marker = self.n_numbers > 0 and self.texts[0] == self.texts[1]
         return one_marker or self.n_numbers + self.n_marked >= self.n_texts - self.n_marked
 
+    @property
+    def is_formatted_numbers(self) -> bool:
+        n_amounts = self.n_formatted + self.n_marked
+        return self.n_formatted > 0 and self.n_numbers + n_amounts > self.n_texts - n_amounts
+
     def why_not_numbers(self) -> str | None:
         if self.n_texts:
             numbers = f", and {counted(self.n_numbers, 'number')}" if self.n_numbers else ""
@@ -104,8 +117,13 @@ class Contents:
         return None
 
 
-def _count(truths: pa.ChunkedArray) -> int:
-    return pc.sum(truths).as_py() or 0
+def _condensed(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Any]:
+    """Values and how many rows each stands for. Text that repeats itself is judged only once."""
+    top = column[:1000]
+    if column.type != pa.string() or 2 * len(top.unique()) > len(top):
+        return column, np.ones(len(column), np.int64)
+    values, counts = column.value_counts().flatten()
+    return pa.chunked_array([values]), counts.to_numpy()
 
 
 def _extremes(earlier: list[str], texts: pa.ChunkedArray) -> list[str]:

@@ -1,8 +1,10 @@
 """Fits on files in bounded memory."""
 
 import shlex
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from cutwise._cli.parameters import MethodOptions, build_table, find_label
 from cutwise._cli.terminal import counted, note, quoted
@@ -97,11 +99,18 @@ def _doubt_levels(name: str, bins: Groups, n_rows: int) -> None:
             f"Many levels: {name!r} has {len(levels):,}, such as {quoted(levels[0])}. If it holds "
             f"identifiers or free text, pass --exclude {name!r}."
         )
-    if marker := next((own for own in levels if own.strip().lower() in USUAL_MISSING), None):
+    markers = (own for own in levels if own and own.strip().lower() in ("", *USUAL_MISSING))
+    for marker in islice(markers, 3):
         note(
             f"{quoted(marker)} was taken as a level of {name!r}. If it marks a missing value, pass "
             f"--na {shlex.quote(marker)}."
         )
+    first: dict[str, str] = {}
+    for level in levels:
+        plain = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
+        if (twin := first.setdefault(plain, level)) != level:
+            note(f"Like levels: {name!r} has both {quoted(twin)} and {quoted(level)}.")
+            break
 
 
 def _refuse_missing(batch: Batch, training: Training) -> None:

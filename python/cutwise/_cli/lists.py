@@ -38,8 +38,8 @@ def lists_by_column(
             is_group = is_cuts and forms[name].kind == "category"
             own.setdefault(name, []).extend([values] if is_group and values else values)
             continue
-        takers = [form for form in common if not (is_cuts and form.kind == "category")]
         for text in texts:
+            takers = [form for form in common if _takes_common(form, text, is_cuts=is_cuts)]
             for form, value in _value(flag, text, takers).items():
                 common[form].append(value)
     if not own and {form.kind for form in common} == {"number"}:
@@ -51,6 +51,13 @@ def lists_by_column(
             f"--cuts has none for column {lacking[0]!r}. Give some, or choose with --columns."
         )
     return {name: own.get(name, common[form]) for name, form in forms.items()}
+
+
+def _takes_common(form: Form, text: str, *, is_cuts: bool) -> bool:
+    """Groups belong to one column, and a sentinel 0 is not meant for booleans."""
+    if form.holds == "booleans" and text.lower() not in ("true", "false"):
+        return False
+    return not (is_cuts and form.kind == "category")
 
 
 def _split(
@@ -70,7 +77,9 @@ def _value(flag: str, text: str, forms: Sequence[Form]) -> dict[Form, Any]:
     found = {form: value for form in forms if (value := _read(text, form)) is not None}
     if found := found or {form: text for form in forms if form.holds == "text"}:
         return found
-    holds = forms[0].holds if forms else "numbers"
+    if not forms:
+        raise ValueError(f"{flag} needs a column's name for levels, as in column={text}")
+    holds = forms[0].holds
     raise ValueError(
         f"{flag} takes {holds} with commas between, such as {_EXAMPLES[holds]} or "
         f"column={_EXAMPLES[holds]}, got {text!r}"

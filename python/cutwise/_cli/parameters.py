@@ -129,14 +129,14 @@ def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) 
 
 
 def find_label(typed: str, classes: tuple[Any, ...] | None) -> Any:
-    for label in classes or ():
+    if classes is None:
+        raise ValueError("--pos-label needs a --target of classes")
+    for label in classes:
         if typed in (str(label), str(label).removesuffix(".0")):
             return label
-    spelt = [label for label in classes or () if str(label).casefold() == typed.casefold()]
+    spelt = [label for label in classes if str(label).casefold() == typed.casefold()]
     if len(spelt) != 1:
-        raise ValueError(
-            f"--pos-label {typed!r} is not among the classes {list(classes or ())[:12]}"
-        )
+        raise ValueError(f"--pos-label {typed!r} is not among the classes {list(classes)[:12]}")
     return spelt[0]
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import quoted
-from cutwise._cli.values import NO_TEXT, cast_or_none, without_usual_markers
+from cutwise._cli.values import NO_TEXT, cast_or_none, matching, without_usual_markers
 from cutwise._data.times import keys_of
 from cutwise._types import Floats
 
@@ -47,11 +47,11 @@ def read_times(column: pa.ChunkedArray, options: CsvOptions) -> TextTimes:
             keys = keys_of(times.to_numpy())
             return TextTimes(keys, ~np.isnan(keys) & bool(zone), None)
     text = _only_times(text)
-    is_zoned = _matching(text, rf"^.{{13}}.*{_ZONE}$")
+    is_zoned = matching(text, rf"^.{{13}}.*{_ZONE}$")
     text = pc.replace_substring_regex(text, r" ?(UTC|Z)$", "Z")
     text = pc.replace_substring_regex(text, " ([+-])", r"\1")
     # A count of nanoseconds reaches only from 1677 to 2262.
-    is_fine = _matching(text, r"^(1[7-9]|2[01]).*\.\d{7}")
+    is_fine = matching(text, r"^(1[7-9]|2[01]).*\.\d{7}")
     text = pc.if_else(is_fine, text, pc.replace_substring_regex(text, r"(\.\d{6})\d+", r"\1"))
     keys = np.full(len(text), np.nan)
     for unit, zone in ("us", None), ("us", "UTC"), ("ns", None), ("ns", "UTC"):
@@ -68,13 +68,9 @@ def remedy(text: str) -> str:
     return f"If it marks a missing value, pass --na {shlex.quote(text[:60])}."
 
 
-def _matching(text: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
-    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False), dtype=bool)
-
-
 def _only_times(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Null for any other text, since Arrow would refuse the whole column for it."""
-    text = pc.if_else(_matching(text, _ISO), text, NO_TEXT)
+    text = pc.if_else(matching(text, _ISO), text, NO_TEXT)
     days, real = pc.utf8_slice_codeunits(text, 0, 10), []
     for day in days.unique().drop_null().to_pylist():
         with suppress(ValueError):

@@ -4,8 +4,10 @@ import re
 import shlex
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cutwise._cli.options import CsvOptions
 
@@ -16,6 +18,11 @@ NO_TEXT = pa.scalar(None, pa.string())
 TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 # A number under some choice of marks, which a date such as 01.02.2024 is not.
 WITH_MARKS = r"^[+-]?(\d*[.,]\d+([eE][+-]?\d+)?|\d{1,3}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?))$"
+# An amount as a spreadsheet shows it: with a currency, as a percentage, or in spaced thousands.
+_SIGN, _GAP = "[$€£¥%]", "[ '\u00a0\u202f\u2019]"
+_SPACED = rf"^[+-]?\d{{1,3}}({_GAP})\d{{3}}({_GAP}\d{{3}})*([.,]\d+)?$"
+_DIGITS = rf"{_GAP}?[+-]?\d([\d.,]|{_GAP})*"
+FORMATTED = rf"{_SPACED}|^[+-]?{_SIGN}{_DIGITS}$|^{_DIGITS}{_SIGN}$"
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan(\(\w*\))?)$"
 _USUAL_MISSING = pa.array(USUAL_MISSING)
@@ -76,6 +83,10 @@ def without_usual_markers(text: pa.ChunkedArray, options: CsvOptions) -> pa.Chun
     return pc.if_else(pc.is_in(pc.ascii_lower(text), _USUAL_MISSING), NO_TEXT, text)
 
 
+def matching(text: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False), dtype=bool)
+
+
 def cast_or_none(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
     with suppress(pa.ArrowInvalid):
         # Arrow goes on after a failure, and is slow at each, so the top is tried first.
@@ -99,6 +110,9 @@ def _without_marks(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArra
 
 def remedy(text: str) -> str:
     """The flag that would make sense of a text among numbers."""
+    if spaced := re.fullmatch(_SPACED, text):
+        comma = " --decimal ','" * ("," in text)
+        return f"To read it, pass --thousands {shlex.quote(spaced[1])}{comma}."
     if not re.fullmatch(WITH_MARKS, text):
         marker = f"it marks a missing value, pass --na {shlex.quote(text[:60])}."
         is_wordy = not any(map(str.isdigit, text))

@@ -22,7 +22,7 @@ _BARE = (
 # Text in quotation marks is the user's, and is matched only to be passed over.
 _TERM = re.compile(
     rf"""(?P<set>\bset )?\b(?P<key>[a-z_]+)="(?P<value>[a-z-]+)"|(?<!\w)(['"])(?:\\.|(?!\4).)*\4"""
-    rf"|(?<![^\s(])(?P<word>{_BARE}|y|[A-Z]\w+Discretizer)(?![\w/\\]|\.\w)"
+    rf"|(?<![^\s(])(?<!--na )(?P<word>{_BARE}|y|[A-Z]\w+Discretizer)(?![\w/\\]|\.\w)"
 )
 
 
