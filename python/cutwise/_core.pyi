@@ -1,9 +1,10 @@
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypedDict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._data.fits import Fits
 from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
 from cutwise._networks.layer import Layer
@@ -24,16 +25,6 @@ _Clusters = tuple[Floats, Floats]
 # The output weights, the intercept and the ridge penalty.
 _Solution = tuple[Floats, Floats, float]
 
-class Fit(TypedDict):
-    cuts: Floats
-    closed: Literal["left", "right"]
-    sets: str | None
-    counts: Floats
-    aside: Floats
-    value_range: tuple[float, float] | None
-    n_iter: int
-    converged: bool
-
 class JointFit(TypedDict):
     # For each column, the bin of each ordinary cell.
     bins: list[NDArray[np.intp]]
@@ -43,9 +34,9 @@ class JointFit(TypedDict):
     intercept: Floats
 
 def fit_columns(
-    inputs: Sequence[_Input], methods: Sequence[str], rows: _Rows, effort: Effort
-) -> list[Fit]: ...
-def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) -> Fit: ...
+    inputs: Iterable[_Input], methods: Sequence[str], rows: _Rows, effort: Effort
+) -> Fits: ...
+def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) -> Fits: ...
 def summarize(
     inputs: Sequence[_Input], rows: _Rows, max_cells: int, effort: Effort
 ) -> list[dict[str, Any]]: ...
@@ -53,9 +44,9 @@ def merge_summaries(
     summaries: Sequence[Summary], max_cells: int, effort: Effort
 ) -> dict[str, Any]: ...
 def fit_amount_columns(
-    inputs: Sequence[_Input], methods: Sequence[str], target: _Amounts, effort: Effort
-) -> list[Fit]: ...
-def fit_amount_summary(moments: Moments, float32: bool, method: str, effort: Effort) -> Fit: ...
+    inputs: Iterable[_Input], methods: Sequence[str], target: _Amounts, effort: Effort
+) -> Fits: ...
+def fit_amount_summary(moments: Moments, float32: bool, method: str, effort: Effort) -> Fits: ...
 def summarize_amounts(
     inputs: Sequence[_Input], target: _Amounts, max_cells: int, effort: Effort
 ) -> list[dict[str, Any]]: ...
@@ -68,7 +59,7 @@ def tally_amounts(
     codes: NDArray[np.uint32], n_codes: int, target: _Amounts, effort: Effort
 ) -> Floats: ...
 def encode(
-    columns: Sequence[Column], coders: Sequence[_Coder], out: Codes, effort: Effort
+    columns: Sequence[Column], coders: Iterable[_Coder], out: Codes, effort: Effort
 ) -> None: ...
 def memberships(
     columns: Sequence[Column], sets: str, normalized: bool, out: Floats, effort: Effort

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cutwise import _core
+from cutwise._data.fits import joined
 from cutwise._data.moments import Moments, pooled
 from cutwise.reference import _kernels as twins
 from strategies import ANY_WEIGHTS, ORDINARY_VALUES, WHOLE_WEIGHTS
@@ -50,7 +51,7 @@ def kernels(request):
 
 def fit(kernels, spec, x, y, weights=None, special=(), effort=FAST):
     inputs, target = [("x", np.asarray(x, float), special)], (np.asarray(y, float), weights)
-    return kernels.fit_amount_columns(inputs, [json.dumps(spec)], target, effort)[0]
+    return kernels.fit_amount_columns(inputs, [json.dumps(spec)], target, effort)
 
 
 def cuts(*arguments, **options):
@@ -113,7 +114,7 @@ def test_the_twins_ramps_are_as_wide(overlap, crisp, sample):
     spec = {"method": "fuzzy-cut", "crisp": crisp, "overlap": overlap}
     ours, twin = (fit(own, spec, *sample) for own in (_core, twins))
     assert_same_fit(ours, twin)
-    assert_allclose(*(json.loads(own["sets"])["half_widths"] for own in (ours, twin)), rtol=1e-9)
+    assert_allclose(*(json.loads(own["sets"][0])["half_widths"] for own in (ours, twin)), rtol=1e-9)
 
 
 @given(samples(), st.sampled_from([2, 5, 1000]), st.integers(0, 120))
@@ -126,7 +127,7 @@ def test_summaries_of_parts_merge_to_that_of_the_whole(kernels, sample, max_cell
     merged = Moments.from_kernel(kernels.merge_amount_summaries(parts, max_cells, FAST))
     for found, expected in zip(merged, summarize(twins, *sample, max_cells), strict=True):
         assert_allclose(found, expected, rtol=1e-12, atol=1e-10 * (np.ndim(found) == 2))
-    (plain,) = _core.summarize([("x", x, [])], (None, 1, weights), max_cells, FAST)
+    plain = _core.summarize([("x", x, [])], (None, 1, weights), max_cells, FAST)
     assert_array_equal([merged.lows, merged.highs], [plain["lows"], plain["highs"]])
 
 
@@ -177,8 +178,7 @@ def test_threads_and_layout_change_nothing():
     table = np.column_stack([x, -x, x.round(1)])
     inputs, methods = [("x", own, []) for own in table.T], [json.dumps(VARIANCE)] * 3
     together = _core.fit_amount_columns(inputs, methods, (y, weights), (3, False))
-    for found, own in zip(together, table.T, strict=True):
-        assert_same_fit(found, fit(_core, VARIANCE, own.copy(), y, weights))
+    assert_same_fit(together, joined([fit(_core, VARIANCE, x.copy(), y, weights) for x in table.T]))
 
 
 def every_partition(x, y, limits):

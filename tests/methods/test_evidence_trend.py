@@ -22,7 +22,7 @@ def cuts(kernels, counts, trend, missing=(0, 0)):
     x = np.append(np.arange(len(counts)), np.nan).repeat(2)
     rows = (np.resize(np.uint16([0, 1]), len(x)), 2, np.append(counts, missing).astype(float))
     method = json.dumps({"method": "monotonic", "trend": trend, "event": 1, "limits": {}})
-    return list(kernels.fit_columns([("x", x, [])], [method], rows, (1, False))[0]["cuts"])
+    return list(kernels.fit_columns([("x", x, [])], [method], rows, (1, False))["cuts"])
 
 
 def woe_and_iv(table, totals):

@@ -70,10 +70,9 @@ class Binning:
 
     def __post_init__(self) -> None:
         partitions = dict(self.partitions)
-        for name, bins in partitions.items():
-            encoding = self.setups[name].encoding
-            if encoding.missing == "merge" or bins.merges_missing or bins._kind == "category":
-                partitions[name] = bins._under(encoding.missing, self.setups[name].unseen)
+        for (name, bins), setup in zip(partitions.items(), self.setups.values(), strict=True):
+            if setup.encoding.missing == "merge" or bins.merges_missing or bins._kind == "category":
+                partitions[name] = bins._under(setup.encoding.missing, setup.unseen)
         object.__setattr__(self, "partitions", MappingProxyType(partitions))
         object.__setattr__(self, "setups", MappingProxyType(dict(self.setups)))
 
@@ -207,9 +206,9 @@ class Binning:
                 )
         batches = []
         for (encoding, dtype), names in alike.items():
-            partitions = [self.partitions[name] for name in names]
+            partitions = list(map(self.partitions.__getitem__, names))
             prepared = list(map(encoding.prepare, names, partitions))
-            is_numbers = {self.kinds[name] for name in names} == {"number"}
+            is_numbers = set(map(self.kinds.__getitem__, names)) == {"number"}
             batches.append(_Batch(names, encoding, dtype, partitions, prepared, is_numbers))
         return batches
 

@@ -90,7 +90,7 @@ def _finer_cells(name: str, bins: Bins, values: Any, target: Target) -> _Cells:
         finer[np.bincount(finer, target.weights)[finer] < _RARE] = 0
     else:
         inputs: Any = [(name, np.where(is_ordinary, column, np.nan), [])]
-        (fit,) = target.ignored().fit_columns(inputs, [json.dumps(CELLS)], effort(1, 0))
+        fit = target.ignored().fit_columns(inputs, [json.dumps(CELLS)], effort(1, 0))
         finer = np.searchsorted(fit["cuts"], column, "right")
     stride = finer.max() + 1
     pairs = (codes * stride + finer)[is_ordinary]

@@ -100,7 +100,11 @@ class Input:
 
     def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
         if self.library is None and is_readable(by_column := self.native.T):
-            return [by_column[at] for at in positions]
+            return (
+                list(by_column)
+                if positions == range(len(by_column))
+                else [by_column[at] for at in positions]
+            )
         return [self.read(at, name, "number") for at, name in zip(positions, names, strict=True)]
 
     def read(self, position: int, name: str, kind: Kind) -> Values:

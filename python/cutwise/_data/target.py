@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._data.columns import as_array, read_array, read_series
+from cutwise._data.fits import Fits
 from cutwise._data.labels import Labels, NotClassesError, as_vector, read_labels
 from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
@@ -84,7 +85,7 @@ class Target(NamedTuple):
         positions = np.array([*map(outcome.classes.index, self.classes or ())], np.uint16)
         return self._replace(outcome=outcome, values=positions[self.codes])
 
-    def fit_columns(self, inputs: Any, methods: list[str], work: Any) -> list[Any]:
+    def fit_columns(self, inputs: Any, methods: list[str], work: Any) -> Fits:
         fit = kernels.fit_amount_columns if self.outcome.continuous else kernels.fit_columns
         return fit(inputs, methods, self._for_kernel(), work)
 

@@ -2,12 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import compress
+from operator import not_
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from cutwise._data.fits import Fits
 from cutwise._data.labels import event_position
 from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
@@ -21,9 +24,6 @@ from cutwise._partition.sets import sets_from_dict
 from cutwise._types import Floats, Spec
 
 MAX_COUNTS = 50_000_000
-
-# What a kernel found for one column: see `cutwise._core.Fit`.
-Fit = Mapping[str, Any]
 
 
 class Job(NamedTuple):
@@ -81,55 +81,58 @@ def _codes_asked(recipe: Recipe) -> int:
     return spec.get("n_bins", len(spec.get("cuts", ())) + 1) + 1 + len(recipe.special)
 
 
-def fit_summary(summary: Summary | Moments, spec: Spec, float32: bool = False) -> Fit:
+def fit_summary(summary: Summary | Moments, spec: Spec, float32: bool = False) -> Fits:
     method, work = json.dumps(spec), effort(1, 0)
     if isinstance(summary, Moments):
         return kernels.fit_amount_summary(summary, float32, method, work)
     return kernels.fit_summary(summary, float32, method, work)
 
 
-def iterations(jobs: Sequence[Job], fits: Mapping[str, Fit]) -> int:
-    """The most that any column took. Warns of columns that did not settle."""
+def warn_of_unsettled(jobs: Sequence[Job], converged: Sequence[bool]) -> None:
+    """``converged`` has an entry for each column of the jobs."""
     unsettled: dict[str, list[str]] = defaultdict(list)
-    for job in jobs:
-        unsettled[job.recipe.title] += [n for n in job.names if not fits[n]["converged"]]
+    columns = ((job.recipe.title, name) for job in jobs for name in job.names)
+    for title, name in () if all(converged) else compress(columns, map(not_, converged)):
+        unsettled[title].append(repr(name))
     for title, names in unsettled.items():
-        if names:
-            listed = ", ".join(map(repr, names))
-            warn(
-                f"{title} reached max_iter on {listed}. Raise max_iter or tol.", ConvergenceWarning
-            )
-    return max((fit["n_iter"] for fit in fits.values()), default=0)
+        message = f"{title} reached max_iter on {', '.join(names)}. Raise max_iter or tol."
+        warn(message, ConvergenceWarning)
 
 
-def partitions_of(job: Job, fits: Mapping[str, Fit], float32: set[str]) -> dict[str, Partition]:
-    """Fits with as many cuts share their arithmetic, which a wide table would else be made of."""
-    by_size, partitions = defaultdict(list), {}
-    for name in job.names:
-        by_size[len(fits[name]["cuts"])].append(name)
-    shared = job.shared_fields | {"special": job.recipe.special}
-    for names in by_size.values():
-        own = [fits[name] for name in names]
-        cuts, stats = _stacked(own, "cuts"), _stats(own, job.outcome)
-        fields = stats_fields(stats.reshape(-1, job.outcome.width), job.outcome.continuous)
-        counts, moments = (_by_fit(fields[key], len(own)) for key in ("counts", "moments"))
+def partitions_of(jobs: Sequence[Job], fits: Fits, float32: Sequence[bool]) -> list[Partition]:
+    """One for each column of the jobs, which must have the same outcome.
+
+    Fits of one size share their arithmetic, which a wide table would else be made of.
+    """
+    outcome = jobs[0].outcome
+    shared: list[dict[str, Any]] = []
+    for job in jobs:
+        shared += [job.shared_fields | {"special": job.recipe.special}] * len(job.names)
+    sizes = fits["sizes"].reshape(-1, 3).astype(np.intp)
+    starts, shapes = sizes.cumsum(axis=0) - sizes, sizes[:, 0] << 32 | sizes[:, 2]
+    found: list[Any] = [None] * len(sizes)
+    for shape in set(shapes.tolist()):
+        alike = np.flatnonzero(shapes == shape)
+        cuts, bins, aside = (
+            flat[starts[alike, part, None] + np.arange(sizes[alike[0], part])]
+            for part, flat in enumerate((fits["cuts"], fits["counts"], fits["aside"]))
+        )
+        stats = _by_code(bins, aside, outcome)
+        fields = stats_fields(stats.reshape(-1, outcome.width), outcome.continuous)
+        counts, moments = (_by_fit(fields[key], len(alike)) for key in ("counts", "moments"))
         cuts.flags.writeable = False
         has_missing = counts[:, cuts.shape[1] + 1].any(axis=1).tolist()
-        for at, (name, fit) in enumerate(zip(names, own, strict=True)):
-            partitions[name] = Partition._trusted(
-                {
-                    **shared,
-                    "cuts": cuts[at],
-                    "closed": fit["closed"],
-                    "sets": fit["sets"] and sets_from_dict(json.loads(fit["sets"])),
-                    "float32": name in float32,
-                    "value_range": fit["value_range"],
-                    "counts": counts[at],
-                    "moments": moments[at],
-                    "has_missing": has_missing[at],
-                }
-            )
-    return partitions
+        for at, *arrays in zip(alike.tolist(), cuts, counts, moments, has_missing, strict=True):
+            # The kernels' answers need no check, which would cost more than finding them.
+            found[at] = partition = object.__new__(Partition)
+            state = vars(partition)
+            state.update(shared[at])
+            state["cuts"], state["counts"], state["moments"], state["has_missing"] = arrays
+            state["value_range"], state["float32"] = fits["value_range"][at], float32[at]
+            state["closed"] = "right" if fits["right_closed"][at] else "left"
+            if (sets := fits["sets"][at]) is not None:
+                state["sets"] = sets_from_dict(json.loads(sets))
+    return found
 
 
 def _by_fit(rows: Floats | None, n_fits: int) -> Any:
@@ -139,18 +142,12 @@ def _by_fit(rows: Floats | None, n_fits: int) -> Any:
     return rows.reshape(n_fits, -1, rows.shape[1])
 
 
-def _stacked(fits: Sequence[Fit], key: str) -> Floats:
-    return np.array([fit[key] for fit in fits])
-
-
-def _stats(fits: Sequence[Fit], outcome: Outcome) -> Floats:
-    """By fit, a row for each code. The kernels set -inf and inf aside, before the missing rows."""
-    bins, aside = (
-        _stacked(fits, k).reshape(len(fits), -1, outcome.width) for k in ("counts", "aside")
-    )
+def _by_code(bins: Floats, aside: Floats, outcome: Outcome) -> Floats:
+    """For each fit, a row of stats for each code. -inf and inf go to the outer bins."""
+    bins, aside = (own.reshape(len(own), -1, outcome.width) for own in (bins, aside))
     stats = np.concatenate([bins, aside[:, 2:]], axis=1)
     for code, infinite in ((0, aside[:, 0]), (bins.shape[1] - 1, aside[:, 1])):
         if infinite.any():
-            both, owners = np.concatenate([stats[:, code], infinite]), [*range(len(fits))] * 2
-            stats[:, code] = pool(both, owners, len(fits), outcome.continuous)
+            both, owners = np.concatenate([stats[:, code], infinite]), [*range(len(bins))] * 2
+            stats[:, code] = pool(both, owners, len(bins), outcome.continuous)
     return stats

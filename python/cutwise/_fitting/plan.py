@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import chain, repeat
 from typing import Any, Literal, NamedTuple
 
 from cutwise._binning.binning import Setup
@@ -74,7 +75,7 @@ class Plan(NamedTuple):
     @property
     def kinds(self) -> dict[str, Kind]:
         """How each binned column is read, group by group."""
-        return {name: recipe.kind for names, recipe in self.groups for name in names}
+        return dict(chain(*(zip(names, repeat(own.kind)) for names, own in self.groups)))
 
     @property
     def setups(self) -> dict[str, Setup]:
@@ -161,4 +162,6 @@ class Fitted(NamedTuple):
     intercept: Floats | None = None
 
     def joined(self, other: "Fitted") -> "Fitted":
+        if not other.partitions:
+            return self
         return Fitted(self.partitions | other.partitions, max(self.n_iter, other.n_iter))

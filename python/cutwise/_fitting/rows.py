@@ -2,21 +2,21 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 from cutwise._binning.joint import cells_of, choose_bins
 from cutwise._data.kinds import refuse_missing
 from cutwise._data.table import Input, Table
-from cutwise._data.target import Target, read_target
-from cutwise._fitting.jobs import Fit, Job, iterations, partitions_of, settle
+from cutwise._data.target import Outcome, Target, read_target
+from cutwise._fitting.jobs import Job, partitions_of, settle, warn_of_unsettled
 from cutwise._fitting.plan import Fitted, Group, Plan
 from cutwise._fitting.source import fit_jobs
 from cutwise._fitting.tally import UNLIMITED_CELLS, ColumnTask, Survey
 from cutwise._kernels import effort
 from cutwise._partition.bins import Bins
 from cutwise._partition.numbers import in_type_of
-from cutwise._types import Column, Effort
 
 
 def fit_rows(plan: Plan, given: Input, y: Any, sample_weight: Any) -> Fitted:
@@ -28,7 +28,7 @@ def fit_rows(plan: Plan, given: Input, y: Any, sample_weight: Any) -> Fitted:
     plan = plan.given(target.outcome)
     rest, fitted = _after_own_fits(plan, given, y, sample_weight)
     if rest.groups:
-        fitted = fitted.joined(_fit_table(rest, table, target))
+        fitted = _fit_table(rest, table, target).joined(fitted)
     if not plan.is_joint:
         return fitted
     cells = {name: fitted.partitions[name] for name in table.names}
@@ -39,36 +39,41 @@ def fit_rows(plan: Plan, given: Input, y: Any, sample_weight: Any) -> Fitted:
 
 def _fit_table(plan: Plan, table: Table, target: Target) -> Fitted:
     plan.check_outcome(target.outcome, target.total_weight, target.n_weighted)
-    jobs, columns = settle(plan, target.outcome), dict(zip(*table, strict=True))
-    work = effort(plan.n_jobs, table.size)
-    numbers = [job for job in jobs if job.recipe.kind == "number"]
-    fitted = _fit_numbers(numbers, columns, target, work)
-    if others := [job for job in jobs if job.recipe.kind != "number"]:
-        fitted = fitted.joined(_fit_others(others, table, target, plan.n_jobs))
-    return fitted
-
-
-def _fit_numbers(
-    jobs: Sequence[Job], columns: Mapping[str, Column], target: Target, work: Effort
-) -> Fitted:
-    """The kernels read the rows themselves, since most methods need not sort them all."""
-    fits: dict[str, Fit] = {}
-    for own in [target] if target.values is None else [target, target.ignored()]:
-        inputs, methods = [], []
-        for names, recipe, _, _ in (job for job in jobs if job.outcome == own.outcome):
-            inputs += [(n, columns[n], in_type_of(columns[n], recipe.special)) for n in names]
-            methods += [json.dumps(recipe.spec)] * len(names)
-        if inputs:
-            found = own.fit_columns(inputs, methods, work)
-            fits.update(zip([name for name, _, _ in inputs], found, strict=True))
-    partitions: dict[str, Bins] = {}
-    float32 = {name for name in fits if columns[name].itemsize == 4}
+    jobs = settle(plan, target.outcome)
+    # A method that needs no target may have ignored it.
+    numbers: dict[Outcome, list[Job]] = defaultdict(list)
     for job in jobs:
-        partitions |= partitions_of(job, fits, float32)
+        if job.recipe.kind == "number":
+            numbers[job.outcome].append(job)
+    fits = [_fit_numbers(own, table, target, plan.n_jobs) for own in numbers.values()]
+    if others := [job for job in jobs if job.recipe.kind != "number"]:
+        fits.append(_fit_others(others, table, target, plan.n_jobs))
+    return reduce(Fitted.joined, fits)
+
+
+def _fit_numbers(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int | None) -> Fitted:
+    """The kernels read the rows themselves, since most methods need not sort them all."""
+    names, columns = [name for job in jobs for name in job.names], table.columns
+    if names != table.names:
+        columns = list(map(dict(zip(*table, strict=True)).__getitem__, names))
+    methods: list[str] = []
+    special: list[Sequence[float]] = []
+    for job in jobs:
+        methods += [json.dumps(job.recipe.spec)] * len(job.names)
+        special += [job.recipe.special] * len(job.names)
+    if any(special):
+        special = list(map(in_type_of, columns, special))
+    target = target if jobs[0].outcome == target.outcome else target.ignored()
+    inputs = zip(names, columns, special, strict=True)
+    fits = target.fit_columns(inputs, methods, effort(n_jobs, table.size))
+    warn_of_unsettled(jobs, fits["converged"])
+    found = partitions_of(jobs, fits, [column.itemsize == 4 for column in columns])
+    partitions: dict[str, Bins] = dict(zip(names, found, strict=True))
+    for job in jobs:
         for name in job.names if job.recipe.setup.encoding.missing == "error" else ():
             if partitions[name].has_missing:
-                refuse_missing(name, columns[name])
-    return Fitted(partitions, iterations(jobs, fits))
+                refuse_missing(name, columns[names.index(name)])
+    return Fitted(partitions, fits["n_iter"])
 
 
 def _fit_others(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int | None) -> Fitted:

@@ -7,7 +7,7 @@ from typing import Any, cast
 from cutwise._binning.joint import choose_bins
 from cutwise._fitting.cells import MAX_HELD_VALUES, CellSurvey, whole
 from cutwise._fitting.grouping import fit_groups
-from cutwise._fitting.jobs import Fit, Job, fit_summary, iterations, partitions_of, settle
+from cutwise._fitting.jobs import Job, fit_summary, partitions_of, settle, warn_of_unsettled
 from cutwise._fitting.passes import Read, with_exact_counts, with_fine_cells
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.tally import Survey, Tally
@@ -51,7 +51,7 @@ def fit_tally(plan: Plan, tally: Tally, *, more_may_follow: bool = False) -> Fit
 def fit_jobs(jobs: Sequence[Job], tally: Tally) -> Fitted:
     """Runs each method on summaries in place of rows."""
     found: dict[str, Bins] = {}
-    fits: dict[str, Fit] = {}
+    fits = []
     for job, name in ((own, name) for own in jobs for name in own.names):
         column, recipe = tally.columns[name].recoded(tally.outcome, job.outcome), job.recipe
         (summary,) = column.summaries
@@ -63,13 +63,16 @@ def fit_jobs(jobs: Sequence[Job], tally: Tally) -> Fitted:
             )
         if column.levels is not None:
             found[name] = fit_groups(job, name, summary, column.levels, column.order)
-        elif recipe.kind == "time":
-            found[name], fits[name] = fit_times(job, name, summary, column.clock or "local")
+            continue
+        own = job._replace(names=[name])
+        if recipe.kind == "time":
+            found[name], fit = fit_times(own, name, summary, column.clock or "local")
         else:
-            fits[name] = fit_summary(summary, recipe.spec, column.float32)
-            found |= partitions_of(
-                job._replace(names=[name]), fits, {name} if column.float32 else set()
-            )
+            fit = fit_summary(summary, recipe.spec, column.float32)
+            (found[name],) = partitions_of([own], fit, [column.float32])
+        fits.append(fit)
         if summary.coarseness:
             found[name] = replace(found[name], coarseness=summary.coarseness)
-    return Fitted(found, iterations([job for job in jobs if job.recipe.kind != "category"], fits))
+    with_cuts = [job for job in jobs if job.recipe.kind != "category"]
+    warn_of_unsettled(with_cuts, [fit["converged"][0] for fit in fits])
+    return Fitted(found, max((fit["n_iter"] for fit in fits), default=0))

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from cutwise._data import times
+from cutwise._data.fits import Fits
 from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
 from cutwise._data.times import NANOSECONDS, Clock
-from cutwise._fitting.jobs import Fit, Job, fit_summary, partitions_of
+from cutwise._fitting.jobs import Job, fit_summary, partitions_of
 from cutwise._partition.edits import ramps
 from cutwise._partition.sets import RampSets
 from cutwise._partition.times import TimePartition, given_times
@@ -21,7 +22,7 @@ _FIXED_UNITS = (_DAY, 3600 * 10**9, 60 * 10**9, 10**9, 10**6, 10**3, 1)
 
 def fit_times(
     job: Job, name: str, summary: Summary | Moments, clock: Clock
-) -> tuple[TimePartition, Fit]:
+) -> tuple[TimePartition, Fits]:
     """``summary`` is of the times' keys."""
     origin = summary.lows[0] if len(summary.lows) else 0.0
     measured, recipe = _in_seconds(summary, origin), job.recipe
@@ -35,10 +36,11 @@ def fit_times(
         fit = fit_summary(measured, spec)
     else:
         fit = fit_summary(measured, recipe.spec)
-        counts = _round_cuts(np.array(fit["cuts"]), summary, measured, clock)
+        counts = _round_cuts(fit["cuts"], summary, measured, clock)
     fixed = {"method": "fixed", "cuts": _keys(counts, clock).tolist(), "closed": closed}
-    counted = {name: {**fit_summary(summary, fixed), "sets": fit["sets"]}}
-    state = partitions_of(job._replace(names=[name]), counted, set())[name].__getstate__()
+    counted = fit_summary(summary, fixed)
+    counted["sets"] = fit["sets"]
+    state = partitions_of([job], counted, [False])[0].__getstate__()
 
     def each(keys: Any) -> tuple[Any, ...]:
         return tuple(times.as_times([count], clock)[0] for count in times.counts_of(keys))

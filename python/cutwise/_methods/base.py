@@ -3,7 +3,8 @@
 import html
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from operator import is_
+from itertools import chain, compress, count, pairwise
+from operator import is_, is_not
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
@@ -179,13 +180,14 @@ class Discretizer(TransformerMixin, BaseEstimator):
             )
         shared = self._is_supervised(), takes, target_type, self._harm()
         special = check.per_column("special", self._inherited("special"), list(kinds))
-        groups: list[Group] = []
-        last = None
-        for name, *own in zip(kinds, setups, specs, kinds.values(), special, strict=True):
-            if last is None or not all(map(is_, own, last)):
-                last, values = own, checked_special(own[3], own[2])
-                groups.append(Group([], Recipe(type(self).__name__, *own[:3], values, *shared)))  # type: ignore[arg-type, call-arg]
-            groups[-1].names.append(name)
+        columns, names = (setups, specs, list(kinds.values()), special), list(kinds)
+        # Neighbours that share all four objects form a group.
+        changes = (compress(count(1), map(is_not, own, own[1:])) for own in columns)
+        groups = []
+        for start, end in pairwise(sorted({0, len(names), *chain(*changes)})):
+            setup, spec, kind, values = (own[start] for own in columns)
+            own = setup, spec, kind, checked_special(values, kind), *shared
+            groups.append(Group(names[start:end], Recipe(type(self).__name__, *own)))  # type: ignore[arg-type]
         return groups
 
     def _plan(self, schema: Schema) -> Plan:
@@ -222,7 +224,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
             return held[0]
         own = self._schema, self.partitions_, self._setups(), self.n_jobs, self._passed()
         binning = Binning(type(self).__name__, *own, self._intercept)
-        self.partitions_.update(binning.partitions)
+        if binning.partitions != self.partitions_:
+            self.partitions_.update(binning.partitions)
         self._held = binning, settings
         return binning
 
@@ -231,7 +234,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         _sklearn.record_columns(self, schema.names, schema.named)
         self._schema, self._stream, self._held, self._is_edited = schema, stream, None, False
         found, self._intercept = fitted.partitions, fitted.intercept
-        self.partitions_ = {name: found[name] for name in schema.names if name in found}
+        in_order = tuple(found) == schema.names
+        self.partitions_ = found if in_order else {n: found[n] for n in schema.names if n in found}
         self._binning()
         return self
 

@@ -297,13 +297,6 @@ class Bins(ABC):
                 frozen.flags.writeable = False
                 object.__setattr__(self, name, frozen)
 
-    @classmethod
-    def _trusted(cls, state: dict[str, Any]) -> Self:
-        """For what the kernels made, with read-only arrays. Checking would cost more than that."""
-        bins = object.__new__(cls)
-        object.__setattr__(bins, "__dict__", state)
-        return bins
-
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 

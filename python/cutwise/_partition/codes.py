@@ -49,15 +49,17 @@ def compute_codes(
         ]
         return np.array(each, dtype=dtype).T
     codes = np.empty((len(columns[0]), len(columns)), dtype=dtype, order="F")
-    columns, coders = list(columns), []
-    for at, (partition, column) in enumerate(zip(partitions, columns, strict=True)):
-        thresholds = partition._thresholds
-        if partition.float32 and column.itemsize == 8:
-            columns[at], thresholds = _as_printed(partition, column)
-        missing = partition._missing_code if partition.merges_missing else len(thresholds) + 1
-        special = special_codes(partition, column.itemsize == 4) if partition.special else ()
-        coders.append((thresholds, missing, special))
-    kernels.encode(columns, coders, codes, effort)
+    columns, thresholds = list(columns), [own._thresholds for own in partitions]
+    missing = [len(own) + 1 for own in thresholds]
+    special: list[Any] = [()] * len(columns)
+    for at, partition in enumerate(partitions):
+        if partition.float32 and columns[at].itemsize == 8:
+            columns[at], thresholds[at] = _as_printed(partition, columns[at])
+        if partition.merges_missing:
+            missing[at] = partition._missing_code
+        if partition.special:
+            special[at] = special_codes(partition, columns[at].itemsize == 4)
+    kernels.encode(columns, zip(thresholds, missing, special, strict=True), codes, effort)
     return codes
 
 

@@ -84,7 +84,7 @@ class Partition(Bins):
     def _thresholds(self) -> Floats:
         """The least key of each bin after the first."""
         if self.closed == "left":
-            return self._keys(self.cuts)
+            return self.cuts if self._kind == "number" else self._keys(self.cuts)
         with np.errstate(over="ignore", under="ignore"):
             return np.nextafter(self._keys(self.cuts), np.inf)
 

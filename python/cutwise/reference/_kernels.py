@@ -1,12 +1,13 @@
 """The reference, behind the names and signatures of `cutwise._core`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._data.fits import Fits, joined
 from cutwise._data.moments import Moments, pooled
 from cutwise._data.summary import Summary
 from cutwise._types import Codes, Column, Effort, Floats, Spec
@@ -70,7 +71,7 @@ def _run(cells: Cells, aside: Floats, spec: Spec) -> Bins:
 
 # The definitions compute both branches of a choice, and discard the one that is 0/0.
 @np.errstate(all="ignore")
-def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) -> dict[str, Any]:
+def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) -> Fits:
     cells = Cells(summary.lows, summary.highs, dense_counts(summary), float32)
     bins = _run(cells, summary.aside, json.loads(method))
     counts = np.zeros((len(bins.cuts) + 1, cells.counts.shape[1]))
@@ -78,23 +79,33 @@ def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) ->
     return _fit_fields(cells, bins, counts, summary.aside)
 
 
-def _fit_fields(cells: Cells, bins: Bins, counts: Floats, aside: Floats) -> dict[str, Any]:
+def _fit_fields(cells: Cells, bins: Bins, counts: Floats, aside: Floats) -> Fits:
     ends = (float(cells.lows[0]), float(cells.highs[-1])) if len(cells.lows) else None
-    return bins._asdict() | {
-        "sets": None if bins.sets is None else json.dumps(bins.sets),
-        "counts": counts,
-        "aside": aside,
-        "value_range": ends,
-    }
+    cuts = np.array(bins.cuts, dtype=float)
+    return Fits(
+        cuts=cuts,
+        counts=counts.ravel(),
+        aside=aside.ravel(),
+        sizes=np.array([cuts.size, counts.size, aside.size]),
+        right_closed=[bins.closed == "right"],
+        sets=[None if bins.sets is None else json.dumps(bins.sets)],
+        value_range=[ends],
+        converged=[bins.converged],
+        n_iter=bins.n_iter,
+    )
 
 
 def fit_columns(
-    inputs: Sequence[Any], methods: Sequence[str], rows: tuple[Any, int, Any], effort: Effort
-) -> list[dict[str, Any]]:
-    return [
-        fit_summary(summarize_column(column, special, *rows), column.itemsize == 4, method, effort)
-        for (_, column, special), method in zip(inputs, methods, strict=True)
-    ]
+    inputs: Iterable[Any], methods: Sequence[str], rows: tuple[Any, int, Any], effort: Effort
+) -> Fits:
+    return joined(
+        [
+            fit_summary(
+                summarize_column(column, special, *rows), column.itemsize == 4, method, effort
+            )
+            for (_, column, special), method in zip(inputs, methods, strict=True)
+        ]
+    )
 
 
 def _run_on_amounts(cells: Cells, stats: Floats, spec: Spec) -> Bins:
@@ -110,7 +121,7 @@ def _run_on_amounts(cells: Cells, stats: Floats, spec: Spec) -> Bins:
 
 
 @np.errstate(all="ignore")
-def _fit_amounts(moments: Moments, unit: Unit, float32: bool, method: str) -> dict[str, Any]:
+def _fit_amounts(moments: Moments, unit: Unit, float32: bool, method: str) -> Fits:
     """The moments are in that unit, and the result is in the target's own."""
     cells = Cells(moments.lows, moments.highs, moments.stats[:, :1], float32)
     bins = _run_on_amounts(cells, moments.stats, json.loads(method))
@@ -119,26 +130,28 @@ def _fit_amounts(moments: Moments, unit: Unit, float32: bool, method: str) -> di
     return _fit_fields(cells, bins, unit.undo(of_bins).ravel(), unit.undo(moments.aside).ravel())
 
 
-def fit_amount_summary(
-    moments: Moments, float32: bool, method: str, effort: Effort
-) -> dict[str, Any]:
+def fit_amount_summary(moments: Moments, float32: bool, method: str, effort: Effort) -> Fits:
     unit = Unit.suiting(np.vstack([ensure_finite(moments).stats, moments.aside]))
     scaled = moments._replace(stats=unit.apply(moments.stats), aside=unit.apply(moments.aside))
     return _fit_amounts(scaled, unit, float32, method)
 
 
 def fit_amount_columns(
-    inputs: Sequence[Any], methods: Sequence[str], target: Amounts, effort: Effort
-) -> list[dict[str, Any]]:
+    inputs: Iterable[Any], methods: Sequence[str], target: Amounts, effort: Effort
+) -> Fits:
     unit = Unit.suiting(rows := of_rows(target))
     rows = unit.apply(rows)
-    return [
-        _fit_amounts(moments_of_column(column, special, rows), unit, column.itemsize == 4, method)
-        for (_, column, special), method in zip(inputs, methods, strict=True)
-    ]
+    return joined(
+        [
+            _fit_amounts(
+                moments_of_column(column, special, rows), unit, column.itemsize == 4, method
+            )
+            for (_, column, special), method in zip(inputs, methods, strict=True)
+        ]
+    )
 
 
-def encode(columns: Sequence[Column], coders: Sequence[Any], out: Codes, effort: Effort) -> None:
+def encode(columns: Sequence[Column], coders: Iterable[Any], out: Codes, effort: Effort) -> None:
     for position, (thresholds, missing, exact) in enumerate(coders):
         x = columns[position].astype(np.float64)
         out[:, position] = np.select(

@@ -9,8 +9,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use crate::call::{Effort, allocating, run};
-use crate::fit::{Array, PyInput, PyPartition, borrow, copy, export_partition, with_methods};
+use crate::call::{Effort, allocating, items, run};
+use crate::fit::{Array, PyFits, PyInput, borrow, copy, export_fits, with_methods};
 
 /// The target and the weights.
 #[derive(FromPyObject)]
@@ -79,11 +79,11 @@ fn export_summary(
 #[pyfunction]
 pub fn fit_amount_columns<'py>(
     py: Python<'py>,
-    inputs: Vec<PyInput<'py>>,
+    #[pyo3(from_py_with = items)] inputs: Vec<PyInput<'py>>,
     methods: Vec<PyBackedStr>,
     target: PyTarget<'py>,
     effort: Effort,
-) -> PyResult<Vec<PyPartition<'py>>> {
+) -> PyResult<PyFits<'py>> {
     let (inputs, (amounts, weights)) = (borrow(&inputs), target.slices()?);
     let partitions = run(py, effort, |context| {
         let target = Target::new(amounts, weights)?;
@@ -91,7 +91,7 @@ pub fn fit_amount_columns<'py>(
             fit_amounts::fit_columns(&inputs, methods, target, context)
         })
     })?;
-    allocating(|| memory::collect(partitions.into_iter().map(|fit| export_partition(py, fit))))
+    export_fits(py, &partitions)
 }
 
 #[pyfunction]
@@ -101,14 +101,14 @@ pub fn fit_amount_summary<'py>(
     float32: bool,
     method: &str,
     effort: Effort,
-) -> PyResult<PyPartition<'py>> {
+) -> PyResult<PyFits<'py>> {
     let summary = moments.to_core()?;
     let precision = if float32 { Precision::Single } else { Precision::Double };
     let partition = run(py, effort, |context| {
         let sample = AmountSample::of_summary(summary.checked()?, precision, context);
         fit_amounts::fit_sample(&Method::parse(method)?, sample)
     })?;
-    Ok(export_partition(py, partition))
+    export_fits(py, &[partition])
 }
 
 #[pyfunction]

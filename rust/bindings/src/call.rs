@@ -103,3 +103,9 @@ impl FloatColumn<'_> {
         }
     }
 }
+
+/// The items of any iterable. A generator's tuples die at once, where those of a list would keep
+/// the garbage collector busy.
+pub fn items<'py, T: FromPyObjectOwned<'py>>(iterable: &Bound<'py, PyAny>) -> PyResult<Vec<T>> {
+    iterable.try_iter()?.map(|item| item?.extract().map_err(Into::into)).collect()
+}

@@ -13,7 +13,7 @@ use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use crate::call::{Effort, FloatColumn, allocating, run};
+use crate::call::{Effort, FloatColumn, allocating, items, run};
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -47,43 +47,44 @@ impl PyRows<'_> {
     }
 }
 
+/// The fits of some columns. The arrays hold one column after another, because a Python object
+/// for each would cost a wide table more than its fits do.
 #[derive(IntoPyObject)]
-pub struct PyPartition<'py> {
+pub struct PyFits<'py> {
     cuts: Array<'py, f64>,
-    closed: &'static str,
-    sets: Option<String>,
     counts: Array<'py, f64>,
     aside: Array<'py, f64>,
-    value_range: Option<(f64, f64)>,
+    /// How much of those three each column has.
+    sizes: Array<'py, usize>,
+    right_closed: Vec<bool>,
+    sets: Vec<Option<String>>,
+    value_range: Vec<Option<(f64, f64)>>,
+    converged: Vec<bool>,
     n_iter: usize,
-    converged: bool,
 }
 
-/// Handing a vector over takes a second Python object, which the garbage collector tracks. For
-/// a short one that costs several times as much as a copy.
-fn export(py: Python<'_>, values: Vec<f64>) -> Array<'_, f64> {
-    const MAX_COPIED: usize = 128;
-    if values.len() <= MAX_COPIED {
-        PyArray1::from_slice(py, &values)
-    } else {
+pub fn export_fits<'py>(py: Python<'py>, fits: &[Partition]) -> PyResult<PyFits<'py>> {
+    fn parts(fit: &Partition) -> [&[f64]; 3] {
+        [&fit.bins.cuts, fit.bins.counts.as_deref().unwrap_or_default(), &fit.aside]
+    }
+    let joined = |part: usize| {
+        let mut values = memory::with_capacity(fits.iter().map(|fit| parts(fit)[part].len()).sum());
+        fits.iter().for_each(|fit| values.extend_from_slice(parts(fit)[part]));
         values.into_pyarray(py)
-    }
-}
-
-pub fn export_partition(
-    py: Python<'_>,
-    Partition { bins, aside, range }: Partition,
-) -> PyPartition<'_> {
-    PyPartition {
-        cuts: export(py, bins.cuts),
-        closed: if bins.closed == Closed::Left { "left" } else { "right" },
-        sets: bins.sets.and_then(|sets| serde_json::to_string(&sets).ok()),
-        counts: export(py, bins.counts.unwrap_or_default()),
-        aside: export(py, aside),
-        value_range: range,
-        n_iter: bins.iterations,
-        converged: bins.converged,
-    }
+    };
+    let bins = || fits.iter().map(|fit| &fit.bins);
+    allocating(|| PyFits {
+        cuts: joined(0),
+        counts: joined(1),
+        aside: joined(2),
+        sizes: memory::collect(fits.iter().flat_map(|fit| parts(fit).map(<[f64]>::len)))
+            .into_pyarray(py),
+        right_closed: bins().map(|bins| bins.closed == Closed::Right).collect(),
+        sets: bins().map(|bins| serde_json::to_string(bins.sets.as_ref()?).ok()).collect(),
+        value_range: fits.iter().map(|fit| fit.range).collect(),
+        converged: bins().map(|bins| bins.converged).collect(),
+        n_iter: bins().map(|bins| bins.iterations).max().unwrap_or(0),
+    })
 }
 
 #[derive(FromPyObject)]
@@ -156,17 +157,17 @@ pub fn with_methods<T>(
 #[pyfunction]
 pub fn fit_columns<'py>(
     py: Python<'py>,
-    inputs: Vec<PyInput<'py>>,
+    #[pyo3(from_py_with = items)] inputs: Vec<PyInput<'py>>,
     methods: Vec<PyBackedStr>,
     rows: PyRows<'py>,
     effort: Effort,
-) -> PyResult<Vec<PyPartition<'py>>> {
+) -> PyResult<PyFits<'py>> {
     let (inputs, (labels, weights), n_classes) = (borrow(&inputs), rows.slices()?, rows.1);
     let partitions = run(py, effort, |context| {
         let rows = Rows::new(labels, n_classes, weights)?;
         with_methods(&methods, |methods| table::fit(&inputs, methods, rows, context))
     })?;
-    allocating(|| memory::collect(partitions.into_iter().map(|fit| export_partition(py, fit))))
+    export_fits(py, &partitions)
 }
 
 #[pyfunction]
@@ -176,14 +177,14 @@ pub fn fit_summary<'py>(
     float32: bool,
     method: &str,
     effort: Effort,
-) -> PyResult<PyPartition<'py>> {
+) -> PyResult<PyFits<'py>> {
     let summary = allocating(|| summary.to_core())?;
     let precision = if float32 { Precision::Single } else { Precision::Double };
     let partition = run(py, effort, |context| {
         let sample = Sample::of_summary(summary.checked()?, precision, context);
         Partition::fit(&Method::parse(method)?, sample)
     })?;
-    Ok(export_partition(py, partition))
+    export_fits(py, &[partition])
 }
 
 #[pyfunction]

@@ -6,7 +6,7 @@ use cutwise_core::{Error, memory, table};
 use numpy::PyReadwriteArray2;
 use pyo3::prelude::*;
 
-use crate::call::{Effort, FloatColumn, Vector, allocating, run};
+use crate::call::{Effort, FloatColumn, Vector, allocating, items, run};
 
 /// The thresholds, the code of a missing value, and the special values with their codes.
 #[derive(FromPyObject)]
@@ -23,7 +23,7 @@ pub enum Codes<'py> {
 pub fn encode<'py>(
     py: Python<'py>,
     columns: Vec<FloatColumn<'py>>,
-    coders: Vec<PyCoder<'py>>,
+    #[pyo3(from_py_with = items)] coders: Vec<PyCoder<'py>>,
     out: Codes<'py>,
     effort: Effort,
 ) -> PyResult<()> {
