@@ -30,8 +30,8 @@ lint: build .venv/group-test .venv/group-lint
 docs: build .venv/group-docs
 	$(BIN)/mkdocs build --strict
 
-bench: build .venv/group-docs
-	$(BIN)/python benches/run.py $(ARGS)
+bench: build .venv/group-docs .venv/group-test
+	POLARS_MAX_THREADS=1 $(BIN)/python benches/run.py $(ARGS)
 
 paper: build .venv/group-docs
 	$(BIN)/python examples/paper/run.py $(if $(DATA),--data $(DATA)) $(ARGS)

@@ -1,10 +1,10 @@
-"""Prints how far one fit on a million rows raises the resident memory. Linux only."""
+"""Prints how far one fit raises the resident memory. Linux only."""
 
 import re
 import sys
 from pathlib import Path
 
-from workload import column
+from workload import additive, column
 
 import cutwise
 
@@ -16,9 +16,10 @@ def status_bytes(field: str) -> int:
 
 method = sys.argv[1]
 x, y = column(10**6, 2 if method == "monotonic" else 3)
+X, y = additive(200_000, 20) if method == "joint" else (x[:, None], y)
 discretizer = cutwise.methods()[method].discretizer(n_jobs=1)
 # Writing 5 resets the peak.
 Path("/proc/self/clear_refs").write_text("5")
 before = status_bytes("VmRSS")
-discretizer.fit(x[:, None], y)
+discretizer.fit(X, y)
 print(status_bytes("VmHWM") - before)

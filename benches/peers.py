@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 
 import numpy as np
-from workload import CUTS, N_BINS, Call, best_seconds, column, table
+from workload import CUTS, N_BINS, Call, additive, amounts, best_seconds, column, levels, table
 
 
 def sort(n_rows: int) -> Call:
@@ -107,6 +107,34 @@ def optbinning(n_rows: int) -> Call:
 
     x, y = column(n_rows, 2)
     return lambda: OptimalBinning().fit(x, y)
+
+
+def optbinning_levels(n_rows: int) -> Call:
+    from optbinning import OptimalBinning
+
+    x, y = levels(n_rows)
+    return lambda: OptimalBinning(dtype="categorical").fit(x, y)
+
+
+def optbinning_amounts(n_rows: int) -> Call:
+    from optbinning import ContinuousOptimalBinning
+
+    x, y = amounts(n_rows)
+    return lambda: ContinuousOptimalBinning().fit(x, y)
+
+
+def optbinning_table(n_rows: int) -> Call:
+    from optbinning import BinningProcess
+
+    X, y = additive(n_rows, 20)
+    return lambda: BinningProcess([f"x{at}" for at in range(20)]).fit(X, y)
+
+
+def k_bins_uniform(n_rows: int) -> Call:
+    from sklearn.preprocessing import KBinsDiscretizer
+
+    X, _ = table(n_rows, 20_000)
+    return lambda: KBinsDiscretizer(N_BINS, encode="ordinal", strategy="uniform").fit_transform(X)
 
 
 def _hpelm(n_neurons: int) -> Callable[[int], Call]:

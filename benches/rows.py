@@ -128,13 +128,13 @@ def layouts(method: str) -> tuple[Call, Call]:
     return lambda: make(method).fit_transform(X, y), lambda: make(method).fit_transform(F, y)
 
 
-def memory(method: str, most: float) -> Row:
+def memory(method: str, most: float, megabytes: int = 8, data: str = "the column") -> Row:
     def measure() -> Result:
         try:
             extra = float(run(sys.executable, HERE / "memory.py", method))
         except AbsentError as error:
             return Result("", f"not measured: {error}", None)
-        return Result(f"{extra / 1e6:.0f} MB", "the column: 8 MB", extra / 8e6)
+        return Result(f"{extra / 1e6:.0f} MB", f"{data}: {megabytes} MB", extra / (megabytes * 1e6))
 
     return Row("memory", method, measure, most=most)
 
@@ -257,7 +257,7 @@ def all_rows() -> Iterator[Row]:
         yield Row("scaling", f"{method}, 1e7 rows", measure, most=15)
 
     for method, info in cutwise.methods().items():
-        if method != "fixed":
+        if method not in ("fixed", "joint"):
             yield memory(method, 20 if info.search == "merging" or method == "kmeans" else 8)
     shapes = ["heavy tails", "few distinct values", "sorted input", "pure noise", "float32"]
     for shape in [*shapes, "string labels", "20 classes"]:

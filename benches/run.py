@@ -10,6 +10,7 @@ from pathlib import Path
 
 from environments import HERE
 from rows import Result, Row, all_rows
+from table_rows import table_rows
 
 from cutwise._core import simd_level
 
@@ -21,6 +22,11 @@ SECTIONS = {
     "scaling": ("Threads, layout and size", "ratio"),
     "memory": ("Extra memory while fitting", "columns"),
     "shapes": ("Other shapes of data", "times as fast"),
+}
+# These can be measured and rewritten on their own.
+TABLE_SECTIONS = {
+    "tables": ("Beside other tools", "times as fast"),
+    "tables, costs": ("Beside a simpler job", "ratio"),
 }
 
 
@@ -46,13 +52,15 @@ def machine() -> str:
     )
 
 
-def write_page(results: list[tuple[Row, Result]]) -> None:
+def write_page(
+    results: list[tuple[Row, Result]], sections: dict[str, tuple[str, str]], command: str
+) -> None:
     lines = [machine()]
-    for section, (title, unit) in SECTIONS.items():
+    for section, (title, unit) in sections.items():
         lines += ["", f"### {title}", "", f"| job | cutwise | against | {unit} | target |"]
         lines += ["|---|--:|---|--:|---|"]
         lines += [table_line(row, result) for row, result in results if row.section == section]
-    marker = "<!-- make bench -->"
+    marker = f"<!-- {command} -->"
     before, _, after = PAGE.read_text(encoding="utf-8").split(marker)
     PAGE.write_text("\n".join([before + marker, *lines, "", marker + after]), encoding="utf-8")
 
@@ -83,12 +91,14 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", help="only print the rows that match this")
     pattern = parser.parse_args().pattern
     results = []
-    for row in all_rows():
+    for row in [*all_rows(), *table_rows()]:
         if re.search(pattern or "", f"{row.section} {row.job}", re.IGNORECASE):
             results.append((row, row.measure()))
             print(table_line(*results[-1]), flush=True)
+    if pattern in (None, "tables"):
+        write_page(results, TABLE_SECTIONS, "make bench ARGS=tables")
     if pattern is None:
-        write_page(results)
+        write_page(results, SECTIONS, "make bench")
         draw_chart(results)
         print(f"Wrote {PAGE.name} and {CHART.name}", file=sys.stderr)
 

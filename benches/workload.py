@@ -31,3 +31,24 @@ def best_seconds(call: Call, budget: float = 1.5) -> float:
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def levels(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """100 levels of text, whose event rates run from 10% to 50%."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 100, n_rows)
+    names = np.array([f"level {number}" for number in rng.permutation(100)], dtype=object)
+    return names[codes], (rng.random(n_rows) < 0.1 + 0.004 * codes).astype(int)
+
+
+def amounts(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    x, noise = np.random.default_rng(0).normal(size=(2, n_rows))
+    return x, x + noise
+
+
+def additive(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Columns with a correlation of 0.3, and two classes whose log-odds bend in each."""
+    rng = np.random.default_rng(0)
+    X = 0.7**0.5 * rng.normal(size=(n_rows, n_columns)) + 0.3**0.5 * rng.normal(size=(n_rows, 1))
+    log_odds = np.tanh(X) @ rng.normal(size=n_columns) * 2 / n_columns**0.5
+    return X, (rng.logistic(size=n_rows) < log_odds).astype(int)

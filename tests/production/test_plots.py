@@ -236,3 +236,14 @@ def test_refusals_leave_no_figure_open(fitted):
         with pytest.raises(ValueError, match=message):
             draw()
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("y", [Y, np.digitize(X["amount"], [2500, 5000])])
+def test_the_bars_of_a_joint_fit_are_its_terms(y):
+    fitted = TableDiscretizer("joint").fit(X, y)
+    (ax,), amounts = plot.grid(fitted, columns=["amount"]), fitted.partitions_["amount"]
+    assert [bar.get_height() for bar in ax.patches] == amounts.terms[
+        : amounts.n_bins
+    ].T.ravel().tolist()
+    with pytest.raises(ValueError, match="column 'age' has no terms"):
+        plot.effect(TableDiscretizer().fit(X, y), "age")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cutwise._analysis import measures
 from cutwise._binning.binning import binning_of
 from cutwise._data.target import Target
+from cutwise._encodings.effects import Effects
 from cutwise._partition.bins import Bins
 from cutwise._partition.numbers import format_number
 from cutwise._partition.partition import Partition
@@ -89,6 +90,27 @@ def mean(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any
     ax.set_zorder(behind.get_zorder() + 1)
     ax.patch.set_visible(False)
     canvas.add_legend(ax, [points, bars], ["mean ± deviation", "share of weight"])
+    return ax
+
+
+def effect(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
+    """Each bin's term in the joint model, with a colour for each of more than two classes."""
+    name, partition = binning_of(fitted).column(column)
+    terms = Effects("bin").values(name, partition)
+    ax, codes, x = _bin_axes(ax, name, partition)
+    layers = list(zip(terms[codes].T, canvas.colors(terms.shape[1]), strict=True))
+    width = 0.8 / len(layers)
+    bars = [
+        ax.bar(x - 0.4 + (at + 0.5) * width, own, width, color=color)
+        for at, (own, color) in enumerate(layers)
+    ]
+    if len(bars) > 1:
+        canvas.add_legend(ax, bars, partition.classes or (), "class")
+    ax.axhline(0, color="black", linewidth=0.7)
+    is_binary = partition.event is not None
+    ax.set_ylabel(
+        f"log-odds of class {canvas.plain(partition._event_label, 24)}" if is_binary else "term"
+    )
     return ax
 
 

@@ -21,6 +21,7 @@ _FROM_THE_FIT: dict[str, Callable[..., Any]] = {
     "event_rate": bins.event_rate,
     "woe": bins.woe,
     "mean": bins.mean,
+    "effect": bins.effect,
     "shares": bins.shares,
     "memberships": values.memberships,
     "mu": partial(values.memberships, mu=True),
@@ -46,7 +47,7 @@ def grid(
     X, y, sample_weight
         The data, which only histograms need.
     kind
-        ``"histogram"``, ``"event_rate"``, ``"woe"``, ``"mean"``, ``"shares"``,
+        ``"histogram"``, ``"event_rate"``, ``"woe"``, ``"mean"``, ``"effect"``, ``"shares"``,
         ``"memberships"`` or ``"mu"``. By default histograms if ``X`` is given. Otherwise
         memberships for fuzzy sets, the mean for a continuous target, the event rate for two
         classes, and else each bin's share of the weight.
@@ -113,6 +114,8 @@ def _has_bars(partition: Bins, kind: str) -> bool:
 def _default_kind(partition: Bins) -> str:
     if partition.sets is not None:
         return "memberships"
+    if partition.terms is not None:
+        return "effect"
     if partition.continuous:
         return "mean"
     return "shares" if partition.event is None else "event_rate"
