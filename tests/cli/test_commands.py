@@ -8,7 +8,7 @@ import duckdb
 import pytest
 
 import cutwise
-from catalogue import ALL
+from catalogue import EVERY
 from cutwise.__main__ import main
 
 
@@ -53,7 +53,7 @@ def test_compare(shell, loans):
 
 def test_methods(shell):
     rows = shell.run("methods").stdout.splitlines()[2:]
-    assert [row.split()[0] for row in rows] == ALL
+    assert [row.split()[0] for row in rows] == EVERY
     assert rows[0].endswith("--n-bins --trim")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from catalogue import ALL, make
+from catalogue import EVERY, make
 from cutwise import TableDiscretizer, load
 from cutwise._cli.parameters import MethodOptions
 
@@ -18,7 +18,7 @@ def partitions(shell, flags):
     return load("bins.json").partitions_
 
 
-@pytest.mark.parametrize("method", ALL)
+@pytest.mark.parametrize("method", EVERY)
 def test_every_method_gives_the_fit_in_memory(method, shell, loans):
     cuts = "--cuts 0.5,2.5" if method == "fixed" else ""
     target = "visits" if method == "variance" else "class"
@@ -28,7 +28,7 @@ def test_every_method_gives_the_fit_in_memory(method, shell, loans):
 
 
 def test_every_parameter_has_a_flag():
-    parameters = {key for method in ALL for key in make(method).get_params(deep=False)}
+    parameters = {key for method in EVERY for key in make(method).get_params(deep=False)}
     assert parameters - {field.name for field in fields(MethodOptions)} == {"n_jobs", "cv"}
 
 

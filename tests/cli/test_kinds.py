@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -59,6 +60,7 @@ def labels(shell, flags=""):
         ("csv", "spent", "--encode mean --missing merge", {"encode": "mean", "missing": "merge"}),
         ("csv", "age", "--target-type continuous", {"target_type": "continuous"}),
         ("parquet", "spent", "--min-level-size 0.12", {"min_level_size": 0.12}),
+        ("csv", "bad", "-m joint --encode effect", {"method": "joint", "encode": "effect"}),
         ("parquet", "bad", "--categorical age", {"categorical": ["age"]}),
     ],
 )
@@ -260,6 +262,15 @@ def test_show_and_compare(shell, people):
     rows = [line.split() for line in shell.run(f"compare people.csv {flags}").stdout.splitlines()]
     assert sum("mufcm" in row for row in rows) == 2
     assert sum("mdlp" in row for row in rows) == 1
+
+
+def test_the_exported_query_agrees_with_apply(shell, people):
+    shell.run("fit people.csv -t spent --kinds all --categorical age --encode label -o bins.json")
+    shell.run("apply bins.json people.csv -o out.parquet")
+    with duckdb.connect() as database:
+        database.execute("CREATE TABLE people AS FROM 'people.csv'")
+        found = database.execute(shell.run("export bins.json --table people").stdout).df()
+    assert found.to_dict("list") == pq.read_table("out.parquet", columns=[*found]).to_pydict()
 
 
 def test_a_type_that_cannot_be_binned(shell):

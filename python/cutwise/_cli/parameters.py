@@ -14,7 +14,8 @@ from cutwise._methods.table import TableDiscretizer
 from cutwise._methods.table_plan import default_method
 
 ENCODE_HELP = (
-    "ordinal, label, onehot, woe or mean; for fuzzy sets membership, mu, ordinal or label."
+    "ordinal, label, onehot, woe, mean, ramp or, for joint, effect; for fuzzy sets membership, "
+    "mu, ramp, ordinal or label."
 )
 MISSING_HELP = "What a missing value gives: bin, propagate, merge or error."
 UNSEEN_HELP = "What a level that training lacked gives: bin, missing or error."
@@ -69,9 +70,10 @@ class MethodOptions:
     p: Annotated[int | None, own("gini: the stopping parameter.", "--p")] = None
     alpha: Annotated[float | None, own("chimerge, chisplit: the significance level.")] = None
     min_expected: Annotated[float | None, own("chimerge: the least expected count.")] = None
-    trend: Annotated[str | None, own("monotonic: auto, ascending, descending, peak or valley.")] = (
-        None
-    )
+    trend: Annotated[
+        str | None, own("monotonic, joint: auto, ascending, descending, peak or valley.")
+    ] = None
+    penalty: Annotated[float | None, own("joint: the cost of each further bin.")] = None
     shoulders: Annotated[
         bool | None,
         own("mufcm, fcm: treat a value beyond an outer centre as that centre.", "--shoulders"),
