@@ -71,7 +71,7 @@ class MethodOptions:
     alpha: Annotated[float | None, own("chimerge, chisplit: the significance level.")] = None
     min_expected: Annotated[float | None, own("chimerge: the least expected count.")] = None
     trend: Annotated[
-        str | None, own("monotonic, joint: auto, ascending, descending, peak or valley.")
+        str | None, own("monotonic, joint: a shape, such as auto, ascending, descending or peak.")
     ] = None
     penalty: Annotated[float | None, own("joint: the cost of each further bin.")] = None
     shoulders: Annotated[
