@@ -111,7 +111,7 @@ class MuFCM(ClusterMixin, BaseEstimator):
             fitted.determinants_ = np.exp(np.linalg.slogdet(covariances[order])[1] + 2 * ln_volume)
             fitted.objective_ = weights @ (np.exp(ln_mu - ln_volume) * squared_distances)
         fitted.labels_ = fitted._ln_mu(rows).argmax(axis=1)
-        self.__dict__ = vars(fitted)
+        self.__dict__ = dict(vars(fitted))
         return self
 
     def predict(self, X: Any) -> NDArray[np.intp]:

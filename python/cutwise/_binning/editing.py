@@ -74,7 +74,7 @@ def merge_bins(binning: Binning, column: ColumnKey, bins: Any, data: Data) -> Bi
 def set_cuts(binning: Binning, column: ColumnKey, cuts: Any, data: Data) -> Binning:
     name, partition = _intervals(binning, column)
     if partition._kind == "number":
-        given = check.numbers("cuts", cuts, MAX_BINS - 1)
+        given: list[Any] = check.numbers("cuts", cuts, MAX_BINS - 1)
     else:
         given = [cuts] if isinstance(cuts, str) or not np.iterable(cuts) else list(cuts)
     new = [partition._given_key("each cut", cut) for cut in given]

@@ -65,7 +65,8 @@ class Ramps(Wide):
         if partition.sets is not None:
             degrees = [own for _, own in Memberships(self.missing).bin_expressions(formulas)]
             return [([], own) for own in [*accumulate(degrees[:0:-1], add)][::-1] or [zero]]
-        x, choices = formulas.x, []
+        x = formulas.x
+        choices: list[Choice] = []
         for code, (low, high) in enumerate(_spans(partition)):
             if not high - low < 1e300:
                 raise ValueError(f"a bin of column {formulas.name!r} is too wide for an engine")

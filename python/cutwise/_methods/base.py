@@ -180,7 +180,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
             )
         shared = self._is_supervised(), takes, target_type, self._harm()
         special = check.per_column("special", self._inherited("special"), list(kinds))
-        columns, names = (setups, specs, list(kinds.values()), special), list(kinds)
+        columns: tuple[list[Any], ...] = setups, specs, list(kinds.values()), special
+        names = list(kinds)
         # Neighbours that share all four objects form a group.
         changes = (compress(count(1), map(is_not, own, own[1:])) for own in columns)
         groups = []

@@ -71,7 +71,7 @@ class JointDiscretizer(SupervisedDiscretizer):
         self.trend = trend
 
     @property
-    def partial_fit(self) -> Any:  # type: ignore[override]
+    def partial_fit(self) -> Any:
         """Absent, since the model needs two passes over the rows."""
         raise AttributeError(
             "JointDiscretizer has no partial_fit, as it reads the rows twice. Use "

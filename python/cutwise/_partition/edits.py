@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Context, Decimal
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -80,11 +80,11 @@ def with_groups(old: Groups, groups: Sequence[Sequence[Label]], kept: Sequence[i
     stats = stats_fields(None, old.continuous)
     # Counts are known only if every new group is a union of old ones.
     if sum(map(len, old.groups)) == len(position) and all(len(own) == 1 for own in homes):
-        joined = [home for (home,) in homes]
+        joined: Any = [home for (home,) in homes]
         stats = stats if None in joined else old._joined_stats(joined, len(groups))
     levels = [level for group in old.groups for level in group]
     stats |= {"terms": None, "ordered": old.ordered and levels == list(position)}
-    return replace(old, groups=groups, names=names if names and any(names) else None, **stats)
+    return replace(old, groups=(*map(tuple, groups),), names=names if names and any(names) else None, **stats)
 
 
 def with_names(bins: _B, names: Mapping[int, str | None]) -> _B:

@@ -63,7 +63,7 @@ def draw_histogram(ax: Any, name: str, partition: Bins, values: Values, rows: Ta
         return draw_counts(ax, name, partition, codes_of(partition, values, name), rows)
     # A missing value has no place on the axis, even if it joins a bin.
     codes = codes_of(partition._under("bin", "bin"), values, name)
-    keys = partition._checked(name, values)
+    keys: Any = partition._checked(name, values)
     ruler = ruler_for(partition, keys[codes < partition.n_bins])
     ax, x, cuts = canvas.axes_or_new(ax), ruler.place(keys), _placed_cuts(partition, ruler)
     weights = np.ones(len(x)) if rows.weights is None else rows.weights

@@ -15,7 +15,7 @@ use crate::sets::{Output, Sets};
 use crate::{Context, Result, memory, simd};
 
 /// Neighbouring columns of a row-major table share cache lines, so they are read together.
-/// Their copies may take about `GATHERED_VALUES`.
+/// Their copies may take about `GATHERED_VALUES`, or a fifth of the table if that is less.
 const COLUMNS_PER_GATHER: RangeInclusive<usize> = 4..=16;
 const GATHERED_VALUES: usize = 2_000_000;
 const ROWS_PER_GATHER: usize = 64;
@@ -119,6 +119,7 @@ pub(crate) fn map_columns<R: Send>(
     let strided = inputs.iter().any(|input| input.values.is_strided());
     let per_thread = inputs.len().div_ceil(context.threads);
     let room = GATHERED_VALUES / inputs.first().map_or(1, |input| input.values.len().max(1));
+    let room = room.min(inputs.len() / 5);
     let room = room.clamp(*COLUMNS_PER_GATHER.start(), *COLUMNS_PER_GATHER.end());
     let together = if strided { per_thread.clamp(1, room) } else { 1 };
     let tasks = inputs.chunks(together).zip((0..).step_by(together)).collect();
