@@ -29,15 +29,6 @@ def held_out(model, X, y):
 
 
 @parametrize_with_checks([CommitteeClassifier("width", n_neurons=6)])
-def test_no_fold_of_iris_stops_at_max_iter():
-    # These are the values in which the UCI file differs from scikit-learn's.
-    X, y = load_iris(return_X_y=True)
-    X[34, 3], X[37, 1:3] = 0.1, (3.1, 1.5)
-    assert (
-        cross_val_score(CommitteeClassifier(random_state=0), X, y, error_score="raise").mean() > 0.9
-    )
-
-
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -173,3 +164,12 @@ def test_an_excluded_column_may_hold_text(kind):
     fitted = cutwise.CommitteeClassifier(n_neurons=10, exclude=1, random_state=0).fit(X, y)
     assert fitted.predict(X).tolist() == expected.tolist()
     assert np.asarray(X)[0, 1] == "plant 0"
+
+
+def test_no_fold_of_iris_stops_at_max_iter():
+    # These are the values in which the UCI file differs from scikit-learn's.
+    X, y = load_iris(return_X_y=True)
+    X[34, 3], X[37, 1:3] = 0.1, (3.1, 1.5)
+    assert (
+        cross_val_score(CommitteeClassifier(random_state=0), X, y, error_score="raise").mean() > 0.9
+    )

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -12,6 +13,7 @@ from polars.testing import assert_frame_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
+import cutwise
 from catalogue import make
 from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise.export import to_polars, to_sql
@@ -257,3 +259,15 @@ def test_a_named_target_is_not_selected():
 def test_refusals(export, error, message):
     with pytest.raises(error, match=message):
         export()
+
+
+@pytest.mark.parametrize("words", [("f", "t"), ("No", "Yes")])
+def test_words_that_duckdb_reads_as_booleans_keep_their_groups(words, tmp_path):
+    table = pd.DataFrame({"flag": [*words, None] * 10, "id": range(30)})
+    table.to_csv(tmp_path / "flags.csv", index=False)
+    fitted = cutwise.TableDiscretizer(columns=["flag"]).fit(table)
+    with duckdb.connect() as database:
+        flags = database.read_csv(str(tmp_path / "flags.csv"))
+        assert str(flags.types[0]) == "BOOLEAN"
+        codes = flags.query("flags", cutwise.export.to_sql(fitted, "flags")).fetchall()
+    assert [code for code, _ in codes] == [0, 1, 2] * 10

@@ -15,7 +15,7 @@ from cutwise._kernels import effort, kernels
 from cutwise._partition import edits
 from cutwise._partition.bins import Bins
 from cutwise._partition.codes import codes_of
-from cutwise._partition.groups import Groups
+from cutwise._partition.groups import Groups, in_label_order
 from cutwise._partition.partition import Partition
 from cutwise._progress import Progress
 from cutwise._types import Codes, Floats, Spec
@@ -157,7 +157,9 @@ def _joined(cells: Bins, members: NDArray[np.intp]) -> Bins:
         groups: list[list[Any]] = [[] for _ in range(members.max() + 1)]
         for levels, code in zip(cells.groups, members.tolist(), strict=True):
             groups[code] += levels
-        listed = groups if cells.ordered else [*map(sorted, groups)]
+        sizes = zip(cells.groups, cells._known_counts("a group").sum(axis=1).tolist(), strict=False)
+        weights = {level: weight / len(levels) for levels, weight in sizes for level in levels}
+        listed = groups if cells.ordered else [in_label_order(own, weights) for own in groups]
         return edits.with_groups(cells, listed, [-1] * len(groups))
     assert isinstance(cells, Partition)
     kept = np.flatnonzero(np.diff(members))

@@ -68,6 +68,10 @@ class Engine(ABC):
     def is_missing(self, name: str) -> Expr:
         """Whether the value is null or NaN."""
 
+    def is_boolean(self, name: str) -> Expr | None:
+        """Whether the column's type is boolean, if the engine reads words in a file as such."""
+        return None
+
     @abstractmethod
     def is_float32(self, name: str) -> Expr | None:
         """Whether the column's type is float32, or None if the engine has no such type."""

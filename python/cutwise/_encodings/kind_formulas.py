@@ -24,6 +24,10 @@ from cutwise._partition.partition import Partition
 from cutwise._partition.times import TimePartition
 from cutwise._types import Label
 
+_BOOLEAN_WORDS = dict.fromkeys(["t", "true", "yes"], "true") | dict.fromkeys(
+    ["f", "false", "no"], "false"
+)
+
 
 def formulas_of(engine: Engine, name: str, partition: Bins, missing: str) -> Formulas:
     kinds: dict[str, Callable[..., Formulas]] = {
@@ -145,6 +149,16 @@ def _span(key: float) -> tuple[int, int]:
     return (before + 1, own + 1) if own < 0 else (own, after)
 
 
+def _as_spelt(engine: Engine, name: str, levels: Sequence[str]) -> Expr:
+    """The column as text. DuckDB reads a file's yes and no as booleans, which print otherwise."""
+    text, is_boolean = engine.as_text(name), engine.is_boolean(name)
+    words = {_BOOLEAN_WORDS.get(level.lower()): level for level in levels}
+    if is_boolean is None or not levels or None in words:
+        return text
+    tests = ((is_boolean & (text == engine.constant(word)), own) for word, own in words.items())
+    return engine.case([(test, engine.constant(own)) for test, own in tests], text)
+
+
 class _Levels(Formulas):
     partition: Groups
 
@@ -152,7 +166,10 @@ class _Levels(Formulas):
         levels: list[Any] = list(partition._code_of_level)
         self._is_text = all(isinstance(level, str) for level in levels)
         if self._is_text:
-            self._value, is_missing = engine.as_text(name), engine.is_null(engine.column(name))
+            self._value, is_missing = (
+                _as_spelt(engine, name, levels),
+                engine.is_null(engine.column(name)),
+            )
         elif set(levels) <= {0, 1}:
             self._value, is_missing = engine.as_flag(name)
         else:

@@ -13,7 +13,7 @@ from cutwise._fitting.jobs import Job, fit_summary
 from cutwise._kernels import effort, kernels
 from cutwise._parameters import is_integer
 from cutwise._partition.bins import pool, stats_fields
-from cutwise._partition.groups import Groups, given_groups
+from cutwise._partition.groups import Groups, given_groups, in_label_order
 from cutwise._types import Floats, Label, Spec
 
 # Beyond this many, the lightest levels are pooled although they are not rare.
@@ -57,6 +57,9 @@ def fit_groups(
         groups = [[] for _ in range(members.max() + 1)]
         for level, code in zip(levels, members.tolist(), strict=True):
             groups[code].append(level)
+        if order is None:
+            weight_of = dict(zip(levels, weights.tolist(), strict=True))
+            groups = [in_label_order(group, weight_of) for group in groups]
     in_groups = pool(stats, members, len(groups), job.outcome.continuous)
     by_code = np.concatenate([in_groups, summary.aside[2:], np.zeros((1, job.outcome.width))])
     return Groups(

@@ -84,7 +84,9 @@ def with_groups(old: Groups, groups: Sequence[Sequence[Label]], kept: Sequence[i
         stats = stats if None in joined else old._joined_stats(joined, len(groups))
     levels = [level for group in old.groups for level in group]
     stats |= {"terms": None, "ordered": old.ordered and levels == list(position)}
-    return replace(old, groups=(*map(tuple, groups),), names=names if names and any(names) else None, **stats)
+    return replace(
+        old, groups=(*map(tuple, groups),), names=names if names and any(names) else None, **stats
+    )
 
 
 def with_names(bins: _B, names: Mapping[int, str | None]) -> _B:

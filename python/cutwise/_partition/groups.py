@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, get_args
@@ -18,6 +18,12 @@ from cutwise._types import Label, Unseen
 _MAX_LEVELS_IN_LABEL = 8
 # Such text needs no quotation marks to be told from its neighbours in a label.
 _PLAIN_TEXT = re.compile(r'[^\s,{}"…]([^,{}"…\n\r]*[^\s,{}"…])?')
+
+
+def in_label_order(levels: Sequence[Label], weights: Mapping[Label, float]) -> list[Label]:
+    """Sorted, unless the label has room for only some. The heaviest then come first."""
+    is_long = len(levels) > _MAX_LEVELS_IN_LABEL
+    return sorted(sorted(levels), key=lambda level: -weights[level] * is_long)
 
 
 def given_levels(what: str, values: Any) -> tuple[Label, ...]:

@@ -141,6 +141,9 @@ class DuckDB(Dialect):
     def as_integer(self, name: str) -> Sql:
         return Sql(f"TRY_CAST({self.column(name)} AS HUGEINT)")
 
+    def is_boolean(self, name: str) -> Sql:
+        return Sql(f"TYPEOF({self.column(name)}) = 'BOOLEAN'", _COMPARISON)
+
     def is_float32(self, name: str) -> Sql:
         return Sql(f"TYPEOF({self.column(name)}) = 'FLOAT'", COMPARISON)
 
