@@ -1,12 +1,15 @@
 """scikit-learn's contract on names and output types, and every use of its private names."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cutwise._data.schema import check_labels
 from cutwise._data.table import Input, are_names
@@ -28,6 +31,26 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
     else:
         fitted = getattr(estimator, "feature_names_in_", estimator.n_features_in_)
         check_labels(labels, fitted, type(estimator).__name__)
+
+
+def hides_names(X: Any) -> bool:
+    """Whether this is a table that is newer than scikit-learn, which then misses its names."""
+    if not (nw.dependencies.is_polars_dataframe(X) or nw.dependencies.is_pyarrow_table(X)):
+        return False
+    validate_data(probe := BaseEstimator(), X, skip_check_array=True)
+    return not hasattr(probe, "feature_names_in_")
+
+
+def with_names_checked(estimator: Any, X: Any) -> Any:
+    """What to hand to scikit-learn's own code, after any check of names that it would miss."""
+    if not hides_names(X):
+        return estimator
+    check_is_fitted(estimator)
+    check_columns(estimator, X, reset=False)
+    # Given an estimator with names, scikit-learn would warn that X has none.
+    nameless = copy(estimator)
+    vars(nameless).pop("feature_names_in_", None)
+    return nameless
 
 
 def input_names(estimator: Any, input_features: Any) -> list[str]:

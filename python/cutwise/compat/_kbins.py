@@ -16,7 +16,15 @@ from sklearn.utils import assert_all_finite, resample
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cutwise._kernels import effort, kernels
-from cutwise._sklearn import bins_per_column, csr_type, set_one_hot_encoder, validate_parameters
+from cutwise._sklearn import (
+    bins_per_column,
+    check_columns,
+    csr_type,
+    hides_names,
+    set_one_hot_encoder,
+    validate_parameters,
+    with_names_checked,
+)
 from cutwise._types import Effort, Floats
 from cutwise.compat._edges import NARROWEST_BIN, Sample
 from cutwise.compat._layout import Array, packed, runs, take_rows
@@ -45,17 +53,23 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
         """Find each column's bin edges. ``y`` is ignored."""
         if sample_weight is not None:
             # What weights do to the edges differs from one scikit-learn to the next.
-            return super().fit(X, y, sample_weight)
-        validate_parameters(self)
-        rows = self._subsample(validate_data(self, X, dtype="numeric"))
-        if not _is_exact_as_float(rows) or not self._fit_on_kernels(rows):
-            super().fit(rows)
-            validate_data(self, X, skip_check_array=True)
+            super().fit(X, y, sample_weight)
+        else:
+            validate_parameters(self)
+            rows = self._subsample(validate_data(self, X, dtype="numeric"))
+            if not _is_exact_as_float(rows) or not self._fit_on_kernels(rows):
+                super().fit(rows)
+                validate_data(self, X, skip_check_array=True)
+        if hides_names(X):
+            check_columns(self, X, reset=True)
         return self
 
     def transform(self, X: Any) -> Any:
         """Give each value's bin, as ``encode`` says."""
         check_is_fitted(self)
+        return with_names_checked(self, X)._transform(X)
+
+    def _transform(self, X: Any) -> Any:
         # That setting also reaches the parent's inner encoder, which then shapes the frame.
         is_framed = self.encode != "ordinal" and get_config()["transform_output"] != "default"
         if is_framed or not all(map(_is_comparable, self.bin_edges_)):
