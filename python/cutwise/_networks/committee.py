@@ -28,7 +28,7 @@ from cutwise._networks.classes import (
 )
 from cutwise._networks.folds import stratified_folds
 from cutwise._networks.training import Network, Settings, check_size, train_opelm
-from cutwise._sklearn import check_columns
+from cutwise._sklearn import check_columns, with_names_checked
 from cutwise._types import Floats, MethodName
 
 _N_FOLDS = 5
@@ -128,6 +128,10 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         self.support_ = np.isin(np.arange(len(scores)), columns)
         self.loo_accuracy_ = accuracy(loo_outputs, codes)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The columns of ``X`` whose members were kept."""
+        return SelectorMixin.transform(with_names_checked(self, X), X)
 
     def _new_discretizer(self) -> Discretizer:
         given: Any = "mufcm" if self.discretizer is None else self.discretizer
