@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: build demo test test-engines lint docs bench paper wheel test-install fuzz
+.PHONY: build demo test test-engines test-versions lint docs bench paper wheel test-install fuzz
 
 build: .venv/built
 
@@ -16,6 +16,9 @@ test: build .venv/group-test
 
 test-engines: build .venv/group-test .venv/group-engines
 	$(BIN)/pytest --quiet tests/engines
+
+test-versions: build
+	$(BIN)/python scripts/check_versions.py $(ARGS)
 
 lint: build .venv/group-test .venv/group-lint
 	$(BIN)/ruff check

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn import clone, config_context
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -17,8 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, SplineTransformer
 
 import cutwise
-from catalogue import column, make
-from cutwise import FixedDiscretizer, FuzzyCutDiscretizer, TableDiscretizer, discretize
+from catalogue import EVERY, column, make
+from cutwise import FixedDiscretizer, FuzzyCutDiscretizer, TableDiscretizer, compat, discretize
 from production.loans import loans, numbers_and_labels
 
 X, Y = numbers_and_labels()
@@ -54,14 +55,42 @@ def test_monotonic_evidence_follows_the_trend():
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
-@pytest.mark.parametrize("estimator", [make("width"), TableDiscretizer(), cutwise.MuFCM(2)])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        *map(make, EVERY),
+        TableDiscretizer(),
+        cutwise.MuFCM(2),
+        cutwise.ELMClassifier(3),
+        cutwise.OPELMClassifier(3),
+        cutwise.OPELMRegressor(3),
+        cutwise.CommitteeClassifier("width", n_neurons=3),
+        compat.KBinsDiscretizer(2, strategy="uniform"),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
 def test_swapped_columns_are_refused(library, estimator):
-    columns = {"a": [1.0, 2, 4, 9], "b": [7.0, 3, 5, 1]}
-    estimator.fit(library(columns))
-    with pytest.raises(ValueError, match="same order"):
-        (getattr(estimator, "predict", None) or estimator.transform)(
-            library(dict(reversed(columns.items())))
-        )
+    columns = {"a": [1.0, 2, 4, 9] * 5, "b": [7.0, 3, 5, 1] * 5}
+    fitted = clone(estimator).fit(library(columns), [0, 0, 1, 1] * 5)
+    assert fitted.feature_names_in_.tolist() == ["a", "b"]
+    for method in ("predict", "transform"):
+        if apply := getattr(fitted, method, None):
+            apply(library(columns))
+            with pytest.raises(ValueError, match="same order"):
+                apply(library(dict(reversed(columns.items()))))
+
+
+@pytest.mark.parametrize("weights", [None, [1, 1, 1, 1]])
+@pytest.mark.parametrize(
+    ("encode", "names"), [("ordinal", ["a"]), ("onehot-dense", ["a_0", "a_1"])]
+)
+def test_kbins_keeps_the_names_of_a_polars_table(encode, names, weights):
+    table = pl.DataFrame({"a": [1.0, 2, 4, 9]})
+    binner = compat.KBinsDiscretizer(2, encode=encode, strategy="kmeans")
+    with config_context(transform_output="polars"):
+        binned = binner.fit_transform(table, sample_weight=weights)
+    assert [name.removesuffix(".0") for name in binned.columns] == names
+    assert binned[:, -1].to_list() == [0, 0, 0, 1]
 
 
 @pytest.mark.parametrize("number", [Decimal, Fraction, int, float])

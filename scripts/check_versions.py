@@ -1,0 +1,72 @@
+"""Runs the tests of tables and of scikit-learn's contract on old and new libraries together.
+
+usage: check_versions.py [old-sklearn] [old-tables]
+
+`old-sklearn` has the oldest dependencies that pyproject.toml allows, with the newest pandas, Polars
+and pyarrow. `old-tables` is the reverse. Both use the extension that `make build` made.
+"""
+
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+from check_install import OLDEST_FRAMES, ROOT, Environment
+
+TESTS = [
+    "spine",
+    "kinds",
+    "releases",
+    "compat/test_kbins.py",
+    "hardening/test_library_types.py",
+    "methods/test_estimator_checks.py",
+    "production/test_exports.py",
+    "production/test_table_discretizer.py",
+]
+# Three estimators stand for the rest. SQL and k-means' rounding do not depend on a table's library.
+CHOSEN = (
+    "(not scikit_learn_contract or MDLP or JointDisc or MuFCM) "
+    "and not (duckdb or sqlite or kmeans_agrees)"
+)
+# scikit-learn 1.6 hands its estimator checks to pytest in a way that pytest 9 has deprecated.
+TOLERATED = "ignore:Passing a non-Collection iterable"
+SHOW_VERSIONS = """
+from importlib.metadata import version
+for name in "numpy scipy scikit-learn narwhals pandas polars pyarrow".split():
+    print(name, version(name))
+"""
+
+
+def mixes() -> dict[str, list[str]]:
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    project, tools = settings["project"], settings["dependency-groups"]["test"]
+    arrow = [own for own in project["optional-dependencies"]["cli"] if own.startswith("pyarrow")]
+    return {
+        "old-sklearn": [*tools, *oldest(project["dependencies"])],
+        "old-tables": [*tools, *project["dependencies"], *OLDEST_FRAMES, *oldest(arrow)],
+    }
+
+
+def oldest(requirements: list[str]) -> list[str]:
+    """With the last patch of each, since the newest pandas refuses numpy 2.0.0."""
+    return [requirement.replace(">=", "==") + ".*" for requirement in requirements]
+
+
+def main(names: list[str]) -> None:
+    known = mixes()
+    if not set(names) <= set(known):
+        sys.exit(__doc__)
+    for name in names or known:
+        with tempfile.TemporaryDirectory(prefix="cutwise-") as folder:
+            environment = Environment(Path(folder), with_rust=False)
+            environment.variables["PYTHONPATH"] = str(ROOT / "python")
+            environment.install("--only-binary", ":all:", *known[name])
+            environment.run("python", "-c", SHOW_VERSIONS)
+            paths = [ROOT / "tests" / path for path in TESTS]
+            options = ["--quiet", "--numprocesses", "auto", "-k", CHOSEN, "-W", TOLERATED]
+            environment.run("pytest", *options, *paths)
+        print(f"{name}: passed", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
