@@ -142,7 +142,7 @@ class DuckDB(Dialect):
         return Sql(f"TRY_CAST({self.column(name)} AS HUGEINT)")
 
     def is_boolean(self, name: str) -> Sql:
-        return Sql(f"TYPEOF({self.column(name)}) = 'BOOLEAN'", _COMPARISON)
+        return Sql(f"TYPEOF({self.column(name)}) = 'BOOLEAN'", COMPARISON)
 
     def is_float32(self, name: str) -> Sql:
         return Sql(f"TYPEOF({self.column(name)}) = 'FLOAT'", COMPARISON)
