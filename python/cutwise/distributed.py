@@ -81,13 +81,16 @@ def fit(
     check_shape(0, len(schema.names), min_rows=0)
     if schema.mixed:
         roles: Any = [role if np.isscalar(role) else None for role in (target, weight)]
+        schema = replace(schema, target=roles[0], weight=roles[1])
+    if schema.kinds and given.library is not None:
+        kinds = list(schema.kinds)
+        # A column of objects shows what it holds only in its rows.
+        if None in kinds:
+            kinds = dask.delayed(_contents)(source.split, kinds, *source.parts[0]).compute()
         # As in memory, a column that was also passed as the target is not one to bin.
-        taken = {own.name for own in (target, weight) if _is_column_of(frame, own)}
-        kinds = (
-            None if name in taken else own
-            for name, own in zip(given.labels, schema.kinds, strict=True)
-        )
-        schema = replace(schema, target=roles[0], weight=roles[1], kinds=tuple(kinds))
+        if schema.mixed and _is_column_of(frame, target):
+            kinds[given.labels.index(target.name)] = None
+        schema = replace(schema, kinds=tuple(kinds))
 
     def read(survey: Survey) -> Tally | None:
         # As one opaque node, the job is sent once, and Dask does not rebuild its tuples.
@@ -103,6 +106,11 @@ def fit(
 
     plan = discretizer._plan_anew(schema)._replace(n_jobs=1)
     return discretizer._hold(schema, fit_source(plan, read, max_cells))
+
+
+def _contents(split: _Split, known: list[Any], *part: Any) -> list[Any]:
+    given = Input(split(*part)[0])
+    return [own or given.contents(position) for position, own in enumerate(known)]
 
 
 def _is_column_of(frame: Any, series: Any) -> bool:

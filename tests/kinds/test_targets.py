@@ -69,7 +69,7 @@ def test_the_mean_of_classes():
 @pytest.mark.parametrize(
     ("discretizer", "y", "message"),
     [
-        (make("mdlp"), STEP, "y is continuous.*variance and monotonic"),
+        (make("mdlp"), STEP, "y is continuous.*variance, monotonic and joint"),
         (
             make("mdlp", target_type="continuous"),
             STEP,

@@ -93,10 +93,17 @@ def test_kbins_keeps_the_names_of_a_polars_table(encode, names, weights):
     assert binned[:, -1].to_list() == [0, 0, 0, 1]
 
 
-@pytest.mark.parametrize("number", [Decimal, Fraction, int, float])
+@pytest.mark.parametrize("number", [Decimal, Fraction])
 def test_objects_that_are_numbers_are_binned(number):
     table = pd.DataFrame({"n": pd.Series([None, *map(number, [1, 2, 8, 9])], dtype=object)})
     assert discretize(table, n_bins=2)["n"].tolist() == [2, 0, 0, 1, 1]
+
+
+def test_plain_numbers_among_objects_are_binned_only_if_asked():
+    table = pd.DataFrame({"id": [10**20, 2, 3], "x": [1.0, 2, 3]})
+    assert list(TableDiscretizer().fit(table).partitions_) == ["x"]
+    assert list(TableDiscretizer(kinds="all").fit(table).partitions_) == ["id", "x"]
+    assert discretize(np.array([[1.0, True], [2.0, False]], dtype=object)).dtype == np.uint8
 
 
 def test_decimals_are_taken_wherever_a_number_is(tmp_path):
@@ -114,11 +121,11 @@ def test_decimals_are_taken_wherever_a_number_is(tmp_path):
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_a_column_that_is_the_target_or_the_weights_passes_through(library):
+def test_a_column_that_is_the_target_passes_through(library):
     table = library({"x": np.arange(40.0), "bad": np.arange(40) // 20 + 3, "w": np.arange(40) % 3})
     for fit in ("fit", "partial_fit"):
         fitted = getattr(TableDiscretizer(), fit)(table, table["bad"], table["w"])
-        assert list(fitted.partitions_) == ["x"]
+        assert list(fitted.partitions_) == ["x", "w"]
     assert discretize(table, target=table["bad"])["bad"].equals(table["bad"])
 
 
@@ -126,6 +133,9 @@ def test_only_the_target_itself_passes_through():
     table = pd.DataFrame({"x": np.arange(40.0), "bad": np.arange(40) // 20})
     assert list(TableDiscretizer().fit(table, table["bad"].to_numpy()).partitions_) == ["x"]
     assert list(TableDiscretizer().fit(table, table["x"] > 9).partitions_) == ["x", "bad"]
+    polars, text = pl.from_pandas(table), table.astype({"bad": "string"})
+    for own, y in [(polars, polars["bad"].to_numpy()), (text, text["bad"].array)]:
+        assert list(TableDiscretizer(kinds="all").fit(own, y).partitions_) == ["x"]
     array = table.to_numpy()
     assert list(TableDiscretizer().fit(array, array[:, 1]).partitions_) == ["x0"]
 

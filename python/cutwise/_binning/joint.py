@@ -133,6 +133,8 @@ def _run(
     n_classes, (penalty,) = len(target.classes or ()), penalties
     if n_classes > 2 and any(rule.get("trend") for rule in rules):
         raise ValueError(f"trend needs two classes or a continuous target, but y has {n_classes}")
+    if len({bins.event for bins in partitions.values()}) > 1:
+        raise ValueError("one model has one event, but its columns differ in pos_label")
     values: Any = target.values
     # A term is in log-odds of the event, which the kernel takes to be the later class.
     if next(iter(partitions.values())).event == 0:

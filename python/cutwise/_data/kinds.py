@@ -1,7 +1,8 @@
 """What kind of values a column holds, and how it is read as numbers, levels or times."""
 
+from datetime import timedelta
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import narwhals.stable.v2 as nw
@@ -13,8 +14,18 @@ from cutwise._data.levels import Levels, array_levels, series_levels
 from cutwise._data.times import CLOCK_NOUNS, TIME_TYPES, Clock, Times, keys_of, read_time
 from cutwise._types import Column, Kind
 
-# "coded" is a category that can also be read as numbers, such as a column of booleans.
-Contents = Literal[Kind, "coded"]
+# A "flag" holds booleans, and "coded" numbered categories: both can also be read as numbers.
+# "objects" are Python's own integers and floats.
+Contents = Literal[Kind, "flag", "coded", "objects", "duration"]
+KINDS: dict[Contents, Kind] = {
+    "number": "number",
+    "objects": "number",
+    "category": "category",
+    "coded": "category",
+    "flag": "category",
+    "time": "time",
+    "duration": "time",
+}
 Source = nw.Series[Any] | NDArray[Any]
 Values = Column | Levels | Times
 
@@ -22,7 +33,7 @@ Values = Column | Levels | Times
 def contents_of(source: Source) -> Contents | None:
     """None for a column that cannot be binned, or holds nothing that would tell."""
     if isinstance(source, np.ndarray):
-        by_letter: dict[str, Contents] = {"M": "time", "m": "time", "b": "number", "c": "number"}
+        by_letter: dict[str, Contents] = {"M": "time", "m": "duration"}
         if source.dtype.kind in "OSUT":
             return _contents_of_objects(source.tolist())
         return by_letter.get(source.dtype.kind, "number")
@@ -31,15 +42,16 @@ def contents_of(source: Source) -> Contents | None:
     if series.implementation.is_pandas_like():
         native = series.to_native()
         if hasattr(native, "cat"):
-            return "coded" if native.cat.categories.dtype.kind in "biuf" else "category"
+            letter = native.cat.categories.dtype.kind
+            return "flag" if letter == "b" else "coded" if letter in "iuf" else "category"
         if native.dtype == object:
             return _contents_of_objects(native.tolist())
     if is_numeric(series):
         return "number" if series is source else "coded"
     if dtype in (nw.Date, nw.Datetime, nw.Duration) or _is_wide_date(series):
-        return "time"
+        return "duration" if dtype == nw.Duration else "time"
     if dtype == nw.Boolean:
-        return "coded"
+        return "flag"
     return "category" if dtype in (nw.String, nw.Categorical, nw.Enum) else None
 
 
@@ -57,10 +69,14 @@ def _contents_of_objects(values: list[Any]) -> Contents | None:
     if any(issubclass(kind, str | bytes) for kind in others):
         return "category"
     if any(issubclass(kind, bool | np.bool_) for kind in others):
-        return "coded"
+        return "flag"
     if others and all(issubclass(kind, TIME_TYPES) for kind in others):
-        return "time"
-    return "number" if types and all(issubclass(kind, Real | Decimal) for kind in types) else None
+        return "duration" if issubclass(others.pop(), timedelta | np.timedelta64) else "time"
+    if not types or not all(issubclass(kind, Real | Decimal) for kind in types):
+        return None
+    if not others and all(value != value for value in values if not is_null(value)):
+        return None
+    return "objects" if all(issubclass(kind, Integral) for kind in others) else "number"
 
 
 def read_values(source: Source, kind: Kind, what: str) -> Values:

@@ -17,8 +17,8 @@ from cutwise._types import Label
 
 MAX_CLASSES = 10_000
 FOR_AMOUNTS = (
-    'A continuous target (target_type="continuous") is taken by the methods variance and '
-    "monotonic, by fuzzy-cut over one of them, and by the unsupervised ones."
+    'A continuous target (target_type="continuous") is taken by the methods variance, '
+    "monotonic and joint, by fuzzy-cut over the first two, and by the unsupervised ones."
 )
 
 # Codes in any order and the value of each code, which need not be distinct.

@@ -1,6 +1,6 @@
 """The columns of a training table, and how a later table is checked against them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -44,7 +44,7 @@ class Schema:
         if not (named or all(map(is_integer, labels))):
             raise mixed_labels(labels)
         names = tuple(str(label) if named else f"x{label}" for label in labels)
-        kinds, weighted = _contents(given, positions, y, sample_weight), sample_weight is not None
+        kinds, weighted = _contents(given, positions, y), sample_weight is not None
         return cls(names, named, True, y is not None, target, weight, kinds, weighted)
 
     @cached_property
@@ -67,11 +67,16 @@ class Schema:
             self._refuse_reordered(given, labels)
         return positions
 
-    def continued(self, given: Input, y: Any, sample_weight: Any, owner: str) -> Self:
-        """The schema after a later part. What is binned must not depend on which came first."""
+    def continued(
+        self, given: Input, y: Any, sample_weight: Any, undecided: Collection[str], owner: str
+    ) -> Self:
+        """The schema after a later part. The first part that has values decides a column's kind."""
         positions = self.match(given, owner)
-        found = _contents(given, positions, y, sample_weight) if self.kinds else ()
-        kinds = tuple(first or now for first, now in zip(self.kinds, found, strict=True))
+        found = _contents(given, positions, y) if self.kinds else ()
+        kinds = tuple(
+            (now or first) if name in undecided else (first or now)
+            for name, first, now in zip(self.names, self.kinds, found, strict=False)
+        )
         return replace(self, kinds=kinds, weighted=self.weighted or sample_weight is not None)
 
     def locate(self, given: Input, names: Sequence[str]) -> list[int]:
@@ -134,10 +139,10 @@ def role_labels(given: Input, y: Any, sample_weight: Any) -> tuple[ColumnKey | N
     return target, weight
 
 
-def _contents(given: Input, positions: Sequence[int], *roles: Any) -> tuple[Contents | None, ...]:
-    """A column that was also passed as the target or the weights is not one to bin."""
-    taken = {given.position_of(role) for role in roles}
-    return tuple(None if at in taken else given.contents(at) for at in positions)
+def _contents(given: Input, positions: Sequence[int], y: Any) -> tuple[Contents | None, ...]:
+    """A column that was also passed as the target is not one to bin."""
+    target = given.position_of(y)
+    return tuple(None if at == target else given.contents(at) for at in positions)
 
 
 def _feature_positions(given: Input, *roles: ColumnKey | None) -> Sequence[int]:

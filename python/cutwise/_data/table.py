@@ -96,7 +96,7 @@ class Input:
     def contents(self, position: int) -> Contents | None:
         found = contents_of(self._source(position))
         # An array promises numbers, unless it holds something else.
-        return found or ("number" if self.library is None else None)
+        return "number" if self.library is None and found in (None, "flag", "objects") else found
 
     def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
         if self.library is None and is_readable(by_column := self.native.T):
@@ -146,11 +146,15 @@ class Input:
 
 def _memory(column: Any) -> Any:
     """Where an array's values lie, if that can be told without copying them."""
+    if nw.dependencies.is_polars_series(column) and column.dtype.is_numeric():
+        column = column.to_numpy() if column.n_chunks() == 1 and not column.has_nulls() else None
     if isinstance(column, np.ndarray):
+        column = column[:, 0] if column.shape[1:] == (1,) else column
         return column.size and (column.ctypes.data, column.shape, column.strides, column.dtype)
     if chunks := getattr(column, "chunks", None):
         return [(own.offset, len(own), [b and b.address for b in own.buffers()]) for own in chunks]
-    return None
+    # pandas hands out its own array of text or categories.
+    return id(column) if hasattr(column, "isna") else None
 
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:

@@ -53,7 +53,9 @@ def tally_levels(name: str, column: Levels, special: Sequence[Any], target: Targ
     present = tuple(level for level, kept in zip(levels, is_present.tolist(), strict=True) if kept)
     order = tuple(own for own in column.values if own is not None) if column.ordered else None
     summary = summary_of(stats[is_present], aside, target.outcome.continuous)
-    return ColumnTally((summary,), False, bool(present), None, present, order)
+    return ColumnTally(
+        (summary,), False, bool(present) or bool(aside[3:].any()), None, present, order
+    )
 
 
 def merged(name: str, parts: Sequence[ColumnTally], max_cells: Sequence[int]) -> ColumnTally:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
 from cutwise import _parameters as check
@@ -43,12 +44,16 @@ def cross_fitted(
     plan = Plan(plan.schema, [_declared(group, target) for group in groups], plan.n_jobs)
     table = plan.schema.read(given, {name: binning.kinds[name] for name in setups})
     # A level that one fold lacks is no surprise.
-    setups = {n: s._replace(unseen="bin") if s.unseen == "error" else s for n, s in setups.items()}
+    for name, own in setups.items():
+        if own.unseen == "error" or own.encoding.missing == "error":
+            setups[name] = own._replace(unseen="bin")
+    needs = {own.encoding.needs for own in setups.values()}
+    needs_every_class = needs != {"means"} or isinstance((target.classes or [0])[0], str)
     outputs = {name: np.empty((given.n_rows, len(binning.output_names(name)))) for name in setups}
     for train, test in _folds(cv, given.n_rows, target):
         weights = np.bincount(train, minlength=given.n_rows).astype(float)
         weights *= 1.0 if target.weights is None else target.weights
-        if target.weighted(weights).outcome != target.outcome:
+        if needs_every_class and target.weighted(weights).outcome != target.outcome:
             raise ValueError("a fold of cv trains without one of the classes. Use fewer folds.")
         found = fit_rows(plan, given, y, weights).partitions
         fold = replace(binning, partitions={name: found[name] for name in setups}, setups=setups)
@@ -67,10 +72,15 @@ def _declared(group: Group, target: Target) -> Group:
 def _folds(cv: Any, n_rows: int, target: Target) -> list[Any]:
     if check.is_integer(cv):
         # Rows often come sorted, by the target or by a column.
-        is_stratified = target.codes is not None and np.bincount(target.codes).max() >= cv
+        is_stratified = target.codes is not None and _can_stratify(np.bincount(target.codes), cv)
         cv = (StratifiedKFold if is_stratified else KFold)(cv, shuffle=True, random_state=0)
     folds = list(check_cv(cv).split(np.zeros((n_rows, 1)), target.values))
     held_out = np.concatenate([test for _, test in folds] or [[]])
     if not np.array_equal(np.sort(held_out), np.arange(n_rows)):
         raise ValueError("cv must hold out every row exactly once, as KFold does")
     return folds
+
+
+def _can_stratify(sizes: NDArray[np.intp], n_folds: int) -> bool:
+    """Counts and ratings often have values that occur only once."""
+    return bool(sizes.min() >= n_folds or (len(sizes) == 2 and sizes.max() >= n_folds))

@@ -10,6 +10,7 @@ from cutwise._data.labels import FOR_AMOUNTS
 from cutwise._data.schema import Schema
 from cutwise._data.target import Outcome, Reading
 from cutwise._messages import warn
+from cutwise._parameters import is_integer
 from cutwise._partition.bins import Bins
 from cutwise._types import Floats, Kind, Spec, TargetType
 
@@ -142,6 +143,8 @@ class Plan(NamedTuple):
                 harms[recipe.title] = harm.effect
             elif recipe.setup.encoding.needs == "events":
                 harms[recipe.title] = HALF_COUNT_HARM
+            elif recipe.kind == "category" and is_integer(recipe.min_level_size):
+                harms[recipe.title] = "min_level_size will pool most levels"
         for title, effect in harms.items():
             warn(
                 f"The weights of {n_weighted_rows:,} rows sum to {total_weight:.4g}, which {title} "

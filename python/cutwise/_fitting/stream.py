@@ -2,7 +2,10 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from cutwise._data.table import Input
+from cutwise._fitting.column_tally import ColumnTally
 from cutwise._fitting.passes import MAX_COARSENESS
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.source import fit_tally
@@ -15,6 +18,11 @@ class Stream(NamedTuple):
 
     survey: Survey
     tally: Tally
+
+    @property
+    def undecided(self) -> set[str]:
+        """The columns that have had only missing values, whose type tells nothing."""
+        return {name for name, column in self.tally.columns.items() if not column.has_values}
 
 
 def add_part(
@@ -30,6 +38,7 @@ def add_part(
         max_cells = DEFAULT_MAX_CELLS if stream is None else stream.survey.max_cells
     survey = Survey.of(plan, max_cells)
     if stream is not None:
+        stream = _with_new_kinds(stream, survey)
         _check_continues(stream.survey, survey)
     earlier = None if stream is None else stream.tally
     tally = survey.merge(earlier, survey.tally_part(plan.schema, *part))
@@ -45,6 +54,24 @@ def add_part(
                 "cutwise.distributed.fit or the command line, which read such cells again."
             )
     return Stream(survey, tally), fitted
+
+
+def _with_new_kinds(stream: Stream, survey: Survey) -> Stream:
+    """A reader gives an empty column any type, so the first values may show another."""
+    tasks, columns = dict(stream.survey.tasks), dict(stream.tally.columns)
+    for name in stream.undecided:
+        task = survey.tasks.get(name)
+        if task is None:
+            del tasks[name], columns[name]
+        elif task.kind != tasks[name].kind:
+            (summary,) = columns[name].summaries
+            aside = np.pad(summary.aside[:3], [(0, len(task.special)), (0, 0)])
+            levels = () if task.kind == "category" else None
+            columns[name] = ColumnTally(
+                (summary._replace(aside=aside),), False, False, None, levels
+            )
+            tasks[name] = task
+    return Stream(stream.survey._replace(tasks=tasks), stream.tally._replace(columns=columns))
 
 
 def _check_continues(earlier: Survey, survey: Survey) -> None:

@@ -11,6 +11,7 @@ from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
 from cutwise._data.times import NANOSECONDS, Clock
 from cutwise._fitting.jobs import Job, fit_summary, partitions_of
+from cutwise._parameters import refusal
 from cutwise._partition.edits import ramps
 from cutwise._partition.sets import RampSets
 from cutwise._partition.times import TimePartition, given_times
@@ -60,7 +61,10 @@ def special_keys(special: tuple[Any, ...], clock: Clock | None) -> list[float]:
     if clock is None:
         # A part without any time has nothing to match, but needs a row for each.
         return [*map(float, range(len(special)))]
-    return [_keys([count], clock)[0] for count in given_times("special", special, clock)]
+    counts = given_times("special", special, clock)
+    if len(set(counts)) < len(counts):
+        raise ValueError(refusal("special", "free of repeated values", special))
+    return [_keys([count], clock)[0] for count in counts]
 
 
 def _keys(counts: list[int], clock: Clock) -> Floats:

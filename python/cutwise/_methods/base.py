@@ -93,10 +93,14 @@ class Discretizer(TransformerMixin, BaseEstimator):
     # Whether it bins all columns, of any kind, for one model.
     _is_joint: ClassVar[bool] = False
 
+    # A subclass that was written before these were added may not set them.
+    target_type: TargetType = "auto"
+    cv: Any = None
+
     partitions_: dict[str, Any]
     _schema: Schema
     # The binning, with the settings that it was made for.
-    _held: tuple[Binning, list[Any]] | None
+    _held: tuple[Binning, list[Any]] | None = None
     _is_edited = False
     _intercept: Floats | None = None
 
@@ -215,7 +219,13 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
     def _output_settings(self) -> list[Any]:
         """The parameters that may be set after the fit, and then reach its output."""
-        return [self.encode, self.missing, self.pos_label, self.n_jobs]
+        return [
+            self.encode,
+            self.missing,
+            self.pos_label,
+            self.n_jobs,
+            "feature_names_in_" in vars(self),
+        ]
 
     def _binning(self) -> Binning:
         check_is_fitted(self)
@@ -223,6 +233,10 @@ class Discretizer(TransformerMixin, BaseEstimator):
         is_set_alike = held and len(held[1]) == len(settings) and all(map(is_, held[1], settings))
         if held and is_set_alike and held[0].partitions == self.partitions_:
             return held[0]
+        # The fitted attributes may have been set or deleted by hand.
+        is_named = hasattr(self, "feature_names_in_")
+        schema = vars(self).get("_schema") or Schema(tuple(self.partitions_), is_named)
+        self._schema = schema if is_named or not schema.named else replace(schema, named=False)
         own = self._schema, self.partitions_, self._setups(), self.n_jobs, self._passed()
         binning = Binning(type(self).__name__, *own, self._intercept)
         if binning.partitions != self.partitions_:
@@ -296,7 +310,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
             schema = self._read_schema(given, y, sample_weight)
             check_shape(given.n_rows, len(schema.names), min_rows=0)
         else:
-            schema = self._schema.continued(given, y, sample_weight, type(self).__name__)
+            schema = self._schema.continued(
+                given, y, sample_weight, stream.undecided, type(self).__name__
+            )
         plan = self._plan(replace(schema, has_target=y is not None))
         plan.reading()
         if plan.schema.has_target != schema.has_target:
@@ -324,6 +340,10 @@ class Discretizer(TransformerMixin, BaseEstimator):
         self.fit(X, y, **weights)
         if (cv := self._inherited("cv")) is None:
             return self.transform(X)
+        if (type(self).fit, type(self).transform) != (Discretizer.fit, Discretizer.transform):
+            raise TypeError(
+                f"cv cannot run a subclass's own fit or transform, as {type(self).__name__} has"
+            )
         binning, plan = self._binning(), self._plan(self._schema)
         known = cross_fitted(plan, binning, cv, Input(X), y, sample_weight)
         return binning.transform(X, _sklearn.output_library(self), known)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Unpack, get_args
 from cutwise import _parameters as check
 from cutwise._binning.binning import Setup
 from cutwise._binning.joint import CELLS
+from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
 from cutwise._fitting.plan import Harm, Plan, Takes
@@ -92,13 +93,16 @@ class JointDiscretizer(SupervisedDiscretizer):
         contents = {
             name: own or "number" for name, own in zip(schema.names, schema.kinds, strict=True)
         }
-        kinds: Any = {name: "category" if own == "coded" else own for name, own in contents.items()}
+        kinds = {name: KINDS[own] for name, own in contents.items()}
         own = copy(self)
         if (
             self.special is not None
             and check.per_column("special", self.special, schema.names)[0] is self.special
         ):
-            own.special = shared_out(self.special, contents)
+            own.special = shared_out(
+                self.special,
+                {n: "number" if kinds[n] == "number" else held for n, held in contents.items()},
+            )
         return Plan(schema, own._groups(kinds), self.n_jobs)
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:

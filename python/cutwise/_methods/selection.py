@@ -6,6 +6,7 @@ from typing import Any, get_args
 import numpy as np
 
 from cutwise import _parameters as check
+from cutwise._data.kinds import KINDS, Contents
 from cutwise._data.schema import Schema
 from cutwise._messages import list_names
 from cutwise._types import Kind
@@ -25,18 +26,18 @@ def binned_kinds(settings: Mapping[str, Any], schema: Schema) -> dict[str, Kind]
     contents = dict(zip(schema.names, schema.kinds, strict=False))
     kinds: dict[str, Any] = {}
     for name in schema.names:
-        kind = "category" if name in categorical else contents.get(name)
-        is_wanted = name in categorical or ("category" if kind == "coded" else kind) in wanted
+        held, entry = contents.get(name), own.get(name)
+        is_wanted = name in categorical or _is_wanted(held, wanted)
         is_chosen = is_wanted if settings["columns"] is None else name in listed
-        if kind == "coded":
-            kind = _kind_of_coded(own.get(name), wanted)
+        if name in categorical and held in ("time", "duration"):
+            raise ValueError(f"categorical names column {name!r}, which holds times. Make it text.")
         if name in own or (is_chosen and name not in excluded):
-            kinds[name] = kind or "number"
+            kinds[name] = "category" if name in categorical else _kind(held, entry, wanted)
     if not kinds:
         raise ValueError(
             f"there is no {'numeric ' * (wanted == {'number'})}column to bin among "
             f"{list_names(schema.names)}. If numbers were read as text, convert them; to bin "
-            'categories and times, set kinds="all"; otherwise check columns and exclude.'
+            'categories and times, set kinds="all"; or check columns, exclude and y.'
         )
     return kinds
 
@@ -60,8 +61,15 @@ def _wanted_kinds(kinds: Any) -> set[str]:
     return {*get_args(Kind)} if "all" in chosen else chosen
 
 
-def _kind_of_coded(entry: Any, wanted: set[str]) -> Kind:
+def _is_wanted(held: Contents | None, wanted: set[str]) -> bool:
+    # Python's own numbers in a column of objects are often identifiers.
+    return held is not None and KINDS[held] in wanted and (held != "objects" or len(wanted) > 1)
+
+
+def _kind(held: Contents | None, entry: Any, wanted: set[str]) -> Kind:
     """Booleans and numbered categories are numbers, unless categories or groups were asked for."""
+    if held not in ("coded", "flag"):
+        return KINDS[held or "number"]
     if isinstance(entry, list | tuple) and entry:
         return "category" if np.iterable(entry[0]) else "number"
     return "category" if "category" in wanted else "number"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._data.times import TIME_TYPES
+from cutwise._data.times import given_time
 from cutwise._partition import partition
 from cutwise._partition.bins import MAX_SPECIAL
 from cutwise._partition.groups import given_levels
@@ -28,13 +28,25 @@ def shared_out(values: Any, contents: Mapping[str, Any]) -> dict[str, Any]:
     listed, held = _listed(values), set(contents.values())
     if held == {"number"} or isinstance(values, set | frozenset):
         return dict.fromkeys(contents, values)
-    types = [
-        "time" if isinstance(v, TIME_TYPES) else "category" * isinstance(v, str) for v in listed
-    ]
-    # What suits no column goes to the numbers, which refuse it.
-    homes = [own if own in held else "number" for own in types]
-    lists = {own: [v for v, home in zip(listed, homes, strict=True) if home == own] for own in held}
+    homes = [_homes(value) & held for value in listed]
+    # What suits no column goes to the numbers, which refuse it with their own words.
+    if "number" in held:
+        homes = [own or {"number"} for own in homes]
+    elif set() in homes and not all(map(check.is_real, listed)):
+        stray = listed[homes.index(set())]
+        raise TypeError(f"special has {stray!r:.60}, but no binned column holds values of its type")
+    lists = {own: [v for v, home in zip(listed, homes, strict=True) if own in home] for own in held}
     return {name: lists[own] for name, own in contents.items()}
+
+
+def _homes(value: Any) -> set[str]:
+    """The contents of the columns that may hold this value."""
+    if given_time(value, "duration") is not None:
+        return {"duration"}
+    as_time = set() if given_time(value, "utc") is None else {"time"}
+    if isinstance(value, str):
+        return as_time | {"category"}
+    return as_time or {"number", "coded", "objects"}
 
 
 def _listed(values: Any) -> list[Any]:

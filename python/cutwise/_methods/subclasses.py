@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from sklearn.base import clone
 
 from cutwise._fitting.plan import Group
+from cutwise._messages import warn
 from cutwise._methods.base import Discretizer
 from cutwise._partition.bins import Bins
 
@@ -18,6 +20,8 @@ def has_own_fit(discretizer: Discretizer) -> bool:
 
 def with_own_fit(groups: list[Group], discretizer: Discretizer) -> list[Group]:
     """The same groups, whose recipes call the subclass on their columns of numbers."""
+    if type(discretizer).transform is not Discretizer.transform:
+        warn(f"Only the bins of {type(discretizer).__name__} are used here, not its own transform.")
     if not has_own_fit(discretizer):
         return groups
     numbers = [(name, own) for names, own in groups if own.kind == "number" for name in names]
@@ -36,5 +40,11 @@ def with_own_fit(groups: list[Group], discretizer: Discretizer) -> list[Group]:
 
 def _fit(discretizer: Discretizer, X: Any, y: Any, sample_weight: Any) -> list[Bins]:
     weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+    try:
+        signature(discretizer.fit).bind(X, y, **weights)
+    except TypeError as error:
+        raise TypeError(
+            f"{type(discretizer).__name__}.fit must take y and weights: {error}"
+        ) from None
     # Its parameters may be out of `clone`'s sight, if its constructor does not name them.
     return list(deepcopy(discretizer).fit(X, y, **weights).partitions_.values())

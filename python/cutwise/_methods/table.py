@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from inspect import signature
 from typing import Any, Literal, TypeVar, Unpack, cast, get_args
 
 import sklearn
@@ -81,6 +82,11 @@ class TableDiscretizer(Discretizer):
     """
 
     _is_table = True
+    # A subclass that was written before these were added may not set them.
+    kinds: Kind | Literal["all"] | Sequence[Kind] = "number"
+    categorical: Sequence[ColumnKey] | None = None
+    min_level_size: float = 10
+    unseen: Unseen = "bin"
 
     @extends(Discretizer)
     def __init__(
@@ -116,6 +122,10 @@ class TableDiscretizer(Discretizer):
     def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
         return Schema.of_mixed(given, y, sample_weight)
 
+    def _settings(self) -> dict[str, Any]:
+        """A subclass's constructor may name only some of the parameters."""
+        return {name: getattr(self, name) for name in signature(TableDiscretizer).parameters}
+
     def _inner(self) -> list[Discretizer]:
         entries = self.per_column.values() if isinstance(self.per_column, Mapping) else []
         return [own for own in (self.method, *entries) if isinstance(own, Discretizer)]
@@ -125,7 +135,7 @@ class TableDiscretizer(Discretizer):
         return getattr(self.method, parameter, None) if own is None else own
 
     def _plan(self, schema: Schema) -> Plan:
-        settings = self.get_params(deep=False)
+        settings = self._settings()
         kinds = binned_kinds(settings, schema)
         is_amounts = str(self.target_type) == "continuous"
         owners = plan_owners(settings, schema, kinds, is_amounts)
@@ -150,9 +160,7 @@ class TableDiscretizer(Discretizer):
         is_amounts = any(bins.continuous for bins in self.partitions_.values())
         unseen = check.choice("unseen", self.unseen, get_args(Unseen))
         setups: dict[str, Setup] = {}
-        for names, owner in plan_owners(
-            self.get_params(deep=False), self._schema, kinds, is_amounts
-        ):
+        for names, owner in plan_owners(self._settings(), self._schema, kinds, is_amounts):
             setups |= {
                 n: own._replace(unseen=unseen)
                 for n, own in zip(names, owner._setups_of(names), strict=True)
@@ -160,13 +168,17 @@ class TableDiscretizer(Discretizer):
         return {name: setups[name] for name in kinds}
 
     def _passed(self) -> tuple[str, ...]:
-        return passed_by_default(self.get_params(deep=False), self._schema, self.partitions_)
+        return passed_by_default(self._settings(), self._schema, self.partitions_)
 
     def _output_settings(self) -> list[Any]:
-        of_method = self.method._output_settings() if isinstance(self.method, Discretizer) else []
+        settings = [*super()._output_settings(), self.unseen, self.method, self.per_column]
         entries = self.per_column.values() if isinstance(self.per_column, Mapping) else []
-        own = [self.unseen, self.method, *of_method, self.per_column, *entries]
-        return [*super()._output_settings(), *own]
+        for entry in (self.method, *entries):
+            if type(entry) is dict:
+                settings += entry.values()
+            else:
+                settings += entry._output_settings() if isinstance(entry, Discretizer) else [entry]
+        return settings
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,7 +5,6 @@ from functools import cache
 from inspect import signature
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.base import clone
 
 from cutwise import _parameters as check
@@ -51,14 +50,14 @@ def plan_owners(
     default = configured(method, {}, shared, overrule=True)
     special = _special(default._inherited("special"), schema, kinds)
     special |= _special(settings["special"], schema, kinds)
-    owners = []
+    owners, cv = [], default.cv if settings["cv"] is None else settings["cv"]
     if rest := [name for name in binned if name not in own]:
         discretizer = clone(default)
         discretizer.special = {name: special[name] for name in rest if name in special}
         owners.append(Owner(rest, _narrowed(discretizer, rest, schema, binned)))
     for name in filter(own.__contains__, binned):
         entry = own[name]
-        if isinstance(entry, list | tuple | np.ndarray):
+        if isinstance(entry, list | tuple) or getattr(entry, "ndim", 0):
             # A list of groups must not pass for a list for each column.
             entry = {"method": "fixed", "cuts": entry if kinds[name] == "number" else {name: entry}}
         try:
@@ -66,6 +65,8 @@ def plan_owners(
             _narrowed(discretizer, [name], schema, binned)
             discretizer._setup()
             discretizer._parameters()
+            if discretizer.cv is not None and repr(discretizer.cv) != repr(cv):
+                raise ValueError("all columns share their folds, so set cv on the table")
         except (TypeError, ValueError) as error:
             raise type(error)(f"per_column[{name!r}]: {error}") from None
         owners.append(Owner([name], discretizer))
@@ -89,9 +90,7 @@ def _special(value: Any, schema: Schema, kinds: Mapping[str, Kind]) -> dict[str,
     entries = _per_column("special", value, schema, list(kinds))
     if entries and next(iter(entries.values())) is value:
         contents = dict(zip(schema.names, schema.kinds, strict=False))
-        held = {
-            n: contents.get(n, kind) if kind == "category" else kind for n, kind in kinds.items()
-        }
+        held = {n: kind if kind == "number" else contents.get(n, kind) for n, kind in kinds.items()}
         return shared_out(value, held)
     return entries
 

@@ -90,6 +90,8 @@ def from_document(document: dict[str, Any]) -> Discretizer:
     if is_later and fields["intercept"].value is not None:
         n_classes = len(listed[0][1].classes or ())
         intercept = np.array(fields["intercept"].numbers(n_classes if n_classes > 2 else 1))
+    if intercept is None and any(own.terms is not None for own in found.values()):
+        raise DamagedError("intercept must be a list, as the partitions have terms")
     if len({(own.continuous, own.classes) for own in found.values() if own.terms is not None}) > 1:
         raise DamagedError("partitions with terms must all have the same target")
     n_iter = 0 if fields["n_iter"].value is None else fields["n_iter"].integer(0, 10**9)
