@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: build demo test test-engines test-versions lint docs bench paper wheel test-install fuzz
+.PHONY: build demo test test-engines test-versions lint docs bench quality paper wheel test-install fuzz
 
 build: .venv/built
 
@@ -35,6 +35,9 @@ docs: build .venv/group-docs
 
 bench: build .venv/group-docs .venv/group-test
 	POLARS_MAX_THREADS=1 $(BIN)/python benches/run.py $(ARGS)
+
+quality: build .venv/group-docs
+	$(BIN)/python benches/quality.py "$(or $(DATA),$(error Name a folder of CSV files: make quality DATA=folder))" $(ARGS)
 
 paper: build .venv/group-docs
 	$(BIN)/python examples/paper/run.py $(if $(DATA),--data $(DATA)) $(ARGS)

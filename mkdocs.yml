@@ -45,6 +45,7 @@ nav:
       - Fuzzy: methods/fuzzy.md
   - Judging methods:
       - Comparing: comparing.md
+      - Quality on real tables: quality.md
       - Networks: networks.md
       - The μFCM paper: paper.md
   - The path to production:

@@ -1,0 +1,103 @@
+"""Measures held-out score against bins per column, on a folder of CSV files."""
+
+import argparse
+import shutil
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+from environments import HERE
+from quality_cache import build, result
+from quality_models import MODELS, Model
+from quality_report import Results, draw, noise_lines, score_lines
+from quality_tables import SCORES, Table, read_table, table_name
+
+PAGE = HERE.parent / "docs" / "quality.md"
+CHART = HERE.parent / "docs" / "images" / "quality.png"
+
+
+def arguments() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("folder", type=Path, help="holds .csv and .csv.gz files, also in folders within")
+    add(
+        "--target",
+        action="append",
+        default=[],
+        metavar="[TABLE=]COLUMN",
+        help="the target of one table or of all; by default the last column",
+    )
+    for flag, what in ("--classes", "classes"), ("--continuous", "an amount"):
+        add(flag, action="append", default=[], metavar="TABLE", help=f"its target is {what}")
+    add("--no-peers", action="store_true", help="measure only cutwise, and install nothing")
+    add("--noise", action="store_true", help="also count the bins of generated noise")
+    add("--out", type=Path, default=HERE.parent / "build" / "quality", help="for results")
+    add("--manual", action="store_true", help="also rewrite the manual's tables and plot")
+    return parser
+
+
+def read_tables(options: argparse.Namespace) -> list[Table]:
+    files = sorted(options.folder.rglob("*"))
+    paths = [path for path in files if path.name.lower().endswith((".csv", ".csv.gz"))]
+    if not paths:
+        raise SystemExit(f"There is no .csv or .csv.gz file in {options.folder}.")
+    targets = dict(target.rpartition("=")[::2] for target in options.target)
+    continuous = dict.fromkeys(options.classes, False) | dict.fromkeys(options.continuous, True)
+    if unknown := {*targets, *continuous} - {"", *map(table_name, paths)}:
+        raise SystemExit(f"There is no table named {min(unknown)!r} in {options.folder}.")
+    tables = []
+    for path in paths:
+        name = table_name(path)
+        try:
+            tables.append(
+                read_table(path, targets.get(name, targets.get("")), continuous.get(name))
+            )
+        except (OSError, ValueError) as error:
+            raise SystemExit(f"Cannot use {path}: {error}") from None
+    return tables
+
+
+def measure_all(tables: list[Table], models: list[Model], cache: Path) -> Results:
+    return {
+        task: {
+            model.name: [result(table, model, cache) for table in tables if table.task == task]
+            for model in models
+            if task in model.tasks
+        }
+        for task in SCORES
+        if any(table.task == task for table in tables)
+    }
+
+
+def versions(models: list[Model], results: Results) -> str:
+    ran = {name for by_model in results.values() for name in by_model if any(by_model[name])}
+    peers = [model.package for model in models if model.package != "cutwise" and model.name in ran]
+    named = [f"{package} {version(package)}" for package in ("cutwise", "scikit-learn")]
+    return f"Measured with {', '.join(named + [f'{peer} {build(peer)}' for peer in peers])}."
+
+
+def write_manual(report: str, chart: Path) -> None:
+    marker = "<!-- make quality -->"
+    before, _, after = PAGE.read_text(encoding="utf-8").split(marker)
+    PAGE.write_text("\n".join([before + marker, report, marker + after]), encoding="utf-8")
+    shutil.copyfile(chart, CHART)
+
+
+def main() -> None:
+    options = arguments().parse_args()
+    warnings.filterwarnings("ignore", "The least populated class")
+    tables = read_tables(options)
+    models = [model for model in MODELS if model.package == "cutwise" or not options.no_peers]
+    options.out.mkdir(parents=True, exist_ok=True)
+    results = measure_all(tables, models, options.out / "cache")
+    lines = [versions(models, results), "", *score_lines(tables, results)]
+    report = "\n".join(lines + (noise_lines() if options.noise else []))
+    (options.out / "quality.md").write_text(report, encoding="utf-8")
+    draw(results, options.out / "quality.png")
+    if options.manual:
+        write_manual(report, options.out / "quality.png")
+    print(f"{report}\nThe tables and the plot are in {options.out}.")
+
+
+if __name__ == "__main__":
+    main()
