@@ -17,17 +17,15 @@ TESTS = [
     "spine",
     "kinds",
     "releases",
-    "compat/test_kbins.py",
+    "compat/test_kbins.py::test_frames_keep_their_names_and_index",
+    "compat/test_kbins.py::test_it_passes_the_estimator_checks_that_its_parent_passes",
     "hardening/test_library_types.py",
     "methods/test_estimator_checks.py",
     "production/test_exports.py",
     "production/test_table_discretizer.py",
 ]
-# Three estimators stand for the rest. SQL and k-means' rounding do not depend on a table's library.
-CHOSEN = (
-    "(not scikit_learn_contract or MDLP or JointDisc or MuFCM) "
-    "and not (duckdb or sqlite or kmeans_agrees)"
-)
+# Three estimators stand for the rest. SQL depends on none of these libraries.
+CHOSEN = "(not scikit_learn_contract or MDLP or JointDisc or MuFCM) and not (duckdb or sqlite)"
 # scikit-learn 1.6 hands its estimator checks to pytest in a way that pytest 9 has deprecated.
 TOLERATED = "ignore:Passing a non-Collection iterable"
 SHOW_VERSIONS = """
@@ -63,7 +61,7 @@ def main(names: list[str]) -> None:
             environment.install("--only-binary", ":all:", *known[name])
             environment.run("python", "-c", SHOW_VERSIONS)
             paths = [ROOT / "tests" / path for path in TESTS]
-            options = ["--quiet", "--numprocesses", "auto", "-k", CHOSEN, "-W", TOLERATED]
+            options = ["--quiet", "-k", CHOSEN, "-W", TOLERATED]
             environment.run("pytest", *options, *paths)
         print(f"{name}: passed", flush=True)
 
