@@ -22,6 +22,7 @@ INSTALLS = {
     "ckmeans": [["ckmeans", "numpy"]],
     "optbinning": [["optbinning"]],
     "hpelm": [["hpelm"]],
+    "interpret-core": [["interpret-core", "pandas"]],
 }
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
 

@@ -13,8 +13,6 @@ from quality_tables import Table, held_out
 
 import cutwise
 
-environments.INSTALLS.setdefault("interpret-core", [["interpret-core", "pandas"]])
-
 Result = tuple[float, float]
 
 

@@ -40,8 +40,10 @@ def real(name: str, value: Any, low: float, high: float, ends: str = "[]") -> fl
     wanted = f"a number in {ends[0]}{low:g}, {high:g}{ends[1]}"
     if not is_real(value):
         raise TypeError(refusal(name, wanted, value))
-    excluded = (ends[0] == "(" and value == low) or (ends[1] == ")" and value == high)
-    if excluded or not low <= value <= high:
+    # A narrow numpy float would compare in its own type, which may not hold the ends.
+    number = value.item() if isinstance(value, np.generic) else value
+    excluded = (ends[0] == "(" and number == low) or (ends[1] == ")" and number == high)
+    if excluded or not low <= number <= high:
         raise ValueError(refusal(name, wanted, value))
     try:
         return float(value)

@@ -65,7 +65,8 @@ def long_job(name):
         return {"n_clusters": 5, "tol": 0, "max_iter": 10**9}, long_table(2000, 2), ["fit_clusters"]
     if name in subjects.NETWORKS:
         return {"n_neurons": 4000}, long_table(5000, 2), ["fit_elm", "fit_opelm"]
-    return {"per_column": None} if name == "table" else {}, long_table(10**6, 8000), ["fit_columns"]
+    parameters = {"per_column": None} if name == "table" else {}
+    return parameters, long_table(10**6, 8000), ["fit_columns", "fit_amount_columns"]
 
 
 @pytest.mark.parametrize("name", [name for name in subjects.ALL if name != "compat"])
@@ -86,7 +87,9 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_last_one_whole(name):
 def test_ctrl_c_stops_the_search_within_one_column(name):
     def scenario():
         is_supervised = name in catalogue.SUPERVISED
-        hard = catalogue.make(name, **{} if is_supervised else {"n_bins": 1000})
+        hard = catalogue.make(
+            name, **{"target_type": "classes"} if is_supervised else {"n_bins": 1000}
+        )
         column = np.random.default_rng(0).normal(size=(10**6, 1))
         classes = (column[:, 0].argsort().argsort() // 500) if is_supervised else None
         return interrupted(lambda: hard.fit(column, classes), "fit_columns")

@@ -127,7 +127,7 @@ def test_summaries_of_parts_merge_to_that_of_the_whole(kernels, sample, max_cell
     merged = Moments.from_kernel(kernels.merge_amount_summaries(parts, max_cells, FAST))
     for found, expected in zip(merged, summarize(twins, *sample, max_cells), strict=True):
         assert_allclose(found, expected, rtol=1e-12, atol=1e-10 * (np.ndim(found) == 2))
-    plain = _core.summarize([("x", x, [])], (None, 1, weights), max_cells, FAST)
+    (plain,) = _core.summarize([("x", x, [])], (None, 1, weights), max_cells, FAST)
     assert_array_equal([merged.lows, merged.highs], [plain["lows"], plain["highs"]])
 
 
@@ -162,7 +162,7 @@ def test_a_large_column_has_the_same_bins_and_true_moments_by_every_path(spec):
     assert_allclose(np.append(found["counts"], found["aside"]), expected.ravel(), rtol=1e-10)
     if spec in WITHOUT_TARGET:
         rows = (None, 1, weights)
-        (plain,) = _core.fit_columns([("x", x, [0.25])], [json.dumps(spec)], rows, FAST)
+        plain = _core.fit_columns([("x", x, [0.25])], [json.dumps(spec)], rows, FAST)
         assert (list(found["cuts"]), found["sets"]) == (list(plain["cuts"]), plain["sets"])
     else:
         assert_same_fit(found, fit(_core, spec, x, y, weights, special=[0.25], effort=PLAIN))

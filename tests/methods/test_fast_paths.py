@@ -12,11 +12,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import cutwise
-from catalogue import ALL, column, labels_for, make
+from catalogue import ALL, EVERY, column, labels_for, make
 from cutwise._kernels import plain_path
 from strategies import discretizers
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")
+pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter", "ignore:.*taken as classes")
 
 ITERATIVE = [name for name in ALL if "max_iter" in make(name).get_params()]
 # These run the same code on the plain path, so only their twins can check them.
@@ -160,5 +160,5 @@ def test_every_instruction_set_gives_the_same_bits():
     ]
     portable, *others = (run.communicate()[0].splitlines() for run in runs)
     assert portable[0] == "portable"
-    assert len(portable) == 1 + len(ALL)
+    assert len(portable) == 1 + len(EVERY)
     assert [lines[1:] for lines in others] == [portable[1:]] * 2

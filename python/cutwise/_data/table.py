@@ -14,6 +14,8 @@ from cutwise._data.kinds import Contents, Source, Values, contents_of, read_valu
 from cutwise._messages import list_names
 from cutwise._types import Kind
 
+_WIDER_THAN_NUMPY = (nw.Int128, nw.UInt128, nw.Decimal)
+
 
 class Table(NamedTuple):
     """Columns as the kernels read them."""
@@ -147,7 +149,9 @@ class Input:
 def _memory(column: Any) -> Any:
     """Where an array's values lie, if that can be told without copying them."""
     if nw.dependencies.is_polars_series(column) and column.dtype.is_numeric():
-        column = column.to_numpy() if column.n_chunks() == 1 and not column.has_nulls() else None
+        is_wide = nw.from_native(column, series_only=True).dtype in _WIDER_THAN_NUMPY
+        is_plain = column.n_chunks() == 1 and not column.has_nulls() and not is_wide
+        column = column.to_numpy() if is_plain else None
     if isinstance(column, np.ndarray):
         column = column[:, 0] if column.shape[1:] == (1,) else column
         return column.size and (column.ctypes.data, column.shape, column.strides, column.dtype)

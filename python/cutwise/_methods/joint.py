@@ -32,7 +32,8 @@ class JointDiscretizer(SupervisedDiscretizer):
     Parameters
     ----------
     penalty
-        The log-likelihood that one more bin must gain. A larger one gives fewer bins.
+        The log-likelihood that one more bin must gain. A larger one gives fewer bins. On a large
+        table, a bin must also gain 0.02% of what all the columns explain.
     trend
         How a column's terms move as its value grows: ``"ascending"``, ``"descending"``,
         ``"auto"`` (the better of those), ``"peak"``, ``"valley"`` or ``"unimodal"`` (at most
