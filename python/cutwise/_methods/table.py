@@ -67,8 +67,9 @@ class TableDiscretizer(Discretizer):
     unseen
         What a level that training lacked gets: a code of its own (``"bin"``), the treatment
         of a ``"missing"`` value, or an ``"error"``.
-    missing, special, pos_label, n_jobs, target_type, cv
-        As in every discretizer.
+    **options
+        ``missing``, ``special``, ``pos_label``, ``n_jobs``, ``target_type`` and ``cv``, as in
+        every discretizer.
 
     Examples
     --------

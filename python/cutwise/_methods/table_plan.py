@@ -57,7 +57,7 @@ def plan_owners(
         owners.append(Owner(rest, _narrowed(discretizer, rest, schema, binned)))
     for name in filter(own.__contains__, binned):
         entry = own[name]
-        if isinstance(entry, list | tuple) or getattr(entry, "ndim", 0):
+        if isinstance(entry, list | tuple) or getattr(entry, "ndim", 0) > 0:
             # A list of groups must not pass for a list for each column.
             entry = {"method": "fixed", "cuts": entry if kinds[name] == "number" else {name: entry}}
         try:
