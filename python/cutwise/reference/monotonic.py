@@ -78,12 +78,12 @@ def starts_in_trend(bins: Candidates, trend: str, limits: Limits) -> list[int]:
 def _best(bins: Candidates, may_turn: bool, limits: Limits) -> tuple[float, list[int]]:
     m, value = len(bins.sizes) - 1, bins.allowed_value(limits.min_weight)
 
-    def steps(start: int, ends: Any) -> tuple[Any, Any]:
-        """Whether the bins from ``start`` to ``ends`` lie above, or below, each one before."""
-        return (
-            bins.lowest[start, ends, None] - bins.highest[:start, start] > _SAME_LEVEL,
-            bins.lowest[:start, start] - bins.highest[start, ends, None] > _SAME_LEVEL,
-        )
+    def is_above(start: int, ends: Any) -> Any:
+        """Whether the bins from ``start`` to ``ends`` lie above each one that ends at ``start``."""
+        return bins.lowest[start, ends, None] - bins.highest[:start, start] > _SAME_LEVEL
+
+    def is_below(start: int, ends: Any) -> Any:
+        return bins.lowest[:start, start] - bins.highest[start, ends, None] > _SAME_LEVEL
 
     # rises[k] is the best value of at most k + 1 bins, the last one given, whose levels only
     # rise. In turns[k] they may rise and then fall.
@@ -92,11 +92,13 @@ def _best(bins: Candidates, may_turn: bool, limits: Limits) -> tuple[float, list
     while len(rises) < min(limits.max_bins, m):
         new_rises, new_turns = first.copy(), first.copy()
         for start in range(1, m):
-            above, below = steps(start, slice(None))
-            up = np.where(above, rises[-1][:start, start], -np.inf).max(axis=1)
-            down = np.where(below, turns[-1][:start, start], -np.inf).max(axis=1)
-            new_rises[start] = value[start] + up
-            new_turns[start] = value[start] + (np.maximum(up, down) if may_turn else up)
+            ends = slice(start + 1, None)
+            before = np.where(is_above(start, ends), rises[-1][:start, start], -np.inf).max(axis=1)
+            new_rises[start, ends] = value[start, ends] + before
+            if may_turn:
+                down = np.where(is_below(start, ends), turns[-1][:start, start], -np.inf)
+                before = np.maximum(before, down.max(axis=1))
+            new_turns[start, ends] = value[start, ends] + before
         if np.array_equal(new_rises, rises[-1]) and np.array_equal(new_turns, turns[-1]):
             break
         rises.append(new_rises)
@@ -110,7 +112,7 @@ def _best(bins: Candidates, may_turn: bool, limits: Limits) -> tuple[float, list
     best, may_fall, starts = turns[-1][start, m], may_turn, []
     while start > 0:
         starts.append(start)
-        (above, below), layer = steps(start, end), layer - 1
+        above, below, layer = is_above(start, end), is_below(start, end), layer - 1
         options = np.where(above, rises[layer][:start, start], -np.inf)
         options = np.where(may_fall & below, turns[layer][:start, start], options)
         start, end = first_best(options, TIE), start
