@@ -235,12 +235,15 @@ def test_ctrl_c_stops_a_long_fit():
     X = np.random.default_rng(0).normal(size=(4000, 30))
     network = OPELMRegressor(4000, alpha="loo")
     timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    # A shell starts its background jobs with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
             network.fit(X, X.prod(axis=1))
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, inherited)
     assert not hasattr(network, "n_neurons_")
 
 
