@@ -40,8 +40,9 @@ class Input:
     def __init__(self, X: Any) -> None:
         self.library: str | None = None
         self.native, self.labels = X, []
+        is_pandas = not isinstance(X, np.ndarray) and nw.dependencies.is_pandas_dataframe(X)
         # Wrapping a pandas frame costs as much as binning one row of it.
-        if nw.dependencies.is_pandas_dataframe(X) and X.columns.is_unique:
+        if is_pandas and X.columns.is_unique:
             self.library, self.labels = "pandas", X.columns.tolist()
         elif self.frame is None:
             self.native = as_matrix(X)

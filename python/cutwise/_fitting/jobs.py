@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from operator import not_
 from typing import Any, NamedTuple
@@ -108,21 +108,14 @@ def partitions_of(jobs: Sequence[Job], fits: Fits, float32: Sequence[bool]) -> l
     shared: list[dict[str, Any]] = []
     for job in jobs:
         shared += [job.shared_fields | {"special": job.recipe.special}] * len(job.names)
-    sizes = fits["sizes"].reshape(-1, 3).astype(np.intp)
-    starts, shapes = sizes.cumsum(axis=0) - sizes, sizes[:, 0] << 32 | sizes[:, 2]
-    found: list[Any] = [None] * len(sizes)
-    for shape in set(shapes.tolist()):
-        alike = np.flatnonzero(shapes == shape)
-        cuts, bins, aside = (
-            flat[starts[alike, part, None] + np.arange(sizes[alike[0], part])]
-            for part, flat in enumerate((fits["cuts"], fits["counts"], fits["aside"]))
-        )
+    found: list[Any] = [None] * len(shared)
+    for alike, (cuts, bins, aside) in _by_size(fits):
         stats = _by_code(bins, aside, outcome)
         fields = stats_fields(stats.reshape(-1, outcome.width), outcome.continuous)
         counts, moments = (_by_fit(fields[key], len(alike)) for key in ("counts", "moments"))
         cuts.flags.writeable = False
         has_missing = counts[:, cuts.shape[1] + 1].any(axis=1).tolist()
-        for at, *arrays in zip(alike.tolist(), cuts, counts, moments, has_missing, strict=True):
+        for at, *arrays in zip(alike, cuts, counts, moments, has_missing, strict=True):
             # The kernels' answers need no check, which would cost more than finding them.
             found[at] = partition = object.__new__(Partition)
             state = vars(partition)
@@ -133,6 +126,22 @@ def partitions_of(jobs: Sequence[Job], fits: Fits, float32: Sequence[bool]) -> l
             if (sets := fits["sets"][at]) is not None:
                 state["sets"] = sets_from_dict(json.loads(sets))
     return found
+
+
+def _by_size(fits: Fits) -> Iterator[tuple[Sequence[int], list[Floats]]]:
+    """The positions of the fits of each size, with their cuts, counts and aside: a row per fit."""
+    sizes = fits["sizes"].reshape(-1, 3).astype(np.intp)
+    flats = fits["cuts"], fits["counts"], fits["aside"]
+    shapes = sizes[:, 0] << 32 | sizes[:, 2]
+    distinct = set(shapes.tolist())
+    if len(distinct) == 1:
+        yield range(len(sizes)), [flat.reshape(len(sizes), -1).copy() for flat in flats]
+        return
+    starts = sizes.cumsum(axis=0) - sizes
+    for shape in distinct:
+        alike = np.flatnonzero(shapes == shape)
+        places = (starts[alike, at, None] + np.arange(n) for at, n in enumerate(sizes[alike[0]]))
+        yield alike.tolist(), [flat[own] for flat, own in zip(flats, places, strict=True)]
 
 
 def _by_fit(rows: Floats | None, n_fits: int) -> Any:

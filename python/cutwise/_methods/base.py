@@ -228,7 +228,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         ]
 
     def _binning(self) -> Binning:
-        check_is_fitted(self)
+        # scikit-learn's check builds the tags, which costs a third of encoding one row.
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
         held, settings = self._held, self._output_settings()
         is_set_alike = held and len(held[1]) == len(settings) and all(map(is_, held[1], settings))
         if held and is_set_alike and held[0].partitions == self.partitions_:
