@@ -1,7 +1,9 @@
-"""Opens the pickles of release 0.1.0, whose private classes have since moved or gone."""
+"""Opens the pickles of earlier releases, whose private classes have since moved or gone."""
 
 import sys
 from collections import namedtuple
+from functools import cache
+from inspect import Parameter, signature
 from types import ModuleType
 from typing import Any
 
@@ -17,16 +19,25 @@ _GONE = {
     "_streaming.layouts.AllColumns": "names",
     "_streaming.table_layout.SomeColumns": "labels numeric has_target roles binned",
 }
-_LATER_PARAMETERS: dict[str, Any] = {"target_type": "auto", "cv": None}
-_LATER_OF_TABLES = {
-    "kinds": "number",
-    "categorical": None,
-    "min_level_size": 10,
-    "unseen": "bin",
-    "drop_one_bin": False,
-}
-_LATER_OF_TRENDS = dict.fromkeys(["min_class_size", "max_pvalue", "min_rate_gap"])
-LATER_DEFAULTS = _LATER_PARAMETERS | _LATER_OF_TABLES | _LATER_OF_TRENDS
+# What a parameter meant before it was stored, where that is not today's default.
+_EARLIER_DEFAULTS: dict[str, Any] = {"cv": None, "kinds": "number", "weight_type": "frequency"}
+
+
+def with_earlier_defaults(estimator_class: type, stored: dict[str, Any]) -> dict[str, Any]:
+    """The parameters of a file or a pickle, and those that its release lacked or left out."""
+    absent = {
+        name: _EARLIER_DEFAULTS.get(name, parameter.default)
+        for name, parameter in _parameters_of(estimator_class).items()
+        if name not in stored and parameter.default is not Parameter.empty
+    }
+    return stored | absent
+
+
+@cache
+def _parameters_of(estimator_class: type) -> dict[str, Parameter]:
+    """A user's subclass may name only some of those that it has."""
+    ours = next(base for base in estimator_class.__mro__ if base.__module__.startswith("cutwise."))
+    return dict(signature(ours).parameters)
 
 
 def register(table_discretizer: type) -> None:
@@ -42,11 +53,9 @@ def register(table_discretizer: type) -> None:
         setattr(sys.modules[old], name, found)
 
 
-def upgraded(state: dict[str, Any], method: str | None) -> dict[str, Any]:
+def upgraded(state: dict[str, Any], estimator_class: type) -> dict[str, Any]:
     """A discretizer's attributes, as this release would have stored them."""
-    state = _LATER_PARAMETERS | (_LATER_OF_TABLES if "per_column" in state else {}) | state
-    if method == "monotonic":
-        state = _LATER_OF_TRENDS | state
+    state = with_earlier_defaults(estimator_class, state)
     if "_is_edited" in state:
         state["_has_unlisted_edits"] = state.pop("_is_edited")
     if "_schema" in state or "partitions_" not in state:

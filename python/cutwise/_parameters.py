@@ -123,3 +123,7 @@ def per_column(name: str, value: Any, columns: Sequence[str]) -> list[Any]:
             raise ValueError(f"{name} has {len(value)} lists, but X has {len(columns)} columns")
         return list(value)
     return [value] * len(columns)
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"

@@ -9,10 +9,17 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cutwise._data.schema import check_labels
 from cutwise._data.table import Input, are_names
+
+
+def unfrozen(fitted: Any) -> Any:
+    while isinstance(fitted, FrozenEstimator):
+        fitted = fitted.estimator
+    return fitted
 
 
 def record_columns(estimator: Any, labels: Sequence[Any], named: bool) -> None:

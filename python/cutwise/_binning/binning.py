@@ -21,6 +21,7 @@ from cutwise._messages import list_names
 from cutwise._partition.bins import Bins, kinds_of
 from cutwise._partition.codes import code_type, compute_codes
 from cutwise._partition.groups import Groups
+from cutwise._sklearn import unfrozen
 from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec
 
 _NONE: Mapping[str, Floats] = MappingProxyType({})
@@ -273,6 +274,7 @@ def _checked(name: str, bins: Bins, values: Values, missing: str) -> Any:
 
 def binning_of(fitted: Any) -> Binning:
     """The binning that a fitted discretizer holds."""
+    fitted = unfrozen(fitted)
     if isinstance(fitted, Binning):
         return fitted
     if isinstance(fitted, type) or not hasattr(type(fitted), "_binning"):

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from cutwise._binning.binning import Binning
 from cutwise._partition.bins import Bins
+from cutwise._sklearn import unfrozen
 from cutwise._types import ColumnKey, Floats, Label
 
 
@@ -145,6 +146,7 @@ def was_seen(bins: Bins) -> NDArray[np.bool_]:
 
 def card_of(fitted: Any) -> Card | None:
     """The card that a fitted scorecard holds, or None for anything else."""
+    fitted = unfrozen(fitted)
     if isinstance(fitted, Card):
         return fitted
     return fitted._card() if hasattr(type(fitted), "_card") else None

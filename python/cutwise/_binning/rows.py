@@ -5,7 +5,7 @@ encodes whole columns, so the two cannot differ.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,7 +73,7 @@ def value_encoder(
 
 def _key_function(bins: Bins) -> _KeyOf:
     if isinstance(bins, Groups):
-        return _level_keys(bins._code_of_level)
+        return _level_keys(bins)
     assert isinstance(bins, Partition)
     if bins._kind == "time":
         return lambda value: _MISSING if value is None else None
@@ -93,12 +93,13 @@ def _number_keys(thresholds: list[float], exceptions: set[float]) -> _KeyOf:
     return key_of
 
 
-def _level_keys(codes: Mapping[Any, int]) -> _KeyOf:
-    plain = set(map(type, codes))
+def _level_keys(bins: Groups) -> _KeyOf:
+    plain = set(map(type, bins._code_of_level))
 
     def key_of(value: Any) -> Any:
         if type(value) in plain and value == value:
-            return codes.get(value, _UNSEEN)
+            code = bins._known_code(value)
+            return _UNSEEN if code is None else code
         return _MISSING if value is None else None
 
     return key_of

@@ -26,10 +26,14 @@ class Schema:
     weight: ColumnKey | None = None
     # What each feature of a mixed table held. A saved file does not say.
     kinds: tuple[Contents | None, ...] = ()
-    # Whether the fit had weights. A saved file does not say this either.
+    # Whether the fit had weights.
     weighted: bool = False
     # The features of the fit, if `select` has kept only some. A table may have those or these.
     selected_from: tuple[str, ...] = ()
+    # Whether the bins are for a model, which must not use row numbers or its own target.
+    in_model: bool = False
+    # The features that the fit found it must not bin, each with a reason that can follow "as".
+    left_out: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of_numbers(cls, given: Input, y: Any, sample_weight: Any) -> Self:

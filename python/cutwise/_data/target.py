@@ -11,9 +11,10 @@ from cutwise._data.fits import Fits
 from cutwise._data.labels import Labels, NotClassesError, as_vector, read_labels
 from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
+from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._kernels import effort, kernels
 from cutwise._parameters import is_real
-from cutwise._types import Floats, Label
+from cutwise._types import Floats, Label, WeightType
 
 # Within these, no sum or product of weights in the kernels overflows or vanishes.
 _MIN_WEIGHT, _MAX_WEIGHT = 1e-100, 1e100
@@ -77,6 +78,26 @@ class Target(NamedTuple):
         new_codes = np.maximum(np.cumsum(present) - 1, 0).astype(np.uint16)
         classes = tuple(label for label, kept in zip(self.classes, present, strict=True) if kept)
         return target._replace(outcome=Outcome(classes), values=new_codes.take(self.codes))
+
+    def weight_sums(self) -> WeightSums | None:
+        if self.weights is None:
+            return None
+        return WeightSums.of(self.weights, self.codes, len(self.classes or [None]))
+
+    def row_weights(self, weight_type: WeightType, who: str) -> RowWeights:
+        """The weight that counts as one row in each class. ``who`` needs to know."""
+        if weight_type == "frequency" or (sums := self.weight_sums()) is None:
+            return None
+        sums.refuse_ambiguous(weight_type, who)
+        return sums.row_weights(weight_type)
+
+    def effective(self, row_weights: RowWeights) -> "Target":
+        """With weights that count rows: those by which to choose, test and shrink."""
+        if row_weights is None or self.weights is None:
+            return self
+        units = row_weights[0] if len(row_weights) == 1 else np.take(row_weights, self.values)  # type: ignore[arg-type]
+        weights = self.weights / units
+        return self._replace(weights=weights, total_weight=weights.sum())
 
     def among(self, outcome: Outcome) -> "Target":
         """The same rows, coded by classes of which they may have only some."""

@@ -18,8 +18,10 @@ from cutwise._types import Floats
 
 
 def check_splitter(cv: Any) -> None:
-    if cv is None or check.is_integer(cv):
-        check.integer("cv", 2 if cv is None else cv, 2, 10**9)
+    if cv is None or check.is_auto(cv):
+        return
+    if check.is_integer(cv):
+        check.integer("cv", cv, 2, 10**9)
     elif isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
         raise TypeError(check.refusal("cv", "a number of folds, a splitter, or its splits", cv))
 

@@ -1,6 +1,5 @@
 """What bins each column, as plain data that knows no estimator."""
 
-import math
 from collections.abc import Callable
 from itertools import chain, repeat
 from typing import Any, Literal, NamedTuple
@@ -10,22 +9,13 @@ from cutwise._data.labels import FOR_AMOUNTS
 from cutwise._data.schema import Schema
 from cutwise._data.target import Outcome, Reading
 from cutwise._messages import warn
-from cutwise._parameters import is_integer
 from cutwise._partition.bins import Bins
-from cutwise._types import Floats, Kind, Spec, TargetType
+from cutwise._types import Floats, Kind, Spec, TargetType, WeightType
 
-HALF_COUNT_HARM = "the 0.5 that weight of evidence takes for a count of 0 is too large"
 # More whole numbers than this are likelier to be amounts than classes.
 _MAX_LIKELY_CLASSES = 30
 
 Takes = Literal["classes", "continuous", "either"]
-
-
-class Harm(NamedTuple):
-    """What a method gets wrong if weights are far lighter than rows, and up to what total."""
-
-    effect: str
-    up_to: float = math.inf
 
 
 class Recipe(NamedTuple):
@@ -41,7 +31,9 @@ class Recipe(NamedTuple):
     # The targets that the method and the encoding can work with, and what the user called it.
     takes: Takes
     target_type: TargetType
-    harm: Harm | None
+    weight_type: WeightType
+    # Whether the scale of the weights would move a cut.
+    reads_size: bool
     min_level_size: float = 10
     # The `fit` of a user's subclass, from a table of its columns, y and weights to their bins.
     own_fit: Callable[[Any, Any, Any], list[Bins]] | None = None
@@ -139,25 +131,6 @@ class Plan(NamedTuple):
             warn(
                 f"y holds {len(classes):,} distinct whole numbers, which were taken as classes. If "
                 'they are amounts, set target_type="continuous"; otherwise target_type="classes".'
-            )
-        if total_weight >= n_weighted_rows / 10:
-            return
-        harms = {}
-        for _, recipe in self.groups:
-            harm = recipe.harm
-            if harm and outcome.continuous and harm.effect == HALF_COUNT_HARM:
-                harm = None
-            if harm and total_weight <= harm.up_to:
-                harms[recipe.title] = harm.effect
-            elif recipe.setup.encoding.needs == "events":
-                harms[recipe.title] = HALF_COUNT_HARM
-            elif recipe.kind == "category" and is_integer(recipe.min_level_size):
-                harms[recipe.title] = "min_level_size will pool most levels"
-        for title, effect in harms.items():
-            warn(
-                f"The weights of {n_weighted_rows:,} rows sum to {total_weight:.4g}, which {title} "
-                f"reads as the sample size, so {effect}. "
-                "If they are not frequencies, scale them to a mean of 1."
             )
 
 

@@ -1,6 +1,7 @@
 """The one estimator base: it fits, holds the binning, and encodes by it."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import replace
 from operator import is_
 from typing import Any, Self
@@ -40,11 +41,14 @@ from cutwise._types import (
     Missing,
     Special,
     TargetType,
+    WeightType,
 )
 from cutwise.export._skl2onnx import OnnxHooks
 
 # Each of our own classes, by its method's name.
 CLASSES: dict[str, type["Discretizer"]] = {}
+# No argument could pass through the `fit` of a subclass.
+_is_for_model = ContextVar("is_for_model", default=False)
 
 
 class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMixin, BaseEstimator):
@@ -71,10 +75,16 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
     n_jobs
         The number of threads, or -1 for every core. Results never depend on it.
     target_type
-        ``"classes"`` or ``"continuous"``. By default a target with fractions is continuous.
+        ``"classes"`` or ``"continuous"``. By default fractions, or more than 20 distinct whole
+        numbers, are continuous.
     cv
-        A number of folds or a splitter. `fit_transform` then gives each row the weight of
-        evidence or mean from a fit without that row's fold, so that its target does not leak.
+        `fit_transform` gives each row the weight of evidence, mean or effect from a fit without
+        that row's fold, so that its target does not leak. This is the number of folds, five by
+        default, or a splitter. None encodes the rows by the fit on all of them.
+    weight_type
+        ``"sampling"`` weights say how much a row matters, so their scale changes no bin.
+        ``"frequency"`` weights equal repeating the row. ``"auto"`` means sampling, but refuses
+        whole weights that vary and average over 10.
 
     Attributes
     ----------
@@ -88,10 +98,6 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
     >>> isinstance(fitted, Discretizer), fitted.transform([[7], [None]]).tolist()
     (True, [['[5, inf)'], ['missing']])
     """
-
-    # A subclass that was written before these were added may not set them.
-    target_type: TargetType = "auto"
-    cv: Any = None
 
     partitions_: dict[str, Any]
     _schema: Schema
@@ -108,7 +114,8 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         pos_label: Label | None = None,
         n_jobs: int | None = -1,
         target_type: TargetType = "auto",
-        cv: Any = None,
+        cv: Any = "auto",
+        weight_type: WeightType = "auto",
     ) -> None:
         self.encode = encode
         self.missing = missing
@@ -117,6 +124,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         self.n_jobs = n_jobs
         self.target_type = target_type
         self.cv = cv
+        self.weight_type = weight_type
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -232,9 +240,19 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
             return fit_lazy_frame(self, X, y, sample_weight)
         given = any_input(X)
         schema = self._read_schema(given, y, sample_weight)
+        schema = replace(schema, in_model=True) if _is_for_model.get() else schema
         check_shape(given.n_rows, len(schema.names), min_rows=1)
         fitted = fit_any(self._plan_anew(schema), given, y, sample_weight)
         return self._hold(schema, self._completed(schema, fitted))
+
+    def _fit_for_model(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`fit`, without the columns that no model may use. See `Schema.in_model`."""
+        token = _is_for_model.set(True)
+        try:
+            # A subclass's `fit` need not take weights.
+            return self.fit(X, y) if sample_weight is None else self.fit(X, y, sample_weight)
+        finally:
+            _is_for_model.reset(token)
 
     def _fit_source(self, schema: Schema, source: Source) -> Self:
         """The fit on files or a collection, whose schema came from `_read_schema`."""
@@ -300,7 +318,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         # A subclass's `fit` need not take weights.
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         self.fit(X, y, **weights)
-        if (cv := self._inherited("cv")) is None:
+        if (cv := self._inherited("cv")) in (None, "auto"):
             return self.transform(X)
         if (type(self).fit, type(self).transform) != (Discretizer.fit, Discretizer.transform):
             raise TypeError(
@@ -375,7 +393,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         return {**state, "_held": None} if "_held" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(_old_pickles.upgraded(state, getattr(self, "_method", None)))
+        super().__setstate__(_old_pickles.upgraded(state, type(self)))
 
     def __sklearn_clone__(self) -> Self:
         # A pipeline fits a clone, which must still warn that it has lost the edits.

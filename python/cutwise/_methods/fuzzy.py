@@ -7,7 +7,7 @@ import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._data.schema import Schema
-from cutwise._fitting.plan import Fitted, Group, Harm, Takes
+from cutwise._fitting.plan import Fitted, Group, Takes
 from cutwise._fitting.stream import Stream
 from cutwise._methods.base import CLASSES, Discretizer, is_method
 from cutwise._methods.options import Options, extends
@@ -225,10 +225,8 @@ class MixtureDiscretizer(_ClusteringDiscretizer):
             raise ValueError(check.refusal("n_bins", 'an integer or "auto"', self.n_bins))
         return {"n_bins": MAX_CHOSEN_SETS, "by_bic": True}
 
-    def _harm(self) -> Harm | None:
-        return (
-            Harm("BIC will choose a wrong number of sets") if self._size().get("by_bic") else None
-        )
+    def _reads_size(self) -> bool:
+        return "by_bic" in self._size()
 
     @property
     def scales_(self) -> list[Floats]:
@@ -248,7 +246,8 @@ class FuzzyCutDiscretizer(Discretizer):
     ----------
     discretizer
         The crisp discretizer that finds the cuts, or its name; MDLP by default. Its
-        ``special``, ``pos_label`` and ``target_type`` apply unless they are given here.
+        ``special``, ``pos_label``, ``target_type`` and ``weight_type`` apply unless they are
+        given here.
     overlap
         What sets the width of a ramp: the ``"width"`` of the narrower bin, the bins'
         standard ``"deviation"``, the ``"coverage"`` of a tenth of each, or the loss in
@@ -303,11 +302,8 @@ class FuzzyCutDiscretizer(Discretizer):
 
     def _inherited(self, parameter: str) -> Any:
         own = getattr(self, parameter)
-        is_open = own is None or (parameter == "target_type" and str(own) == "auto")
+        is_open = check.is_auto(own) or (own is None and parameter != "cv")
         return getattr(self._crisp(), parameter) if is_open else own
-
-    def _harm(self) -> Harm | None:
-        return self._crisp()._harm()
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         rules = ["width", "deviation", "coverage", "entropy", "triangle"]

@@ -11,7 +11,7 @@ from cutwise._binning.joint import CELLS
 from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
-from cutwise._fitting.plan import Harm, Plan, Takes
+from cutwise._fitting.plan import Plan, Takes
 from cutwise._methods.options import Options, extends
 from cutwise._methods.special import shared_out
 from cutwise._methods.supervised import SupervisedDiscretizer
@@ -82,9 +82,6 @@ class JointDiscretizer(SupervisedDiscretizer):
 
     def _takes(self) -> Takes:
         return "either"
-
-    def _harm(self) -> Harm:
-        return Harm("it will find few cuts")
 
     def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
         schema = super()._read_schema(given, y, sample_weight)

@@ -6,7 +6,7 @@ from typing import Literal, Unpack, get_args
 from sklearn.utils import ClassifierTags, Tags
 
 from cutwise import _parameters as check
-from cutwise._fitting.plan import HALF_COUNT_HARM, Harm, Takes
+from cutwise._fitting.plan import Takes
 from cutwise._methods.options import CrispOptions, extends
 from cutwise._methods.supervised import SupervisedDiscretizer
 from cutwise._types import Spec
@@ -83,11 +83,6 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
 
     def _takes(self) -> Takes:
         return "either"
-
-    def _harm(self) -> Harm:
-        if self.max_pvalue is not None or self.min_class_size:
-            return Harm("it will find few cuts")
-        return Harm("it will find few turns" if self.trend == "unimodal" else HALF_COUNT_HARM)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from inspect import Parameter, signature
 from typing import Any, TypedDict, TypeVar
 
-from cutwise._types import CrispEncode, Label, Missing, Special, TargetType
+from cutwise._types import CrispEncode, Label, Missing, Special, TargetType, WeightType
 
 _F = TypeVar("_F", bound=Callable[..., None])
 
@@ -16,6 +16,7 @@ class Options(TypedDict, total=False):
     n_jobs: int | None
     target_type: TargetType
     cv: Any
+    weight_type: WeightType
 
 
 class CrispOptions(Options, total=False):

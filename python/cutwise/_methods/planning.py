@@ -9,9 +9,9 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import Setup, checked_encoding
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
-from cutwise._fitting.plan import Group, Harm, Plan, Recipe, Takes
+from cutwise._fitting.plan import Group, Plan, Recipe, Takes
 from cutwise._methods.special import checked_special
-from cutwise._types import Encode, Kind, Missing, Spec, TargetType
+from cutwise._types import Encode, Kind, Missing, Spec, TargetType, WeightType
 
 
 class Planning:
@@ -45,8 +45,9 @@ class Planning:
         """The kinds of target that it can be fitted with."""
         return "either"
 
-    def _harm(self) -> Harm | None:
-        return None
+    def _reads_size(self) -> bool:
+        """Whether the scale of the weights would move a cut."""
+        return self._is_supervised()
 
     def _inherited(self, parameter: str) -> Any:
         """A shared parameter, which a method may take from an inner discretizer."""
@@ -76,7 +77,10 @@ class Planning:
             raise ValueError(
                 f'encode="woe" needs two classes, which {type(self).__name__} does not take'
             )
-        shared = self._is_supervised(), takes, target_type, self._harm()
+        weight_type = check.choice(
+            "weight_type", self._inherited("weight_type"), get_args(WeightType)
+        )
+        shared = self._is_supervised(), takes, target_type, weight_type, self._reads_size()
         special = check.per_column("special", self._inherited("special"), list(kinds))
         columns: tuple[list[Any], ...] = setups, specs, list(kinds.values()), special
         names = list(kinds)

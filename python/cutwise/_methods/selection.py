@@ -53,6 +53,8 @@ def passed_by_default(
 
 
 def _wanted_kinds(kinds: Any) -> set[str]:
+    if kinds is None:
+        return {"number"}
     is_list = isinstance(kinds, list | tuple | set | frozenset) and kinds
     chosen = {
         check.choice("kinds", kind, ["all", *get_args(Kind)])

@@ -58,7 +58,6 @@ class GiniDiscretizer(SupervisedDiscretizer):
     """
 
     _method = "gini"
-    _tests_significance = False
 
     @extends(SupervisedDiscretizer)
     def __init__(self, p: int = 5, **options: Unpack[SupervisedOptions]) -> None:
@@ -81,7 +80,6 @@ class CAIMDiscretizer(SupervisedDiscretizer):
     """
 
     _method = "caim"
-    _tests_significance = False
 
 
 class CACCDiscretizer(SupervisedDiscretizer):
@@ -99,7 +97,6 @@ class CACCDiscretizer(SupervisedDiscretizer):
     """
 
     _method = "cacc"
-    _tests_significance = False
 
 
 class AmevaDiscretizer(SupervisedDiscretizer):
@@ -121,7 +118,6 @@ class AmevaDiscretizer(SupervisedDiscretizer):
     """
 
     _method = "ameva"
-    _tests_significance = False
 
     @extends(SupervisedDiscretizer)
     def __init__(self, bin_per_class: bool = False, **options: Unpack[SupervisedOptions]) -> None:
@@ -171,4 +167,3 @@ class CorrelationDiscretizer(SupervisedDiscretizer):
     """
 
     _method = "correlation"
-    _tests_significance = False

@@ -1,11 +1,10 @@
 """What the methods that look at the target share."""
 
-import math
 from collections.abc import Mapping
-from typing import ClassVar, Unpack
+from typing import Unpack
 
 from cutwise import _parameters as check
-from cutwise._fitting.plan import Harm, Takes
+from cutwise._fitting.plan import Takes
 from cutwise._methods.base import Discretizer
 from cutwise._methods.options import CrispOptions, extends
 from cutwise._types import Kind, Spec
@@ -22,9 +21,6 @@ class SupervisedDiscretizer(Discretizer):
         The least size of a bin. An integer is a weight, so a number of rows. A float is a
         share of the weight that takes part in the fit, so without missing and special rows.
     """
-
-    # Whether the method reads the total weight as the sample size.
-    _tests_significance: ClassVar[bool] = True
 
     @extends(Discretizer)
     def __init__(
@@ -58,7 +54,3 @@ class SupervisedDiscretizer(Discretizer):
             name = "min_bin_size, unless it is an integer weight,"
             limits["min_share"] = check.real(name, self.min_bin_size, 0, 1)
         return limits
-
-    def _harm(self) -> Harm:
-        # No method splits an interval of weight 1 or less, and shares sum to 1 but for rounding.
-        return Harm("it will find few cuts", math.inf if self._tests_significance else 1 + 1e-5)

@@ -28,7 +28,6 @@ from cutwise._methods.table_plan import (
     plan_owners,
     warn_of_unused_size,
 )
-from cutwise._methods.tails import warn_of_wrong_tails
 from cutwise._partition.bins import Bins, kinds_of
 from cutwise._types import ColumnKey, Encode, Kind, MethodName, Unseen
 
@@ -64,7 +63,8 @@ class TableDiscretizer(Discretizer):
         As in every discretizer. By default each method's own. ``"onehot"`` is dense here.
     kinds
         ``"all"``, or one or a list of ``"number"``, ``"category"`` and ``"time"``. Text and
-        booleans are categories; dates, timestamps and durations are times.
+        booleans are categories; dates, timestamps and durations are times. By default
+        numbers, and all kinds in a `Scorecard`.
     categorical
         Columns of numbers to bin as categories, such as postcodes.
     min_level_size
@@ -77,8 +77,8 @@ class TableDiscretizer(Discretizer):
         Whether to leave a binned column out of the output if `get_support` finds that it has
         only one bin. It stays in the reports and in ``partitions_``.
     **options
-        ``missing``, ``special``, ``pos_label``, ``n_jobs``, ``target_type`` and ``cv``, as in
-        every discretizer.
+        ``missing``, ``special``, ``pos_label``, ``n_jobs``, ``target_type``, ``cv`` and
+        ``weight_type``, as in every discretizer.
 
     Examples
     --------
@@ -92,12 +92,6 @@ class TableDiscretizer(Discretizer):
     """
 
     _is_table = True
-    # A subclass that was written before these were added may not set them.
-    kinds: Kind | Literal["all"] | Sequence[Kind] = "number"
-    categorical: Sequence[ColumnKey] | None = None
-    min_level_size: float = 10
-    unseen: Unseen = "bin"
-    drop_one_bin: bool = False
 
     @extends(Discretizer)
     def __init__(
@@ -111,7 +105,7 @@ class TableDiscretizer(Discretizer):
         max_bins: int | None = None,
         min_bin_size: float | None = None,
         encode: Encode | None = None,
-        kinds: Kind | Literal["all"] | Sequence[Kind] = "number",
+        kinds: Kind | Literal["all"] | Sequence[Kind] | None = None,
         categorical: Sequence[ColumnKey] | None = None,
         min_level_size: float = 10,
         unseen: Unseen = "bin",
@@ -147,14 +141,15 @@ class TableDiscretizer(Discretizer):
     def _completed(self, schema: Schema, fitted: Fitted) -> Fitted:
         partitions = fitted.partitions
         for name, bins in self._kept(schema).items():
-            if bins.merged and (fitted.intercept is not None or self._inherited("cv") is not None):
+            if bins.merged and (
+                fitted.intercept is not None or self._inherited("cv") not in (None, "auto")
+            ):
                 raise ValueError(
                     f"the frozen bins of column {name!r} have merged missing or special values, "
                     "which neither a joint fit nor cv would count where they belong. Fit without "
                     "that merge, and then call merge_bins with X and y."
                 )
             partitions = {**partitions, name: restored(bins, partitions[name])}
-        warn_of_wrong_tails(partitions, lambda: self._plan(schema))
         return fitted._replace(partitions=partitions)
 
     def _inner(self) -> list[Discretizer]:
@@ -163,7 +158,8 @@ class TableDiscretizer(Discretizer):
 
     def _inherited(self, parameter: str) -> Any:
         own = getattr(self, parameter)
-        return getattr(self.method, parameter, None) if own is None else own
+        is_open = check.is_auto(own) or (own is None and parameter != "cv")
+        return getattr(self.method, parameter, own) if is_open else own
 
     def _plan(self, schema: Schema) -> Plan:
         settings = self._settings()

@@ -27,6 +27,7 @@ _SHARED = {
     "pos_label": None,
     "n_jobs": -1,
     "target_type": "auto",
+    "weight_type": "auto",
 }
 _signature: Any = cache(signature)
 
@@ -50,7 +51,7 @@ def plan_owners(
     default = configured(method, {}, shared, overrule=True)
     special = _special(default._inherited("special"), schema, kinds)
     special |= _special(settings["special"], schema, kinds)
-    owners, cv = [], default.cv if settings["cv"] is None else settings["cv"]
+    owners, cv = [], default.cv if check.is_auto(settings["cv"]) else settings["cv"]
     if rest := [name for name in binned if name not in own]:
         discretizer = clone(default)
         discretizer.special = {name: special[name] for name in rest if name in special}
@@ -65,7 +66,7 @@ def plan_owners(
             _narrowed(discretizer, [name], schema, binned)
             discretizer._setup()
             discretizer._parameters()
-            if discretizer.cv is not None and repr(discretizer.cv) != repr(cv):
+            if not check.is_auto(discretizer.cv) and repr(discretizer.cv) != repr(cv):
                 raise ValueError("all columns share their folds, so set cv on the table")
         except (TypeError, ValueError) as error:
             raise type(error)(f"per_column[{name!r}]: {error}") from None
@@ -130,7 +131,7 @@ def _for_column(
     if is_method(method):
         # A size that equals the class's default may well have been chosen.
         shared = {key: value for key, value in shared.items() if key not in _SIZES}
-    keys = ("missing", "pos_label", "n_jobs", "target_type")
+    keys = ("missing", "pos_label", "n_jobs", "target_type", "weight_type")
     inherited = {key: getattr(default, key) for key in keys}
     discretizer = configured(method, parameters, inherited | dict(shared))
     if discretizer._inherited("special") is None:

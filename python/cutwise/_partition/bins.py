@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from cutwise import _parameters as check
 from cutwise._data.moments import pooled
 from cutwise._data.target import Outcome
+from cutwise._data.weights import RowWeights
 from cutwise._partition.sets import Sets
 from cutwise._types import Floats, Kind, Label
 
@@ -63,6 +64,9 @@ class Bins(ABC):
     counts
         The training weight, with a row per code and a column per class (one column without
         classes). None if it is not known for these bins.
+    row_weights
+        After a fit with sampling weights, the weight that counts as one row in each column of
+        ``counts``. Otherwise None.
     moments
         For a continuous target, its mean and standard deviation for each code, or zeros for
         a code without rows.
@@ -103,6 +107,7 @@ class Bins(ABC):
     other_names: tuple[str | None, ...] | None = None
     merged: tuple[int, ...] | None = None
     edits: tuple[tuple[str, str], ...] = ()
+    row_weights: RowWeights = None
 
     _kind: ClassVar[Kind]
     # The labels of the codes that follow the special values.
@@ -180,13 +185,13 @@ class Bins(ABC):
     def woe(self) -> Floats:
         """The weight of evidence of every code: ln(share of non-events / share of events).
 
-        A count of 0 is taken as 0.5, but that never puts a code on the wrong side of 0: one
-        without events gets at least 0, one without non-events at most 0, and an empty one 0.
+        A count of 0 is taken as half a row, but that never puts a code on the wrong side of 0:
+        one without events gets at least 0, one without non-events at most 0, and an empty one 0.
         """
         if self.event is None:
             found = "no class labels" if self.classes is None else f"{len(self.classes)} classes"
             raise ValueError(f"weight of evidence needs two classes, but the fit had {found}")
-        counts = self._known_counts("weight of evidence")
+        counts = self._effective_counts("weight of evidence")
         if not counts.any(axis=0).all():
             return np.zeros(len(counts))
         shares = np.where(counts > 0, counts, 0.5) / counts.sum(axis=0)
@@ -330,6 +335,11 @@ class Bins(ABC):
             raise _no_counts(purpose)
         return self._counts
 
+    def _effective_counts(self, purpose: str) -> Floats:
+        """The counts in rows, which say how much is known. Rates come from `_known_counts`."""
+        counts = self._known_counts(purpose)
+        return counts if self.row_weights is None else counts / self.row_weights
+
     def _joined_stats(self, bins: Sequence[int], n_bins: int) -> dict[str, Any]:
         """The fields of stats after each bin has become part of the new bin ``bins[code]``."""
         stats, n_others = self._raw_stats, self._n_codes - self.n_bins
@@ -371,6 +381,11 @@ class Bins(ABC):
         if self.counts is not None:
             holds: Any = self.counts.shape == (n_codes, n_classes) and (self.counts >= 0).all()
             self._require("counts", holds, f"{n_codes} rows of {n_classes} weights")
+        if self.row_weights is not None:
+            holds = len(self.row_weights) == n_classes and all(
+                1e-101 < weight < 1e101 for weight in self.row_weights
+            )
+            self._require("row_weights", holds, f"{n_classes} weights above 0")
         if self.continuous and self.counts is not None:
             holds = self.moments is not None and self.moments.shape == (n_codes, 2)
             self._require("moments", holds, f"{n_codes} rows of a mean and a deviation")

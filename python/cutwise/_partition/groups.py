@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cutwise import _parameters as check
 from cutwise._data.levels import MAX_LEVELS, Levels, level_type, plain_level, refuse_mixed
+from cutwise._data.spellings import codes_by_spelling, spelling_key
 from cutwise._partition.bins import MAX_SPECIAL, Bins
 from cutwise._types import Label, Unseen
 
@@ -63,6 +64,8 @@ class Groups(Bins):
     unseen
         What a level that training lacked gets: a code of its own (``"bin"``), that of a
         missing value (``"missing"``), or an ``"error"``.
+    matches_twins
+        Whether a new spelling of a level, such as ``" RENT"`` for ``"rent"``, is that level.
 
     Examples
     --------
@@ -76,6 +79,7 @@ class Groups(Bins):
     groups: tuple[tuple[Label, ...], ...]
     ordered: bool = False
     unseen: Unseen = "bin"
+    matches_twins: bool = True
     cuts: NDArray[Any] = field(default_factory=lambda: np.empty(0))
 
     _kind = "category"
@@ -104,14 +108,28 @@ class Groups(Bins):
         }
         return codes | dict(zip(self.special, self._special_codes, strict=True))
 
+    @cached_property
+    def _code_of_spelling(self) -> dict[str, int]:
+        """The applied code of a new spelling, by its `spelling_key`."""
+        return codes_by_spelling(self._code_of_level) if self.matches_twins else {}
+
+    def _known_code(self, level: Label | None) -> int | None:
+        """The applied code, or None for a level that training lacked in any spelling."""
+        if level is None:
+            return self._missing_code
+        code = self._code_of_level.get(level)
+        if code is None and isinstance(level, str):
+            return self._code_of_spelling.get(spelling_key(level))
+        return code
+
     def _codes(self, levels: Levels) -> NDArray[np.uint32]:
-        known, missing, unseen = self._code_of_level, self._missing_code, self._unseen_code
-        codes = [missing if own is None else known.get(own, unseen) for own in levels.values]
+        unseen = self._unseen_code
+        codes = [unseen if code is None else code for code in map(self._known_code, levels.values)]
         return np.array(codes, dtype=np.uint32).take(levels.codes)
 
     def _new_levels(self, levels: Levels) -> NDArray[np.bool_]:
         """Whether each row has a level that training lacked."""
-        is_new = [own is not None and own not in self._code_of_level for own in levels.values]
+        is_new = [code is None for code in map(self._known_code, levels.values)]
         return np.array(is_new)[levels.codes]
 
     def _checked(self, name: str, values: Levels) -> Levels:
@@ -168,6 +186,10 @@ class Groups(Bins):
         self._require("groups", len(set(levels)) == len(levels), "free of repeated levels")
         self._require("cuts", not self.cuts.size and self.sets is None, "empty, without sets")
         check.choice("unseen", self.unseen, get_args(Unseen))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Groups from before 0.2.0 must keep the output that their exports have.
+        super().__setstate__({"matches_twins": False} | state)
 
     def __repr__(self) -> str:
         return f"Groups({', '.join(self._intervals)})"

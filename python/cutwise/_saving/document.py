@@ -18,7 +18,7 @@ from cutwise._types import ColumnKey
 from cutwise._version import __version__
 
 FORMAT = "cutwise"
-VERSION = 2
+VERSION = 3
 
 _KEYS = (
     "format",
@@ -40,45 +40,36 @@ def to_document(fitted: Discretizer) -> dict[str, Any]:
         raise
     except ValueError as error:
         raise DamagedError(str(error)) from None
-    given = {"columns": list(schema.names), "named": schema.named}
+    given = {"columns": list(schema.names), "named": schema.named, "weighted": schema.weighted}
+    given["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out]
     if schema.mixed:
         given |= {key: getattr(schema, key) for key in _TABLE_KEYS}
     if schema.selected_from:
         given["selected_from"] = list(schema.selected_from)
     intercept = fitted._intercept
-    estimator = parameters.write_estimator(fitted)
-    version = max(
-        2 if schema.selected_from else 1,
-        parameters.version_of(estimator),
-        *map(partitions.version_of, fitted._partitions()),
-    )
     return {
         "format": FORMAT,
-        "version": version,
+        "version": VERSION,
         "written_by": f"cutwise {__version__}",
-        "discretizer": estimator,
+        "discretizer": parameters.write_estimator(fitted),
         "output": own_output(fitted),
         "input": given,
         "n_iter": getattr(fitted, "n_iter_", None),
-        **(
-            {}
-            if version == 1
-            else {"intercept": intercept if intercept is None else intercept.tolist()}
-        ),
-        "partitions": [
-            partitions.write_partition(*item, version) for item in fitted.partitions_.items()
-        ],
+        "intercept": None if intercept is None else intercept.tolist(),
+        "partitions": [partitions.write_partition(*item) for item in fitted.partitions_.items()],
     }
 
 
 def from_document(document: dict[str, Any]) -> Discretizer:
-    is_later = document.get("version") == 2
+    is_later = document.get("version") != 1
     fields = Node(document).members([*_KEYS, *["intercept"] * is_later])
     version = fields["version"].integer(1, VERSION)
     fields["written_by"].text()
     fitted = parameters.read_estimator(fields["discretizer"])
     is_table = fitted._is_table
     keys = ["columns", "named", *(_TABLE_KEYS if is_table else ())]
+    if version > 2:
+        keys += ["weighted", "left_out"]
     given = fields["input"].members(keys, optional=["selected_from"] * is_later)
     names, named = [item.text() for item in given["columns"].items()], given["named"].flag()
     given["columns"].require(0 < len(set(names)) == len(names), "distinct names, at least one")
@@ -94,6 +85,9 @@ def from_document(document: dict[str, Any]) -> Discretizer:
         schema = Schema(tuple(names), named, True, given["has_target"].flag(), target, weight)
     if "selected_from" in given:
         schema = replace(schema, selected_from=_selected_from(given["selected_from"], names))
+    if version > 2:
+        left_out = _left_out(given["left_out"], names)
+        schema = replace(schema, weighted=given["weighted"].flag(), left_out=left_out)
     intercept = None
     if is_later and fields["intercept"].value is not None:
         n_classes = len(listed[0][1].classes or ())
@@ -133,6 +127,11 @@ def _selected_from(node: Node, kept: list[str]) -> tuple[str, ...]:
     is_whole = len(set(names)) == len(names) and [*filter(set(kept).__contains__, names)] == kept
     node.require(is_whole, "distinct names, with input.columns among them in the same order")
     return names
+
+
+def _left_out(node: Node, names: list[str]) -> tuple[tuple[str, str], ...]:
+    listed = (item.members(["column", "reason"]) for item in node.items())
+    return tuple((entry["column"].choice(names), entry["reason"].text()) for entry in listed)
 
 
 def read_role(node: Node, features: list[str]) -> ColumnKey | None:

@@ -9,6 +9,7 @@ from cutwise._drafts import write_whole
 from cutwise._saving.document import FORMAT, VERSION, from_document, to_document
 from cutwise._saving.fields import DamagedError
 from cutwise._saving.models import model_document, model_from
+from cutwise._sklearn import unfrozen
 
 MAX_FILE_BYTES = 2**28
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -27,7 +28,7 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
     ...     load(pathlib.Path(folder, "bins.json")).cuts_
     [array([0.15])]
     """
-    write_fit(fitted, path, read_back=True)
+    write_fit(unfrozen(fitted), path, read_back=True)
 
 
 def write_fit(fitted: Any, path: str | os.PathLike[str], *, read_back: bool) -> None:

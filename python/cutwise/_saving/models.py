@@ -44,7 +44,7 @@ def model_document(fitted: Any) -> dict[str, Any] | None:
         if type(fitted) is own.estimator:
             return {
                 "format": FORMAT,
-                "version": _FIRST_VERSION,
+                "version": VERSION,
                 "written_by": f"cutwise {__version__}",
                 "model": name,
                 "contents": own.write(fitted),

@@ -15,25 +15,12 @@ from cutwise._methods.function import FunctionDiscretizer, UnsavedFunction, name
 from cutwise._methods.kept import as_given
 from cutwise._methods.registry import methods
 from cutwise._methods.table import TableDiscretizer
-from cutwise._old_pickles import LATER_DEFAULTS
+from cutwise._old_pickles import with_earlier_defaults
 from cutwise._saving.fields import DamagedError, Node
 from cutwise._saving.values import read_plain, read_time, write_plain, write_time
 
 _MAX_DEPTH = 16
 _SPLITTERS = {"KFold": KFold, "StratifiedKFold": StratifiedKFold}
-# The names that version 1 of the format knows. Any other needs version 2.
-_FIRST_NAMES = {
-    "encode": {"ordinal", "label", "onehot", "onehot-dense", "woe", "membership", "mu"},
-    "missing": {"bin", "propagate", "error"},
-    "method": {
-        *("width", "frequency", "kmeans", "fixed", "mdlp", "gini", "caim", "chisplit"),
-        *("correlation", "chimerge", "khiops", "modl", "monotonic", "mufcm", "fcm"),
-        *("fuzzy-cut", "table"),
-    },
-    "trend": {"auto", "ascending", "descending", "peak", "valley"},
-    "overlap": {"width", "deviation", "coverage", "entropy"},
-    "discretizer": set(),
-}
 
 
 def _classes() -> dict[str, Any]:
@@ -52,36 +39,10 @@ def write_estimator(estimator: Any) -> dict[str, Any]:
     given = estimator.get_params(deep=False)
     # A frozen entry of per_column is written as its cuts. The partitions have the rest.
     given |= as_given(given) if isinstance(estimator, TableDiscretizer) else {}
-    # At their defaults, later parameters are left out, so that earlier releases read the file.
-    parameters = {
-        name: value
-        for name, value in given.items()
-        if name not in LATER_DEFAULTS or repr(value) != repr(LATER_DEFAULTS[name])
-    }
     return {
         "method": names[type(estimator)],
-        "parameters": {name: write_value(name, value) for name, value in parameters.items()},
+        "parameters": {name: write_value(name, value) for name, value in given.items()},
     }
-
-
-def version_of(written: Any, name: str = "method") -> int:
-    """The first version of the format that can hold the parameter ``name``, as it was written."""
-    if isinstance(written, list):
-        return max((version_of(item, "") for item in written), default=1)
-    if not isinstance(written, dict):
-        is_later = isinstance(written, str) and written not in _FIRST_NAMES.get(name, [written])
-        return 2 if is_later else 1
-    if "entries" in written:
-        # The keys of per_column, special and cuts are columns. Those of an entry are parameters.
-        inner = {"per_column": "method", "special": "", "cuts": ""}.get(name)
-        pairs = [(key if inner is None else inner, item) for key, item in written["entries"]]
-    elif "parameters" in written:
-        pairs = [("method", written["method"]), *written["parameters"].items()]
-    else:
-        return 1 if "number" in written else 2
-    return max(
-        (2 if key in LATER_DEFAULTS else version_of(item, key) for key, item in pairs), default=1
-    )
 
 
 def write_value(name: str, value: Any) -> Any:
@@ -115,12 +76,11 @@ def write_value(name: str, value: Any) -> Any:
 def read_estimator(node: Node, depth: int = 0) -> Any:
     fields, classes = node.members(["method", "parameters"]), _classes()
     estimator_class = classes[fields["method"].choice(classes)]
-    # A parameter that a later release added is absent, and takes its default.
     parameters = {
         name: read_value(own, depth) for name, own in fields["parameters"].members().items()
     }
     try:
-        return estimator_class(**parameters)
+        return estimator_class(**with_earlier_defaults(estimator_class, parameters))
     except TypeError as error:
         raise DamagedError(f"{fields['parameters'].place} do not fit the method: {error}") from None
 

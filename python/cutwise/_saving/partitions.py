@@ -28,22 +28,11 @@ _OWN = {
     "category": ("groups", "ordered"),
 }
 _SINCE_VERSION_2 = ("kind", "continuous", "moments", "terms")
-_FIRST_SETS = ("cauchy", "inverse-distance", "ramps")
-# In version 2, and only where an edit gave them a value.
+# Since version 2, and only where an edit gave them a value.
 _OF_EDITS = ("other_names", "merged", "edits")
 
 
-def version_of(bins: Bins) -> int:
-    """The first version of the format that can hold these bins."""
-    has_fractions = any(isinstance(own, float) and own % 1 for own in bins.classes or ())
-    lacks_a_class = bins.counts is not None and not bins.counts.any(axis=0).all()
-    has_later_sets = bins.sets is not None and bins.sets.kind not in _FIRST_SETS
-    if has_later_sets or any(getattr(bins, key) for key in _OF_EDITS):
-        return 2
-    return 2 if bins._kind != "number" or bins.continuous or has_fractions or lacks_a_class else 1
-
-
-def write_partition(column: str, bins: Bins, version: int) -> dict[str, Any]:
+def write_partition(column: str, bins: Bins) -> dict[str, Any]:
     fields = {
         "column": column,
         "kind": bins._kind,
@@ -54,13 +43,13 @@ def write_partition(column: str, bins: Bins, version: int) -> dict[str, Any]:
         "has_missing": bins.has_missing,
         "coarseness": float(bins.coarseness),
         "counts": None if bins.counts is None else bins.counts.tolist(),
+        "row_weights": bins.row_weights,
         "terms": None if bins.terms is None else bins.terms.tolist(),
         "moments": None if bins.moments is None else bins.moments.tolist(),
     }
     edits = [{"name": name, "description": description} for name, description in bins.edits]
     of_edits = {"other_names": bins.other_names, "merged": bins.merged, "edits": edits}
-    fields |= {key: own for key, own in of_edits.items() if own}
-    return {key: own for key, own in fields.items() if version > 1 or key not in _SINCE_VERSION_2}
+    return fields | {key: value for key, value in of_edits.items() if value}
 
 
 def _write_groups(bins: Any) -> dict[str, Any]:
@@ -68,6 +57,7 @@ def _write_groups(bins: Any) -> dict[str, Any]:
     return {
         "groups": groups,
         "ordered": bins.ordered,
+        "matches_twins": bins.matches_twins,
         "special": [*map(write_plain, bins.special)],
         "names": bins.names,
     }
@@ -96,6 +86,8 @@ def _write_cuts(partition: Partition) -> dict[str, Any]:
 def read_partition(node: Node, version: int) -> tuple[str, Bins]:
     kind = "number" if version == 1 else node.member("kind").choice(get_args(Kind))
     keys = [*_SHARED, *_OWN[kind]]
+    if version > 2:
+        keys += ["row_weights", "matches_twins"] if kind == "category" else ["row_weights"]
     fields = (
         node.members([*keys, *_SINCE_VERSION_2], _OF_EDITS) if version > 1 else node.members(keys)
     )
@@ -110,6 +102,8 @@ def read_partition(node: Node, version: int) -> tuple[str, Bins]:
     later: dict[str, Any] = {"continuous": version > 1 and fields["continuous"].flag()}
     if "counts" in present:
         later["counts"] = _counts(fields["counts"], n_codes, width, version)
+    if "row_weights" in present:
+        later["row_weights"] = fields["row_weights"].numbers(width)
     if "moments" in present:
         later["moments"] = moments = _matrix(fields["moments"], n_codes, 2)
         is_usable: Any = (np.abs(moments) < 1e101).all() and (moments[:, 1] >= 0).all()
@@ -183,6 +177,7 @@ def _read_groups(node: Node, fields: dict[str, Node]) -> Groups:
         Groups,
         groups=groups,
         ordered=fields["ordered"].flag(),
+        matches_twins="matches_twins" in fields and fields["matches_twins"].flag(),
         special=(*map(read_plain, fields["special"].items()),),
     )
 
