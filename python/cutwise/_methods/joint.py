@@ -14,7 +14,7 @@ from cutwise._data.table import Input
 from cutwise._fitting.plan import Plan, Takes
 from cutwise._methods.options import Options, extends
 from cutwise._methods.special import shared_out
-from cutwise._methods.supervised import SupervisedDiscretizer
+from cutwise._methods.supervised import BinSize, SupervisedDiscretizer
 from cutwise._types import CrispEncode, Kind, Spec
 
 Trend = Literal["auto", "ascending", "descending", "peak", "valley", "unimodal"]
@@ -55,6 +55,7 @@ class JointDiscretizer(SupervisedDiscretizer):
 
     _method = "joint"
     _is_joint = True
+    _has_auto_size = True
 
     @extends(SupervisedDiscretizer)
     def __init__(
@@ -63,7 +64,7 @@ class JointDiscretizer(SupervisedDiscretizer):
         trend: Trend | Mapping[Any, Trend | None] | None = None,
         *,
         max_bins: int | None = None,
-        min_bin_size: float | None = None,
+        min_bin_size: BinSize = None,
         encode: CrispEncode | Literal["effect"] = "ordinal",
         **options: Unpack[Options],
     ) -> None:

@@ -8,7 +8,7 @@ from sklearn.utils import ClassifierTags, Tags
 from cutwise import _parameters as check
 from cutwise._fitting.plan import Takes
 from cutwise._methods.options import CrispOptions, extends
-from cutwise._methods.supervised import SupervisedDiscretizer
+from cutwise._methods.supervised import BinSize, SupervisedDiscretizer
 from cutwise._types import Spec
 
 Trend = Literal["auto", "ascending", "descending", "peak", "valley", "unimodal"]
@@ -54,6 +54,7 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
     """
 
     _method = "monotonic"
+    _has_auto_size = True
 
     @extends(SupervisedDiscretizer)
     def __init__(
@@ -61,7 +62,7 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
         trend: Trend = "auto",
         *,
         max_bins: int | None = None,
-        min_bin_size: float | None = 0.05,
+        min_bin_size: BinSize = "auto",
         min_class_size: float | None = None,
         max_pvalue: float | None = None,
         min_rate_gap: float | None = None,

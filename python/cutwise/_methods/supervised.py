@@ -1,13 +1,17 @@
 """What the methods that look at the target share."""
 
 from collections.abc import Mapping
-from typing import Unpack
+from typing import Literal, Unpack
 
 from cutwise import _parameters as check
 from cutwise._fitting.plan import Takes
 from cutwise._methods.base import Discretizer
 from cutwise._methods.options import CrispOptions, extends
 from cutwise._types import Kind, Spec
+
+BinSize = float | Literal["auto"] | None
+# Under "auto", a bin needs this share of the weight unless its rows stand out.
+AUTO_SHARE = 0.05
 
 
 class SupervisedDiscretizer(Discretizer):
@@ -20,14 +24,18 @@ class SupervisedDiscretizer(Discretizer):
     min_bin_size
         The least size of a bin. An integer is a weight, so a number of rows. A float is a
         share of the weight that takes part in the fit, so without missing and special rows.
+        For ``joint``, ``monotonic`` and ``variance``, ``"auto"`` is 5%, but allows a smaller bin
+        where the evidence for it is strong. It leaves other methods to their own rule.
     """
+
+    _has_auto_size = False
 
     @extends(Discretizer)
     def __init__(
         self,
         *,
         max_bins: int | None = None,
-        min_bin_size: float | None = None,
+        min_bin_size: BinSize = None,
         **options: Unpack[CrispOptions],
     ) -> None:
         super().__init__(**options)
@@ -48,7 +56,13 @@ class SupervisedDiscretizer(Discretizer):
         limits: dict[str, float] = {}
         if self.max_bins is not None:
             limits["max_bins"] = check.integer("max_bins", self.max_bins, 1, 2**32)
-        if check.is_integer(self.min_bin_size):
+        if isinstance(self.min_bin_size, str):
+            if self.min_bin_size != "auto":
+                wanted = 'a share, an integer weight, "auto" or None'
+                raise ValueError(check.refusal("min_bin_size", wanted, self.min_bin_size))
+            if self._has_auto_size:
+                limits |= {"min_share": AUTO_SHARE, "yields": True}
+        elif check.is_integer(self.min_bin_size):
             limits["min_weight"] = check.integer("min_bin_size", self.min_bin_size, 0, 2**53)
         elif self.min_bin_size is not None:
             name = "min_bin_size, unless it is an integer weight,"

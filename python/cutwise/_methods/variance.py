@@ -4,7 +4,7 @@ from typing import Unpack
 
 from cutwise._fitting.plan import Takes
 from cutwise._methods.options import CrispOptions, extends
-from cutwise._methods.supervised import SupervisedDiscretizer
+from cutwise._methods.supervised import BinSize, SupervisedDiscretizer
 
 
 class VarianceDiscretizer(SupervisedDiscretizer):
@@ -20,13 +20,14 @@ class VarianceDiscretizer(SupervisedDiscretizer):
     """
 
     _method = "variance"
+    _has_auto_size = True
 
     @extends(SupervisedDiscretizer)
     def __init__(
         self,
         *,
         max_bins: int | None = None,
-        min_bin_size: float | None = 0.05,
+        min_bin_size: BinSize = "auto",
         **options: Unpack[CrispOptions],
     ) -> None:
         super().__init__(max_bins=max_bins, min_bin_size=min_bin_size, **options)

@@ -29,6 +29,8 @@ class Bins(NamedTuple):
 class Limits(NamedTuple):
     max_bins: float
     min_weight: float
+    # Whether a bin may be lighter if it holds a stretch that stands out.
+    yields: bool = False
 
 
 class Cells(NamedTuple):
@@ -53,10 +55,15 @@ class Cells(NamedTuple):
         return self.counts[:, self.counts.any(axis=0)]
 
     def limits(
-        self, max_bins: float = np.inf, min_weight: float = 0, min_share: float = 0
+        self,
+        max_bins: float = np.inf,
+        min_weight: float = 0,
+        min_share: float = 0,
+        yields: bool = False,
     ) -> Limits:
         # 7 rows of 100 must count as a share of 0.07, though 0.07 * 100 exceeds 7.
-        return Limits(max_bins, max(min_weight, min_share * self.counts.sum()) * (1 - 1e-12))
+        least = max(min_weight, min_share * self.counts.sum()) * (1 - 1e-12)
+        return Limits(max_bins, least, yields)
 
     def nearest(self, x: float) -> float:
         """The nearest number of the column's type."""

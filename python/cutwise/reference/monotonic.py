@@ -1,6 +1,6 @@
 """The partition of greatest value whose event rate, or mean, follows a trend."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -48,12 +48,21 @@ class Contrast(NamedTuple):
 
     max_pvalue: float | None
     min_gap: float | None = None
+    # What a unit of each class weighed as given. The gap is between the rates as given.
+    row_weights: Sequence[float] | None = None
+
+    def as_given(self, means: Floats) -> Floats:
+        if self.row_weights is None:
+            return means
+        ones = means * self.row_weights[1]
+        return ones / (ones + (1 - means) * self.row_weights[0])
 
     def holds(self, bins: Candidates, start: int, ends: Any) -> Any:
         """Between the bins from ``start`` to ``ends``, and each one that ends at ``start``."""
         left, right = np.s_[:start, start], np.s_[start, ends, None]
         gaps = abs(bins.means[left] - bins.means[right])
-        holds = gaps >= (self.min_gap or 0) - _SAME_LEVEL
+        given_gaps = abs(self.as_given(bins.means[left]) - self.as_given(bins.means[right]))
+        holds = given_gaps >= (self.min_gap or 0) - _SAME_LEVEL
         if self.max_pvalue is not None:
             both = bins.sizes[left] + bins.sizes[right]
             between = bins.sizes[left] * bins.sizes[right] / both * gaps**2
@@ -71,12 +80,13 @@ def monotonic(
     min_class_size: float | None = None,
     max_pvalue: float | None = None,
     min_rate_gap: float | None = None,
+    row_weights: Sequence[float] | None = None,
 ) -> Bins:
     least = (min_class_size or 0) * (1 - 1e-12)
     if cells.present.shape[1] < 2 or cells.counts.sum(axis=0).min() < least:
         return Bins([])
-    contrast = Contrast(max_pvalue, min_rate_gap)
-    is_free = (min_class_size, *contrast) == (None, None, None)
+    contrast = Contrast(max_pvalue, min_rate_gap, row_weights)
+    is_free = (min_class_size, max_pvalue, min_rate_gap) == (None, None, None)
     first_starts = None if is_free else partial(_with_corners, cells, cells.limits(**limits))
 
     def search(trend: str) -> list[int]:
@@ -171,7 +181,9 @@ def _best(
 
     def is_step(heights: Floats, start: int, ends: Any) -> Any:
         is_step = heights > _SAME_LEVEL
-        return is_step & contrast.holds(bins, start, ends) if any(contrast) else is_step
+        if contrast.max_pvalue or contrast.min_gap:
+            return is_step & contrast.holds(bins, start, ends)
+        return is_step
 
     def is_above(start: int, ends: Any) -> Any:
         """Whether the bins from ``start`` to ``ends`` lie above each one that ends at ``start``."""
