@@ -7,6 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import mutual_info_score
 from sklearn.pipeline import make_pipeline
 
+import cutwise
 from catalogue import ALL, CRISP, column, make
 from cutwise import FixedDiscretizer, MDLPDiscretizer, TableDiscretizer
 from production.loans import SENTINEL, loans, numbers_and_labels
@@ -61,7 +62,9 @@ def test_the_table_counts_what_transform_gives(name):
     for label in ("no", "yes"):
         expected = np.bincount(codes, weights * (y == label), len(table))
         np.testing.assert_allclose(table[f"class_{label}"], expected)
-    assert fitted.stability(X, sample_weight=weights)["psi"] == pytest.approx(0, abs=1e-12)
+    found = fitted.stability(X, sample_weight=weights)
+    assert np.nanmax(found["psi"]) == pytest.approx(0, abs=1e-12)
+    assert not np.nansum(found["beyond_range"])
     if name in CRISP:
         assert (table["woe"][codes] == fitted.set_params(encode="woe").transform(X)[:, 1]).all()
 
@@ -114,13 +117,28 @@ def test_stability_worked_by_hand():
     assert fitted.stability(new).to_dict() == {
         "column": ["drifting", "steady"],
         "psi": pytest.approx([LN3 / 4, 0]),
+        "drift": [0, 0],
         "most_changed": ["[1.5, inf)", "[-inf, 1.5)"],
         "training_share": [0.5, 0.5],
         "share": [0.25, 0.5],
+        "beyond_range": [0, 0],
     }
     by_bin = fitted.stability([1, 2, None, None], "drifting")
     assert by_bin["share"].tolist() == [0.25, 0.25, 0.5]
     assert by_bin["psi"][2] == pytest.approx((0.5 - 0.5 / 8) * math.log(8))
+
+
+def test_the_overview_of_a_joint_fit_follows_its_terms():
+    rng = np.random.default_rng(0)
+    a, blur, c = rng.normal(size=(3, 20_000))
+    table = pd.DataFrame({"b": a + 0.5 * blur, "c": c, "a": a})
+    y = rng.logistic(size=len(a)) < 3 * a - 0.5 * table["b"] + 0.9 * c
+    joint = cutwise.JointDiscretizer(trend={"b": "descending"}, encode="effect").fit(table, y)
+    found = joint.overview()
+    assert found["column"].tolist() == ["a", "c", "b"]
+    assert found["trend"][2] == "descending"
+    assert found["iv"][2] > found["iv"][1]
+    np.testing.assert_allclose(found["spread"], joint.transform(table).std(axis=0)[::-1])
 
 
 def test_a_report_converts_to_each_library():

@@ -52,6 +52,50 @@ def test_dates_are_grouped(library, every, periods):
     assert found["rows"].sum() == 4
 
 
+def test_drift_allows_for_chance():
+    rng = np.random.default_rng(0)
+    bins = cutwise.EqualFrequencyDiscretizer(10).fit(rng.normal(size=(20_000, 1)))
+    new, months = rng.normal(size=(6000, 1)), np.arange(6000) // 30
+    found = bins.stability(new, by=months)
+    assert np.mean(found["psi"] > 0.25) > 0.3
+    assert np.mean(found["drift"] > 0) <= 0.01
+    assert (bins.stability(new + 2, by=months)["drift"] > 0.25).all()
+    large = bins.stability(new + 0.5)
+    assert large["drift"] == pytest.approx(large["psi"] - 9 * (1 / 6000 + 1 / 20_000))
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
+def test_the_scale_of_new_weights_changes_no_psi(card, scale):
+    weights = np.random.default_rng(0).uniform(1, 4, 40)
+    for report in card.stability, card.validate:
+        found, expected = (report(NEW[:40], None, w) for w in (weights * scale, weights))
+        for key in {"psi", "drift", "iv"} & {*found}:
+            np.testing.assert_allclose(found[key], expected[key])
+        assert not found["drift"].any()
+
+
+def test_whole_weights_of_new_rows_need_a_meaning():
+    new = pd.DataFrame({"x": [1, 9]})
+    with pytest.raises(ValueError, match='set weight_type="frequency"'):
+        HALVES.stability(new, sample_weight=[100, 900])
+    counting = pickle.loads(pickle.dumps(HALVES)).set_params(weight_type="frequency")
+    repeated = counting.stability(new.loc[new.index.repeat([100, 900])])
+    assert counting.stability(new, sample_weight=[100, 900]) == repeated
+    assert repeated["drift"] > 0.25
+
+
+@pytest.mark.parametrize("origin", [0, np.float32(0.1), pd.Timestamp("2020-01-01")])
+def test_one_bin_has_no_psi_but_a_share_beyond_its_range(origin):
+    step = pd.Timedelta(days=1) if isinstance(origin, pd.Timestamp) else np.float32(1)
+    old = pd.DataFrame({"x": [origin + step * at for at in range(200)]})
+    bins = TableDiscretizer("width", n_bins=1, kinds="all").fit(old)
+    for shift, share in (0, 0), (50, 0.25), (-1000, 1):
+        found = bins.stability(old + shift * step).to_dict()
+        assert (found["psi"], found["drift"], found["beyond_range"]) == ([None], [None], [share])
+    assert bins.stability(old, "x").to_dict()["psi"] == [None, None]
+    assert bins.stability(old.mask(old < origin + 100 * step))["drift"] > 1
+
+
 def test_ordered_periods_keep_their_order():
     month = pd.Categorical(["Feb", "Jan"], ["Jan", "Feb", "Mar"], ordered=True)
     found = HALVES.stability(pd.DataFrame({"x": 1, "month": month}), by="month")

@@ -70,6 +70,24 @@ def test_any_discretizer_has_a_page(method, y, tmp_path):
     assert {"Stability", "No bins were edited.", *bins.partitions_["x0"].labels} <= {*page.texts}
 
 
+@pytest.mark.parametrize("mark", ["\x1b", "\u202e", "\u2066", "\u200b", "\u2028", "\x9b"])
+def test_control_characters_are_shown_and_not_obeyed(mark, tmp_path):
+    table = hostile().replace({SCRIPT: f"a{mark}b", "<b>": f"bad{mark}"}).drop(columns="when")
+    table = table.rename(columns={SCRIPT: f"level{mark}"}).assign(**{f"flat{mark}": 1})
+    card = cutwise.Scorecard("mdlp", pos_label=f"bad{mark}").fit(table, "bad")
+    bins, checked = card.discretizer_, card.validate(table, by=f"level{mark}")
+    reports = [card.table(), card.overview(), *card._model_reports(), card.stability(table)]
+    reports += [bins.table(), bins.table(0), bins.overview(), checked, checked.bins]
+    card.report(tmp_path / "page.html", table)
+    page = Page(tmp_path / "page.html")
+    texts = [str(card), str(bins), bins._repr_html_(), "".join(page.texts)]
+    texts += [text for report in reports for text in (repr(report), report._repr_html_())]
+    for text in texts:
+        assert mark not in text
+        assert repr(mark)[1:-1] in text
+    assert not any(mark in image.decode() for image in page.images())
+
+
 def test_a_long_table_is_whole_and_the_bytes_repeat(tmp_path):
     bins = cutwise.FixedDiscretizer(np.arange(250)).fit([[1]])
     for name in "ab":

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cutwise._analysis.periods import (
     WHOLE,
@@ -21,9 +22,11 @@ from cutwise._binning.samples import Data, read_sample, with_fitted_outcome
 from cutwise._data.kinds import Values
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Target
+from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._partition.bins import Bins, pool
 from cutwise._partition.codes import codes_of
-from cutwise._types import Floats
+from cutwise._partition.partition import Partition
+from cutwise._types import Codes, Floats, WeightType
 
 
 class Counted(NamedTuple):
@@ -33,6 +36,20 @@ class Counted(NamedTuple):
     # in missing values shows even where they have joined a bin.
     stats: dict[str, Floats]
     scores: ScoreCounts | None
+    # None without weights.
+    weight_sums: WeightSums | None
+    # The weight of each column's values outside its training range, if it has one.
+    beyond: dict[str, float]
+
+    def row_weights(self, weight_type: WeightType) -> RowWeights:
+        return None if self.weight_sums is None else self.weight_sums.row_weights(weight_type)
+
+    def in_rows(self, weights: Floats, weight_type: WeightType) -> Floats:
+        """Some sums of these rows' weights, scaled to say how much is known."""
+        if self.weight_sums is None:
+            return weights
+        row_weights = self.weight_sums.as_one_class().row_weights(weight_type)
+        return weights if row_weights is None else weights / row_weights[0]
 
     def applied(self, name: str, bins: Bins) -> Floats:
         """The stats, with merged values in the codes that they join."""
@@ -50,11 +67,13 @@ class Counted(NamedTuple):
 
     def merged(self, other: "Counted") -> "Counted":
         stats = {}
-        for name, own in self.stats.items():
-            both, codes = np.vstack([own, other.stats[name]]), np.tile(np.arange(len(own)), 2)
-            stats[name] = pool(both, codes, len(own), self.outcome.continuous)
+        for name, first in self.stats.items():
+            both, codes = np.vstack([first, other.stats[name]]), np.tile(np.arange(len(first)), 2)
+            stats[name] = pool(both, codes, len(first), self.outcome.continuous)
         scores = self.scores and other.scores and self.scores.merged(other.scores)
-        return Counted(self.outcome, self.n_rows + other.n_rows, stats, scores)
+        sums = self.weight_sums and other.weight_sums and self.weight_sums.joined(other.weight_sums)
+        beyond = {name: weight + other.beyond[name] for name, weight in self.beyond.items()}
+        return Counted(self.outcome, self.n_rows + other.n_rows, stats, scores, sums, beyond)
 
 
 class Sample(NamedTuple):
@@ -73,6 +92,7 @@ class Census(NamedTuple):
     with_target: bool
     by_period: bool = False
     every: Every | None = None
+    weight_type: WeightType = "auto"
 
     def of_table(self, data: Data, by: Any) -> dict[Period, Counted]:
         names = list(self.binning.partitions)
@@ -102,17 +122,43 @@ class Census(NamedTuple):
         # A merged value's own code has the points of the one that it joins.
         scores = None if self.card is None else self.card.scores(codes)
         periods: Any = {WHOLE: slice(None)} if when is None else rows_by_period(when, self.every)
+        outside = {
+            name: _is_outside(name, bins, values, column_codes)
+            for (name, bins), values, column_codes in zip(
+                partitions.items(), columns, codes, strict=True
+            )
+            if isinstance(bins, Partition) and bins.value_range is not None
+        }
         for period, rows in periods.items():
-            own = _rows_of(target, rows, len(codes[0][rows]))
-            if own.n_weighted:
-                pairs = zip(partitions.items(), codes, strict=True)
-                stats = {name: own.tally(x[rows], bins._n_codes) for (name, bins), x in pairs}
-                spread = None if scores is None else ScoreCounts.of(scores[rows], own)
-                yield period, Counted(own.outcome, own.n_weighted, stats, spread)
+            part = _rows_of(target, rows, len(codes[0][rows]))
+            if not part.n_weighted:
+                continue
+            pairs = zip(partitions.items(), codes, strict=True)
+            stats = {name: part.tally(x[rows], bins._n_codes) for (name, bins), x in pairs}
+            spread = None if scores is None else ScoreCounts.of(scores[rows], part)
+            beyond = {name: _weight_of(flags[rows], part) for name, flags in outside.items()}
+            sums = part.weight_sums()
+            yield period, Counted(part.outcome, part.n_weighted, stats, spread, sums, beyond)
+
+
+def _is_outside(name: str, bins: Partition, values: Any, codes: Codes) -> NDArray[np.bool_]:
+    keys, (low, high) = bins._checked(name, values), bins._keys(bins.value_range)
+    if bins.float32 or keys.itemsize == 4:
+        # The training extremes themselves must not fall outside by rounding.
+        with np.errstate(over="ignore"):
+            keys, low, high = keys.astype(np.float32), np.float32(low), np.float32(high)
+    return np.asarray(((keys < low) | (keys > high)) & (codes < bins.n_bins))
+
+
+def _weight_of(flags: NDArray[np.bool_], target: Target) -> float:
+    return float(np.count_nonzero(flags) if target.weights is None else target.weights @ flags)
 
 
 def _rows_of(target: Target, rows: Any, n_rows: int) -> Target:
-    values, weights = (own if own is None else own[rows] for own in (target.values, target.weights))
-    if weights is None:
-        return Target(target.outcome, values, None, n_rows, n_rows)
-    return Target(target.outcome, values, weights, int(np.count_nonzero(weights)), weights.sum())
+    values = None if target.values is None else target.values[rows]
+    part = target._replace(values=values, n_weighted=n_rows, total_weight=n_rows)
+    if target.weights is None:
+        return part
+    weights = target.weights[rows]
+    n_weighted = int(np.count_nonzero(weights))
+    return part._replace(weights=weights, n_weighted=n_weighted, total_weight=weights.sum())

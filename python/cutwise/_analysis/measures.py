@@ -3,25 +3,46 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import chdtrc, rel_entr
 
+from cutwise._data.weights import RowWeights
 from cutwise._partition.bins import Bins, pool
 from cutwise._types import Floats
+
+_CHANCE_LEVEL = 0.001
 
 
 def divergence_terms(first: Floats, second: Floats) -> Floats:
     """(p − q) ln(p / q) for the shares of two sets of counts.
 
-    The sum is the stability index of two samples. A count of 0 is taken as 0.5, and an empty
-    row adds nothing.
+    The sum is the stability index of two samples. They count rows, since a count of 0 is taken
+    as 0.5. An empty code adds nothing.
     """
     p, q = (np.where(counts > 0, counts, 0.5) / counts.sum() for counts in (first, second))
     return np.where(first + second > 0, (p - q) * np.log(p / q), 0.0)
 
 
+def in_rows(counts: Floats, row_weights: RowWeights) -> Floats:
+    """The weight of each code, scaled so that all add up to the effective size, (Σw)² / Σw²."""
+    weights = counts.sum(axis=1)
+    if row_weights is None:
+        return weights
+    return weights / np.average(row_weights, weights=counts.sum(axis=0))
+
+
+def are_unlike(counts: Floats) -> bool:
+    """Whether the columns of these counts differ in their shares by more than chance gives.
+
+    It is the likelihood-ratio test of independence, at a level that a long report can afford.
+    """
+    n_free = np.count_nonzero(counts.any(axis=1)) - 1
+    statistic = 2 * np.log(2) * counts.sum() * information_gain(counts)
+    return bool(n_free and chdtrc(n_free, statistic) < _CHANCE_LEVEL)
+
+
 def information_values(bins: Bins) -> Floats:
     """(share of non-events − share of events) × weight of evidence, with the same 0.5."""
-    counts, woe = bins._known_counts("information value"), bins.woe
+    counts, woe = bins._effective_counts("information value"), bins.woe
     if not woe.any():
         return np.zeros(len(woe))
     shares = np.where(counts > 0, counts, 0.5) / counts.sum(axis=0)
@@ -64,6 +85,13 @@ def rates(bins: Bins) -> Floats | None:
     if bins.continuous:
         return np.where(stats[:, 0] > 0, stats[:, 1], np.nan)
     return None if bins.event is None else event_rates(stats, bins.event)
+
+
+def spread(bins: Bins, terms: Floats) -> float:
+    """The standard deviation of a column's term over the training rows."""
+    weights = bins._known_counts("a spread").sum(axis=1)
+    deviations = terms - np.average(terms, axis=0, weights=weights)
+    return float(np.sqrt(np.average(deviations**2, axis=0, weights=weights).mean()))
 
 
 def directions(means: Floats) -> Floats:

@@ -38,8 +38,12 @@ def points_table(card: Card, names: Sequence[str]) -> Report:
 
 def _refused_codes(card: Card, name: str) -> list[int]:
     bins, setup = card.binning.partitions[name], card.binning.setups[name]
-    missing = [bins.n_bins] * (setup.encoding.missing == "error")
-    return missing + [bins._n_codes - 1] * (getattr(bins, "unseen", None) == "error")
+    refused = []
+    if setup.encoding.missing == "error":
+        refused.append(bins.n_bins)
+    if getattr(bins, "unseen", None) == "error":
+        refused.append(bins._n_codes - 1)
+    return refused
 
 
 def overview(card: Card) -> Report:
@@ -54,7 +58,8 @@ def overview(card: Card) -> Report:
     rows.sort(key=lambda row: row["least_points"] - row["most_points"])
     style = ".0f" if card.is_integer else ".2f"
     styles = {"column": None, "least_points": style, "most_points": style}
-    styles |= {key: own for key, own in tables.OVERVIEW_STYLES.items() if key != "method"}
+    styles |= tables.OVERVIEW_STYLES
+    del styles["method"], styles["spread"]
     return report_of(title_of(card), rows, styles, [scale_of(card), "A trend is that of the risk."])
 
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 # A longer table prints only its first and last rows.
 _MAX_PRINTED_ROWS = 200
+# Persian, Indic scripts and emoji are spelt with these.
+_JOINERS = "\u200c\u200d"
 Row = dict[str, Any]
 _R = TypeVar("_R", bound="Report")
 
@@ -164,16 +166,20 @@ def report_of(
     fields = {}
     for key, style in styles.items():
         if not rows or any(key in row for row in rows):
-            values: Any = [own if own == own else None for own in (row.get(key) for row in rows)]
-            fields[key] = Field(values, style, float(np.sum(values)) if key in summed else None)
+            cells = (row.get(key) for row in rows)
+            values: Any = [cell if cell == cell else None for cell in cells]
+            has_total = key in summed and None not in values
+            fields[key] = Field(values, style, float(np.sum(values)) if has_total else None)
     return kind(title, fields, notes)
 
 
 def printable(text: str) -> str:
-    """Line breaks and terminal control codes in a name are shown, not obeyed."""
-    return "".join(
-        repr(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cs") else char for char in text
-    )
+    """Line breaks, terminal codes and marks that hide or reorder text are shown, not obeyed."""
+    return "".join(repr(char)[1:-1] if _is_control(char) else char for char in text)
+
+
+def _is_control(char: str) -> bool:
+    return unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in _JOINERS
 
 
 def _format(value: Any, style: str | None) -> str:

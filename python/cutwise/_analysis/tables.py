@@ -26,6 +26,7 @@ OVERVIEW_STYLES = {
     "n_bins": "d",
     "missing": ".1%",
     "special": ".1%",
+    "spread": "amount",
     "iv": ".4f",
     "cv_iv": "z.4f",
     "gain": ".4f",
@@ -128,15 +129,17 @@ def overview_rows(binning: Binning) -> list[Row]:
 
 def overview(binning: Binning, cv_iv: Mapping[str, float] | None = None) -> Report:
     rows, partitions = overview_rows(binning), binning.partitions
-    rows.sort(key=lambda row: [-row.get(key, -1) for key in ("iv", "gain", "r2")])
+    rows.sort(key=lambda row: [-row.get(key, -1) for key in ("spread", "iv", "gain", "r2")])
     if cv_iv is not None:
         rows = [row | {"cv_iv": cv_iv[row["column"]]} for row in rows]
         rows.sort(key=lambda row: -row["cv_iv"])
     uncounted = [repr(name) for name, partition in partitions.items() if partition.counts is None]
     notes = [f"No counts for {', '.join(uncounted)}: {_NO_COUNTS}"] if uncounted else []
-    if binning.passed:
-        passed = list_names(binning.passed)[1:-1]
-        notes.append(f'Not binned: {passed}. To bin categories and times, set kinds="all".')
+    left_out = dict(binning.schema.left_out)
+    if passed := [name for name in binning.passed if name not in left_out]:
+        listed = list_names(passed)[1:-1]
+        notes.append(f'Not binned: {listed}. To bin categories and times, set kinds="all".')
+    notes += [f"Not binned: {name!r}, as {reason}." for name, reason in left_out.items()]
     return report_of(_title(binning), rows, OVERVIEW_STYLES, notes)
 
 
@@ -161,8 +164,13 @@ def _summary(partition: Bins) -> dict[str, Any]:
     if partition._outcome != Outcome():
         key, strength = measures.strength(partition)
         row[key] = strength or 0.0
-    if (rates := measures.rates(partition)) is not None and partition._kind != "category":
-        row["trend"] = trend_of(partition, rates)
+    values = measures.rates(partition)
+    if partition.terms is not None:
+        # A joint model's trend is that of its terms, which the rates need not share.
+        row["spread"] = measures.spread(partition, partition.terms)
+        values = partition.terms[:, 0] if partition.terms.shape[1] == 1 else None
+    if values is not None and partition._kind != "category":
+        row["trend"] = trend_of(partition, values)
     return row
 
 

@@ -11,8 +11,13 @@ from cutwise._analysis import measures
 from cutwise._analysis.counting import Census, Counted
 from cutwise._analysis.periods import Period
 from cutwise._analysis.report import Report, Row, report_of
-from cutwise._analysis.stability import PERIOD_STYLES, period_row, score_drift
-from cutwise._binning.card import Card
+from cutwise._analysis.stability import (
+    PERIOD_STYLES,
+    PSI_STYLES,
+    column_drift,
+    period_row,
+    score_drift,
+)
 from cutwise._partition.bins import Bins, stats_fields
 from cutwise._types import Floats
 
@@ -25,7 +30,7 @@ _COLUMN_STYLES = {
     "column": None,
     **_beside_training(iv=".4f", gain=".4f", r2=".4f"),
     "reversals": "d",
-    "psi": ".4f",
+    **PSI_STYLES,
     "missing": ".1%",
 }
 _BIN_STYLES = {
@@ -41,7 +46,7 @@ _PERFORMANCE_STYLES = {
     "events": "weight",
     "expected_events": ",.1f",
     **_beside_training(gini=".4f", ks=".4f"),
-    "psi": ".4f",
+    **PSI_STYLES,
 }
 _BAND_STYLES = {
     "band": None,
@@ -94,12 +99,12 @@ def validation(census: Census, periods: Mapping[Period, Counted]) -> Validation:
     columns, bins, performance, bands = [], [], [], []
     for period, counted in periods.items():
         when = period_row(period, counted)
-        for name, own in census.binning.partitions.items():
-            column, *rows = _column_and_bins(name, own, counted)
+        for name in census.binning.partitions:
+            column, *rows = _column_and_bins(census, counted, name)
             columns.append(when | column)
             bins += [when | row for row in rows]
         if census.card is not None:
-            whole, *rows = _score_and_bands(census.card, counted)
+            whole, *rows = _score_and_bands(census, counted)
             performance.append(when | whole)
             bands += [when | row for row in rows]
     first: Any = {"period": None} if census.by_period else {}
@@ -114,23 +119,25 @@ def validation(census: Census, periods: Mapping[Period, Counted]) -> Validation:
     return found
 
 
-def _column_and_bins(name: str, old: Bins, counted: Counted) -> Iterator[Row]:
+def _column_and_bins(census: Census, counted: Counted, name: str) -> Iterator[Row]:
+    old = census.binning.partitions[name]
     weights, new_weights = measures.known_counts(name, old).sum(axis=1), counted.weights(name, old)
-    new = replace(old, **stats_fields(counted.applied(name, old), old.continuous))
+    fields = stats_fields(counted.applied(name, old), old.continuous)
+    new = replace(old, row_weights=counted.row_weights(census.weight_type), **fields)
     per_code: dict[str, Any] = {"weight": new_weights}
     per_code |= {
         "training_share": weights / weights.sum(),
         "share": new_weights / new_weights.sum(),
     }
     column: Row = {"column": name, "missing": counted.missing_share(name, old)}
-    column["psi"] = float(measures.divergence_terms(weights, new_weights).sum())
+    column |= column_drift(census, counted, name)
     rates = []
     for prefix, bins in (("training_", old), ("", new)):
         key, strength = measures.strength(bins)
         column[prefix + key] = strength
-        if (own := measures.rates(bins)) is not None:
-            rates.append(own)
-            per_code[prefix + ("mean" if old.continuous else "event_rate")] = own
+        if (means := measures.rates(bins)) is not None:
+            rates.append(means)
+            per_code[prefix + ("mean" if old.continuous else "event_rate")] = means
         if key == "iv":
             defined = 1 if strength is not None else np.nan
             per_code[prefix + key] = measures.information_values(bins) * defined
@@ -155,7 +162,9 @@ def _reversed(bins: Bins, training: Floats, new: Floats) -> Any:
     return found
 
 
-def _score_and_bands(card: Card, counted: Counted) -> Iterator[Row]:
+def _score_and_bands(census: Census, counted: Counted) -> Iterator[Row]:
+    card = census.card
+    assert card is not None
     bands, scores, event = card.bands, counted.scores, card.event
     assert bands is not None
     assert scores is not None
@@ -164,11 +173,7 @@ def _score_and_bands(card: Card, counted: Counted) -> Iterator[Row]:
     sums = scores.by_band(bands.cuts, np.column_stack(by_score))
     total, events, expected = sums.sum(axis=0).tolist()
     gini, ks = scores.ranking(event)
-    whole = {
-        "events": events,
-        "expected_events": expected,
-        "psi": score_drift(card, counted)["psi"],
-    }
+    whole = {"events": events, "expected_events": expected} | score_drift(census, counted)
     yield whole | {"training_gini": bands.gini, "gini": gini, "training_ks": bands.ks, "ks": ks}
     for label, training, (weight, events, expected) in zip(
         bands.labels, bands.counts, sums.tolist(), strict=True

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cutwise._binning.binning import Binning
+from cutwise._data.weights import RowWeights
 from cutwise._partition.bins import Bins
 from cutwise._sklearn import unfrozen
 from cutwise._types import ColumnKey, Floats, Label
@@ -93,6 +94,10 @@ class Card:
     def event(self) -> int:
         """The event's position among the classes."""
         return self._first.event or 0
+
+    @property
+    def row_weights(self) -> RowWeights:
+        return self._first.row_weights
 
     @property
     def roles(self) -> tuple[ColumnKey | None, ColumnKey | None]:

@@ -1,8 +1,9 @@
 """What a fitted discretizer and a scorecard both tell about their bins."""
 
 import os
-from typing import Any
+from typing import Any, get_args
 
+from cutwise import _parameters as check
 from cutwise._analysis import stability, tables
 from cutwise._analysis.counting import Census, Counted
 from cutwise._analysis.periods import Every, Period
@@ -14,7 +15,7 @@ from cutwise._binning.samples import Data
 from cutwise._data.table import Input
 from cutwise._drafts import write_whole
 from cutwise._plots.page import Contents, page
-from cutwise._types import ColumnKey
+from cutwise._types import ColumnKey, WeightType
 
 
 class Reports:
@@ -23,6 +24,14 @@ class Reports:
 
     def _model_reports(self) -> list[Report]:
         return []
+
+    def _weight_type(self) -> WeightType:
+        """What the weights of new rows mean."""
+        return self._inherited("weight_type")  # type: ignore[attr-defined]
+
+    def _census(self, with_target: bool, by_period: bool, every: Every | None) -> Census:
+        weight_type = check.choice("weight_type", self._weight_type(), get_args(WeightType))
+        return Census(self._binning(), card_of(self), with_target, by_period, every, weight_type)
 
     def table(self, column: ColumnKey | None = None) -> Report:
         """One column's bins, with a row per code: the bins, missing, and each special value.
@@ -53,6 +62,10 @@ class Reports:
     ) -> Report:
         """The population stability index (``psi``) of new data against the training shares.
 
+        Few rows give a large PSI by chance, so set limits on ``drift``, which allows for that.
+        A column with one bin has neither, and ``beyond_range`` is the share of the new values
+        that lie outside those of training.
+
         A scorecard adds a row for its score, and each column's ``points_shift``: how far the
         column has moved the mean score.
 
@@ -64,19 +77,18 @@ class Reports:
             If given, the report has a row per bin of this column. Otherwise it has a row
             per column, with the least stable first.
         sample_weight
-            A frequency per row, or the name of their column.
+            A weight per row, or the name of their column. ``weight_type`` says what they mean.
         by
             The name of the column with each row's period, or a value per row. The report then
             has its rows for each ``period``.
         every
             ``"day"``, ``"month"``, ``"quarter"`` or ``"year"``, to group the dates of ``by``.
         """
-        binning, data = self._binning(), Data(X, None, sample_weight)
+        census, data = self._census(False, by is not None, every), Data(X, None, sample_weight)
         if column is None:
-            census = Census(binning, card_of(self), False, by is not None, every)
             return stability.by_column(census, census.of_table(data, by))
-        name, _ = binning.column(column)
-        census = Census(binning.of_columns([name]), None, False, by is not None, every)
+        name, _ = census.binning.column(column)
+        census = census._replace(binning=census.binning.of_columns([name]), card=None)
         return stability.by_bin(census, census.of_table(data, by), name)
 
     def validate(
@@ -99,7 +111,7 @@ class Reports:
         sample_weight, by, every
             As in `stability`. A period without events is reported with what is defined for it.
         """
-        census = Census(self._binning(), card_of(self), True, by is not None, every)
+        census = self._census(True, by is not None, every)
         return validation(census, census.of_table(Data(X, y, sample_weight), by))
 
     def report(
@@ -121,7 +133,7 @@ class Reports:
         binning, counts = self._binning(), None
         if X is not None:
             has_target = y is not None or _has_column(X, binning.schema.target)
-            census = Census(binning, card_of(self), has_target, by is not None, every)
+            census = self._census(has_target, by is not None, every)
             counts = census, census.of_table(Data(X, y, sample_weight), by)
         elif any(own is not None for own in (y, sample_weight, by, every)):
             raise ValueError("y, sample_weight, by and every describe new rows, so pass X too")

@@ -32,7 +32,7 @@ from cutwise._methods.table import TableDiscretizer
 from cutwise._scorecard import model, passes, scoring
 from cutwise._scorecard.events import event_of, read_classes
 from cutwise._scorecard.scaling import scaled, with_points
-from cutwise._types import ColumnKey, Floats, Label, MethodName
+from cutwise._types import ColumnKey, Floats, Label, MethodName, WeightType
 from cutwise.export._skl2onnx import OnnxHooks
 
 Lacking = Literal["neutral", "worst"]
@@ -190,6 +190,9 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
 
     def _pos_label(self, bins: Discretizer) -> Label | None:
         return bins._inherited("pos_label") if self.pos_label is None else self.pos_label
+
+    def _weight_type(self) -> WeightType:
+        return self._discretizer()._weight_type()
 
     def _features_of(self, bins: Discretizer, roles: Schema) -> Binning:
         binning = bins._binning()

@@ -55,7 +55,7 @@ def recounted(binning: Binning, sweep: Sweep, outcome: Outcome, event: int) -> B
 
 def _counts(sizes: Mapping[str, int], codes: Mapping[str, Codes], target: Target) -> Counted:
     stats = {name: target.tally(codes[name], size) for name, size in sizes.items()}
-    return Counted(target.outcome, target.n_weighted, stats, None)
+    return Counted(target.outcome, target.n_weighted, stats, None, target.weight_sums(), {})
 
 
 def with_bands(card: Card, sweep: Sweep) -> Card:
