@@ -56,8 +56,10 @@ def register(table_discretizer: type) -> None:
 def upgraded(state: dict[str, Any], estimator_class: type) -> dict[str, Any]:
     """A discretizer's attributes, as this release would have stored them."""
     state = with_earlier_defaults(estimator_class, state)
-    if "_is_edited" in state:
-        state["_has_unlisted_edits"] = state.pop("_is_edited")
+    # These flags did not say which columns were edited.
+    was_edited = state.pop("_is_edited", False) | state.pop("_has_unlisted_edits", False)
+    if was_edited and "partitions_" in state:
+        state["_inherited_edits"] = dict(state["partitions_"])
     if "_schema" in state or "partitions_" not in state:
         return state
     layout, stream = state.pop("_layout", None), state.get("_stream")
@@ -76,6 +78,5 @@ def upgraded(state: dict[str, Any], estimator_class: type) -> dict[str, Any]:
         "_schema": schema,
         "_stream": stream,
         "_held": None,
-        "_has_unlisted_edits": False,
         "_intercept": None,
     }

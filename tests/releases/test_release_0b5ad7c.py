@@ -12,6 +12,7 @@ from releases.test_releases import assert_as_recorded
 
 RESULTS = json.loads((stored.FOLDER / "results.json").read_text())
 STREAMS = [name for name, (kind, _, _) in RESULTS.items() if kind == "stream"]
+RENTER = stored.LOANS.iloc[0].to_dict() | {"home": "rent"}
 SAVED = [name for name in RESULTS if name not in STREAMS]
 
 
@@ -48,4 +49,9 @@ def test_a_stream_continues_as_it_began(name):
     fitted, rest = unpickled(name), stored.LATER_PARTS[name]
     before = stored.use_discretizer(fitted, rest[0])
     after = stored.use_discretizer(fitted.partial_fit(*rest), rest[0])
-    assert_as_recorded([before, after], RESULTS[name][2])
+    recorded = RESULTS[name][2]
+    if "home" in rest[0]:
+        # More rows make a new fit, in which the spelling RENT is no longer an unseen level.
+        assert after["transform"].loc[1, "home"] == fitted.transform_one(RENTER)["home"]
+        after["transform"].loc[1, "home"] = recorded[1]["transform"]["home"][1]
+    assert_as_recorded([before, after], recorded)

@@ -22,7 +22,7 @@ from cutwise._partition.bins import Bins, kinds_of
 from cutwise._partition.codes import code_type, compute_codes
 from cutwise._partition.groups import Groups
 from cutwise._sklearn import unfrozen
-from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec
+from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec, WeightType
 
 _NONE: Mapping[str, Floats] = MappingProxyType({})
 
@@ -38,6 +38,7 @@ class Setup(NamedTuple):
     unseen: str = "bin"
     # The penalty, trend and limits, if the joint model chooses the bins.
     joint: Spec | None = None
+    weight_type: WeightType = "auto"
 
 
 def checked_encoding(sets: str | None, encode: Any, missing: Any, name: str = "encode") -> Encoding:
@@ -128,7 +129,7 @@ class Binning:
         """The output columns of one feature, which may be shown under another name."""
         text = name if shown is None else shown
         if name not in self.partitions:
-            return [text]
+            return [] if name in self.schema.withheld else [text]
         return self.setups[name].encoding.column_names(text, self.partitions[name])
 
     def code_type(self, name: str) -> np.dtype[Any]:
@@ -144,7 +145,9 @@ class Binning:
 
         ``known`` has the output of columns that were encoded already.
         """
-        given, schema = self.schema.narrowed(Input(X)), self.schema
+        given = Input(X)
+        schema = self.schema.as_in(given)
+        given = schema.narrowed(given)
         if schema.mixed and library and given.frame is not None and library != given.library:
             given = Input(getattr(given.frame, f"to_{library}")())
         positions = schema.match(given, self.title)
@@ -161,6 +164,8 @@ class Binning:
         pieces: list[frames.Piece] = []
         for position in positions if library else range(len(given.labels)):
             name, start = features.get(position), len(labels)
+            if name in schema.withheld:
+                continue
             labels.append(given.labels[position] if keeps_labels or name is None else name)
             if name is None or name not in self.partitions:
                 pieces.append((given.unchanged(position), [start]))
@@ -199,7 +204,7 @@ class Binning:
     @cached_property
     def _value_encoders(self) -> list[tuple[str, rows.ValueEncoder | None]]:
         """One for each feature, or None if it passes through."""
-        names, found = self.schema.names, {}
+        names, found = [n for n in self.schema.names if n not in self.schema.withheld], {}
         frames.refuse_repeats([own for name in names for own in self.output_names(name)])
         for batch in self._batches:
             for name, bins, own in zip(batch.names, batch.partitions, batch.prepared, strict=True):

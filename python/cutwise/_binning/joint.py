@@ -1,7 +1,7 @@
 """The additive model over all binned columns: it joins cells into bins, and gives each a term."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._binning.binning import Binning, Setup
+from cutwise._data.amounts import Limits
 from cutwise._data.target import Target
+from cutwise._data.weights import RowWeights
 from cutwise._kernels import effort, kernels
 from cutwise._partition import edits
 from cutwise._partition.bins import Bins
@@ -46,9 +48,17 @@ class Parts(Protocol):
     def fit(self, codes: Sequence[Codes], rules: list[Spec], options: Spec, flip: bool) -> Any:
         """As the kernel ``fit_joint``. ``flip`` swaps two classes."""
 
+    def clipped(self, limits: Limits | None) -> "Parts":
+        """As `Target.clipped`."""
+
 
 def is_joint(setups: Mapping[str, Setup]) -> bool:
     return any(setup.joint for setup in setups.values())
+
+
+def cell_spec(limits: Mapping[str, Any]) -> Spec:
+    """Where a small bin is allowed, the two outer cells are halved four times."""
+    return CELLS | {"tails": 4} if limits.get("yields") else CELLS
 
 
 def cells_of(name: str, bins: Bins, values: Any) -> Codes:
@@ -63,37 +73,46 @@ def choose_bins(
     codes: Sequence[Codes],
     target: Target | Parts,
     n_jobs: int | None,
+    limits: Limits | None,
+    kept: Collection[str],
 ) -> tuple[dict[str, Bins], Floats]:
-    """The bins with their terms, and the intercept. A column of another method keeps its bins."""
-    given = [None if setups[name].joint else np.arange(own.n_bins) for name, own in cells.items()]
-    found = _run(cells, setups, list(map(_Cells, codes, given)), target, n_jobs)
+    """The bins with their terms, and the intercept. ``kept`` bins, and other methods', stay.
+
+    The bins are chosen by the amounts within ``limits``, and the terms fit the true ones.
+    """
+    is_open = {name: setups[name].joint and name not in kept for name in cells}
+    given = [None if is_open[name] else np.arange(bins.n_bins) for name, bins in cells.items()]
+    found = _run(cells, setups, list(map(_Cells, codes, given)), target.clipped(limits), n_jobs)
     partitions = {
-        name: joined_cells(own, members) if setups[name].joint else own
-        for (name, own), members in zip(cells.items(), found["bins"], strict=True)
+        name: joined_cells(bins, members) if is_open[name] else bins
+        for (name, bins), members in zip(cells.items(), found["bins"], strict=True)
     }
     applied = {n: own._under(setups[n].encoding.missing, "bin") for n, own in partitions.items()}
-    if any(bins.merges_missing and bins.has_missing for bins in applied.values()):
-        # Which bin the missing rows join shows only now, and the terms must count them there.
+    # Which bin the missing rows join shows only now, and the terms must count them there.
+    if limits or any(bins.merges_missing and bins.has_missing for bins in applied.values()):
         columns = list(
             map(_with_missing_merged, applied.values(), map(_Cells, codes, found["bins"]))
         )
         found = _run(applied, setups, columns, target, n_jobs)
-    return _with_terms(partitions, found)
+    return _with_terms(partitions, found, applied)
 
 
 def refit_terms(binning: Binning, columns: Sequence[Any], target: Target) -> Binning:
     """New terms for the same bins, from the values of all columns."""
     partitions = binning.partitions
+    effective = target.effective(_row_weights(partitions))
     cells = [
-        _with_missing_merged(bins, _finer_cells(name, bins, values, target))
+        _with_missing_merged(
+            bins, _finer_cells(name, bins, binning.setups[name], values, effective)
+        )
         for (name, bins), values in zip(partitions.items(), columns, strict=True)
     ]
     found = _run(partitions, binning.setups, cells, target, binning.n_jobs)
-    with_terms, intercept = _with_terms(partitions, found)
+    with_terms, intercept = _with_terms(partitions, found, partitions)
     return replace(binning, partitions=with_terms, intercept=intercept)
 
 
-def _finer_cells(name: str, bins: Bins, values: Any, target: Target) -> _Cells:
+def _finer_cells(name: str, bins: Bins, setup: Setup, values: Any, target: Target) -> _Cells:
     """Cells like those of the fit, split at the cuts. Bins as cells would give other terms."""
     codes = cells_of(name, bins._unmerged(), values).astype(np.intp)
     is_ordinary, column = codes < bins.n_bins, bins._checked(name, values)
@@ -103,7 +122,8 @@ def _finer_cells(name: str, bins: Bins, values: Any, target: Target) -> _Cells:
         finer[np.bincount(finer, target.weights)[finer] < _RARE] = 0
     else:
         inputs: Any = [(name, np.where(is_ordinary, column, np.nan), [])]
-        fit = target.ignored().fit_columns(inputs, [json.dumps(CELLS)], effort(1, 0))
+        spec = cell_spec((setup.joint or {}).get("limits", {}))
+        fit = target.ignored().fit_columns(inputs, [json.dumps(spec)], effort(1, 0))
         finer = np.searchsorted(fit["cuts"], column, "right")
     stride = finer.max() + 1
     pairs = (codes * stride + finer)[is_ordinary]
@@ -157,6 +177,7 @@ def _run(
     options = {"penalty": penalty, "min_gain": 0.002 * min(penalty, 0.1)}
     if not isinstance(target, Target):
         return target.fit([column.codes for column in columns], rules, options, flip)
+    target = target.effective(_row_weights(partitions))
     values: Any = target.values
     values = 1 - values if flip else values
     with closing(Progress(0, None, "steps")) as progress:
@@ -186,9 +207,34 @@ def joined_cells(cells: Bins, members: NDArray[np.intp]) -> Bins:
     return edits.with_cuts(cells, cells._keys(cells.cuts)[kept].tolist(), kept.tolist())
 
 
-def _with_terms(partitions: Mapping[str, Bins], found: Any) -> tuple[dict[str, Bins], Floats]:
-    pairs = zip(partitions.items(), found["terms"], strict=True)
-    with_terms = {
-        name: replace(bins, terms=terms.reshape(bins._n_codes, -1)) for (name, bins), terms in pairs
-    }
-    return with_terms, found["intercept"]
+def _row_weights(partitions: Mapping[str, Bins]) -> RowWeights:
+    return next(iter(partitions.values())).row_weights
+
+
+def _with_terms(
+    partitions: Mapping[str, Bins], found: Any, applied: Mapping[str, Bins]
+) -> tuple[dict[str, Bins], Floats]:
+    """``applied`` are the same bins, with the rows counted where the model has them."""
+    intercept, with_terms = found["intercept"], {}
+    first = next(iter(partitions.values()))
+    # The kernel saw each class at its effective size, and so at another base rate.
+    is_shifted = first.row_weights is not None and len(first.row_weights) > 1
+    if is_shifted:
+        intercept = intercept + _level_of_classes(first)
+    for (name, bins), flat in zip(partitions.items(), found["terms"], strict=True):
+        terms = flat.reshape(bins._n_codes, -1)
+        if is_shifted:
+            weights = applied[name]._known_counts("a term").sum(axis=1)
+            mean = np.average(terms, axis=0, weights=weights)
+            has_term = (weights > 0) | (np.arange(len(weights)) < bins.n_bins)
+            terms, intercept = terms - mean * has_term[:, None], intercept + mean
+        with_terms[name] = replace(bins, terms=terms)
+    return with_terms, intercept
+
+
+def _level_of_classes(bins: Bins) -> Floats:
+    """What weighting the classes adds to the log-odds of the event, or to each class's logit."""
+    logits = np.log(bins.row_weights or ())
+    if bins.event is None:
+        return logits - logits.mean()
+    return np.array([logits[bins.event] - logits[1 - bins.event]])

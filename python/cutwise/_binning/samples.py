@@ -10,16 +10,16 @@ import numpy as np
 
 from cutwise._binning.binning import Binning
 from cutwise._binning.joint import is_joint, refit_terms
+from cutwise._data.amounts import are_amounts
 from cutwise._data.columns import as_array
 from cutwise._data.kinds import Values
 from cutwise._data.labels import event_position
 from cutwise._data.table import Input, as_frame
 from cutwise._data.target import Outcome, Reading, Target, read_target
-from cutwise._messages import warn
 from cutwise._partition.bins import Bins, stats_fields
 from cutwise._partition.codes import codes_of
 from cutwise._partition.partition import Partition
-from cutwise._types import Codes, Floats, Label
+from cutwise._types import Codes, Floats, Label, WeightType
 
 
 class Data(NamedTuple):
@@ -56,8 +56,23 @@ def read_sample(
     y = values(data.y, schema.target if reading.required else None)
     weights = values(data.sample_weight, schema.weight)
     target = read_target(y, weights, given.n_rows, reading)
+    if not reading.required and are_amounts(target.classes):
+        target = target.ignored()
     if target.n_weighted == 0:
         raise ValueError("X has no rows with a weight above 0, so there is nothing to count")
+    return columns, target
+
+
+def read_training_rows(
+    binning: Binning, data: Data, names: Sequence[str]
+) -> tuple[list[Any], Target]:
+    """As `read_sample`, for rows that are to stand for those of the fit."""
+    columns, target = read_sample(binning, data, names)
+    if target.weights is None and _was_weighted(binning):
+        raise ValueError(
+            "the bins were fitted with weights, so these rows need theirs. Pass sample_weight, or "
+            "sample_weight=1 if the rows count alike."
+        )
     return columns, target
 
 
@@ -97,17 +112,10 @@ def count(partition: Bins, codes: Codes, target: Target) -> Floats:
 
 
 def recounted(binning: Binning, names: Sequence[str], data: Data) -> Binning:
-    columns, target = read_sample(binning, data, names)
+    columns, target = read_training_rows(binning, data, names)
     changed = {n: _recounted(binning, n, x, target) for n, x in zip(names, columns, strict=True)}
-    if target.weights is None and _was_weighted(binning):
-        warn(
-            "The bins were fitted with weights, but are now counted without. Pass sample_weight "
-            "again, or sample_weight=1 if these rows need none."
-        )
-    if target.weights is not None or len(names) == len(binning.partitions):
-        binning = replace(
-            binning, schema=replace(binning.schema, weighted=target.weights is not None)
-        )
+    if target.weights is not None:
+        binning = replace(binning, schema=replace(binning.schema, weighted=True))
     binning = binning.with_partitions(changed)
     return _with_new_terms(binning, data) if is_joint(binning.setups) else binning
 
@@ -122,7 +130,7 @@ def _with_new_terms(binning: Binning, data: Data) -> Binning:
 
 
 def _was_weighted(binning: Binning) -> bool:
-    """A saved file tells only by a named column of weights, or by fractions in its counts."""
+    """An old file tells only by a named column of weights, or by fractions in its counts."""
     known = (bins.counts for bins in binning.partitions.values() if bins.counts is not None)
     schema = binning.schema
     return schema.weighted or schema.weight is not None or any((own % 1).any() for own in known)
@@ -142,12 +150,20 @@ def _recounted(binning: Binning, name: str, values: Values, target: Target) -> B
     if bins.classes is not None:
         stats = _among_classes(name, stats, outcome.classes or (), bins.classes)
     fields |= stats_fields(stats, outcome.continuous)
+    rows = target if bins.classes is None else target.among(bins._outcome)
+    fields["row_weights"] = rows.row_weights(_weight_type(binning, name), binning.title)
     if isinstance(bins, Partition):
         keys = bins._checked(name, values)
         ordinary = (codes < bins.n_bins) & np.isfinite(keys)
         keys = keys[ordinary if target.weights is None else ordinary & (target.weights > 0)]
         fields["value_range"] = bins._range_of(keys.min(), keys.max()) if len(keys) else None
     return replace(bins, has_missing=bool(stats[bins.n_bins].any()), **fields)
+
+
+def _weight_type(binning: Binning, name: str) -> WeightType:
+    """The fit has settled what weights mean, unless it had none."""
+    weight_type = binning.setups[name].weight_type
+    return "sampling" if weight_type == "auto" and _was_weighted(binning) else weight_type
 
 
 def _among_classes(

@@ -51,6 +51,8 @@ def contents_of(source: Source) -> Contents | None:
         if hasattr(native, "cat"):
             letter = native.cat.categories.dtype.kind
             return "flag" if letter == "b" else "coded" if letter in "iuf" else "category"
+        if _holds_periods(native):
+            return "time"
         if native.dtype == object:
             return _contents_of_objects(native.tolist())
     if is_numeric(series):
@@ -62,6 +64,15 @@ def contents_of(source: Source) -> Contents | None:
     return "category" if dtype in (nw.String, nw.Categorical, nw.Enum) else None
 
 
+def _holds_periods(native: Any) -> bool:
+    return type(getattr(native, "dtype", None)).__name__ == "PeriodDtype"
+
+
+def _is_period(kind: type) -> bool:
+    """A period of pandas is binned by its start."""
+    return kind.__name__ == "Period"
+
+
 def _contents_of_objects(values: list[Any]) -> Contents | None:
     examples = dict(zip(map(type, values), values, strict=True)).values()
     # NaN marks a gap among objects of any type.
@@ -71,7 +82,7 @@ def _contents_of_objects(values: list[Any]) -> Contents | None:
         return "category"
     if any(issubclass(kind, bool | np.bool_) for kind in others):
         return "flag"
-    if others and all(issubclass(kind, TIME_TYPES) for kind in others):
+    if others and all(issubclass(kind, TIME_TYPES) or _is_period(kind) for kind in others):
         return "duration" if issubclass(others.pop(), timedelta | np.timedelta64) else "time"
     if not types or not all(issubclass(kind, Real | Decimal) for kind in types):
         return None
@@ -108,6 +119,8 @@ def take_rows(values: Values, rows: NDArray[Any]) -> Values:
 
 def _times(series: nw.Series[Any], what: str) -> Times:
     series = without_dictionary(series)
+    if _holds_periods(series.to_native()):
+        return _array_times(series.to_native().dt.to_timestamp().to_numpy(), what)
     dtype = dtype_of(series)
     if dtype not in (nw.Date, nw.Datetime, nw.Duration):
         return _array_times(np.array(series.to_list(), dtype=object), what)
@@ -131,9 +144,10 @@ def _array_times(array: NDArray[Any], what: str) -> Times:
     for value in dict.fromkeys(rows):
         if is_null(value) or value != value:
             continue
-        if not isinstance(value, TIME_TYPES):
+        start = value.to_timestamp() if _is_period(type(value)) else value
+        if not isinstance(start, TIME_TYPES):
             raise TypeError(f"{what} holds {value!r:.60}, but must hold times. Convert it.")
-        time, clock = read_time(value)
+        time, clock = read_time(start)
         known[value] = keys_of(np.array([time]))[0]
         clocks.add(clock)
     if len(clocks) > 1:

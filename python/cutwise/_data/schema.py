@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+from cutwise._data.copies import copies_of
 from cutwise._data.kinds import Contents
 from cutwise._data.table import Input, Table, are_names, mixed_labels, names_by_position
 from cutwise._messages import list_names, warn
@@ -34,11 +35,16 @@ class Schema:
     in_model: bool = False
     # The features that the fit found it must not bin, each with a reason that can follow "as".
     left_out: tuple[tuple[str, str], ...] = ()
+    # Those of them that are the target or the weights, and so are no part of the output.
+    withheld: tuple[str, ...] = ()
+    # Whether the target's type says that it holds labels, even if they are many numbers.
+    has_labels: bool = False
 
     @classmethod
     def of_numbers(cls, given: Input, y: Any, sample_weight: Any) -> Self:
         names, named = tuple(names_by_position(given.labels)), are_names(given.labels)
-        return cls(names, named, has_target=y is not None, weighted=sample_weight is not None)
+        schema = cls(names, named, has_target=y is not None, weighted=sample_weight is not None)
+        return replace(schema, has_labels=True) if _is_categorical(y) else schema
 
     @classmethod
     def of_mixed(cls, given: Input, y: Any, sample_weight: Any) -> Self:
@@ -51,7 +57,38 @@ class Schema:
             raise mixed_labels(labels)
         names = tuple(str(label) if named else f"x{label}" for label in labels)
         kinds, weighted = _contents(given, positions, y), sample_weight is not None
-        return cls(names, named, True, y is not None, target, weight, kinds, weighted)
+        schema = cls(names, named, True, y is not None, target, weight, kinds, weighted)
+        left_out = tuple(
+            (name, f"it is empty, or its type, {given.type_name(at)}, cannot be binned")
+            for name, at, held in zip(names, positions, kinds, strict=True)
+            if held is None
+        )
+        has_labels = _is_categorical(schema.roles(given, y, None)[0])
+        schema, name_at = (
+            replace(schema, left_out=left_out, has_labels=has_labels),
+            dict(zip(positions, names, strict=True)),
+        )
+        for role, values in (("weight", sample_weight), ("target", y)):
+            for at in copies_of(given, values):
+                schema = schema.withholding(name_at[at], role) if at in name_at else schema
+        return schema
+
+    def withholding(self, name: str, role: str) -> Self:
+        """For a feature whose values were also passed as the ``"target"`` or the ``"weight"``."""
+        left_out = dict(self.left_out) | {name: f"it is the {role}"}
+        withheld = tuple(dict.fromkeys([*self.withheld, name]))
+        return replace(self, left_out=tuple(left_out.items()), withheld=withheld)
+
+    def after_fit(self, binned: Collection[str], left_out: Sequence[tuple[str, str]]) -> Self:
+        """With the columns that the fit left out, and without reasons that it has overruled."""
+        if not (left_out or self.left_out):
+            return self
+        reasons = {name: why for name, why in self.left_out if name not in binned} | dict(left_out)
+        return replace(
+            self,
+            left_out=tuple((name, reasons[name]) for name in self.names if name in reasons),
+            withheld=tuple(n for n in self.names if n in self.withheld and n not in binned),
+        )
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -82,6 +119,25 @@ class Schema:
             return given
         return Input(given.select([at for at in range(len(given.labels)) if at not in dropped]))
 
+    def as_in(self, given: Input) -> Self:
+        """Without the withheld columns that a table lacks, as rows to predict for do."""
+        if not self.withheld:
+            return self
+        if self.named and given.library:
+            absent = set(self.withheld).difference(given.labels)
+        else:
+            is_short = len(self.features_in(given)) == len(self.names) - len(self.withheld)
+            absent = set(self.withheld if is_short else ())
+        if not absent:
+            return self
+        names = [name for name in self.names if name not in absent]
+        whole = tuple(name for name in self.selected_from if name not in absent)
+        return replace(
+            self.selecting(names),
+            selected_from=whole,
+            withheld=tuple(n for n in self.withheld if n not in absent),
+        )
+
     def match(self, given: Input, owner: str) -> Sequence[int]:
         """Where each feature is in a table that must have them all, in order, and no others."""
         positions = self.features_in(given)
@@ -110,6 +166,8 @@ class Schema:
             if absent := [name for name in names if name not in found]:
                 given.series(absent[0])
             return [found[name] for name in names]
+        if (present := self.as_in(given)) is not self:
+            return present.locate(given, names)
         positions = self.features_in(given)
         if len(positions) != len(self.names):
             raise ValueError(f"X has {len(positions)} columns, but the fit had {len(self.names)}")
@@ -161,6 +219,11 @@ def role_labels(given: Input, y: Any, sample_weight: Any) -> tuple[ColumnKey | N
     for label in {target, weight} - {None}:
         given.series(label)
     return target, weight
+
+
+def _is_categorical(y: Any) -> bool:
+    """Only pandas has categories that are numbers."""
+    return type(getattr(y, "dtype", None)).__name__ == "CategoricalDtype"
 
 
 def _contents(given: Input, positions: Sequence[int], y: Any) -> tuple[Contents | None, ...]:

@@ -101,6 +101,15 @@ class Input:
         # An array promises numbers, unless it holds something else.
         return "number" if self.library is None and found in (None, "flag", "objects") else found
 
+    def type_name(self, position: int) -> str:
+        source = self._source(position)
+        if isinstance(source, np.ndarray):
+            return str(source.dtype)
+        native = source.to_native()
+        if source.dtype == nw.Object or str(getattr(native, "dtype", "")) == "object":
+            return next((type(v).__name__ for v in source.drop_nulls().head(1)), "object")
+        return str(native.type if self.library == "pyarrow" else native.dtype)
+
     def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
         if self.library is None and is_readable(by_column := self.native.T):
             return (

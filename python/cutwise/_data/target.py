@@ -6,9 +6,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._data.amounts import Limits, are_many_numbers
 from cutwise._data.columns import as_array, read_array, read_series
 from cutwise._data.fits import Fits
-from cutwise._data.labels import Labels, NotClassesError, as_vector, read_labels
+from cutwise._data.labels import MAX_CLASSES, Labels, NotClassesError, as_vector, read_labels
 from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
 from cutwise._data.weights import RowWeights, WeightSums
@@ -18,7 +19,7 @@ from cutwise._types import Floats, Label, WeightType
 
 # Within these, no sum or product of weights in the kernels overflows or vanishes.
 _MIN_WEIGHT, _MAX_WEIGHT = 1e-100, 1e100
-# A method that needs no labels takes a target with more values for a quantity.
+# A method that needs no labels ignores a target with more of them.
 MAX_OPTIONAL_CLASSES = 500
 # The kernels number rows in 32 bits.
 _MAX_ROWS = 2**32 - 1
@@ -27,12 +28,14 @@ _MAX_ROWS = 2**32 - 1
 class Reading(NamedTuple):
     """How a fit reads its target."""
 
-    # "either" takes fractions for amounts, and anything else for classes.
+    # "either" takes fractions and many whole numbers for amounts, and anything else for classes.
     kind: Literal["classes", "continuous", "either"] = "classes"
     # Otherwise a target that cannot be read in this way is ignored.
     required: bool = False
     # Whether the user said what the target is, so that even fractions may be classes.
     declared: bool = False
+    # Amounts beyond these are read as these.
+    limits: Limits | None = None
 
 
 class Outcome(NamedTuple):
@@ -63,6 +66,16 @@ class Target(NamedTuple):
     @property
     def codes(self) -> NDArray[np.uint16] | None:
         return None if self.outcome.continuous else self.values
+
+    @property
+    def amounts(self) -> Floats:
+        assert self.values is not None
+        return self.values
+
+    def clipped(self, limits: Limits | None) -> "Target":
+        if limits is None or not self.outcome.continuous:
+            return self
+        return self._replace(values=self.amounts.clip(*limits))
 
     def ignored(self) -> "Target":
         """The weights alone."""
@@ -136,8 +149,9 @@ def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Ta
             "Pass it in parts to partial_fit."
         )
     target = Target(Outcome(), None, None, n_rows, n_rows)
+    weights = read_weights(sample_weight, n_rows)
     try:
-        found = None if y is None else _labels_or_amounts(y, n_rows, reading)
+        found = None if y is None else _labels_or_amounts(_of_weighted(y, weights), n_rows, reading)
     except NotClassesError:
         if reading.required:
             raise
@@ -146,28 +160,38 @@ def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Ta
         target = target._replace(outcome=Outcome(found.classes), values=found.codes)
     elif found is not None:
         target = target._replace(outcome=Outcome(continuous=True), values=found)
-    weights = read_weights(sample_weight, n_rows)
+    target = target.clipped(reading.limits)
     return target if weights is None else target.weighted(weights)
+
+
+def _of_weighted(y: Any, weights: Floats | None) -> Any:
+    """A row of weight 0 is dropped, so its target must not count: it gets another row's."""
+    if weights is None or weights.all():
+        return y
+    if not weights.any():
+        return np.zeros(len(as_vector(y, len(weights))))
+    rows = np.where(weights > 0, np.arange(len(weights)), weights.argmax())
+    return nw.to_native(as_vector(y, len(weights))[rows], pass_through=True)
 
 
 def _labels_or_amounts(y: Any, n_rows: int, reading: Reading) -> Labels | Floats:
     if reading.kind == "continuous":
         return _read_amounts(y, n_rows)
+    limit = MAX_CLASSES if reading.required else MAX_OPTIONAL_CLASSES
     try:
-        limit = {} if reading.required else {"max_classes": MAX_OPTIONAL_CLASSES}
-        return read_labels(y, n_rows, fractions=reading.declared, **limit)
+        labels = read_labels(y, n_rows, limit, fractions=reading.declared)
     except NotClassesError as refusal:
         if reading.kind == "classes" or not refusal.looks_continuous:
             raise
         try:
-            amounts = _read_amounts(y, n_rows)
+            return _read_amounts(y, n_rows)
         except NotClassesError:
             raise
         except (TypeError, ValueError):
             raise refusal from None
-        if not (amounts[:100] % 1).any() and not (amounts % 1).any():
-            raise
-        return amounts
+    if reading.kind == "either" and are_many_numbers(labels.classes):
+        return _read_amounts(y, n_rows)
+    return labels
 
 
 def _read_amounts(y: Any, n_rows: int) -> Floats:
@@ -177,8 +201,8 @@ def _read_amounts(y: Any, n_rows: int) -> Floats:
         read_series(vector, what) if isinstance(vector, nw.Series) else read_array(vector, what)
     )
     amounts = np.ascontiguousarray(column, dtype=np.float64)
-    if not (usable := np.abs(amounts) <= _MAX_WEIGHT).all():
-        row = int(usable.argmin())
+    if n_rows and not -_MAX_WEIGHT <= amounts.min() <= amounts.max() <= _MAX_WEIGHT:
+        row = int((np.abs(amounts) <= _MAX_WEIGHT).argmin())
         raise NotClassesError(
             f"y is {amounts[row]} in row {row}, but a continuous target may not be missing, or "
             f"beyond ±{_MAX_WEIGHT}. Drop those rows, or fill them."

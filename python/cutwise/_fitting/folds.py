@@ -1,20 +1,29 @@
 """Encodes each training row by a fit that did not see it, so that its own target does not leak."""
 
+import warnings
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
+from cutwise._data.columns import as_array
 from cutwise._data.kinds import take_rows
 from cutwise._data.table import Input
 from cutwise._data.target import Target, read_target
 from cutwise._fitting.plan import Group, Plan
 from cutwise._fitting.rows import fit_rows
-from cutwise._types import Floats
+from cutwise._partition.bins import Bins
+from cutwise._partition.codes import codes_of
+from cutwise._types import Floats, TargetType, WeightType
+
+_DEFAULT_FOLDS = 5
+
+Rows = NDArray[np.intp]
 
 
 def check_splitter(cv: Any) -> None:
@@ -27,59 +36,138 @@ def check_splitter(cv: Any) -> None:
 
 
 def cross_fitted(
-    plan: Plan, binning: Binning, cv: Any, given: Input, y: Any, sample_weight: Any
+    plan: Plan,
+    binning: Binning,
+    cv: Any,
+    given: Input,
+    y: Any,
+    sample_weight: Any,
+    groups: Any = None,
 ) -> dict[str, Floats]:
     """The output of each column whose encoding uses the target.
 
     The bins are fitted anew too, since cuts that were chosen by a row's target give it away.
     """
-    setups = {name: own for name, own in binning.setups.items() if own.encoding.needs}
-    if not setups:
-        return {}
+    setups = {name: setup for name, setup in binning.setups.items() if setup.encoding.needs}
     y, sample_weight = plan.schema.roles(given, y, sample_weight)
     target = read_target(y, sample_weight, given.n_rows, plan.reading())
-    groups = [
-        group
-        for group in plan.given(target.outcome).groups
-        if plan.is_joint or group.recipe.together or not setups.keys().isdisjoint(group.names)
-    ]
-    plan = Plan(plan.schema, [_declared(group, target) for group in groups], plan.n_jobs)
+    plan = _for_folds(plan.given(target.outcome), binning, setups.keys(), target)
     table = plan.schema.read(given, {name: binning.kinds[name] for name in setups})
     # A level that one fold lacks is no surprise.
-    for name, own in setups.items():
-        if own.unseen == "error" or own.encoding.missing == "error":
-            setups[name] = own._replace(unseen="bin")
-    needs = {own.encoding.needs for own in setups.values()}
+    for name, setup in setups.items():
+        if setup.unseen == "error" or setup.encoding.missing == "error":
+            setups[name] = setup._replace(unseen="bin")
+    needs = {setup.encoding.needs for setup in setups.values()}
     needs_every_class = needs != {"means"} or isinstance((target.classes or [0])[0], str)
-    outputs = {name: np.empty((given.n_rows, len(binning.output_names(name)))) for name in setups}
-    for train, test in _folds(cv, given.n_rows, target):
-        weights = np.bincount(train, minlength=given.n_rows).astype(float)
-        weights *= 1.0 if target.weights is None else target.weights
-        if needs_every_class and target.weighted(weights).outcome != target.outcome:
+    outputs = {name: _neutral(binning, name, given.n_rows) for name in setups}
+    if isinstance(groups, str):
+        groups = given.series(groups).to_numpy()
+    for train, test in _folds(cv, target, given.n_rows, groups):
+        weights = _training_weights(train, target, given.n_rows, plan.weight_type, groups)
+        rows = target.weighted(weights)
+        if not rows.n_weighted or (needs_every_class and rows.outcome != target.outcome):
+            # Nothing but its own target would speak for the only row of a class.
+            if check.is_auto(cv):
+                continue
             raise ValueError("a fold of cv trains without one of the classes. Use fewer folds.")
         found = fit_rows(plan, given, y, weights).partitions
         fold = replace(binning, partitions={name: found[name] for name in setups}, setups=setups)
         held_out = {name: take_rows(values, test) for name, values in zip(*table, strict=True)}
         for name, columns in fold.encode_columns(held_out, None).items():
-            outputs[name][test] = np.column_stack(columns)
+            output = np.column_stack(columns)
+            if setups[name].encoding.needs == "means":
+                output = _around_overall_mean(output, fold.partitions[name], binning, name, target)
+            outputs[name][test] = output
+    for name, values in zip(*table, strict=True):
+        if setups[name].encoding.missing == "propagate":
+            bins = binning.partitions[name]
+            outputs[name][codes_of(bins, values, name) == bins.n_bins] = np.nan
     return outputs
 
 
-def _declared(group: Group, target: Target) -> Group:
-    """The whole fit has settled what the target is, and has warned if that was in doubt."""
-    kind = "continuous" if target.outcome.continuous else "classes"
-    return group._replace(recipe=group.recipe._replace(target_type=kind))  # type: ignore[arg-type]
+def _for_folds(plan: Plan, binning: Binning, names: Collection[str], target: Target) -> Plan:
+    """The whole fit has settled what the target and the weights are, and what is binned."""
+    kind: TargetType = "continuous" if target.outcome.continuous else "classes"
+    weight_type: WeightType = "sampling" if plan.weight_type == "auto" else plan.weight_type
+    groups = []
+    for listed, recipe in plan.groups:
+        is_linked = plan.is_joint or recipe.together
+        if needed := [n for n in listed if n in (binning.partitions if is_linked else names)]:
+            setup = recipe.setup._replace(weight_type=weight_type)
+            groups.append(Group(needed, recipe._replace(target_type=kind, setup=setup)))
+    return plan._replace(groups=groups, unnamed=frozenset(dict(binning.schema.left_out)))
 
 
-def _folds(cv: Any, n_rows: int, target: Target) -> list[Any]:
-    if check.is_integer(cv):
-        # Rows often come sorted, by the target or by a column.
-        is_stratified = target.codes is not None and _can_stratify(np.bincount(target.codes), cv)
-        cv = (StratifiedKFold if is_stratified else KFold)(cv, shuffle=True, random_state=0)
-    folds = list(check_cv(cv).split(np.zeros((n_rows, 1)), target.values))
+def _neutral(binning: Binning, name: str, n_rows: int) -> Floats:
+    """The output for rows of which nothing is known."""
+    is_mean = binning.setups[name].encoding.needs == "means"
+    value = _overall_mean(binning.partitions[name]) if is_mean else 0.0
+    return np.full((n_rows, len(binning.output_names(name))), value)
+
+
+def _overall_mean(bins: Bins) -> float:
+    # Measuring from one of the means gives that very number if all are equal.
+    weights, means = bins._known_counts("a mean").sum(axis=1), bins.means
+    origin = means[weights.argmax()]
+    return origin + np.average(means - origin, weights=weights)
+
+
+def _around_overall_mean(
+    means: Floats, fold: Bins, binning: Binning, name: str, target: Target
+) -> Floats:
+    """A fold's own mean is low just where the rows that it holds out are high."""
+    moved = _overall_mean(binning.partitions[name]) + (means - _overall_mean(fold))
+    if target.classes is None:
+        return moved.clip(target.amounts.min(), target.amounts.max())
+    least, greatest = target.classes[0], target.classes[-1]
+    return moved.clip(0, 1) if isinstance(least, str) else moved.clip(least, greatest)
+
+
+def _training_weights(
+    train: Rows, target: Target, n_rows: int, weight_type: WeightType, groups: Any
+) -> Floats:
+    weights = np.bincount(train, minlength=n_rows).astype(float)
+    if target.weights is None:
+        return weights
+    if weight_type != "frequency" or groups is not None:
+        return weights * target.weights
+    # Such a row stands for several, and one that is held out leaves its share of the others.
+    copies = np.maximum(target.weights - 1, 0)
+    return weights * (target.weights - copies) + copies * (len(train) / n_rows)
+
+
+def _folds(cv: Any, target: Target, n_rows: int, groups: Any) -> list[tuple[Rows, Rows]]:
+    if groups is not None and len(groups := as_array(groups, "groups")) != n_rows:
+        raise ValueError(f"groups has {len(groups)} rows, but X has {n_rows}")
+    if check.is_auto(cv) or check.is_integer(cv):
+        return _own_folds(cv, target, n_rows, groups)
+    folds = list(check_cv(cv).split(np.zeros((n_rows, 1)), target.values, groups))
     held_out = np.concatenate([test for _, test in folds] or [[]])
     if not np.array_equal(np.sort(held_out), np.arange(n_rows)):
         raise ValueError("cv must hold out every row exactly once, as KFold does")
+    return folds
+
+
+def _own_folds(cv: Any, target: Target, n_rows: int, groups: Any) -> list[tuple[Rows, Rows]]:
+    """Rows of weight 0 have no part in the split, and the first fold encodes them."""
+    rows = np.arange(n_rows) if target.weights is None else np.flatnonzero(target.weights)
+    codes = None if target.codes is None else target.codes[rows]
+    groups = None if groups is None else groups[rows]
+    n_folds = cv
+    if check.is_auto(cv):
+        n_folds = min(_DEFAULT_FOLDS, len(rows if groups is None else np.unique(groups)))
+        if n_folds < 2:
+            return []
+    splitter = KFold if groups is None else GroupKFold
+    if groups is None and codes is not None and _can_stratify(np.bincount(codes), n_folds):
+        splitter = StratifiedKFold
+    # Rows often come sorted, by the target or by a column.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        splits = splitter(n_folds, shuffle=True, random_state=0).split(rows, codes, groups)
+        folds = [(rows[train], rows[test]) for train, test in splits]
+    if target.weights is not None:
+        folds[0] = folds[0][0], np.append(folds[0][1], np.flatnonzero(target.weights == 0))
     return folds
 
 

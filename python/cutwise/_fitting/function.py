@@ -96,7 +96,8 @@ class Call(NamedTuple):
         if (fractions := weights[weights % 1 > 0]).size:
             raise ValueError(
                 f"function takes no weights, so it gets each row as often as its weight says, but "
-                f"a weight is {fractions[0]:g}. {remedy}"
+                f"a row counts as {fractions[0]:g}. {remedy} If the weights count identical rows, "
+                'set weight_type="frequency".'
             )
         if weights.sum() > MAX_REPEATED_ROWS:
             raise ValueError(

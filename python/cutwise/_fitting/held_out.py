@@ -6,23 +6,29 @@ from typing import Any
 import numpy as np
 
 from cutwise._binning.binning import Binning
-from cutwise._binning.samples import Data, read_sample, with_fitted_outcome
+from cutwise._binning.samples import Data, read_training_rows, with_fitted_outcome
 from cutwise._data.table import Input
 from cutwise._encodings.lookups import Evidence
 from cutwise._fitting.folds import check_splitter, cross_fitted
 from cutwise._fitting.plan import Plan
 
 
-def held_out_information(plan: Plan, binning: Binning, cv: Any, data: Data) -> dict[str, float]:
+def held_out_information(
+    plan: Plan, binning: Binning, cv: Any, data: Data, groups: Any
+) -> dict[str, float]:
     """The mean weight of evidence of the non-events, less that of the events.
 
     On the training rows that is the information value. Held out, it is 0 for noise on average.
     """
-    check_splitter(cv)
+    check_splitter(cv := "auto" if cv is None else cv)
     if (event := next(iter(binning.partitions.values())).event) is None:
         raise ValueError("a cross-validated information value needs a fit with two classes")
-    target = with_fitted_outcome(binning, read_sample(binning, data, list(binning.partitions))[1])
-    given = binning.schema.narrowed(Input(data.X))
+    target = with_fitted_outcome(
+        binning, read_training_rows(binning, data, list(binning.partitions))[1]
+    )
+    given = Input(data.X)
+    groups = given.series(groups).to_numpy() if isinstance(groups, str) else groups
+    given = binning.schema.narrowed(given)
     given = Input(given.select(binning.schema.locate(given, binning.schema.names)))
     weights = np.ones(given.n_rows) if target.weights is None else target.weights
     events = weights * (target.values == event)
@@ -33,6 +39,8 @@ def held_out_information(plan: Plan, binning: Binning, cv: Any, data: Data) -> d
         for name, own in binning.setups.items()
     }
     labels = np.array(target.classes)[target.values]
-    woe = cross_fitted(plan, replace(binning, setups=setups), cv, given, labels, target.weights)
+    woe = cross_fitted(
+        plan, replace(binning, setups=setups), cv, given, labels, target.weights, groups
+    )
     contrast = others / others.sum() - events / events.sum()
     return {name: float(contrast @ own[:, 0]) for name, own in woe.items()}

@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from cutwise._data.amounts import Limits, are_amounts
 from cutwise._data.fits import Fits
 from cutwise._data.labels import event_position
 from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
 from cutwise._data.target import MAX_OPTIONAL_CLASSES, Outcome
+from cutwise._data.weights import RowWeights
+from cutwise._fitting.basis import Basis
 from cutwise._fitting.function import Call, with_cuts_found
 from cutwise._fitting.plan import Plan, Recipe
 from cutwise._kernels import effort, kernels
@@ -32,15 +35,23 @@ class Job(NamedTuple):
     recipe: Recipe
     outcome: Outcome
     event: int | None
+    # What the bins record as the weight of one row in each class.
+    row_weights: RowWeights = None
+    # What the method divides the weights by, and where it clips the amounts.
+    divisors: RowWeights = None
+    limits: Limits | None = None
 
     @property
     def shared_fields(self) -> dict[str, Any]:
         """What the bins of any kind record of the target."""
         classes, continuous = self.outcome
-        return {"classes": classes, "event": self.event, "continuous": continuous}
+        fields = {"classes": classes, "event": self.event, "continuous": continuous}
+        return fields | {"row_weights": self.row_weights}
 
 
-def settle(plan: Plan, outcome: Outcome, *, more_may_follow: bool = False) -> list[Job]:
+def settle(
+    plan: Plan, outcome: Outcome, basis: Basis, *, more_may_follow: bool = False
+) -> list[Job]:
     for _, recipe in plan.groups if more_may_follow else ():
         if recipe.together is not None:
             raise ValueError(
@@ -49,7 +60,14 @@ def settle(plan: Plan, outcome: Outcome, *, more_may_follow: bool = False) -> li
             )
     # A file may be sorted by class, so the event may be yet to come.
     is_early = more_may_follow and len(outcome.classes or ()) == 1
-    jobs = [job for group in plan.groups for job in _with_calls(_job(*group, outcome, is_early))]
+    is_optional = _are_classes_to_ignore(plan, outcome)
+    jobs: list[Job] = []
+    for names, recipe in plan.groups:
+        if is_optional and not (recipe.needs_target or recipe.calls_function):
+            job = _job(names, recipe, Outcome(), basis._replace(by_class=basis.overall), is_early)
+        else:
+            job = _job(names, recipe, outcome, basis, is_early)
+        jobs += _with_calls(job)
     n_codes = sum(len(job.names) * _codes_asked(job.recipe) for job in jobs)
     n_classes = max(len(job.outcome.classes or [None]) for job in jobs)
     if n_codes * n_classes > MAX_COUNTS:
@@ -60,11 +78,19 @@ def settle(plan: Plan, outcome: Outcome, *, more_may_follow: bool = False) -> li
     return jobs
 
 
-def _job(names: list[str], recipe: Recipe, outcome: Outcome, is_early: bool) -> Job:
+def _are_classes_to_ignore(plan: Plan, outcome: Outcome) -> bool:
+    """Whether they are too many to count for a method that does not need them, or are amounts."""
+    if outcome.classes is None or len(outcome.classes) > MAX_OPTIONAL_CLASSES:
+        return outcome.classes is not None
+    if not are_amounts(outcome.classes):
+        return False
+    reading = plan.reading()
+    return not (reading.declared or reading.required)
+
+
+def _job(names: list[str], recipe: Recipe, outcome: Outcome, basis: Basis, is_early: bool) -> Job:
     classes, encoding = outcome.classes, recipe.setup.encoding
     n_classes = len(classes or ())
-    if not (recipe.needs_target or recipe.calls_function) and n_classes > MAX_OPTIONAL_CLASSES:
-        classes, outcome = None, Outcome()
     if outcome.continuous and recipe.setup.pos_label is not None:
         raise ValueError(
             "pos_label names the event among two classes, but the target is continuous"
@@ -80,7 +106,10 @@ def _job(names: list[str], recipe: Recipe, outcome: Outcome, is_early: bool) -> 
                 'holds amounts, set target_type="continuous".'
             )
         recipe = recipe.with_crisp_spec(recipe.crisp_spec | {"event": event or 0})
-    return Job(names, recipe, outcome, event)
+    if "min_rate_gap" in recipe.crisp_spec and n_classes == 2 and basis.by_class:
+        # The gap is between the rates that the tables show.
+        recipe = recipe.with_crisp_spec(recipe.crisp_spec | {"row_weights": basis.by_class})
+    return Job(names, recipe, outcome, event, basis.by_class, *basis.seen_by(recipe))
 
 
 def _with_calls(job: Job) -> Iterator[Job]:
@@ -146,6 +175,12 @@ def partitions_of(jobs: Sequence[Job], fits: Fits, float32: Sequence[bool]) -> l
             if (sets := fits["sets"][at]) is not None:
                 state["sets"] = sets_from_dict(json.loads(sets))
     return found
+
+
+def stats_by_code(fit: Fits, outcome: Outcome) -> Floats:
+    """A row of stats for each code of one column."""
+    ((_, (_, bins, aside)),) = _by_size(fit)
+    return _by_code(bins, aside, outcome)[0]
 
 
 def _by_size(fits: Fits) -> Iterator[tuple[Sequence[int], list[Floats]]]:

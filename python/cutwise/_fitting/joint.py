@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from cutwise._binning.joint import cells_of, choose_bins
+from cutwise._data.amounts import Limits
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Target
 from cutwise._fitting.plan import Plan
@@ -38,19 +39,28 @@ class Budget(NamedTuple):
 
 
 def fit_joint(
-    plan: Plan, cells: Mapping[str, Bins], tally: Tally, sweep: Sweep, budget: Budget
+    plan: Plan,
+    cells: Mapping[str, Bins],
+    tally: Tally,
+    sweep: Sweep,
+    budget: Budget,
+    limits: Limits | None,
+    clipped_cells: Mapping[str, Bins] | None,
 ) -> tuple[dict[str, Bins], Floats]:
-    """The bins with their terms, and the intercept."""
+    """The bins with their terms, and the intercept. ``clipped_cells`` count within ``limits``."""
     if budget.gathers == "always" or _gathers(cells, tally, budget.gathers != "never"):
         codes, target = _whole(sweep(Total(kinds_of(cells), partial(_gathered, cells))))
-        return choose_bins(cells, plan.setups, codes, target, plan.n_jobs)
+        return choose_bins(cells, plan.setups, codes, target, plan.n_jobs, limits, plan.kept)
     # Merged missing values take a second fit, for the terms.
     merges = (
         plan.setups[n].encoding.missing == "merge" and b.has_missing for n, b in cells.items()
     )
-    parts = _Parts(cells, tally.outcome, sweep, budget.n_jobs, budget.n_passes, 1 + any(merges))
+    n_fits = 2 if limits or any(merges) else 1
+    parts = _Parts(
+        cells, tally.outcome, sweep, budget.n_jobs, budget.n_passes, n_fits, clipped_cells
+    )
     codes = [np.arange(bins._n_codes, dtype=np.uint16) for bins in cells.values()]
-    return choose_bins(cells, plan.setups, codes, parts, plan.n_jobs)
+    return choose_bins(cells, plan.setups, codes, parts, plan.n_jobs, limits, plan.kept)
 
 
 def _gathers(cells: Mapping[str, Bins], tally: Tally, may_gather: bool) -> bool:
@@ -98,16 +108,23 @@ class _Parts:
     n_jobs: int | None
     passes_left: int
     fits_left: int
+    clipped_cells: Mapping[str, Bins] | None
 
     @property
     def classes(self) -> tuple[Label, ...] | None:
         return self.outcome.classes
 
+    def clipped(self, limits: Limits | None) -> "_Parts":
+        if self.clipped_cells is None:
+            return self
+        return replace(self, cells=self.clipped_cells)
+
     def fit(self, codes: Sequence[Codes], rules: list[Spec], options: Spec, flip: bool) -> Any:
         n_classes, stats = len(self.classes or ()), []
         for bins, own, rule in zip(self.cells.values(), codes, rules, strict=True):
-            assert bins._raw_stats is not None
-            pooled = pool(bins._raw_stats, own, rule["n_cells"] + rule["n_aside"], not n_classes)
+            pooled = pool(
+                _effective_stats(bins), own, rule["n_cells"] + rule["n_aside"], not n_classes
+            )
             stats.append(np.ascontiguousarray(pooled[:, ::-1] if flip else pooled))
 
         def expand(terms: list[Floats]) -> Any:
@@ -122,6 +139,14 @@ class _Parts:
         )
 
 
+def _effective_stats(bins: Bins) -> Floats:
+    assert bins._stats is not None
+    if bins.row_weights is None:
+        return bins._stats
+    first = bins.row_weights[0]
+    return bins._stats / ((first, 1, first) if bins.continuous else bins.row_weights)
+
+
 def _expanded(
     cells: Mapping[str, Bins],
     new_codes: Sequence[Codes],
@@ -132,4 +157,5 @@ def _expanded(
 ) -> Floats:
     codes = list(map(np.take, new_codes, _codes(cells, table)))
     n_classes = len(target.classes or ())
-    return kernels.expand_joint(codes, terms, n_classes, target.weights, effort(n_jobs, table.size))
+    weights = target.effective(next(iter(cells.values())).row_weights).weights
+    return kernels.expand_joint(codes, terms, n_classes, weights, effort(n_jobs, table.size))

@@ -72,9 +72,8 @@ def _tally(survey: Survey, schema: Schema, given: SparseInput, target: Target) -
             assert own.weights is not None
             entries = np.append(entries, np.zeros(len(own.weights) - len(rows), entries.dtype))
         table = Table([name], [read_values(entries, task.kind, what)])
-        columns |= survey._replace(tasks={name: task}).tally_read(table, own).columns
-    classes, continuous = target.outcome
-    return Tally(columns, classes, target.n_weighted, float(target.total_weight), continuous)
+        columns |= survey._replace(tasks={name: task}).tally_columns(table, own)
+    return survey.whole(columns, target)
 
 
 class _Whole:

@@ -32,7 +32,7 @@ def with_zones_read(
 ) -> Tally:
     """One pass, which splits some cells of some columns, given by their positions."""
     zones = {name: tuple(own.values()) for name, own in cells.items()}
-    return _split_cells(tally, cells, _read_again(read, survey._replace(zones=zones), tally))
+    return _split_cells(tally, cells, read_again(read, survey._replace(zones=zones), tally))
 
 
 def with_exact_counts(
@@ -44,7 +44,7 @@ def with_exact_counts(
     if not inexact:
         return exact
     counting = survey._replace(partitions=inexact, max_cells=UNLIMITED_CELLS)
-    for name, column in _read_again(read, counting, tally).columns.items():
+    for name, column in read_again(read, counting, tally).columns.items():
         partition = partitions[name]
         (codes,) = column.recoded(tally.outcome, partition._outcome).summaries
         stats = np.zeros((partition._n_codes, partition._outcome.width))
@@ -61,7 +61,7 @@ def _cuts_a_cell(partition: Bins, tally: Tally, name: str) -> bool:
     return bool((begun > ended).any())
 
 
-def _read_again(read: Read, survey: Survey, first: Tally) -> Tally:
+def read_again(read: Read, survey: Survey, first: Tally) -> Tally:
     tally = read(survey)
     if tally is None or (tally.n_weighted, tally.outcome) != (first.n_weighted, first.outcome):
         raise changed_rows()

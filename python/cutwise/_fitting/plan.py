@@ -1,19 +1,17 @@
 """What bins each column, as plain data that knows no estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from itertools import chain, repeat
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from cutwise._binning.binning import Setup
 from cutwise._data.labels import FOR_AMOUNTS
 from cutwise._data.schema import Schema
 from cutwise._data.target import Outcome, Reading
-from cutwise._messages import warn
+from cutwise._parameters import is_integer
 from cutwise._partition.bins import Bins
 from cutwise._types import Floats, Kind, Spec, TargetType, WeightType
-
-# More whole numbers than this are likelier to be amounts than classes.
-_MAX_LIKELY_CLASSES = 30
 
 Takes = Literal["classes", "continuous", "either"]
 
@@ -31,7 +29,6 @@ class Recipe(NamedTuple):
     # The targets that the method and the encoding can work with, and what the user called it.
     takes: Takes
     target_type: TargetType
-    weight_type: WeightType
     # Whether the scale of the weights would move a cut.
     reads_size: bool
     min_level_size: float = 10
@@ -43,6 +40,16 @@ class Recipe(NamedTuple):
     @property
     def needs_target(self) -> bool:
         return self.supervised or self.setup.encoding.needs is not None
+
+    @property
+    def depends_on_scale(self) -> bool:
+        """Whether frequency and sampling weights would give other bins or another output."""
+        pools_levels = self.kind == "category" and "given" not in self.crisp_spec
+        return (
+            self.reads_size
+            or self.setup.encoding.needs == "events"
+            or (pools_levels and is_integer(self.min_level_size) and self.min_level_size > 0)
+        )
 
     @property
     def calls_function(self) -> bool:
@@ -71,6 +78,12 @@ class Plan(NamedTuple):
     n_jobs: int | None
     # The groups that take their place if the target turns out continuous.
     for_amounts: list[Group] | None = None
+    # The columns that were chosen by their kind, and may yet be left out. None stands for all.
+    unnamed: frozenset[str] | None = None
+    # The columns whose text the user has called levels.
+    as_levels: frozenset[str] = frozenset()
+    # The bins that were edited or frozen. Their recipes only count them.
+    kept: Mapping[str, Bins] = MappingProxyType({})
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -86,10 +99,32 @@ class Plan(NamedTuple):
         """Whether the first fit gives only cells, which the joint model then joins into bins."""
         return any(recipe.setup.joint for _, recipe in self.groups)
 
+    @property
+    def suspects(self) -> frozenset[str]:
+        """The columns that are left out if they are identifiers or, in a model, the target."""
+        kinds = ("category", "number") if self.schema.in_model else ("category",)
+        names = frozenset(chain(*(names for names, recipe in self.groups if recipe.kind in kinds)))
+        return (names if self.unnamed is None else names & self.unnamed).difference(self.kept)
+
+    @property
+    def weight_type(self) -> WeightType:
+        declared = {recipe.setup.weight_type for _, recipe in self.groups} - {"auto"}
+        if len(declared) > 1:
+            raise ValueError('weight_type is "sampling" for one column and "frequency" for another')
+        return declared.pop() if declared else "auto"
+
     def given(self, outcome: Outcome) -> "Plan":
         """The plan for the target as it turned out."""
         groups = self.for_amounts if outcome.continuous and self.for_amounts else self.groups
-        return Plan(self.schema, groups, self.n_jobs)
+        return self._replace(groups=groups, for_amounts=None)
+
+    def without(self, names: Collection[str]) -> "Plan":
+        def narrowed(groups: list[Group]) -> list[Group]:
+            left = (Group([n for n in listed if n not in names], how) for listed, how in groups)
+            return [group for group in left if group.names]
+
+        for_amounts = self.for_amounts and narrowed(self.for_amounts)
+        return self._replace(groups=narrowed(self.groups), for_amounts=for_amounts)
 
     def reading(self) -> Reading:
         """Refuses a plan whose methods cannot agree on the target, or lack one."""
@@ -117,21 +152,12 @@ class Plan(NamedTuple):
             )
         if "continuous" in wanted_by:
             return Reading("continuous", True, bool(declared))
+        is_declared = bool(declared) or self.schema.has_labels
         # An unsupervised method has no use for amounts, unless missing values are to be merged.
         has_use = needing or any(recipe.setup.encoding.missing == "merge" for recipe in recipes)
         can_take = all(own.takes != "classes" for _, own in self.for_amounts or self.groups)
-        kind: Takes = "either" if has_use and can_take and not declared else "classes"
-        return Reading(kind, bool(needing), bool(declared))
-
-    def check_outcome(self, outcome: Outcome, total_weight: float, n_weighted_rows: int) -> None:
-        """Warns of a target or weights that are probably not what they were taken for."""
-        classes, reading = outcome.classes or (), self.reading()
-        is_many = len(classes) > _MAX_LIKELY_CLASSES and not isinstance(classes[0], str)
-        if is_many and reading.required and not reading.declared:
-            warn(
-                f"y holds {len(classes):,} distinct whole numbers, which were taken as classes. If "
-                'they are amounts, set target_type="continuous"; otherwise target_type="classes".'
-            )
+        kind: Takes = "either" if has_use and can_take and not is_declared else "classes"
+        return Reading(kind, bool(needing), is_declared)
 
 
 def _who(recipe: Recipe) -> str:
@@ -144,6 +170,8 @@ class Fitted(NamedTuple):
     partitions: dict[str, Bins]
     n_iter: int = 0
     intercept: Floats | None = None
+    # As in the schema, for the columns whose rows showed that they must not be binned.
+    left_out: tuple[tuple[str, str], ...] = ()
 
     def joined(self, other: "Fitted") -> "Fitted":
         if not other.partitions:

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cutwise._data.weights import RowWeights
+from cutwise._fitting.basis import Basis
 from cutwise._fitting.jobs import fit_summary
 from cutwise._fitting.passes import MIN_ZONE_CELLS, Read, with_zones_read
 from cutwise._fitting.plan import Plan
@@ -15,9 +17,11 @@ from cutwise._fitting.tally import Survey, Tally, Zone
 from cutwise._types import Spec
 
 
-def with_exact_quantiles(plan: Plan, tally: Tally, read: Read, survey: Survey) -> Tally:
+def with_exact_quantiles(
+    plan: Plan, basis: Basis, tally: Tally, read: Read, survey: Survey
+) -> Tally:
     specs = {
-        name: recipe.spec
+        name: (recipe.spec, basis.seen_by(recipe)[0])
         for names, recipe in plan.given(tally.outcome).groups
         if (recipe.together or recipe.setup.joint) and recipe.spec["method"] == "frequency"
         for name in names
@@ -28,12 +32,12 @@ def with_exact_quantiles(plan: Plan, tally: Tally, read: Read, survey: Survey) -
 
 
 def _beside_cuts(
-    specs: Mapping[str, Spec], tally: Tally, max_cells: int
+    specs: Mapping[str, tuple[Spec, RowWeights]], tally: Tally, max_cells: int
 ) -> dict[str, dict[int, Zone]]:
     """A cut takes the gap nearest to its quantile, which so lies in one of the cells beside it."""
     zones = {}
-    for name, spec in specs.items():
-        (summary,) = tally.columns[name].summaries
+    for name, (spec, divisors) in specs.items():
+        summary = tally.columns[name].effective(divisors)
         if not summary.coarseness:
             continue
         above = summary.lows.searchsorted(fit_summary(summary, spec)["cuts"])

@@ -3,22 +3,28 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
 from cutwise._binning.joint import cells_of, choose_bins
 from cutwise._data.kinds import refuse_missing
 from cutwise._data.table import Input, Table
-from cutwise._data.target import Outcome, Target, read_target
+from cutwise._data.target import Target, read_target
+from cutwise._fitting.basis import Basis
+from cutwise._fitting.column_tally import ColumnTally
 from cutwise._fitting.function import Call, with_cuts_found
 from cutwise._fitting.jobs import Job, partitions_of, settle, warn_of_unsettled
+from cutwise._fitting.kept import restored
 from cutwise._fitting.plan import Fitted, Group, Plan
-from cutwise._fitting.source import fit_jobs
+from cutwise._fitting.screening import may_be_left_out, screened
+from cutwise._fitting.summaries import fit_jobs
 from cutwise._fitting.sweeps import RowSweep
 from cutwise._fitting.tally import UNLIMITED_CELLS, ColumnTask, Survey
 from cutwise._fitting.together import joined_together
 from cutwise._kernels import effort
-from cutwise._partition.bins import Bins
+from cutwise._partition.bins import Bins, stats_fields
+from cutwise._partition.codes import codes_of
 from cutwise._partition.numbers import in_type_of
 
 
@@ -28,31 +34,57 @@ def fit_rows(plan: Plan, given: Input, y: Any, sample_weight: Any) -> Fitted:
     target = read_target(y, sample_weight, table.n_rows, plan.reading())
     if target.n_weighted == 0:
         raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
-    plan = plan.given(target.outcome)
+    basis, plan = Basis.of_rows(plan, target), plan.given(target.outcome)
+    columns = _tallies(plan, table, target)
+    plan, left_out = screened(plan, columns, target.outcome, target.n_weighted)
     rest, fitted = _after_own_fits(plan, given, y, sample_weight)
     if rest.groups:
-        fitted = _fit_table(rest, table, target).joined(fitted)
-    found = joined_together(rest, fitted.partitions, RowSweep(table, target))
-    fitted = fitted._replace(partitions=found)
+        fitted = _fit_table(rest, basis, table, target, columns).joined(fitted)
+    found = joined_together(rest, restored(fitted.partitions, plan.kept), RowSweep(table, target))
     if not plan.is_joint:
-        return fitted
-    cells = {name: fitted.partitions[name] for name in table.names}
-    codes = list(map(cells_of, table.names, cells.values(), table.columns))
-    found, intercept = choose_bins(cells, plan.setups, codes, target, plan.n_jobs)
-    return Fitted(found, fitted.n_iter, intercept)
+        return Fitted(found, fitted.n_iter, None, left_out)
+    values = dict(zip(*table, strict=True))
+    cells = {name: found[name] for name in table.names if name in found}
+    codes = [cells_of(name, bins, values[name]) for name, bins in cells.items()]
+    found, intercept = choose_bins(
+        cells, plan.setups, codes, target, plan.n_jobs, basis.limits, plan.kept
+    )
+    return Fitted(found, fitted.n_iter, intercept, left_out)
 
 
-def _fit_table(plan: Plan, table: Table, target: Target) -> Fitted:
-    plan.check_outcome(target.outcome, target.total_weight, target.n_weighted)
-    jobs = settle(plan, target.outcome)
-    # A method that needs no target may have ignored it.
-    numbers: dict[Outcome, list[Job]] = defaultdict(list)
+def _tallies(plan: Plan, table: Table, target: Target) -> dict[str, ColumnTally]:
+    """Of categories and times, which are fitted as a source's are, and of suspect numbers."""
+    suspects = plan.suspects
+    values = dict(zip(*table, strict=True)) if suspects else {}
+    tasks = {}
+    for names, recipe in plan.groups:
+        if recipe.kind != "number":
+            tasks |= dict.fromkeys(names, ColumnTask.of(recipe))
+        elif suspects:
+            doubted = (n for n in names if n in suspects and may_be_left_out(n, values[n], target))
+            tasks |= dict.fromkeys(doubted, ColumnTask.of(recipe))
+    if not tasks:
+        return {}
+    return Survey(tasks, UNLIMITED_CELLS, plan.n_jobs, suspects=suspects).tally_columns(
+        table, target
+    )
+
+
+def _fit_table(
+    plan: Plan, basis: Basis, table: Table, target: Target, columns: dict[str, ColumnTally]
+) -> Fitted:
+    jobs = settle(plan, target.outcome, basis)
+    # Those that see the same target share a call of the kernels.
+    numbers: dict[Any, list[Job]] = defaultdict(list)
     for job in jobs:
         if job.recipe.kind == "number":
-            numbers[job.outcome].append(job)
-    fits = [_fit_numbers(own, table, target, plan.n_jobs) for own in numbers.values()]
+            numbers[job.outcome, job.divisors, job.limits].append(job)
+    fits = [_fit_numbers(alike, table, target, plan.n_jobs) for alike in numbers.values()]
     if others := [job for job in jobs if job.recipe.kind != "number"]:
-        fits.append(_fit_others(others, table, target, plan.n_jobs))
+        clipped = None
+        if basis.limits is not None:
+            clipped = _tallies(plan, table, target.clipped(basis.limits))
+        fits.append(fit_jobs(others, target.outcome, columns, clipped))
     return reduce(Fitted.joined, fits)
 
 
@@ -66,7 +98,8 @@ def _fit_numbers(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int 
         special += [job.recipe.special] * len(job.names)
     if any(special):
         special = list(map(in_type_of, columns, special))
-    target = target if jobs[0].outcome == target.outcome else target.ignored()
+    true = target if jobs[0].outcome == target.outcome else target.ignored()
+    target = true.effective(jobs[0].divisors).clipped(jobs[0].limits)
     methods: list[str] = []
     for job in jobs:
         at = len(methods)
@@ -77,17 +110,15 @@ def _fit_numbers(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int 
     warn_of_unsettled(jobs, fits["converged"])
     found = partitions_of(jobs, fits, [column.itemsize == 4 for column in columns])
     partitions: dict[str, Bins] = dict(zip(names, found, strict=True))
+    if target is not true:
+        for (name, bins), column in zip(partitions.items(), columns, strict=True):
+            stats = true.tally(codes_of(bins, column, name), bins._n_codes)
+            partitions[name] = replace(bins, **stats_fields(stats, bins.continuous))
     for job in jobs:
         for name in job.names if job.recipe.setup.encoding.missing == "error" else ():
             if partitions[name].has_missing:
                 refuse_missing(name, columns[names.index(name)])
     return Fitted(partitions, fits["n_iter"])
-
-
-def _fit_others(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int | None) -> Fitted:
-    """Categories and times go through their summaries, as the rows of a source do."""
-    tasks = {name: ColumnTask.of(job.recipe) for job in jobs for name in job.names}
-    return fit_jobs(jobs, Survey(tasks, UNLIMITED_CELLS, n_jobs).tally_read(table, target))
 
 
 def _after_own_fits(plan: Plan, given: Input, y: Any, sample_weight: Any) -> tuple[Plan, Fitted]:

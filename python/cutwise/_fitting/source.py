@@ -1,21 +1,20 @@
 """The fit on rows that are read in parts. A source of rows supplies only ``read``."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from cutwise._fitting.grouping import fit_groups
-from cutwise._fitting.jobs import Job, fit_summary, partitions_of, settle, warn_of_unsettled
+from cutwise._fitting.basis import Basis
 from cutwise._fitting.joint import Budget, Gathers, fit_joint
-from cutwise._fitting.passes import with_exact_counts, with_fine_cells
+from cutwise._fitting.kept import restored
+from cutwise._fitting.passes import read_again, with_exact_counts, with_fine_cells
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.quantiles import with_exact_quantiles
+from cutwise._fitting.screening import screened
+from cutwise._fitting.summaries import counted_in, fit_tally
 from cutwise._fitting.sweeps import Measure, SourceSweep
 from cutwise._fitting.tally import Survey, Tally
-from cutwise._fitting.times import fit_times
 from cutwise._fitting.together import joined_together
-from cutwise._messages import warn
-from cutwise._partition.bins import Bins
 
 # A fit that needs pass after pass stops at this many in all.
 MAX_PASSES = 20
@@ -64,53 +63,35 @@ class Source:
         return self.first
 
     def fit(self, plan: Plan) -> Fitted:
+        first = self.first_tally(plan)
+        basis = first.basis(plan)
+        plan, left_out = screened(plan, first.columns, first.outcome, first.n_weighted)
         survey = self._survey(plan)
-        tally = with_fine_cells(self.first_tally(plan), self.read, survey)
-        tally = with_exact_quantiles(plan, tally, self.read, survey)
-        fitted = fit_tally(plan, tally)
-        found = with_exact_counts(fitted.partitions, self.read, survey, tally)
+        first = first._replace(columns={name: first.columns[name] for name in survey.tasks})
+        tally, clipped = self._refined(plan, basis, first, survey), None
+        if basis.limits is not None:
+            clipping = survey.clipping(basis.limits)
+            clipped = self._refined(plan, basis, read_again(self.read, clipping, first), clipping)
+        fitted = fit_tally(plan, basis, tally, clipped)._replace(left_out=left_out)
+        counted = with_exact_counts(fitted.partitions, self.read, survey, tally)
+        found = restored(counted, plan.kept)
         plan = plan.given(tally.outcome)
         found = joined_together(plan, found, self.sweep, may_gather=self.gathers != "never")
         if not plan.is_joint:
             return fitted._replace(partitions=found)
-        budget = Budget(self.passes_left - self.n_reserved, self.gathers, survey.n_jobs)
-        found, intercept = fit_joint(plan, found, tally, self.sweep, budget)
-        return Fitted(found, fitted.n_iter, intercept)
-
-
-def fit_tally(plan: Plan, tally: Tally, *, more_may_follow: bool = False) -> Fitted:
-    plan = plan.given(tally.outcome)
-    plan.check_outcome(tally.outcome, tally.total_weight, tally.n_weighted)
-    for title in {recipe.title for _, recipe in plan.groups if recipe.own_fit}:
-        warn(f"A fit in parts cannot call the subclass's own fit, so {title} runs without it.")
-    return fit_jobs(settle(plan, tally.outcome, more_may_follow=more_may_follow), tally)
-
-
-def fit_jobs(jobs: Sequence[Job], tally: Tally) -> Fitted:
-    """Runs each method on summaries in place of rows."""
-    found: dict[str, Bins] = {}
-    fits = []
-    for job, name in ((own, name) for own in jobs for name in own.names):
-        column, recipe = tally.columns[name].recoded(tally.outcome, job.outcome), job.recipe
-        (summary,) = column.summaries
-        # Cells do not know how many values they hold, and balancing cells would mean nothing.
-        if summary.coarseness and recipe.crisp_spec.get("count") == "distinct":
-            raise ValueError(
-                f'count="distinct" needs every distinct value, but column {name!r} has more '
-                'than max_cells of them. Raise max_cells, or use count="rows".'
+        clipped_cells = None
+        if clipped is not None:
+            cells = {
+                name: counted_in(bins, clipped.columns[name]) for name, bins in counted.items()
+            }
+            clipped_cells = restored(
+                with_exact_counts(cells, self.read, clipping, clipped), plan.kept
             )
-        if column.levels is not None:
-            found[name] = fit_groups(job, name, summary, column.levels, column.order)
-            continue
-        own = job._replace(names=[name])
-        if recipe.kind == "time":
-            found[name], fit = fit_times(own, name, summary, column.clock or "local")
-        else:
-            fit = fit_summary(summary, recipe.spec, column.float32)
-            (found[name],) = partitions_of([own], fit, [column.float32])
-        fits.append(fit)
-        if summary.coarseness:
-            found[name] = replace(found[name], coarseness=summary.coarseness)
-    with_cuts = [job for job in jobs if job.recipe.kind != "category"]
-    warn_of_unsettled(with_cuts, [fit["converged"][0] for fit in fits])
-    return Fitted(found, max((fit["n_iter"] for fit in fits), default=0))
+        budget = Budget(self.passes_left - self.n_reserved, self.gathers, survey.n_jobs)
+        extremes = basis.limits, clipped_cells
+        found, intercept = fit_joint(plan, found, tally, self.sweep, budget, *extremes)
+        return fitted._replace(partitions=found, intercept=intercept)
+
+    def _refined(self, plan: Plan, basis: Basis, tally: Tally, survey: Survey) -> Tally:
+        tally = with_fine_cells(tally, self.read, survey)
+        return with_exact_quantiles(plan, basis, tally, self.read, survey)

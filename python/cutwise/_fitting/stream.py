@@ -7,10 +7,12 @@ import numpy as np
 from cutwise._data.sparse import SparseInput
 from cutwise._data.table import Input
 from cutwise._fitting.column_tally import ColumnTally
+from cutwise._fitting.kept import restored
 from cutwise._fitting.on_sparse import tally_sparse
 from cutwise._fitting.passes import MAX_COARSENESS
 from cutwise._fitting.plan import Fitted, Plan
-from cutwise._fitting.source import fit_tally
+from cutwise._fitting.screening import screened
+from cutwise._fitting.summaries import fit_tally
 from cutwise._fitting.tally import DEFAULT_MAX_CELLS, Survey, Tally
 from cutwise._messages import warn
 
@@ -20,6 +22,8 @@ class Stream(NamedTuple):
 
     survey: Survey
     tally: Tally
+    # Once some amounts were extreme, the same rows with each part clipped as it came.
+    clipped: Tally | None = None
 
     @property
     def undecided(self) -> set[str]:
@@ -47,7 +51,16 @@ def add_part(
     tally = survey.merge(earlier, tally_part(survey, plan.schema, *part))
     if tally is None:
         return None
-    fitted, known = fit_tally(plan, tally, more_may_follow=True), _heavy_columns(earlier)
+    basis, clipped = tally.basis(plan, more_may_follow=True), stream and stream.clipped
+    if clipped or basis.limits is not None:
+        clipping = survey.clipping(basis.limits)
+        clipped = survey.merge(clipped or earlier, tally_part(clipping, plan.schema, *part))
+    if basis.limits is not None and basis.limits[0] == basis.limits[1]:
+        basis = basis._replace(limits=None)
+    plan, left_out = screened(plan, tally.columns, tally.outcome, tally.n_weighted)
+    fitted = fit_tally(plan, basis, tally, clipped, more_may_follow=True)
+    fitted = fitted._replace(partitions=restored(fitted.partitions, plan.kept), left_out=left_out)
+    known = _heavy_columns(earlier)
     for name, share in _heavy_columns(tally).items():
         # Once is enough, and not again with every later part.
         if name not in known:
@@ -56,25 +69,31 @@ def add_part(
                 "part them. Raise max_cells, list far-off sentinels in special, or use "
                 "cutwise.distributed.fit or the command line, which read such cells again."
             )
-    return Stream(survey, tally), fitted
+    return Stream(survey, tally, clipped), fitted
 
 
 def _with_new_kinds(stream: Stream, survey: Survey) -> Stream:
     """A reader gives an empty column any type, so the first values may show another."""
-    tasks, columns = dict(stream.survey.tasks), dict(stream.tally.columns)
+    tasks = dict(stream.survey.tasks)
+    changed: dict[str, ColumnTally] = {}
     for name in stream.undecided:
         task = survey.tasks.get(name)
         if task is None:
-            del tasks[name], columns[name]
+            del tasks[name]
         elif task.kind != tasks[name].kind:
-            (summary,) = columns[name].summaries
+            (summary,) = stream.tally.columns[name].summaries
             aside = np.pad(summary.aside[:3], [(0, len(task.special)), (0, 0)])
             levels = () if task.kind == "category" else None
-            columns[name] = ColumnTally(
+            changed[name] = ColumnTally(
                 (summary._replace(aside=aside),), False, False, None, levels
             )
             tasks[name] = task
-    return Stream(stream.survey._replace(tasks=tasks), stream.tally._replace(columns=columns))
+
+    def updated(tally: Tally) -> Tally:
+        return tally._replace(columns={n: changed.get(n, tally.columns[n]) for n in tasks})
+
+    clipped = stream.clipped and updated(stream.clipped)
+    return Stream(stream.survey._replace(tasks=tasks), updated(stream.tally), clipped)
 
 
 def _check_continues(earlier: Survey, survey: Survey) -> None:

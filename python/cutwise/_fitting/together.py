@@ -107,7 +107,8 @@ class _RowCodes(NamedTuple):
         codes = np.empty((len(table.names), table.n_rows), np.uint32)
         for own, name, values in zip(codes, *table, strict=True):
             own[:] = _codes(name, self.cells[name], values)
-        return [_Part(codes, target.codes, target.weights)]
+        row_weights = next(iter(self.cells.values())).row_weights
+        return [_Part(codes, target.codes, target.effective(row_weights).weights)]
 
     def merge(self, parts: Sequence[list[_Part]]) -> list[_Part]:
         gathered = [part for own in parts for part in own]

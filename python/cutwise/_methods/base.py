@@ -4,16 +4,18 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import replace
 from operator import is_
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, csr_matrix, issparse, spmatrix
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _old_pickles, _sklearn
+from cutwise._binning import history
 from cutwise._binning.binning import Binning, Setup
 from cutwise._binning.decoding import decode
 from cutwise._binning.sparse import transform_sparse
@@ -21,17 +23,18 @@ from cutwise._data.schema import Schema
 from cutwise._data.sparse import any_input
 from cutwise._data.table import Input, check_shape
 from cutwise._fitting.folds import check_splitter, cross_fitted
+from cutwise._fitting.kept import keeping
 from cutwise._fitting.on_polars import fit_lazy_frame, is_lazy_frame
 from cutwise._fitting.on_sparse import fit_any
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.source import Source
 from cutwise._fitting.stream import Stream, add_part
-from cutwise._messages import warn
 from cutwise._methods.choosing import Choosing
 from cutwise._methods.edits import Edits
 from cutwise._methods.lazy import lazy_for_dask
 from cutwise._methods.planning import Planning
 from cutwise._methods.printing import Printing
+from cutwise._methods.streaming import only_for_streams, refuse_without_stream
 from cutwise._partition.bins import Bins
 from cutwise._partition.groups import Groups
 from cutwise._types import (
@@ -104,6 +107,8 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
     # The binning, with the settings that it was made for.
     _held: tuple[Binning, list[Any]] | None = None
     _intercept: Floats | None = None
+    # Edited bins that `edits_` does not list: those of a clone, and those of a release without it.
+    _inherited_edits: Mapping[str, Bins] = MappingProxyType({})
 
     def __init__(
         self,
@@ -140,33 +145,33 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         return []
 
     def _plan_anew(self, schema: Schema) -> Plan:
-        """The plan of a fit that starts from nothing."""
+        """The plan of a fit that keeps nothing but the columns that were edited or frozen."""
         check_splitter(self._inherited("cv"))
-        if self._has_edits():
-            warn(
-                "fit discards the edits that were made to these bins. To keep them in a pipeline, "
-                "wrap the discretizer in sklearn.frozen.FrozenEstimator."
+        if absent := [name for name in self._own_edited() if name not in schema.positions]:
+            raise ValueError(
+                f"the bins of column {absent[0]!r} were edited, and a fit keeps them, but X has no "
+                "such column. To start afresh, call forget_edits() first."
             )
-        return self._plan(schema)
+        return keeping(self._plan(schema), self._edited() | self._frozen(schema))
+
+    def _own_edited(self) -> dict[str, Bins]:
+        """The bins that a fit keeps."""
+        if not self.__sklearn_is_fitted__():
+            return dict(self._inherited_edits)
+        partitions = self.partitions_.items()
+        return {n: bins for n, bins in partitions if bins.edits or n in self._inherited_edits}
+
+    def _edited(self) -> dict[str, Bins]:
+        """With those of the discretizers among its parameters."""
+        inner = {name: bins for each in self._inner() for name, bins in each._edited().items()}
+        return inner | self._own_edited()
 
     def _has_edits(self) -> bool:
-        return self._has_own_edits() or any(inner._has_edits() for inner in self._inner())
+        return bool(self._edited())
 
-    def _has_own_edits(self) -> bool:
-        """Whether a new fit would lose some."""
-        partitions = vars(self).get("partitions_", {}).items()
-        edited = {name: bins.edits for name, bins in partitions if bins.edits}
-        kept = self._kept(self._schema) if edited and "_schema" in vars(self) else {}
-        lost = (name not in kept or edits != kept[name].edits for name, edits in edited.items())
-        return self._has_unlisted_edits or any(lost)
-
-    def _kept(self, schema: Schema) -> dict[str, Bins]:
+    def _frozen(self, schema: Schema) -> dict[str, Bins]:
         """The columns whose bins come from a frozen discretizer among its parameters."""
         return {}
-
-    def _completed(self, schema: Schema, fitted: Fitted) -> Fitted:
-        """A new fit, with anything that the parameters add to the bins that were found."""
-        return fitted
 
     def _passed(self) -> tuple[str, ...]:
         return ()
@@ -181,6 +186,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
             self.missing,
             self.pos_label,
             self.n_jobs,
+            self.weight_type,
             "feature_names_in_" in vars(self),
         ]
 
@@ -205,25 +211,52 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
 
     def _hold(self, schema: Schema, fitted: Fitted, stream: Stream | None = None) -> Self:
         """Nothing is stored until nothing can fail, so a refused fit leaves the last one whole."""
+        schema = schema.after_fit(fitted.partitions.keys(), fitted.left_out)
         _sklearn.record_columns(self, schema.names, schema.named)
         self._schema, self._stream, self._held = schema, stream, None
-        self._has_unlisted_edits = False
+        unlisted = self._inherited_edits.items()
+        self._pass_on(
+            {n: bins for n, bins in unlisted if not bins.edits and n in fitted.partitions}
+        )
         found, self._intercept = fitted.partitions, fitted.intercept
         in_order = tuple(found) == schema.names
         self.partitions_ = found if in_order else {n: found[n] for n in schema.names if n in found}
         self._binning()
         return self
 
-    def _holding(self, binning: Binning, *, is_edit: bool = False) -> Self:
-        fitted = Fitted(dict(binning.partitions), getattr(self, "n_iter_", 0), binning.intercept)
-        copy = clone(self)._hold(binning.schema, fitted)
-        copy._has_unlisted_edits = is_edit or self._has_unlisted_edits
+    def _pass_on(self, edited: dict[str, Bins]) -> None:
+        vars(self).pop("_inherited_edits", None)
+        if edited:
+            self._inherited_edits = edited
+
+    def _holding(self, binning: Binning) -> Self:
+        n_iter, left_out = getattr(self, "n_iter_", 0), binning.schema.left_out
+        fitted = Fitted(dict(binning.partitions), n_iter, binning.intercept, left_out)
+        return clone(self)._hold(binning.schema, fitted)
+
+    def forget_edits(self) -> Self:
+        """A copy with the same bins and an empty `edits_`. Its next `fit` starts afresh.
+
+        Examples
+        --------
+        >>> from cutwise import FixedDiscretizer
+        >>> FixedDiscretizer([18]).fit([[5]]).add_cut(0, 65).forget_edits().edits_
+        ()
+        """
+        is_fitted = self.__sklearn_is_fitted__()
+        copy = self._holding(history.forgotten(self._binning())) if is_fitted else clone(self)
+        copy._forget_inherited_edits()
         return copy
+
+    def _forget_inherited_edits(self) -> None:
+        self._pass_on({})
+        for inner in self._inner():
+            inner._forget_inherited_edits()
 
     # Fitting and encoding.
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find each column's partition.
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Find each column's partition. One that was edited is kept, and only counted again.
 
         Parameters
         ----------
@@ -233,8 +266,10 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         y
             A class label or an amount per row. Unsupervised methods use it only for counts.
         sample_weight
-            A frequency per row: 2 equals repeating the row, and 0 equals dropping it.
+            A weight per row, which means what ``weight_type`` says. 0 drops the row.
             A `TableDiscretizer` also takes the name of a column, here and as ``y``.
+        groups
+            Only `fit_transform` uses it. scikit-learn's routing looks for it here.
         """
         if is_lazy_frame(X):
             return fit_lazy_frame(self, X, y, sample_weight)
@@ -243,7 +278,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         schema = replace(schema, in_model=True) if _is_for_model.get() else schema
         check_shape(given.n_rows, len(schema.names), min_rows=1)
         fitted = fit_any(self._plan_anew(schema), given, y, sample_weight)
-        return self._hold(schema, self._completed(schema, fitted))
+        return self._hold(schema, fitted)
 
     def _fit_for_model(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`fit`, without the columns that no model may use. See `Schema.in_model`."""
@@ -256,8 +291,9 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
 
     def _fit_source(self, schema: Schema, source: Source) -> Self:
         """The fit on files or a collection, whose schema came from `_read_schema`."""
-        return self._hold(schema, self._completed(schema, source.fit(self._plan_anew(schema))))
+        return self._hold(schema, source.fit(self._plan_anew(schema)))
 
+    @only_for_streams
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, max_cells: int | None = None
     ) -> Self:
@@ -283,6 +319,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         >>> halves.partial_fit([[1], [9]]).partial_fit([[2], [3]]).cuts_
         [array([2.5])]
         """
+        refuse_without_stream(self)
         given, stream = any_input(X), vars(self).get("_stream")
         if stream is None:
             schema = self._read_schema(given, y, sample_weight)
@@ -291,7 +328,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
             schema = self._schema.continued(
                 given, y, sample_weight, stream.undecided, type(self).__name__
             )
-        plan = self._plan(replace(schema, has_target=y is not None))
+        plan = self._plan_anew(replace(schema, has_target=y is not None))
         plan.reading()
         if plan.schema.has_target != schema.has_target:
             raise ValueError(
@@ -300,12 +337,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
             )
         if (added := add_part(stream, plan, (given, y, sample_weight), max_cells)) is None:
             return self
-        if stream is None and self.__sklearn_is_fitted__():
-            warn(
-                "partial_fit starts afresh: only partial_fit keeps the summaries that more rows "
-                "can be added to. To build on all rows, pass every part to partial_fit."
-            )
-        return self._hold(schema, self._completed(schema, added[1]), added[0])
+        return self._hold(schema, added[1], added[0])
 
     def transform(self, X: Any) -> Any:
         """Encode a table that has the training columns, as ``encode`` says."""
@@ -313,20 +345,35 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
             return transform_sparse(self._binning(), X, _sklearn.output_library(self))
         return self._binning().transform(X, _sklearn.output_library(self))
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """Fit, and encode the same table. With ``cv``, encodings of the target are cross-fitted."""
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
+    ) -> Any:
+        """Fit, and encode the same table. Encodings of the target are cross-fitted, as ``cv`` says.
+
+        ``groups`` has a label per row, or names their column. A group stays within one fold.
+        """
         # A subclass's `fit` need not take weights.
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.fit(X, y, **weights)
-        if (cv := self._inherited("cv")) in (None, "auto"):
+        binning, cv = self.fit(X, y, **weights)._binning(), self._inherited("cv")
+        if cv is None or not any(setup.encoding.needs for setup in binning.setups.values()):
             return self.transform(X)
         if (type(self).fit, type(self).transform) != (Discretizer.fit, Discretizer.transform):
             raise TypeError(
-                f"cv cannot run a subclass's own fit or transform, as {type(self).__name__} has"
+                f"cross-fitting cannot run a subclass's own fit or transform, as "
+                f"{type(self).__name__} has. To encode by the fit on all rows, set cv=None."
             )
-        binning, plan = self._binning(), self._plan(self._schema)
-        known = cross_fitted(plan, binning, cv, Input(X), y, sample_weight)
-        return binning.transform(X, _sklearn.output_library(self), known)
+        if is_lazy_frame(X):
+            raise TypeError(
+                "cross-fitting needs the rows in memory. Collect X first or, to encode by the fit "
+                "on all rows, set cv=None."
+            )
+        rows, library = X.toarray() if issparse(X) else X, _sklearn.output_library(self)
+        plan = self._plan_anew(self._schema)
+        known = cross_fitted(plan, binning, cv, Input(rows), y, sample_weight, groups)
+        output = binning.transform(rows, library, known)
+        if issparse(X) and not library and output.dtype != object:
+            return csr_matrix(output) if isinstance(X, spmatrix) else csr_array(output)
+        return output
 
     def transform_one(self, row: Mapping[Any, Any]) -> dict[str, Any]:
         """Encode one dict from column to value, for serving. The result is a dict too.
@@ -396,10 +443,9 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         super().__setstate__(_old_pickles.upgraded(state, type(self)))
 
     def __sklearn_clone__(self) -> Self:
-        # A pipeline fits a clone, which must still warn that it has lost the edits.
+        # A pipeline fits a clone, and no fit could find edited bins again.
         copy = super().__sklearn_clone__()
-        if self._has_own_edits():
-            copy._has_unlisted_edits = True
+        copy._pass_on(self._own_edited())
         return copy
 
     def __sklearn_is_fitted__(self) -> bool:

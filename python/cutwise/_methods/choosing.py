@@ -28,7 +28,13 @@ class Choosing(Reports):
         raise NotImplementedError
 
     def overview(
-        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, cv: Any = 5
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        cv: Any = 5,
+        groups: Any = None,
     ) -> Report:
         """A row per binned column, with the one that tells most about the target first.
 
@@ -41,14 +47,14 @@ class Choosing(Reports):
         X, y, sample_weight
             The training rows, as in `recount`. They add ``cv_iv``, the information value held
             out, and the columns rank by it. Each fold fits its own bins, without any edits.
-        cv
-            A number of folds, or a splitter.
+        cv, groups
+            A number of folds or a splitter, and the groups of rows as in `fit_transform`.
         """
         binning, data = self._binning(), Data(X, y, sample_weight)
         if X is None:
             return tables.overview(binning)
         plan = self._plan(binning.schema_for_refit)
-        return tables.overview(binning, held_out_information(plan, binning, cv, data))
+        return tables.overview(binning, held_out_information(plan, binning, cv, data, groups))
 
     def get_support(self, indices: bool = False) -> NDArray[Any]:
         """A flag for each input column that has more than one bin, or their ``indices``.

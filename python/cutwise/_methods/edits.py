@@ -11,19 +11,16 @@ from cutwise._types import ColumnKey, Cut, Label
 
 
 class Edits:
-    # For edits that `edits_` lacks: those that a clone has lost, and those of older files.
-    _has_unlisted_edits = False
-
     def _binning(self) -> Binning:
         raise NotImplementedError
 
-    def _holding(self, binning: Binning, *, is_edit: bool = False) -> Self:
-        """A copy with this binning. ``is_edit`` marks a change that `edits_` will not list."""
+    def _holding(self, binning: Binning) -> Self:
+        """A copy with this binning."""
         raise NotImplementedError
 
     @property
     def edits_(self) -> tuple[Edit, ...]:
-        """The edits since the fit: column by column, and within a column oldest first."""
+        """The edits of its bins: column by column, and within a column oldest first."""
         return history.edits_of(self._binning())
 
     def add_cut(
@@ -221,18 +218,7 @@ class Edits:
             A class label per row, or the name of their column. It is needed if the fit had
             classes, unless the fit named that column.
         sample_weight
-            A frequency per row, or the name of their column.
+            A weight per row, or the name of their column. It is needed if the fit had weights.
         """
         binning, data = self._binning(), Data(X, y, sample_weight)
         return self._holding(recounted(binning, [*binning.partitions], data))
-
-    def forget_edits(self) -> Self:
-        """A copy with the same bins and an empty `edits_`, for a file that must not list them.
-
-        Examples
-        --------
-        >>> from cutwise import FixedDiscretizer
-        >>> FixedDiscretizer([18]).fit([[5]]).add_cut(0, 65).forget_edits().edits_
-        ()
-        """
-        return self._holding(history.forgotten(self._binning()), is_edit=bool(self.edits_))

@@ -70,6 +70,9 @@ class FunctionDiscretizer(Discretizer):
         self.function = function
         self.closed = closed
 
+    def _reads_size(self) -> bool:
+        return True
+
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         if categories := [name for name, kind in kinds.items() if kind == "category"]:
             raise ValueError(

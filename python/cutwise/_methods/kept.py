@@ -1,19 +1,14 @@
-"""The entries of ``per_column`` that are frozen discretizers, whose bins a table keeps.
-
-Such a column is fitted as given cuts or groups, so every source of rows counts it. Its names,
-merged values and list of edits are put back afterwards.
-"""
+"""The entries of ``per_column`` that are frozen discretizers, whose bins a table keeps."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
+from cutwise._fitting.kept import given_cuts
 from cutwise._partition.bins import Bins
-from cutwise._partition.edits import with_groups
 from cutwise._partition.groups import Groups
 from cutwise._partition.partition import Partition
 
@@ -54,18 +49,4 @@ def _entry(key: Any, bins: Bins) -> dict[str, Any]:
     if isinstance(bins, Groups):
         return entry | {"cuts": {key: [list(group) for group in bins.groups]}}
     assert isinstance(bins, Partition)
-    # As they print, since the new column need not be float32 if the old one was.
-    is_number = bins._kind == "number"
-    cuts = [float(bins._format(cut)) if is_number else cut for cut in bins.cuts]
-    return entry | {"cuts": {key: cuts}, "closed": bins.closed}
-
-
-def restored(kept: Bins, counted: Bins) -> Bins:
-    """The newly counted bins, with all that edits gave the kept ones."""
-    if isinstance(kept, Groups) and isinstance(counted, Groups):
-        # Levels that the kept groups lack have formed one more.
-        known = {frozenset(group): code for code, group in enumerate(kept.groups)}
-        origins = [known.get(frozenset(group), -1) for group in counted.groups]
-        kept = with_groups(kept, counted.groups, origins)
-    of_edits = ("names", "other_names", "merged", "edits")
-    return replace(counted, **{field: getattr(kept, field) for field in of_edits})
+    return entry | {"cuts": {key: given_cuts(bins)}, "closed": bins.closed}

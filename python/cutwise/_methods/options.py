@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from inspect import Parameter, signature
-from typing import Any, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict, TypeVar
 
 from cutwise._types import CrispEncode, Label, Missing, Special, TargetType, WeightType
 
@@ -25,7 +25,7 @@ class CrispOptions(Options, total=False):
 
 class SupervisedOptions(CrispOptions, total=False):
     max_bins: int | None
-    min_bin_size: float | None
+    min_bin_size: float | Literal["auto"] | None
 
 
 def extends(parent: Any) -> Callable[[_F], _F]:

@@ -62,7 +62,9 @@ class Planning:
         if not hasattr(self, "_method"):
             raise TypeError("Discretizer is only a base. Use a class from cutwise.methods().")
         encoding = checked_encoding(self._sets, self.encode, self.missing)
-        return Setup(self._method, self._sets, encoding, self._inherited("pos_label"))
+        setup = Setup(self._method, self._sets, encoding, self._inherited("pos_label"))
+        weights = check.choice("weight_type", self._inherited("weight_type"), get_args(WeightType))
+        return setup._replace(weight_type=weights)
 
     def _setups_of(self, names: Sequence[str]) -> list[Setup]:
         return [self._setup()] * len(names)
@@ -77,10 +79,7 @@ class Planning:
             raise ValueError(
                 f'encode="woe" needs two classes, which {type(self).__name__} does not take'
             )
-        weight_type = check.choice(
-            "weight_type", self._inherited("weight_type"), get_args(WeightType)
-        )
-        shared = self._is_supervised(), takes, target_type, weight_type, self._reads_size()
+        shared = self._is_supervised(), takes, target_type, self._reads_size()
         special = check.per_column("special", self._inherited("special"), list(kinds))
         columns: tuple[list[Any], ...] = setups, specs, list(kinds.values()), special
         names = list(kinds)

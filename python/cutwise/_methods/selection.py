@@ -33,6 +33,13 @@ def binned_kinds(settings: Mapping[str, Any], schema: Schema) -> dict[str, Kind]
             raise ValueError(f"categorical names column {name!r}, which holds times. Make it text.")
         if name in own or (is_chosen and name not in excluded):
             kinds[name] = "category" if name in categorical else _kind(held, entry, wanted)
+    # A copy of the target is binned only if it is named, or is all that there is.
+    if others := {
+        n: k
+        for n, k in kinds.items()
+        if n not in schema.withheld or n in listed | categorical | own.keys()
+    }:
+        kinds = others
     if not kinds:
         raise ValueError(
             f"there is no {'numeric ' * (wanted == {'number'})}column to bin among "
@@ -42,6 +49,15 @@ def binned_kinds(settings: Mapping[str, Any], schema: Schema) -> dict[str, Kind]
     return kinds
 
 
+def named_columns(settings: Mapping[str, Any], schema: Schema) -> tuple[set[str], frozenset[str]]:
+    """The columns that the user has named to bin, and those whose values they call levels."""
+    entries = by_name(schema, "per_column", settings["per_column"])
+    listed, as_levels = (
+        _find_all(schema, key, settings[key]) for key in ("columns", "categorical")
+    )
+    return listed | as_levels | entries.keys(), frozenset(as_levels)
+
+
 def passed_by_default(
     settings: Mapping[str, Any], schema: Schema, binned: Collection[str]
 ) -> tuple[str, ...]:
@@ -49,7 +65,8 @@ def passed_by_default(
     if settings["columns"] is not None or _wanted_kinds(settings["kinds"]) == {*get_args(Kind)}:
         return ()
     excluded = _find_all(schema, "exclude", settings["exclude"])
-    return tuple(name for name in schema.names if name not in binned and name not in excluded)
+    accounted_for = {*binned, *excluded, *dict(schema.left_out)}
+    return tuple(name for name in schema.names if name not in accounted_for)
 
 
 def _wanted_kinds(kinds: Any) -> set[str]:

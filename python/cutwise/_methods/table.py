@@ -14,11 +14,11 @@ from cutwise._binning.binning import Setup
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
 from cutwise._encodings.dropped import Dropped
-from cutwise._fitting.plan import Fitted, Group, Plan
+from cutwise._fitting.plan import Group, Plan
 from cutwise._methods.base import Discretizer
-from cutwise._methods.kept import as_given, kept_bins, restored
+from cutwise._methods.kept import as_given, kept_bins
 from cutwise._methods.options import Options, extends
-from cutwise._methods.selection import binned_kinds, passed_by_default
+from cutwise._methods.selection import binned_kinds, named_columns, passed_by_default
 from cutwise._methods.subclasses import with_own_fit
 from cutwise._methods.table_plan import (
     Owner,
@@ -103,7 +103,7 @@ class TableDiscretizer(Discretizer):
         per_column: Mapping[Any, Any] | None = None,
         n_bins: int | None = None,
         max_bins: int | None = None,
-        min_bin_size: float | None = None,
+        min_bin_size: float | Literal["auto"] | None = None,
         encode: Encode | None = None,
         kinds: Kind | Literal["all"] | Sequence[Kind] | None = None,
         categorical: Sequence[ColumnKey] | None = None,
@@ -134,23 +134,9 @@ class TableDiscretizer(Discretizer):
         settings = {name: getattr(self, name) for name in signature(TableDiscretizer).parameters}
         return settings | as_given(settings)
 
-    def _kept(self, schema: Schema) -> dict[str, Bins]:
+    def _frozen(self, schema: Schema) -> dict[str, Bins]:
         found = {schema.find(key): bins for key, bins in kept_bins(self.per_column).items()}
         return {name: bins for name, bins in found.items() if name is not None}
-
-    def _completed(self, schema: Schema, fitted: Fitted) -> Fitted:
-        partitions = fitted.partitions
-        for name, bins in self._kept(schema).items():
-            if bins.merged and (
-                fitted.intercept is not None or self._inherited("cv") not in (None, "auto")
-            ):
-                raise ValueError(
-                    f"the frozen bins of column {name!r} have merged missing or special values, "
-                    "which neither a joint fit nor cv would count where they belong. Fit without "
-                    "that merge, and then call merge_bins with X and y."
-                )
-            partitions = {**partitions, name: restored(bins, partitions[name])}
-        return fitted._replace(partitions=partitions)
 
     def _inner(self) -> list[Discretizer]:
         entries = self.per_column.values() if isinstance(self.per_column, Mapping) else []
@@ -168,6 +154,8 @@ class TableDiscretizer(Discretizer):
         owners = plan_owners(settings, schema, kinds, is_amounts)
         warn_of_unused_size(settings, owners)
         plan = Plan(schema, self._groups_of(owners, kinds), owners[0].discretizer.n_jobs)
+        named, as_levels = named_columns(settings, schema)
+        plan = plan._replace(unnamed=frozenset(kinds.keys() - named), as_levels=as_levels)
         if self.method is None and schema.has_target and not is_amounts:
             # Parameters that only MDLP has leave the table with classes alone.
             with suppress(TypeError, ValueError):
@@ -240,7 +228,7 @@ def discretize(
     method
         A method's name or a discretizer. The default is that of `TableDiscretizer`.
     sample_weight
-        A frequency per row, or the name of their column.
+        A weight per row, or the name of their column.
     encode, **parameters
         Parameters of `TableDiscretizer`, or of the method.
 

@@ -127,6 +127,11 @@ class Groups(Bins):
         codes = [unseen if code is None else code for code in map(self._known_code, levels.values)]
         return np.array(codes, dtype=np.uint32).take(levels.codes)
 
+    def _home_of(self, levels: Sequence[Label]) -> int:
+        """The first group that has one of these levels, or -1."""
+        homes = (self._code_of_level.get(level, self.n_bins) for level in levels)
+        return next((code for code in homes if code < self.n_bins), -1)
+
     def _new_levels(self, levels: Levels) -> NDArray[np.bool_]:
         """Whether each row has a level that training lacked."""
         is_new = [code is None for code in map(self._known_code, levels.values)]
@@ -150,8 +155,10 @@ class Groups(Bins):
         return groups if unseen == self.unseen else replace(groups, unseen=unseen)
 
     def _format(self, value: Any) -> str:
-        if isinstance(value, str) and not _PLAIN_TEXT.fullmatch(value):
-            return json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str) and not (_PLAIN_TEXT.fullmatch(value) and value.isprintable()):
+            # An escape could steer a terminal, or turn the text around it.
+            quoted = json.dumps(value, ensure_ascii=False)
+            return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in quoted)
         return str(value)
 
     @cached_property

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._binning.binning import binning_of
-from cutwise._binning.samples import Data, read_sample
+from cutwise._binning.samples import Data, read_training_rows
 from cutwise._data.kinds import Values
 from cutwise._data.target import Target
 from cutwise._encodings.memberships import set_degrees
@@ -54,7 +54,7 @@ def histogram(
     """
     binning = binning_of(fitted)
     name, partition = binning.column(column)
-    (values,), rows = read_sample(binning, Data(X, y, sample_weight), [name])
+    (values,), rows = read_training_rows(binning, Data(X, y, sample_weight), [name])
     return draw_histogram(ax, name, partition, values, rows)
 
 

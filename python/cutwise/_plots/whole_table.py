@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
-from cutwise._binning.samples import Data, read_sample
+from cutwise._binning.samples import Data, read_training_rows
 from cutwise._extras import require
 from cutwise._partition.bins import Bins
 from cutwise._plots import bins, values
@@ -72,7 +72,7 @@ def grid(
     if kind == "histogram":
         if X is None:
             raise ValueError('kind="histogram" needs the data. Pass X.')
-        sample, rows = read_sample(binning, Data(X, y, sample_weight), names)
+        sample, rows = read_training_rows(binning, Data(X, y, sample_weight), names)
     kinds = {name: kind or default_kind(binned[name]) for name in names}
     if axes is None:
         with_bars = [name for name in names if _has_bars(binned[name], kinds[name])]

@@ -42,6 +42,7 @@ def to_document(fitted: Discretizer) -> dict[str, Any]:
         raise DamagedError(str(error)) from None
     given = {"columns": list(schema.names), "named": schema.named, "weighted": schema.weighted}
     given["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out]
+    given["withheld"] = list(schema.withheld)
     if schema.mixed:
         given |= {key: getattr(schema, key) for key in _TABLE_KEYS}
     if schema.selected_from:
@@ -69,7 +70,7 @@ def from_document(document: dict[str, Any]) -> Discretizer:
     is_table = fitted._is_table
     keys = ["columns", "named", *(_TABLE_KEYS if is_table else ())]
     if version > 2:
-        keys += ["weighted", "left_out"]
+        keys += ["weighted", "left_out", "withheld"]
     given = fields["input"].members(keys, optional=["selected_from"] * is_later)
     names, named = [item.text() for item in given["columns"].items()], given["named"].flag()
     given["columns"].require(0 < len(set(names)) == len(names), "distinct names, at least one")
@@ -87,7 +88,10 @@ def from_document(document: dict[str, Any]) -> Discretizer:
         schema = replace(schema, selected_from=_selected_from(given["selected_from"], names))
     if version > 2:
         left_out = _left_out(given["left_out"], names)
-        schema = replace(schema, weighted=given["weighted"].flag(), left_out=left_out)
+        withheld = tuple(item.choice(names) for item in given["withheld"].items())
+        given["withheld"].require(not found.keys() & set(withheld), "columns that are not binned")
+        weighted = given["weighted"].flag()
+        schema = replace(schema, weighted=weighted, left_out=left_out, withheld=withheld)
     intercept = None
     if is_later and fields["intercept"].value is not None:
         n_classes = len(listed[0][1].classes or ())
@@ -102,7 +106,9 @@ def from_document(document: dict[str, Any]) -> Discretizer:
     # These are the parameters that `transform` reads. A new fit checks the others.
     try:
         check.job_count(fitted.n_jobs)
-        binning = binning_of(fitted._hold(schema, Fitted(found, n_iter, intercept)))
+        binning = binning_of(
+            fitted._hold(schema, Fitted(found, n_iter, intercept, schema.left_out))
+        )
     except (TypeError, ValueError) as error:
         raise DamagedError(f"in discretizer.parameters, {error}") from None
     for name, partition in found.items():
@@ -116,9 +122,9 @@ def from_document(document: dict[str, Any]) -> Discretizer:
             and (partition.sets and partition.sets.kind) not in encoding.sets
         ):
             raise DamagedError(f"the sets of column {name!r} do not fit encode={encoding.name!r}")
-    # A file without a list of edits may still show that there were some.
-    unlisted = (own for own in found.values() if not own.edits)
-    fitted._has_unlisted_edits = any(own.names or own.counts is None for own in unlisted)
+    # Version 1 has no list of edits, but may still show that there were some.
+    if version == 1:
+        fitted._pass_on({n: bins for n, bins in found.items() if bins.names or bins.counts is None})
     return fitted
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from cutwise import _parameters as check
 from cutwise._data import times
@@ -20,7 +20,10 @@ from cutwise._saving.fields import DamagedError, Node
 from cutwise._saving.values import read_plain, read_time, write_plain, write_time
 
 _MAX_DEPTH = 16
-_SPLITTERS = {"KFold": KFold, "StratifiedKFold": StratifiedKFold}
+_SPLITTERS = {
+    splitter.__name__: splitter
+    for splitter in (KFold, StratifiedKFold, GroupKFold, StratifiedGroupKFold)
+}
 
 
 def _classes() -> dict[str, Any]:

@@ -231,7 +231,7 @@ def _sets(node: Node, partition: Partition) -> Sets:
 
 def _of_sets(key: str, node: Node, n_sets: int) -> Any:
     if key == "shoulders":
-        return node.flag()
+        return "auto" if node.value == "auto" else node.flag()
     if key == "m":
         node.require(node.number() > 1, "above 1")
         return node.number()

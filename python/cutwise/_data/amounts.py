@@ -1,0 +1,115 @@
+"""Whether a target of numbers holds amounts, and which of them are extreme.
+
+docs/kinds.md has the first rule, and docs/methods/variance.md the second.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cutwise._data.labels import MAX_CLASSES
+from cutwise._data.moments import pooled
+from cutwise._types import Floats, Label
+
+# More distinct whole numbers than this are amounts.
+MAX_NUMBERED_CLASSES = 20
+# At each end, at most this many rows, and this share of all rows, can be extreme.
+_MAX_EXTREME_ROWS, _MAX_EXTREME_SHARE = 100, 0.02
+_N_KEPT = _MAX_EXTREME_ROWS + 1
+
+# The least and the greatest amount by which bins are chosen.
+Limits = tuple[float, float]
+
+
+def are_many_numbers(classes: Sequence[Label] | None) -> bool:
+    return len(classes or ()) > MAX_NUMBERED_CLASSES and not isinstance(classes[0], str)  # type: ignore[index]
+
+
+def are_numbered(distinct: Sequence[Label] | Floats) -> bool:
+    """Whether sorted whole numbers are exactly 0…k or 1…k, as numbered classes would be."""
+    return distinct[0] in (0, 1) and distinct[-1] == distinct[0] + len(distinct) - 1  # type: ignore[operator]
+
+
+def are_amounts(classes: Sequence[Label] | None) -> bool:
+    """Whether what was read as classes cannot be meant as such."""
+    return are_many_numbers(classes) and not are_numbered(classes or ())
+
+
+class Amounts(NamedTuple):
+    """What a fit needs to know of a continuous target as a whole. It adds up across parts."""
+
+    # The weight, the mean and the sum of squares about it.
+    moments: Floats
+    # The distinct amounts, sorted, with their weights. Of many, only those at the ends.
+    values: Floats
+    weights: Floats
+    # Whether `values` has them all, and they are whole numbers that could stand for classes.
+    could_be_classes: bool
+
+    @classmethod
+    def of(cls, amounts: Floats, weights: Floats | None) -> Self:
+        if weights is not None and not weights.all():
+            amounts, weights = amounts[weights > 0], weights[weights > 0]
+        offsets = amounts - amounts[0]
+        shift = np.average(offsets, weights=weights)
+        squares = np.square(offsets - shift, out=offsets)
+        total = len(amounts) if weights is None else weights.sum()
+        moments = [total, amounts[0] + shift, total * np.average(squares, weights=weights)]
+        values = np.unique(amounts)
+        found = cls(np.array(moments), values, values, True)._shortened()
+        if len(found.values) < len(values):
+            inner = values[_N_KEPT], values[-1 - _N_KEPT]
+            is_outer = (amounts < inner[0]) | (amounts > inner[1])
+            amounts, weights = amounts[is_outer], None if weights is None else weights[is_outer]
+        totals = np.bincount(found.values.searchsorted(amounts), weights)
+        return found._replace(weights=totals.astype(float))
+
+    def joined(self, other: Self) -> Self:
+        values, inverse = np.unique([*self.values, *other.values], return_inverse=True)
+        weights = np.bincount(inverse, np.concatenate([self.weights, other.weights]))
+        (moments,) = pooled(np.array([self.moments, other.moments]), np.zeros(2, np.intp), 1)
+        both = self.could_be_classes and other.could_be_classes
+        return type(self)(moments, values, weights, both)._shortened()
+
+    def _shortened(self) -> Self:
+        values = self.values
+        if self.could_be_classes and could_number_classes(values[0], values[-1], values):
+            return self
+        kept = np.r_[:_N_KEPT, -_N_KEPT:0] if len(values) > 2 * _N_KEPT else slice(None)
+        return type(self)(self.moments, values[kept], self.weights[kept], False)
+
+    @property
+    def are_numbered(self) -> bool:
+        return self.could_be_classes and are_numbered(self.values)
+
+    def limits(self, row_weight: float) -> Limits | None:
+        """None unless a few amounts, far beyond the rest, make up most of the variance."""
+        total, mean, squares = self.moments
+        most = min(_MAX_EXTREME_ROWS * row_weight, _MAX_EXTREME_SHARE * total) * (1 + 1e-9)
+        n_low, n_high = (
+            min(np.searchsorted(np.cumsum(weights), most, "right"), _MAX_EXTREME_ROWS)
+            for weights in (self.weights, self.weights[::-1])
+        )
+        low, high = self.values[n_low], self.values[-1 - n_high]
+        limits = float(2 * low - high), float(2 * high - low)
+        clipped = self.values.clip(*limits)
+        removed = self.weights @ ((self.values - mean) ** 2 - (clipped - mean) ** 2)
+        return limits if removed > squares / 2 else None
+
+
+def could_number_classes(least: float, greatest: float, amounts: Floats) -> bool:
+    is_within = least >= 0 and greatest <= MAX_CLASSES
+    return is_within and not (amounts[:100] % 1).any() and not (amounts % 1).any()
+
+
+def are_plain(amounts: Floats) -> bool:
+    """A quick proof, for rows of equal weight, that they are not numbered and none is extreme."""
+    least, greatest = amounts.min(), amounts.max()
+    if least in (0, 1) and could_number_classes(least, greatest, amounts):
+        return False
+    # Some of the rows have at most the sum of squares of all.
+    step = max(len(amounts) // 20_000, 1)
+    n_extreme = 2 * min(_MAX_EXTREME_ROWS, _MAX_EXTREME_SHARE * len(amounts))
+    farthest = max(greatest - (mean := amounts.mean()), mean - least)
+    return bool(n_extreme * farthest**2 <= ((amounts[::step] - mean) ** 2).sum() / 2)

@@ -1,0 +1,182 @@
+"""The columns whose rows show that they must not be binned. docs/kinds.md has the rules."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cutwise._data.levels import MAX_LEVELS
+from cutwise._data.target import Outcome, Target
+from cutwise._data.text_forms import prevailing_form
+from cutwise._fitting.column_tally import N_EXAMPLES, ColumnTally
+from cutwise._fitting.plan import Group, Plan
+from cutwise._types import Column
+
+# In a small table few values repeat, so the unique rows must be this many more than half.
+_MARGIN_ROWS = 10
+# Fewer rows may number a range, or mirror the target, by chance or in an example.
+_MIN_NUMBERED_ROWS, _MIN_KEY_ROWS, _MIN_MIRRORED_ROWS = 50, 10, 20
+# A training sample has only some of a table's row numbers.
+_MIN_FILL = 0.5
+_MIN_CODE_DIGITS = 6
+_N_INSPECTED = 200
+_KEY_WORDS = {"id", "key", "pk", "uid", "uuid", "guid", "index", "idx", "no", "nr", "ref", "row"}
+_KEY_WORDS |= {"number", "identifier", "serial", "account", "rowid", "rownames", "unnamed"}
+_CONVERSIONS = {
+    "numbers": 'as with pandas.to_numeric(column, errors="coerce") after removing any % or $',
+    "dates": "as with pandas.to_datetime(column)",
+    "times of day": "as with pandas.to_timedelta(column)",
+}
+_IDENTIFIER, _RECODING = "it is an identifier", "it is the target in other words"
+
+
+def screened(
+    plan: Plan, columns: Mapping[str, ColumnTally], outcome: Outcome, n_rows: int
+) -> tuple[Plan, tuple[tuple[str, str], ...]]:
+    """The plan without such columns, and the reason for each. Text for numbers is refused."""
+    if not columns:
+        return plan, ()
+    reasons, suspects = {}, plan.suspects
+    n_classes = len(outcome.classes or ()) if n_rows >= _MIN_MIRRORED_ROWS else 0
+    for names, recipe in plan.groups:
+        for name in filter(columns.__contains__, names):
+            column, is_frequency = columns[name], recipe.setup.weight_type == "frequency"
+            if "given" not in recipe.crisp_spec and name not in plan.as_levels:
+                _refuse_unconverted(plan, name, column, is_frequency)
+            if name in suspects and (
+                reason := _why_not(plan, name, column, n_classes, is_frequency)
+            ):
+                reasons[name] = reason
+    if reasons and len(reasons) == len(plan.kinds):
+        # With nothing else to go by, the user must have meant the rest.
+        reasons = {n: why for n, why in reasons.items() if _is_text_identifier(columns[n], why)}
+    if not reasons:
+        return plan, ()
+    return _leaving_out(plan, reasons), tuple(reasons.items())
+
+
+def _is_text_identifier(column: ColumnTally, reason: str) -> bool:
+    return column.levels is not None and reason != _RECODING
+
+
+def _leaving_out(plan: Plan, reasons: Mapping[str, str]) -> Plan:
+    if not plan.schema.mixed:
+        # Its output has a column for each, so an identifier gets bins that know no level.
+        text = [name for name in reasons if plan.kinds[name] == "category"]
+        recipes = {name: recipe for names, recipe in plan.groups for name in names}
+        emptied = [Group([n], recipes[n]._replace(spec={"method": "none"})) for n in text]
+        return plan._replace(groups=plan.without(text).groups + emptied)
+    if not (rest := plan.without(reasons)).groups:
+        name, reason = next(iter(reasons.items()))
+        raise ValueError(
+            f"there is no column to bin: {name!r} is left out, as {reason}. To bin it anyway, "
+            "name it in columns."
+        )
+    return rest
+
+
+def _why_not(
+    plan: Plan, name: str, column: ColumnTally, n_classes: int, is_frequency: bool
+) -> str | None:
+    if _is_mostly_unique(column, is_frequency):
+        if column.examples:
+            return f"{_IDENTIFIER} or free text, with more than {MAX_LEVELS:,} levels"
+        return f"{_IDENTIFIER} or free text: most of its rows are unique"
+    if not plan.schema.in_model:
+        return None
+    if column.n_unique:
+        (summary,) = column.summaries
+        if _numbers_rows(name, column.n_unique, summary.highs[-1] - summary.lows[0]):
+            return f"{_IDENTIFIER}: its whole numbers never repeat"
+    return _RECODING if _mirrors_target(column, n_classes) else None
+
+
+def _is_mostly_unique(column: ColumnTally, is_frequency: bool) -> bool:
+    if column.examples:
+        return True
+    if column.level_rows is None or column.order or not _is_text(column.levels):
+        return False
+    n_rows = column.summaries[0].cell_weights if is_frequency else column.level_rows
+    # Blank text is how many files leave a field out.
+    n_rows = n_rows[[bool(str(level).strip()) for level in column.levels or ()]]
+    return bool((n_rows <= 1).sum() > np.maximum(n_rows, 1).sum() / 2 + _MARGIN_ROWS)
+
+
+def _is_text(levels: Sequence[Any] | None) -> bool:
+    return bool(levels) and isinstance(levels[0], str)  # type: ignore[index]
+
+
+def _numbers_rows(name: str, n_rows: int, span: float) -> bool:
+    """For whole numbers that never repeat."""
+    if _is_key_name(name):
+        return n_rows >= _MIN_KEY_ROWS
+    return n_rows >= max(_MIN_NUMBERED_ROWS, _MIN_FILL * (span + 1))
+
+
+def _is_key_name(name: str) -> bool:
+    """Such as ``id``, ``loan_no``, ``customerID`` or ``Unnamed: 0``."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    return bool(words) and (words[-1] in _KEY_WORDS or words[0] in ("id", "key") or "id" in words)
+
+
+def _mirrors_target(column: ColumnTally, n_classes: int) -> bool:
+    """Whether each class has one value, and no other class has it. A gap may count as one."""
+    (summary,) = column.summaries
+    if n_classes < 2 or len(summary.lows) > n_classes or summary.coarseness:
+        return False
+    weights = np.concatenate([summary.stats, summary.aside])
+    has_rows = weights[weights.any(axis=1)] > 0
+    if len(summary.lows) == n_classes and summary.stats.sum() > weights.sum() / 2:
+        has_rows = summary.stats > 0
+    return bool((has_rows.sum(axis=0) == 1).all() and (has_rows.sum(axis=1) == 1).all())
+
+
+def may_be_left_out(name: str, column: Column, target: Target) -> bool:
+    """Whether numbers in memory need a summary to tell. The first rows clear most columns."""
+    rows = slice(N_EXAMPLES // 10)
+    first = column[rows] if target.weights is None else column[rows][target.weights[rows] > 0]
+    first = first[np.isfinite(first)]
+    n_distinct = len(np.unique(first))
+    if target.codes is not None and n_distinct <= len(target.classes or ()):
+        codes = target.codes[rows]
+        known = np.isfinite(column[rows]) & (
+            True if target.weights is None else target.weights[rows] > 0
+        )
+        if len(set(zip(first.tolist(), codes[known].tolist(), strict=True))) == n_distinct:
+            return True
+    if n_distinct < len(first) or (first % 1).any():
+        return False
+    return len(first) < 2 or _numbers_rows(name, len(column), float(np.ptp(first)))
+
+
+def _refuse_unconverted(plan: Plan, name: str, column: ColumnTally, is_frequency: bool) -> None:
+    """As levels, numbers and times would lose their order, and with it all that they say."""
+    levels: Any = column.examples or column.levels
+    if column.order or not _is_text(levels):
+        return
+    sample = levels[:: max(len(levels) // _N_INSPECTED, 1)]
+    form, example = prevailing_form(sample)
+    if form == "digits":
+        if not _is_mostly_unique(column, is_frequency) or _are_codes(name, column, sample):
+            return
+        form = "numbers"
+    if form in _CONVERSIONS:
+        where = "" if plan.schema.mixed else " of a TableDiscretizer"
+        raise ValueError(
+            f"column {name!r} holds {form} as text, such as {example!r}. Convert it, "
+            f"{_CONVERSIONS[form]}. If they are levels, name it in categorical{where}."
+        )
+
+
+def _are_codes(name: str, column: ColumnTally, sample: Sequence[str]) -> bool:
+    """Whether digits that seldom repeat are written as identifiers are, and not as amounts."""
+    digits = [text for text in sample if text.isascii() and text.isdigit() and len(text) < 300]
+    if _is_key_name(name) or not digits or any(len(d) > 1 and d[0] == "0" for d in digits):
+        return True
+    if column.level_rows is not None and column.level_rows.max() > 1:
+        return False
+    numbers = list(map(float, digits))
+    n_levels = len(column.levels or ()) or MAX_LEVELS
+    is_long = len({*map(len, digits)}) == 1 and len(digits[0]) >= _MIN_CODE_DIGITS
+    return is_long or n_levels >= _MIN_FILL * (max(numbers) - min(numbers))

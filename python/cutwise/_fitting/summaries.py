@@ -1,0 +1,148 @@
+"""Runs each method on a column's summary in place of its rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from cutwise._data.fits import Fits
+from cutwise._data.spellings import rare_twins
+from cutwise._data.target import Outcome
+from cutwise._fitting.basis import Basis
+from cutwise._fitting.column_tally import AnySummary, ColumnTally
+from cutwise._fitting.grouping import fit_groups, summary_of
+from cutwise._fitting.jobs import (
+    Job,
+    fit_summary,
+    partitions_of,
+    settle,
+    stats_by_code,
+    warn_of_unsettled,
+)
+from cutwise._fitting.plan import Fitted, Plan
+from cutwise._fitting.tally import Tally
+from cutwise._fitting.times import fit_times
+from cutwise._messages import warn
+from cutwise._partition.bins import Bins, pool, stats_fields
+from cutwise._partition.groups import Groups
+from cutwise._partition.partition import Partition
+from cutwise._types import Label
+
+_B = TypeVar("_B", bound=Bins)
+
+
+def fit_tally(
+    plan: Plan,
+    basis: Basis,
+    tally: Tally,
+    clipped: Tally | None = None,
+    *,
+    more_may_follow: bool = False,
+) -> Fitted:
+    """``clipped`` is of the same rows, with their amounts within the limits of the basis."""
+    plan = plan.given(tally.outcome)
+    for title in {recipe.title for _, recipe in plan.groups if recipe.own_fit}:
+        warn(f"A fit in parts cannot call the subclass's own fit, so {title} runs without it.")
+    jobs = settle(plan, tally.outcome, basis, more_may_follow=more_may_follow)
+    return fit_jobs(jobs, tally.outcome, tally.columns, clipped and clipped.columns)
+
+
+def fit_jobs(
+    jobs: Sequence[Job],
+    outcome: Outcome,
+    columns: Mapping[str, ColumnTally],
+    clipped: Mapping[str, ColumnTally] | None,
+) -> Fitted:
+    found: dict[str, Bins] = {}
+    fits = []
+    for job in jobs:
+        for name in job.names:
+            column = true = columns[name].recoded(outcome, job.outcome)
+            if job.limits is not None and clipped is not None:
+                column = clipped[name]
+            if column.levels is not None:
+                found[name] = _fit_levels(job, name, column, true)
+                continue
+            bins, fit = _fit_cuts(job, name, column)
+            is_true = column is true and job.divisors is None
+            found[name] = bins if is_true else counted_in(bins, true)
+            fits.append(fit)
+    with_cuts = [job for job in jobs if job.recipe.kind != "category"]
+    warn_of_unsettled(with_cuts, [fit["converged"][0] for fit in fits])
+    return Fitted(found, max((fit["n_iter"] for fit in fits), default=0))
+
+
+def _fit_cuts(job: Job, name: str, column: ColumnTally) -> tuple[Partition, Fits]:
+    job, summary = job._replace(names=[name]), column.effective(job.divisors)
+    # Cells do not know how many values they hold, and balancing cells would mean nothing.
+    if summary.coarseness and job.recipe.crisp_spec.get("count") == "distinct":
+        raise ValueError(
+            f'count="distinct" needs every distinct value, but column {name!r} has more '
+            'than max_cells of them. Raise max_cells, or use count="rows".'
+        )
+    bins: Partition
+    if job.recipe.kind == "time":
+        bins, fit = fit_times(job, name, summary, column.clock or "local")
+    else:
+        fit = fit_summary(summary, job.recipe.spec, column.float32)
+        (bins,) = partitions_of([job], fit, [column.float32])
+    return replace(bins, coarseness=summary.coarseness) if summary.coarseness else bins, fit
+
+
+def _fit_levels(job: Job, name: str, column: ColumnTally, true: ColumnTally) -> Bins:
+    """A rare spelling has no say in the groups, and then follows its twin."""
+    if job.recipe.spec["method"] == "none":
+        return _without_levels(job, true)
+    levels, summary = column.levels or (), column.effective(job.divisors)
+    given = job.recipe.crisp_spec.get("given")
+    hosts = {} if column.order else rare_twins(levels, summary.cell_weights, given)
+    if hosts:
+        levels, summary = _with_twins_pooled(levels, summary, hosts, job.outcome.continuous)
+    bins = fit_groups(job, name, summary, levels, column.order)
+    if hosts:
+        groups = [list(group) for group in bins.groups]
+        for twin, host in hosts.items():
+            groups[bins._code_of_level[host]].append(twin)
+        bins = replace(bins, groups=tuple(map(tuple, groups)))
+    return bins if column is true and job.divisors is None else counted_in(bins, true)
+
+
+def _without_levels(job: Job, column: ColumnTally) -> Groups:
+    """For an identifier in an output that has no room for it as it is. Every level is unseen."""
+    (summary,) = column.summaries
+    bins = Groups(
+        groups=((),),
+        special=job.recipe.special,
+        has_missing=bool(summary.aside[2].any()),
+        **job.shared_fields,
+    )
+    return counted_in(bins, column)
+
+
+def _with_twins_pooled(
+    levels: Sequence[Label], summary: AnySummary, hosts: dict[Label, Label], continuous: bool
+) -> tuple[tuple[Label, ...], AnySummary]:
+    kept = tuple(level for level in levels if level not in hosts)
+    place = {level: at for at, level in enumerate(kept)}
+    members = [place[hosts.get(level, level)] for level in levels]
+    stats = pool(summary.stats, members, len(kept), continuous)
+    return kept, summary_of(stats, summary.aside, continuous)
+
+
+def counted_in(bins: _B, column: ColumnTally) -> _B:
+    """The same bins, with the counts of this column."""
+    (summary,) = column.summaries
+    if isinstance(bins, Groups):
+        home = {level: code for code, group in enumerate(bins.groups) for level in group}
+        unseen = bins._n_codes - 1
+        codes = [home.get(level, unseen) for level in column.levels or ()]
+        codes = codes or [unseen] * len(summary.lows)
+        codes += range(bins.n_bins, unseen)
+        stats = np.concatenate([summary.stats, summary.aside[2:]])
+        by_code = pool(stats, np.array(codes), bins._n_codes, bins.continuous)
+        return replace(bins, **stats_fields(by_code, bins.continuous))
+    assert isinstance(bins, Partition)
+    fixed = {"method": "fixed", "cuts": bins._thresholds.tolist(), "closed": "left"}
+    by_code = stats_by_code(fit_summary(summary, fixed), bins._outcome)
+    return replace(bins, **stats_fields(by_code, bins.continuous))
