@@ -56,6 +56,8 @@ def register(table_discretizer: type) -> None:
 def upgraded(state: dict[str, Any], estimator_class: type) -> dict[str, Any]:
     """A discretizer's attributes, as this release would have stored them."""
     state = with_earlier_defaults(estimator_class, state)
+    if "partitions_" in state:
+        state.setdefault("_file_reading", None)
     # These flags did not say which columns were edited.
     was_edited = state.pop("_is_edited", False) | state.pop("_has_unlisted_edits", False)
     if was_edited and "partitions_" in state:

@@ -28,7 +28,7 @@ def are_many_numbers(classes: Sequence[Label] | None) -> bool:
 
 def are_numbered(distinct: Sequence[Label] | Floats) -> bool:
     """Whether sorted whole numbers are exactly 0…k or 1…k, as numbered classes would be."""
-    return distinct[0] in (0, 1) and distinct[-1] == distinct[0] + len(distinct) - 1  # type: ignore[operator]
+    return distinct[0] in (0, 1) and distinct[-1] == distinct[0] + len(distinct) - 1
 
 
 def are_amounts(classes: Sequence[Label] | None) -> bool:
@@ -67,7 +67,7 @@ class Amounts(NamedTuple):
 
     def joined(self, other: Self) -> Self:
         values, inverse = np.unique([*self.values, *other.values], return_inverse=True)
-        weights = np.bincount(inverse, np.concatenate([self.weights, other.weights]))
+        weights = np.bincount(inverse, np.concatenate([self.weights, other.weights])).astype(float)
         (moments,) = pooled(np.array([self.moments, other.moments]), np.zeros(2, np.intp), 1)
         both = self.could_be_classes and other.could_be_classes
         return type(self)(moments, values, weights, both)._shortened()

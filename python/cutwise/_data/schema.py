@@ -104,7 +104,10 @@ class Schema:
     def selecting(self, names: Sequence[str]) -> Self:
         kinds = tuple(self.kinds[self.positions[name]] for name in names) if self.kinds else ()
         whole = self.selected_from or self.names
-        return replace(self, names=tuple(names), kinds=kinds, selected_from=whole)
+        left_out = tuple(entry for entry in self.left_out if entry[0] in names)
+        withheld = tuple(name for name in self.withheld if name in names)
+        narrowed = replace(self, names=tuple(names), kinds=kinds, selected_from=whole)
+        return replace(narrowed, left_out=left_out, withheld=withheld)
 
     def narrowed(self, given: Input) -> Input:
         """Without the features that `select` left out."""
@@ -132,11 +135,7 @@ class Schema:
             return self
         names = [name for name in self.names if name not in absent]
         whole = tuple(name for name in self.selected_from if name not in absent)
-        return replace(
-            self.selecting(names),
-            selected_from=whole,
-            withheld=tuple(n for n in self.withheld if n not in absent),
-        )
+        return replace(self.selecting(names), selected_from=whole)
 
     def match(self, given: Input, owner: str) -> Sequence[int]:
         """Where each feature is in a table that must have them all, in order, and no others."""

@@ -108,8 +108,8 @@ class Target(NamedTuple):
         """With weights that count rows: those by which to choose, test and shrink."""
         if row_weights is None or self.weights is None:
             return self
-        units = row_weights[0] if len(row_weights) == 1 else np.take(row_weights, self.values)  # type: ignore[arg-type]
-        weights = self.weights / units
+        units = np.array(row_weights)
+        weights = self.weights / (units if len(units) == 1 else units[self.values])
         return self._replace(weights=weights, total_weight=weights.sum())
 
     def among(self, outcome: Outcome) -> "Target":

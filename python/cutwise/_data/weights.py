@@ -46,7 +46,9 @@ class WeightSums(NamedTuple):
         least, greatest = np.full(n_classes, np.inf), np.zeros(n_classes)
         np.minimum.at(least, codes, self.least)
         np.maximum.at(greatest, codes, self.greatest)
-        n_rows, totals, squares = (np.bincount(codes, sums, n_classes) for sums in self[:3])
+        n_rows, totals, squares = (
+            np.bincount(codes, sums, n_classes).astype(float) for sums in self[:3]
+        )
         return type(self)(n_rows, totals, squares, least, greatest, self.are_whole)
 
     def as_one_class(self) -> Self:

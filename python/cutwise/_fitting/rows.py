@@ -35,11 +35,11 @@ def fit_rows(plan: Plan, given: Input, y: Any, sample_weight: Any) -> Fitted:
     if target.n_weighted == 0:
         raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
     basis, plan = Basis.of_rows(plan, target), plan.given(target.outcome)
-    columns = _tallies(plan, table, target)
+    columns = tallies(plan, table, target)
     plan, left_out = screened(plan, columns, target.outcome, target.n_weighted)
     rest, fitted = _after_own_fits(plan, given, y, sample_weight)
     if rest.groups:
-        fitted = _fit_table(rest, basis, table, target, columns).joined(fitted)
+        fitted = fit_table(rest, basis, table, target, columns).joined(fitted)
     found = joined_together(rest, restored(fitted.partitions, plan.kept), RowSweep(table, target))
     if not plan.is_joint:
         return Fitted(found, fitted.n_iter, None, left_out)
@@ -52,11 +52,11 @@ def fit_rows(plan: Plan, given: Input, y: Any, sample_weight: Any) -> Fitted:
     return Fitted(found, fitted.n_iter, intercept, left_out)
 
 
-def _tallies(plan: Plan, table: Table, target: Target) -> dict[str, ColumnTally]:
+def tallies(plan: Plan, table: Table, target: Target) -> dict[str, ColumnTally]:
     """Of categories and times, which are fitted as a source's are, and of suspect numbers."""
     suspects = plan.suspects
     values = dict(zip(*table, strict=True)) if suspects else {}
-    tasks = {}
+    tasks: dict[str, ColumnTask] = {}
     for names, recipe in plan.groups:
         if recipe.kind != "number":
             tasks |= dict.fromkeys(names, ColumnTask.of(recipe))
@@ -70,7 +70,7 @@ def _tallies(plan: Plan, table: Table, target: Target) -> dict[str, ColumnTally]
     )
 
 
-def _fit_table(
+def fit_table(
     plan: Plan, basis: Basis, table: Table, target: Target, columns: dict[str, ColumnTally]
 ) -> Fitted:
     jobs = settle(plan, target.outcome, basis)
@@ -83,7 +83,7 @@ def _fit_table(
     if others := [job for job in jobs if job.recipe.kind != "number"]:
         clipped = None
         if basis.limits is not None:
-            clipped = _tallies(plan, table, target.clipped(basis.limits))
+            clipped = tallies(plan, table, target.clipped(basis.limits))
         fits.append(fit_jobs(others, target.outcome, columns, clipped))
     return reduce(Fitted.joined, fits)
 

@@ -28,7 +28,7 @@ _CONVERSIONS = {
     "dates": "as with pandas.to_datetime(column)",
     "times of day": "as with pandas.to_timedelta(column)",
 }
-_IDENTIFIER, _RECODING = "it is an identifier", "it is the target in other words"
+IDENTIFIER, _RECODING = "it is an identifier", "it is the target in other words"
 
 
 def screened(
@@ -81,14 +81,14 @@ def _why_not(
 ) -> str | None:
     if _is_mostly_unique(column, is_frequency):
         if column.examples:
-            return f"{_IDENTIFIER} or free text, with more than {MAX_LEVELS:,} levels"
-        return f"{_IDENTIFIER} or free text: most of its rows are unique"
+            return f"{IDENTIFIER} or free text, with more than {MAX_LEVELS:,} levels"
+        return f"{IDENTIFIER} or free text: most of its rows are unique"
     if not plan.schema.in_model:
         return None
     if column.n_unique:
         (summary,) = column.summaries
         if _numbers_rows(name, column.n_unique, summary.highs[-1] - summary.lows[0]):
-            return f"{_IDENTIFIER}: its whole numbers never repeat"
+            return f"{IDENTIFIER}: its whole numbers never repeat"
     return _RECODING if _mirrors_target(column, n_classes) else None
 
 

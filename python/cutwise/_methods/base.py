@@ -109,6 +109,8 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
     _intercept: Floats | None = None
     # Edited bins that `edits_` does not list: those of a clone, and those of a release without it.
     _inherited_edits: Mapping[str, Bins] = MappingProxyType({})
+    # How the command read the training files, which is its default for later ones.
+    _file_reading: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -214,6 +216,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         schema = schema.after_fit(fitted.partitions.keys(), fitted.left_out)
         _sklearn.record_columns(self, schema.names, schema.named)
         self._schema, self._stream, self._held = schema, stream, None
+        self._file_reading = None
         unlisted = self._inherited_edits.items()
         self._pass_on(
             {n: bins for n, bins in unlisted if not bins.edits and n in fitted.partitions}
@@ -225,14 +228,15 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         return self
 
     def _pass_on(self, edited: dict[str, Bins]) -> None:
-        vars(self).pop("_inherited_edits", None)
-        if edited:
+        if edited or self._inherited_edits:
             self._inherited_edits = edited
 
     def _holding(self, binning: Binning) -> Self:
         n_iter, left_out = getattr(self, "n_iter_", 0), binning.schema.left_out
         fitted = Fitted(dict(binning.partitions), n_iter, binning.intercept, left_out)
-        return clone(self)._hold(binning.schema, fitted)
+        copy = clone(self)._hold(binning.schema, fitted)
+        copy._file_reading = self._file_reading
+        return copy
 
     def forget_edits(self) -> Self:
         """A copy with the same bins and an empty `edits_`. Its next `fit` starts afresh.

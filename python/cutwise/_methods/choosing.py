@@ -21,6 +21,8 @@ from cutwise._types import ColumnKey
 
 
 class Choosing(Reports):
+    _file_reading: dict[str, Any] | None
+
     def _plan(self, schema: Schema) -> Plan:
         raise NotImplementedError
 
@@ -77,4 +79,5 @@ class Choosing(Reports):
             raise ValueError(check.refusal("columns", "a list with a binned column", columns))
         copy = Narrowing(binning.schema, list(binning.partitions), kept).of(self)
         own = replace(binning.of_columns(binned), schema=binning.schema.selecting(kept))
+        copy._file_reading = self._file_reading
         return copy._holding(own)

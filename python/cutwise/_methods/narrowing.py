@@ -37,18 +37,25 @@ class Narrowing(NamedTuple):
         if isinstance(value, FrozenEstimator):
             return value
         if isinstance(value, BaseEstimator):
-            own = value.get_params(deep=False).items()
-            return clone(value).set_params(**{k: self.of(v, k, is_entry=is_entry) for k, v in own})
+            given = value.get_params(deep=False).items()
+            copy = clone(value).set_params(
+                **{k: self.of(v, k, is_entry=is_entry) for k, v in given}
+            )
+            if edited := getattr(copy, "_inherited_edits", None):
+                copy._pass_on({name: edited[name] for name in self.kept if name in edited})
+            return copy
         if parameter in _LISTS_OF_COLUMNS and value is not None:
-            return [name for name in selected_names(self.schema, value) if name in self.kept]
+            # `exclude` may also name the target or the weights.
+            listed = set(map(self.schema.find, check.one_or_many(value)))
+            return [name for name in self.kept if name in listed]
         if parameter not in _DICTS_BY_COLUMN:
             if isinstance(value, Mapping) and is_entry:
                 return {key: self.of(own, key, is_entry=True) for key, own in value.items()}
             return value
         if isinstance(value, Mapping):
             entries = {self.schema.find(key): entry for key, entry in value.items()}
-        elif is_entry or (listed := check.per_column(parameter, value, self.binned))[0] is value:
+        elif is_entry or (each := check.per_column(parameter, value, self.binned))[0] is value:
             return value
         else:
-            entries = dict(zip(self.binned, listed, strict=True))
+            entries = dict(zip(self.binned, each, strict=True))
         return {n: self.of(own, is_entry=True) for n, own in entries.items() if n in self.kept}

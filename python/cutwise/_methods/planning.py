@@ -63,7 +63,9 @@ class Planning:
             raise TypeError("Discretizer is only a base. Use a class from cutwise.methods().")
         encoding = checked_encoding(self._sets, self.encode, self.missing)
         setup = Setup(self._method, self._sets, encoding, self._inherited("pos_label"))
-        weights = check.choice("weight_type", self._inherited("weight_type"), get_args(WeightType))
+        weights: Any = check.choice(
+            "weight_type", self._inherited("weight_type"), get_args(WeightType)
+        )
         return setup._replace(weight_type=weights)
 
     def _setups_of(self, names: Sequence[str]) -> list[Setup]:

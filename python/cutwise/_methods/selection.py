@@ -19,7 +19,7 @@ def binned_kinds(settings: Mapping[str, Any], schema: Schema) -> dict[str, Kind]
         by_name(schema, "per_column", settings["per_column"]),
     )
     listed, excluded, categorical = (
-        _find_all(schema, key, settings[key]) for key in ("columns", "exclude", "categorical")
+        find_all(schema, key, settings[key]) for key in ("columns", "exclude", "categorical")
     )
     if both := sorted(excluded & own.keys()):
         raise ValueError(f"column {both[0]!r} is in both exclude and per_column. Choose one.")
@@ -52,9 +52,7 @@ def binned_kinds(settings: Mapping[str, Any], schema: Schema) -> dict[str, Kind]
 def named_columns(settings: Mapping[str, Any], schema: Schema) -> tuple[set[str], frozenset[str]]:
     """The columns that the user has named to bin, and those whose values they call levels."""
     entries = by_name(schema, "per_column", settings["per_column"])
-    listed, as_levels = (
-        _find_all(schema, key, settings[key]) for key in ("columns", "categorical")
-    )
+    listed, as_levels = (find_all(schema, key, settings[key]) for key in ("columns", "categorical"))
     return listed | as_levels | entries.keys(), frozenset(as_levels)
 
 
@@ -64,7 +62,7 @@ def passed_by_default(
     """The columns that are not binned only because of their kind."""
     if settings["columns"] is not None or _wanted_kinds(settings["kinds"]) == {*get_args(Kind)}:
         return ()
-    excluded = _find_all(schema, "exclude", settings["exclude"])
+    excluded = find_all(schema, "exclude", settings["exclude"])
     accounted_for = {*binned, *excluded, *dict(schema.left_out)}
     return tuple(name for name in schema.names if name not in accounted_for)
 
@@ -104,7 +102,7 @@ def _find(schema: Schema, parameter: str, key: Any) -> str:
     return name
 
 
-def _find_all(schema: Schema, parameter: str, keys: Any) -> set[str]:
+def find_all(schema: Schema, parameter: str, keys: Any) -> set[str]:
     listed = [keys] if isinstance(keys, str) or check.is_integer(keys) else keys
     if keys is None:
         return set()
