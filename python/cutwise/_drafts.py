@@ -2,6 +2,7 @@
 
 import errno
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,10 +11,10 @@ from pathlib import Path
 
 
 @contextmanager
-def scratch_file(folder: Path | None = None) -> Iterator[Path]:
+def scratch_file() -> Iterator[Path]:
     """A path in a folder of its own, which is removed afterwards."""
-    with tempfile.TemporaryDirectory(prefix=".cutwise-", dir=folder) as own:
-        yield Path(own, "draft")
+    with tempfile.TemporaryDirectory(prefix="cutwise-") as folder:
+        yield Path(folder, "draft")
 
 
 @contextmanager
@@ -29,13 +30,20 @@ def draft_of(path: Path) -> Iterator[Path]:
     target = path.resolve()
     if target.exists() and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-    with scratch_file(target.parent) as draft:
+    # On Windows, a file from a temporary folder would keep that folder's owner-only access.
+    draft = target.with_name(f".cutwise-{secrets.token_hex(8)}")
+    try:
+        # The draft of a private file is private from the start.
+        mode = target.stat().st_mode & 0o777 | 0o600 if target.exists() else 0o666
+        draft.touch(mode, exist_ok=False)
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_whole(path: str | os.PathLike[str], data: bytes) -> None:

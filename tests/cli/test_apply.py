@@ -208,7 +208,7 @@ def test_ctrl_c_leaves_the_old_output(shell):
     before = shell.files()
     line = ["-m", "cutwise", "apply", "bins.json", *["data.parquet"] * 200, "-o", "out.csv"]
     with subprocess.Popen([sys.executable, *line], stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not list(Path().glob(".cutwise-*/draft")):
+        while process.poll() is None and not list(Path().glob(".cutwise-*")):
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
         assert process.communicate()[1] == "cutwise: interrupted\n"

@@ -87,6 +87,22 @@ def test_dates_and_markers(shell):
     }
 
 
+@pytest.mark.parametrize(
+    ("pattern", "text", "years_ahead", "milliseconds"),
+    [
+        ("yy-MM-dd ss.SSS", "{short:02}-01-02 00.5", -70, 5),
+        ("yy-MM-dd ss.S", "{short:02}-01-02 00.050", 19, 50),
+        ("yy-MM-dd", "{year}-01-02", 30, 0),
+        ("yyyyMMddssSSS", "{year}010200500", 0, 500),
+    ],
+)
+def test_dates_are_read_as_in_java(pattern, text, years_ahead, milliseconds, shell):
+    year = dt.date.today().year + years_ahead
+    value = text.format(year=year, short=year % 100)
+    found = read(f"@attribute t date '{pattern}'\n@data\n'{value}'\n")
+    assert found == {"t": [dt.datetime(year, 1, 2, microsecond=1000 * milliseconds)]}
+
+
 @pytest.fixture
 def people(shell):
     """Saved as people.arff, and with KEEL's header as people.dat."""

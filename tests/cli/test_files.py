@@ -65,6 +65,14 @@ SAME = {
     "line ends in a field": lambda t: saved(t.assign(name="two\nlines")),
     "long texts": lambda t: saved(t.assign(name="Dear Sir, or Madam\n" * 900), sep=";"),
     "dates with dots": lambda t: saved(t.assign(name="01.02.2024")),
+    "decimal commas": lambda t: saved(t, sep=";", decimal=","),
+    "thousands": lambda t: saved(formatted(t)),
+    "points between thousands": lambda t: saved(
+        formatted(t, **{",": ".", ".": ","}), sep=";", decimal=","
+    ),
+    "blanks": lambda t: saved(t.iloc[:, 2:], sep=" ", na_rep="NA"),
+    "aligned": lambda t: t.iloc[:, 2:].to_string(index=False),
+    "padded title": lambda t: "Loans,,,,,\n,,,,,\n" + saved(t),
     "title": lambda t: "Loans of 2024\n\n" + saved(t),
     "Excel's separator line": lambda t: "sep=;\n" + saved(t, sep=";"),
 }
@@ -78,12 +86,9 @@ def test_the_same_cuts(variant, shell, loans):
 
 NAMES = "id,name,age,income,visits,class"
 AMBIGUOUS = {
-    "--decimal ','": lambda t: saved(t, sep=";", decimal=","),
-    "--thousands ','": lambda t: saved(formatted(t)),
     "--na '?'": lambda t: saved(t, na_rep="?"),
-    "--skip 2": lambda t: "Loans,,,,,\n,,,,,\n" + saved(t),
+    "--header-rows 2": lambda t: with_line(t, 1, ",,years,EUR,count,\n"),
     "--encoding latin-1": lambda t: saved(t).encode("latin-1"),
-    "--sep ' '": lambda t: saved(t.iloc[:, 2:], sep=" ", na_rep="NA"),
 }
 
 
@@ -102,10 +107,6 @@ def test_a_refusal_names_the_flag_that_settles_it(flags, shell, loans):
         (lambda t: saved(t).removeprefix("id,"), f"--skip 1 --names {NAMES}"),
         (lambda t: with_line(t.iloc[:, 2:], 9, "% checked\n"), "--comment %"),
         (lambda t: saved(t, doublequote=False, escapechar="\\", quoting=1), "--escape '\\'"),
-        (
-            lambda t: saved(formatted(t, **{",": ".", ".": ","}), sep=";", decimal=","),
-            "--decimal , --thousands .",
-        ),
     ],
 )
 def test_other_flags(content, flags, shell, loans):

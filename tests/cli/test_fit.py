@@ -165,7 +165,7 @@ def test_a_warning_is_one_line(shell, loans):
         ("--missing error", "column 'income' has missing values"),
         ("--encoding base64", "--encoding must be one of Python's"),
         ("--quote ab", "--quote must be one ASCII character"),
-        ("--thousands .", "must differ"),
+        ("--thousands . --decimal .", "must differ"),
         ("-o loans.csv", "is also an input"),
         ("-o nowhere/bins.json", "there is no folder nowhere"),
         ("-o .", "is a folder"),

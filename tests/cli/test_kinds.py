@@ -102,11 +102,11 @@ def test_what_is_missing_among_levels(shell):
     assert load("bins.json").groups_ == {"x": [[" ", "NA", "a", "nan"]]}
     assert "'NA' was taken as a level of 'x'. If it marks a missing value, pass --na NA" in said
     assert [at for at, own in enumerate(labels(shell, "--na ?")) if own == "missing"] == [2, 3, 5]
-    said = shell.run("apply bins.json data.csv").stderr
+    said = shell.run("apply bins.json data.csv --na -").stderr
     assert "'x' has a level that training lacked in 1 row, such as ' ?'" in said
-    assert labels(shell, "--unseen missing")[5] == "missing"
+    assert labels(shell, "--unseen missing --na -")[5] == "missing"
     assert "row 6: column 'x' has the level ' ?'" in shell.refuse(
-        "apply bins.json data.csv --unseen error"
+        "apply bins.json data.csv --unseen error --na -"
     )
 
 
@@ -170,16 +170,15 @@ def test_spellings_of_times(texts, flags, low, high, shell):
 @pytest.mark.parametrize(
     ("texts", "flags", "message"),
     [
-        (["01/02/2024", "03/04/2024"], "", "'01/02/2024' cannot be read as one. Give its spelling"),
-        (["1 Feb 2024", "Dec-2015"], "", "--time-format"),
+        (["01/02/2024", "03/04/2024"], "", "comes first, pass --date-order dmy"),
+        (["1 Feb 2024", "Dec-15"], "", "--time-format"),
         (["01/02/2024", "01/13/2024"], "--time-format %d/%m/%Y", "'01/13/2024' cannot be read"),
         (["01/02/2024"], "--time-format %d/%m/%Y --time-format %m/%d/%Y", "as different times"),
         (["2024-02-01", "2024-02-30"], "", "pass --na 2024-02-30"),
         (["?", "?", "2024-02-01"], "", "pass --na '?'"),
         (["2024-02-01", "2024-02-01T10:00Z"], "", "row 2: column 'x' mixes times with and without"),
         (["1", "2", "3+"], "", "pass --categorical 'x'"),
-        (["$5", "12%", "7"], "", "such as '$5'. Write it as a plain number"),
-        (["1 001.5", "2 000", "7"], "", "pass --thousands ' '."),
+        (["$5", "12%", "7"], "", "mixes units, as in '$5' and '12%'"),
         (["a"], "--time-format dd/mm/yyyy", "--time-format must have a year"),
     ],
 )

@@ -92,7 +92,7 @@ def test_scores_follow_the_rows_and_reasons_stay_text(shell, table, card, batch_
     found = read(shell.run("score card.json loans.csv --reasons 3 --points"))
     pd.testing.assert_frame_equal(found.iloc[:, :5], pd.read_csv("loans.csv", dtype={"id": str}))
     assert (found["score"] == card.points(table)).all()
-    assert (found["=age_points"] + found["home_points"] == found["score"]).all()
+    assert (found["'=age_points"] + found["home_points"] == found["score"]).all()
     np.testing.assert_allclose(found["probability"], card.predict_proba(table)[:, 1], rtol=1e-12)
     assert set(found["reason_1"].dropna()) == {"'=age", "home"}
     shell.run("score card.json loans.csv --keep id --reasons 2 -o scores.parquet")

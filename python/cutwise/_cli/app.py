@@ -22,9 +22,11 @@ from cutwise._cli.card_commands import commands as card_commands
 from cutwise._cli.comparing import CompareOptions, compare_files
 from cutwise._cli.files import Files
 from cutwise._cli.fitting import fit_files
+from cutwise._cli.later_files import files_for, remember_reading
 from cutwise._cli.names import find_names, numbered
 from cutwise._cli.options import ColumnOptions, CsvOptions, command
 from cutwise._cli.parameters import ENCODE_HELP, MISSING_HELP, UNSEEN_HELP, MethodOptions, own_flags
+from cutwise._cli.spreadsheets import cell_for
 from cutwise._cli.terminal import note
 from cutwise._cli.training import Training
 from cutwise._cli.wording import in_flags
@@ -78,7 +80,7 @@ def _main(
         "fit data.csv --target class --method mdlp -o bins.json",
         "fit loans-*.parquet -t default -m monotonic --special income=-1 -x id -o bins.json",
         "fit homes.csv -t price --target-type continuous --kinds all --categorical zip",
-        "fit export.csv --decimal , --na '?' --n-bins 10 -o bins.json",
+        "fit export.csv --na '?' --n-bins 10 -o bins.json",
     )
 )
 @command
@@ -102,6 +104,7 @@ def fit(
     with in_flags():
         fitted = fit_files(training, parameters, max_cells)
     if output is not None:
+        remember_reading(fitted, source)
         with whole(output) as draft:
             write_fit(fitted, draft, read_back=len(training.forms) <= _MAX_READ_BACK)
     if output != STANDARD_OUTPUT:
@@ -129,12 +132,13 @@ def apply(
     unseen: Annotated[str | None, typer.Option(help=f"{UNSEEN_HELP} By default as fitted.")] = None,
 ) -> None:
     """Replace the binned columns of files, and keep the other columns and the row order."""
-    fitted, source = load_bins(bins), Files(files, csv)
+    fitted = load_bins(bins)
     fitted = getattr(fitted, "discretizer_", fitted)
+    source = files_for(fitted, files, csv)
     check_output(output, [bins, *source.paths])
     with in_flags():
         binning = with_unseen(binning_of(fitted).encoded_as(encode or None, missing), unseen)
-        binned = BinnedFiles(binning, source)
+        binned = BinnedFiles(binning, source, cell_for(output))
         write_table(binned, binned.schema, output)
     if output != STANDARD_OUTPUT:
         note(f"Wrote {counted(binned.rows.n_rows, 'row')} to {output}.")

@@ -1,7 +1,7 @@
 """Replaces the binned columns of files, batch by batch."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -14,6 +14,7 @@ from cutwise._cli.files import Files
 from cutwise._cli.forms import Form, locate_binned
 from cutwise._cli.rows import RowReader, Rows
 from cutwise._cli.terminal import note, quoted
+from cutwise._cli.values import is_text, plain_type
 from cutwise._data.kinds import Values, missing_rows
 from cutwise._data.levels import Levels
 from cutwise._messages import counted
@@ -70,9 +71,9 @@ class CheckedRows:
 
     def _refuse_missing(self, rows: Rows, name: str) -> None:
         if self._is_strict(name) and (is_missing := missing_rows(rows.values[name])).any():
-            raise ValueError(
-                f"{rows.path}, row {rows.first_row + is_missing.argmax():,}: column {name!r} is "
-                "missing, which these bins refuse. To allow it, pass --missing bin."
+            raise rows.part.refusal(
+                int(is_missing.argmax()),
+                f"column {name!r} is missing, which these bins refuse. To allow it, pass --missing bin.",
             )
 
     def _watch_unseen(self, rows: Rows, name: str, bins: Groups, levels: Levels) -> None:
@@ -83,10 +84,10 @@ class CheckedRows:
         level = levels.values[levels.codes[row := is_new.argmax()]]
         shown = quoted(level) if isinstance(level, str) else str(level)
         if bins.unseen == "error" or (bins.unseen == "missing" and self._is_strict(name)):
-            raise ValueError(
-                f"{rows.path}, row {rows.first_row + row:,}: column {name!r} has the level "
-                f"{shown}, which training lacked and these bins refuse. To allow it, pass "
-                "--unseen bin."
+            raise rows.part.refusal(
+                int(row),
+                f"column {name!r} has the level {shown}, which training lacked and these bins "
+                "refuse. To allow it, pass --unseen bin.",
             )
         self._n_unseen[name] += int(is_new.sum())
         self._first_unseen.setdefault(name, shown)
@@ -95,7 +96,8 @@ class CheckedRows:
 class BinnedFiles:
     """Iterating gives the output in batches that all have its ``schema``."""
 
-    def __init__(self, binning: Binning, files: Files) -> None:
+    def __init__(self, binning: Binning, files: Files, as_cell: Callable[[str], str]) -> None:
+        self._as_cell = as_cell
         self._binning, self.rows = binning, CheckedRows(binning, files, replaces=True)
         self.schema = self._encode(*self.rows.nothing()).schema.with_metadata(self.rows.metadata)
 
@@ -111,15 +113,30 @@ class BinnedFiles:
                 columns.append(column)
                 continue
             outputs = [self._for_file(name, output) for output in encoded[name]]
-            labels = binning.output_names(name, field.name)
+            # A name that the input has is written as it came.
+            labels = [
+                label if label == field.name else self._as_cell(label)
+                for label in binning.output_names(name, field.name)
+            ]
             fields += map(pa.field, labels, [output.type for output in outputs])
             columns += outputs
         refuse_repeats([field.name for field in fields])
         return pa.table(columns, schema=pa.schema(fields))
 
+    def _as_cells(self, array: pa.Array) -> pa.Array:
+        """A bin that the user has named may have any text."""
+        coded = array.dictionary_encode()
+        texts = coded.dictionary.to_pylist()
+        cells = [text and self._as_cell(text) for text in texts]
+        if cells == texts:
+            return array
+        return pa.array(cells, coded.dictionary.type).take(coded.indices).cast(array.type)
+
     def _for_file(self, name: str, output: Any) -> pa.Array:
         """A file has nulls, so codes and indicators can stay integers beside missing values."""
         array = output if isinstance(output, pa.Array) else pa.array(output, from_pandas=True)
+        if is_text(plain_type(array.type)):
+            array = self._as_cells(array)
         encoding, partition = self._binning.setups[name].encoding, self._binning.partitions[name]
         dtype = encoding.integer_type(code_type([partition], encoding.missing))
         return array if dtype is None else array.cast(pa.from_numpy_dtype(dtype))

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from cutwise._cli.arff_header import Attribute
 from cutwise._cli.arff_syntax import QUOTED, unquoted
 from cutwise._cli.options import CsvOptions
+from cutwise._cli.times import parse_time
 from cutwise._cli.values import NO_TEXT, cast_or_none, read_numbers, remedy
 from cutwise._messages import list_names
 
@@ -27,7 +28,8 @@ _QUOTED = re.compile(QUOTED)
 _JAVA_CODES = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"},
     **{"dd": "%d", "d": "%d", "EEEE": "%A", "EEE": "%a", "HH": "%H", "H": "%H", "hh": "%I"},
-    **{"h": "%I", "a": "%p", "mm": "%M", "m": "%M", "ss": "%S", "s": "%S", "SSS": "%f"},
+    **{"h": "%I", "a": "%p", "mm": "%M", "m": "%M", "ss": "%S", "s": "%S", "y": "%y"},
+    **dict.fromkeys(["S", "SS", "SSS"], "%f"),
 }
 _JAVA_PIECE = re.compile(r"'([^']*)'|([a-zA-Z])\2*|%")
 
@@ -81,13 +83,31 @@ def _converter(attribute: Attribute) -> Callable[[str], Any]:
 def _time(spelling: str | None, value: str) -> dt.datetime:
     pattern = spelling and _JAVA_PIECE.sub(_strptime_code, spelling)
     try:
-        time = dt.datetime.strptime(value, pattern) if pattern else dt.datetime.fromisoformat(value)
+        time = _as_java_reads(value, pattern) if pattern else dt.datetime.fromisoformat(value)
     except (ValueError, re.error):
         time = None
     if time is None or time.tzinfo:
         declared = spelling or "yyyy-MM-dd'T'HH:mm:ss"
         raise ValueError(f"which is not a date of the form {declared!r}")
     return time
+
+
+def _as_java_reads(value: str, pattern: str) -> dt.datetime:
+    try:
+        time = parse_time(value, pattern)
+    except ValueError:
+        # Under yy, a year that is written in full is taken as it stands.
+        pattern = pattern.replace("%y", "%Y")
+        time = parse_time(value, pattern)
+    if not time.microsecond:
+        return time
+    # S counts milliseconds, so .5 is 5 of them. Of the runs of digits, it is the one at its place.
+    shape = re.findall(r"(?:%[YymdHIMSf]|\d)+", pattern)
+    place = next(at for at, run in enumerate(shape) if "%f" in run)
+    digits = re.findall(r"\d+", value)[place]
+    if shape[place] != "%f":
+        digits = digits[len(time.strftime(shape[place].partition("%f")[0])) :]
+    return time.replace(microsecond=0) + dt.timedelta(milliseconds=int(digits))
 
 
 def _strptime_code(piece: re.Match[str]) -> str:

@@ -10,7 +10,9 @@ from cutwise._saving.files import load
 
 DataFiles = Annotated[
     list[str],
-    typer.Argument(help="CSV, TSV, ARFF or KEEL, also as .gz, or Parquet, with the same columns."),
+    typer.Argument(
+        help="CSV, TSV, ARFF or KEEL, also as .gz, Parquet or .xlsx, with like columns."
+    ),
 ]
 Bins = Annotated[
     Path, typer.Argument(help="A file from 'cutwise fit', 'scorecard' or cutwise.save.")

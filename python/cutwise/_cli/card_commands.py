@@ -19,6 +19,7 @@ from cutwise._cli.arguments import (
 )
 from cutwise._cli.cards import CardOptions, fit_card
 from cutwise._cli.files import Files
+from cutwise._cli.later_files import files_for, remember_reading
 from cutwise._cli.monitoring import NewRowOptions, count_files
 from cutwise._cli.options import ColumnOptions, CsvOptions, command
 from cutwise._cli.parameters import MethodOptions
@@ -62,13 +63,15 @@ def scorecard(
     max_cells: MaxCells = DEFAULT_MAX_CELLS,
 ) -> None:
     """Fit a scorecard, by default on all kinds of columns and with joint bins."""
-    source, given = Files(files, csv), None if from_bins is None else load_bins(from_bins)
+    given = None if from_bins is None else load_bins(from_bins)
+    source = Files(files, csv) if given is None else files_for(given, files, csv)
     if output is not None:
         check_output(output, [*source.paths, *filter(None, [from_bins])])
     bins = getattr(given, "discretizer_", given)
     with in_flags():
         card = fit_card(source, columns, weight, parameters, options, bins, max_cells)
     if output is not None:
+        remember_reading(card, source)
         with whole(output) as draft:
             save(card, draft)
     if output != STANDARD_OUTPUT:
@@ -99,12 +102,13 @@ def score(
     points: Annotated[bool, typer.Option("--points", help="Add each column's points.")] = False,
 ) -> None:
     """Add each row's score, and the probability of the event."""
-    if (own := card_of(load_bins(card))) is None:
+    fitted = load_bins(card)
+    if (held := card_of(fitted)) is None:
         raise ValueError(f"{card} holds bins, and no points. Use 'cutwise apply' or 'scorecard'.")
-    source = Files(files, csv)
+    source = files_for(fitted, files, csv)
     check_output(output, [card, *source.paths])
     with in_flags():
-        scored = ScoredFiles(own, source, keep, reasons, points, cell_for(output))
+        scored = ScoredFiles(held, source, keep, reasons, points, cell_for(output))
         write_table(scored, scored.schema, output)
     if output != STANDARD_OUTPUT:
         note(f"Wrote {counted(scored.rows.n_rows, 'row')} to {output}.")
@@ -127,7 +131,8 @@ def report(
     ),
 ) -> None:
     """Write one HTML file on a card or bins, validated if the files have the fit's target."""
-    fitted, source = load_bins(bins), Files(files, csv) if files else None
+    fitted = load_bins(bins)
+    source = files_for(fitted, files, csv) if files else None
     check_output(output, [bins, *(source.paths if source else [])])
     if source is None and new != NewRowOptions():
         raise ValueError(
@@ -163,11 +168,15 @@ def monitor(
     ] = None,
     max_psi: Annotated[
         float | None,
-        typer.Option(min=0, help=f"Exit with status {_DRIFT_STATUS} if any PSI is above this."),
+        typer.Option(
+            min=0,
+            help=f"Exit with status {_DRIFT_STATUS} if a PSI less chance is above this.",
+        ),
     ] = None,
 ) -> int:
     """Show how far new rows have drifted and, with --target, how well they still rank."""
-    fitted, source = load_bins(bins), Files(files, csv)
+    fitted = load_bins(bins)
+    source = files_for(fitted, files, csv)
     if output is not None:
         check_output(output, [bins, *source.paths])
     with in_flags():
@@ -180,7 +189,7 @@ def monitor(
     if output != STANDARD_OUTPUT:
         reports = [drift, *([validation(census, periods)] if census.with_target else [])]
         print(*(own._text(max_rows=None) for own in reports), sep="\n\n")
-    if max_psi is not None and (above := drift["psi"] > max_psi).any():
+    if max_psi is not None and (above := drift["drift"] > max_psi).any():
         names = list_names(dict.fromkeys(drift["column"][above]))[1:-1]
         note(f"PSI is above {max_psi:g} for {names}.")
         return _DRIFT_STATUS

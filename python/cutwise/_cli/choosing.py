@@ -66,6 +66,8 @@ class Chooser:
         Form().check(name, self._files)
         if (contents := self._contents.get(name)) and contents.n_texts:
             raise self._not_numbers(name, contents, "")
+        if contents and contents.doubt:
+            raise ValueError(f"{self._files}: column {name!r} {contents.doubt}")
 
     def _checked(self, name: str, form: Form) -> Form:
         form.check(name, self._files)
@@ -94,7 +96,7 @@ class Chooser:
         if not (contents.n_texts or contents.n_numbers):
             return None, "empty"
         reason = contents.why_not_numbers()
-        if self._files.is_typed:
+        if self._files.is_typed and contents.is_digits:
             reason = "stored as text"
         return (self._as_levels(contents, set()), reason) if reason else (Form(), "not in --kinds")
 
@@ -104,7 +106,9 @@ class Chooser:
             if types == {pa.bool_()}:
                 return Form("category", "booleans")
             return Form("category", "numbers" if any(map(is_numeric, types)) else "text")
-        if contents.n_numbers and not contents.why_not_numbers():
+        if contents.n_numbers and not (
+            contents.why_not_numbers() or contents.units or contents.doubt
+        ):
             return Form("category", "numbers")
         return Form("category", "booleans" if contents.is_booleans else "text")
 
@@ -114,23 +118,26 @@ class Chooser:
         """Numbers or times among which something else stands must not pass for levels."""
         leave = "" if is_named else f" To leave the column alone, pass --exclude {name!r}."
         leave += f" If its values are levels, pass --categorical {name!r}."
+        if is_chosen and contents.doubt and form is not None and form.kind != "category":
+            raise ValueError(f"{self._files}: column {name!r} {contents.doubt}{leave}")
         if form is not None and form.kind == "time":
             if is_chosen and contents.not_times:
                 text = contents.not_times[0]
                 raise ValueError(
                     f"{self._files}: column {name!r} looks like times, but {quoted(text)} cannot "
-                    f"be read as one. {times.remedy(text)}{leave}"
+                    f"be read as one. {self._files.hint.strip() or times.remedy(text)}{leave}"
                 )
             return
         if self._files.is_typed:
-            is_spoilt = contents.is_spoilt_numbers and is_named and "category" not in self._kinds
+            as_numbers = not contents.is_digits or (is_named and "category" not in self._kinds)
+            is_spoilt = contents.is_spoilt_numbers and is_chosen and as_numbers
         else:
-            is_spoilt = contents.is_spoilt_numbers or (is_chosen and contents.is_formatted_numbers)
+            is_spoilt = contents.is_spoilt_numbers
         if is_spoilt:
             raise self._not_numbers(name, contents, leave)
 
     def _not_numbers(self, name: str, contents: Contents, leave: str) -> ValueError:
-        text = (contents.formatted or contents.marked or contents.texts)[0]
+        text = contents.texts[0]
         advice = self._files.hint or f" {remedy(text)}"
         return ValueError(
             f"{self._files}: column {name!r} has {counted(contents.n_numbers, 'number')} and "

@@ -10,9 +10,11 @@ from contextlib import suppress
 import pyarrow as pa
 from pyarrow import csv
 
+from cutwise._cli.dialect import squeezed
 from cutwise._cli.layout import Layout, default_names
 from cutwise._cli.names import numbered
 from cutwise._cli.options import CsvOptions
+from cutwise._cli.sheets import SheetText
 from cutwise._cli.terminal import note, quoted
 from cutwise._cli.text_file import MAX_RECORD, NOT_TEXT, TextFile
 from cutwise._messages import counted
@@ -24,12 +26,12 @@ _MIN_TOP = 10
 
 
 class CsvFile:
-    def __init__(self, text: TextFile, options: CsvOptions) -> None:
+    def __init__(self, text: TextFile | SheetText, options: CsvOptions) -> None:
         self.path, self._opened = text.path, text.opened
         top = self._top(options)
-        layout = self._layout = Layout(self.path, top.removeprefix("\ufeff"), options)
-        self._start = top.startswith("\ufeff") + layout.start
-        self.header, self.hint = layout.header, layout.hint
+        layout = self.layout = Layout(self.path, top.removeprefix("\ufeff"), options)
+        self._n_marks = int(top.startswith("\ufeff"))
+        self.header, self.hint = layout.header, layout.hint + text.hint
         names, self.numbered = _distinct(self.header)
         self.schema = pa.schema((name, pa.string()) for name in names)
         self._plain_records = layout.dialect.plain_records(len(self.header), layout.n_spare)
@@ -37,9 +39,14 @@ class CsvFile:
     def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
         size, rest = min(n_rows * len(names) * _USUAL_FIELD, _MAX_BLOCK), ""
         with self._opened() as file:
-            self._n_lines = _count_lines(file.read(self._start))
-            self._n_comments = self._layout.n_comments
+            file.read(self._n_marks)
+            self._n_lines = self.layout.n_lines_above
+            for _ in range(self._n_lines):
+                file.readline()
+            self._n_comments = self.layout.n_comments
             while text := rest + (more := _ended(file.read(size) + file.readline())):
+                if self.layout.is_aligned:
+                    text = squeezed(text, self.layout.dialect.quote)
                 table, end = self._parse(text, is_last=not more)
                 self._n_lines += _count_lines(text[:end])
                 rest = text[end:]
@@ -63,7 +70,7 @@ class CsvFile:
 
     def _parse(self, text: str, *, is_last: bool) -> tuple[pa.Table | None, int]:
         """The rows of the whole records in the text, and where those end."""
-        dialect, width, pieces, at = self._layout.dialect, len(self.header), [], 0
+        dialect, width, pieces, at = self.layout.dialect, len(self.header), [], 0
         if dialect.is_plain(text):
             with suppress(pa.ArrowInvalid):
                 return self._table(text.replace(dialect.sep, dialect.arrow_sep)), len(text)
@@ -77,7 +84,7 @@ class CsvFile:
             if record.is_comment:
                 self._n_comments += 1
             elif record.n_filled <= width <= len(fields):
-                pieces.append(dialect.plain(fields[:width] + [None] * self._layout.n_spare))
+                pieces.append(dialect.plain(fields[:width] + [None] * self.layout.n_spare))
             elif not (fields or is_last or len(text) - at > MAX_RECORD):
                 # The next block may close the quotation mark.
                 break
@@ -88,8 +95,8 @@ class CsvFile:
         return self._table("".join(pieces)) if pieces else None, at
 
     def _table(self, text: str) -> pa.Table:
-        dialect, data = self._layout.dialect, pa.scalar(text, pa.large_string()).as_buffer()
-        spare = [(f"\0{number}", pa.null()) for number in range(self._layout.n_spare)]
+        dialect, data = self.layout.dialect, pa.scalar(text, pa.large_string()).as_buffer()
+        spare = [(f"\0{number}", pa.null()) for number in range(self.layout.n_spare)]
         schema = pa.schema([*self.schema, *spare])
         reading = csv.ReadOptions(column_names=schema.names, block_size=len(data))
         # In a single column, an empty line is a missing value.

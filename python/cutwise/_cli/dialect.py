@@ -25,12 +25,24 @@ class Record(NamedTuple):
         return next((n for n in counts if (self.fields[n - 1] or "").strip()), 0)
 
 
+def squeezed(text: str, quote: str) -> str:
+    """Lines whose columns are aligned by blanks, with one blank between the fields."""
+    if quote in text:
+        quoted = rf"({re.escape(quote)}[^\r\n]*?{re.escape(quote)})|[ \t]+"
+        text = re.sub(quoted, lambda found: found[1] or " ", text)
+    else:
+        text = re.sub(r"[ \t]{2,}|\t", " ", text)
+    for end in "\r\n":
+        text = text.replace(f" {end}", end).replace(f"{end} ", end)
+    return text.removeprefix(" ")
+
+
 class Dialect:
     def __init__(self, sep: str, options: CsvOptions) -> None:
-        self.sep, self.quote = sep, options.quote or _UNUSED
+        self.sep, self.quote = sep, '"' if options.quote is None else options.quote or _UNUSED
         self.comment, escape = options.comment or _UNUSED, options.escape or self.quote
         s, q, e, c = map(re.escape, (sep, self.quote, escape, self.comment))
-        before, blanks = ("", "") if sep.startswith(" ") else (" ?", " *")
+        before, blanks = ("", "") if sep.startswith(" ") else (" *+", " *")
         quoted = rf"{before}{q}((?:[^{q}{e}]++|{e}[{q}{e}]|(?!{q}){e})*+){q}{blanks}"
         self._field = re.compile(rf"(?:{quoted}|(?!{before}{q})([^\r\n]+?)??)(?:({s})|\r\n?|\n)")
         self._escaped, self._comment = re.compile(f"{e}([{q}{e}])"), re.compile(f"{blanks}{c}")

@@ -1,34 +1,46 @@
 """The input files, as one table that can be read any number of times."""
 
 import glob
-import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cutwise._cli.arff_file import ArffFile
 from cutwise._cli.arff_header import is_arff
 from cutwise._cli.csv_file import CsvFile
 from cutwise._cli.layout import default_names
-from cutwise._cli.names import NoSuchColumnError, find_name, numbered
+from cutwise._cli.names import NoSuchColumnError, find_name
 from cutwise._cli.options import CsvOptions
-from cutwise._cli.terminal import progress_bar, quoted
+from cutwise._cli.parquet_file import PARQUET_SUFFIXES, ParquetFile
+from cutwise._cli.sheets import WORKBOOK_SUFFIXES, SheetText
+from cutwise._cli.terminal import progress_bar, quoted, without_notes
 from cutwise._cli.text_file import TextFile
 from cutwise._cli.values import plain_type, read_numbers, remedy
+from cutwise._fitting.sweeps import changed_rows
 from cutwise._messages import list_names
 from cutwise._types import Column
 
-PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _VALUES_PER_BATCH = 2**21
 # A fit makes and merges a summary of each batch, at a cost that does not shrink with the batch.
 _PARQUET_FIT_FACTOR = 4
 # Fewer rows would cost more to merge into a column's summary than to summarize.
 _MIN_BATCH_ROWS = 2**16
+_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Notation(NamedTuple):
+    """How a column of text writes its values, where that is known."""
+
+    decimal: str | None = None
+    date_order: str | None = None
 
 
 class Part(NamedTuple):
@@ -40,8 +52,26 @@ class Part(NamedTuple):
     first_row: int
     options: CsvOptions
     is_typed: bool
+    # Whether blanks around the fields only lay the file out.
+    is_padded: bool
+    notations: Mapping[str, Notation]
+    # Where each row was in the batch, if some have been left out.
+    kept: NDArray[np.intp] | None = None
+
+    def notation(self, name: str) -> Notation:
+        return self.notations.get(name, Notation())
+
+    def empty_rows(self) -> NDArray[np.bool_]:
+        """Spreadsheets save an empty row as separators alone. The part must have all columns."""
+        empty = np.full(len(self.table), not self.is_typed and self.table.num_columns > 1)
+        for column in self.table.itercolumns():
+            if not empty.any():
+                break
+            empty &= pc.binary_length(pc.ascii_trim_whitespace(column)).fill_null(0).to_numpy() == 0
+        return empty
 
     def refusal(self, row: int, fault: str) -> ValueError:
+        row = row if self.kept is None else self.kept[row]
         return ValueError(f"{self.path}, row {self.first_row + row:,}: {fault}")
 
     def stray(
@@ -56,7 +86,8 @@ class Part(NamedTuple):
 
     def numbers(self, name: str, *, float32: bool = False, truths: bool = False) -> Column:
         """Read as float64, the text of a float32 cut could fall below that cut."""
-        numbers, strays = read_numbers(self.table[name], self.options, truths=truths)
+        decimal = self.notation(name).decimal
+        numbers, strays = read_numbers(self.table[name], self.options, decimal, truths=truths)
         if strays is not None:
             raise self.stray(
                 name, strays, "a number, true or false" if truths else "a number", remedy
@@ -65,39 +96,10 @@ class Part(NamedTuple):
             return numbers.to_numpy().astype("f4" if float32 else "f8", copy=False)
 
 
-class ParquetFile:
-    hint = ""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        with self._opened() as parquet:
-            self.schema, self.n_rows = parquet.schema_arrow, parquet.metadata.num_rows
-        self.header = self.schema.names
-        self.numbered = numbered([name or f"C{at}" for at, name in enumerate(self.header)])
-        if len(set(self.header)) < len(self.header):
-            raise ValueError(f"{path} has two columns of one name: {list_names(self.header)}")
-
-    def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
-        with self._opened() as parquet:
-            for batch in parquet.iter_batches(n_rows, columns=names):
-                yield pa.table(batch).select(names)
-
-    @contextmanager
-    def _opened(self) -> Iterator[pq.ParquetFile]:
-        with pa.OSFile(os.fsencode(self.path.absolute())) as file:
-            try:
-                # Without a buffer, a whole row group is read at once, however large.
-                yield pq.ParquetFile(
-                    file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
-                )
-            except (ValueError, OSError) as error:
-                fault = "is cut short, damaged or not Parquet"
-                raise ValueError(f"{self.path} {fault}: {error}") from error
-
-
 class Files:
     def __init__(self, arguments: Sequence[str], options: CsvOptions) -> None:
         self.paths = [path for argument in arguments for path in expand(argument)]
+        self._stamps = {path: _stamp(path) for path in self.paths}
         self.files, self.options = [_opened(path, options) for path in self.paths], options
         first, *others = self.files
         if any(type(other) is not type(first) for other in others):
@@ -105,8 +107,23 @@ class Files:
         self.is_parquet, self.is_arff = isinstance(first, ParquetFile), isinstance(first, ArffFile)
         # Whether the files declare what their columns hold.
         self.is_typed = self.is_parquet or self.is_arff
-        self.names, self.hint = first.schema.names, first.hint
-        self.aliases = {a: n for a, n in zip(first.numbered, self.names, strict=True) if a != n}
+        is_csv = isinstance(first, CsvFile)
+        self.has_header = not isinstance(first, CsvFile) or first.layout.has_header
+        self.has_sheets = first.path.suffix.lower() in WORKBOOK_SUFFIXES
+        self.is_comma_separated = isinstance(first, CsvFile) and first.layout.dialect.sep == ","
+        self._folders = _folder_columns(self.paths, first.schema.names, as_text=is_csv)
+        folder_fields = [pa.field(name, values.type) for name, values in self._folders.items()]
+        self.schemas = [
+            pa.schema([*file.schema, *folder_fields], file.schema.metadata) for file in self.files
+        ]
+        self.names, self.hint = self.schemas[0].names, first.hint
+        # The names as the first file spells them, and as DuckDB would tell them apart.
+        self.header = [*first.header, *self._folders]
+        self.numbered = [*first.numbered, *self._folders]
+        self.aliases = {a: n for a, n in zip(self.numbered, self.names, strict=True) if a != n}
+        # By column: what these files were found to use, and what those of an earlier fit used.
+        self.notations: dict[str, Notation] = {}
+        self.fitted_notations: dict[str, Notation] = {}
         self.inputs, self.outputs, self.nominal = set(self.names), [], set()
         if isinstance(first, ArffFile):
             self.inputs, self.outputs, self.nominal = (
@@ -118,7 +135,7 @@ class Files:
             by_place = zip(default_names(len(self.names)), self.names, strict=True)
             self.aliases = {a: n for a, n in by_place if a not in self.inputs} | self.aliases
         for other in others:
-            if differing := sorted(set(self.names) ^ set(other.schema.names)):
+            if differing := sorted(set(first.schema.names) ^ set(other.schema.names)):
                 raise ValueError(
                     f"{first.path} and {other.path} must have the same columns, but only one has "
                     f"{list_names(differing)}"
@@ -136,9 +153,15 @@ class Files:
         except NoSuchColumnError as error:
             raise self.lacking(error) from None
 
+    def as_fitted(self, name: str) -> Notation:
+        """A later file may write the name in another case."""
+        if name not in self.fitted_notations:
+            name = next((n for n in self.fitted_notations if n.casefold() == name.casefold()), name)
+        return self.fitted_notations.get(name, Notation())
+
     def lacking(self, error: Exception) -> ValueError:
         """The error for a column that was not found, with its likely cause."""
-        unnamed = not self.is_typed and self.files[0].header[0].rstrip("0") == "column"
+        unnamed = not self.is_typed and self.header[0].rstrip("0") == "column"
         hint = " If the first row holds the names, pass --header; otherwise use these, or --names."
         return ValueError(f"{self}: {error}{self.hint or (hint if unnamed else '')}")
 
@@ -147,8 +170,7 @@ class Files:
 
         Where a header repeats a name, all the names together tell which column one means.
         """
-        first = self.files[0]
-        whole = (own for own in (first.header, first.numbered) if set(known) <= set(own))
+        whole = (names for names in (self.header, self.numbered) if set(known) <= set(names))
         spellings = dict(zip(next(whole, self.names)[::-1], self.names[::-1], strict=True))
         found = {
             spellings[name] if name in spellings else self.find(name, "the binned column"): name
@@ -160,7 +182,7 @@ class Files:
 
     def types(self, name: str) -> set[pa.DataType]:
         """A file in which a column is all null may give it no type."""
-        kinds = {file.schema.field(name).type for file in self.files} - {pa.null()}
+        kinds = {schema.field(name).type for schema in self.schemas} - {pa.null()}
         return set(map(plain_type, kinds))
 
     def read(self, names: Sequence[str], title: str, *, to_fit: bool = False) -> Iterator[Part]:
@@ -168,19 +190,66 @@ class Files:
         n_values = _VALUES_PER_BATCH * (_PARQUET_FIT_FACTOR if to_fit and self.is_parquet else 1)
         n_rows, batch_rows = 0, max(_MIN_BATCH_ROWS, n_values // len(names))
         with progress_bar(title, self.n_rows or None) as advance:
-            for file in self.files:
-                n_before = n_rows
-                for table in file.batches(names, batch_rows):
-                    yield Part(table, file.path, n_rows - n_before + 1, self.options, self.is_typed)
+            for at, file in enumerate(self.files):
+                n_before, is_padded = n_rows, isinstance(file, CsvFile) and file.layout.is_padded
+                manner = self.options, self.is_typed, is_padded, self.notations
+                for table in self._batches(at, names, batch_rows):
+                    yield Part(table, file.path, n_rows - n_before + 1, *manner)
                     n_rows += len(table)
                     advance(len(table))
         self.n_rows = n_rows
+
+    def top(self, names: Sequence[str], n_rows: int) -> pa.Table | None:
+        """About this many of the first rows."""
+        with without_notes():
+            return next(self._batches(0, names, n_rows), None)
+
+    def _batches(self, at: int, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+        file, stored = self.files[at], [name for name in names if name not in self._folders]
+        self._refuse_changed(file.path)
+        for table in file.batches(stored or file.schema.names[:1], n_rows):
+            for name in self._folders.keys() & names:
+                table = table.append_column(name, pa.repeat(self._folders[name][at], len(table)))
+            yield table.select(names) if self._folders else table
+        self._refuse_changed(file.path)
+
+    def _refuse_changed(self, path: Path) -> None:
+        if _stamp(path) != self._stamps[path]:
+            raise ValueError(f"{path}: {changed_rows()}")
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    """A copy may keep the size and the time of writing, but not the time of the last change."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _folder_columns(
+    paths: Sequence[Path], taken: Collection[str], *, as_text: bool
+) -> dict[str, pa.Array]:
+    """Hive and Spark keep a column in folders such as ``region=3``. Each file has one value."""
+    by_file = []
+    for path in paths:
+        pairs = (folder.split("=", 1) for folder in path.parent.parts if "=" in folder[1:])
+        by_file.append({unquote(key): unquote(value) for key, value in pairs})
+    columns = {}
+    for name in by_file[0]:
+        if name in taken or not all(name in folders for folders in by_file):
+            continue
+        texts = [None if folders[name] == _NULL_FOLDER else folders[name] for folders in by_file]
+        is_whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", text) for text in filter(None, texts))
+        column = pa.array([text or None for text in texts], pa.string())
+        columns[name] = column.cast(pa.int64()) if is_whole and not as_text else column
+    return columns
 
 
 def _opened(path: Path, options: CsvOptions) -> ParquetFile | ArffFile | CsvFile:
     if path.suffix.lower() in PARQUET_SUFFIXES:
         return ParquetFile(path)
-    text = TextFile(path, options.encoding)
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        sheet = SheetText(path, options.sheet)
+        return CsvFile(sheet, replace(options, sep=",", quote=None, escape=None))
+    text = TextFile(path, options.encoding or "utf-8")
     if not options.sets_layout and is_arff(text):
         return ArffFile(text, options)
     return CsvFile(text, options)
@@ -196,5 +265,7 @@ def expand(argument: str) -> list[Path]:
         raise ValueError(f"{argument}: no such file")
     for path in paths:
         if path.is_dir():
-            raise ValueError(f"{path} is a folder. Name its files, as in '{path / '*.parquet'}'.")
+            raise ValueError(
+                f"{path} is a folder. Name its files, as in '{path / '**/*.parquet'}'."
+            )
     return paths

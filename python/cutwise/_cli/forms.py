@@ -1,7 +1,7 @@
 """The one reading of a column as numbers, levels or times, for every command and kind of file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 from cutwise._binning.binning import Binning
 from cutwise._cli import times
 from cutwise._cli.files import Files, Part
+from cutwise._cli.notation import settle_binned
 from cutwise._cli.stacks import stacks_of
 from cutwise._cli.terminal import quoted
 from cutwise._cli.values import is_numeric, is_text, is_time, plain_type
@@ -34,13 +35,17 @@ class Form(NamedTuple):
     float32: bool = False
     # Whether a CSV field of two quotation marks is a level. Many programs write it for a gap.
     has_empty_level: bool = False
+    # Whether a level has blanks around it, which a file's padding may then be a part of.
+    has_padded_level: bool = False
 
     @classmethod
     def of(cls, bins: Bins) -> Self:
         """The form in which a column's bins were fitted."""
         if isinstance(bins, Groups):
             levels: Any = bins._code_of_level
-            return cls("category", level_type(next(iter(levels), "")), False, "" in levels)
+            is_padded = any(isinstance(text, str) and text != text.strip() for text in levels)
+            holds = level_type(next(iter(levels), ""))
+            return cls("category", holds, False, "" in levels, is_padded)
         if clock := getattr(bins, "clock", None):
             return cls("time", "durations" if clock == "duration" else "times")
         may_be_booleans = set(getattr(bins, "value_range", None) or [None]) <= {0, 1}
@@ -93,14 +98,17 @@ class Form(NamedTuple):
     def _texts(self, texts: list[Any], part: Part) -> list[Label | None]:
         markers = {marker.strip() for marker in part.options.na or []}
         gap = None if part.is_typed or self.has_empty_level else ""
-        return [None if own in (None, gap) or own.strip() in markers else own for own in texts]
+        if part.is_padded and not self.has_padded_level:
+            texts = [text and text.strip() for text in texts]
+        return [None if text in (None, gap) or text.strip() in markers else text for text in texts]
 
 
 def read_columns(part: Part, names: Sequence[str], forms: Sequence[Form]) -> list[Values]:
     """Each column in its form. Those of plain numbers are read many at a time."""
     pairs, plain = list(zip(names, forms, strict=True)), Form()
     found: dict[str, Values] = {}
-    for stack in stacks_of(part.table, [n for n, form in pairs if form == plain], part.options):
+    with_points = [n for n, form in pairs if form == plain and part.notation(n).decimal != ","]
+    for stack in stacks_of(part.table, with_points, part.options):
         found.update(compress(zip(stack.names, stack.numbers, strict=True), stack.is_numbers))
     return [
         found[name] if form == plain and name in found else form.read(part, name)
@@ -108,15 +116,24 @@ def read_columns(part: Part, names: Sequence[str], forms: Sequence[Form]) -> lis
     ]
 
 
+def prepare(files: Files, forms: Mapping[str, Form]) -> None:
+    """Checks that columns can be read in the forms of their bins, and finds their notation."""
+    for name, form in forms.items():
+        form.check(name, files)
+    spelt = [name for name in forms if any(map(is_text, files.types(name)))]
+    settle_binned(files, [name for name in spelt if forms[name].holds != "text"])
+
+
 def locate_binned(binning: Binning, files: Files) -> dict[str, str]:
     """From each binned column's name in the files to its name in the fit."""
     schema = binning.schema
-    roles = {schema.target, schema.weight}.intersection(files.files[0].numbered)
+    roles = {schema.target, schema.weight}.intersection(files.numbered)
     return files.locate(binning.partitions, [*schema.names, *map(str, roles)])
 
 
 def _spelt_times(part: Part, name: str) -> Times:
-    keys, is_zoned, strays = times.read_times(part.table[name], part.options)
+    order = part.notation(name).date_order
+    keys, is_zoned, strays = times.read_times(part.table[name], part.options, order)
     if strays is not None:
         raise part.stray(name, strays, "a time", times.remedy)
     if is_zoned.any() and (is_local := ~is_zoned & ~np.isnan(keys)).any():

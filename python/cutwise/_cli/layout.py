@@ -2,26 +2,32 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
-from cutwise._cli.dialect import Dialect, Record
+from cutwise._cli.dialect import Dialect, Record, squeezed
 from cutwise._cli.options import CsvOptions
 from cutwise._cli.terminal import note, quoted
-from cutwise._cli.values import USUAL_MISSING
+from cutwise._cli.times import DATE_LIKE
+from cutwise._cli.values import AMOUNT, USUAL_MISSING
 from cutwise._messages import counted
 
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
 # What is seldom a name: a number, a date, a time or a truth value.
 _VALUE = re.compile(r"(?i)[+-]?([.,]?\d[\d.,:/ tz+-]*(e[+-]?\d+)?|inf)|true|false|yes|no|t|f")
+_AMOUNT, _DATE = re.compile(AMOUNT), re.compile(DATE_LIKE)
 _MAX_TITLE = 50
 
 
 class _Split:
     """The top of a file, as one separator divides it."""
 
-    def __init__(self, top: str, sep: str, options: CsvOptions) -> None:
-        self.dialect = Dialect(sep, options)
+    def __init__(
+        self, top: str, sep: str, options: CsvOptions, *, is_aligned: bool = False
+    ) -> None:
+        self.dialect, self.is_aligned = Dialect(sep, options), is_aligned
+        self.text = top = squeezed(top, self.dialect.quote) if is_aligned else top
         records = list(self.dialect.records(top))
         self.comments = [record for record in records if record.is_comment]
         self.records = [record for record in records if not record.is_comment]
@@ -35,6 +41,7 @@ class _Split:
         self.width = max(widths, key=lambda width: (widths[width], width > 1), default=1)
         self.usual = [row for row in self.rows if len(row.fields) == self.width]
         self.merit = self.width > 1, sum(row.end - row.start for row in self.usual)
+        self.is_even = self.width > 1 and len(self.usual) == len(self.rows)
 
 
 class Layout:
@@ -43,6 +50,10 @@ class Layout:
         seps = [given] if given else [sep for sep in ",|;\t" if sep in top] + ["\x1f"]
         splits = [_Split(top, sep, options) for sep in seps]
         best = max(splits, key=lambda split: (split.merit, split.width))
+        if given == " " or not (given or best.is_even):
+            aligned = _Split(top, " ", options, is_aligned=True)
+            if _is_aligned(aligned, best, is_given=bool(given)):
+                best, splits, top = aligned, [aligned], aligned.text
         if not best.rows:
             after = f" after --skip {options.skip}" if options.skip else ""
             raise ValueError(f"{path} is empty{after}")
@@ -50,17 +61,23 @@ class Layout:
         if options.skip is None and best.usual:
             least, most = max(row.n_filled for row in best.usual), best.width
             first = next(r for r in best.rows if least <= len(r.fields) and r.n_filled <= most)
+            if options.header is not False:
+                first = _below_padded_title(first, best, options)
         fields = [text or "" for text in first.fields[: max(best.width, first.n_filled)]] or [""]
         has_header, is_doubtful = options.header, False
+        body = [row for row in best.usual if row.start > first.start]
+        if options.header_rows and has_header is None:
+            has_header = True
         if has_header is None:
-            body = [row for row in best.usual if row.start > first.start]
             has_header, is_doubtful = _judge_header(fields, body, options)
 
         sep, shown = best.dialect.sep, quoted(top[top_row.start : top_row.end].strip())
         if first is not top_row:
             skip = best.records.index(first)
             what = f"{counted(skip, 'line')} at the top ({shown})"
-            is_title = has_header and not (options.header or is_doubtful) and skip <= _MAX_TITLE
+            is_title = has_header and not is_doubtful and skip <= _MAX_TITLE
+            # --header alone would fit a first line with too few names as well.
+            is_title &= not options.header or len(top_row.fields) == best.width
             # An ARFF file has no header, but says where its rows start.
             if not (is_title or top[: first.start].rstrip().lower().endswith("@data")):
                 raise ValueError(
@@ -95,31 +112,125 @@ class Layout:
                 f"{self.header[0]} to {self.header[-1]}. If it holds their names, pass --header."
             )
         self.dialect, self.hint = best.dialect, _hint(best, first, has_header)
+        self.has_header, self.is_aligned = has_header, best.is_aligned
+        self.is_padded = _is_padded(body or best.usual, best)
+        last = first
+        if has_header and options.header_rows:
+            at = best.records.index(first)
+            last = best.records[at : at + options.header_rows][-1]
+        elif has_header and (texts := _texts_above_numbers(body, options)):
+            advice = (
+                f" The row below the names ({quoted(top[body[0].start : body[0].end].strip())}) "
+                "has no numbers. If it belongs to the header, pass --header-rows 2; if it is data, "
+                "pass --header-rows 1, and --na for its markers."
+            )
+            if len(texts) > 1:
+                raise ValueError(f"{path}:{advice}")
+            if _is_word(texts[0], options):
+                self.hint = advice
         # Some programs end each row, but not the header, with a separator.
         self.n_spare = max(0, best.width - len(fields))
         # A header with broken quoting is left to be refused as a row.
-        self.start = first.end if has_header and first.fields else first.start
-        self.n_comments = sum(comment.start < self.start for comment in best.comments)
+        start = last.end if has_header and first.fields else first.start
+        self.n_lines_above = len(re.findall(r"\r\n?|\n", top[:start]))
+        self.n_comments = sum(comment.start < start for comment in best.comments)
 
 
 def default_names(count: int) -> list[str]:
     return [f"column{position:0{len(str(count - 1))}}" for position in range(count)]
 
 
-def _judge_header(first: list[str], body: list[Record], options: CsvOptions) -> tuple[bool, bool]:
-    """Whether the row is a header, and whether that may be only for a marker in a row of data."""
-    names = [name.strip() for name in first]
-    markers = {"", "NA", *(marker.strip() for marker in options.na or [])}
-    above_values, above_numbers = [], []
-    for name, *column in zip(names, *(row.fields for row in body), strict=False):
+def _is_aligned(aligned: _Split, other: _Split, *, is_given: bool) -> bool:
+    """Whether runs of blanks part the fields, and not just the words of a single column."""
+    if is_given:
+        return len(aligned.usual) >= len(other.usual)
+    columns = zip(*(row.fields for row in aligned.rows[1:]), strict=False)
+    is_number = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?|NA|\?").fullmatch
+    has_numbers = any(all(is_number(text or "") for text in texts) for texts in columns)
+    has_gaps = all("  " in other.text[row.start : row.end].strip() for row in other.rows[1:])
+    return aligned.is_even and len(aligned.rows) > 1 and (has_numbers or has_gaps)
+
+
+def _is_padded(rows: list[Record], split: _Split) -> bool:
+    """Whether blanks stand beside every separator, or make all rows equally long."""
+    lines = [split.text[row.start : row.end].rstrip("\r\n") for row in rows]
+    sep = split.dialect.sep
+    if not any(f"{sep} " in line or f" {sep}" in line for line in lines):
+        return False
+    quote = re.escape(split.dialect.quote)
+    outside = [re.sub(f"{quote}.*?{quote}", "q", line) for line in lines]
+    is_tight = re.compile(f"[^ ]{re.escape(sep)}[^ ]").search
+    is_in_columns = len({line.rfind(sep) for line in lines}) == 1 and len(lines) > 2
+    return is_in_columns or not any(map(is_tight, outside))
+
+
+def _below_padded_title(first: Record, split: _Split, options: CsvOptions) -> Record:
+    """A spreadsheet pads a title with separators, so that it has as many fields as the header."""
+    rows = [row for row in split.usual if row.start >= first.start]
+    width = max((row.n_filled for row in rows), default=0)
+    for at, row in enumerate(rows[:_MAX_TITLE]):
+        names = [text.strip() for text in row.fields if text and text.strip()]
+        if len(names) > 1 and 2 * len(names) > width:
+            if not at:
+                break
+            columns = _value_columns(row.fields, rows[at + 1 :], options)
+            is_header = bool(columns) and all(_is_word(name, options) for name, _ in columns)
+            return row if rows[at + 1 :] and is_header else first
+    return first
+
+
+def _texts_above_numbers(body: list[Record], options: CsvOptions) -> list[str]:
+    """In the first row, unless that has a value above any column of values."""
+    if len(body) < 3:
+        return []
+    if any(_is_value(name) for name, _ in _value_columns(body[0].fields, body[1:3], options)):
+        return []
+    columns = _value_columns(body[0].fields, body[1:], options)
+    markers = _markers(options)
+    above = [text for text, below in columns if all(map(_AMOUNT.fullmatch, below))]
+    return [text for text in above if text not in markers and text.lower() not in USUAL_MISSING]
+
+
+def _markers(options: CsvOptions) -> set[str]:
+    return {"", "NA", *(marker.strip() for marker in options.na or [])}
+
+
+def _is_value(text: str) -> bool:
+    return bool(_VALUE.fullmatch(text) or _AMOUNT.fullmatch(text) or _DATE.match(text))
+
+
+def _is_word(text: str, options: CsvOptions) -> bool:
+    """Whether it may be a name or a unit, and is neither a value nor a marker."""
+    is_marker = text in _markers(options) or text.lower() in USUAL_MISSING
+    return not (is_marker or _is_value(text) or re.fullmatch("[-?.*]+", text))
+
+
+def _value_columns(
+    first: Sequence[str | None], body: list[Record], options: CsvOptions
+) -> list[tuple[str, set[str]]]:
+    """Each column that has only values below a row: its text in that row, and those values."""
+    found, markers = [], _markers(options)
+    for name, *column in zip(first, *(row.fields for row in body), strict=False):
         texts = {(text or "").strip() for text in column or [name]} - markers
         texts = {text for text in texts if text.lower() not in USUAL_MISSING}
-        if texts and all(map(_VALUE.fullmatch, texts)):
-            above_values.append(name)
-            above_numbers += [name] if all(map(_NUMBER.fullmatch, texts)) else []
-    if above_values and all(name in markers or _VALUE.fullmatch(name) for name in above_values):
+        if texts and all(map(_is_value, texts)):
+            found.append(((name or "").strip(), texts))
+    return found
+
+
+def _judge_header(first: list[str], body: list[Record], options: CsvOptions) -> tuple[bool, bool]:
+    """Whether the row is a header, and whether that may be only for a marker in a row of data."""
+
+    def is_data(name: str, below: set[str]) -> bool:
+        # 25% and Jan 2024 may well be the names of plain numbers.
+        is_like_them = _is_value(name) and not all(map(_VALUE.fullmatch, below))
+        return name in _markers(options) or bool(_VALUE.fullmatch(name)) or is_like_them
+
+    columns = _value_columns(first, body, options)
+    if columns and all(is_data(name, texts) for name, texts in columns):
         return False, False
-    return True, _mostly_numbers(names) or _mostly_numbers(above_numbers)
+    above_numbers = [name for name, texts in columns if all(map(_NUMBER.fullmatch, texts))]
+    return True, _mostly_numbers([name.strip() for name in first]) or _mostly_numbers(above_numbers)
 
 
 def _mostly_numbers(names: list[str]) -> bool:
@@ -131,7 +242,8 @@ def _hint(split: _Split, first: Record, has_header: bool) -> str:
     if split.width == 1:
         return (
             " The file was read as a single column: if it has more, pass --sep (for blanks, "
-            "--sep ' '), or --skip for a title. Only CSV, TSV, ARFF, KEEL and Parquet can be read."
+            "--sep ' '), or --skip for a title. Only CSV, TSV, ARFF, KEEL, Parquet and .xlsx "
+            "can be read."
         )
     # A spreadsheet pads a title with separators, so that it passes for the header.
     full = (row for row in split.usual if 2 * sum(map(bool, row.fields)) > split.width)

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, Self
 
 from cutwise._analysis.counting import Census, Counted, Sample
 from cutwise._analysis.periods import Period
 from cutwise._binning.binning import binning_of
-from cutwise._binning.card import card_of
 from cutwise._binning.samples import reading_for
 from cutwise._cli.files import Files
 from cutwise._cli.options import ColumnOptions, flags_in
@@ -47,7 +46,7 @@ def count_files(
 ) -> tuple[Census, dict[Period, Counted]]:
     binning, has_target = binning_of(fitted), options.target is not None
     by = options.by and files.find(options.by, "--by")
-    census = Census(binning, card_of(fitted), has_target, by is not None, cast(Any, options.every))
+    census = fitted._census(has_target, by is not None, options.every)
     outcome = next(iter(binning.partitions.values()))._outcome
     named = [by] if by else None
     columns = ColumnOptions(

@@ -1,17 +1,15 @@
 """The flags that several commands share."""
 
-import datetime as dt
 import inspect
-import re
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, is_dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
 from cutwise._cli.terminal import reporting
+from cutwise._saving.reading import check_flags
 
 
 def flags_in(panel: str) -> Callable[..., Any]:
@@ -21,7 +19,7 @@ def flags_in(panel: str) -> Callable[..., Any]:
     return flag
 
 
-_csv, _column = flags_in("Reading CSV"), flags_in("Columns")
+_csv, _column = flags_in("Reading files"), flags_in("Columns")
 method_flag, parameter_flag = flags_in("Method"), flags_in("Parameters of single methods")
 
 
@@ -30,24 +28,39 @@ class CsvOptions:
     sep: Annotated[
         str | None, _csv("The separator, such as ';', ' ' or tab. By default it is found.")
     ] = None
-    decimal: Annotated[str, _csv("The decimal mark: '.' or ','.")] = "."
-    thousands: Annotated[str | None, _csv("The mark between thousands, if any.")] = None
-    encoding: Annotated[str, _csv("Any of Python's, such as cp1252 or utf-16.")] = "utf-8"
+    decimal: Annotated[
+        str | None, _csv("The decimal mark: '.' or ','. By default it is found.")
+    ] = None
+    thousands: Annotated[
+        str | None, _csv("The mark between thousands. By default it is found.")
+    ] = None
+    encoding: Annotated[
+        str | None, _csv("Any of Python's, such as cp1252 or utf-16.", show_default="utf-8")
+    ] = None
+    sheet: Annotated[str | None, _csv("The sheet of a workbook.", show_default="the first")] = None
     skip: Annotated[int | None, _csv("The number of lines to skip at the top.", min=0)] = None
     header: Annotated[
         bool | None,
         _csv("Whether the first row names the columns. By default its values decide."),
     ] = None
+    header_rows: Annotated[
+        int | None, _csv("How many rows the header has. The first gives the names.", min=1)
+    ] = None
     names: Annotated[str | None, _csv("Names for all columns, with commas between.")] = None
     na: Annotated[list[str] | None, _csv("A marker of missing values. Repeatable.")] = None
-    quote: Annotated[str, _csv("The quotation mark, or '' for none.")] = '"'
+    quote: Annotated[str | None, _csv("The quotation mark, or '' for none.", show_default='"')] = (
+        None
+    )
     escape: Annotated[
         str | None, _csv("What precedes a quotation mark in a field. By default it is doubled.")
     ] = None
     comment: Annotated[str | None, _csv("The character that starts a comment line.")] = None
+    date_order: Annotated[
+        str | None, _csv("dmy, mdy or ymd, for dates such as 01/02/2024. By default it is found.")
+    ] = None
     time_format: Annotated[
         list[str] | None,
-        _csv("How times that are not ISO 8601 are spelt, such as %d/%m/%Y. Repeatable."),
+        _csv("How times are spelt, if that cannot be found, as in %d/%m/%Y. Repeatable."),
     ] = None
 
     @property
@@ -55,35 +68,16 @@ class CsvOptions:
         """Whether a flag says where the rows and names are, which an ARFF header would too."""
         return any(flag is not None for flag in (self.sep, self.skip, self.header, self.names))
 
+    @property
+    def decimal_mark(self) -> str | None:
+        """The one that the flags give or imply."""
+        return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
+
+    def given(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value not in (None, [])}
+
     def __post_init__(self) -> None:
-        if self.decimal not in (".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', got {self.decimal!r}")
-        if self.thousands == self.decimal:
-            raise ValueError("--thousands and --decimal must differ. Give both.")
-        for flag, mark in ("--quote", self.quote), ("--escape", self.escape or ""):
-            if len(mark) > 1 or not mark.isascii() or (mark and mark == self.sep):
-                raise ValueError(f"{flag} must be one ASCII character, unlike --sep, got {mark!r}")
-        for spelling in self.time_format or []:
-            _check_time_format(spelling)
-        try:
-            "x".encode(self.encoding)
-        except LookupError:
-            raise ValueError(
-                f"--encoding must be one of Python's, such as cp1252, got {self.encoding!r}"
-            ) from None
-
-
-def _check_time_format(spelling: str) -> None:
-    sample = dt.datetime(2024, 1, 31, tzinfo=dt.UTC)
-    with suppress(ValueError, re.error):
-        # Python reads a zone's name, and then drops it.
-        if "%Z" not in spelling and re.search("%[Yy]", spelling):
-            dt.datetime.strptime(sample.strftime(spelling), spelling)
-            return
-    raise ValueError(
-        "--time-format must have a year, and the codes of Python's strptime other than %Z, as in "
-        f"'%d/%m/%Y %H:%M', got {spelling!r}"
-    )
+        check_flags(self.given())
 
 
 @dataclass(frozen=True)

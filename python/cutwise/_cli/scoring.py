@@ -28,6 +28,7 @@ class ScoredFiles:
         self._card, self._n_reasons, self._has_points = card, n_reasons, has_points
         self.rows = CheckedRows(card.binning, files, replaces=False)
         self._kept = find_names(keep, files.names, "--keep", files.aliases) or files.names
+        self._as_cell = as_cell
         self._cells = {name: as_cell(name) for name in card.points}
         self.schema = self._scored(*self.rows.nothing()).schema.with_metadata(self.rows.metadata)
 
@@ -39,7 +40,8 @@ class ScoredFiles:
         scores = card.scores(codes).astype(card.score_type)
         added = {"score": scores, "probability": card.scale.probability(scores)}
         if self._has_points:
-            added |= {points_name(n): own for n, own in card.points_by_column(codes).items()}
+            for name, points in card.points_by_column(codes).items():
+                added[self._as_cell(points_name(name))] = points
         found = reasons(card, codes, self._n_reasons) if self._n_reasons else []
         for at in range(self._n_reasons):
             cells = [self._cells[row[at]] if at < len(row) else None for row in found]

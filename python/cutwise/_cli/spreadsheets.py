@@ -1,20 +1,24 @@
 """Text of our making that holds users' names, in files that a spreadsheet may open."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
 
 from cutwise._analysis.report import Report
-from cutwise._cli.files import PARQUET_SUFFIXES
+from cutwise._cli.parquet_file import PARQUET_SUFFIXES
 from cutwise._cli.writing import write_table
+
+# A signed number is no formula.
+_FORMULA = re.compile(r"\s*(?![+-](inf|[\d.]+(e[+-]?\d+)?)$)[=+@-]")
 
 
 def cell_for(path: Path) -> Callable[[str], str]:
     """In a text file, an apostrophe keeps a name from being run as a formula."""
     if path.name.lower().endswith(PARQUET_SUFFIXES):
         return str
-    return lambda text: f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return lambda text: f"'{text}" if _FORMULA.match(text) else text
 
 
 def write_report(report: Report, path: Path) -> None:

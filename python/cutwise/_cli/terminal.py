@@ -5,7 +5,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import duckdb
@@ -27,6 +27,16 @@ _signals: list[int] = []
 def note(message: str) -> None:
     """Notes wait until the command succeeds, so that a failure is one line."""
     _notes.append(message)
+
+
+@contextmanager
+def without_notes() -> Iterator[None]:
+    """For a trial, of which the user need not hear."""
+    n_before = len(_notes)
+    try:
+        yield
+    finally:
+        del _notes[n_before:]
 
 
 def _say(message: str) -> None:
@@ -68,7 +78,11 @@ def reporting() -> Iterator[None]:
         _signals.append(number)
         raise KeyboardInterrupt
 
-    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Windows has no hang-up, and nohup has it ignored.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    handlers = {number: signal.signal(number, stop) for number in numbers}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
@@ -80,7 +94,9 @@ def reporting() -> Iterator[None]:
     except BaseException as error:
         # DuckDB and Arrow wrap an interrupt in errors of their own.
         if _signals:
-            _say("cutwise: interrupted")
+            # After a hang-up there is no terminal to write to.
+            with suppress(OSError):
+                _say("cutwise: interrupted")
             raise typer.Exit(128 + _signals[0]) from None
         if not isinstance(error, (*_REFUSALS, duckdb.Error, pa.ArrowException)):
             raise

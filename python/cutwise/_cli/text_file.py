@@ -13,12 +13,14 @@ _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 MAX_RECORD = 2**24
 NOT_TEXT = (
     "is not text in the expected encoding. Name that of a CSV file, as in --encoding cp1252 for "
-    "Windows, --encoding latin-1 or --encoding utf-16. Other formats, such as Excel's, must be "
-    "saved as CSV or Parquet."
+    "Windows, --encoding latin-1 or --encoding utf-16. Other formats, such as .xls, must be "
+    "saved as CSV or Parquet, or as .xlsx under a name that ends so."
 )
 
 
 class TextFile:
+    hint = ""
+
     def __init__(self, path: Path, encoding: str) -> None:
         self.path, self._encoding = path, codecs.lookup(encoding).name
         self._compression = _COMPRESSIONS.get(path.suffix.lower())

@@ -1,10 +1,11 @@
-"""The one reading of text as times: ISO 8601, and the spellings that --time-format gives."""
+"""The one reading of text as times: ISO 8601, the usual spellings, and those of --time-format."""
 
 import datetime as dt
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,19 @@ DATE_LIKE = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})($|[ T,])"
     rf"|^(\w+,? )?(\d\d?\.?[-/ ]?)?({_MONTH})\.?[-/ ,]*\d\d?(\d\d)?\b"
 )
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# A day whose meaning depends on the order of its parts. 1.2.10 is more likely a version.
+_ORDERED = r"\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d\d?(?:[-/]|\. ?)\d\d?(?:[-/]|\. ?)\d{4}"
+_NAME, _NTH = "[a-z]{3,9}\\.?", r"\d\d?(?:st|nd|rd|th|\.)?"
+_SPELT = (
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?P<day>{_ORDERED}|\d{{4}}[-/.](?:\d\d?|{_NAME})[-/.]\d\d?|{_NAME}[-/ ]\d{{4}}"
+    rf"|(?:{_NTH}[-/ ]?{_NAME},?[-/ ]?|{_NAME}[-/ ]{_NTH},?[-/ ])\d\d(?:\d\d)?)"
+    r"(?:(?:,? +|T|:)(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
+    r"(?P<zone> ?(?:Z|UTC|[+-][\d:]+))?)?$"
+)
+# As in Java, a year of two digits lies at most this far ahead.
+_YEARS_AHEAD = 20
 
 
 class TextTimes(NamedTuple):
@@ -39,14 +53,17 @@ class TextTimes(NamedTuple):
     strays: pa.ChunkedArray | None
 
 
-def read_times(column: pa.ChunkedArray, options: CsvOptions) -> TextTimes:
+def read_times(column: pa.ChunkedArray, options: CsvOptions, order: str | None) -> TextTimes:
+    """Without an ``order``, a day such as 31/01/2024 is no time."""
     given = without_usual_markers(column.cast(pa.string()), options)
-    text = _respelt(given, options.time_format) if options.time_format else given
+    text = given
+    if options.time_format:
+        text = _mapped(given, partial(_as_iso, formats=options.time_format))
     for zone in (None, "UTC"):
         if (times := cast_or_none(text, pa.timestamp("us", zone))) is not None:
             keys = keys_of(times.to_numpy())
             return TextTimes(keys, ~np.isnan(keys) & bool(zone), None)
-    text = _only_times(text)
+    text = _only_times(pc.coalesce(_usual_as_iso(text, order), text))
     is_zoned = matching(text, rf"^.{{13}}.*{_ZONE}$")
     text = pc.replace_substring_regex(text, r" ?(UTC|Z)$", "Z")
     text = pc.replace_substring_regex(text, " ([+-])", r"\1")
@@ -65,6 +82,8 @@ def remedy(text: str) -> str:
     """The flag that would make sense of a text among times."""
     if re.search(DATE_LIKE, text) and not re.match(_ISO, text):
         return "Give its spelling, as in --time-format '%d/%m/%Y' or '%m/%d/%Y %H:%M'."
+    if re.search("[1-9]", text):
+        return f"Mend it or, if it marks a missing value, pass --na {shlex.quote(text[:60])}."
     return f"If it marks a missing value, pass --na {shlex.quote(text[:60])}."
 
 
@@ -78,18 +97,70 @@ def _only_times(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(days, pa.array(real, pa.string())), text, NO_TEXT)
 
 
-def _respelt(text: pa.ChunkedArray, formats: Sequence[str]) -> pa.ChunkedArray:
+def ordered_days(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The day of each text that can be read only once its order is known. Others are null."""
+    days = pc.struct_field(pc.extract_regex(text, _SPELT), "day")
+    return pc.if_else(matching(days, f"^(?:{_ORDERED})$"), days, NO_TEXT)
+
+
+def iso_day(text: str, order: str | None) -> str | None:
+    parts = re.findall(r"\d+|[a-z]{3,}", text.lower())
+    if len(parts) == 2:
+        parts.insert(0, "1")
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        order = "ymd"
+    elif not (parts[0].isdigit() and parts[1].isdigit()):
+        order = "dmy" if parts[0].isdigit() else "mdy"
+    if order is None:
+        return None
+    year, month, day = (parts[order.index(letter)] for letter in "ymd")
+    with suppress(ValueError):
+        number = _MONTHS.index(month[:3]) + 1 if re.fullmatch(_MONTH, month) else int(month)
+        if len(year) > 1 and len(day) <= 2:
+            date = dt.datetime(int(year) + (2000 if len(year) == 2 else 0), number, int(day))
+            return (_in_its_century(date) if len(year) == 2 else date).date().isoformat()
+    return None
+
+
+def parse_time(text: str, spelling: str) -> dt.datetime:
     """Arrow's own strptime differs between systems, and reads 1/2/24 as a day of the year 24."""
+    time = dt.datetime.strptime(text, spelling)
+    return _in_its_century(time) if "%y" in spelling else time
+
+
+def _in_its_century(time: dt.datetime) -> dt.datetime:
+    today = dt.date.today()
+    last = (today.year + _YEARS_AHEAD, today.month, today.day)
+    year = last[0] - (last[0] - time.year) % 100
+    return time.replace(year=year - 100 if (year, time.month, time.day) > last else year)
+
+
+def _usual_as_iso(text: pa.ChunkedArray, order: str | None) -> pa.ChunkedArray:
+    """Null for any other text. Only the distinct days and hours pass through Python."""
+    day, hour, minutes, half, zone = pc.extract_regex(text, _SPELT).flatten()
+    days = _mapped(day, partial(iso_day, order=order))
+    hours = _mapped(pc.binary_join_element_wise(hour, pc.ascii_lower(half), ""), _iso_hour)
+    return pc.binary_join_element_wise(days, hours, minutes, zone, "")
+
+
+def _iso_hour(text: str) -> str | None:
+    if not text.endswith("m"):
+        return text and f"T{text:0>2}"
+    hour = int(text[:-2])
+    return f"T{hour % 12 + (12 if text.endswith('pm') else 0):02}" if hour <= 12 else None
+
+
+def _mapped(text: pa.ChunkedArray, convert: Callable[[str], str | None]) -> pa.ChunkedArray:
     distinct = text.unique().drop_null()
-    spelt = pa.array([_as_iso(own, formats) for own in distinct.to_pylist()], pa.string())
-    return pa.chunked_array([spelt]).take(pc.index_in(text, distinct))
+    converted = pa.array(map(convert, distinct.to_pylist()), pa.string())
+    return pa.chunked_array([converted]).take(pc.index_in(text, distinct))
 
 
 def _as_iso(text: str, formats: Sequence[str]) -> str:
     found = set()
     for spelling in formats:
         with suppress(ValueError):
-            time = dt.datetime.strptime(text, spelling)
+            time = parse_time(text, spelling)
             # Otherwise %Y%m%d would take the amount 200111 for a date.
             if not text.isdigit() or len(text) == len(time.strftime(spelling)):
                 found.add(time.isoformat())

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from cutwise._binning.binning import Binning
 from cutwise._cli.choosing import HOW_TO_BIN, Chooser, wanted_kinds
-from cutwise._cli.contents import Contents, add_table
+from cutwise._cli.contents import Contents
 from cutwise._cli.files import Files, Part
-from cutwise._cli.forms import Form, locate_binned, read_columns
+from cutwise._cli.forms import Form, locate_binned, prepare, read_columns
 from cutwise._cli.names import NoSuchColumnError, find_name, find_names
+from cutwise._cli.notation import survey
 from cutwise._cli.options import ColumnOptions
 from cutwise._cli.terminal import note, quoted
 from cutwise._cli.values import is_numeric, is_text, without_markers
@@ -86,15 +87,20 @@ class Training:
             None, [self.weight, self.target if target_type == "continuous" else None]
         ):
             chooser.require_numbers(name)
+        if (
+            (labels := self._contents.get(self.target or ""))
+            and labels.doubt
+            and not labels.n_texts
+        ):
+            chooser.require_numbers(self.target or "")
         found = {
             name: chooser.choose(name, is_named=bool(named), is_categorical=name in categorical)
             for name in candidates
         }
         self.forms = {name: form for name, form in found.items() if isinstance(form, Form)}
         if fitted:
-            for name, own in self._fit_names.items():
-                self.forms[own] = Form.of(fitted.partitions[own])
-                self.forms[own].check(name, files)
+            self.forms |= {name: Form.of(bins) for name, bins in fitted.partitions.items()}
+            prepare(files, {name: self.forms[known] for name, known in self._fit_names.items()})
         self.categorical = [name for name in self.forms if name in categorical]
         self.left_alone = {name: why for name, why in found.items() if isinstance(why, str)}
         self._how_to_bin = [HOW_TO_BIN] if chooser.has_more else []
@@ -119,7 +125,7 @@ class Training:
 
     def _check(self, names: list[str]) -> dict[str, Contents]:
         """A pass over the columns whose type does not tell enough."""
-        files, found = self.files, {}
+        files, found = self.files, []
         for name in names:
             types = files.types(name)
             if files.is_typed and name == self.target and self._target_type != "continuous":
@@ -127,11 +133,8 @@ class Training:
             else:
                 is_open = any(map(is_text, types))
             if is_open:
-                found[name] = Contents()
-        if found or not files.is_parquet:
-            for part in files.read(list(found) or files.names[:1], "Checking"):
-                add_table(found, part.table, files.options)
-        return found
+                found.append(name)
+        return survey(files, found) if found or not files.is_parquet else {}
 
     @property
     def is_continuous(self) -> bool:
@@ -181,7 +184,7 @@ class Training:
             if rows.any():
                 raise part.refusal(rows.argmax(), fault)
 
-        kept = ~self._empty_rows(part.table)
+        kept = ~part.empty_rows()
         self._left_out["empty row"] += len(kept) - int(np.count_nonzero(kept))
         if y is not None and y.null_count:
             unlabelled = kept & pc.is_null(y).to_numpy()
@@ -194,15 +197,6 @@ class Training:
             fault = f"the weight {self.weight!r} is missing, negative or infinite"
             refuse(kept & ~((weights >= 0) & (weights < np.inf)), fault)
         return kept
-
-    def _empty_rows(self, table: pa.Table) -> Any:
-        """Spreadsheets save an empty row as separators alone."""
-        empty = np.full(len(table), not self.files.is_typed and table.num_columns > 1)
-        for column in table.itercolumns():
-            if not empty.any():
-                break
-            empty &= pc.binary_length(pc.ascii_trim_whitespace(column)).fill_null(0).to_numpy() == 0
-        return empty
 
     def _labels(self, part: Part, name: str) -> pa.ChunkedArray:
         """Labels are numbers if all of them are, so that 1 and 1.0 are one class."""

@@ -12,17 +12,28 @@ from numpy.typing import NDArray
 from cutwise._cli.options import CsvOptions
 
 # Among numbers these can mean nothing else. In lower case.
-USUAL_MISSING = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n")
+USUAL_MISSING = (
+    *("na", "n/a", "<na>", "nan", "null", "none", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
+)
 NO_TEXT = pa.scalar(None, pa.string())
 # In lower case. PostgreSQL writes t and f.
 TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
-# A number under some choice of marks, which a date such as 01.02.2024 is not.
-WITH_MARKS = r"^[+-]?(\d*[.,]\d+([eE][+-]?\d+)?|\d{1,3}((,\d{3})+(\.\d+)?|(\.\d{3})+(,\d+)?))$"
-# An amount as a spreadsheet shows it: with a currency, as a percentage, or in spaced thousands.
-_SIGN, _GAP = "[$€£¥%]", "[ '\u00a0\u202f\u2019]"
-_SPACED = rf"^[+-]?\d{{1,3}}({_GAP})\d{{3}}({_GAP}\d{{3}})*([.,]\d+)?$"
-_DIGITS = rf"{_GAP}?[+-]?\d([\d.,]|{_GAP})*"
-FORMATTED = rf"{_SPACED}|^[+-]?{_SIGN}{_DIGITS}$|^{_DIGITS}{_SIGN}$"
+_BLANK, _GAPS = "[ \u00a0\u202f]", " '\u00a0\u2009\u202f\u2019"
+_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
+UNIT = rf"(?:%|[A-Z]{{0,3}}[$¢£¥₠-₿]|{_CODES}|kr\.?|zł|Kč)"
+# Loosely, a number as a spreadsheet shows it.
+AMOUNT = rf"[-+−(]?(?:{UNIT}{_BLANK}*)?[-+−(]?[.,]?\d[\d.,{_GAPS}]*\)?{_BLANK}*{UNIT}?[-)]?"
+# In this order, they leave only the sign, the digits and their marks.
+_UNDRESSING = (
+    ("−", "-"),
+    # The accountants' zero.
+    (rf"^{UNIT}{_BLANK}*-$|^-{_BLANK}+{UNIT}$", "0"),
+    (rf"^([-+(]?){UNIT}{_BLANK}*", r"\1"),
+    (rf"{_BLANK}*{UNIT}(\)?)$", r"\1"),
+    (r"^\((.*)\)$", r"-\1"),
+    (r"^(.*[.,]\d+)-$", r"-\1"),
+)
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan(\(\w*\))?)$"
 _USUAL_MISSING = pa.array(USUAL_MISSING)
@@ -46,7 +57,11 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
 
 
 def read_numbers(
-    column: pa.ChunkedArray, options: CsvOptions, *, truths: bool = False
+    column: pa.ChunkedArray,
+    options: CsvOptions,
+    decimal: str | None = None,
+    *,
+    truths: bool = False,
 ) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
     """The float64 numbers and, if any text is no number and not missing, those texts in place."""
     column = column.cast(plain_type(column.type))
@@ -55,14 +70,32 @@ def read_numbers(
         exact = column.cast(pa.string()) if pa.types.is_decimal(column.type) else column
         return exact.cast(pa.float64(), safe=False), None
     text = column if column.type == pa.string() else column.cast(pa.string())
-    is_plain = not (options.na or options.thousands or options.decimal == ",")
+    decimal = decimal or options.decimal_mark or "."
+    is_plain = decimal == "." and not options.na
     if is_plain and (numbers := cast_or_none(text, pa.float64())) is not None:
         return numbers, None
     text = without_usual_markers(text, options)
     if truths:
         spelt = pc.index_in(pc.ascii_lower(text), pa.array(TRUTHS.keys()))
-        text = pc.coalesce(pa.array(str(int(own)) for own in TRUTHS.values()).take(spelt), text)
-    digits = _without_marks(text, options)
+        text = pc.coalesce(pa.array(str(int(truth)) for truth in TRUTHS.values()).take(spelt), text)
+    if decimal == "." and (numbers := cast_or_none(text, pa.float64())) is not None:
+        return numbers, None
+    return _numbers_in(_plain_digits(text, decimal, options.thousands), text)
+
+
+def read_plain_numbers(
+    text: pa.ChunkedArray, options: CsvOptions
+) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
+    """As `read_numbers`, but only for those that programs write."""
+    if not options.na and (numbers := cast_or_none(text, pa.float64())) is not None:
+        return numbers, None
+    text = without_usual_markers(text, options)
+    return _numbers_in(text, text)
+
+
+def _numbers_in(
+    digits: pa.ChunkedArray, text: pa.ChunkedArray
+) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
     if (numbers := cast_or_none(digits, pa.float64())) is not None:
         return numbers, None
     is_number = pc.match_substring_regex(digits, _NUMBER)
@@ -73,7 +106,7 @@ def read_numbers(
 def without_markers(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArray:
     """The trimmed texts, with null for those that are empty or given to --na."""
     markers = pa.array([marker.strip() for marker in ["", *(options.na or [])]], pa.string())
-    text = pc.ascii_trim_whitespace(text)
+    text = pc.utf8_trim_whitespace(text)
     return pc.if_else(pc.is_in(text, markers), NO_TEXT, text)
 
 
@@ -96,32 +129,27 @@ def cast_or_none(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | 
     return None
 
 
-def _without_marks(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArray:
-    if options.thousands:
-        mark, point = re.escape(options.thousands), re.escape(options.decimal)
-        # Only whole groups count, so that 1,5 is never read as 15.
-        grouped = pc.match_substring_regex(text, rf"^[+-]?\d{{1,3}}({mark}\d{{3}})+({point}\d*)?$")
-        text = pc.if_else(grouped, pc.replace_substring(text, options.thousands, ""), text)
-    if options.decimal == ",":
+def _plain_digits(text: pa.ChunkedArray, decimal: str, thousands: str | None) -> pa.ChunkedArray:
+    """Numbers as they are written, without their units: 8.90% is 8.9, and ($3.50) is -3.5."""
+    if matching(text, "[%$(−]|[^ -~]|-$|[A-Z]{3}|kr").any():
+        for pattern, replacement in _UNDRESSING:
+            text = pc.replace_substring_regex(text, pattern, replacement)
+    other, point = "," if decimal == "." else ".", re.escape(decimal)
+    mark = f"[{other}{_GAPS}]" + (f"|{re.escape(thousands)}" if thousands else "")
+    # Only whole groups count, so that 1,5 is never read as 15. India groups by twos.
+    groups = rf"[1-9]\d{{0,2}}(({mark})\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
+    if (is_grouped := matching(text, rf"^[+-]?({groups})({point}\d*)?$")).any():
+        text = pc.if_else(is_grouped, pc.replace_substring_regex(text, mark, ""), text)
+    if decimal == ",":
         # A point that is left makes the text no number.
         text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
     return text
 
 
 def remedy(text: str) -> str:
-    """The flag that would make sense of a text among numbers."""
-    if spaced := re.fullmatch(_SPACED, text):
-        comma = " --decimal ','" * ("," in text)
-        return f"To read it, pass --thousands {shlex.quote(spaced[1])}{comma}."
-    if not re.fullmatch(WITH_MARKS, text):
-        marker = f"it marks a missing value, pass --na {shlex.quote(text[:60])}."
-        is_wordy = not any(map(str.isdigit, text))
-        return f"If {marker}" if is_wordy else f"Write it as a plain number or, if {marker}"
-    marks = re.findall("[.,]", text)
-    if len(marks) > 1:
-        decimal = "," if marks[0] == "." else "."
-        return f"To read it, pass --thousands {marks[0]!r} --decimal {decimal!r}."
-    return (
-        f"If {marks[0]!r} is the decimal mark, pass --decimal {marks[0]!r}; if it parts thousands, "
-        f"pass --thousands {marks[0]!r}."
-    )
+    """What would make sense of a text among numbers. One with digits is seldom a marker."""
+    if re.fullmatch(AMOUNT, text) and re.search("[.,]", text):
+        return "Give all numbers the same marks, and check --decimal and --thousands."
+    if any(map(str.isdigit, text)):
+        return "Write it as a plain number."
+    return f"If it marks a missing value, pass --na {shlex.quote(text[:60])}."

@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cutwise._cli.files import PARQUET_SUFFIXES
+from cutwise._analysis.report import printable
+from cutwise._cli.parquet_file import PARQUET_SUFFIXES
 from cutwise._cli.rows import SPELLINGS
 from cutwise._cli.values import is_text, plain_type
 from cutwise._drafts import draft_of, scratch_file
@@ -41,7 +42,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
 
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
-    """Yields a draft in a folder of its own, which becomes ``path`` if all goes well."""
+    """Yields a draft, which becomes ``path`` if all goes well."""
     try:
         with _draft_of_standard_output() if path == STANDARD_OUTPUT else draft_of(path) as draft:
             yield draft
@@ -58,7 +59,12 @@ def _draft_of_standard_output() -> Iterator[Path]:
     with scratch_file() as draft:
         yield draft
         with draft.open("rb") as file:
-            shutil.copyfileobj(file, sys.stdout.buffer)
+            if sys.stdout.isatty():
+                # A terminal would obey the control codes in a name or a level.
+                for line in file:
+                    print(printable(line.decode(errors="backslashreplace").removesuffix("\n")))
+            else:
+                shutil.copyfileobj(file, sys.stdout.buffer)
         sys.stdout.flush()
 
 

@@ -2,16 +2,20 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from cutwise._drafts import write_whole
 from cutwise._saving.document import FORMAT, VERSION, from_document, to_document
-from cutwise._saving.fields import DamagedError
+from cutwise._saving.fields import DamagedError, Node
 from cutwise._saving.models import model_document, model_from
+from cutwise._saving.reading import checked_reading
 from cutwise._sklearn import unfrozen
 
 MAX_FILE_BYTES = 2**28
+_BLOCK_BYTES = 2**20
+_SIGNATURE = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 _CONSTANTS = {None: "null", True: "true", False: "false"}
 
@@ -34,10 +38,11 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
 def write_fit(fitted: Any, path: str | os.PathLike[str], *, read_back: bool) -> None:
     """Reading back finds what a user's changes broke, so a fresh fit can do without it."""
     try:
+        document = model_document(fitted) or to_document(fitted)
+        if reading := reading_of(fitted):
+            document["reading"] = reading
         # The escape of a lone surrogate, which UTF-8 lacks, is also JSON's.
-        data = f"{_layout(model_document(fitted) or to_document(fitted))}\n".encode(
-            errors="backslashreplace"
-        )
+        data = f"{_layout(document)}\n".encode(errors="backslashreplace")
         if len(data) > MAX_FILE_BYTES:
             raise ValueError(
                 f"the file would have {len(data):,} bytes, above the limit of {MAX_FILE_BYTES:,}. "
@@ -61,11 +66,17 @@ def load(path: str | os.PathLike[str]) -> Any:
     with Path(path).open("rb") as file:
         # One read would reserve the whole limit, however small the file is.
         data = bytearray()
-        while len(data) <= MAX_FILE_BYTES and (block := file.read(2**20)):
+        while len(data) <= MAX_FILE_BYTES and (block := file.read(_BLOCK_BYTES)):
             data += block
     name = repr(os.fspath(path))
     if len(data) > MAX_FILE_BYTES:
         raise ValueError(f"{name} is above the limit of {MAX_FILE_BYTES:,} bytes for saved bins")
+    foreign = ValueError(f'{name} was not written by cutwise.save: it lacks "format": "{FORMAT}"')
+    # Parsing a large file of another format would take seconds, and many times its size.
+    if len(data) > _BLOCK_BYTES and not _SIGNATURE.search(
+        data.decode(json.detect_encoding(data), errors="ignore")
+    ):
+        raise foreign
     try:
         document = json.loads(data, parse_constant=_refuse_constant, object_pairs_hook=_object)
     except (ValueError, RecursionError) as error:
@@ -73,7 +84,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             f"{name} is damaged, or was not written by cutwise.save: it is not valid JSON ({error})"
         ) from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f'{name} was not written by cutwise.save: it lacks "format": "{FORMAT}"')
+        raise foreign
     version = document.get("version")
     if type(version) is int and version > VERSION:
         raise ValueError(
@@ -87,7 +98,20 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _read(document: dict[str, Any]) -> Any:
-    return model_from(document) if "model" in document else from_document(document)
+    rest = {key: value for key, value in document.items() if key != "reading"}
+    fitted = model_from(rest) if "model" in rest else from_document(rest)
+    if "reading" in document:
+        keep_reading(fitted, checked_reading(Node(document["reading"], "reading")))
+    return fitted
+
+
+def reading_of(fitted: Any) -> dict[str, Any] | None:
+    """How the command read the files of the fit. A model's bins hold it, and so do their edits."""
+    return getattr(getattr(fitted, "discretizer_", fitted), "_file_reading", None)
+
+
+def keep_reading(fitted: Any, reading: dict[str, Any] | None) -> None:
+    getattr(fitted, "discretizer_", fitted)._file_reading = reading
 
 
 def _refuse_constant(text: str) -> None:

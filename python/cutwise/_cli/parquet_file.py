@@ -1,0 +1,92 @@
+"""A Parquet file, as batches of typed columns."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cutwise._cli.names import numbered
+from cutwise._messages import list_names
+
+PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+
+
+class ParquetFile:
+    hint = ""
+
+    def __init__(self, path: Path) -> None:
+        # Nanoseconds reach only from 1677 to 2262, and Arrow lets other INT96 times wrap around.
+        self.path, self._int96_unit = path, "us"
+        with self._opened() as parquet:
+            self.schema, self.n_rows = parquet.schema_arrow, parquet.metadata.num_rows
+            is_int96 = [leaf.physical_type == "INT96" for leaf in parquet.schema]
+            writer_keys = parquet.metadata.metadata or {}
+        self.header = self.schema.names
+        self.numbered = numbered([name or f"C{at}" for at, name in enumerate(self.header)])
+        if len(set(self.header)) < len(self.header):
+            raise ValueError(f"{path} has two columns of one name: {list_names(self.header)}")
+        if not any(is_int96):
+            return
+        leaves = iter(is_int96)
+        in_utc = pa.schema([_in_utc(field, leaves) for field in self.schema], self.schema.metadata)
+        if any(key.startswith(b"org.apache.spark.") for key in writer_keys):
+            self.schema = in_utc
+        else:
+            self._keep_nanoseconds(
+                [new.name for new, old in zip(in_utc, self.schema, strict=True) if new != old]
+            )
+
+    def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+        schema = pa.schema(map(self.schema.field, names))
+        for table in self._as_stored(names, n_rows):
+            yield table if table.schema == schema else table.cast(schema)
+
+    def _as_stored(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+        with self._opened() as parquet:
+            for batch in parquet.iter_batches(n_rows, columns=names):
+                yield pa.table(batch).select(names)
+
+    def _keep_nanoseconds(self, names: Sequence[str]) -> None:
+        """Hive and Impala store them. They are kept if every time is within their reach."""
+        self._int96_unit = "ns"
+        with self._opened() as parquet:
+            fine = parquet.schema_arrow
+        self._int96_unit = "us"
+        for table in self._as_stored(names, 2**16):
+            try:
+                table.cast(pa.schema(map(fine.field, names)))
+            except pa.ArrowInvalid:
+                return
+        self.schema, self._int96_unit = fine, "ns"
+
+    @contextmanager
+    def _opened(self) -> Iterator[pq.ParquetFile]:
+        with pa.OSFile(os.fsencode(self.path.absolute())) as file:
+            try:
+                yield pq.ParquetFile(
+                    file,
+                    # Without a buffer, a whole row group is read at once, however large.
+                    buffer_size=2**20,
+                    pre_buffer=False,
+                    page_checksum_verification=True,
+                    coerce_int96_timestamp_unit=self._int96_unit,
+                )
+            except (ValueError, OSError) as error:
+                fault = "is cut short, damaged or not Parquet"
+                raise ValueError(f"{self.path} {fault}: {error}") from error
+
+
+def _in_utc(field: pa.Field, is_int96: Iterator[bool]) -> pa.Field:
+    """Gives a zone to the INT96 times at any depth. ``is_int96`` tells of each leaf in turn."""
+    kind = field.type
+    inner = [_in_utc(kind.field(at), is_int96) for at in range(kind.num_fields)]
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(inner))
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(*inner[0].type))
+    if inner:
+        return field.with_type(pa.list_(inner[0])) if inner[0] != kind.field(0) else field
+    return field.with_type(pa.timestamp("us", "UTC")) if next(is_int96) else field
