@@ -129,6 +129,21 @@ def test_counts_are_exact_wherever_the_cuts_lie(method):
     assert partition.counts.tolist() == expected.tolist()
 
 
+def test_rows_are_paired_only_if_they_were_shuffled_together():
+    keys = np.random.default_rng(0).permutation(400)
+    left = dd.from_dict({"key": keys, "x": keys / 1, "y": keys >= 100}, npartitions=3)
+    merged = left.merge(dd.from_dict({"key": range(400)}, npartitions=3), broadcast=False)
+    X, y = merged[["x"]], merged["y"]
+    assert distributed.fit(make("mdlp"), X, y).cuts_[0].tolist() == [99.5]
+    for frame, target in [
+        (X, left["y"]),
+        (X.to_dask_array(), y.to_dask_array()),
+        (X.to_dask_array(lengths=True), keys >= 100),
+    ]:
+        with pytest.raises(ValueError, match="has target as a column, and pass its name"):
+            distributed.fit(make("mdlp"), frame, target)
+
+
 def test_rows_that_change_between_passes_are_refused():
     rng = np.random.default_rng(0)
     frame = dd.from_map(lambda _: pd.DataFrame({"x": clusters(rng, 5000)}), range(2))

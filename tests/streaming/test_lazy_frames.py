@@ -101,6 +101,43 @@ def test_a_target_that_cannot_be_paired_is_refused(y, message):
         MDLPDiscretizer().fit(NUMBERS.lazy(), y)
 
 
+KEYED = NUMBERS.lazy().with_row_index("key")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        KEYED.join(KEYED.select("key"), on="key"),
+        KEYED.group_by("key").first(),
+        KEYED.unique("key"),
+        KEYED.sort("age"),
+        KEYED.join(KEYED.select("key"), on="key").filter(pl.col("key") >= 0),
+        KEYED.select(pl.col("key").unique()),
+    ],
+    ids=["join", "group_by", "unique", "sort", "join and filter", "expression"],
+)
+def test_values_in_memory_are_refused_where_rows_have_no_order(query):
+    with pytest.raises(ValueError, match="Make y a column of the query"):
+        MDLPDiscretizer().fit(query, TABLE["bad"])
+    with pytest.raises(ValueError, match="Make sample_weight a column of the query"):
+        cutwise.EqualWidthDiscretizer().fit(query, None, TABLE["w"])
+
+
+def test_a_joined_query_takes_its_target_by_name():
+    query = KEYED.join(TABLE.lazy().select("bad").with_row_index("key"), on="key").drop("key")
+    found = MDLPDiscretizer().fit(query, "bad")
+    assert found.partitions_ == MDLPDiscretizer().fit(NUMBERS, TABLE["bad"]).partitions_
+
+
+def test_steps_that_keep_the_order_take_values_in_memory(tmp_path):
+    NUMBERS.write_parquet(tmp_path / "JOIN.parquet")
+    rows = pl.scan_parquet(tmp_path / "JOIN.parquet").with_row_index("key")
+    query = pl.concat([rows.head(9), rows.filter(pl.col("key") >= 9)])
+    query = query.sort("key", maintain_order=True).select(pl.col("age").alias("a\nJOIN"))
+    found, expected = (MDLPDiscretizer().fit(X, TABLE["bad"]) for X in (query, query.collect()))
+    assert found.partitions_ == expected.partitions_
+
+
 def test_wrong_columns_are_refused_at_once_and_no_rows_too():
     fitted = MDLPDiscretizer().fit(NUMBERS, TABLE["bad"])
     with pytest.raises(ValueError, match="yet now missing"):

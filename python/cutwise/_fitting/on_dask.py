@@ -20,6 +20,8 @@ from cutwise._fitting.tally import Survey, Tally
 _F = TypeVar("_F", bound=Fits)
 # Gives the features, the target and the weights of a partition.
 _Split = Callable[..., tuple[Any, Any, Any]]
+# How Dask names the tasks that send rows to other partitions, where they arrive in any order.
+_SHUFFLES = ("diskshuffle", "p2pshuffle", "taskshuffle", "simpleshuffle", "hashjoinp2p")
 
 
 def is_dask(X: Any, *classes: Literal["DataFrame", "Series", "Array"]) -> bool:
@@ -141,8 +143,24 @@ def _with_column(frame: Any, series: Any, key: str, role: str) -> Any:
             f"{role} has {series.npartitions} partitions and the frame {frame.npartitions}, with "
             "unknown divisions, so their rows cannot be paired. Make it a column of the frame."
         )
+    _check_order(frame, series, role)
     meta = no_rows(frame).assign(**{key: no_rows(series)})
     return frame.map_partitions(_paired, series, key, role, meta=meta, align_dataframes=False)
+
+
+def _check_order(frame: Any, values: Any, role: str) -> None:
+    """Rows that are paired by their position must have been shuffled together, or not at all."""
+    if _shuffles(frame) != _shuffles(values):
+        raise ValueError(
+            f"Dask keeps no order of rows through a merge, shuffle or sort, and {role} did not go "
+            "through the same one as the frame, so their rows cannot be paired. Fit on a Dask "
+            f"dataframe that has {role} as a column, and pass its name."
+        )
+
+
+def _shuffles(collection: Any) -> set[str]:
+    names = (key[0] if isinstance(key, tuple) else key for key in collection.__dask_graph__())
+    return {name for name in map(str, names) if name.startswith(_SHUFFLES)}
 
 
 def _paired(part: Any, column: Any, key: str, role: str) -> Any:
@@ -179,6 +197,7 @@ def _aligned_blocks(array: Any, role: str, given: Any) -> list[Any]:
         vector = require("dask.array", "dask").from_array(np.asanyarray(vector), chunks=-1)
     if vector.shape[1:] not in [(), (1,)] or vector.ndim == 0:
         raise ValueError(f"{role} must hold one value per row, got shape {vector.shape}")
+    _check_order(array, vector, role)
     if vector.ndim == 2:
         vector = vector[:, 0]
     if np.isnan([array.shape[0], vector.shape[0]]).any():

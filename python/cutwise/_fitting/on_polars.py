@@ -1,5 +1,6 @@
 """A Polars LazyFrame as a source. Each pass runs its query once, and takes the rows in batches."""
 
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +15,11 @@ from cutwise._fitting.tally import DEFAULT_MAX_CELLS
 from cutwise._parameters import is_real
 
 _F = TypeVar("_F", bound=engine.Fits)
+# The words of a query plan for the steps that keep the order of the rows, and for their details.
+_IN_ORDER = re.compile(
+    "DF|SELECT|WITH_COLUMNS|FILTER|SLICE|RENAME|UNNEST|EXPLODE|UNION|HCONCAT|CACHE|OPAQUE_PYTHON|"
+    "FROM|PLAN|END|PROJECT|SELECTION|ESTIMATED|ROW_INDEX"
+)
 
 
 def is_lazy_frame(X: Any) -> bool:
@@ -30,6 +36,16 @@ def fit_lazy_frame(
     empty = frame.clear().collect()
     given = {"y": y, "sample_weight": sample_weight}
     roles = [_checked(role, own, empty.columns) for role, own in given.items()]
+    lengths = {
+        role: len(values) for role, values in zip(given, roles, strict=True) if _is_values(values)
+    }
+    if lengths and not _keeps_order(frame):
+        role = next(iter(lengths))
+        raise ValueError(
+            f"{role} is in memory, but Polars promises no order for the rows of this LazyFrame, "
+            "as after a join, group_by, unique or sort, so they cannot be paired. Make "
+            f"{role} a column of the query, and pass its name."
+        )
     features = empty.drop({own for own in roles if isinstance(own, str)})
     y_or_none, weights = (empty[own] if isinstance(own, str) else _rows(own, 0, 0) for own in roles)
     schema = engine.schema_of(estimator, (features, y_or_none, weights), *map(_name, roles))
@@ -37,7 +53,6 @@ def fit_lazy_frame(
         # As in memory, a column that was also passed as the target is not one to bin.
         pairs = zip(schema.names, schema.kinds, strict=True)
         schema = replace(schema, kinds=tuple(None if n == roles[0].name else k for n, k in pairs))
-    lengths = {role: len(own) for role, own in zip(given, roles, strict=True) if _is_values(own)}
     if lengths:
         n_rows = frame.select(sys.modules["polars"].len()).collect(engine="streaming").item()
         for role in (role for role, length in lengths.items() if length != n_rows):
@@ -56,6 +71,15 @@ def fit_lazy_frame(
         return engine.merged_in_turn(survey.merge, tallies(survey))
 
     return estimator._fit_source(schema, Source(read, max_cells, n_passes=bool(lengths)))
+
+
+def _keeps_order(frame: Any) -> bool:
+    """Whether every run gives the rows in one order. A step that is not known here may not."""
+    plan = re.sub(r'"[^"]*"', "", frame.explain(optimized=False))
+    if re.search(r"maintain_order: false|\.(unique|shuffle|sample\w*|value_counts)\(", plan):
+        return False
+    steps = re.findall(r"^ *([A-Z_]{2,})\b(.*)", plan, re.MULTILINE)
+    return all(_IN_ORDER.fullmatch(step) or "maintain_order: true" in rest for step, rest in steps)
 
 
 def _checked(role: str, given: Any, columns: list[str]) -> Any:
