@@ -1,4 +1,4 @@
-"""The FLL export, run by pyfuzzylite.
+"""The FLL export, run by pyfuzzylite and by the `fuzzylite` program of the C++ library.
 
 pyfuzzylite needs numpy 1, so it lives in a folder of its own, which `make test-engines` fills.
 CUTWISE_FUZZYLITE can name another.
@@ -6,6 +6,7 @@ CUTWISE_FUZZYLITE can name another.
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -88,6 +89,30 @@ def test_terms_give_the_same_memberships(run, discretizer, unit):
     rows = probes(fitted, table)
     found = np.vstack(list(run(fitted, rows)["terms"].values())).T
     assert_allclose(found, fitted.transform(rows), atol=1e-9)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-9, 1e12])
+@pytest.mark.parametrize(
+    "discretizer",
+    [
+        cutwise.MDLPDiscretizer(),
+        cutwise.FuzzyCutDiscretizer(),
+        cutwise.FuzzyCutDiscretizer(overlap="triangle"),
+        cutwise.MuFCMDiscretizer(),
+    ],
+    ids=repr,
+)
+def test_the_tolerance_of_the_cpp_library_moves_no_value(discretizer, unit, tmp_path):
+    table = (GAPS - 3) * unit
+    model = FuzzyRuleClassifier(discretizer).fit(table, y)
+    rows, text = probes(model.discretizer_, table), to_fll(model)
+    read = [json.loads(name) for name in re.findall(r"InputVariable.*\n  description: (.*)", text)]
+    (tmp_path / "rules.fll").write_text(text)
+    np.savetxt(tmp_path / "rows.fld", rows[read], "%.17g")
+    command = "fuzzylite -i rules.fll -of fld -d rows.fld -decimals 9 -dheader false -dinputs false"
+    result = subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True)
+    found = np.loadtxt(result.stdout.splitlines())
+    assert_allclose(found[:, 3:], model.predict_proba(rows), atol=1e-4)
 
 
 def test_bins_that_are_closed_on_the_right(run):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 
 import cutwise
 from cutwise import FuzzyRuleClassifier, TableDiscretizer
@@ -31,7 +32,7 @@ def test_rules_name_only_the_columns_that_they_read():
         "OutputVariable: probability_cheap",
         "OutputVariable: probability_dear",
     ]
-    assert '  term: bin_1 Rectangle 5.0 inf  # "[5, inf)"' in lines
+    assert '  term: bin_1 Function ge(floor(x - 5), 0) * 1  # "[5, inf)"' in lines
     assert (
         "  rule: if size_cm is bin_0 then score_cheap is rule_1 and score_dear is rule_1" in lines
     )
@@ -65,6 +66,13 @@ def test_ramps_that_overlap_are_refused():
     fitted.partitions_["x0"] = replace(fitted.partitions_["x0"], sets=wide)
     with pytest.raises(ValueError, match="column 'x0' has a set that falls before"):
         to_fll(fitted)
+
+
+def test_frozen_sets_and_rules_export_as_they_are():
+    sizes = TABLE[["size (cm)"]]
+    for model in (cutwise.MDLPDiscretizer(), FuzzyRuleClassifier("mdlp")):
+        model.fit(sizes, sizes["size (cm)"] < 5)
+        assert to_fll(FrozenEstimator(model)) == to_fll(model)
 
 
 def test_only_fitted_sets_and_rules_are_taken():

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import RuleBase, rule_base_of, terms_of
 from cutwise._partition.partition import Partition
+from cutwise._sklearn import unfrozen
 from cutwise.export._fll_terms import locked_range, terms_of_bins
 
 # Each set's formula mentions every set of its column, and each probability every class.
@@ -58,7 +59,7 @@ def to_fll(fitted: Any) -> str:
       term: low Trapezoid -inf -inf 3.0 5.0
       term: high Trapezoid 3.0 5.0 inf inf
     """
-    base = rule_base_of(fitted)
+    base = rule_base_of(unfrozen(fitted))
     binning = binning_of(fitted) if base is None else base.binning
     columns = list(binning.partitions) if base is None else base.columns
     labels = [str(label) for label in (() if base is None else base.classes)]

@@ -1,6 +1,7 @@
 """A column's sets or bins as terms of the FuzzyLite Language."""
 
 import math
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,16 +15,18 @@ from cutwise._partition.sets import (
     TriangularSets,
 )
 
+# C++ fuzzylite takes numbers within 1e-6 for equal, which would distort a narrower slope.
+_MIN_SLOPE_WIDTH = 0.01
+
 
 def terms_of_bins(name: str, partition: Partition) -> list[str]:
     """Each bin's type of term, with its parameters."""
     sets = partition.sets
-    if sets is None or partition.n_bins == 1:
-        # A rectangle holds both its ends.
-        lows = partition._thresholds.tolist()
-        highs = [math.nextafter(low, -math.inf) for low in lows]
-        ends = zip([-math.inf, *lows], [*highs, math.inf], strict=True)
-        return [f"Rectangle {low!r} {high!r}" for low, high in ends]
+    if partition.n_bins == 1:
+        return ["Rectangle -inf inf"]
+    if sets is None:
+        cuts = partition._thresholds.tolist()
+        return _between_ramps(list(zip(cuts, cuts, strict=True)))
     if isinstance(sets, RampSets):
         return _trapezoids(name, sets)
     if isinstance(sets, TriangularSets):
@@ -49,24 +52,43 @@ def locked_range(partition: Partition) -> tuple[float, float] | None:
 
 def _trapezoids(name: str, sets: RampSets) -> list[str]:
     ramps = zip(sets.thresholds, sets.half_widths, strict=True)
-    edges = [(-math.inf, -math.inf), *((cut - half, cut + half) for cut, half in ramps)]
+    slopes = [(cut - half, cut + half) for cut, half in ramps]
     terms = []
-    for (start, top), (fall, end) in pairwise([*edges, (math.inf, math.inf)]):
-        if fall == end != math.inf:
-            # A value on a crisp cut belongs to the upper set alone.
-            fall = end = math.nextafter(end, -math.inf)
+    for (start, top), (fall, end) in pairwise([(-math.inf,) * 2, *slopes, (math.inf,) * 2]):
         if top - fall > 1e-9 * (end - start) + 4 * math.ulp(top):
             raise ValueError(
                 f"column {name!r} has a set that falls before it has risen, which is no trapezoid "
                 "of FLL. Use narrower ramps."
             )
         terms.append(f"Trapezoid {start!r} {min(top, fall)!r} {fall!r} {end!r}")
-    return terms
+    return _between_ramps(slopes) if _has_narrow(slopes) else terms
+
+
+def _has_narrow(slopes: Iterable[tuple[float, float]]) -> bool:
+    return any(end - start < _MIN_SLOPE_WIDTH for start, end in slopes)
+
+
+def _between_ramps(slopes: Sequence[tuple[float, float]]) -> list[str]:
+    """Formulas of sets that take over from each other along these slopes, which may be steps."""
+    rises, falls = zip(*(_rise_and_fall(*slope) for slope in slopes), strict=True)
+    sides = zip(["1", *rises], [*falls, "1"], strict=True)
+    return [f"Function {rise} * {fall}" for rise, fall in sides]
+
+
+def _rise_and_fall(start: float, end: float) -> tuple[str, str]:
+    """Both are 0 or NaN for a missing value. A floor's sign is beyond any tolerance."""
+    reached, before = (f"ge(floor{_offset(end)}, 0)", f"lt(floor{_offset(start)}, 0)")
+    if start == end:
+        return reached, before
+    inside = f"ge(floor{_offset(start)}, 0) * lt(floor{_offset(end)}, 0)"
+    # pyfuzzylite's min and max take no arrays. This is the share of the slope, and stays finite.
+    share = f"tan(atan({_offset(start)} / {_digits(end - start)}))"
+    return f"({reached} + {inside} * {share})", f"({before} + {inside} * (1 - {share}))"
 
 
 def _triangles(name: str, sets: TriangularSets) -> list[str]:
     centers = sets.centers
-    if len(set(centers)) < len(centers):
+    if _has_narrow(pairwise(centers)):
         return _trapezoids(name, sets.as_ramps())
     corners = zip(centers, centers[1:], centers[2:], strict=False)
     return [
