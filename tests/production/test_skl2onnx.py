@@ -1,5 +1,6 @@
 """Pipelines that hold our estimators, converted by skl2onnx and run in onnxruntime."""
 
+import pickle
 import subprocess
 import sys
 
@@ -8,7 +9,9 @@ import pandas as pd
 import pytest
 import skl2onnx
 from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType, Int64TensorType
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -61,6 +64,41 @@ def test_a_scorecard(event):
     assert found["label"].tolist() == card.predict(X).tolist()
     assert found["score"].ravel().tolist() == card.points(X).tolist()
     np.testing.assert_allclose(found["probabilities"], card.predict_proba(X), atol=1e-12)
+
+
+def numbers_and_words():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 2))
+    return X, np.where(rng.logistic(size=900) < 2 * X[:, 0] - X[:, 1], "yes", "no")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("event", "is_frozen"), [("yes", False), ("no", False), ("yes", True)])
+def test_a_calibrated_scorecard(event, is_frozen, dtype):
+    X, y = numbers_and_words()
+    X, card = X.astype(dtype), Scorecard(pos_label=event)
+    model = CalibratedClassifierCV(FrozenEstimator(card.fit(X, y)) if is_frozen else card, cv=2)
+    found = run(skl2onnx.to_onnx(model.fit(X, y), X[:1], options={"zipmap": False}), {"X": X})
+    assert found["label"].tolist() == model.predict(X).tolist()
+    np.testing.assert_allclose(found["probabilities"], model.predict_proba(X), atol=1e-5)
+
+
+def test_a_calibrated_scorecard_may_be_the_first_model_to_be_converted():
+    model = CalibratedClassifierCV(Scorecard(pos_label="yes"), cv=2).fit(*numbers_and_words())
+    code = (
+        "import pickle, sys, numpy, skl2onnx; "
+        "skl2onnx.to_onnx(pickle.load(sys.stdin.buffer), numpy.zeros((1, 2)))"
+    )
+    result = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(model), check=False)
+    assert result.returncode == 0
+
+
+def test_frozen_bins_in_a_pipeline():
+    X, y = numbers_and_words()
+    bins = FrozenEstimator(make("mdlp", encode="onehot").fit(X, y))
+    pipeline = make_pipeline(bins, LogisticRegression()).fit(X, y)
+    found = run(skl2onnx.to_onnx(pipeline, X[:1], options={"zipmap": False}), {"X": X})
+    np.testing.assert_allclose(found["probabilities"], pipeline.predict_proba(X), atol=1e-12)
 
 
 def test_within_a_column_transformer():

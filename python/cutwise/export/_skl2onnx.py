@@ -1,11 +1,13 @@
 """Our estimators as steps of a pipeline that skl2onnx converts."""
 
+import sys
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from cutwise._binning.card import Card
 from cutwise._messages import list_names
@@ -21,18 +23,45 @@ from cutwise.export._onnx_graph import (
 from cutwise.export._outputs import Export, Output, export_of
 
 # skl2onnx gives a pipeline's classifier the option zipmap unasked. Probabilities stay a tensor.
-_OPTIONS = ("missing_text", "zipmap")
+_OPTIONS = ("missing_text", "raw_scores", "zipmap")
+
+
+class _Options(str):
+    """skl2onnx checks no option against "passthrough", but its wrappers look for this one in it."""
+
+    def __contains__(self, name: object) -> bool:
+        return name == "raw_scores"
+
+
+@cache
+def _register(estimator_class: type) -> None:
+    """Only a registered class may have options, or be found inside a wrapper."""
+    register = import_module("skl2onnx").update_registered_converter
+    known = import_module("skl2onnx._supported_operators").sklearn_operator_name_map
+    for unknown in {estimator_class, FrozenEstimator} - set(known):
+        alias = f"Cutwise{unknown.__name__}"
+        register(unknown, alias, _set_shapes, _convert, options=_Options("passthrough"))
 
 
 class OnnxHooks:
     """skl2onnx looks for these methods, so nothing has to be imported or registered before."""
 
+    def __sklearn_tags__(self) -> Any:
+        self._register_if_imported()
+        return super().__sklearn_tags__()  # type: ignore[misc]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._register_if_imported()
+        super().__setstate__(state)  # type: ignore[misc]
+
+    def _register_if_imported(self) -> None:
+        """Inside `CalibratedClassifierCV`, skl2onnx looks a class up and calls no method of it."""
+        if hasattr(sys.modules.get("skl2onnx"), "update_registered_converter"):
+            _register(type(self))
+
     def onnx_parser(self) -> Callable[..., list[Any]]:
         """For skl2onnx: declares the outputs."""
-        # Only a registered class may have options.
-        alias = f"Cutwise{type(self).__name__}"
-        register = import_module("skl2onnx").update_registered_converter
-        register(type(self), alias, _set_shapes, _convert, options="passthrough")
+        _register(type(self))
         return partial(_declare_outputs, self)
 
     def onnx_shape_calculator(self) -> Callable[[Any], None]:
@@ -67,19 +96,24 @@ def _set_shapes(operator: Any) -> None:
             _tensor_type(step.output_type, [rows, 2]),
             _tensor_type(np.float64, [rows, 1]),
         ]
-    for variable, own in zip(operator.outputs, types, strict=True):
-        variable.set_type(own)
+    # A wrapper of a card takes only a classifier's two outputs.
+    for variable, tensor_type in zip(operator.outputs, types, strict=False):
+        variable.set_type(tensor_type)
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     step, options = _Step(operator), container.get_options(operator.raw_operator)
     if unknown := [name for name in options if name not in _OPTIONS]:
-        raise ValueError(f"cutwise's converter has no option {unknown[0]!r}, only 'missing_text'")
+        raise ValueError(
+            f"cutwise's converter has no option {unknown[0]!r}, only 'missing_text' and "
+            "'raw_scores'"
+        )
     if container.target_opset < OPSETS[""]:
         raise ValueError(f"cutwise's converter needs a target_opset of at least {OPSETS['']}")
     texts = checked_missing_text(step.export.binning, options.get("missing_text", MISSING_TEXT))
     graph = Graph(scope.get_unique_variable_name, texts)
-    for tensor, variable in zip(step.tensors(graph), operator.outputs, strict=True):
+    tensors = step.tensors(graph, bool(options.get("raw_scores")))
+    for tensor, variable in zip(tensors, operator.outputs, strict=False):
         graph.name_output(tensor, variable.full_name)
     for name, array in graph.constants.items():
         container.add_initializer(name, graph.element_type(array.dtype), array.shape, array.ravel())
@@ -111,7 +145,7 @@ class _Step:
             return fitted_type(bins)
         return checked_type(name, bins, dtype)
 
-    def tensors(self, graph: Graph) -> list[str]:
+    def tensors(self, graph: Graph, as_log_odds: bool) -> list[str]:
         columns = {}
         for name, (variable, at) in self.places.items():
             columns[name] = variable.full_name
@@ -120,17 +154,24 @@ class _Step:
                 columns[name] = graph.node("Gather", variable.full_name, index, axis=1)
         found = graph.tensors([own.expression for own in self.outputs], columns)
         if self.export.card is not None:
-            return self._of_card(graph, self.export.card, *found)
+            return self._of_card(graph, self.export.card, found, as_log_odds)
         if self.output_type is not np.object_:
             found = [graph.cast(tensor, self.output_type) for tensor in found]
         return [graph.node("Concat", *found, axis=1)]
 
-    def _of_card(self, graph: Graph, card: Card, score: str, event: str) -> list[str]:
-        other = graph.node("Sub", graph.constant(1.0, np.float64), event)
+    def _of_card(self, graph: Graph, card: Card, found: list[str], as_log_odds: bool) -> list[str]:
+        score, event = found
+        score = graph.cast(score, np.float64)
+        if as_log_odds:
+            surplus = graph.node("Sub", score, graph.constant(card.scale.offset, np.float64))
+            other = graph.node("Div", surplus, graph.constant(card.scale.factor, np.float64))
+            event = graph.node("Neg", other)
+        else:
+            other = graph.node("Sub", graph.constant(1.0, np.float64), event)
         both = graph.node("Concat", *([other, event] if card.event else [event, other]), axis=1)
         labels, likelier = _labels(card), graph.node("ArgMax", both, axis=1, keepdims=0)
         label = graph.node("Gather", graph.constant(labels.tolist(), labels.dtype), likelier)
-        return [label, graph.cast(both, self.output_type), graph.cast(score, np.float64)]
+        return [label, graph.cast(both, self.output_type), score]
 
 
 def _places(export: Export, variables: Sequence[Any]) -> dict[str, tuple[Any, int]]:
