@@ -15,7 +15,7 @@ import pytest
 from catalogue import make
 from cutwise.export import to_sql
 from production import export_suite as suite
-from production.kinds_suite import ZONE, KindsSuite, grouped
+from production.kinds_suite import ZONE, KindsSuite, grouped, without_twins
 from production.scores_suite import ScoresSuite
 
 TYPES = {
@@ -117,8 +117,12 @@ class TestPostgres(suite.ExportSuite, KindsSuite, ScoresSuite):
             connection.execute("CREATE TYPE letter AS ENUM ('B', 'A', 'a')")
             connection.execute(f"CREATE TABLE given (x {kind})")
             connection.execute("INSERT INTO given VALUES ('a'), ('A'), ('B')")
-            found = connection.execute(to_sql(fitted, "given", "postgres")).fetchall()
+            found = connection.execute(
+                to_sql(without_twins(fitted), "given", "postgres")
+            ).fetchall()
+            twins = connection.execute(to_sql(fitted, "given", "postgres")).fetchall()
         assert [code for (code,) in found] == codes
+        assert twins[-1] == (fitted.transform(pa.table({"x": ["b"]}))["x"][0].as_py(),)
 
     def test_as_many_memberships_as_are_allowed(self, engine):
         table = pa.table({f"x{at}": [float(value) for value in range(40)] for at in range(104)})

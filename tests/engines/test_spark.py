@@ -12,7 +12,7 @@ from catalogue import make
 from cutwise.export import to_spark, to_sql
 from engines import local_spark
 from production import export_suite as suite
-from production.kinds_suite import NANOSECONDS, ZONE, KindsSuite, grouped
+from production.kinds_suite import NANOSECONDS, ZONE, KindsSuite, grouped, without_twins
 from production.scores_suite import ScoresSuite
 
 # PySpark leaves the sockets of its results for the garbage collector to close.
@@ -62,13 +62,28 @@ class TestSpark(suite.ExportSuite, KindsSuite, ScoresSuite):
         return Spark(session, tmp_path_factory.mktemp("tables"), request.param == "columns")
 
 
-def test_levels_match_exactly_under_any_collation(session):
+def test_a_collation_changes_no_match(session):
     fitted = grouped({"x": list("abcd")}, method=make("frequency", n_bins=2))
-    frame = session.sql("SELECT x COLLATE UTF8_LCASE AS x FROM VALUES ('a'), ('A'), ('B') AS v(x)")
-    frame.write.saveAsTable("blind")
-    native = session.table("blind").select(to_spark(fitted))
-    for result in (native, session.sql(to_sql(fitted, "blind", "spark"))):
-        assert [row.x for row in result.collect()] == [0, 3, 3]
+    rows = "VALUES ('a'), ('A'), ('B'), ('á') AS v(x)"
+    session.sql(f"SELECT x COLLATE UNICODE_CI_AI AS x FROM {rows}").write.saveAsTable("blind")
+    for bins, codes in [(fitted, [0, 0, 1, 3]), (without_twins(fitted), [0, 3, 3, 3])]:
+        native = session.table("blind").select(to_spark(bins))
+        for result in (native, session.sql(to_sql(bins, "blind", "spark"))):
+            assert [row.x for row in result.collect()] == codes
+
+
+@pytest.mark.parametrize("value", ["'8.9%'", "DATE '2024-01-01'"])
+def test_what_is_no_number_stops_the_query_without_ansi_mode(session, value):
+    fitted = make("width").fit(pa.table({"x": [1.0, 9.0]}))
+    session.conf.set("spark.sql.ansi.enabled", "false")
+    try:
+        session.sql(f"SELECT {value} AS x").createOrReplaceTempView("odd")
+        native = session.table("odd").select(to_spark(fitted))
+        for result in (native, session.sql(to_sql(fitted, "odd", "spark"))):
+            with pytest.raises(Exception, match="must hold numbers"):
+                result.collect()
+    finally:
+        session.conf.set("spark.sql.ansi.enabled", "true")
 
 
 def test_without_a_session_the_error_says_so():

@@ -237,6 +237,7 @@ class Engine:
     accepts = None
     # Enough columns for a sum in steps. By default, more than DuckDB and SQLite add in one.
     widest_card = 1100
+    matches_twins = True
     long_integers = null_integers = keeps = adds_two_patterns = True
     # What its errors say.
     refusals: ClassVar = {

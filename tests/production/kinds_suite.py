@@ -1,12 +1,15 @@
 """What every export must do for levels, times, merged missing values and continuous targets."""
 
+import copy
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from catalogue import FUZZY, make
 from cutwise import FixedDiscretizer, TableDiscretizer
-from production.export_suite import ODD_TEXTS, check
+from production.export_suite import ODD_TEXTS, assert_same, check, transformed
 
 LEVELS = [*ODD_TEXTS, "", "nan", "a", "A", "a ", "é", "e\u0301", "${x}", "\\u0041", "a\r\nb", "_"]
 NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
@@ -31,6 +34,21 @@ def grouped(columns, n_rows=400, target=None, **parameters):
     return TableDiscretizer(method, kinds="all", **parameters).fit(table, y)
 
 
+def a_group_each(levels, **parameters):
+    return TableDiscretizer(per_column={"x": [[level] for level in levels]}, **parameters).fit(
+        pa.table({"x": levels})
+    )
+
+
+def without_twins(fitted):
+    """As the bins of a file from before 0.2.0 are."""
+    exact = copy.copy(fitted)
+    exact.partitions_ = {
+        name: replace(bins, matches_twins=False) for name, bins in fitted.partitions_.items()
+    }
+    return exact
+
+
 def times(counts, kind):
     """Nanoseconds, rounded down to the type's unit."""
     size = NANOSECONDS[getattr(kind, "unit", "D")]
@@ -52,7 +70,62 @@ class KindsSuite:
         columns = {"own": LEVELS, "pooled": LEVELS}
         fitted = grouped(columns, encode=encode, per_column={"own": make("frequency", n_bins=40)})
         given = pa.array([*LEVELS, None, "new", "a  ", "É", "NaN", "100", "A "])
-        check(engine, fitted, pa.table({"own": given, "pooled": given.dictionary_encode()}))
+        table = pa.table({"own": given, "pooled": given.dictionary_encode()})
+        check(engine, without_twins(fitted), table)
+        if engine.matches_twins:
+            check(engine, fitted, table)
+
+    @pytest.mark.parametrize("encode", ["ordinal", "onehot"])
+    def test_a_new_spelling_goes_with_its_one_twin(self, engine, encode):
+        fitted = a_group_each(
+            ["own", "Rent ", "AA", "Aa", "Zürich", "ΟΔΟΣ", "İzmir"], encode=encode
+        )
+        given = ["OWN", " own\t", "\r\nrent", "AA", "Aa", "aa", "AA ", "ZÜRICH", "zürich ", "ΟΔΟΣ"]
+        table = pa.table({"x": [*given, "İzmir", "izmir", "o wn", None]})
+        expected = fitted if engine.matches_twins else without_twins(fitted)
+        assert_same(engine(fitted, table), transformed(expected, table))
+        check(engine, without_twins(fitted), table)
+
+    def test_twins_of_special_values_and_under_unseen_error(self, engine):
+        fitted = a_group_each(["own", "rent"], special={"x": ["n/a"]}, unseen="error")
+        given = ["OWN", " rent", "N/A"] if engine.matches_twins else ["own", "rent", "n/a"]
+        assert engine(fitted, pa.table({"x": given})) == {"x": [0, 1, 3]}
+
+    def test_no_spelling_gets_a_bin_that_python_does_not_give(self, engine):
+        fitted = a_group_each(["i", "ı", "k", "ss", "σ", "1", "é"])
+        given = [
+            "İ",
+            "I",
+            "ı",
+            "\u212a",
+            "ß",
+            "ẞ",
+            "ς",
+            "Σ",
+            "1.0",
+            "e\u0301",
+            "\x01k",
+            "k\xa0",
+            "e",
+        ]
+        table = pa.table({"x": given})
+        found, expected = engine(fitted, table)["x"], transformed(fitted, table)["x"]
+        unseen = 8
+        assert all(code in (wanted, unseen) for code, wanted in zip(found, expected, strict=True))
+
+    @pytest.mark.parametrize("given", [[1, 10], [1.0, 10.0], [True, False]], ids=str)
+    def test_text_levels_refuse_numbers(self, engine, given):
+        fitted = a_group_each(["01", "10"])
+        with pytest.raises(Exception, match=r"must hold text|must be one of text"):
+            engine(fitted, pa.table({"x": given}))
+
+    @pytest.mark.parametrize("kind", ["date", "us"])
+    def test_bins_of_numbers_refuse_times(self, engine, kind):
+        table = pa.table({"x": times(MARKS[1:3], TIME_TYPES[kind])})
+        numbers = pa.table({"x": [1.0]})
+        for fitted in (FixedDiscretizer([2]).fit(numbers), grouped({"x": [1, 2]})):
+            with pytest.raises(Exception, match=r"(?i)must hold numbers|one of numbers|cast"):
+                engine(fitted, table)
 
     def test_levels_that_are_numbers_or_booleans(self, engine):
         long = [2**53, 2**53 + 1, -(2**63), 2**63 - 1, 7]

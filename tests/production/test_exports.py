@@ -11,6 +11,7 @@ import pytest
 import sqlglot
 from polars.testing import assert_frame_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 
 import cutwise
@@ -18,7 +19,7 @@ from catalogue import make
 from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise.export import to_polars, to_sql
 from production import export_suite as suite
-from production.kinds_suite import ZONE, KindsSuite, grouped
+from production.kinds_suite import ZONE, KindsSuite, a_group_each, grouped, without_twins
 from production.scores_suite import ScoresSuite, card_with
 
 DIALECTS = ["duckdb", "postgres", "sqlite", "spark"]
@@ -138,9 +139,42 @@ def in_duckdb(fitted, declared, values):
         (in_duckdb, "ENUM ('b', 'B', 'A', 'a', 'a ')"),
     ],
 )
-def test_levels_match_exactly_under_any_collation(run, declared):
+def test_a_collation_changes_no_match(run, declared):
     fitted = grouped({"x": list("abcdefgh")}, method=make("frequency", n_bins=2))
-    assert run(fitted, declared, ["a", "b", "A", "B", "a "]) == [0, 1, 3, 3, 3]
+    given = ["a", "b", "A", "B", "a "]
+    assert run(fitted, declared, given) == [0, 1, 0, 1, 0]
+    assert run(without_twins(fitted), declared, given) == [0, 1, 3, 3, 3]
+
+
+def test_sqlite_reads_a_csv_file_that_was_imported_as_text():
+    assert in_sqlite(a_group_each(["a", "b"]), "TEXT", ["b", "", None, "c"]) == [1, 2, 2, 3]
+    assert in_sqlite(a_group_each(["a", ""]), "TEXT", ["", None]) == [1, 2]
+    flags = ["True", "false", "1", "", "7"]
+    assert in_sqlite(
+        grouped({"x": [False, True]}, method=make("frequency", n_bins=2)), "TEXT", flags
+    ) == [1, 0, 1, 2, 3]
+    with pytest.raises(sqlite3.Error, match="has a missing value"):
+        in_sqlite(a_group_each(["a", "b"], missing="error"), "TEXT", [""])
+    for text in ("8.9%", "1,200"):
+        with pytest.raises(sqlite3.Error, match="must hold numbers"):
+            in_sqlite(fixed("x"), "TEXT", [text])
+
+
+@pytest.mark.parametrize("engine", [DuckDB, SQLite, Polars])
+@pytest.mark.parametrize("kind", [pa.null(), pa.int32(), pa.string()], ids=str)
+def test_a_column_without_values_may_have_another_type(engine, kind):
+    table = pa.table({"x": pa.nulls(2, kind)})
+    assert engine()(fixed("x"), table) == engine()(a_group_each(["a", "b"]), table) == {"x": [2, 2]}
+
+
+def test_frozen_bins_and_cards_export_as_they_are():
+    frame = pl.DataFrame({"x": [-1.0, 5.0]})
+    for fitted in (fixed("x"), card_with("x", [[1, 2, 3]])):
+        frozen = FrozenEstimator(fitted)
+        assert to_sql(frozen, "t") == to_sql(fitted, "t")
+        assert cutwise.export.to_pmml(frozen) == cutwise.export.to_pmml(fitted)
+        assert cutwise.export.to_onnx(frozen) == cutwise.export.to_onnx(fitted)
+        assert_frame_equal(frame.select(to_polars(frozen)), frame.select(to_polars(fitted)))
 
 
 def by_date(*cuts):

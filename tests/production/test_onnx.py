@@ -26,6 +26,7 @@ def run(model, arrays):
 
 
 class Onnx(suite.DeclaredEngine):
+    matches_twins = False
     widest_card = 300
     null_integers = False
 

@@ -15,6 +15,8 @@ Function = Literal["abs", "ln", "exp", "sqrt", "least", "greatest"]
 SECOND = 10**9
 # A longer sum is made in steps, since engines limit the depth of an expression.
 MAX_TERMS = 200
+# What every engine strips from around a new spelling of a level.
+BLANKS = " \t\n\r"
 
 
 class TimeColumn(ABC):
@@ -72,6 +74,17 @@ class Engine(ABC):
     def is_missing(self, name: str) -> Expr:
         """Whether the value is null or NaN."""
 
+    def is_not_number(self, name: str) -> Expr | None:
+        """Whether the value is a date or the like, or None if the engine refuses that itself."""
+        return None
+
+    def is_not_text(self, name: str) -> Expr | None:
+        """Whether the value is a number or a boolean, or None if the column's type is declared."""
+        return None
+
+    def is_missing_text(self, name: str, is_empty_a_level: bool) -> Expr:
+        return self.is_null(self.column(name))
+
     def is_boolean(self, name: str) -> Expr | None:
         """Whether the column's type is boolean, if the engine reads words in a file as such."""
         return None
@@ -83,6 +96,13 @@ class Engine(ABC):
     @abstractmethod
     def as_text(self, name: str) -> Expr:
         """The column as text that equals only the same characters."""
+
+    def folded(self, name: str, text: Expr) -> Expr | None:
+        """The column's text in lower case and without outer `BLANKS`, if the engine can do that.
+
+        Letters beyond ASCII may stay as they are, but none may become another word's letter.
+        """
+        return None
 
     def as_flag(self, name: str) -> tuple[Expr, Expr]:
         """A column of booleans or numbers as float64, and whether the value is missing."""
@@ -142,6 +162,10 @@ class Engine(ABC):
             (total,) = self.named({f"sum of {start} terms": total})
             total = reduce(add, terms[start : start + MAX_TERMS], total)
         return total
+
+    def integer_total(self, terms: Sequence[Expr]) -> Expr:
+        """Of terms that add up alike in any order."""
+        return self.total(terms)
 
     @abstractmethod
     def call(self, function: Function, *arguments: Expr) -> Expr: ...

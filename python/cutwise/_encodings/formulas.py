@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from operator import or_
 from typing import Any
 
 from cutwise._encodings.engine import Branches, Engine, Expr
@@ -56,6 +57,11 @@ class Formulas(ABC):
     def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
         """The branches for values that are in no bin, but not missing."""
 
+    def _require(self, wanted: str, is_other: Expr | None) -> None:
+        """Stops the query at a value of another kind than the column had in training."""
+        if is_other is not None:
+            self._refuse(is_other, f"must hold {wanted}, as in training")
+
     def _refuse(self, condition: Expr, fault: str) -> None:
         message = f"column {self.name!r} {fault}"
         self._failures.append(self.engine.failure(self.name, condition, message))
@@ -105,10 +111,16 @@ def lookup(
     return list(branches(list(alike.values())))
 
 
+def by_halves(join: Callable[[Expr, Expr], Expr], terms: Sequence[Expr]) -> Expr:
+    """Joined as a balanced tree, since engines limit the depth of an expression."""
+    middle = len(terms) // 2
+    if not middle:
+        return terms[0]
+    return join(by_halves(join, terms[:middle]), by_halves(join, terms[middle:]))
+
+
 def any_of(conditions: Sequence[Expr]) -> Expr:
-    """Joined by halves, as engines limit the depth of an expression."""
-    middle = len(conditions) // 2
-    return any_of(conditions[:middle]) | any_of(conditions[middle:]) if middle else conditions[0]
+    return by_halves(or_, conditions)
 
 
 def is_among_numbers(engine: Engine, x: Expr, values: Sequence[float]) -> Expr:

@@ -1,12 +1,14 @@
 """The formulas of each kind of column: numbers, times and levels."""
 
 import math
+import string
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+from cutwise._data.spellings import spelling_key
 from cutwise._data.times import CLOCK_NOUNS, counts_of, nanoseconds
-from cutwise._encodings.engine import SECOND, Branches, Engine, Expr
+from cutwise._encodings.engine import BLANKS, SECOND, Branches, Engine, Expr
 from cutwise._encodings.formulas import (
     MAX_CHAIN,
     Choice,
@@ -26,6 +28,7 @@ from cutwise._types import Label
 _BOOLEAN_WORDS = dict.fromkeys(["t", "true", "yes"], "true") | dict.fromkeys(
     ["f", "false", "no"], "false"
 )
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 def formulas_of(engine: Engine, name: str, partition: Bins, missing: str) -> Formulas:
@@ -42,6 +45,7 @@ class _Numbers(IntervalFormulas):
 
     def __init__(self, engine: Engine, name: str, partition: Partition, missing: str) -> None:
         super().__init__(engine, name, partition, missing, engine.is_missing(name))
+        self._require("numbers", engine.is_not_number(name))
         self._is_float32 = engine.is_float32(name) if partition.special else None
         self._special = partition._special_matches(float32=self._is_float32 is not None)
         self._unconditional = dict(reversed(partition._special_matches()))
@@ -86,8 +90,8 @@ class _Times(IntervalFormulas):
         super().__init__(engine, name, partition, missing, self._time.is_missing())
         self._instant, self._cuts = self._time.instant(), partition._keys(partition.cuts)
         if (is_foreign := self._time.is_foreign()) is not None:
-            wanted = f"must hold {CLOCK_NOUNS[partition.clock]}{self._time.form}, as in training"
-            self._refuse(~self._is_missing & is_foreign, wanted)
+            wanted = f"{CLOCK_NOUNS[partition.clock]}{self._time.form}"
+            self._require(wanted, ~self._is_missing & is_foreign)
 
     @cached_property
     def x(self) -> Expr:
@@ -148,14 +152,22 @@ def _span(key: float) -> tuple[int, int]:
     return (before + 1, own + 1) if own < 0 else (own, after)
 
 
-def _as_spelt(engine: Engine, name: str, levels: Sequence[str]) -> Expr:
-    """The column as text. DuckDB reads a file's yes and no as booleans, which print otherwise."""
-    text, is_boolean = engine.as_text(name), engine.is_boolean(name)
+def _as_spelt(engine: Engine, name: str, levels: Sequence[str]) -> tuple[Expr, Expr | None]:
+    """The column as text, and whether it holds none.
+
+    DuckDB reads a file's yes and no as booleans, which print otherwise.
+    """
+    text, is_other = engine.as_text(name), engine.is_not_text(name)
     words = {_BOOLEAN_WORDS.get(level.lower()): level for level in levels}
-    if is_boolean is None or not levels or None in words:
-        return text
-    tests = ((is_boolean & (text == engine.constant(word)), own) for word, own in words.items())
-    return engine.case([(test, engine.constant(own)) for test, own in tests], text)
+    if not levels:
+        return text, None
+    if None in words or (is_boolean := engine.is_boolean(name)) is None:
+        return text, is_other
+    spelt = [
+        (is_boolean & (text == engine.constant(word)), engine.constant(level))
+        for word, level in words.items()
+    ]
+    return engine.case(spelt, text), is_other & ~is_boolean
 
 
 class _Levels(Formulas):
@@ -165,15 +177,16 @@ class _Levels(Formulas):
         levels: list[Any] = list(partition._code_of_level)
         self._is_text = all(isinstance(level, str) for level in levels)
         if self._is_text:
-            self._value, is_missing = (
-                _as_spelt(engine, name, levels),
-                engine.is_null(engine.column(name)),
-            )
-        elif set(levels) <= {0, 1}:
-            self._value, is_missing = engine.as_flag(name)
+            self._value, is_other = _as_spelt(engine, name, levels)
+            is_missing = engine.is_missing_text(name, "" in levels)
         else:
-            self._value, is_missing = engine.as_double(name), engine.is_missing(name)
+            is_other = engine.is_not_number(name)
+            if set(levels) <= {0, 1}:
+                self._value, is_missing = engine.as_flag(name)
+            else:
+                self._value, is_missing = engine.as_double(name), engine.is_missing(name)
         super().__init__(engine, name, partition, missing, is_missing)
+        self._require("text" if self._is_text else "numbers", is_other)
         if partition.unseen == "error" or (partition.unseen, missing) == ("missing", "error"):
             self._refuse(self._is_new, "has a level that training lacked, and these bins refuse")
 
@@ -202,9 +215,7 @@ class _Levels(Formulas):
 
     def _is_among(self, levels: Sequence[Any]) -> Expr:
         if self._is_text:
-            if len(levels) == 1:
-                return self._value == self.engine.constant(levels[0])
-            return self.engine.is_in(self._value, levels)
+            return self._is_among_texts(levels)
         # A float cannot tell such integers from their neighbours, and no integer type is wider.
         long = {level: None for level in levels if 2**53 <= abs(level) < 10**38}
         short = [float(level) for level in levels if level not in long]
@@ -212,3 +223,32 @@ class _Levels(Formulas):
         if long:
             tests.append(self.engine.is_in_integers(self.name, [*map(int, long)]))
         return any_of(tests)
+
+    @cached_property
+    def _folded(self) -> Expr | None:
+        return self.engine.folded(self.name, self._value)
+
+    def _is_among_texts(self, levels: Sequence[str]) -> Expr:
+        """A level matches its twins too, unless they are levels with different codes."""
+        exact: list[str] = []
+        folded: dict[str, None] = {}
+        for level in levels:
+            has_twins = spelling_key(level) in self.partition._code_of_spelling
+            if not has_twins or self._folded is None:
+                exact.append(level)
+                continue
+            bare = level.strip(BLANKS)
+            folded[bare.lower()] = None
+            if not level.isascii():
+                # Engines differ in which other letters they fold, and how.
+                for spelling in (bare, bare.upper()):
+                    if spelling_key(spelling) == spelling_key(level):
+                        folded[spelling.translate(_ASCII_LOWER)] = None
+                exact.append(level)
+        listed = [(self._value, exact), (self._folded, list(folded))]
+        return any_of([self._is_one_of(value, texts) for value, texts in listed if texts])
+
+    def _is_one_of(self, value: Expr, texts: Sequence[str]) -> Expr:
+        if len(texts) == 1:
+            return value == self.engine.constant(texts[0])
+        return self.engine.is_in(value, texts)

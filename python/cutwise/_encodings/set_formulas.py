@@ -6,11 +6,11 @@ division by zero. So every formula bounds its terms, where that changes no digit
 
 import math
 from collections.abc import Sequence
-from functools import reduce
 from itertools import pairwise
-from operator import add, or_
+from operator import add
 
 from cutwise._encodings.engine import Engine, Expr
+from cutwise._encodings.formulas import any_of, by_halves
 from cutwise._partition.sets import (
     CauchySets,
     GaussianSets,
@@ -119,7 +119,7 @@ def _posteriors(engine: Engine, x: Expr, sets: GaussianSets) -> list[Expr]:
             if other != own
         )
         terms = (engine.call("exp", _clip(engine, ln, -600.0, 600.0)) for ln in ln_ratios)
-        found.append(number(1.0) / reduce(add, terms, number(1.0)))
+        found.append(number(1.0) / by_halves(add, [number(1.0), *terms]))
     return found
 
 
@@ -136,7 +136,7 @@ def _cauchy(engine: Engine, x: Expr, sets: CauchySets, is_mu: bool) -> list[Expr
     if is_mu:
         return heights
     parts = engine.shared("height", heights)
-    (total,) = engine.shared("total", [reduce(add, parts)])
+    (total,) = engine.shared("total", [by_halves(add, parts)])
     return [part / total for part in parts]
 
 
@@ -158,7 +158,7 @@ def _inverse_distance(engine: Engine, x: Expr, sets: InverseDistanceSets) -> lis
             for c, on in zip(centers, on_centers, strict=True)
         ],
     )
-    (on_any,) = engine.shared("on_center", [reduce(or_, on_centers)])
+    (on_any,) = engine.shared("on_center", [any_of(on_centers)])
     power = number(2 / (sets.m - 1))
     found = []
     for own, center in enumerate(centers):
@@ -168,5 +168,5 @@ def _inverse_distance(engine: Engine, x: Expr, sets: InverseDistanceSets) -> lis
             if position != own
         ]
         exact = [(on_centers[own], number(1 / centers.count(center))), (on_any, number(0.0))]
-        found.append(engine.case(exact, number(1.0) / reduce(add, terms, number(1.0))))
+        found.append(engine.case(exact, number(1.0) / by_halves(add, [number(1.0), *terms])))
     return found

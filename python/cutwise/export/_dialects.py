@@ -9,13 +9,16 @@ from cutwise._data.times import Clock
 from cutwise._encodings.engine import MAX_TERMS, Branches, Engine, Function
 from cutwise._extras import require
 from cutwise.export import _sql_times
-from cutwise.export._text import COMPARISON, OR, PRODUCT, Sql, select
+from cutwise.export._text import AND, COMPARISON, OR, PRODUCT, Sql, select
 
 # Columns are qualified, as SQLite would read an unknown "name" as text, and other engines
 # could take it for the output column of that name.
 TABLE_ALIAS = "t"
 _MAX_BARE_NUMBERS = 1000
 MAX_POSTGRES_NAME_BYTES = 63
+# Patterns for what Spark's TYPEOF gives. It casts a timestamp to a number, and a date to NULL.
+SPARK_NUMBERS = "^(boolean|(tiny|small|big)?int$|float|double|decimal)"
+SPARK_TIMES = "^(date|time|interval)"
 
 
 class Dialect(Engine):
@@ -23,6 +26,8 @@ class Dialect(Engine):
     double: ClassVar[str] = "DOUBLE"
     # A column as text that matches exactly, whatever its type and collation.
     exact_text: ClassVar[str]
+    # Text as `Engine.folded` describes it.
+    folded_text: ClassVar[str]
     time_column: ClassVar[type[_sql_times.SqlTimes]]
     function_names: ClassVar[dict[str, str]] = {}
     max_columns: ClassVar[float] = math.inf
@@ -90,6 +95,9 @@ class Dialect(Engine):
     def as_text(self, name: str) -> Sql:
         return Sql(self.exact_text.format(self.column(name)))
 
+    def folded(self, name: str, text: Sql) -> Sql:
+        return self.derived(f"{name} folded", self.folded_text.format(text))
+
     def times(self, name: str, clock: Clock) -> _sql_times.SqlTimes:
         return self.time_column(name, clock, self.column(name), self.derived)
 
@@ -139,6 +147,8 @@ class Dialect(Engine):
 class DuckDB(Dialect):
     name = "duckdb"
     exact_text = 'CAST({} AS TEXT) COLLATE "binary"'
+    # To DuckDB alone, the dotted capital is a plain i.
+    folded_text = r"LOWER(REPLACE(TRIM({}, E' \t\n\r'), CHR(304), 'i' || CHR(775)))"
     time_column = _sql_times.DuckDBTimes
     hidden_columns = ("rowid", "filename", "file_row_number")
 
@@ -152,6 +162,10 @@ class DuckDB(Dialect):
     def as_integer(self, name: str) -> Sql:
         return Sql(f"TRY_CAST({self.column(name)} AS HUGEINT)")
 
+    def is_not_text(self, name: str) -> Sql:
+        column, numbers = self.column(name), "BOOLEAN|[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*"
+        return Sql(f"{column} IS NOT NULL AND TYPEOF({column}) SIMILAR TO '{numbers}'", AND)
+
     def is_boolean(self, name: str) -> Sql:
         return Sql(f"TYPEOF({self.column(name)}) = 'BOOLEAN'", COMPARISON)
 
@@ -164,6 +178,7 @@ class Postgres(Dialect):
     double = "DOUBLE PRECISION"
     # A cast would drop the blanks that pad a CHAR(n), which a client reads.
     exact_text = 'CONCAT({}) COLLATE "C"'
+    folded_text = r"LOWER(BTRIM({}, E' \t\n\r'))"
     time_column = _sql_times.PostgresTimes
     max_columns = 1664
 
@@ -206,6 +221,16 @@ class Postgres(Dialect):
             lines.append(f"CROSS JOIN LATERAL {inner}")
         return "\n".join(lines)
 
+    def folded(self, name: str, text: Sql) -> Sql:
+        # The planner would copy a derived column back into each place.
+        return Sql(self.folded_text.format(text))
+
+    def is_not_text(self, name: str) -> Sql:
+        column, numbers = self.column(name), "{bool,int2,int4,int8,float4,float8,numeric}"
+        return Sql(
+            f"{column} IS NOT NULL AND PG_TYPEOF({column}) = ANY('{numbers}'::REGTYPE[])", AND
+        )
+
     def as_flag(self, name: str) -> tuple[Sql, Sql]:
         # A boolean cannot be cast to a float, and a float would be rounded to an integer.
         column = self.column(name)
@@ -233,6 +258,7 @@ class SQLite(Dialect):
     double = "REAL"
     function_names: ClassVar[dict[str, str]] = {"least": "MIN", "greatest": "MAX"}
     exact_text = "CAST({} AS TEXT) COLLATE BINARY"
+    folded_text = "LOWER(TRIM({}, CHAR(32, 9, 10, 13)))"
     time_column = _sql_times.SQLiteTimes
     hidden_columns = ("rowid", "oid", "_rowid_")
     max_columns = 2000
@@ -247,6 +273,25 @@ class SQLite(Dialect):
         # SQLite stores NaN as NULL. But any column can hold text, such as the '' of an imported
         # CSV file, which a cast would make 0.
         return f"CAST({self.column(name)} AS NUMERIC) <> {self.column(name)}"
+
+    def is_not_number(self, name: str) -> Sql:
+        # Text with a digit, such as a date or 8.9%, is no mark for a missing value.
+        return Sql(f"{self.is_nan(name)} AND {self.column(name)} GLOB '*[0-9]*'", AND)
+
+    def is_not_text(self, name: str) -> Sql:
+        return Sql(f"TYPEOF({self.column(name)}) IN ('integer', 'real')", COMPARISON)
+
+    def is_missing_text(self, name: str, is_empty_a_level: bool) -> Sql:
+        is_null = self.is_null(self.column(name))
+        return is_null if is_empty_a_level else is_null | (self.as_text(name) == self.constant(""))
+
+    def as_flag(self, name: str) -> tuple[Sql, Sql]:
+        # An imported CSV file has its booleans as words.
+        column = self.column(name)
+        words = f"LOWER({column}) WHEN 'true' THEN 1 WHEN 'false' THEN 0"
+        number = f"CASE WHEN {self.is_nan(name)} THEN NULL ELSE {self.as_double(name)} END"
+        value = self.derived(f"{name} as flag", f"CASE {words} ELSE {number} END")
+        return value, self.is_null(value)
 
     def is_float32(self, name: str) -> None:
         return None
@@ -278,8 +323,19 @@ class SQLite(Dialect):
 class Spark(Dialect):
     name = "spark"
     exact_text = "CAST({} AS STRING)"
+    folded_text = r"LOWER(BTRIM({}, ' \t\n\r'))"
     time_column = _sql_times.SparkTimes
     takes_empty_names = True
+
+    def is_not_number(self, name: str) -> Sql:
+        # Without ANSI mode, a cast that fails gives NULL.
+        column = self.column(name)
+        is_other = f"TYPEOF({column}) RLIKE '{SPARK_TIMES}' OR {self.as_double(name)} IS NULL"
+        return Sql(f"{column} IS NOT NULL AND ({is_other})", AND)
+
+    def is_not_text(self, name: str) -> Sql:
+        column = self.column(name)
+        return Sql(f"{column} IS NOT NULL AND TYPEOF({column}) RLIKE '{SPARK_NUMBERS}'", AND)
 
     def is_float32(self, name: str) -> Sql:
         return Sql(f"TYPEOF({self.column(name)}) = 'float'", COMPARISON)

@@ -93,7 +93,8 @@ def _field(export: Export, engine: PmmlEngine, name: str) -> tuple[Element, Elem
     bins, missing = export.binning.partitions[name], export.binning.setups[name].encoding.missing
     column = engine.column(name)
     typed, values = engine.typed(column), []
-    if isinstance(bins, Groups) and bins.unseen in ("error", "missing" * (missing == "error")):
+    refusing = ("error", "missing") if missing == "error" else ("error",)
+    if isinstance(bins, Groups) and bins.unseen in refusing and not bins._code_of_spelling:
         if not bins._code_of_level:
             raise ValueError(f"PMML cannot refuse every level, as the empty column {name!r} does")
         typed["optype"] = "categorical"
@@ -187,4 +188,4 @@ def _output(engine: PmmlEngine, name: str, term: Term) -> Element:
 
 def _model_head(engine: PmmlEngine, schema: Element, outputs: list[Element]) -> list[Element]:
     derived = element("LocalTransformations", engine.derived_fields)
-    return [schema, element("Output", outputs), *[derived] * bool(engine.derived_fields)]
+    return [schema, element("Output", outputs), *([derived] if engine.derived_fields else [])]

@@ -52,6 +52,7 @@ class PmmlEngine(TermEngine):
         super().__init__(types)
         self.derived_fields: list[Element] = []
         self._taken = set(types)
+        self._folded: dict[str, Term] = {}
 
     def refuse_derived(self, outputs: Sequence[str]) -> None:
         """Derived fields are named before the outputs are known, and share their namespace."""
@@ -89,6 +90,24 @@ class PmmlEngine(TermEngine):
             column = self.case([(column, self.number(1.0))], self.number(0.0))
         return self._derived(f"double({name})", Term("double", "double", column))
 
+    def folded(self, name: str, text: Term) -> Term:
+        if name not in self._folded:
+            # JPMML's trimBlanks also drops control characters, and its lowercase follows the
+            # machine's language, in which I may not become i.
+            for pattern, replacement in [(r"^[ \t\n\r]+|[ \t\n\r]+$", ""), ("I", "i")]:
+                text = Term("replace", "text", text, *map(self.constant, (pattern, replacement)))
+            self._folded[name] = self._derived(f"folded({name})", Term("lowercase", "text", text))
+        return self._folded[name]
+
+    def failure(self, name: str, condition: Term, message: str) -> Term:
+        if condition.operation == "missing" or name not in self._folded:
+            return super().failure(name, condition, message)
+        # No declaration can list every twin of the levels, so a text fails to become a number.
+        zero, fault = self.constant("0"), f"{message}, so the model cannot accept the row"
+        branches = [(self.is_missing(name), zero), (condition, self.constant(fault))]
+        as_number = Term("double", "double", self.case(branches, zero))
+        return self._derived(f"check({name})", as_number) == self.number(1.0)
+
     def shared(self, role: str, terms: Sequence[Term]) -> list[Term]:
         return [self._derived(f"{role}({len(self.derived_fields)})", term) for term in terms]
 
@@ -107,7 +126,7 @@ class PmmlEngine(TermEngine):
         )
 
     def case(self, branches: Branches, otherwise: Term) -> Term:
-        # PMML refuses a value where the field is declared.
+        # These failures are refused where the field is declared.
         tests = [(test, result) for test, result in branches if test.operation != "failure"]
         return super().case(tests, otherwise) if tests else otherwise
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._data.times import NANOSECONDS, Clock
-from cutwise._encodings.engine import Branches, Engine, Expr, Function, TimeColumn
+from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, TimeColumn
 from cutwise._encodings.labels import Labels
 from cutwise._partition.numbers import nearest_float32
 from cutwise._types import Encode
@@ -95,6 +95,17 @@ class _Polars(Engine):
     def is_missing(self, name: str) -> Expr:
         return self.column(name).cast(self.pl.Float64).is_nan().fill_null(True)
 
+    def is_not_number(self, name: str) -> Expr:
+        # Polars casts a time to its count of ticks, and may cast a level to its position.
+        by = self.pl.selectors
+        return self._has_value_of(name, ~(by.numeric() | by.boolean() | by.string()))
+
+    def is_not_text(self, name: str) -> Expr:
+        return self._has_value_of(name, self.pl.selectors.numeric() | self.pl.selectors.boolean())
+
+    def _has_value_of(self, name: str, types: Any) -> Expr:
+        return self.pl.coalesce(self.if_typed(name, types).is_not_null(), self.pl.lit(False))
+
     def is_float32(self, name: str) -> Expr:
         # A plain literal takes the type of the column beside it.
         tenth = self.pl.when(False).then(self.column(name)).otherwise(0.1)
@@ -102,6 +113,9 @@ class _Polars(Engine):
 
     def as_text(self, name: str) -> Expr:
         return self.column(name).cast(self.pl.String)
+
+    def folded(self, name: str, text: Expr) -> Expr:
+        return text.str.strip_chars(BLANKS).str.to_lowercase()
 
     def times(self, name: str, clock: Clock) -> TimeColumn:
         return _Times(name, clock, self)

@@ -13,7 +13,8 @@ def score_columns(card: Card, engine: Engine, with_points: bool) -> dict[str, Ex
     steps = {f"points for {name}": own for name, own in points_of(card, engine).items()}
     # A name takes a column of a subquery, of which an engine has only so many.
     points = engine.named(steps) if len(steps) <= MAX_TERMS else [*steps.values()]
-    (score,) = engine.named({"sum of points": engine.total(points)})
+    total = engine.integer_total if has_integer_scores(card) else engine.total
+    (score,) = engine.named({"sum of points": total(points)})
     scores = {"score": score, "probability": probability(card, engine, score)}
     if with_points:
         scores |= dict(zip(map(points_name, card.points), points, strict=True))

@@ -4,14 +4,20 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 from importlib import import_module
+from operator import add
 from typing import Any
 
 from cutwise._data.times import Clock
-from cutwise._encodings.engine import MAX_TERMS, Branches, Engine, Expr, Function, TimeColumn
+from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, TimeColumn
+from cutwise._encodings.formulas import by_halves
 from cutwise._types import Encode
+from cutwise.export._dialects import SPARK_NUMBERS, SPARK_TIMES
 from cutwise.export._outputs import export_of
 from cutwise.export._sql import refuse_names_alike
 from cutwise.export._sql_times import SPARK_TYPES, spark_literal
+
+# Spark Connect sends an expression as protobuf, which allows a depth of about 45 operations.
+_MAX_CHAINED_TERMS = 12
 
 
 def to_spark(
@@ -70,11 +76,24 @@ class _Spark(Engine):
     def is_missing(self, name: str) -> Expr:
         return self.column(name).isNull() | self.functions.isnan(self.as_double(name))
 
+    def is_not_number(self, name: str) -> Expr:
+        # Without ANSI mode, a cast that fails gives null.
+        column = self.column(name)
+        is_time = self.functions.typeof(column).rlike(SPARK_TIMES)
+        return column.isNotNull() & (is_time | self.as_double(name).isNull())
+
+    def is_not_text(self, name: str) -> Expr:
+        column = self.column(name)
+        return column.isNotNull() & self.functions.typeof(column).rlike(SPARK_NUMBERS)
+
     def is_float32(self, name: str) -> Expr:
         return self.functions.typeof(self.column(name)) == self.constant("float")
 
     def as_text(self, name: str) -> Expr:
         return self.column(name).cast("string")
+
+    def folded(self, name: str, text: Expr) -> Expr:
+        return self.functions.lower(self.functions.btrim(text, self.constant(BLANKS)))
 
     def times(self, name: str, clock: Clock) -> TimeColumn:
         return _Times(name, clock, self.column(name), self.functions)
@@ -101,10 +120,14 @@ class _Spark(Engine):
         return self.column(name).isin([*map(Decimal, integers)])
 
     def total(self, terms: Sequence[Expr]) -> Expr:
-        if len(terms) <= MAX_TERMS:
+        if len(terms) <= _MAX_CHAINED_TERMS:
             return super().total(terms)
         rest = self.functions.array(*terms[1:])
         return self.functions.aggregate(rest, terms[0], lambda total, term: total + term)
+
+    def integer_total(self, terms: Sequence[Expr]) -> Expr:
+        # Spark compiles this, and only interprets an aggregate.
+        return by_halves(add, terms)
 
     def call(self, function: Function, *arguments: Expr) -> Expr:
         return getattr(self.functions, function)(*arguments)

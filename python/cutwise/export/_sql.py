@@ -41,14 +41,14 @@ def to_sql(
     Examples
     --------
     >>> import cutwise
-    >>> print(to_sql(cutwise.FixedDiscretizer([18]).fit([[1]]), "people", "spark"))
+    >>> print(to_sql(cutwise.FixedDiscretizer([18]).fit([[1]]), "people", "postgres"))
     SELECT
       CASE
-        WHEN t.`x0` IS NULL OR ISNAN(CAST(t.`x0` AS DOUBLE)) THEN 2
-        WHEN CAST(t.`x0` AS DOUBLE) < 18D THEN 0
+        WHEN t."x0" IS NULL OR CAST(t."x0" AS DOUBLE PRECISION) = 'NaN' THEN 2
+        WHEN CAST(t."x0" AS DOUBLE PRECISION) < 18::FLOAT8 THEN 0
         ELSE 1
-      END AS `x0`
-    FROM `people` AS t
+      END AS "x0"
+    FROM "people" AS t
     """
     export = export_of(fitted, encode, keep, points)
     engine = DIALECTS[check.choice("dialect", dialect, DIALECTS)](export.sources)
