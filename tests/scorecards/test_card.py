@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import chi2
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -15,9 +14,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import cutwise
 from contract import run_check
 from cutwise import Scorecard, TableDiscretizer
+from cutwise._scorecard import events
 from cutwise._scorecard.model import Model
 from cutwise._scorecard.scaling import scaled, with_points
 from kinds.customers import LIBRARIES, features
+from releases.stored_0b5ad7c import FOLDER
 
 AB = pd.DataFrame({"x": (["a"] * 4 + ["b"] * 4) * 50, "bad": [0, 0, 0, 1, 0, 1, 1, 1] * 50})
 NEW = pd.DataFrame({"x": ["a", "b", "c", None]})
@@ -26,8 +27,7 @@ ROUTES = [None, "monotonic"]
 
 
 def fitted(method=None, table=TABLE, **options):
-    options = {"pos_label": "yes", "drop_wrong_signs": method is not None, **options}
-    return Scorecard(method, **options).fit(table, "bad")
+    return Scorecard(method, pos_label="yes", **options).fit(table, "bad")
 
 
 def loans(n_rows=3000):
@@ -37,9 +37,11 @@ def loans(n_rows=3000):
     return table.assign(bad=(rng.logistic(size=n_rows) < 1.5 * a - b - 1).astype(int))
 
 
-@pytest.mark.filterwarnings("ignore:y has the labels", "ignore:The (bins separate|coefficients of)")
+@pytest.mark.filterwarnings("ignore:The scores separate")
 @parametrize_with_checks([Scorecard(), Scorecard("mdlp")])
-def test_scikit_learn_contract(estimator, check):
+def test_scikit_learn_contract(estimator, check, monkeypatch):
+    # The checks fit on labels such as "one" and "two", and cannot name the event.
+    monkeypatch.setattr(events, "_conventional_event", lambda classes: 1)
     run_check(estimator, check, takes_two_classes=True)
 
 
@@ -86,7 +88,9 @@ def test_the_table_the_points_and_the_probability_agree(method, is_integer):
 def test_the_default_card_is_the_joint_model():
     table = loans()
     card = Scorecard(integer_points=False).fit(table, "bad")
-    joint = cutwise.JointDiscretizer(trend="unimodal", min_bin_size=0.05, encode="effect")
+    joint = cutwise.JointDiscretizer(
+        trend="unimodal", min_bin_size="auto", encode="effect", cv=None
+    )
     terms = joint.fit_transform(table.drop(columns="bad"), table["bad"])
     np.testing.assert_allclose(card.decision_function(table), joint.intercept_ + terms.sum(axis=1))
     assert card.selection().to_pandas().set_index("column").loc["noise", "kept"] == np.False_
@@ -98,7 +102,7 @@ def test_the_default_card_is_the_joint_model():
 @pytest.mark.parametrize("method", ROUTES)
 def test_the_event_is_explicit(method):
     named = AB.assign(bad=np.where(AB["bad"], "Bad", "Good"))
-    with pytest.warns(UserWarning, match="'Good' is taken as the event"):
+    with pytest.raises(ValueError, match="Say which is the event"):
         Scorecard(method).fit(named, "bad")
     card, plain = (
         Scorecard(method, pos_label="Bad").fit(named, "bad"),
@@ -151,7 +155,7 @@ def test_reasons_are_the_greatest_losses():
     binning = with_points(
         card.discretizer_._binning(), {n: np.array(p, float) for n, p in points.items()}
     )
-    card._held = replace(card._held, binning=binning)
+    card._held = replace(card._held, binning=binning, best={"x": 50, "y": 30, "z": 20})
     rows = pd.DataFrame(dict.fromkeys("xyz", ("b", "a")))
     assert card.reasons(rows) == [["y", "x"], []]
     assert card.reasons(rows, n=1) == [["y"], []]
@@ -162,7 +166,10 @@ def test_the_regression_is_the_maximum_of_the_likelihood():
         loans().drop(columns=["noise", "like a"]).assign(c=lambda own: own["a"].round() + own["b"])
     )
     weights = np.arange(len(table)) % 3
-    card = Scorecard("frequency", integer_points=False).fit(table, "bad", weights)
+    card = Scorecard(
+        "frequency", integer_points=False, weight_type="frequency", drop_wrong_signs=False
+    )
+    card.fit(table, "bad", weights)
     woe = card.discretizer_.set_params(encode="woe").transform(table)[["a", "b", "c"]].to_numpy()
     good, design = 1 - table["bad"].to_numpy(), np.column_stack([np.ones(len(woe)), woe])
     peer = LogisticRegression(C=1e12, tol=1e-12, solver="newton-cholesky").fit(woe, good, weights)
@@ -172,9 +179,6 @@ def test_the_regression_is_the_maximum_of_the_likelihood():
     information = design.T @ (design * (weights * chances * (1 - chances))[:, None])
     errors = np.sqrt(np.linalg.inv(information).diagonal())
     np.testing.assert_allclose(found["standard_error"], errors, rtol=1e-4)
-    np.testing.assert_allclose(
-        found["p_value"], chi2.sf((found["coefficient"] / errors) ** 2, 1), atol=1e-4
-    )
     for at, inflation in enumerate(found["vif"][1:]):
         others = np.delete(woe, at, axis=1)
         explained = (
@@ -197,21 +201,22 @@ def test_each_dropped_column_has_its_reason():
     )
 
 
-def test_a_wrong_sign_warns_or_is_dropped():
+def test_a_wrong_sign_is_dropped_unless_it_is_wanted():
     rng = np.random.default_rng(0)
     a, blur = rng.normal(size=(2, 4000))
     X, y = np.column_stack([a, a + blur]), rng.logistic(size=4000) < 2 * a - 0.7 * blur
-    with pytest.warns(UserWarning, match=r"\['x1'\] have the wrong sign"):
-        Scorecard("frequency").fit(X, y)
-    card = Scorecard("frequency", drop_wrong_signs=True).fit(X, y)
+    kept = Scorecard("frequency", drop_wrong_signs=False).fit(X, y)
+    assert kept.coefficients()["coefficient"][2] < 0
+    assert len(Scorecard(drop_wrong_signs=True).fit(X, y).coefficients()) == 2
+    card = Scorecard("frequency").fit(X, y)
     assert card.selection()["reason"][1].endswith("has the wrong sign")
     assert card.coefficients()["coefficient"][1] == pytest.approx(1)
 
 
 def test_a_column_that_gives_the_target_away_warns():
     with pytest.warns(UserWarning, match="separate the two classes"):
-        card = Scorecard("mdlp").fit(AB.assign(leak=AB["bad"]), "bad")
-    assert np.isfinite(card.table()["points"]).all()
+        card = Scorecard("mdlp").fit(AB.assign(lost=AB["bad"] * (2.5 + AB.index)), "bad")
+    assert 100 < np.ptp(card.table("lost")["points"]) < 500
 
 
 @pytest.mark.parametrize("method", ROUTES)
@@ -238,16 +243,14 @@ def test_bins_that_were_fitted_without_a_target_serve(method):
     X, y = table[["a", "b"]], table["bad"]
     given = Scorecard(TableDiscretizer(method).fit(X)).fit(X, y)
     assert (given.points(X) == Scorecard(method).fit(X, y).points(X)).all()
-    with pytest.raises(ValueError, match="bins the column 'bad', which is the target"):
-        Scorecard(TableDiscretizer("width").fit(table)).fit(table, "bad")
 
 
 @pytest.mark.parametrize("method", ROUTES)
-def test_weights_are_frequencies_and_libraries_agree(method):
+def test_frequencies_equal_repeats_and_libraries_agree(method):
     weights = np.arange(len(TABLE)) % 3
     # Polars forgets the order of a pandas categorical.
     plain = TABLE.drop(columns="grade")
-    repeated = fitted(method, plain.loc[plain.index.repeat(weights)])
+    repeated = fitted(method, plain.loc[plain.index.repeat(weights)], weight_type="frequency")
     for library in LIBRARIES.values():
         table = library(plain.assign(w=weights))
         card = clone(repeated).fit(table, "bad", "w")
@@ -260,6 +263,10 @@ def test_weights_are_frequencies_and_libraries_agree(method):
         ({}, [0, 1, 2, 2], "has 3 classes"),
         ({}, [0.5, 1, 2, 2], "continuous"),
         ({}, [1, 1, 1, 1], "one class"),
+        ({}, [1, 2, 1, 2], "Say which is the event"),
+        ({}, ["no", "yes"] * 2, "Say which is the event"),
+        ({"weight_type": "counts"}, [0, 1, 0, 1], "weight_type must be one of"),
+        ({"exclude": ["id"]}, [0, 1, 0, 1], "exclude names the column 'id'"),
         ({"pos_label": "bad"}, [0, 1, 0, 1], "pos_label must be one of the classes"),
         ({"pdo": -20}, [0, 1, 0, 1], "pdo must be"),
         ({"unseen": "bin"}, [0, 1, 0, 1], "unseen must be one of 'neutral', 'worst'"),
@@ -287,6 +294,7 @@ def test_a_saved_or_pickled_card_is_whole(tmp_path):
             assert (copy.table(), copy.selection()) == (card.table(), card.selection())
             assert copy._model_reports() == card._model_reports()
             assert copy.validate(TABLE) == card.validate(TABLE)
+            assert copy.feature_names_in_.tolist() == card.feature_names_in_.tolist()
             assert (copy.fit(TABLE, "bad").points(TABLE) == card.points(TABLE)).all()
 
 
@@ -301,6 +309,17 @@ def test_a_saved_or_pickled_card_is_whole(tmp_path):
         (["bins", "partitions"], [], "in contents.bins, partitions"),
         (["parameters", "odds"], 1, "odds"),
         (["coefficients", 0, "standard_error"], 0, "above 0"),
+        (["coefficients", 1, "p_value"], 2, "from 0 to 1"),
+        (["coefficients", 1, "coefficient"], 2, "do not follow from the model"),
+        (["coefficients"], [], "no joint model"),
+        (["points", 0, "points", 0], 500, "among the column's points"),
+        (["points", 0, "points", 1], 450, "do not follow from the model"),
+        (["points", 0, "points", 3], 450, "do not follow from the model"),
+        (["scale", "base_points"], 700, "do not add up"),
+        (["bands", "counts", 0, 0], 7, "rows that the bins count"),
+        (["bands", "gini"], 3, "within ±1"),
+        (["dropped"], [{"column": "x", "reason": "", "iv": 0}], "which was dropped"),
+        (["columns"], ["y"], "the columns of the bins"),
     ],
 )
 def test_a_damaged_card_is_refused(place, value, message, tmp_path):
@@ -314,13 +333,37 @@ def test_a_damaged_card_is_refused(place, value, message, tmp_path):
         cutwise.load(path)
 
 
+@pytest.mark.parametrize("name", ["joint-card", "evidence-card", "edited-card", *ROUTES])
+@pytest.mark.parametrize("with_its_bins", [False, True])
+def test_a_card_that_has_lost_a_column_is_refused(name, with_its_bins, tmp_path):
+    path = tmp_path / "card.json"
+    if name in ROUTES:
+        cutwise.save(fitted(name), path)
+    document = json.loads((path if name in ROUTES else FOLDER / f"{name}.json").read_text())
+    lost, bins = document["contents"]["points"].pop()["column"], document["contents"]["bins"]
+    if with_its_bins:
+        bins["partitions"] = [item for item in bins["partitions"] if item["column"] != lost]
+    path.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match="is damaged"):
+        cutwise.load(path)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize("method", ["joint", "monotonic", "fitted"])
-def test_a_fit_in_parts_gives_the_same_card(method):
+def test_a_fit_in_parts_gives_the_same_card(method, weight):
     frames = pytest.importorskip("dask.dataframe")
     table = loans().round(1)
-    own = {"joint": None, "fitted": TableDiscretizer().fit(table, "bad")}.get(method, method)
-    card = Scorecard(own, drop_wrong_signs=own is not None)
-    in_parts = cutwise.distributed.fit(card, frames.from_pandas(table, npartitions=3), "bad")
-    whole = Scorecard(**card.get_params(deep=False)).fit(table, "bad")
+    table = table.assign(twice=2 * table["a"], id=table.index, good=1 - table["bad"])
+    table["w"] = np.random.default_rng(0).uniform(1, 2, len(table)) * (20 - 19 * table["bad"])
+    bins = {"joint": None, "fitted": TableDiscretizer().fit(table, "bad")}.get(method, method)
+    frame = frames.from_pandas(table, npartitions=3)
+    in_parts = cutwise.distributed.fit(Scorecard(bins, exclude=["w"]), frame, "bad", weight)
+    whole = Scorecard(bins, exclude=["w"]).fit(table, "bad", weight)
     assert (in_parts.points(table) == whole.points(table)).all()
-    assert in_parts.validate(table).performance == whole.validate(table).performance
+    for found, expected in zip(
+        [in_parts.validate(table).performance, *in_parts._model_reports()],
+        [whole.validate(table).performance, *whole._model_reports()],
+        strict=True,
+    ):
+        pd.testing.assert_frame_equal(found.to_pandas(), expected.to_pandas(), atol=1e-4)
+    assert {"id", "good"}.isdisjoint(whole.points(table, by_column=True))

@@ -17,6 +17,10 @@ from cutwise._partition.bins import Bins
 from cutwise._sklearn import unfrozen
 from cutwise._types import ColumnKey, Floats, Label
 
+# A missing or special value needs this many rows to count in full, and enough to expect this many
+# of the rarer class.
+FULL_ROWS, _FULL_OF_RARER = 30, 5
+
 
 class Scale(NamedTuple):
     """A score is ``offset - factor * (log-odds of the event)``, so higher is safer."""
@@ -66,6 +70,8 @@ class Card:
     neutral: Mapping[str, float]
     # What the codes without training rows score as: "neutral" or "worst".
     unseen: str
+    # The points of each column against which a reason's loss is measured.
+    best: Mapping[str, float]
     # None only during the fit.
     bands: Bands | None = None
 
@@ -73,14 +79,6 @@ class Card:
     def points(self) -> dict[str, Floats]:
         """The points of each code of each column."""
         return {name: _terms(bins) for name, bins in self.binning.partitions.items()}
-
-    @cached_property
-    def best(self) -> dict[str, float]:
-        """The most points that a training row got from each column."""
-        return {
-            name: float(self.points[name][was_seen(bins)].max())
-            for name, bins in self.binning.partitions.items()
-        }
 
     @cached_property
     def is_integer(self) -> bool:
@@ -127,15 +125,15 @@ class Card:
 
     def points_by_column(self, codes: Sequence[NDArray[Any]]) -> dict[str, NDArray[Any]]:
         pairs = zip(self.points.items(), codes, strict=True)
-        return {name: points.astype(self.score_type).take(own) for (name, points), own in pairs}
+        return {name: points.astype(self.score_type).take(x) for (name, points), x in pairs}
 
 
 def add_points(points: Iterable[Floats], codes: Iterable[NDArray[Any]]) -> Floats:
     """From left to right, as the exports add them."""
-    each = (own.take(column) for own, column in zip(points, codes, strict=True))
+    each = (by_code.take(column) for by_code, column in zip(points, codes, strict=True))
     scores = next(each)
-    for own in each:
-        scores += own
+    for gained in each:
+        scores += gained
     return scores
 
 
@@ -147,6 +145,15 @@ def _terms(bins: Bins) -> Floats:
 def was_seen(bins: Bins) -> NDArray[np.bool_]:
     """Whether each code had training rows."""
     return np.any(bins._known_counts("a scorecard"), axis=1)
+
+
+def is_light(bins: Bins) -> NDArray[np.bool_]:
+    """Whether each code is that of missing or special values with only a few training rows."""
+    counts = bins._effective_counts("a scorecard")
+    rows, rarer_share = counts.sum(axis=1), counts.sum(axis=0).min() / counts.sum()
+    # Scaled weights may miss a limit by rounding.
+    is_few = rows * (1 + 1e-9) < max(FULL_ROWS, _FULL_OF_RARER / rarer_share)
+    return np.asarray(is_few & (rows > 0) & (np.arange(len(rows)) >= bins.n_bins))
 
 
 def card_of(fitted: Any) -> Card | None:

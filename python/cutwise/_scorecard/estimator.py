@@ -1,13 +1,15 @@
 """The scorecard as a scikit-learn classifier."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
+from inspect import signature
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -22,21 +24,21 @@ from cutwise._binning.history import Edit
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, check_shape
 from cutwise._data.target import Outcome
+from cutwise._data.weights import WeightSums
 from cutwise._fitting.source import Source
-from cutwise._fitting.sweeps import RowSweep, Sweep
-from cutwise._methods.base import Discretizer, is_method
-from cutwise._methods.joint import JointDiscretizer
-from cutwise._methods.registry import methods
+from cutwise._messages import warn
+from cutwise._methods.base import Discretizer
 from cutwise._methods.reports import Reports
-from cutwise._methods.table import TableDiscretizer
-from cutwise._scorecard import model, passes, scoring
+from cutwise._old_pickles import with_earlier_defaults
+from cutwise._scorecard import discretizing, model, passes, scoring, selection
+from cutwise._scorecard.discretizing import DEFAULT_BINS as DEFAULT_BINS
 from cutwise._scorecard.events import event_of, read_classes
-from cutwise._scorecard.scaling import scaled, with_points
-from cutwise._types import ColumnKey, Floats, Label, MethodName, WeightType
+from cutwise._scorecard.scaling import earlier_baselines, scaled, with_points
+from cutwise._scorecard.selection import Dropped, information_value
+from cutwise._types import ColumnKey, Floats, Label, MethodName, Special, WeightType
 from cutwise.export._skl2onnx import OnnxHooks
 
 Lacking = Literal["neutral", "worst"]
-DEFAULT_BINS: dict[str, Any] = {"trend": "unimodal", "min_bin_size": 0.05}
 # What a joint fit in parts leaves for a regression after it.
 _REGRESSION_PASSES = 7
 _MAX_SCALE = 1e9
@@ -52,12 +54,14 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     discretizer
-        By default joint bins of at least 5% with at most one turn, whose terms become the
-        points. Any other method, by name or as a discretizer, is followed by a logistic
-        regression on the weights of evidence. So is a fitted discretizer, which keeps its
-        bins and edits.
+        By default joint bins with at most one turn, whose terms become the points. Each holds
+        5% of the values, or has strong evidence. Any other method, by name or as a discretizer,
+        is followed by a logistic regression on the weights of evidence. So is a fitted
+        discretizer, which keeps its bins and edits.
     pos_label
-        The event. It may be left out for 0 and 1, and for booleans.
+        The event. It may be left out for 0 and 1, for -1 and 1, and for false and true.
+    columns, exclude, special, categorical, weight_type
+        As in `TableDiscretizer`. Without ``columns``, identifiers are left out.
     base_points, base_odds, pdo
         A score of ``base_points`` means odds of ``base_odds`` to 1 against the event, and
         ``pdo`` more points double them.
@@ -71,13 +75,15 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
     max_correlation
         Drops a column whose evidence is more correlated with that of a stronger column.
     drop_wrong_signs
-        Drops columns, the worst first, until no coefficient is negative. Each of these three
-        options chooses the regression, also for joint bins.
+        A regression drops columns, the worst first, until no coefficient is negative, unless
+        this is False. True chooses the regression also for joint bins, as the two options
+        above do.
 
     Attributes
     ----------
     discretizer_ : Discretizer
-        The fitted bins of all columns. Edit them, and pass them to a new scorecard.
+        The fitted bins of all columns. Edit them, and pass them to a new scorecard. A saved
+        or pickled card keeps only those of the columns that score.
     classes_ : ndarray
         The two labels, sorted.
 
@@ -97,6 +103,11 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         discretizer: MethodName | Discretizer | FrozenEstimator | None = None,
         *,
         pos_label: Label | None = None,
+        columns: Sequence[ColumnKey] | None = None,
+        exclude: Sequence[ColumnKey] | None = None,
+        special: Special = None,
+        categorical: Sequence[ColumnKey] | None = None,
+        weight_type: WeightType = "auto",
         base_points: float = 600,
         base_odds: float = 50,
         pdo: float = 20,
@@ -104,10 +115,15 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         unseen: Lacking = "neutral",
         min_iv: float | None = None,
         max_correlation: float | None = None,
-        drop_wrong_signs: bool = False,
+        drop_wrong_signs: bool | None = None,
     ) -> None:
         self.discretizer = discretizer
         self.pos_label = pos_label
+        self.columns = columns
+        self.exclude = exclude
+        self.special = special
+        self.categorical = categorical
+        self.weight_type = weight_type
         self.base_points = base_points
         self.base_odds = base_odds
         self.pdo = pdo
@@ -129,7 +145,7 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         y
             One of two labels per row, or the name of their column.
         sample_weight
-            A frequency per row, or the name of their column.
+            A weight per row, or the name of their column.
         """
         given, bins = Input(X), self._bins_to_fit()
         roles = Schema.of_mixed(given, y, sample_weight)
@@ -138,70 +154,65 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
             raise ValueError("Complex data not supported: X must hold real numbers")
         values, weights = roles.roles(given, y, sample_weight)
         target = read_classes(values, weights, given.n_rows)
-        event = event_of(target.outcome, self._pos_label(bins))
-        is_given = bins.__sklearn_is_fitted__()
-        if not is_given:
+        sums = target.weight_sums()
+        event = self._checked_event(bins, target.outcome, sums)
+        if bins.__sklearn_is_fitted__():
+            binning = self._usable(bins, roles)
+        else:
             flat = values if getattr(y, "ndim", 1) == 2 and given.library is None else y
-            bins.fit(X, flat, sample_weight)
-        binning = self._features_of(bins, roles)
-        sweep = RowSweep(scoring.read_columns(binning, given), target)
-        return self._fit_points(bins, is_given, sweep, target.outcome, event)._naming(roles)
+            binning = bins._fit_for_model(X, flat, sample_weight)._binning()
+        rows = passes.RowsInMemory(scoring.read_columns(binning, given), target, sums)
+        return self._fit_points(bins, binning, rows, event, roles)
 
     def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
-        return Schema.of_mixed(given, y, sample_weight)
+        return replace(Schema.of_mixed(given, y, sample_weight), in_model=True)
 
     def _fit_source(self, schema: Schema, source: Source) -> Self:
         if not schema.has_target:
             raise ValueError("a scorecard needs y, the target")
-        bins = self._bins_to_fit()
-        is_given = bins.__sklearn_is_fitted__()
-        own = self._features_of(bins, schema).schema_for_refit if is_given else schema
+        schema, bins = replace(schema, in_model=True), self._bins_to_fit()
+        usable = self._usable(bins, schema) if bins.__sklearn_is_fitted__() else None
         # The target is checked after the first pass, and not after them all.
-        outcome = source.first_tally(bins._plan(own)).outcome
-        event = event_of(outcome, self._pos_label(bins))
-        selection = self._selection()
-        # The bands take one pass, and the regression a few more after dropping columns.
-        n_last = 1 + 2 * selection.drop_wrong_signs
-        source.n_reserved = n_last + _REGRESSION_PASSES * selection.is_wanted
-        if not is_given:
-            bins._fit_source(schema, source)
-        return self._fit_points(
-            bins, is_given, source.sweep, outcome, event, lambda: source.passes_left <= n_last
-        )._naming(schema)
+        plan = discretizing.plan_of_given(bins, usable) if usable else bins._plan_anew(schema)
+        first = source.first_tally(plan)
+        event = self._checked_event(bins, first.outcome, first.weights)
+        # The bands take one pass. A regression takes one for its tests, and two after dropping.
+        needs_regression = usable or not plan.is_joint or self._selection().needs_regression
+        n_last = 4 if needs_regression else 1
+        source.n_reserved = n_last + _REGRESSION_PASSES if needs_regression else n_last
+        binning = usable or bins._fit_source(schema, source)._binning()
+        rows = passes.RowsOfSource(source, first, n_last)
+        return self._fit_points(bins, binning, rows, event, schema)
+
+    def _settings(self) -> dict[str, Any]:
+        """A subclass's constructor may name only some of the parameters."""
+        return {name: getattr(self, name) for name in signature(Scorecard).parameters}
 
     def _bins_to_fit(self) -> Discretizer:
-        """The user's own discretizer if it is fitted, and otherwise a new one."""
         self._scale(), self._selection()
-        own = self.discretizer
-        if isinstance(own, FrozenEstimator):
-            check_is_fitted(own := own.estimator)
-        if isinstance(own, Discretizer) and own.__sklearn_is_fitted__():
-            return own
-        if own is None:
-            own = JointDiscretizer(**DEFAULT_BINS)
-        if not isinstance(own, str | Discretizer):
-            wanted = 'a name such as "monotonic", or a cutwise discretizer'
-            raise TypeError(check.refusal("discretizer", wanted, self.discretizer))
-        if isinstance(own, str):
-            check.choice("discretizer", own, methods())
-        is_one = isinstance(own, str) or is_method(own)
-        table = clone(TableDiscretizer(own, kinds="all") if is_one else own)  # type: ignore[arg-type]
-        return table.set_params(pos_label=self._pos_label(table), target_type="classes")
+        check.choice("weight_type", self.weight_type, get_args(WeightType))
+        return discretizing.bins_to_fit(self._settings())
 
-    def _pos_label(self, bins: Discretizer) -> Label | None:
-        return bins._inherited("pos_label") if self.pos_label is None else self.pos_label
+    def _checked_event(self, bins: Discretizer, outcome: Outcome, sums: WeightSums | None) -> int:
+        label = bins._inherited("pos_label") if self.pos_label is None else self.pos_label
+        event = event_of(outcome, label)
+        if label is None and event == 0 and not bins.__sklearn_is_fitted__():
+            # "TRUE" sorts before "false", and bins would take the later label.
+            bins.pos_label = (outcome.classes or ())[event]
+        if sums is not None:
+            sums.refuse_ambiguous(self._weight_type_of(bins), "a scorecard")
+        return event
+
+    def _weight_type_of(self, bins: Discretizer) -> WeightType:
+        return bins._weight_type() if self.weight_type == "auto" else self.weight_type
 
     def _weight_type(self) -> WeightType:
-        return self._discretizer()._weight_type()
+        return self._weight_type_of(self._discretizer())
 
-    def _features_of(self, bins: Discretizer, roles: Schema) -> Binning:
+    def _usable(self, bins: Discretizer, roles: Schema) -> Binning:
+        """The given bins of the columns that are worth reading."""
         binning = bins._binning()
-        if taken := [name for name in (roles.target, roles.weight) if name in binning.partitions]:
-            raise ValueError(
-                f"the discretizer bins the column {taken[0]!r}, which is the target or the "
-                "weight. Leave it out with select."
-            )
-        return binning
+        return discretizing.without(binning, discretizing.barred(self._settings(), binning, roles))
 
     def _scale(self) -> Scale:
         check.flag("integer_points", self.integer_points)
@@ -213,52 +224,70 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         )
 
     def _selection(self) -> model.Selection:
-        least, most = self.min_iv, self.max_correlation
+        least, most, drops = self.min_iv, self.max_correlation, self.drop_wrong_signs
         return model.Selection(
             None if least is None else check.real("min_iv", least, 0, np.inf, "[)"),
             None if most is None else check.real("max_correlation", most, 0, 1),
-            check.flag("drop_wrong_signs", self.drop_wrong_signs),
+            None if drops is None else check.flag("drop_wrong_signs", drops),
         )
 
     def _fit_points(
-        self,
-        bins: Discretizer,
-        is_given: bool,
-        sweep: Sweep,
-        outcome: Outcome,
-        event: int,
-        is_out_of_passes: Callable[[], bool] = lambda: False,
+        self, bins: Discretizer, binning: Binning, rows: passes.Rows, event: int, roles: Schema
     ) -> Self:
-        binning, selection = bins._binning(), self._selection()
-        evidence = {(own.classes, own.event) for own in binning.partitions.values()}
-        if is_given or evidence != {(outcome.classes, event)}:
-            binning = passes.recounted(binning, sweep, outcome, event)
+        is_given = bins is discretizing.given_bins(self.discretizer)
+        weight_type, sums = self._weight_type_of(bins), rows.weight_sums
+        if is_given:
+            unbinned = discretizing.barred(self._settings(), bins._binning(), roles)
+            named = () if self.columns is None else binning.partitions
+            unbinned |= discretizing.leaks(bins, binning, rows, named)
+            if len(usable := discretizing.without(binning, unbinned).partitions) < len(
+                bins.partitions_
+            ):
+                bins = bins.select(
+                    [n for n in binning.schema.names if n in usable or n not in bins.partitions_]
+                )
+                binning = bins._binning()
+        else:
+            unbinned = discretizing.unbinned(bins, binning)
+        evidence = rows.outcome.classes, event, sums and sums.row_weights(weight_type)
+        counted = {(b.classes, b.event, b.row_weights) for b in binning.partitions.values()}
+        if is_given or counted != {evidence}:
+            binning = passes.recounted(binning, rows, event, evidence[2])
             bins = bins._holding(binning)
-        found = None if selection.is_wanted else model.joint_model(binning)
-        if found is None:
-            partitions = dict(binning.partitions)
-            run = lambda function: sweep(passes.CodeMeasure(partitions, function))  # noqa: E731
-            found = model.evidence_model(binning, run, selection, is_out_of_passes)
-        card, dropped = scaled(binning, found, self._scale(), self.integer_points, self.unseen)
-        return self._hold(bins, passes.with_bands(card, sweep), dropped, found.coefficients)
+        options = self._selection()
+        found = None if options.needs_regression else model.joint_model(binning)
+        found = found or model.evidence_model(binning, rows, options, weight_type)
+        card, reasons = scaled(binning, found, self._scale(), self.integer_points, self.unseen)
+        card, dropped = _reviewed(card, binning, reasons, rows, weight_type)
+        dropped |= {name: Dropped(reason) for name, reason in unbinned.items()}
+        # Given bins may have had another target or weight, or none that was a column.
+        self._hold(bins, card.with_roles(roles.target, roles.weight), dropped, found.coefficients)
+        self._stores_all_bins = False
+        return self
 
     def _hold(
         self,
         bins: Discretizer,
         card: Card,
-        dropped: Mapping[str, str],
+        dropped: Mapping[str, Dropped],
         coefficients: tuple[model.Coefficient, ...],
     ) -> Self:
         schema = card.binning.schema
         _sklearn.record_columns(self, schema.names, schema.named)
         self.discretizer_, self.classes_ = bins, np.array(card.classes)
-        self._held, self._dropped, self._coefficients = card, dict(dropped), coefficients
+        self._held, self._coefficients = card, coefficients
+        self._dropped = {name: reason for name, (reason, _) in dropped.items()}
+        self._dropped_iv = {name: iv for name, (_, iv) in dropped.items()}
+        # What was stored is stored again as it is. Earlier releases stored every column's bins.
+        self._stores_all_bins = True
         return self
 
-    def _naming(self, roles: Schema) -> Self:
-        """Given bins may have had another target or weight, or none that was a column."""
-        self._held = self._held.with_roles(roles.target, roles.weight)
-        return self
+    def _stored_bins(self) -> Discretizer:
+        """The levels and cuts of a column that does not score are nobody's business."""
+        bins, card = self.discretizer_, self._held
+        if self._stores_all_bins or len(card.points) == len(bins.partitions_):
+            return bins
+        return bins.select([*card.points, *card.binning.schema.withheld])
 
     def _card(self) -> Card:
         if "_held" not in vars(self):
@@ -288,7 +317,8 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
     def reasons(self, X: Any, n: int = 4) -> list[list[str]]:
         """For each row, up to ``n`` columns that lose it most points against their best bins.
 
-        The greatest loss comes first, and a column that loses nothing is no reason.
+        The greatest loss comes first, and a column that loses nothing is no reason. A few
+        missing or special training values are no best bin.
         """
         card = self._card()
         return scoring.reasons(
@@ -334,14 +364,14 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         return printed.overview(self._card())
 
     def selection(self) -> Report:
-        """A row per binned column, with whether it is ``kept`` and, if not, the ``reason``."""
-        return model.selection_table(self._discretizer()._binning(), self._dropped)
+        """A row per input column, with whether it is ``kept`` and, if not, the ``reason``."""
+        return selection.selection_table(self._binning(), self._dropped, self._dropped_iv)
 
     def coefficients(self) -> Report:
         """The regression's coefficients, with ``standard_error``, ``p_value`` and ``vif``.
 
-        A column on its own would have 1, and a negative one has the wrong sign. The errors
-        take the bins as given, so they flatter bins that were chosen on the same rows.
+        A column on its own would have 1, and a negative one has the wrong sign. The p-value
+        tests whether the column adds to the others, and is not flattered by the choice of bins.
         """
         check_is_fitted(self)
         if not self._coefficients:
@@ -375,23 +405,36 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
             assert card.bands is not None
             fields = card.points, tuple(card.scale), dict(card.neutral), card.unseen
             state["_held"] = (*fields, tuple(card.bands), card.roles)
+            state["_best"], state["_columns"] = dict(card.best), card.binning.schema.names
             state["_coefficients"] = [*map(tuple, self._coefficients)]
+            state["discretizer_"], state["_stores_all_bins"] = self._stored_bins(), True
+            if not self._stores_all_bins and discretizing.given_bins(self.discretizer) is not None:
+                state["discretizer"] = discretizing.like(self.discretizer, state["discretizer_"])
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = with_earlier_defaults(type(self), state)
+        held, best, columns = (state.pop(key, None) for key in ("_held", "_best", "_columns"))
         super().__setstate__(state)
-        if "_held" in state:
-            points, scale, neutral, unseen, bands, roles = state["_held"]
-            binning = with_points(self.discretizer_._binning(), points)
-            self._held = Card(binning, Scale(*scale), neutral, unseen, Bands(*bands))
-            self._held = self._held.with_roles(*roles)
-            self._coefficients = tuple(model.Coefficient(*own) for own in state["_coefficients"])
+        if held is None:
+            return
+        points, scale, neutral, unseen, bands, roles = held
+        binning = with_points(self.discretizer_._binning(), points, columns)
+        read_coefficient: Any = model.Coefficient
+        if best is None:
+            best, read_coefficient = earlier_baselines(binning), model.Coefficient.by_wald
+            partitions = self.discretizer_._binning().partitions
+            self._dropped_iv = {name: information_value(partitions[name]) for name in self._dropped}
+            self._stores_all_bins = True
+        card = Card(binning, Scale(*scale), neutral, unseen, best, Bands(*bands))
+        self._held = card.with_roles(*roles)
+        self._coefficients = tuple(read_coefficient(*fields) for fields in state["_coefficients"])
 
     def __sklearn_clone__(self) -> Self:
         # No fit can find edited bins again, so a search or a cross-validation keeps them.
-        copy, own = super().__sklearn_clone__(), self.discretizer
-        if isinstance(own, Discretizer) and own.__sklearn_is_fitted__() and own._has_edits():
-            copy.discretizer = deepcopy(own)
+        copy, bins = super().__sklearn_clone__(), self.discretizer
+        if isinstance(bins, Discretizer) and bins.__sklearn_is_fitted__() and bins._has_edits():
+            copy.discretizer = deepcopy(bins)
         return copy
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -402,3 +445,28 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _reviewed(
+    card: Card, binning: Binning, reasons: Mapping[str, str], rows: passes.Rows, kind: WeightType
+) -> tuple[Card, dict[str, Dropped]]:
+    """The last pass finds the bands, and what the card says of the columns that it lacks."""
+    partitions = binning.partitions
+    dropped = {
+        name: Dropped(why, information_value(partitions[name])) for name, why in reasons.items()
+    }
+    # One bin from a joint fit does not show that a column tells nothing on its own.
+    uncut = [
+        name for name in dropped if binning.setups[name].joint and partitions[name].n_bins == 1
+    ]
+    cells = {
+        name: replace(bins, event=card.event)
+        for name, bins in passes.cells_of(binning, uncut, rows, kind).items()
+        if selection.differ_in_risk(bins)
+    }
+    scores, expected = passes.scored(card, cells, rows)
+    dropped |= {name: selection.uncut(bins, expected[name]) for name, bins in cells.items()}
+    bands = scores.bands(card.event)
+    if bands.ks > 1 - 1e-12:
+        warn("The scores separate the two classes perfectly. A column may give the target away.")
+    return replace(card, bands=bands), dropped

@@ -35,9 +35,25 @@ def event_of(outcome: Outcome, pos_label: Label | None) -> int:
             f"Only binary classification is supported. The target has {len(classes)} classes: "
             f"{reprlib.repr(list(classes))}. Merge them into the event and the rest."
         )
-    if pos_label is None and classes != (0, 1):
-        warn(
-            f"y has the labels {classes[0]!r} and {classes[1]!r}, so {classes[1]!r} is taken as "
-            "the event, the bad outcome. If it is not, the card is upside down. Set pos_label.",
+    if pos_label is None:
+        return _conventional_event(classes)
+    if classes == (0, 1) and isinstance(pos_label, str):
+        raise ValueError(
+            f"pos_label must be one of the classes {list(classes)}, got {pos_label!r}. Leave it "
+            "out inside scikit-learn's tools that recode the labels, such as cross_val_predict."
         )
     return event_position(classes, pos_label) or 0
+
+
+def _conventional_event(classes: tuple[Label, ...]) -> int:
+    """1 or true, where scikit-learn's metrics take it for the positive class, and also as text."""
+    if classes in ((0, 1), (-1, 1)):
+        return 1
+    words = [str(label).lower() for label in classes]
+    for other, event in ("0", "1"), ("-1", "1"), ("false", "true"):
+        if {*words} == {other, event}:
+            return words.index(event)
+    raise ValueError(
+        f"the target has the labels {classes[0]!r} and {classes[1]!r}. Say which is the event, "
+        "the bad outcome, with pos_label."
+    )

@@ -1,20 +1,22 @@
 """The additive model behind a card: the joint model's terms, or a regression on evidence."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, rel_entr
 
-from cutwise._analysis import measures
 from cutwise._analysis.report import Report, report_of
 from cutwise._binning.binning import Binning
-from cutwise._messages import list_names, warn
-from cutwise._scorecard.regression import Evidence, Pass, Regression
-from cutwise._types import Floats
+from cutwise._binning.card import FULL_ROWS, is_light
+from cutwise._partition.bins import Bins
+from cutwise._scorecard.passes import Rows, cells_of
+from cutwise._scorecard.regression import Evidence, Likelihood, Quadratic, Regression
+from cutwise._scorecard.selection import NO_EVIDENCE, information_value
+from cutwise._scorecard.significance import p_values
+from cutwise._types import Floats, WeightType
 
 INTERCEPT = "(intercept)"
-NO_EVIDENCE = "its bins do not differ in risk"
 # Below this loss per unit of weight, the regression is sure of every training row.
 _SEPARATED = 1e-5
 
@@ -25,6 +27,12 @@ class Coefficient(NamedTuple):
     standard_error: float
     # None for the intercept.
     vif: float | None
+    p_value: float
+
+    @classmethod
+    def by_wald(cls, column: str, value: float, error: float, vif: float | None) -> "Coefficient":
+        """For the intercept, and for the cards of earlier releases, which kept no p-values."""
+        return cls(column, value, error, vif, float(2 * ndtr(-abs(value) / error)))
 
 
 class Model(NamedTuple):
@@ -40,50 +48,91 @@ class Model(NamedTuple):
 class Selection(NamedTuple):
     min_iv: float | None
     max_correlation: float | None
-    drop_wrong_signs: bool
+    drop_wrong_signs: bool | None
 
     @property
-    def is_wanted(self) -> bool:
-        return self != (None, None, False)
+    def needs_regression(self) -> bool:
+        return bool(self.drop_wrong_signs) or (self.min_iv, self.max_correlation) != (None, None)
 
 
 def joint_model(binning: Binning) -> Model | None:
     """None unless one joint model has a term for every column."""
-    terms = {n: own.terms[:, 0] for n, own in binning.partitions.items() if own.terms is not None}
+    terms = {
+        n: bins.terms[:, 0] for n, bins in binning.partitions.items() if bins.terms is not None
+    }
     if binning.intercept is None or len(terms) < len(binning.partitions):
         return None
     return Model(float(binning.intercept[0]), terms, {})
 
 
+def regression_model(binning: Binning, coefficients: tuple[Coefficient, ...]) -> Model:
+    intercept, *slopes = coefficients
+    terms = {name: -value * shrunk_woe(binning.partitions[name]) for name, value, *_ in slopes}
+    return Model(-intercept.coefficient, terms, {}, coefficients)
+
+
+def shrunk_woe(bins: Bins) -> Floats:
+    """A light code keeps the share of its evidence that its rows and its deviance vouch for."""
+    counts = bins._effective_counts("a scorecard")
+    rows = counts.sum(axis=1)
+    deviances = 2 * rel_entr(counts, np.outer(rows, counts.sum(axis=0) / rows.sum())).sum(axis=1)
+    shares = np.minimum(rows / FULL_ROWS, 1) * (1 - 1 / np.maximum(deviances, 1))
+    return bins.woe * np.where(is_light(bins), shares, 1)
+
+
 def evidence_model(
-    binning: Binning, run: Pass, selection: Selection, is_out_of_passes: Callable[[], bool]
+    binning: Binning, rows: Rows, selection: Selection, weight_type: WeightType
 ) -> Model:
-    partitions = binning.partitions
-    iv = {name: measures.information_values(bins).sum() for name, bins in partitions.items()}
+    iv = {name: information_value(bins) for name, bins in binning.partitions.items()}
     dropped = _weak(iv, selection.min_iv)
-    names = [name for name in partitions if name not in dropped]
-    event = next(iter(partitions.values())).event or 0
-    evidence = Evidence(
-        run, {name: partitions[name].woe for name in names}, event, is_out_of_passes
-    )
+    partitions = {name: bins for name, bins in binning.partitions.items() if name not in dropped}
+    first, names = next(iter(binning.partitions.values())), list(partitions)
+    woe = {name: shrunk_woe(bins) for name, bins in partitions.items()}
+    evidence = Evidence(woe, first.event or 0, first.row_weights)
+    # A source needs some column to read, even for the intercept alone.
+    run = rows.in_bins(partitions or binning.partitions, {})
+    steadied = {name for name, bins in partitions.items() if _needs_prior(bins)}
+    likelihood = Likelihood(evidence, run, rows.is_out_of_passes, steadied)
     # With every probability at a half, the information is a quarter of the plain products.
-    flat = evidence.at(names, np.zeros(len(names) + 1))
+    zeros = np.zeros(len(names) + 1)
+    flat = likelihood.plain(names, zeros)
     correlations = _correlations(flat)
-    dropped |= _correlated(names, correlations, iv, selection.max_correlation)
-    fit = evidence.maximised(flat.without(list(dropped)))
-    while selection.drop_wrong_signs and _wrong_signs(fit):
+    if selection.max_correlation is not None:
+        dropped |= _correlated(names, correlations, iv, selection.max_correlation)
+    fit = likelihood.maximised(likelihood.penalized(names, zeros, flat).without(list(dropped)))
+    if -fit.quadratic.likelihood < _SEPARATED * fit.quadratic.weight:
+        likelihood = likelihood._replace(steadied=names)
+        fit = likelihood.maximised(likelihood.penalized(names, zeros, flat).without(list(dropped)))
+    while selection.drop_wrong_signs is not False and _wrong_signs(fit):
         while wrong := _wrong_signs(fit):
             value = fit.coefficients[1 + fit.names.index(wrong[0])]
             dropped[wrong[0]] = f"its coefficient, {value:.3g}, has the wrong sign"
             fit = fit.without(wrong[:1])
-        fit = evidence.maximised(fit)
-    _warn_of_faults(fit)
-    kept = [names.index(name) for name in fit.names]
-    inflation = np.linalg.inv(correlations[np.ix_(kept, kept)]).diagonal().tolist()
+        fit = likelihood.maximised(fit)
     values, errors = fit.coefficients.tolist(), np.sqrt(fit.covariance.diagonal()).tolist()
-    listed = map(Coefficient, [INTERCEPT, *fit.names], values, errors, [None, *inflation])
-    terms = {n: -own * evidence.woe[n] for n, own in zip(fit.names, values[1:], strict=True)}
-    return Model(-values[0], terms, dropped, tuple(listed))
+    listed = [Coefficient.by_wald(INTERCEPT, values[0] + _level(evidence), errors[0], None)]
+    if fit.names:
+        kept = [names.index(name) for name in fit.names]
+        inflation = np.linalg.inv(correlations[np.ix_(kept, kept)]).diagonal().tolist()
+        cells = cells_of(binning, fit.names, rows, weight_type)
+        run = rows.in_bins({name: partitions[name] for name in fit.names}, cells)
+        chances = p_values(fit, evidence, cells, run)
+        listed += map(Coefficient, fit.names, values[1:], errors[1:], inflation, chances)
+    return regression_model(binning, tuple(listed))._replace(dropped=dropped)
+
+
+def _needs_prior(bins: Bins) -> bool:
+    """Whether a free coefficient could undo the shrinking, or grow without bound."""
+    n_mixed = np.count_nonzero(bins._known_counts("a scorecard").all(axis=1))
+    return n_mixed < 2 or bool(is_light(bins).any())
+
+
+def _level(evidence: Evidence) -> float:
+    """What the given weights add to the log-odds of the non-event among the scaled ones."""
+    if evidence.row_weights is None:
+        return 0.0
+    others, events = (evidence.row_weights[at] for at in (1 - evidence.event, evidence.event))
+    return float(np.log(others / events))
 
 
 def _weak(iv: Mapping[str, float], least: float | None) -> dict[str, str]:
@@ -96,20 +145,22 @@ def _weak(iv: Mapping[str, float], least: float | None) -> dict[str, str]:
     return dropped
 
 
-def _correlations(flat: Regression) -> Floats:
-    products = flat.quadratic.information / flat.quadratic.information[0, 0]
+def _correlations(flat: Quadratic) -> Floats:
+    products = flat.information / flat.information[0, 0]
     covariances = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:])
+    # This keeps the inflation of a copied column finite.
+    covariances += 1e-10 * np.eye(len(covariances))
     deviations = np.sqrt(covariances.diagonal())
     return covariances / np.outer(deviations, deviations)
 
 
 def _correlated(
-    names: list[str], correlations: Floats, iv: Mapping[str, float], most: float | None
+    names: list[str], correlations: Floats, iv: Mapping[str, float], most: float
 ) -> dict[str, str]:
     """From the highest information value down, a column must not be like one that is kept."""
     dropped: dict[str, str] = {}
     kept: list[int] = []
-    for at in sorted(range(len(names)), key=lambda at: -iv[names[at]]) if most is not None else ():
+    for at in sorted(range(len(names)), key=lambda at: -iv[names[at]]):
         twin = max(kept, key=lambda other: abs(correlations[at, other]), default=None)
         if twin is not None and abs(value := correlations[at, twin]) > most:
             dropped[names[at]] = (
@@ -126,35 +177,8 @@ def _wrong_signs(fit: Regression) -> list[str]:
     return [fit.names[at] for at in ratios.argsort(kind="stable") if ratios[at] < 0]
 
 
-def _warn_of_faults(fit: Regression) -> None:
-    if -fit.quadratic.likelihood < _SEPARATED * fit.quadratic.weight:
-        warn(
-            "The bins separate the two classes perfectly, so the size of the points means "
-            "nothing. Look for a column that gives the target away, or use fewer bins."
-        )
-    elif wrong := _wrong_signs(fit):
-        warn(
-            f"The coefficients of {list_names(wrong)} have the wrong sign, so their riskier bins "
-            "get more points. Other columns say the same. To drop them, set drop_wrong_signs=True."
-        )
-
-
 def coefficient_table(coefficients: tuple[Coefficient, ...]) -> Report:
-    rows = [
-        own._asdict() | {"p_value": float(2 * ndtr(-abs(own.coefficient) / own.standard_error))}
-        for own in coefficients
-    ]
+    rows = [coefficient._asdict() for coefficient in coefficients]
     styles = {"column": None, "coefficient": "z.4f", "standard_error": ".4f", "p_value": ".3g"}
     title = "Regression of the non-event on the weights of evidence"
     return report_of(title, rows, styles | {"vif": ".3g"})
-
-
-def selection_table(binning: Binning, dropped: Mapping[str, str]) -> Report:
-    rows = [
-        {"column": name, "iv": float(measures.information_values(bins).sum())}
-        | {"kept": name not in dropped, "reason": dropped.get(name, "")}
-        for name, bins in binning.partitions.items()
-    ]
-    rows.sort(key=lambda row: (not row["kept"], -row["iv"]))  # type: ignore[operator]
-    styles = {"column": None, "iv": ".4f", "kept": None, "reason": None}
-    return report_of("Selection of columns", rows, styles)

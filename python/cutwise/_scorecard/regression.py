@@ -1,20 +1,17 @@
 """Logistic regression of the non-event on the weights of evidence, in passes over the rows."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from cutwise._data.target import Target
-from cutwise._messages import warn
+from cutwise._data.weights import RowWeights
 from cutwise._newton import Local, minimum
-from cutwise._types import Codes, Floats
-
-# Applies a function to the codes and the target of each part, and merges what it returns.
-Pass = Callable[[Callable[[Mapping[str, Codes], Target], Any]], Any]
+from cutwise._scorecard.passes import Part, Pass
+from cutwise._types import Floats
 
 # Per unit of weight. It keeps copied columns and separated classes finite, and moves nothing else.
 _RIDGE = 1e-10
@@ -39,7 +36,7 @@ class Quadratic(NamedTuple):
 class Regression(NamedTuple):
     names: list[str]
     coefficients: Floats
-    # With the ridge.
+    # With the ridge and the priors.
     quadratic: Quadratic
 
     @property
@@ -50,31 +47,43 @@ class Regression(NamedTuple):
         """The best coefficients of the other columns, as far as the quadratic tells."""
         kept = np.array([True, *(name not in names for name in self.names)])
         weight, _, gradient, information = self.quadratic
-        own = information[np.ix_(kept, kept)]
-        best = np.linalg.solve(own, (information @ self.coefficients + gradient)[kept])
+        narrowed = information[np.ix_(kept, kept)]
+        best = np.linalg.solve(narrowed, (information @ self.coefficients + gradient)[kept])
         rest = [name for name in self.names if name not in names]
-        return Regression(rest, best, Quadratic(weight, -np.inf, np.zeros(len(best)), own))
+        return Regression(rest, best, Quadratic(weight, -np.inf, np.zeros(len(best)), narrowed))
 
 
 class Evidence(NamedTuple):
-    """The rows, and the weight of evidence of each code of each column."""
+    """The weight of evidence of each code of each column, and how to read the target."""
 
-    run: Pass
     woe: Mapping[str, Floats]
     event: int
-    is_out_of_passes: Callable[[], bool]
+    row_weights: RowWeights
 
-    def at(self, names: list[str], coefficients: Floats) -> Regression:
-        woe = {name: self.woe[name] for name in names}
-        weight, likelihood, gradient, information = self.run(
-            partial(_quadratic, woe, self.event, coefficients)
-        )
-        ridge = _RIDGE * weight
+    def of_columns(self, names: Sequence[str]) -> "Evidence":
+        return self._replace(woe={name: self.woe[name] for name in names})
+
+
+class Likelihood(NamedTuple):
+    evidence: Evidence
+    run: Pass
+    is_out_of_passes: Callable[[], bool]
+    # The columns whose coefficients have a normal prior, with a mean and a variance of 1.
+    steadied: Collection[str]
+
+    def plain(self, names: list[str], coefficients: Floats) -> Quadratic:
+        return self.run(partial(_quadratic, self.evidence.of_columns(names), coefficients))
+
+    def penalized(self, names: list[str], coefficients: Floats, plain: Quadratic) -> Regression:
+        weight, likelihood, gradient, information = plain
+        has_prior = np.array([False, *(name in self.steadied for name in names)])
+        precisions = np.where(has_prior, 1.0, _RIDGE * weight)
+        gaps = np.where(has_prior, coefficients - 1, coefficients)
         found = Quadratic(
             weight,
-            likelihood - ridge * (coefficients @ coefficients) / 2,
-            gradient - ridge * coefficients,
-            information + ridge * np.eye(len(coefficients)),
+            likelihood - precisions @ gaps**2 / 2,
+            gradient - precisions * gaps,
+            information + np.diag(precisions),
         )
         return Regression(names, coefficients, found)
 
@@ -83,7 +92,7 @@ class Evidence(NamedTuple):
         reached: list[Regression] = []
 
         def at(coefficients: Floats) -> Local:
-            here = self.at(start.names, coefficients)
+            here = self.penalized(start.names, coefficients, self.plain(start.names, coefficients))
             weight, likelihood, gradient, information = here.quadratic
 
             def newton() -> tuple[Floats, Floats]:
@@ -100,33 +109,49 @@ class Evidence(NamedTuple):
             at, start.coefficients, negligible=negligible, max_trials=_MAX_PASSES
         )
         if not is_settled:
-            warn(
-                f"The regression has not settled in {_MAX_PASSES} steps. Use fewer columns or bins."
+            raise ValueError(
+                f"the regression has not settled in {_MAX_PASSES} steps. Use fewer columns or bins."
             )
         names, before, last = reached[-1]
         gradient = last.gradient - last.information @ (best - before)
         return Regression(names, best, last._replace(gradient=gradient))
 
 
-def _quadratic(
-    woe: Mapping[str, Floats],
-    event: int,
-    coefficients: Floats,
-    codes: Mapping[str, Codes],
-    target: Target,
-) -> Quadratic:
-    labels, size = target.codes, len(coefficients)
+class Block(NamedTuple):
+    """Some rows at some coefficients. The residuals and curvatures are weighted."""
+
+    rows: slice
+    # A row for the intercept and for each column.
+    design: Floats
+    weights: Floats
+    # The log-odds of each row's class.
+    margins: Floats
+    residuals: Floats
+    curvatures: Floats
+
+
+def blocks(evidence: Evidence, coefficients: Floats, part: Part) -> Iterator[Block]:
+    target = part.target.effective(evidence.row_weights)
+    labels = target.codes
     assert labels is not None
-    total = Quadratic(0.0, 0.0, np.zeros(size), np.zeros((size, size)))
     for start in range(0, len(labels), _BLOCK):
         rows = slice(start, start + _BLOCK)
-        signs = np.where(labels[rows] == event, -1.0, 1.0)
+        signs = np.where(labels[rows] == evidence.event, -1.0, 1.0)
         weights = np.ones(len(signs)) if target.weights is None else target.weights[rows]
-        design = np.array([np.ones(len(signs)), *(woe[n].take(codes[n][rows]) for n in woe)])
+        columns = (woe.take(part.codes[name][rows]) for name, woe in evidence.woe.items())
+        design = np.array([np.ones(len(signs)), *columns])
         margins = signs * (coefficients @ design)
         errors = expit(-margins)
-        scaled = design * np.sqrt(weights * errors * (1 - errors))
+        weighted = weights * errors
+        yield Block(rows, design, weights, margins, weighted * signs, weighted * (1 - errors))
+
+
+def _quadratic(evidence: Evidence, coefficients: Floats, part: Part) -> Quadratic:
+    size = len(coefficients)
+    total = Quadratic(0.0, 0.0, np.zeros(size), np.zeros((size, size)))
+    for _, design, weights, margins, residuals, curvatures in blocks(evidence, coefficients, part):
+        scaled = design * np.sqrt(curvatures)
         likelihood = -weights @ np.logaddexp(0, -margins)
-        own = weights.sum(), likelihood, design @ (weights * errors * signs), scaled @ scaled.T
-        total = total.merged(Quadratic._make(own))
+        found = Quadratic(weights.sum(), likelihood, design @ residuals, scaled @ scaled.T)
+        total = total.merged(found)
     return total

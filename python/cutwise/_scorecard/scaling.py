@@ -6,41 +6,59 @@ from dataclasses import replace
 import numpy as np
 
 from cutwise._binning.binning import Binning
-from cutwise._binning.card import Card, Scale, was_seen
+from cutwise._binning.card import Card, Scale, is_light, was_seen
 from cutwise._encodings.effects import Effects
-from cutwise._scorecard.model import NO_EVIDENCE, Model
+from cutwise._partition.bins import Bins
+from cutwise._scorecard.model import Model
+from cutwise._scorecard.selection import NO_EVIDENCE
 from cutwise._types import Floats
 
 
 def scaled(
     binning: Binning, model: Model, scale: Scale, is_integer: bool, unseen: str
 ) -> tuple[Card, dict[str, str]]:
-    """The card, and why each other column is not on it."""
+    """The card, and why each binned column that does not score is dropped."""
     base, dropped = scale.offset - scale.factor * model.intercept, dict(model.dropped)
     offsets: dict[str, Floats] = {}
     for name, terms in model.terms.items():
-        is_seen = was_seen(binning.partitions[name])
+        bins = binning.partitions[name]
+        is_seen = was_seen(bins)
         exact = np.where(is_seen, -scale.factor * terms, 0.0)
-        own = exact.round() if is_integer else exact
-        if np.ptp(own[is_seen]) > 1e-9 * scale.pdo:
-            offsets[name] = own
+        printed = exact.round() if is_integer else exact
+        if np.ptp(printed[is_seen]) > 1e-9 * scale.pdo:
+            offsets[name] = printed
             continue
-        base += exact[is_seen].mean()
+        base += np.average(exact, weights=bins._known_counts("a scorecard").sum(axis=1))
         is_rounded_off = np.ptp(exact[is_seen]) > 1e-9 * scale.pdo
         dropped[name] = "its points all round to the same" if is_rounded_off else NO_EVIDENCE
     if not offsets:
         # Even a card that knows nothing needs a line on which to print its one score.
-        name, bins = next(iter(binning.partitions.items()))
-        offsets[name] = np.zeros(bins._n_codes)
-        del dropped[name]
+        name = min(binning.partitions, key=lambda name: binning.kinds[name] == "category")
+        offsets[name] = np.zeros(binning.partitions[name]._n_codes)
     neutral = dict(zip(offsets, _shares(base, len(offsets), is_integer), strict=True))
-    points = {}
-    for name, own in offsets.items():
+    points, best = {}, {}
+    for name, offset in offsets.items():
         bins = binning.partitions[name]
         is_seen = was_seen(bins)
-        lacking = own[is_seen].min() if unseen == "worst" else 0.0
-        points[name] = (neutral[name] + np.where(is_seen, own, lacking))[bins._applied_codes]
-    return Card(with_points(binning, points), scale, neutral, unseen), dropped
+        lacking = offset[is_seen].min() if unseen == "worst" else 0.0
+        points[name] = (neutral[name] + np.where(is_seen, offset, lacking))[bins._applied_codes]
+        best[name] = _baseline(bins, points[name])
+    return Card(with_points(binning, points), scale, neutral, unseen, best), dropped
+
+
+def _baseline(bins: Bins, points: Floats) -> float:
+    """A few missing values that happened to be safe must not give everyone else a reason."""
+    is_solid = was_seen(bins) & ~is_light(bins)
+    return float(points[is_solid if is_solid.any() else was_seen(bins)].max())
+
+
+def earlier_baselines(binning: Binning) -> dict[str, float]:
+    """Those of a card from before 0.2.0, whose reasons must not change."""
+    return {
+        name: float(bins.terms[was_seen(bins)].max())
+        for name, bins in binning.partitions.items()
+        if bins.terms is not None
+    }
 
 
 def _shares(base: float, n_columns: int, is_integer: bool) -> list[float]:
@@ -51,12 +69,20 @@ def _shares(base: float, n_columns: int, is_integer: bool) -> list[float]:
     return [float(each + (at < left)) for at in range(n_columns)]
 
 
-def with_points(binning: Binning, points: Mapping[str, Floats]) -> Binning:
-    """Just these columns, as crisp bins. A missing value always gets points, unless refused."""
-    partitions, setups = {}, {}
-    for name, own in points.items():
+def with_points(
+    binning: Binning, points: Mapping[str, Floats], columns: tuple[str, ...] | None = None
+) -> Binning:
+    """Just these columns, as crisp bins. A missing value always gets points, unless refused.
+
+    ``columns`` are the card's inputs, of which its stored bins may have only some.
+    """
+    schema, partitions, setups = binning.schema, {}, {}
+    if columns is not None and columns != schema.names:
+        whole = () if columns == schema.selected_from else schema.selected_from
+        schema = replace(schema, names=columns, selected_from=whole, kinds=())
+    for name, by_code in points.items():
         bins, setup = binning.partitions[name], binning.setups[name]
         missing = "bin" if setup.encoding.missing == "propagate" else setup.encoding.missing
-        partitions[name] = replace(bins, sets=None, terms=own[:, None])
+        partitions[name] = replace(bins, sets=None, terms=by_code[:, None])
         setups[name] = setup._replace(sets=None, encoding=Effects(missing), joint=None)
-    return Binning("Scorecard", binning.schema, partitions, setups, binning.n_jobs)
+    return Binning("Scorecard", schema, partitions, setups, binning.n_jobs)

@@ -18,6 +18,7 @@ def read_columns(binning: Binning, given: Input) -> Table:
     """By name where both sides have names, and otherwise by scikit-learn's rules."""
     schema, names = binning.schema, list(binning.partitions)
     if not (schema.named and given.library):
+        schema = schema.as_in(given)
         given = schema.narrowed(given)
         return schema.read(given, binning.kinds, schema.match(given, "Scorecard"))
     positions = schema.locate(given, names)
@@ -34,7 +35,7 @@ def reasons(card: Card, codes: Sequence[Codes], n: int) -> list[list[str]]:
     losses = [card.best[name] - points for name, points in card.points.items()]
     for start in range(0, len(codes[0]), _BLOCK):
         pairs = zip(losses, codes, strict=True)
-        lost = np.column_stack([own.take(x[start : start + _BLOCK]) for own, x in pairs])
+        lost = np.column_stack([loss.take(x[start : start + _BLOCK]) for loss, x in pairs])
         worst = names[np.argsort(-lost, axis=1, kind="stable")[:, :n]].tolist()
         sizes = (lost > 0).sum(axis=1).tolist()
         found += [row[:size] for row, size in zip(worst, sizes, strict=True)]
@@ -46,9 +47,9 @@ def score_one(card: Card, row: Mapping[Any, Any]) -> dict[str, Any]:
     # The columns that do not score pass through a binning.
     points = {name: encoded[name] for name in card.points}
     # The built-in sum is more exact from Python 3.12 on, and so would differ from the exports.
-    for own in points.values():
-        score += own
-    losing = [name for name, own in points.items() if own < best[name]]
+    for gained in points.values():
+        score += gained
+    losing = [name for name, gained in points.items() if gained < best[name]]
     return {
         "score": int(score) if card.is_integer else score,
         "probability": float(card.scale.probability(score)),
