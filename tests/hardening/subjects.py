@@ -23,7 +23,7 @@ _OTHERS = {
     "rules": lambda: cutwise.FuzzyRuleClassifier(max_rules=2),
     "scorecard": cutwise.Scorecard,
     "given-sets": lambda: cutwise.FixedSetsDiscretizer([0, 1, 3]),
-    "function": lambda: cutwise.FunctionDiscretizer(_at_the_middle),
+    "function": lambda: cutwise.FunctionDiscretizer(_at_the_middle, weight_type="frequency"),
     "compat": lambda: KBinsDiscretizer(encode="ordinal", strategy="uniform"),
 }
 ALL = [*catalogue.EVERY, *_OTHERS]

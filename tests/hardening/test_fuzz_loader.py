@@ -1,4 +1,4 @@
-"""A damaged file is refused with a ValueError, or gives a discretizer that works.
+"""A damaged file is refused with a ValueError, or gives a discretizer or a card that works.
 
 `CUTWISE_FUZZ_SECONDS` makes the run go on with fresh seeds for that long.
 """
@@ -21,10 +21,41 @@ VALUES = [
     *(None, True, False, 0, 1, 2, -1, 0.5, -0.0, 5e-324, 1e39, 1e149, 1.7e308, -1.7e308, 10**400),
     *("", "a", "x0", "missing", "Infinity", "\ud800", "\0", "table", "fuzzy-cut", "fixed", "right"),
     *("woe", "mu", "label", "onehot", "membership", "propagate", "error", "pandas", "polars"),
+    *(
+        "time",
+        "category",
+        "utc",
+        "duration",
+        "2024-02-30",
+        "9999-12-31",
+        "effect",
+        "joint",
+        "worst",
+    ),
     *([], [[]], [0], [None], ["a", "a"], {}, {"number": "Infinity"}, {"entries": [[0, 1]]}),
 ]
 MAY_REFUSE = ("cutwise", "sklearn.utils.validation", "sklearn.utils._set_output")
 PROBES = [np.nan, -np.inf, -1e308, -9, 0, 0.5, 3.3, 1e308, np.inf]
+
+
+def of_mixed_tables():
+    """Groups, times, terms, edits, weights, columns left out, and both kinds of card."""
+    rows = np.arange(120)
+    table = pd.DataFrame({"a": rows % 40, "job": np.resize(["cook", "Cook", "vet", None], 120)})
+    table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rows % 30, "D")
+    table["wait"], table["who"] = pd.to_timedelta(rows % 7, "h"), [f"n{row}" for row in rows]
+    y = ((table["a"] > 25) | (table["job"] == "vet") | (rows % 30 < 4)) * 1
+    amounts, weights = 1.5 * table["a"] + 20 * y, 1 + rows % 3
+    bins = cutwise.TableDiscretizer("frequency", kinds="all", n_bins=2, encode="woe")
+    edited = bins.fit(table.assign(y=y), y).merge_bins("job", [0, "missing"]).name_in_words()
+    return [
+        edited,
+        cutwise.TableDiscretizer("fcm", kinds="time").fit(table),
+        cutwise.TableDiscretizer(kinds="all", encode="mean").fit(table, amounts, weights),
+        cutwise.JointDiscretizer(encode="effect").fit(table, y + (rows % 2) * y),
+        cutwise.Scorecard().fit(table, y, weights),
+        cutwise.Scorecard("gini").fit(table.assign(y=y), "y"),
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +70,7 @@ def documents(tmp_path_factory):
         cutwise.TableDiscretizer(per_column=own).fit(X.assign(y=y, note="text"), "y"),
         cutwise.TableDiscretizer(exclude=[0], n_bins=2, encode="label").fit(X.to_numpy()),
     ]
+    fits += of_mixed_tables()
     path = tmp_path_factory.mktemp("saved") / "bins.json"
     return [cutwise.save(fitted, path) or json.loads(path.read_bytes()) for fitted in fits]
 
@@ -74,29 +106,50 @@ def damage(documents, chance):
     return bytes(data)
 
 
+def probes_for(bins):
+    if isinstance(bins, cutwise.Groups):
+        known = [level for group in bins.groups for level in group][:4]
+        return np.array([*known, *[None] * (len(PROBES) - len(known))], dtype=object)
+    if not hasattr(bins, "clock"):
+        return PROBES
+    lengths = pd.Series(pd.to_timedelta([None, -9e4, -1, 0, 1, 19730, 19740, 2e4, 9e4], "D"))
+    if bins.clock == "duration":
+        return lengths
+    return pd.Timestamp(0, tz="UTC" if bins.clock == "utc" else None) + lengths
+
+
 def use(fitted, path):
     """A parameter that does not suit the data may still be refused."""
-    X = np.repeat(np.array(PROBES)[:, None], fitted.n_features_in_, axis=1)
+    is_card = isinstance(fitted, cutwise.Scorecard)
+    partitions = (fitted.discretizer_ if is_card else fitted).partitions_
+    schema = fitted._binning().schema
+    X = pd.DataFrame({at: probes_for(partitions.get(n)) for at, n in enumerate(schema.names)})
     names = getattr(fitted, "feature_names_in_", range(fitted.n_features_in_))
-    X = pd.DataFrame(X, columns=pd.Index(names, dtype=object))
-    for job in [
+    X.columns = pd.Index(names, dtype=object)
+    jobs = [
         lambda: fitted.transform(X),
         lambda: fitted.inverse_transform(fitted.transform(X)),
         lambda: fitted.get_feature_names_out(),
-        lambda: str(fitted.table(next(iter(fitted.partitions_)))),
+    ]
+    if is_card:
+        jobs = [lambda: fitted.predict_proba(X), lambda: fitted.reasons(X), fitted.selection]
+    for job in [
+        *jobs,
+        lambda: fitted.transform_one(X.iloc[1].to_dict()),
+        lambda: str(fitted.table(next(iter(fitted._binning().partitions)))),
         lambda: str(fitted.stability(X)),
         lambda: cutwise.export.to_polars(fitted),
-    ][:: 1 if hasattr(fitted, "inverse_transform") else 2]:
+    ]:
         try:
             job()
         except UnicodeEncodeError:
             # pandas itself refuses a name with a lone surrogate, and says so.
-            assert "\\ud800" in ascii(fitted.get_feature_names_out())
+            assert "\\ud800" in path.read_text()
         except ValueError as error:
             assert error_source(error).startswith(MAY_REFUSE)  # noqa: PT017
     assert str(fitted)
     cutwise.save(fitted, path)
-    assert cutwise.load(path).partitions_ == fitted.partitions_
+    assert cutwise.load(path)._binning().partitions == fitted._binning().partitions
 
 
 def error_source(error):
@@ -107,9 +160,7 @@ def error_source(error):
 
 
 def seeds():
-    yield from range(300)
-    # A sparse encoding with pandas output, and a lone surrogate in a name.
-    yield from (263216977354018, 261840518482076)
+    yield from range(600)
     end = time.monotonic() + float(os.environ.get("CUTWISE_FUZZ_SECONDS", 0))
     while time.monotonic() < end:
         yield random.getrandbits(48)

@@ -67,7 +67,7 @@ def test_identifiers_and_noise_stay_one_group(continuous):
     rng = np.random.default_rng(0)
     for levels in (np.arange(1000), rng.integers(0, 500, 20_000)):
         y = rng.normal(size=len(levels))
-        fitted = fit(levels.astype(str), y if continuous else y > 0)
+        fitted = fit(levels.astype(str), y if continuous else y > 0, categorical=["c"])
         assert [len(group) for group in fitted.groups_["c"]] == [len(set(levels))]
 
 
@@ -197,7 +197,8 @@ def test_weights_are_frequencies_and_order_does_not_matter():
     levels, weights = rng.choice(list("abcdefg"), 300), rng.integers(0, 4, 300)
     y, weights[levels == "g"] = rng.random(300) < np.where(levels < "c", 0.8, 0.2), 0
     rows = rng.permutation(np.repeat(np.arange(300), weights))
-    assert fit(levels, y, weights=weights).partitions_ == fit(levels[rows], y[rows]).partitions_
+    counted = fit(levels, y, weights=weights, weight_type="frequency")
+    assert counted.partitions_ == fit(levels[rows], y[rows]).partitions_
 
 
 def test_special_levels_and_a_common_list():
@@ -255,7 +256,10 @@ def test_edits():
         (lambda: fit(pd.Series([1, True], dtype=object)), "mixes numbers .* and booleans"),
         (lambda: fit(pd.Series(["a", ["b"]])), "must hold levels, but holds an unhashable"),
         (lambda: coded(fit(AB), [1]), "holds numbers, but its levels were fitted as text"),
-        (lambda: fit(np.arange(100_001).astype(str)), "limit of 100,000 levels.*exclude it"),
+        (
+            lambda: fit(np.arange(100_001).astype(str), categorical=["c"]),
+            "limit of 100,000 levels.*exclude it",
+        ),
         (lambda: fit(AB, special={"c": [1]}), "with its special values, mixes"),
         (lambda: fit(AB, method=make("fixed")), "must be groups, each a list of levels"),
         (lambda: fit(AB, per_column={"c": [["a"], ["a"]]}), "distinct levels"),
@@ -275,7 +279,7 @@ def test_refusals(call, message):
 
 
 def test_identifiers_cannot_fill_a_stream():
-    stream = TableDiscretizer(kinds="all")
+    stream = TableDiscretizer(categorical=["id"])
     ids = pd.DataFrame({"id": np.arange(120_000).astype(str)})
     stream.partial_fit(ids[:60_000])
     with pytest.raises(ValueError, match="column 'id' has more than the limit"):

@@ -1,6 +1,5 @@
 """Every kind of column and of target, through everything that numbers go through."""
 
-import json
 import pickle
 
 import dask.dataframe as dd
@@ -9,10 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold
 
 import cutwise
-from catalogue import column, make
 from cutwise import TableDiscretizer
 from kinds.customers import LIBRARIES, as_lists, features
 
@@ -84,7 +81,6 @@ def test_saving_reports_and_recounting(target, settings, tmp_path):
     fitted = new(settings).fit(table, target).name_bins("job", {0: "first"})
     cutwise.save(fitted, path)
     loaded = cutwise.load(path)
-    assert json.loads(path.read_text())["version"] == 2
     assert loaded.partitions_ == fitted.partitions_
     assert loaded.transform(table).equals(fitted.transform(table))
     assert loaded._repr_html_() == fitted._repr_html_()
@@ -117,24 +113,3 @@ def test_compare_takes_a_mixed_table():
         data, {"all": new({"encode": "woe"})}, classifier=LogisticRegression(), cv=3, progress=False
     )
     assert found.results[0].accuracy > 0.8
-
-
-@pytest.mark.parametrize(
-    ("discretizer", "version"),
-    [
-        (TableDiscretizer(columns=[0], per_column={0: {"encode": "woe"}}), 1),
-        (make("width", special={"x0": [1]}), 1),
-        (make("width", encode="mean"), 2),
-        (make("width", missing="merge"), 2),
-        (make("width", cv=KFold(2)), 2),
-        (make("variance"), 2),
-        (make("fuzzy-cut", discretizer="gini"), 2),
-        (TableDiscretizer(kinds="all"), 2),
-        (TableDiscretizer(per_column={0: {"missing": "merge"}}), 2),
-    ],
-)
-def test_the_oldest_format_that_can_hold_a_fit_is_written(discretizer, version, tmp_path):
-    path = tmp_path / "bins.json"
-    cutwise.save(discretizer.fit(column(range(4)), [0, 0, 1, 1]), path)
-    assert json.loads(path.read_text())["version"] == version
-    assert repr(cutwise.load(path)) == repr(discretizer)

@@ -49,19 +49,8 @@ def test_the_default_method_and_the_kind_of_target():
     assert ramps.cuts_[0].tolist() == [3.5]
 
 
-def test_many_whole_numbers_may_be_prices():
-    x = np.arange(310)
-    with pytest.warns(UserWarning, match='31 distinct whole .* target_type="continuous"') as caught:
-        TableDiscretizer().fit(column(x), x // 10)
-    assert caught[0].filename == __file__
-    TableDiscretizer().fit(column(x), x // 11)
-    TableDiscretizer().fit(column(x), (x // 10).astype(str))
-    TableDiscretizer(target_type="classes").fit(column(x), x // 10)
-    make("width").fit(column(x), x // 10)
-
-
 def test_the_mean_of_classes():
-    halves = make("width", n_bins=2, encode="mean")
+    halves = make("width", n_bins=2, encode="mean", cv=None)
     assert halves.fit_transform(X, [1, 1, 1, 5, 9, 9, 9, 9])[[0, 7], 0].tolist() == [2, 9]
     assert halves.fit_transform(X, list("nnnyyyyy"))[[0, 7], 0].tolist() == [0.25, 1]
 
@@ -165,4 +154,8 @@ def test_each_fold_is_encoded_by_a_fit_on_the_others():
     assert found[["k", "y", "w"]].equals(whole[["k", "y", "w"]])
     for train, test in KFold(3).split(table):
         expected = TableDiscretizer(**settings).fit(table.iloc[train], "y", "w").transform(table)
-        np.testing.assert_allclose(found.loc[test, ["c", "n"]], expected.loc[test, ["c", "n"]])
+        shift = np.average(table.y, weights=table.w) - np.average(
+            table.y[train], weights=table.w[train]
+        )
+        expected = (expected.loc[test, ["c", "n"]] + shift).clip(table.y.min(), table.y.max())
+        np.testing.assert_allclose(found.loc[test, ["c", "n"]], expected)

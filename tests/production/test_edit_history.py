@@ -1,6 +1,5 @@
 """The list of edits that a binning keeps."""
 
-import json
 import pickle
 
 import pytest
@@ -68,21 +67,9 @@ def test_the_list_goes_wherever_the_bins_go(tmp_path):
     assert loaded.set_params(encode="woe", missing="merge").edits_ == edited.edits_
 
 
-@pytest.mark.parametrize("passed_on", [lambda own: own, clone, TableDiscretizer.forget_edits])
-def test_a_fit_warns_of_a_loaded_edit_and_empties_the_list(passed_on, tmp_path):
-    cutwise.save(FITTED.move_cut("age", 40, 45, TABLE), tmp_path / "bins.json")
-    loaded = passed_on(cutwise.load(tmp_path / "bins.json"))
-    with pytest.warns(UserWarning, match="fit discards the edits"):
-        assert loaded.fit(TABLE, "bad").edits_ == ()
-    loaded.fit(TABLE, "bad")
-
-
-def test_without_its_list_a_plain_edit_is_saved_as_version_1(tmp_path):
-    def version(fitted):
-        cutwise.save(fitted, tmp_path / "bins.json")
-        return json.loads((tmp_path / "bins.json").read_text())["version"]
-
-    fitted = TableDiscretizer(columns=["age"]).fit(TABLE, "bad")
-    edited = fitted.set_cuts("age", [33]).name_in_words()
-    assert [version(edited), version(edited.forget_edits())] == [2, 1]
-    assert version(fitted.merge_bins("age", [0, "missing"]).forget_edits()) == 2
+@pytest.mark.parametrize("passed_on", [lambda bins: bins, clone])
+def test_a_fit_keeps_a_loaded_edit(passed_on, tmp_path):
+    edited = FITTED.move_cut("age", 40, 45, TABLE)
+    cutwise.save(edited, tmp_path / "bins.json")
+    again = passed_on(cutwise.load(tmp_path / "bins.json")).fit(TABLE, "bad")
+    assert (again.edits_, again.partitions_) == (edited.edits_, edited.partitions_)

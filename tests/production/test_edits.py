@@ -170,8 +170,7 @@ def test_one_column_can_come_alone_and_labels_can_come_late():
 def test_a_frozen_edit_survives_a_pipelines_fit():
     edited = fixed().set_cuts("age", [33])
     assert make_pipeline(FrozenEstimator(edited)).fit_transform(X[["age"]], Y).max() == 3
-    with pytest.warns(UserWarning, match="FrozenEstimator"):
-        assert edited.fit(X[["age"]], Y).partitions_ == fixed().partitions_
+    assert edited.fit(X[["age"]], Y).cuts_[0].tolist() == [33]
 
 
 @pytest.mark.parametrize(

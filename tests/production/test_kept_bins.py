@@ -47,11 +47,18 @@ def test_files_pickles_and_selections_keep_them(tmp_path):
     assert {edit.column for edit in fitted.select(["age", "wait"]).edits_} == {"age"}
 
 
-def test_a_further_edit_stays_until_the_next_fit():
+def test_a_further_edit_stays_through_a_fit():
     edited = TableDiscretizer(per_column=FROZEN).fit(TABLE, "bad").name_bins("joined", None)
     assert edited.partitions_["joined"].names is None
-    with pytest.warns(UserWarning, match="fit discards the edits"):
-        assert_kept(edited.fit(TABLE, "bad"))
+    assert edited.fit(TABLE, "bad").partitions_["joined"].names is None
+    assert_kept(edited.forget_edits().fit(TABLE, "bad"))
+
+
+@pytest.mark.parametrize("method", [None, "joint"])
+def test_merged_values_are_kept_in_folds_and_in_a_joint_model(method):
+    bins = TableDiscretizer(method, kinds="all", per_column=FROZEN, encode="woe")
+    bins.fit_transform(TABLE, "bad")
+    assert bins.partitions_["age"].labels == FROZEN["age"].partitions_["age"].labels
 
 
 def test_new_levels_form_one_more_group():
@@ -72,11 +79,6 @@ def test_a_discretizer_of_one_column_serves_any_and_a_joint_fit_gives_it_terms()
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        (
-            {"method": "joint", "kinds": "all", "per_column": FROZEN},
-            "merged missing or special values",
-        ),
-        ({"cv": 2, "per_column": FROZEN}, "merged missing or special values"),
         ({"per_column": {"bad": FROZEN["age"]}}, r"per_column\['bad'\]: column must be"),
         ({"per_column": {"age": FrozenEstimator(cutwise.FCMDiscretizer(1).fit([[1]]))}}, "fuzzy"),
     ],

@@ -174,8 +174,8 @@ def test_any_changed_value_is_refused_or_still_works(name, path):
 @pytest.mark.parametrize(
     ("way", "value", "message"),
     [
-        (["version"], 3, "version 3, which is newer .* Upgrade"),
-        (["version"], "1", "version must be an integer from 1 to 2"),
+        (["version"], 4, "version 4, which is newer .* Upgrade"),
+        (["version"], "1", "version must be an integer from 1 to 3"),
         (["format"], "other", "not written by cutwise.save"),
         (["n_iter"], ..., "lacks the key 'n_iter'"),
         (["discretizer", "method"], "os.system", "method must be one of 'width'"),

@@ -16,6 +16,7 @@ from sklearn.utils import estimator_checks
 
 import cutwise
 from catalogue import ALL, make
+from contract import run_check
 from cutwise import TableDiscretizer, discretize
 from production.loans import SENTINEL, loans, numbers_and_labels
 
@@ -25,7 +26,7 @@ BINNED = ["noise", "age", "amount"]
 
 @estimator_checks.parametrize_with_checks([TableDiscretizer(), TableDiscretizer("mufcm")])
 def test_scikit_learn_contract(estimator, check):
-    check(estimator)
+    run_check(estimator, check, takes_two_classes=False)
 
 
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
@@ -160,7 +161,7 @@ def test_columns_can_be_chosen():
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_named_target_and_weight_are_not_binned_or_needed(library):
     table = loans().assign(bad=lambda t: t["bad"].eq("yes").astype(int), w=np.arange(400) % 3)
-    fitted = TableDiscretizer().fit(LIBRARIES[library](table), "bad", "w")
+    fitted = TableDiscretizer(weight_type="frequency").fit(LIBRARIES[library](table), "bad", "w")
     repeated = table.loc[table.index.repeat(table["w"])].drop(columns="w")
     assert fitted.partitions_ == TableDiscretizer().fit(repeated, "bad").partitions_
     for given in (table, table.drop(columns=["bad", "w"])):
@@ -193,7 +194,7 @@ def test_one_row_and_no_rows_have_the_schema_of_many(library):
 
 def test_encode_can_be_set_after_the_fit():
     fitted = TableDiscretizer().fit(loans(), "bad").set_params(encode="woe")
-    assert_frame_equal(fitted.transform(loans()), discretize(loans(), "bad", encode="woe"))
+    assert_frame_equal(fitted.transform(loans()), discretize(loans(), "bad", encode="woe", cv=None))
 
 
 def test_set_output_gives_features_only_and_leaves_discretize_alone():

@@ -17,6 +17,8 @@ RESULTS = json.loads((FOLDER / "results.json").read_text())
 SAVED = sorted(path.stem for path in FOLDER.glob("*.json") if path.stem != "results")
 STREAMS = [name for name in RESULTS if name.endswith("stream")]
 OTHERS = sorted(RESULTS.keys() - {*SAVED, *STREAMS})
+# A new fit of these has sampling weights or shoulders, as the changelog says.
+WITH_NEW_DEFAULTS = {"table", "table-stream", "array-stream", "mufcm", "fcm", "partition"}
 
 # The pickle of `compat` holds one of scikit-learn's own encoders.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -45,30 +47,42 @@ def assert_as_recorded(found, recorded):
         assert found == (pytest.approx(recorded, 1e-7) if type(recorded) is float else recorded)
 
 
+def assert_used_as_recorded(fitted, table, recorded):
+    """An old object prints the parameters that it keeps from then, and so has another `repr`."""
+    assert_as_recorded(program.use(fitted, table) | {"repr": recorded["repr"]}, recorded)
+
+
 @pytest.mark.parametrize("name", SAVED)
 def test_a_discretizer_is_fitted_unpickled_and_loaded_as_before(name):
     fitted, table = made_by(program.discretizers)[name]
-    for own in (fitted, unpickled(name), cutwise.load(FOLDER / f"{name}.json")):
-        assert_as_recorded(program.use(own, table), RESULTS[name])
+    opened = [unpickled(name), cutwise.load(FOLDER / f"{name}.json")]
+    for each in opened if name in WITH_NEW_DEFAULTS else [fitted, *opened]:
+        assert_used_as_recorded(each, table, RESULTS[name])
 
 
 @pytest.mark.parametrize("name", SAVED)
-def test_an_old_pickle_is_whole(name, tmp_path):
-    old, new = unpickled(name), made_by(program.discretizers)[name][0]
-    assert vars(old).keys() == vars(new).keys()
-    assert repr(clone(old)) == repr(new)
-    cutwise.save(pickle.loads(pickle.dumps(old)), tmp_path / "again.json")
-    paths = (tmp_path / "again.json", FOLDER / f"{name}.json")
-    again, first = (json.loads(path.read_text()) | {"written_by": ""} for path in paths)
-    assert again == first
+def test_an_old_pickle_is_whole_and_keeps_the_old_defaults(name, tmp_path):
+    old, loaded = unpickled(name), cutwise.load(FOLDER / f"{name}.json")
+    assert vars(made_by(program.discretizers)[name][0]).keys() <= vars(old).keys()
+    assert (old.cv, old.weight_type) == (None, "frequency")
+    assert repr(clone(old)) == repr(loaded)
+    cutwise.save(pickle.loads(pickle.dumps(old)), tmp_path / "pickled.json")
+    cutwise.save(loaded, tmp_path / "loaded.json")
+    assert (tmp_path / "pickled.json").read_text() == (tmp_path / "loaded.json").read_text()
+
+
+def test_an_old_edit_survives_a_fit():
+    for old in (unpickled("edited"), cutwise.load(FOLDER / "edited.json")):
+        again = clone(old).fit(program.TABLE, "bad")
+        assert again.partitions_["debt"].labels == ["low", "high", "missing"]
 
 
 @pytest.mark.parametrize("name", STREAMS)
 def test_a_stream_continues(name):
     fitted, rest = made_by(program.streams)[name]
-    for own in (fitted, unpickled(name)):
-        before = program.use(own, rest[0])
-        assert_as_recorded([before, program.use(own.partial_fit(*rest), rest[0])], RESULTS[name])
+    for each in [unpickled(name)] if name in WITH_NEW_DEFAULTS else [fitted, unpickled(name)]:
+        assert_used_as_recorded(each, rest[0], RESULTS[name][0])
+        assert_used_as_recorded(each.partial_fit(*rest), rest[0], RESULTS[name][1])
 
 
 @pytest.mark.parametrize("name", OTHERS)
@@ -77,19 +91,24 @@ def test_other_objects(name):
     if name == "report":
         # Today's table of fuzzy sets has their centres too, after the released fields.
         assert value._fields.popitem()[0] == "center"
-    for own in (value, unpickled(name)):
-        assert_as_recorded(function(own), RESULTS[name])
+    for each in [unpickled(name)] if name in WITH_NEW_DEFAULTS else [value, unpickled(name)]:
+        assert_as_recorded(function(each), RESULTS[name])
 
 
 def test_every_released_signature_still_binds():
     """A later signature may add parameters, but only where no released call can reach them."""
+
+    def parameters(signature):
+        return signature.removesuffix(")").split(", ")
+
     today = dict(line.partition("(")[::2] for line in describe("cutwise", cutwise))
     for line in (FOLDER / "api.txt").read_text().splitlines():
         name, _, released = line.partition("(")
         if name == "cutwise.compat.KBinsDiscretizer":
             continue
-        old, new = (text.removesuffix(")").split(", ") for text in (released, today[name]))
+        old = [entry.partition("=")[0] for entry in parameters(released)]
+        new = {entry.partition("=")[0]: entry for entry in parameters(today[name])}
         n_positional = old.index("*") if "*" in old else len(old)
-        assert new[:n_positional] == old[:n_positional]
+        assert list(new)[:n_positional] == old[:n_positional]
         assert set(old) <= set(new)
-        assert all("=" in added or added == "*" for added in set(new) - set(old))
+        assert all("=" in new[added] or added == "*" for added in set(new) - set(old))

@@ -137,28 +137,7 @@ def test_an_unknown_backend():
         pass
 
 
-@pytest.mark.parametrize("method", ["mdlp", "chisplit", "chimerge", "khiops", "modl", "fuzzy-cut"])
-def test_a_significance_test_warns_of_light_weights(method):
-    with pytest.warns(UserWarning, match="40 rows sum to 2, .* sample size") as caught:
-        make(method).fit(X, Y, np.full(40, 0.05))
-    assert caught[0].filename == __file__
-
-
 @pytest.mark.parametrize("method", ["mufcm", "fcm"])
 def test_reaching_max_iter_warns(method):
     with pytest.warns(ConvergenceWarning, match="max_iter on 'age'"):
         assert make(method, max_iter=2).fit(X).n_iter_ == 2
-
-
-@pytest.mark.parametrize(
-    ("discretizer", "total", "harm"),
-    [
-        (cutwise.CAIMDiscretizer(), 1 + 1e-7, "few cuts"),
-        (cutwise.MonotonicDiscretizer(), 3, "0.5 that weight of evidence takes"),
-        (cutwise.EqualWidthDiscretizer(encode="woe"), 3, "0.5 that weight of evidence takes"),
-    ],
-)
-def test_other_harms_of_light_weights(discretizer, total, harm):
-    x = np.arange(40.0)
-    with pytest.warns(UserWarning, match=harm):
-        discretizer.fit(x[:, None], x > 20, np.full(40, total / 40))

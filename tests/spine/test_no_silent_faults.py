@@ -1,6 +1,5 @@
 """Cases that once gave a wrong result without a word, or a needless refusal."""
 
-import pickle
 from decimal import Decimal
 from fractions import Fraction
 
@@ -10,8 +9,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn import clone, config_context
-from sklearn.compose import make_column_transformer
-from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -121,12 +118,12 @@ def test_decimals_are_taken_wherever_a_number_is(tmp_path):
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_a_column_that_is_the_target_passes_through(library):
+def test_a_column_that_is_the_target_is_left_out(library):
     table = library({"x": np.arange(40.0), "bad": np.arange(40) // 20 + 3, "w": np.arange(40) % 3})
     for fit in ("fit", "partial_fit"):
         fitted = getattr(TableDiscretizer(), fit)(table, table["bad"], table["w"])
-        assert list(fitted.partitions_) == ["x", "w"]
-    assert discretize(table, target=table["bad"])["bad"].equals(table["bad"])
+        assert list(fitted.partitions_) == ["x"]
+    assert pa.table(discretize(table, target=table["bad"])).column_names == ["x", "w"]
 
 
 def test_only_the_target_itself_passes_through():
@@ -138,34 +135,6 @@ def test_only_the_target_itself_passes_through():
         assert list(TableDiscretizer(kinds="all").fit(own, y).partitions_) == ["x"]
     array = table.to_numpy()
     assert list(TableDiscretizer().fit(array, array[:, 1]).partitions_) == ["x0"]
-
-
-def test_an_edit_that_forgets_the_weights_warns(tmp_path):
-    weights = np.arange(len(X)) % 3 + 0.5
-    fitted = make("mdlp").fit(X, Y, weights)
-    cutwise.save(fitted, tmp_path / "bins.json")
-    for own in (make("mdlp").fit(X, Y, 2), fitted, cutwise.load(tmp_path / "bins.json")):
-        for edit, arguments in ((own.set_cuts, ("age", [30])), (own.recount, ())):
-            with pytest.warns(
-                UserWarning, match="fitted with weights, but are now counted without"
-            ):
-                edit(*arguments, X, Y)
-    fitted.set_cuts("age", [30], X, Y, weights).merge_bins("age", [0, 1])
-
-
-def test_a_fit_that_discards_edits_warns():
-    edited = make("mdlp", encode="woe").fit(X, Y).set_cuts("age", [30], X, Y)
-    make_pipeline(FrozenEstimator(edited), LogisticRegression()).fit(X, Y)
-    for holder in (
-        make_column_transformer((edited, list(X))),
-        TableDiscretizer(edited),
-        FuzzyCutDiscretizer(edited),
-        pickle.loads(pickle.dumps(edited)),
-        edited,
-    ):
-        with pytest.warns(UserWarning, match="discards the edits.*FrozenEstimator"):
-            holder.fit(X, Y)
-    edited.fit(X, Y).recount(X, Y).fit(X, Y)
 
 
 def test_rounding_that_empties_a_bin_warns():

@@ -1,5 +1,4 @@
 import pickle
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-import cutwise
 from catalogue import ALL, column, labels_for, make
 from cutwise import TableDiscretizer
 from cutwise._partition.sets import sets_to_dict
@@ -102,12 +100,15 @@ def test_an_outlier_does_not_spoil_the_cells(kind):
     assert abs(counts / n_rows - 0.1).max() <= 2 * partition.coarseness
 
 
-def test_a_heavy_cell_is_reported_once():
-    x = np.concatenate([np.linspace(1, 2, 3000), 1e9 + np.arange(1000) * 1e-6])
+def test_a_heavy_cell_is_reported_once_and_a_very_heavy_one_is_refused():
+    cluster = 1e9 + np.arange(1000) * 1e-6
+    x = np.concatenate([np.linspace(1, 2, 199_000), cluster])
     streamed = make("frequency")
-    with pytest.warns(UserWarning, match="25.00% of the rows of column 'x0' now share a cell"):
-        streamed.partial_fit(column(x), max_cells=2000)
-    assert streamed.partial_fit(column(x)).partitions_["x0"].coarseness == 0.25
+    with pytest.warns(UserWarning, match="0.50% of the rows of column 'x0' now share a cell"):
+        streamed.partial_fit(column(x))
+    assert streamed.partial_fit(column(x)).partitions_["x0"].coarseness == 0.005
+    with pytest.raises(ValueError, match="now share a cell"):
+        streamed.partial_fit(column(np.tile(cluster, 10)))
 
 
 def test_distinct_values_cannot_be_balanced_once_they_share_cells():
@@ -187,22 +188,13 @@ def test_only_the_methods_own_parameters_may_change_between_parts():
 def test_fit_and_partial_fit_do_not_build_on_each_other():
     halves = make("width", n_bins=2).partial_fit(column([0, 100])).fit(column([0, 10]))
     assert halves.cuts_[0].tolist() == [5]
-    with pytest.warns(UserWarning, match="starts afresh"):
-        assert halves.partial_fit(column([0, 2])).cuts_[0].tolist() == [1]
+    with pytest.raises(ValueError, match="keep no summary"):
+        halves.partial_fit(column([0, 2]))
 
 
 def test_a_pickle_resumes():
     paused = pickle.dumps(make("width", n_bins=2).partial_fit([[0]]))
     assert pickle.loads(paused).partial_fit([[8]]).cuts_[0].tolist() == [4]
-
-
-def test_small_weights_are_judged_over_all_parts():
-    streamed = cutwise.MDLPDiscretizer()
-    with pytest.warns(UserWarning, match="weights of 2 rows sum to 0.02"):
-        streamed.partial_fit([[1], [2]], [0, 1], [0.01, 0.01])
-    with warnings.catch_warnings(record=True) as caught:
-        streamed.partial_fit([[1]], [0], [5])
-    assert not caught
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from cutwise._data.columns import WIDE_INTEGERS
+from cutwise._data.labels import as_vector
 from cutwise._data.table import Input
 
 # With fewer rows, a column may equal the target by chance, or in an example.
@@ -35,12 +37,17 @@ def copies_of(given: Input, values: Any) -> list[int]:
 
 def _as_vector(values: Any, n_rows: int) -> NDArray[Any] | None:
     """None for what the fit will refuse anyway."""
-    series = nw.from_native(values, pass_through=True, allow_series=True)
     try:
-        array = series.to_numpy() if isinstance(series, nw.Series) else np.asarray(values)
+        vector = as_vector(values, n_rows)
     except (TypeError, ValueError):
         return None
-    return array.ravel() if array.shape in ((n_rows,), (n_rows, 1)) else None
+    return _as_array(vector) if isinstance(vector, nw.Series) else np.asarray(vector)
+
+
+def _as_array(series: nw.Series[Any]) -> NDArray[Any]:
+    if series.dtype in WIDE_INTEGERS:
+        return np.array(series.to_list(), dtype=object)
+    return series.to_numpy()
 
 
 def _row(given: Input, row: int) -> NDArray[Any]:
@@ -53,9 +60,9 @@ def _is_equal(given: Input, position: int, vector: NDArray[Any]) -> bool:
     if given.library is None:
         return not _differs(np.asarray(given.native[:, position]), vector).any()
     column = given.series(given.labels[position])
-    if _differs(column.head(_MIN_ROWS).to_numpy(), vector[:_MIN_ROWS]).any():
+    if _differs(_as_array(column.head(_MIN_ROWS)), vector[:_MIN_ROWS]).any():
         return False
-    return not _differs(column.to_numpy(), vector).any()
+    return not _differs(_as_array(column), vector).any()
 
 
 def _differs(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.bool_]:

@@ -16,6 +16,10 @@ from cutwise._fitting.summaries import fit_tally
 from cutwise._fitting.tally import DEFAULT_MAX_CELLS, Survey, Tally
 from cutwise._messages import warn
 
+# A cut misses its place by at most the share of the rows in one cell.
+_MAX_HARMLESS_SHARE = 0.01
+_USUAL_UNEVENNESS = 256
+
 
 class Stream(NamedTuple):
     """What `partial_fit` keeps of the parts so far."""
@@ -60,15 +64,7 @@ def add_part(
     plan, left_out = screened(plan, tally.columns, tally.outcome, tally.n_weighted)
     fitted = fit_tally(plan, basis, tally, clipped, more_may_follow=True)
     fitted = fitted._replace(partitions=restored(fitted.partitions, plan.kept), left_out=left_out)
-    known = _heavy_columns(earlier)
-    for name, share in _heavy_columns(tally).items():
-        # Once is enough, and not again with every later part.
-        if name not in known:
-            warn(
-                f"{share:.2%} of the rows of column {name!r} now share a cell, and no cut can "
-                "part them. Raise max_cells, list far-off sentinels in special, or use "
-                "cutwise.distributed.fit or the command line, which read such cells again."
-            )
+    _check_coarseness(tally, earlier, survey.max_cells)
     return Stream(survey, tally, clipped), fitted
 
 
@@ -112,6 +108,22 @@ def _check_continues(earlier: Survey, survey: Survey) -> None:
             "the columns, special values, missing policy or use of the target differ from those "
             "of the earlier parts. Set them back, or start again on a clone."
         )
+
+
+def _check_coarseness(tally: Tally, earlier: Tally | None, max_cells: int) -> None:
+    known = _heavy_columns(earlier)
+    for name, share in _heavy_columns(tally).items():
+        message = (
+            f"{share:.2%} of the rows of column {name!r} now share a cell, and no cut can part "
+            "them. Raise max_cells, list far-off sentinels in special, or use "
+            "cutwise.distributed.fit or the command line, which read such cells again."
+        )
+        # Few cells, if that is what the user asked for, are heavy even on even values.
+        if share > max(_MAX_HARMLESS_SHARE, _USUAL_UNEVENNESS / max_cells):
+            raise ValueError(message)
+        # Once is enough, and not again with every later part.
+        if name not in known:
+            warn(message)
 
 
 def _heavy_columns(tally: Tally | None) -> dict[str, float]:

@@ -23,7 +23,6 @@ from cutwise._fitting.jobs import (
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.tally import Tally
 from cutwise._fitting.times import fit_times
-from cutwise._messages import warn
 from cutwise._partition.bins import Bins, pool, stats_fields
 from cutwise._partition.groups import Groups
 from cutwise._partition.partition import Partition
@@ -42,8 +41,8 @@ def fit_tally(
 ) -> Fitted:
     """``clipped`` is of the same rows, with their amounts within the limits of the basis."""
     plan = plan.given(tally.outcome)
-    for title in {recipe.title for _, recipe in plan.groups if recipe.own_fit}:
-        warn(f"A fit in parts cannot call the subclass's own fit, so {title} runs without it.")
+    if titles := [recipe.title for _, recipe in plan.groups if recipe.own_fit]:
+        raise TypeError(f"a fit in parts cannot call the own fit of {titles[0]}. Fit in memory.")
     jobs = settle(plan, tally.outcome, basis, more_may_follow=more_may_follow)
     return fit_jobs(jobs, tally.outcome, tally.columns, clipped and clipped.columns)
 

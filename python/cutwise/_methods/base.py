@@ -154,7 +154,12 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
                 f"the bins of column {absent[0]!r} were edited, and a fit keeps them, but X has no "
                 "such column. To start afresh, call forget_edits() first."
             )
-        return keeping(self._plan(schema), self._edited() | self._frozen(schema))
+        kept = self._edited()
+        for name, frozen in self._frozen(schema).items():
+            # An edit that was made on top of the frozen bins stays.
+            if name not in kept or kept[name].edits[:-1][: len(frozen.edits)] != frozen.edits:
+                kept[name] = frozen
+        return keeping(self._plan(schema), kept)
 
     def _own_edited(self) -> dict[str, Bins]:
         """The bins that a fit keeps."""

@@ -9,7 +9,6 @@ from typing import Any
 from sklearn.base import clone
 
 from cutwise._fitting.plan import Group
-from cutwise._messages import warn
 from cutwise._methods.base import Discretizer
 from cutwise._partition.bins import Bins
 
@@ -21,7 +20,10 @@ def has_own_fit(discretizer: Discretizer) -> bool:
 def with_own_fit(groups: list[Group], discretizer: Discretizer) -> list[Group]:
     """The same groups, whose recipes call the subclass on their columns of numbers."""
     if type(discretizer).transform is not Discretizer.transform:
-        warn(f"Only the bins of {type(discretizer).__name__} are used here, not its own transform.")
+        raise TypeError(
+            f"only the bins of {type(discretizer).__name__} would be used here, and not its own "
+            "transform. Use it on its own, or in scikit-learn's ColumnTransformer."
+        )
     if not has_own_fit(discretizer):
         return groups
     numbers = [(name, own) for names, own in groups if own.kind == "number" for name in names]

@@ -26,7 +26,7 @@ from cutwise._methods.table_plan import (
     default_method,
     level_size,
     plan_owners,
-    warn_of_unused_size,
+    refuse_unused_size,
 )
 from cutwise._partition.bins import Bins, kinds_of
 from cutwise._types import ColumnKey, Encode, Kind, MethodName, Unseen
@@ -152,7 +152,7 @@ class TableDiscretizer(Discretizer):
         kinds = binned_kinds(settings, schema)
         is_amounts = str(self.target_type) == "continuous"
         owners = plan_owners(settings, schema, kinds, is_amounts)
-        warn_of_unused_size(settings, owners)
+        refuse_unused_size(settings, owners)
         plan = Plan(schema, self._groups_of(owners, kinds), owners[0].discretizer.n_jobs)
         named, as_levels = named_columns(settings, schema)
         plan = plan._replace(unnamed=frozenset(kinds.keys() - named), as_levels=as_levels)

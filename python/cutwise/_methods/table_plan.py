@@ -10,7 +10,7 @@ from sklearn.base import clone
 from cutwise import _parameters as check
 from cutwise._data.schema import Schema
 from cutwise._encodings import ENCODINGS
-from cutwise._messages import list_names, warn
+from cutwise._messages import list_names
 from cutwise._methods.base import Discretizer, is_method
 from cutwise._methods.fuzzy import MAX_CHOSEN_SETS, FuzzyCutDiscretizer
 from cutwise._methods.registry import make_discretizer, refuse_unknown
@@ -204,10 +204,10 @@ def _stand_in_sizes(shared: Mapping[str, Any], methods: Sequence[Any]) -> None:
                 )
 
 
-def warn_of_unused_size(settings: Mapping[str, Any], owners: Sequence[Owner]) -> None:
+def refuse_unused_size(settings: Mapping[str, Any], owners: Sequence[Owner]) -> None:
     """Cuts that the user gave stand above any limit."""
     methods = [_sized(owner.discretizer) for owner in owners]
     ignoring = {repr(own._method) for own in methods if not hasattr(own, "cuts")}
     is_used = any(hasattr(own, "min_bin_size") for own in methods)
-    if settings["min_bin_size"] is not None and ignoring and not is_used:
-        warn(f"min_bin_size has no effect on {', '.join(sorted(ignoring))}. Set n_bins.")
+    if settings["min_bin_size"] not in (None, "auto") and ignoring and not is_used:
+        raise ValueError(f"{', '.join(sorted(ignoring))} cannot keep to min_bin_size. Set n_bins.")
