@@ -225,6 +225,13 @@ class ExportSuite:
             with pytest.raises(Exception, match=engine.refusals["missing"]):
                 engine(fitted, pa.table({"age": [1.0, gap]}))
 
+    def test_a_copy_of_the_target_or_the_weights_is_no_output(self, engine):
+        x, y = training()
+        table = pa.table({"y": y, "x": x, "w": 1.0 + np.arange(len(y)) % 3})
+        fitted = TableDiscretizer().fit(table, y, table["w"].to_numpy())
+        rows = table[25:35].select(["x"])
+        assert_same(engine(fitted, rows), transformed(fitted, table[25:35]))
+
     def test_an_absent_column_is_an_error(self, engine):
         fitted = FixedDiscretizer([2]).fit(pa.table({"age": [1.0]}))
         with pytest.raises(Exception, match="age"):

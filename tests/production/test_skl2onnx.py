@@ -93,6 +93,15 @@ def test_a_calibrated_scorecard_may_be_the_first_model_to_be_converted():
     assert result.returncode == 0
 
 
+@pytest.mark.parametrize("first", [0, 1], ids=["with", "without"])
+def test_a_matrix_may_have_or_lack_a_copy_of_the_target(first):
+    X, y = numbers_and_words()
+    whole = np.column_stack([y == "yes", X])
+    fitted, given = TableDiscretizer().fit(whole, y == "yes"), whole[:, first:]
+    (found,) = run(skl2onnx.to_onnx(fitted, given[:1]), {"X": given}).values()
+    np.testing.assert_array_equal(found, fitted.transform(whole))
+
+
 def test_frozen_bins_in_a_pipeline():
     X, y = numbers_and_words()
     bins = FrozenEstimator(make("mdlp", encode="onehot").fit(X, y))

@@ -129,6 +129,16 @@ def test_counts_are_exact_wherever_the_cuts_lie(method):
     assert partition.counts.tolist() == expected.tolist()
 
 
+def test_series_that_are_also_columns_leave_the_output():
+    rows = np.arange(200)
+    table = pd.DataFrame({"x": rows / 7, "y": rows % 90 > 50, "w": 1 + rows % 3})
+    frame = dd.from_pandas(table, npartitions=3)
+    found = distributed.fit(TableDiscretizer(kinds="all"), frame, frame["y"], frame["w"])
+    expected = TableDiscretizer(kinds="all").fit(table, table["y"], table["w"])
+    assert found.partitions_ == expected.partitions_
+    assert list(found.transform(frame).columns) == ["x"]
+
+
 def test_rows_are_paired_only_if_they_were_shuffled_together():
     keys = np.random.default_rng(0).permutation(400)
     left = dd.from_dict({"key": keys, "x": keys / 1, "y": keys >= 100}, npartitions=3)

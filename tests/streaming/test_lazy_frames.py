@@ -56,6 +56,20 @@ def test_a_column_that_is_also_the_target_is_not_binned():
     assert "bad" not in fitted.partitions_
 
 
+@pytest.mark.parametrize("form", [pl.Series.to_numpy, pl.Series.to_list, pl.Series.clone])
+def test_copies_of_the_target_and_the_weights_leave_the_output(form):
+    y, weights = form(TABLE["bad"]), form(TABLE["w"])
+    found, expected = (TableDiscretizer().fit(X, y, weights) for X in (TABLE.lazy(), TABLE))
+    assert found.partitions_ == expected.partitions_
+    assert_frame_equal(found.transform(TABLE.lazy()).collect(), expected.transform(TABLE))
+    assert not {"bad", "w"} & set(found.get_feature_names_out())
+
+
+def test_a_target_that_only_shares_the_name_of_a_column_leaves_it_in():
+    fitted = TableDiscretizer().fit(TABLE.lazy().select("spend", "age"), TABLE["spend"] > 50)
+    assert list(fitted.partitions_) == ["spend", "age"]
+
+
 def test_distributed_fit_takes_max_cells(batch_sizes):
     frame = TABLE.lazy().select("spend", "bad")
     fitted = cutwise.distributed.fit(MDLPDiscretizer(), frame, "bad", max_cells=16)

@@ -59,10 +59,12 @@ def fit_dask(estimator: _F, frame: Any, target: Any, weight: Any, max_cells: int
         # A column of objects shows what it holds only in its rows.
         if None in kinds:
             kinds = dask.delayed(_contents)(source.split, kinds, *source.parts[0]).compute()
-        # As in memory, a column that was also passed as the target is not one to bin.
-        if schema.mixed and _is_column_of(frame, target):
-            kinds[given.labels.index(target.name)] = None
-        schema = replace(schema, kinds=tuple(kinds))
+        unknown = {name for name, kind in zip(schema.names, kinds, strict=True) if kind is None}
+        left_out = tuple(entry for entry in schema.left_out if entry[0] in unknown)
+        schema = replace(schema, kinds=tuple(kinds), left_out=left_out)
+    for role, series in (("weight", weight), ("target", target)):
+        if schema.mixed and _is_column_of(frame, series) and series.name in given.labels:
+            schema = schema.withholding(schema.names[given.labels.index(series.name)], role)
 
     def read(survey: Survey) -> Tally | None:
         # As one opaque node, the job is sent once, and Dask does not rebuild its tuples.

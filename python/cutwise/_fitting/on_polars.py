@@ -3,12 +3,14 @@
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import narwhals.stable.v2 as nw
+import numpy as np
 
 from cutwise._data.columns import as_array
+from cutwise._data.copies import copies_of
+from cutwise._data.table import Input
 from cutwise._fitting import engine
 from cutwise._fitting.source import Source
 from cutwise._fitting.tally import DEFAULT_MAX_CELLS
@@ -20,6 +22,7 @@ _IN_ORDER = re.compile(
     "DF|SELECT|WITH_COLUMNS|FILTER|SLICE|RENAME|UNNEST|EXPLODE|UNION|HCONCAT|CACHE|OPAQUE_PYTHON|"
     "FROM|PLAN|END|PROJECT|SELECTION|ESTIMATED|ROW_INDEX"
 )
+_FIRST_ROWS = 1000
 
 
 def is_lazy_frame(X: Any) -> bool:
@@ -47,16 +50,16 @@ def fit_lazy_frame(
             f"{role} a column of the query, and pass its name."
         )
     features = empty.drop({own for own in roles if isinstance(own, str)})
-    y_or_none, weights = (empty[own] if isinstance(own, str) else _rows(own, 0, 0) for own in roles)
+    y_or_none, weights = (_without_rows(role, empty) for role in roles)
     schema = engine.schema_of(estimator, (features, y_or_none, weights), *map(_name, roles))
-    if schema.mixed and _is_column_of(frame, roles[0]):
-        # As in memory, a column that was also passed as the target is not one to bin.
-        pairs = zip(schema.names, schema.kinds, strict=True)
-        schema = replace(schema, kinds=tuple(None if n == roles[0].name else k for n, k in pairs))
     if lengths:
         n_rows = frame.select(sys.modules["polars"].len()).collect(engine="streaming").item()
         for role in (role for role, length in lengths.items() if length != n_rows):
             raise ValueError(f"{role} has {lengths[role]} rows, but X has {n_rows}")
+    for role, values in (("weight", roles[1]), ("target", roles[0])):
+        if schema.mixed and _is_values(values):
+            for name in filter(schema.names.__contains__, _copies_in(frame, values)):
+                schema = schema.withholding(name, role)
 
     def tallies(survey: Any) -> Iterator[Any]:
         columns, start = engine.columns_for(survey, *roles), 0
@@ -107,8 +110,19 @@ def _rows(role: Any, start: int, n_rows: int) -> Any:
     return nw.to_native(role[start : start + n_rows], pass_through=True)
 
 
-def _is_column_of(frame: Any, y: Any) -> bool:
-    if not (isinstance(y, nw.Series) and y.implementation.is_polars()):
-        return False
-    is_there = y.name in frame.collect_schema()
-    return is_there and frame.select(y.name).collect().to_series().equals(y.to_native())
+def _without_rows(role: Any, empty: Any) -> Any:
+    if isinstance(role, str):
+        return empty[role]
+    no_rows = _rows(role, 0, 0)
+    # Without rows, a Polars series would equal any column of its name.
+    return np.empty(0) if type(no_rows).__module__.startswith("polars") else no_rows
+
+
+def _copies_in(frame: Any, values: Any) -> Iterator[str]:
+    """The columns that equal these values. Only one that starts as they do is read whole."""
+    nth, first = sys.modules["polars"].nth, np.ravel(_rows(values, 0, _FIRST_ROWS)).tolist()
+    for position, start in enumerate(frame.head(_FIRST_ROWS).collect()):
+        if start.to_list() == first:
+            column = frame.select(nth(position)).collect(engine="streaming")
+            if copies_of(Input(column), _rows(values, 0, len(values))):
+                yield start.name

@@ -83,7 +83,8 @@ def export_of(
     if card is None and points:
         raise ValueError(f"points=True needs a Scorecard, but a {binning.title} has only bins")
     if keep is None and card is None:
-        selection = [(name, name in binning.partitions) for name in binning.schema.names]
+        names = (name for name in binning.schema.names if name not in binning.schema.withheld)
+        selection = [(name, name in binning.partitions) for name in names]
         return Export(binning, card, selection, points)
     kept = [keep] if isinstance(keep, str) else () if keep is None else keep
     if not hasattr(kept, "__len__") or not all(isinstance(name, str) for name in kept):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -33,12 +33,11 @@ class _Options(str):
         return name == "raw_scores"
 
 
-@cache
 def _register(estimator_class: type) -> None:
     """Only a registered class may have options, or be found inside a wrapper."""
     register = import_module("skl2onnx").update_registered_converter
     known = import_module("skl2onnx._supported_operators").sklearn_operator_name_map
-    for unknown in {estimator_class, FrozenEstimator} - set(known):
+    for unknown in {estimator_class, FrozenEstimator}.difference(known):
         alias = f"Cutwise{unknown.__name__}"
         register(unknown, alias, _set_shapes, _convert, options=_Options("passthrough"))
 
@@ -184,9 +183,13 @@ def _places(export: Export, variables: Sequence[Any]) -> dict[str, tuple[Any, in
         places = [(variables[0], at) for at in range(len(schema.names))]
     else:
         places = [(own, at) for own in variables for at in range(_width(own) or 0)]
-    in_order = dict(zip(schema.names, places, strict=False))
+    names = schema.names
+    if len(places) != len(names):
+        # Rows to predict for lack a column that was the target or the weights.
+        names = tuple(name for name in names if name not in schema.withheld)
+    in_order = dict(zip(names, places, strict=False))
     is_misplaced = any(by_name[n][0] is not own for n, (own, _) in in_order.items() if n in by_name)
-    if len(places) != len(schema.names) or is_misplaced:
+    if len(places) != len(names) or is_misplaced:
         raise ValueError(
             f"the ONNX inputs {list_names([own.raw_name for own in variables])} hold "
             f"{len(places)} columns, but the fit had {list_names(schema.names)}. Declare an "
