@@ -101,6 +101,7 @@ _PARAMETERS = {
 
 
 def discretizers(method, **fixed):
+    fixed = {"weight_type": "frequency"} | fixed
     own = {key: _PARAMETERS[key] for key in make(method).get_params() if key in _PARAMETERS}
     assert ("max_bins" in own) == (method in LIMITED)
-    return st.fixed_dictionaries(own).map(lambda drawn: make(method, **{**drawn, **fixed}))
+    return st.fixed_dictionaries(own).map(lambda drawn: make(method, **(drawn | fixed)))

@@ -48,7 +48,8 @@ def assert_same_partition(found, expected):
 @given(data=st.data(), seed=st.integers(0, 2**32))
 def test_any_order_and_chunking_gives_the_fit_in_memory(method, data, seed):
     sample = data.draw(samples(method, weights=WHOLE_WEIGHTS))
-    discretizer = data.draw(discretizers(method, special=[1, -0.001]))
+    weight_type = data.draw(st.sampled_from(["sampling", "frequency"]))
+    discretizer = data.draw(discretizers(method, special=[1, -0.001], weight_type=weight_type))
     streamed = fit_in_parts(discretizer, sample, seed)
     assert_same_partition(streamed.partitions_["x0"], discretizer.fit(*sample).partitions_["x0"])
 
