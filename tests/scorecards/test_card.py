@@ -219,6 +219,14 @@ def test_a_column_that_gives_the_target_away_warns():
     assert 100 < np.ptp(card.table("lost")["points"]) < 500
 
 
+def test_columns_that_separate_the_classes_together_get_finite_points():
+    votes = np.random.default_rng(0).integers(0, 2, (400, 3))
+    with pytest.warns(UserWarning, match="separate the two classes"):
+        card = Scorecard("mdlp").fit(votes, votes.sum(axis=1) > 1)
+    assert 1 < card.coefficients()["coefficient"][1:].min()
+    assert np.ptp(card.table()["points"]) < 250
+
+
 @pytest.mark.parametrize("method", ROUTES)
 def test_a_table_that_tells_nothing_gives_everyone_the_base_rate(method):
     card = Scorecard(method).fit(np.ones((40, 2)), [0, 0, 0, 1] * 10)

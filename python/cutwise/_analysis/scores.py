@@ -22,7 +22,11 @@ class ScoreCounts(NamedTuple):
 
     @classmethod
     def of(cls, scores: Floats, target: Target) -> "ScoreCounts":
-        distinct, codes = np.unique(scores, return_inverse=True)
+        # Rounded points give few scores, which need no sort.
+        if np.ptp(scores) < _MAX_SCORES and (scores == scores.round()).all():
+            distinct, codes = np.arange(scores.min(), scores.max() + 1), scores - scores.min()
+        else:
+            distinct, codes = np.unique(scores, return_inverse=True)
         counts = target.tally(codes, len(distinct))
         has_rows = counts.any(axis=1)
         return cls(distinct[has_rows], counts[has_rows])

@@ -49,15 +49,7 @@ def bins_to_fit(settings: Mapping[str, Any]) -> Discretizer:
                     f"Set {name} on the discretizer, and fit that again."
                 )
         return given
-    if method is None:
-        method = JointDiscretizer(**DEFAULT_BINS)
-    if not isinstance(method, str | Discretizer):
-        wanted = 'a name such as "monotonic", or a cutwise discretizer'
-        raise TypeError(check.refusal("discretizer", wanted, method))
-    if isinstance(method, str):
-        check.choice("discretizer", method, methods())
-    is_one = isinstance(method, str) or is_method(method)
-    table = clone(TableDiscretizer(method) if is_one else method)  # type: ignore[arg-type]
+    table = _new_table(method)
     # A subclass's constructor may name only some parameters, so set_params could refuse them.
     table.target_type = "classes"
     if table.kinds is None:
@@ -72,6 +64,17 @@ def bins_to_fit(settings: Mapping[str, Any]) -> Discretizer:
     if settings["weight_type"] != "auto":
         table.weight_type = settings["weight_type"]
     return table
+
+
+def _new_table(method: Any) -> TableDiscretizer:
+    if method is None:
+        return TableDiscretizer(JointDiscretizer(**DEFAULT_BINS))
+    if isinstance(method, str):
+        return TableDiscretizer(check.choice("discretizer", method, methods()))
+    if not isinstance(method, Discretizer):
+        wanted = 'a name such as "monotonic", or a cutwise discretizer'
+        raise TypeError(check.refusal("discretizer", wanted, method))
+    return TableDiscretizer(clone(method)) if is_method(method) else clone(method)
 
 
 def unwanted(settings: Mapping[str, Any], schema: Schema) -> dict[str, str]:

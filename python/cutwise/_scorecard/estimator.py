@@ -21,7 +21,7 @@ from cutwise._analysis.report import Report
 from cutwise._binning.binning import Binning
 from cutwise._binning.card import Bands, Card, Scale
 from cutwise._binning.history import Edit
-from cutwise._data.schema import Schema
+from cutwise._data.schema import Schema, role_labels
 from cutwise._data.table import Input, check_shape
 from cutwise._data.target import Outcome
 from cutwise._data.weights import WeightSums
@@ -148,19 +148,25 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
             A weight per row, or the name of their column.
         """
         given, bins = Input(X), self._bins_to_fit()
-        roles = Schema.of_mixed(given, y, sample_weight)
-        check_shape(given.n_rows, len(roles.names), min_rows=1)
+        check_shape(given.n_rows, len(given.labels), min_rows=1)
         if given.library is None and given.native.dtype.kind == "c":
             raise ValueError("Complex data not supported: X must hold real numbers")
-        values, weights = roles.roles(given, y, sample_weight)
+        values, weights = (
+            passed if label is None else given.series(label).to_native()
+            for passed, label in zip(
+                (y, sample_weight), role_labels(given, y, sample_weight), strict=True
+            )
+        )
         target = read_classes(values, weights, given.n_rows)
         sums = target.weight_sums()
         event = self._checked_event(bins, target.outcome, sums)
         if bins.__sklearn_is_fitted__():
+            roles = Schema.of_mixed(given, y, sample_weight)
             binning = self._usable(bins, roles)
         else:
             flat = values if getattr(y, "ndim", 1) == 2 and given.library is None else y
             binning = bins._fit_for_model(X, flat, sample_weight)._binning()
+            roles = binning.schema
         rows = passes.RowsInMemory(scoring.read_columns(binning, given), target, sums)
         return self._fit_points(bins, binning, rows, event, roles)
 
@@ -186,7 +192,7 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
 
     def _settings(self) -> dict[str, Any]:
         """A subclass's constructor may name only some of the parameters."""
-        return {name: getattr(self, name) for name in signature(Scorecard).parameters}
+        return {name: getattr(self, name) for name in _PARAMETERS}
 
     def _bins_to_fit(self) -> Discretizer:
         self._scale(), self._selection()
@@ -445,6 +451,9 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.classifier_tags.multi_class = False
         return tags
+
+
+_PARAMETERS = tuple(signature(Scorecard).parameters)
 
 
 def _reviewed(

@@ -17,8 +17,6 @@ from cutwise._scorecard.significance import p_values
 from cutwise._types import Floats, WeightType
 
 INTERCEPT = "(intercept)"
-# Below this loss per unit of weight, the regression is sure of every training row.
-_SEPARATED = 1e-5
 
 
 class Coefficient(NamedTuple):
@@ -91,24 +89,22 @@ def evidence_model(
     evidence = Evidence(woe, first.event or 0, first.row_weights)
     # A source needs some column to read, even for the intercept alone.
     run = rows.in_bins(partitions or binning.partitions, {})
-    steadied = {name for name, bins in partitions.items() if _needs_prior(bins)}
-    likelihood = Likelihood(evidence, run, rows.is_out_of_passes, steadied)
+    likelihood = Likelihood(evidence, run, rows.is_out_of_passes, steadied=())
     # With every probability at a half, the information is a quarter of the plain products.
     zeros = np.zeros(len(names) + 1)
     flat = likelihood.plain(names, zeros)
     correlations = _correlations(flat)
     if selection.max_correlation is not None:
         dropped |= _correlated(names, correlations, iv, selection.max_correlation)
-    fit = likelihood.maximised(likelihood.penalized(names, zeros, flat).without(list(dropped)))
-    if -fit.quadratic.likelihood < _SEPARATED * fit.quadratic.weight:
-        likelihood = likelihood._replace(steadied=names)
-        fit = likelihood.maximised(likelihood.penalized(names, zeros, flat).without(list(dropped)))
-    while selection.drop_wrong_signs is not False and _wrong_signs(fit):
-        while wrong := _wrong_signs(fit):
-            value = fit.coefficients[1 + fit.names.index(wrong[0])]
-            dropped[wrong[0]] = f"its coefficient, {value:.3g}, has the wrong sign"
-            fit = fit.without(wrong[:1])
-        fit = likelihood.maximised(fit)
+    for steadied in {name for name in names if _needs_prior(partitions[name])}, {*names}:
+        likelihood = likelihood._replace(steadied=steadied)
+        start = likelihood.penalized(names, zeros, flat).without(list(dropped))
+        fit, wrong = _best(likelihood, start, drops=selection.drop_wrong_signs is not False)
+        if fit is not None:
+            break
+    else:
+        raise ValueError("the regression does not settle. Use fewer columns or bins.")
+    dropped |= wrong
     values, errors = fit.coefficients.tolist(), np.sqrt(fit.covariance.diagonal()).tolist()
     listed = [Coefficient.by_wald(INTERCEPT, values[0] + _level(evidence), errors[0], None)]
     if fit.names:
@@ -119,6 +115,20 @@ def evidence_model(
         chances = p_values(fit, evidence, cells, run)
         listed += map(Coefficient, fit.names, values[1:], errors[1:], inflation, chances)
     return regression_model(binning, tuple(listed))._replace(dropped=dropped)
+
+
+def _best(
+    likelihood: Likelihood, start: Regression, *, drops: bool
+) -> tuple[Regression | None, dict[str, str]]:
+    """The fit, and the columns that were dropped for their signs."""
+    fit, dropped = likelihood.maximised(start), {}
+    while drops and fit is not None and _wrong_signs(fit):
+        while wrong := _wrong_signs(fit):
+            value = fit.coefficients[1 + fit.names.index(wrong[0])]
+            dropped[wrong[0]] = f"its coefficient, {value:.3g}, has the wrong sign"
+            fit = fit.without(wrong[:1])
+        fit = likelihood.maximised(fit)
+    return fit, dropped
 
 
 def _needs_prior(bins: Bins) -> bool:

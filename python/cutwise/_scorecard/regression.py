@@ -13,9 +13,13 @@ from cutwise._newton import Local, minimum
 from cutwise._scorecard.passes import Part, Pass
 from cutwise._types import Floats
 
-# Per unit of weight. It keeps copied columns and separated classes finite, and moves nothing else.
+# Per unit of weight. It keeps copied columns finite, and moves nothing else.
 _RIDGE = 1e-10
 _MAX_PASSES = 60
+# Below this loss per unit of weight, the regression is sure of every training row.
+_SEPARATED = 1e-5
+# No table could show that a coefficient adds more than this to a column's evidence.
+_MAX_LOG_ODDS = 20
 _BLOCK = 2**14
 # The gain per unit of weight below which a step is the last, and the same once passes are short.
 _NEGLIGIBLE, _NEGLIGIBLE_IN_HASTE = 1e-12, 1e-4
@@ -87,8 +91,8 @@ class Likelihood(NamedTuple):
         )
         return Regression(names, coefficients, found)
 
-    def maximised(self, start: Regression) -> Regression:
-        """Each of Newton's trials is a pass over the rows."""
+    def maximised(self, start: Regression) -> Regression | None:
+        """None if coefficients run away. Each of Newton's trials is a pass over the rows."""
         reached: list[Regression] = []
 
         def at(coefficients: Floats) -> Local:
@@ -103,18 +107,28 @@ class Likelihood(NamedTuple):
             return -likelihood / weight, newton
 
         def negligible() -> float:
+            if self._runs_away(reached[-1]):
+                return np.inf
             return _NEGLIGIBLE_IN_HASTE if self.is_out_of_passes() else _NEGLIGIBLE
 
         best, is_settled = minimum(
             at, start.coefficients, negligible=negligible, max_trials=_MAX_PASSES
         )
-        if not is_settled:
-            raise ValueError(
-                f"the regression has not settled in {_MAX_PASSES} steps. Use fewer columns or bins."
-            )
+        if not is_settled or self._runs_away(reached[-1]):
+            return None
         names, before, last = reached[-1]
         gradient = last.gradient - last.information @ (best - before)
         return Regression(names, best, last._replace(gradient=gradient))
+
+    def _runs_away(self, fit: Regression) -> bool:
+        """If some columns together separate the classes, the likelihood has no maximum."""
+        excesses = [
+            abs(value - 1) * np.ptp(self.evidence.woe[name])
+            for name, value in zip(fit.names, fit.coefficients[1:], strict=True)
+            if name not in self.steadied
+        ]
+        is_sure = -fit.quadratic.likelihood < _SEPARATED * fit.quadratic.weight
+        return bool(excesses) and (is_sure or max(excesses) > _MAX_LOG_ODDS)
 
 
 class Block(NamedTuple):
