@@ -223,7 +223,7 @@ def test_columns_that_separate_the_classes_together_get_finite_points():
     votes = np.random.default_rng(0).integers(0, 2, (400, 3))
     with pytest.warns(UserWarning, match="separate the two classes"):
         card = Scorecard("mdlp").fit(votes, votes.sum(axis=1) > 1)
-    assert 1 < card.coefficients()["coefficient"][1:].min()
+    assert card.coefficients()["coefficient"][1:].min() > 1
     assert np.ptp(card.table()["points"]) < 250
 
 

@@ -30,7 +30,7 @@ class Reports:
         return self._inherited("weight_type")  # type: ignore[attr-defined]
 
     def _census(self, with_target: bool, by_period: bool, every: Every | None) -> Census:
-        weight_type = check.choice("weight_type", self._weight_type(), get_args(WeightType))
+        check.choice("weight_type", weight_type := self._weight_type(), get_args(WeightType))
         return Census(self._binning(), card_of(self), with_target, by_period, every, weight_type)
 
     def table(self, column: ColumnKey | None = None) -> Report:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
@@ -20,6 +20,7 @@ from cutwise._methods.registry import methods
 from cutwise._methods.selection import find_all, named_columns
 from cutwise._methods.table import TableDiscretizer
 from cutwise._scorecard.passes import Rows
+from cutwise._types import MethodName
 
 DEFAULT_BINS: dict[str, Any] = {"trend": "unimodal", "min_bin_size": "auto"}
 _PLURALS = {"number": "numbers", "category": "categories", "time": "times"}
@@ -70,7 +71,7 @@ def _new_table(method: Any) -> TableDiscretizer:
     if method is None:
         return TableDiscretizer(JointDiscretizer(**DEFAULT_BINS))
     if isinstance(method, str):
-        return TableDiscretizer(check.choice("discretizer", method, methods()))
+        return TableDiscretizer(cast(MethodName, check.choice("discretizer", method, methods())))
     if not isinstance(method, Discretizer):
         wanted = 'a name such as "monotonic", or a cutwise discretizer'
         raise TypeError(check.refusal("discretizer", wanted, method))

@@ -29,7 +29,7 @@ class Coefficient(NamedTuple):
 
     @classmethod
     def by_wald(cls, column: str, value: float, error: float, vif: float | None) -> "Coefficient":
-        """For the intercept, and for the cards of earlier releases, which kept no p-values."""
+        """With the p-value that takes the bins as given."""
         return cls(column, value, error, vif, float(2 * ndtr(-abs(value) / error)))
 
 
@@ -112,8 +112,10 @@ def evidence_model(
         inflation = np.linalg.inv(correlations[np.ix_(kept, kept)]).diagonal().tolist()
         cells = cells_of(binning, fit.names, rows, weight_type)
         run = rows.in_bins({name: partitions[name] for name in fit.names}, cells)
-        chances = p_values(fit, evidence, cells, run)
-        listed += map(Coefficient, fit.names, values[1:], errors[1:], inflation, chances)
+        slopes = map(Coefficient.by_wald, fit.names, values[1:], errors[1:], inflation)
+        # The column must add to the others, and do so through this coefficient.
+        for slope, p_value in zip(slopes, p_values(fit, evidence, cells, run), strict=True):
+            listed.append(slope._replace(p_value=max(slope.p_value, p_value)))
     return regression_model(binning, tuple(listed))._replace(dropped=dropped)
 
 
@@ -134,7 +136,7 @@ def _best(
 def _needs_prior(bins: Bins) -> bool:
     """Whether a free coefficient could undo the shrinking, or grow without bound."""
     n_mixed = np.count_nonzero(bins._known_counts("a scorecard").all(axis=1))
-    return n_mixed < 2 or bool(is_light(bins).any())
+    return bool(n_mixed < 2 or is_light(bins).any())
 
 
 def _level(evidence: Evidence) -> float:

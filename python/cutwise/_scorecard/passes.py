@@ -205,7 +205,7 @@ def scored(card: Card, cells: Mapping[str, Bins], rows: Rows) -> Scored:
 
 def _scored(points: list[Floats], scale: Scale, sizes: Mapping[str, int], part: Part) -> Scored:
     scores, target = add_points(points, part.codes.values()), part.target
-    expected = {}
+    expected: dict[str, Any] = {}
     if sizes:
         events = scale.probability(scores) * (1 if target.weights is None else target.weights)
         expected = {name: np.bincount(part.cells[name], events, n) for name, n in sizes.items()}

@@ -165,7 +165,7 @@ def _quadratic(evidence: Evidence, coefficients: Floats, part: Part) -> Quadrati
     total = Quadratic(0.0, 0.0, np.zeros(size), np.zeros((size, size)))
     for _, design, weights, margins, residuals, curvatures in blocks(evidence, coefficients, part):
         scaled = design * np.sqrt(curvatures)
-        likelihood = -weights @ np.logaddexp(0, -margins)
+        likelihood = float(-weights @ np.logaddexp(0, -margins))
         found = Quadratic(weights.sum(), likelihood, design @ residuals, scaled @ scaled.T)
         total = total.merged(found)
     return total
