@@ -69,7 +69,7 @@ def test_shuffled_labels_are_at_chance_only_when_held_out():
     overfitting = cutwise.ChiMergeDiscretizer(encode="woe")
     for row in compare(data, [overfitting, "mufcm"], cv=5, progress=False):
         assert row.accuracy == pytest.approx(0.5, abs=0.08)
-    optimistic = compare(data, overfitting, protocol="optimistic-loo")
+    optimistic = compare(data, "chimerge", protocol="optimistic-loo")
     assert optimistic.results[0].accuracy > 0.7
     assert "optimistic" in str(optimistic)
 

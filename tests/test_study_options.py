@@ -36,7 +36,7 @@ def piped(*steps, scoring=None):
         ("mdlp", "logistic", None, [MDLP(encode="onehot"), LogisticRegression()]),
         ("mdlp", GaussianNB(), "onehot", [MDLP(encode="onehot-dense"), GaussianNB()]),
         (MDLP(max_bins=2), TREE, "mean", [MDLP(max_bins=2, encode="mean"), TREE]),
-        ("mufcm", TREE, "onehot", [cutwise.MuFCMDiscretizer(max_iter=10_000), TREE]),
+        ("mufcm", TREE, "onehot", [cutwise.MuFCMDiscretizer(), TREE]),
         (FunctionTransformer(np.round), TREE, "woe", [FunctionTransformer(np.round), TREE]),
     ],
 )

@@ -7,15 +7,16 @@ from data_sets import DataSet
 from published import BUTTERFLY
 from sklearn.cluster import KMeans
 
-from cutwise import CommitteeClassifier, MuFCM, MuFCMDiscretizer
+from cutwise import CommitteeClassifier, MixtureDiscretizer, MuFCM, MuFCMDiscretizer
 from cutwise.study import compare
 
 PROTOCOLS = {"optimistic-loo": "own leave-one-out (optimistic)", "held-out": "held out"}
+# The paper's sets have no shoulders.
 METHODS = {
     "k-means": "kmeans",
     "μ": MuFCMDiscretizer(encode="mu"),
-    "u": MuFCMDiscretizer(),
-    "mixture": "mixture",
+    "u": MuFCMDiscretizer(shoulders=False),
+    "mixture": MixtureDiscretizer(shoulders=False),
 }
 BIN_COUNTS = [2, 3, 4, 5]
 
@@ -69,7 +70,7 @@ def butterfly() -> Butterfly:
 
 
 def iris_sets(X: np.ndarray, column: int, encode: str) -> MuFCMDiscretizer:
-    return MuFCMDiscretizer(encode=encode).fit(X[:, [column]])
+    return MuFCMDiscretizer(shoulders=False, encode=encode).fit(X[:, [column]])
 
 
 def single_networks(

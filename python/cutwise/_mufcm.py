@@ -3,7 +3,7 @@
 import warnings
 from copy import copy
 from functools import cache
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
+from cutwise import _old_pickles
 from cutwise import _parameters as check
 from cutwise._data.table import read_table
 from cutwise._data.target import read_weights
 from cutwise._kernels import effort, kernels
 from cutwise._sklearn import check_columns
-from cutwise._types import Floats
+from cutwise._types import Floats, WeightType
 
 _MAX_CLUSTERS = 1000
 _MAX_COVARIANCE_ENTRIES = 10**8
@@ -42,6 +43,9 @@ class MuFCM(ClusterMixin, BaseEstimator):
         Stop with a warning after this many iterations.
     random_state
         Seeds the k-means runs that give the start.
+    weight_type
+        As in every discretizer. Only the ratios of weights move a cluster, so ``"sampling"`` and
+        ``"frequency"`` give the same ones, and ``"auto"`` refuses no weights.
 
     Attributes
     ----------
@@ -68,19 +72,22 @@ class MuFCM(ClusterMixin, BaseEstimator):
         n_clusters: int = 3,
         *,
         tol: float = 1e-6,
-        max_iter: int = 1000,
+        max_iter: int = 100_000,
         random_state: int | np.random.RandomState | None = 0,
+        weight_type: WeightType = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.weight_type = weight_type
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the clusters of rows without gaps. Weights are frequencies; ``y`` is ignored."""
+        """Find the clusters of rows without gaps. A weight of 0 drops a row; ``y`` is ignored."""
         n_clusters = check.integer("n_clusters", self.n_clusters, 1, _MAX_CLUSTERS)
         tol = check.real("tol", self.tol, 0, np.inf, "[)")
         max_iter = check.integer("max_iter", self.max_iter, 1, 10**9)
+        check.choice("weight_type", self.weight_type, get_args(WeightType))
         rows = _read_points(X, min_rows=1)
         if n_clusters * rows.shape[1] ** 2 > _MAX_COVARIANCE_ENTRIES:
             raise ValueError(
@@ -153,6 +160,9 @@ class MuFCM(ClusterMixin, BaseEstimator):
             points = np.clip(rows / unit - origin / unit, -1e140, 1e140)
         ln_mu, _ = kernels.cluster_closeness(points, self._clusters, effort(1, 0))
         return ln_mu - np.log(unit).sum()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(_old_pickles.with_earlier_defaults(type(self), state))
 
 
 def _read_points(X: Any, min_rows: int = 0) -> Floats:

@@ -63,18 +63,17 @@ def assert_same_outputs(run, model, table):
     assert_allclose(probabilities, model.predict_proba(table), atol=1e-9)
 
 
-@pytest.mark.filterwarnings("ignore:.*shoulders")
 @pytest.mark.parametrize("unit", [1, -1e-30, 1e30])
 @pytest.mark.parametrize(
     "discretizer",
     [
         cutwise.MuFCMDiscretizer(),
-        cutwise.MuFCMDiscretizer(5, shoulders=True, max_iter=10_000),
+        cutwise.MuFCMDiscretizer(5, shoulders=False),
         cutwise.MuFCMDiscretizer(1),
         cutwise.FCMDiscretizer(m=1.3),
-        cutwise.FCMDiscretizer(4, shoulders=True),
+        cutwise.FCMDiscretizer(4, shoulders=False),
         cutwise.MixtureDiscretizer(),
-        cutwise.MixtureDiscretizer("auto", shoulders=True),
+        cutwise.MixtureDiscretizer("auto", shoulders=False),
         *(
             cutwise.FuzzyCutDiscretizer(overlap=overlap)
             for overlap in ("width", "deviation", "coverage", "entropy", "triangle")

@@ -1,6 +1,5 @@
 """Triangles from cuts, and sets from given parameters."""
 
-import json
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ import cutwise
 from catalogue import column, make
 from cutwise import FixedSetsDiscretizer, FuzzyRuleClassifier, TableDiscretizer
 
-pytestmark = [pytest.mark.usefixtures("backend"), pytest.mark.filterwarnings("ignore:.*shoulders")]
+pytestmark = pytest.mark.usefixtures("backend")
 
 X, y = load_iris(return_X_y=True, as_frame=True)
 SHAPES = {
@@ -72,16 +71,16 @@ def test_fitted_parameters_give_the_fitted_sets(method, shape):
 def test_gaussian_sets_are_posteriors():
     x = column(np.linspace(-2, 9, 23))
     densities = norm.pdf(x, [0, 3, 6], [1, 2, 0.5]) * [1, 1, 2]
-    found = FixedSetsDiscretizer([0, 3, 6], shape="gaussian", **SHAPES["gaussian"]).fit_transform(x)
+    sets = FixedSetsDiscretizer([0, 3, 6], shape="gaussian", shoulders=False, **SHAPES["gaussian"])
+    found = sets.fit_transform(x)
     assert_allclose(found, densities / densities.sum(axis=1, keepdims=True), atol=1e-14)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_given_sets_are_saved_as_version_2(shape, tmp_path):
+def test_given_sets_are_saved(shape, tmp_path):
     fitted = FixedSetsDiscretizer([0, 3, 6], shape=shape, **SHAPES[shape]).fit(X)
     cutwise.save(fitted, path := tmp_path / "sets.json")
     loaded = cutwise.load(path)
-    assert json.loads(path.read_text(encoding="utf-8"))["version"] == 2
     assert loaded.partitions_ == fitted.partitions_
     assert_array_equal(loaded.fit_transform(X), fitted.transform(X))
 

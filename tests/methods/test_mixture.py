@@ -12,7 +12,7 @@ import cutwise
 from catalogue import column
 from cutwise import MixtureDiscretizer, TableDiscretizer
 
-pytestmark = [pytest.mark.usefixtures("backend"), pytest.mark.filterwarnings("ignore:.*shoulders")]
+pytestmark = pytest.mark.usefixtures("backend")
 
 
 def humps(n_humps, n_rows=600):
@@ -39,7 +39,7 @@ def peer(x, n_sets, **options):
 @pytest.mark.parametrize("n_sets", [1, 2, 3])
 @pytest.mark.parametrize("x", [humps(3), load_wine().data[:, [12]]], ids=["humps", "proline"])
 def test_scikit_learn_takes_the_same_steps_from_the_same_start(x, n_sets):
-    ours = MixtureDiscretizer(n_sets).fit(x)
+    ours = MixtureDiscretizer(n_sets, shoulders=False).fit(x)
     theirs = peer(x, n_sets, tol=ours.tol)
     order = theirs.means_.ravel().argsort()
     assert ours.n_iter_ == theirs.n_iter_
@@ -63,13 +63,13 @@ def test_auto_has_the_least_bic(n_humps):
     assert chosen.n_bins_ == [n_humps]
 
 
-def test_auto_reads_weights_as_rows():
+def test_auto_reads_only_frequencies_as_rows():
     x, counts = humps(2, 12), np.full(12, 40)
-    repeated = MixtureDiscretizer("auto").fit(x.repeat(counts, axis=0))
-    assert_allclose(MixtureDiscretizer("auto").fit(x, None, counts).cuts_, repeated.cuts_)
-    assert repeated.n_bins_ > MixtureDiscretizer("auto").fit(x).n_bins_
-    with pytest.warns(UserWarning, match="BIC will choose a wrong number"):
-        MixtureDiscretizer("auto").fit(x, None, counts / 4000)
+    plain, repeated = (MixtureDiscretizer("auto").fit(x.repeat(n, axis=0)) for n in (1, 40))
+    assert repeated.n_bins_ > plain.n_bins_
+    counted = MixtureDiscretizer("auto", weight_type="frequency").fit(x, None, counts)
+    assert_allclose(counted.cuts_, repeated.cuts_)
+    assert_allclose(MixtureDiscretizer("auto").fit(x, None, counts / 4000).cuts_, plain.cuts_)
 
 
 def test_neighbours_are_equally_probable_at_a_cut():
@@ -93,7 +93,7 @@ def test_twins_become_one_set_with_both_weights():
 
 
 def test_few_values_get_a_set_each_with_their_shares():
-    fitted = MixtureDiscretizer().fit(column([0, 0, 0, 1]))
+    fitted = MixtureDiscretizer(shoulders=False).fit(column([0, 0, 0, 1]))
     assert_array_equal([*fitted.centers_, *fitted.weights_], [[0, 1], [0.75, 0.25]])
     far = column([-np.inf, -1e30, 1e30, np.inf])
     assert_allclose(fitted.transform(far), [[1, 0], [1, 0], [0, 1], [0, 1]])
@@ -101,8 +101,8 @@ def test_few_values_get_a_set_each_with_their_shares():
 
 def test_far_values_belong_to_the_widest_set_unless_there_are_shoulders():
     x, far = column([-1, 0, 1, 90, 100, 110]), column([-np.inf, -1e300, 1e300, np.inf])
-    assert_allclose(MixtureDiscretizer(2).fit(x).transform(far)[:, 1], 1)
-    held = MixtureDiscretizer(2, shoulders=True).fit(x).transform(far)
+    assert_allclose(MixtureDiscretizer(2, shoulders=False).fit(x).transform(far)[:, 1], 1)
+    held = MixtureDiscretizer(2).fit(x).transform(far)
     assert_allclose(held[:, 1], [0, 0, 1, 1], atol=1e-12)
 
 

@@ -47,3 +47,12 @@ def test_the_twin_takes_the_same_steps(seed, n_clusters, n_columns, with_constan
 def test_too_few_distinct_rows():
     with pytest.raises(ValueError, match="n_clusters=3 needs as many distinct rows"):
         cutwise.MuFCM(3).fit([[1], [1], [2]])
+
+
+@pytest.mark.parametrize("weight_type", ["auto", "sampling", "frequency"])
+def test_only_the_ratios_of_weights_matter(weight_type):
+    random = np.random.default_rng(0)
+    X, weights = random.normal(size=(80, 2)), random.integers(500, 3000, 80)
+    found = cutwise.MuFCM(weight_type=weight_type).fit(X, sample_weight=weights)
+    expected = cutwise.MuFCM().fit(X, sample_weight=weights / weights.sum())
+    np.testing.assert_allclose(found.cluster_centers_, expected.cluster_centers_)

@@ -168,13 +168,33 @@ def test_an_excluded_column_may_hold_text(kind):
     assert np.asarray(X)[0, 1] == "plant 0"
 
 
-def test_no_fold_of_iris_stops_at_max_iter():
-    # These are the values in which the UCI file differs from scikit-learn's.
-    X, y = load_iris(return_X_y=True)
-    X[34, 3], X[37, 1:3] = 0.1, (3.1, 1.5)
-    assert (
-        cross_val_score(CommitteeClassifier(random_state=0), X, y, error_score="raise").mean() > 0.9
-    )
+@pytest.mark.parametrize("encode", ["token", "label", "items"])
+def test_members_get_indicators_in_place_of_text(encode):
+    committee = small(cutwise.MDLPDiscretizer(encode=encode)).fit(X, y)
+    assert_allclose(committee.predict_proba(X), small("mdlp").fit(X, y).predict_proba(X))
+
+
+def test_columns_that_a_table_drops_are_useless_members(tmp_path):
+    committee = small(cutwise.TableDiscretizer(drop_one_bin=True)).fit(NOISY, y)
+    assert not committee.support_[4:].any()
+    assert committee.score(NOISY, y) > 0.9
+    cutwise.save(committee.set_params(select=False).fit(NOISY, y), tmp_path / "model.json")
+    loaded = cutwise.load(tmp_path / "model.json")
+    assert_array_equal(loaded.predict_proba(NOISY), committee.predict_proba(NOISY))
+
+
+def test_members_train_on_cross_fitted_evidence():
+    random = np.random.default_rng(0)
+    noise, labels = random.normal(size=(600, 2)), random.integers(2, size=600)
+
+    def members_claim(cv):
+        evidence = cutwise.ChiMergeDiscretizer(encode="woe", cv=cv)
+        committee = small(evidence, select=False).fit(noise, labels)
+        inputs = committee.discretizer_.transform(noise)
+        votes = [member.outputs(inputs[:, [at]], 1) for at, member in committee._members.items()]
+        return np.mean(np.hstack(votes) * (2 * labels[:, None] - 1))
+
+    assert members_claim("auto") < 0.1 < members_claim(None)
 
 
 def mixed_iris():

@@ -82,7 +82,7 @@ def test_a_loaded_model_is_the_same(name, rows, path):
     loaded = assert_survives(clone(MODELS[name]).fit(rows, y), rows, path)
     assert repr(loaded) == repr(MODELS[name])
     document = json.loads(path.read_text(encoding="utf-8"))
-    assert (document["version"], document["model"]) == (2, name)
+    assert (document["version"], document["model"]) == (3, name)
 
 
 @pytest.mark.parametrize("name", ["opelm", "fuzzy-rules"])

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import softmax
+from scipy.special import logit, softmax
 from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine
 from sklearn.exceptions import NotFittedError
@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cutwise
+from contract import run_check
 from cutwise import FuzzyRuleClassifier
 
 _iris = load_iris()
@@ -43,7 +44,7 @@ def loans(n_rows=600):
 
 @parametrize_with_checks([FuzzyRuleClassifier()])
 def test_estimator_checks(estimator, check):
-    check(estimator)
+    run_check(estimator, check, takes_two_classes=False)
 
 
 @pytest.mark.parametrize(("load", "least"), [(load_iris, 0.94), (load_wine, 0.92)])
@@ -78,6 +79,22 @@ def test_the_printed_rules_are_the_whole_model():
     assert_allclose(table["support"], fired.mean(axis=0))
     agrees = y[:, None] == [rule.label for rule in model.rules_]
     assert_allclose(table["confidence"], (fired * agrees).sum(axis=0) / fired.sum(axis=0))
+
+
+def test_a_rule_names_the_class_whose_probability_it_raises_most():
+    values = np.random.default_rng(0).normal(size=(5000, 2))
+    grades = (5 + values.sum(axis=1)).round()
+    model = FuzzyRuleClassifier().fit(values, grades)
+    fired, scores = model.firing(values), model.decision_function(values)
+    for rule, strength in zip(model.rules_, fired.T, strict=True):
+        after, before = softmax(scores, 1), softmax(scores - np.outer(strength, rule.points), 1)
+        at = (after - before).mean(axis=0).argmax()
+        assert rule.label == model.classes_[at]
+        assert rule.confidence > 0.1
+        rise = (logit(after[:, at]) - logit(before[:, at])).sum()
+        assert rule.weight == pytest.approx(rise / strength.sum(), rel=1e-4)
+    by_points = [model.classes_[np.argmax(rule.points)] for rule in model.rules_]
+    assert by_points != [rule.label for rule in model.rules_]
 
 
 def test_with_two_classes_the_weights_add_up_to_the_log_odds():
@@ -120,33 +137,31 @@ def test_the_target_and_weights_may_be_columns():
     assert model.feature_names_in_.tolist() == X.columns.tolist()
     assert_allclose(model.predict_proba(X), expected.predict_proba(X))
     assert_allclose(model.predict_proba(X.assign(kind=y)), expected.predict_proba(X))
-    with pytest.raises(TypeError, match="use a TableDiscretizer"):
-        FuzzyRuleClassifier(cutwise.FCMDiscretizer()).fit(X.assign(kind=y), "kind")
+    model.set_params(discretizer=cutwise.FCMDiscretizer())
+    assert texts(model.fit(X.assign(kind=y), "kind")) == texts(clone(model).fit(X, y))
 
 
 @pytest.mark.parametrize("discretizer", [None, "mdlp"])
-def test_weights_are_frequencies_and_the_order_of_rows_changes_nothing(discretizer):
+def test_frequencies_are_repeats_and_the_order_of_rows_changes_nothing(discretizer):
     weights = np.where(y == "setosa", 0, np.arange(150) % 4)
     rows = np.random.default_rng(0).permutation(np.repeat(np.arange(150), weights))
-    weighted = FuzzyRuleClassifier(discretizer).fit(X, y, weights)
+    weighted = FuzzyRuleClassifier(discretizer, weight_type="frequency").fit(X, y, weights)
     repeated = FuzzyRuleClassifier(discretizer).fit(X.iloc[rows], y[rows])
     assert weighted.classes_.tolist() == ["versicolor", "virginica"]
     assert texts(weighted) == texts(repeated)
     assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-7)
 
 
-def test_weights_that_sum_to_one_are_not_taken_for_one_row():
-    model = FuzzyRuleClassifier().fit(X, y, np.full(150, 1 / 150))
-    assert texts(model) == texts(FuzzyRuleClassifier().fit(X, y))
-
-
 @pytest.mark.parametrize("weight", [1e-100, 1e12, 1e100])
 def test_extreme_weights(weight):
-    assert FuzzyRuleClassifier().fit(X, y, np.full(150, weight)).score(X, y) > 0.95
+    weights = np.full(150, weight)
+    assert texts(FuzzyRuleClassifier().fit(X, y, weights)) == texts(FuzzyRuleClassifier().fit(X, y))
+    counted = FuzzyRuleClassifier(weight_type="frequency").fit(X, y, weights)
+    assert counted.score(X, y) > 0.95 if weight > 1 else counted.rules_ == []
 
 
 def test_frozen_sets_keep_their_places_and_names():
-    sets = cutwise.MuFCMDiscretizer(shoulders=True).fit(X[["petal_width"]])
+    sets = cutwise.MuFCMDiscretizer().fit(X[["petal_width"]])
     sets = sets.name_bins("petal_width", ["thin", None, "broad"])
     model = clone(FuzzyRuleClassifier(FrozenEstimator(sets))).fit(X[["petal_width"]][::2], y[::2])
     assert model.discretizer_.partitions_ == sets.partitions_
@@ -154,8 +169,8 @@ def test_frozen_sets_keep_their_places_and_names():
     assert {rule.conditions[0][1] for rule in model.rules_} <= {"thin", "medium", "broad"}
     with pytest.raises(ValueError, match="feature names should match"):
         model.fit(X, y)
-    with pytest.warns(UserWarning, match="FrozenEstimator"):
-        FuzzyRuleClassifier(sets).fit(X[["petal_width"]], y)
+    edited = FuzzyRuleClassifier(sets).fit(X[["petal_width"]], y)
+    assert texts(edited)[0] == "IF petal_width is thin THEN setosa"
 
 
 @pytest.mark.parametrize(
@@ -249,12 +264,12 @@ def test_bad_parameters_are_named_and_leave_the_last_fit_whole(parameters, error
 
 
 def test_bad_data_is_named():
-    model = FuzzyRuleClassifier(cutwise.MuFCMDiscretizer(shoulders=True, missing="error")).fit(X, y)
+    model = FuzzyRuleClassifier(cutwise.MuFCMDiscretizer(missing="error")).fit(X, y)
     with pytest.raises(ValueError, match="sepal_length"):
         model.predict(X.assign(sepal_length=np.nan))
     with pytest.raises(ValueError, match="row must be an integer from -150 to 149"):
         model.explain(X, 150)
-    with pytest.raises(ValueError, match="one class 'setosa'"):
+    with pytest.raises(ValueError, match="one class: 'setosa'"):
         model.fit(X, y, y == "setosa")
     with pytest.raises(ValueError, match="GiB"):
         FuzzyRuleClassifier("width").fit(np.arange(3e4)[:, None], np.arange(30_000) % 9000)

@@ -109,3 +109,9 @@ def test_memory_follows_the_entries():
     assert output.nnz == y.sum()
     # Dense, it would have 320 MB, and 40 MB as codes.
     assert peak < 15e6
+
+
+@pytest.mark.parametrize("encode", ["label", "token"])
+def test_text_comes_out_dense(encode):
+    fitted = MDLPDiscretizer(encode=encode).fit(DENSE, CLASSES)
+    assert fitted.transform(sparse.csr_array(DENSE)).tolist() == fitted.transform(DENSE).tolist()

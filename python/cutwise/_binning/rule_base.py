@@ -33,6 +33,17 @@ class Learned(NamedTuple):
     # Each rule's mean firing strength, and the share of that which fell on the rule's class.
     support: Floats
     confidence: Floats
+    # The position of each rule's class, and its weight. Only old pickles lack them.
+    labels: tuple[int, ...] = ()
+    weights: tuple[float, ...] = ()
+
+    def labelled_by_points(self) -> "Learned":
+        """As 0.1 printed its rules, which its files and pickles must go on doing."""
+        points, n_classes = self.points, len(self.intercept)
+        labels = points.round(9).argmax(axis=1)
+        leads = points[np.arange(len(points)), labels] - points.mean(axis=1)
+        weights = leads * n_classes / (n_classes - 1)
+        return self._replace(labels=tuple(labels.tolist()), weights=tuple(weights.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +94,7 @@ def conditions_of(binning: Binning, column: str) -> list[Condition]:
 
 def read_outputs(binning: Binning, given: Input, columns: Collection[str]) -> dict[str, list[Any]]:
     """The output columns of these binned columns. The others are not read."""
+    binning = replace(binning, schema=binning.schema.as_in(given))
     positions = binning.schema.match(given, binning.title)
     names = [name for name in binning.partitions if name in columns]
     if not names:

@@ -11,14 +11,12 @@ from cutwise._binning.binning import Binning
 from cutwise._data.schema import Schema
 from cutwise._data.sparse import SparseInput
 
-# These are dense by their nature or their name.
-_DENSE = {"label", "onehot-dense"}
-
 
 def transform_sparse(binning: Binning, X: Any, library: str | None) -> Any:
     """A CSR matrix or array, as X is, unless the output must be dense."""
     given: Any = SparseInput(X)
-    if library or _DENSE & {setup.encoding.name for setup in binning.setups.values()}:
+    encodings = {setup.encoding for setup in binning.setups.values()}
+    if library or any(kind.is_categorical or kind.name == "onehot-dense" for kind in encodings):
         return binning.transform(given.native.toarray(), library)
     given = binning.schema.narrowed(given)
     positions = binning.schema.match(given, binning.title)

@@ -1,6 +1,7 @@
 """Each value's degree in every fuzzy set."""
 
 import json
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,10 +44,12 @@ class Memberships(Wide):
             super().fill_bins(partition, column, codes, out, effort)
 
     def bin_expressions(self, formulas: Formulas) -> list[Choice]:
-        if formulas.partition.sets is None:
+        if (sets := formulas.partition.sets) is None:
             return super().bin_expressions(formulas)
-        own = formulas.x, formulas.name, formulas.partition.sets, not self.normalized
-        return [([], degree) for degree in degrees(formulas.engine, *own)]
+        if isinstance(sets, CauchySets) and sets.shoulders == "auto":
+            sets = replace(sets, shoulders=self.normalized)
+        found = degrees(formulas.engine, formulas.x, formulas.name, sets, not self.normalized)
+        return [([], degree) for degree in found]
 
     def centers(self, partition: Bins) -> Floats:
         if partition.sets is None or isinstance(partition.sets, RampSets):

@@ -37,7 +37,8 @@ class FixedSetsDiscretizer(CenteredSets):
     weights
         For Gaussian sets, a positive weight for each, in the same forms. By default all are equal.
     shoulders
-        Treat a value beyond an outer centre as that centre. Triangles always do.
+        Treat a value beyond an outer centre as that centre. ``"auto"`` does so for memberships
+        and not for μ. Triangles always do.
 
     Examples
     --------
@@ -57,7 +58,7 @@ class FixedSetsDiscretizer(CenteredSets):
         scales: ByColumn | None = None,
         shape: Literal["triangle", "cauchy", "gaussian"] = "triangle",
         weights: ByColumn | None = None,
-        shoulders: bool = False,
+        shoulders: bool | Literal["auto"] = "auto",
         *,
         encode: FuzzyEncode | Literal["mu"] = "membership",
         **options: Unpack[Options],
@@ -76,7 +77,7 @@ class FixedSetsDiscretizer(CenteredSets):
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         check.choice("shape", self.shape, _KINDS)
-        check.flag("shoulders", self.shoulders)
+        self._shoulders()
         if self.shape == "triangle" and self.scales is not None:
             raise ValueError('triangles have no scales. Set shape="cauchy" or "gaussian".')
         if self.shape != "gaussian" and self.weights is not None:
@@ -104,7 +105,7 @@ class FixedSetsDiscretizer(CenteredSets):
         sets: Spec = {"kind": self._sets, "centers": centers}
         if self.shape != "triangle":
             sets["scales"] = _sizes("scales", column, scales, len(centers))
-            sets["shoulders"] = bool(self.shoulders)
+            sets["shoulders"] = self._shoulders()
         if self.shape == "gaussian":
             given = [1] * len(centers) if weights is None else weights
             sizes = np.array(_sizes("weights", column, given, len(centers)))

@@ -12,7 +12,6 @@ from cutwise._fitting.stream import Stream
 from cutwise._methods.base import CLASSES, Discretizer, is_method
 from cutwise._methods.options import Options, extends
 from cutwise._methods.subclasses import with_own_fit
-from cutwise._methods.tails import warn_of_wrong_tails
 from cutwise._methods.together import reads_several_columns
 from cutwise._methods.unsupervised import MAX_CLUSTERS
 from cutwise._partition.sets import CauchySets, GaussianSets, InverseDistanceSets, RampSets
@@ -22,9 +21,15 @@ MAX_CHOSEN_SETS = 9
 
 
 class CenteredSets(Discretizer):
-    def _completed(self, schema: Schema, fitted: Fitted) -> Fitted:
-        warn_of_wrong_tails(fitted.partitions, lambda: self._plan(schema))
-        return fitted
+    shoulders: bool | Literal["auto"]
+
+    def _shoulders(self) -> bool | Literal["auto"]:
+        if check.is_auto(self.shoulders):
+            # Only Cauchy sets have a μ, which "auto" leaves as the paper has it.
+            return "auto" if self._sets == CauchySets.kind else True
+        if not isinstance(self.shoulders, bool | np.bool_):
+            raise TypeError(check.refusal("shoulders", 'True, False or "auto"', self.shoulders))
+        return bool(self.shoulders)
 
     @property
     def centers_(self) -> list[Floats]:
@@ -38,7 +43,6 @@ class CenteredSets(Discretizer):
 
 class _ClusteringDiscretizer(CenteredSets):
     n_bins: Any
-    shoulders: bool
     tol: float
     max_iter: int
 
@@ -48,7 +52,7 @@ class _ClusteringDiscretizer(CenteredSets):
     def _parameters(self) -> Spec:
         return {
             **self._size(),
-            "shoulders": check.flag("shoulders", self.shoulders),
+            "shoulders": self._shoulders(),
             "tol": check.real("tol", self.tol, 0, float("inf"), "[)"),
             "max_iter": check.integer("max_iter", self.max_iter, 1, 10**9),
         }
@@ -68,8 +72,9 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
     n_bins
         The number of sets. A column with fewer distinct values gets one set for each.
     shoulders
-        Treat a value beyond an outer centre as that centre. Otherwise a far value belongs
-        most to the widest set, wherever that is.
+        Treat a value beyond an outer centre as that centre. With False a far value belongs
+        most to the widest set, wherever that is. ``"auto"`` gives memberships shoulders, and
+        leaves μ as the paper has it.
     tol
         Stop when no centre or scale moves by more than this share of its set's scale.
     max_iter
@@ -94,9 +99,9 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
     def __init__(
         self,
         n_bins: int = 3,
-        shoulders: bool = False,
+        shoulders: bool | Literal["auto"] = "auto",
         tol: float = 1e-6,
-        max_iter: int = 1000,
+        max_iter: int = 100_000,
         *,
         encode: FuzzyEncode | Literal["mu"] = "membership",
         **options: Unpack[Options],
@@ -121,8 +126,8 @@ class FCMDiscretizer(_ClusteringDiscretizer):
     n_bins
         The number of sets. A column with fewer distinct values gets one set for each.
     shoulders
-        Treat a value beyond an outer centre as that centre. Otherwise a far value belongs
-        equally to all sets.
+        Treat a value beyond an outer centre as that centre, as ``"auto"`` does. With False a far
+        value belongs equally to all sets.
     tol
         Stop when no centre moves by more than this share of the column's spread.
     max_iter
@@ -149,9 +154,9 @@ class FCMDiscretizer(_ClusteringDiscretizer):
     def __init__(
         self,
         n_bins: int = 3,
-        shoulders: bool = False,
+        shoulders: bool | Literal["auto"] = "auto",
         tol: float = 1e-6,
-        max_iter: int = 1000,
+        max_iter: int = 100_000,
         m: float = 2.0,
         *,
         encode: FuzzyEncode = "membership",
@@ -177,8 +182,8 @@ class MixtureDiscretizer(_ClusteringDiscretizer):
         The number of sets, or ``"auto"`` for the 1 to 9 with the least BIC. A column with fewer
         distinct values gets one set for each.
     shoulders
-        Treat a value beyond an outer centre as that centre. Otherwise a far value belongs
-        to the widest set, wherever that is.
+        Treat a value beyond an outer centre as that centre, as ``"auto"`` does. With False a far
+        value belongs to the widest set, wherever that is.
     tol
         Stop when an iteration changes the mean log-likelihood by no more than this.
     max_iter
@@ -205,9 +210,9 @@ class MixtureDiscretizer(_ClusteringDiscretizer):
     def __init__(
         self,
         n_bins: int | Literal["auto"] = 3,
-        shoulders: bool = False,
+        shoulders: bool | Literal["auto"] = "auto",
         tol: float = 1e-5,
-        max_iter: int = 1000,
+        max_iter: int = 100_000,
         *,
         encode: FuzzyEncode = "membership",
         **options: Unpack[Options],

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from cutwise._data.table import as_frame, read_table
+from cutwise._data.table import Input, as_frame, check_shape, read_table
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats
 
@@ -41,6 +41,13 @@ def _not_finite(column: str) -> ValueError:
 
 def dense(X: Any) -> Floats:
     return X.toarray() if sparse.issparse(X) else X
+
+
+def check_real_table(given: Input) -> None:
+    """For the models that take columns of any kind."""
+    check_shape(given.n_rows, len(given.labels), min_rows=1)
+    if given.library is None and np.iscomplexobj(given.native):
+        raise ValueError("Complex data not supported: X must hold real numbers")
 
 
 def check_training_rows(y: Any, n_rows: int) -> None:

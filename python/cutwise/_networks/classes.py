@@ -11,8 +11,10 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from cutwise._data.amounts import are_amounts
 from cutwise._data.columns import as_array
-from cutwise._data.labels import read_labels
+from cutwise._data.schema import _is_categorical as is_categorical
+from cutwise._data.target import Reading, Target, read_target
 from cutwise._networks.calibration import Calibration
 from cutwise._networks.checks import check_training_rows
 from cutwise._types import Floats
@@ -24,16 +26,44 @@ _DECIMALS = 12
 
 def read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], ClassCodes]:
     """The sorted classes, and each row's position among them."""
+    classes, target = _read(y, None, n_rows)
+    return classes, target.values  # type: ignore[return-value]
+
+
+def read_classes_to_bin_by(
+    y: Any, sample_weight: Any, n_rows: int, discretizer: Any = None
+) -> tuple[NDArray[Any], Target]:
+    """The classes that have some weight, and the rows. Amounts are refused, as discretizers do."""
+    classes, target = _read(y, sample_weight, n_rows)
+    is_declared = str(getattr(discretizer, "target_type", None)) == "classes" or is_categorical(y)
+    if are_amounts(target.classes) and not is_declared:
+        raise ValueError(
+            f"y holds {len(classes):,} distinct whole numbers, which are amounts, but a classifier "
+            "needs classes. If they are labels, pass them as text, as with y.astype(str)."
+        )
+    return classes, target
+
+
+def _read(y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Target]:
     check_training_rows(y, n_rows)
-    codes, classes = read_labels(y, n_rows)
+    target = read_target(y, sample_weight, n_rows, Reading("classes", required=True))
+    if not target.n_weighted:
+        raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
+    assert target.classes is not None
+    assert target.codes is not None
     if len(getattr(y, "shape", ())) == 2:
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
-        warnings.warn(message, DataConversionWarning, stacklevel=3)
-    if len(classes) < 2:
-        raise ValueError(f"y must have two classes or more, but has one class: {classes[0]!r}")
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+    if len(target.classes) < 2:
+        subject = "has" if target.n_weighted == n_rows else "its rows with some weight have"
+        raise ValueError(
+            f"y must have two classes or more, but {subject} one class: {target.classes[0]!r}"
+        )
     # Bytes are read as text, but predictions must equal the labels that were given.
-    given = as_array(y, "y").ravel()[np.unique(codes, return_index=True)[1]].tolist()
-    return np.array(given if isinstance(given[0], bytes) else classes), codes
+    rows = np.arange(n_rows) if target.weights is None else np.flatnonzero(target.weights)
+    firsts = rows[np.unique(target.codes[rows], return_index=True)[1]]
+    given = as_array(y, "y").ravel()[firsts].tolist()
+    return np.array(given if isinstance(given[0], bytes) else target.classes), target
 
 
 def n_outputs(n_classes: int) -> int:

@@ -1,6 +1,5 @@
 """A committee of OP-ELMs, one for each column."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -13,30 +12,41 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
-from cutwise._data.table import Input, column_names, read_table
+from cutwise._binning.binning import binning_of
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input, column_names
 from cutwise._methods.base import Discretizer
-from cutwise._methods.tails import tails_unchecked
 from cutwise._networks.calibration import Calibration
-from cutwise._networks.checks import read_new
+from cutwise._networks.checks import check_real_table, read_new
 from cutwise._networks.classes import (
     ClassCodes,
     NetworkClassifier,
     accuracy,
     n_outputs,
-    read_classes,
+    read_classes_to_bin_by,
     signed_targets,
 )
 from cutwise._networks.discretizing import (
     allows_missing,
+    fitted_discretizer,
     frozen_discretizer,
-    unfitted_discretizer,
-    with_column_per_bin,
+    roles_among,
 )
 from cutwise._networks.folds import stratified_folds
-from cutwise._networks.members import binned_columns, excluded_columns, member_blocks, with_blanks
+from cutwise._networks.members import (
+    binned_columns,
+    cross_fitted_blocks,
+    excluded_columns,
+    member_blocks,
+    with_blanks,
+    with_withheld,
+)
 from cutwise._networks.training import Network, Settings, check_size, train_opelm
-from cutwise._sklearn import check_columns, with_names_checked
+from cutwise._sklearn import check_columns, input_names, with_names_checked
 from cutwise._types import Floats, MethodName
+
+# A member's inputs, by the position of its column.
+Blocks = dict[int, Floats]
 
 _N_FOLDS = 5
 # A member that equals the intercept must not beat it by rounding.
@@ -54,8 +64,8 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
     discretizer
         One of cutwise's discretizers, a method's name, or a fitted discretizer in a
         ``FrozenEstimator``; μFCM with 3 sets by default. Members get its memberships, μ or weight
-        of evidence, and one-hot bins in place of codes or labels. With a `TableDiscretizer`,
-        categories and times can have members, and columns that pass through have none.
+        of evidence, and one-hot bins in place of codes or labels. Categories and times get members
+        too. Identifiers, the target and the columns that a `TableDiscretizer` passes get none.
     n_neurons, alpha
         As in `OPELMClassifier`, for every network.
     exclude
@@ -113,45 +123,43 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         """Train on the raw columns ``X`` and the class labels ``y``."""
         settings, select = Settings.of(self), check.flag("select", self.select)
         frozen = frozen_discretizer(self.discretizer)
-        discretizer = self._new_discretizer() if frozen is None else frozen
         names = column_names(X)
         excluded = excluded_columns(self.exclude, names)
         # A frozen discretizer reads only the columns that have members.
         blanked = excluded if frozen is None else []
         X = with_blanks(X, blanked)
         given = Input(X)
-        is_numbers = frozen is None and not (discretizer._is_table or discretizer._is_joint)
-        n_rows = read_table(X).n_rows if is_numbers else given.n_rows
-        classes, codes = read_classes(y, n_rows)
+        check_real_table(given)
+        classes, target = read_classes_to_bin_by(y, None, given.n_rows, self.discretizer)
+        codes: Any = target.codes
         width = n_outputs(len(classes))
         n_votes = (len(names) - len(excluded)) * width
-        check_size((n_rows, n_votes), width, settings.n_neurons, pruned=True)
-        targets = signed_targets(codes, len(classes))
-        if frozen is None:
-            with tails_unchecked(not isinstance(self.discretizer, Discretizer)):
-                # A table leaves out a column that is also passed as the target.
-                discretizer.fit(X, y if discretizer._is_table else classes[codes])
-        columns = [
-            column for column in binned_columns(discretizer, given) if column not in excluded
-        ]
+        check_size((given.n_rows, n_votes), width, settings.n_neurons, pruned=True)
+        labels, targets = classes[codes], signed_targets(codes, len(classes))
+        discretizer = frozen or fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
+        binned = binned_columns(discretizer, given)
+        roles = set() if frozen is None else roles_among(Schema.of_mixed(given, y, None))
+        columns = [at for at, name in binned.items() if at not in excluded and name not in roles]
         blocks = member_blocks(discretizer, X, columns)
         if not blocks:
             raise ValueError("exclude names every binned column, but the committee needs one")
 
-        def blocks_of_fold(weights: NDArray[Any]) -> dict[int, Floats]:
+        def blocks_of_fold(weights: NDArray[Any]) -> tuple[Blocks, Blocks]:
             if frozen is not None:
-                return blocks
+                return blocks, blocks
             # The discretizer is refitted too, since it may read the labels.
-            with tails_unchecked():
-                refitted = clone(discretizer).fit(X, classes[codes], weights)
-            return member_blocks(refitted, X, columns)
+            refitted = clone(discretizer)._fit_for_model(X, labels, weights)
+            plain = member_blocks(refitted, X, columns)
+            return plain | cross_fitted_blocks(refitted, X, labels, weights), plain
 
-        votes, prior = _held_out_votes(blocks_of_fold, targets, codes, settings)
+        votes, prior = _held_out_votes(blocks_of_fold, columns, targets, codes, settings)
         scores = np.full(len(names), np.nan)
         scores[columns] = [accuracy(votes[column], codes) for column in columns]
         if select:
             columns = _better_than(prior, votes, targets)
         columns, final, loo_outputs = _train_final(votes, columns, targets, settings, select)
+        if frozen is None:
+            blocks |= cross_fitted_blocks(discretizer, X, labels)
         members = {column: _train_member(blocks[column], targets, settings) for column in columns}
         calibration = Calibration.fit(loo_outputs, codes)
 
@@ -167,18 +175,8 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         """The columns of ``X`` whose members were kept."""
         return SelectorMixin.transform(with_names_checked(self, X), X)
 
-    def _new_discretizer(self) -> Discretizer:
-        discretizer = unfitted_discretizer(
-            "mufcm" if self.discretizer is None else self.discretizer
-        )
-        if discretizer.missing == "propagate":
-            discretizer.set_params(missing="bin")
-        # A table's columns have encodings of their own, which `member_blocks` sees to.
-        if not discretizer._is_table:
-            with_column_per_bin(discretizer)
-        return discretizer.set_params(n_jobs=self.n_jobs)
-
     def _outputs(self, X: Any) -> Floats:
+        X = with_withheld(X, input_names(self, None), binning_of(self.discretizer_).schema.withheld)
         read_new(self, X, column_names)
         blocks = member_blocks(self.discretizer_, with_blanks(X, self._excluded), self._members)
         votes = [_vote(member, blocks[j], self.n_jobs) for j, member in self._members.items()]
@@ -205,7 +203,8 @@ def _vote(member: Network, inputs: Floats, n_jobs: int | None) -> Floats:
 
 
 def _held_out_votes(
-    blocks_of_fold: Callable[[NDArray[Any]], dict[int, Floats]],
+    blocks_of_fold: Callable[[NDArray[Any]], tuple[Blocks, Blocks]],
+    columns: list[int],
     targets: Floats,
     codes: ClassCodes,
     settings: Settings,
@@ -213,15 +212,20 @@ def _held_out_votes(
     """Each member's outputs on rows that it did not see, and those of the intercept alone.
 
     Leave-one-out outputs would not do: a useless member's is the class mean without the row,
-    which gives the label away.
+    which gives the label away. ``blocks_of_fold`` gives the inputs to train on and to vote on.
     """
-    votes: dict[int, Floats] = defaultdict(lambda: np.empty_like(targets))
+    votes = {column: np.empty_like(targets) for column in columns}
     prior = np.empty_like(targets)
     for train, test in stratified_folds(codes, _N_FOLDS, settings.random):
         prior[test] = targets[train].mean(axis=0)
-        for column, block in blocks_of_fold(np.bincount(train, minlength=len(codes))).items():
-            member = _train_member(block[train], targets[train], settings)
-            votes[column][test] = _vote(member, block[test], settings.n_jobs)
+        to_train_on, to_vote_on = blocks_of_fold(np.bincount(train, minlength=len(codes)))
+        for column in columns:
+            if column in to_vote_on:
+                member = _train_member(to_train_on[column][train], targets[train], settings)
+                votes[column][test] = _vote(member, to_vote_on[column][test], settings.n_jobs)
+            else:
+                # Among this fold's rows the column passed for an identifier, or for the target.
+                votes[column][test] = prior[test]
     return votes, prior
 
 

@@ -12,8 +12,13 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import degree_encoding, read_outputs
 from cutwise._data.table import Input, as_frame, as_matrix
+from cutwise._fitting.folds import cross_fitted
 from cutwise._methods.base import Discretizer
-from cutwise._networks.discretizing import UNWEIGHABLE
+from cutwise._networks.discretizing import (
+    encodes_target,
+    is_weighable,
+    positions_in,
+)
 from cutwise._types import Floats
 
 
@@ -45,11 +50,21 @@ def with_blanks(X: Any, excluded: list[int]) -> Any:
     return frame.with_columns(nw.lit(0.0).alias(frame.columns[at]) for at in excluded).to_native()
 
 
+def with_withheld(X: Any, names: list[str], withheld: Collection[str]) -> Any:
+    """Rows to predict for may lack the target and weights that were among the training columns."""
+    if not withheld or (frame := as_frame(X)) is None:
+        return X
+    absent = [name for name in withheld if name not in frame.columns]
+    if not absent or [name for name in names if name not in absent] != frame.columns:
+        return X
+    return frame.with_columns(nw.lit(0.0).alias(name) for name in absent).select(names).to_native()
+
+
 def binned_columns(discretizer: Discretizer, given: Input) -> dict[int, str]:
     """The name of each binned column, by its position in the table."""
     binning = binning_of(discretizer)
-    pairs = zip(binning.schema.features_in(given), binning.schema.names, strict=False)
-    return {position: name for position, name in pairs if name in binning.partitions}
+    positions = positions_in(given, binning)
+    return {positions[name]: name for name in binning.partitions if name in positions}
 
 
 def member_inputs(discretizer: Discretizer) -> Binning:
@@ -57,7 +72,7 @@ def member_inputs(discretizer: Discretizer) -> Binning:
     binning, setups = binning_of(discretizer), {}
     for name, setup in binning.setups.items():
         encoding = degree_encoding(binning.partitions[name], setup.encoding.missing)
-        if setup.encoding.name not in UNWEIGHABLE:
+        if is_weighable(setup.encoding.name):
             encoding = replace(setup.encoding, missing=encoding.missing)
         setups[name] = setup._replace(encoding=encoding)
     return replace(binning, setups=setups)
@@ -69,3 +84,16 @@ def member_blocks(discretizer: Discretizer, X: Any, columns: Collection[int]) ->
     names = {at: name for at, name in binned_columns(discretizer, given).items() if at in columns}
     outputs = read_outputs(member_inputs(discretizer), given, {*names.values()})
     return {at: np.array(outputs[name], dtype=float).T for at, name in names.items()}
+
+
+def cross_fitted_blocks(
+    discretizer: Discretizer, X: Any, y: Any, weights: Any = None
+) -> dict[int, Floats]:
+    """What replaces the blocks that encode the target, for the rows that it was just fitted on."""
+    if not encodes_target(discretizer):
+        return {}
+    given, binning = Input(X), member_inputs(discretizer)
+    plan, cv = discretizer._plan_anew(binning.schema), discretizer._inherited("cv")
+    positions = positions_in(given, binning)
+    outputs = cross_fitted(plan, binning, cv, given, y, weights)
+    return {positions[name]: block for name, block in outputs.items()}

@@ -4,7 +4,7 @@ import math
 import sys
 from dataclasses import asdict, dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,8 @@ class CauchySets:
     kind: ClassVar[str] = "cauchy"
     centers: tuple[float, ...]
     scales: tuple[float, ...]
-    shoulders: bool
+    # "auto" gives memberships shoulders, and leaves μ as the paper has it.
+    shoulders: bool | Literal["auto"]
 
 
 @dataclass(frozen=True)

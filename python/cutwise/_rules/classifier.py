@@ -1,6 +1,7 @@
 """Fuzzy rules as a scikit-learn classifier."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,26 +11,27 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from cutwise import _old_pickles, _sklearn
 from cutwise import _parameters as check
-from cutwise import _sklearn
 from cutwise._analysis.report import Report
 from cutwise._binning.binning import binning_of
 from cutwise._binning.rule_base import Learned, RuleBase, as_degrees
-from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, check_shape
-from cutwise._data.target import read_weights
+from cutwise._data.target import Target
 from cutwise._methods.base import Discretizer
-from cutwise._methods.table import TableDiscretizer
-from cutwise._networks.classes import read_classes
+from cutwise._networks.checks import check_real_table
+from cutwise._networks.classes import read_classes_to_bin_by
 from cutwise._networks.discretizing import (
     allows_missing,
+    fitted_discretizer,
     frozen_discretizer,
-    unfitted_discretizer,
+    roles_among,
 )
+from cutwise._partition.groups import Groups
 from cutwise._rules import wording
 from cutwise._rules.training import MAX_CONDITIONS, MAX_RULES, Examples, Limits, train
-from cutwise._types import Floats, MethodName
+from cutwise._types import Floats, MethodName, WeightType
 
 
 class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
@@ -44,12 +46,13 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
     discretizer
         What gives the conditions: any of cutwise's discretizers, a method's name, or a fitted
         discretizer in a ``FrozenEstimator``, whose sets and names are kept. By default numbers
-        and times get μFCM's three sets with shoulders, and categories get MDLP's groups. A method
-        that is given by name gets shoulders too, if it has them.
+        and times get μFCM's three sets, and categories get MDLP's groups.
     max_rules
         The most rules. Fewer are kept if more do not help.
     max_conditions
         The most conditions in one rule, each on another column.
+    weight_type
+        As in every discretizer. With ``"auto"``, that of an unfrozen ``discretizer`` applies.
 
     Attributes
     ----------
@@ -60,7 +63,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
     intercept_ : ndarray of shape (n_classes,)
         Each class's score where no rule fires.
     discretizer_ : Discretizer
-        The fitted discretizer.
+        The fitted discretizer. It has no levels of the categories that no rule uses.
 
     Examples
     --------
@@ -82,10 +85,12 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         *,
         max_rules: int = 12,
         max_conditions: int = 3,
+        weight_type: WeightType = "auto",
     ) -> None:
         self.discretizer = discretizer
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.weight_type = weight_type
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the sets, unless they are frozen, and the rules.
@@ -97,50 +102,30 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         y
             A class label per row, or the name of their column.
         sample_weight
-            A frequency per row, or the name of their column. Weights that average less than 1
-            are scaled up to that.
+            A weight per row, or the name of their column. A row of weight 0 needs no label.
         """
         limits = Limits(
             check.integer("max_rules", self.max_rules, 1, MAX_RULES),
             check.integer("max_conditions", self.max_conditions, 1, MAX_CONDITIONS),
         )
         given = Input(X)
-        check_shape(given.n_rows, len(given.labels), min_rows=1)
-        if given.library is None and np.iscomplexobj(given.native):
-            raise ValueError("Complex data not supported: X must hold real numbers")
+        check_real_table(given)
         schema = Schema.of_mixed(given, y, sample_weight)
-        classes, examples = _read_examples(given, *schema.roles(given, y, sample_weight))
-        if (discretizer := frozen_discretizer(self.discretizer)) is None:
-            discretizer = self._new_discretizer(schema)
-            weights = None if sample_weight is None else examples.weights
-            # A table leaves out the columns that these are, or name.
-            labels = y if discretizer._is_table else classes[examples.codes]
-            discretizer.fit(X, labels, schema.weight or weights)
-        learned = train(as_degrees(binning_of(discretizer), type(self).__name__), examples, limits)
-        return self._hold(discretizer, classes, learned)
-
-    def _new_discretizer(self, schema: Schema) -> Discretizer:
-        has_roles = (schema.target, schema.weight) != (None, None)
-        method = unfitted_discretizer("mufcm" if self.discretizer is None else self.discretizer)
-        if isinstance(self.discretizer, Discretizer):
-            if has_roles and not method._is_table:
-                raise TypeError(
-                    f"y or sample_weight names a column, which {type(method).__name__} would bin "
-                    "too. Pass the column's values, or use a TableDiscretizer."
-                )
-            return method
-        # A rule that says "high" must not hold for the lowest values.
-        if hasattr(method, "shoulders"):
-            method.set_params(shoulders=True)
-        kinds = {
-            name: KINDS[own] for name, own in zip(schema.names, schema.kinds, strict=True) if own
-        }
-        if not has_roles and set(kinds.values()) <= {"number"} and len(kinds) == len(schema.names):
-            return method
-        # Without the classes, a method could only keep the commonest levels and pool the rest.
-        grouped = [name for name, kind in kinds.items() if kind == "category"]
-        per_column = None if method._is_supervised() else dict.fromkeys(grouped, "mdlp")
-        return TableDiscretizer(method, kinds="all", per_column=per_column, target_type="classes")
+        values, weights = schema.roles(given, y, sample_weight)
+        classes, target = read_classes_to_bin_by(values, weights, given.n_rows, self.discretizer)
+        weight_type = check.choice("weight_type", self.weight_type, get_args(WeightType))
+        if weight_type == "auto" and isinstance(self.discretizer, Discretizer):
+            weight_type = self.discretizer._inherited("weight_type")
+        examples = _examples(given, target, weight_type, type(self).__name__)
+        discretizer = frozen_discretizer(self.discretizer) or fitted_discretizer(
+            self.discretizer, X, y, sample_weight, weight_type=weight_type
+        )
+        binning = as_degrees(binning_of(discretizer), type(self).__name__)
+        if isinstance(self.discretizer, FrozenEstimator):
+            roles = roles_among(schema)
+            binning = binning.of_columns(name for name in binning.partitions if name not in roles)
+        learned = train(binning, examples, limits)
+        return self._hold(_without_unused_levels(discretizer, learned), classes, learned)
 
     def _hold(self, discretizer: Discretizer, classes: NDArray[Any], learned: Learned) -> Self:
         schema = binning_of(discretizer).schema
@@ -215,27 +200,38 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
             return _sklearn.diagram(self, **options)
         return {"text/plain": str(self), "text/html": self.table()._repr_html_()}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_learned" in state and not state["_learned"].labels:
+            state = state | {"_learned": state["_learned"].labelled_by_points()}
+        super().__setstate__(_old_pickles.with_earlier_defaults(type(self), state))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = allows_missing(self.discretizer)
         return tags
 
 
-def _read_examples(given: Input, y: Any, sample_weight: Any) -> tuple[NDArray[Any], Examples]:
-    """The classes that have some weight, and the rows."""
-    classes, codes = read_classes(y, given.n_rows)
-    weights = read_weights(sample_weight, given.n_rows)
-    if weights is None:
-        return classes, Examples(given, codes, len(classes), np.ones(given.n_rows))
-    if not weights.any():
-        raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
-    is_present = np.bincount(codes, weights) > 0
-    if is_present.sum() < 2:
-        raise ValueError(
-            "y must have two classes or more, but sample_weight is zero outside the one class "
-            f"{classes[is_present].tolist()[0]!r}"
-        )
-    codes = np.maximum(is_present.cumsum() - 1, 0)[codes]
-    # Weights that sum to 1, as boosting gives, would otherwise be the evidence of a single row.
-    weights = weights / min(1.0, weights[weights > 0].mean())
-    return classes[is_present], Examples(given, codes, int(is_present.sum()), weights)
+def _examples(given: Input, target: Target, weight_type: Any, who: str) -> Examples:
+    assert target.codes is not None
+    weights = np.ones(given.n_rows) if target.weights is None else target.weights
+    scaled = target.effective(target.row_weights(weight_type, who)).weights
+    evidence = weights if scaled is None else scaled
+    are_frequencies = weight_type == "frequency" or target.weights is None
+    return Examples(given, target.codes, target.outcome.width, weights, evidence, are_frequencies)
+
+
+def _without_unused_levels(discretizer: Discretizer, learned: Learned) -> Discretizer:
+    """Levels may be personal data, and a model is passed around."""
+    binning = binning_of(discretizer)
+    used = {condition.column for rule in learned.conditions for condition in rule}
+    unused = [n for n, kind in binning.kinds.items() if kind == "category" and n not in used]
+    if not unused:
+        return discretizer
+    reasons = dict.fromkeys(unused, wording.UNUSED) | dict(binning.schema.left_out)
+    schema = replace(binning.schema, left_out=tuple(reasons.items()))
+    kept = [name for name in binning.partitions if name not in unused]
+    if kept and schema.mixed:
+        binning = binning.of_columns(kept)
+    else:
+        binning = binning.with_partitions(dict.fromkeys(unused, Groups(groups=((),))))
+    return discretizer._holding(replace(binning, schema=schema))

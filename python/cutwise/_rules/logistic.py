@@ -12,9 +12,15 @@ C = 10.0
 
 
 def fit_points(
-    strengths: Floats, codes: ClassCodes, n_classes: int, weights: Floats
+    strengths: Floats,
+    codes: ClassCodes,
+    n_classes: int,
+    weights: Floats,
+    offsets: Floats | float = 0.0,
 ) -> tuple[Floats, Floats]:
     """Rules by classes, and the intercept. Each sums to 0 over the classes.
+
+    ``offsets`` are a fixed part of the scores, as classes by rows.
 
     scikit-learn's exact solver takes the square of the number of classes in time and memory, and
     its others stop too early for a weight of 2 to equal a repeated row.
@@ -27,7 +33,7 @@ def fit_points(
     shape, size = (n_classes, len(inputs)), n_classes * len(inputs)
 
     def at(coefficients: Floats) -> Local:
-        scores = coefficients @ inputs
+        scores = coefficients @ inputs + offsets
         probabilities, normalizers = softmax_and_normalizer(scores)
         loss = (
             shares @ (normalizers - scores[codes, rows]) + (coefficients**2 @ penalties).sum() / 2

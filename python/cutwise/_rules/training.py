@@ -1,8 +1,10 @@
 """From a binning and classes to rules: rank them, keep the best prefix, and give them points."""
 
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc, rel_entr
 
 from cutwise._binning.binning import Binning
 from cutwise._binning.rule_base import Learned, conditions_of, firing_strengths, read_degrees
@@ -10,6 +12,7 @@ from cutwise._data.table import Input
 from cutwise._kernels import effort, kernels
 from cutwise._networks.classes import ClassCodes
 from cutwise._networks.training import MAX_GIB
+from cutwise._newton import softmax_and_normalizer
 from cutwise._rules.logistic import fit_points
 from cutwise._types import Floats
 
@@ -23,6 +26,8 @@ RIDGE = 1.0
 _CHARGE = 3
 # Errors count from this share of the intercept's, so that halving a negligible one earns nothing.
 _FLOOR = 0.01
+# The greatest chance that a table of pure noise gets any rule.
+_FALSE_ALARMS = 0.05
 
 
 class Limits(NamedTuple):
@@ -34,11 +39,16 @@ class Examples(NamedTuple):
     given: Input
     codes: ClassCodes
     n_classes: int
+    # As given: they set the level of the probabilities, and the printed figures.
     weights: Floats
+    # Scaled to count rows: they choose the rules, and shrink their points.
+    evidence: Floats
+    # Whether a weight stands for that many rows, rather than for one that matters more.
+    are_frequencies: bool
 
 
 def train(binning: Binning, examples: Examples, limits: Limits) -> Learned:
-    given, codes, n_classes, weights = examples
+    given, codes, n_classes, weights, evidence, _ = examples
     # The only bin of a column holds for every value, and says nothing.
     conditions = [
         condition
@@ -51,29 +61,84 @@ def train(binning: Binning, examples: Examples, limits: Limits) -> Learned:
     ranked, errors = kernels.rank_rules(
         [degrees[condition] for condition in conditions],
         [binning.schema.positions[condition.column] for condition in conditions],
-        (codes.astype(np.uint16), n_classes, weights),
+        (codes.astype(np.uint16), n_classes, evidence),
         (*limits, RIDGE),
         effort(binning.n_jobs, given.n_rows * len(conditions) // 10),
     )
-    charge = _CHARGE * np.log(max(len(conditions), 1)) / weights.sum() / (n_classes - 1)
-    n_kept = _best_length(np.array(errors), charge)
-    rules = tuple(tuple(conditions[at] for at in rule) for rule in ranked[:n_kept])
+    rules = tuple(tuple(conditions[at] for at in rule) for rule in ranked)
     strengths = firing_strengths(rules, degrees, given.n_rows)
-    points, intercept = fit_points(strengths, codes, n_classes, weights)
+    n_kept = _best_length(np.array(errors), strengths, examples, len(conditions))
+    rules, strengths = rules[:n_kept], strengths[:, :n_kept]
+    # Longer rules are more, and each length has half as much of the risk as the one before.
+    bars = [_FALSE_ALARMS / 2 ** len(rule) / comb(len(conditions), len(rule)) for rule in rules]
+    if all(_p_value(fired, examples) > bar for fired, bar in zip(strengths.T, bars, strict=True)):
+        rules, strengths = (), strengths[:, :0]
+    points, intercept = fit_points(strengths, codes, n_classes, evidence)
+    scores = points.T @ strengths.T + intercept[:, None]
+    if weights is not evidence:
+        shift = _level_shift(scores, examples)
+        intercept, scores = intercept + shift, scores + shift[:, None]
+    pairs = zip(strengths.T, points, strict=True)
+    raised = [_raised_class(scores, np.outer(added, fired), weights) for fired, added in pairs]
+    labels, lifts = tuple(label for label, _ in raised), [lift for _, lift in raised]
     fired = weights @ strengths
-    agreed = weights @ (strengths * (codes[:, None] == favored(points)))
-    return Learned(rules, points, intercept, fired / weights.sum(), np.minimum(agreed / fired, 1))
+    agreed = weights @ (strengths * (codes[:, None] == np.array(labels)))
+    support, confidence = fired / weights.sum(), np.minimum(agreed / fired, 1)
+    rule_weights = tuple((lifts / fired).tolist())
+    return Learned(rules, points, intercept, support, confidence, labels, rule_weights)
 
 
-def _best_length(errors: Floats, charge: float) -> int:
+def _best_length(errors: Floats, strengths: Floats, examples: Examples, n_conditions: int) -> int:
+    evidence = examples.evidence
+    charge = _CHARGE * np.log(max(n_conditions, 1)) / evidence.sum() / (examples.n_classes - 1)
+    # A rule on heavy rows gains more by chance.
+    inflations = np.ones(strengths.shape[1])
+    if not examples.are_frequencies:
+        squares = (strengths - evidence @ strengths / evidence.sum()) ** 2
+        inflations = np.maximum(evidence**2 @ squares / (evidence @ squares), 1)
     # A class of negligible weight leaves the intercept no error.
     relative = errors / max(errors[0], np.finfo(float).tiny)
-    return int(np.argmin(np.log(relative + _FLOOR) + charge * np.arange(len(errors))))
+    return int(np.argmin(np.log(relative + _FLOOR) + charge * np.r_[0, inflations.cumsum()]))
 
 
-def favored(scores: Floats) -> ClassCodes:
-    """The class with the most in each row, and the first of those that tie but for rounding."""
-    return scores.round(9).argmax(axis=1)
+def _p_value(fired: Floats, examples: Examples) -> float:
+    """The G-test of one rule against the classes, with Rao and Scott's correction.
+
+    That scales it by the variance of the rule's weighted firing, over that of a crisp rule on
+    plain rows.
+    """
+    evidence = examples.evidence
+    sides = (evidence * fired, evidence * (1 - fired))
+    table = np.array([np.bincount(examples.codes, side, examples.n_classes) for side in sides])
+    (inside, outside), total = table.sum(axis=1), table.sum()
+    statistic = 2 * rel_entr(table, np.outer([inside, outside], table.sum(axis=0) / total)).sum()
+    squares = evidence if examples.are_frequencies else evidence**2
+    scale = squares @ (fired - inside / total) ** 2 / (inside * outside / total)
+    return float(chdtrc(examples.n_classes - 1, max(statistic, 0) / scale))
+
+
+def _level_shift(scores: Floats, examples: Examples) -> Floats:
+    """What the intercept lacks for each class's mean probability to be its share of the weights."""
+    _, codes, n_classes, weights, evidence, _ = examples
+    # The fit starts by adding the logarithms of those shares.
+    undone = -np.log(np.bincount(codes, evidence, n_classes))
+    no_rules = np.empty((len(codes), 0))
+    shift = undone + fit_points(no_rules, codes, n_classes, weights, scores + undone[:, None])[1]
+    return shift - shift.mean()
+
+
+def _raised_class(scores: Floats, added: Floats, weights: Floats) -> tuple[int, float]:
+    """The class whose probability a rule raises most, and the total rise of its log-odds.
+
+    ``added`` is the rule's part of the ``scores``. Both are classes by rows.
+    """
+    both = scores, scores - added
+    with_rule, without = (softmax_and_normalizer(each)[0] for each in both)
+    rises = (with_rule - without) @ weights
+    # Of classes that tie but for rounding, the first is taken.
+    label = int(np.argmax(rises >= rises.max() - 1e-9 * np.abs(rises).max()))
+    with_rule, without = (softmax_and_normalizer(np.delete(each, label, 0))[1] for each in both)
+    return label, float(weights @ (added[label] - with_rule + without))
 
 
 def _check_size(n_rows: int, n_conditions: int, n_classes: int, limits: Limits) -> None:

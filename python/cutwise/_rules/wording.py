@@ -10,9 +10,10 @@ from scipy.special import softmax
 from cutwise._analysis.report import Field, Report, printable
 from cutwise._binning.rule_base import Condition, RuleBase, terms_of
 from cutwise._messages import counted
-from cutwise._rules.training import favored
 from cutwise._types import Floats
 
+# Why a fitted classifier no longer has the groups of a column.
+UNUSED = "no rule uses it"
 # A weaker rule would print as 0.00.
 _MIN_SHOWN_STRENGTH = 0.005
 
@@ -26,10 +27,10 @@ class Rule:
     conditions
         Pairs of a column and the name of its set or bin. All must hold.
     label
-        The class that the rule favours most.
+        The class whose probability the rule raises most, over the training rows.
     weight
         What the rule adds, when it fires fully, to the log-odds of that class against the
-        other class, or against the mean of the others.
+        rest. With more than two classes this is a mean over the training rows.
     support
         The mean firing strength over the training rows: the share of them that it covers.
     confidence
@@ -61,7 +62,7 @@ class Rule:
 
 
 def rules_of(base: RuleBase) -> list[Rule]:
-    learned, n_classes = base.learned, len(base.classes)
+    learned = base.learned
     terms = {name: terms_of(base.binning.partitions[name]) for name in base.columns}
 
     def phrase(condition: Condition) -> str:
@@ -75,15 +76,16 @@ def rules_of(base: RuleBase) -> list[Rule]:
         Rule(
             tuple((column, terms[column][code]) for column, code in conditions),
             base.classes[winner],
-            float(points[winner] - points.mean()) * n_classes / (n_classes - 1),
+            weight,
             float(support),
             float(confidence),
             tuple(points.tolist()),
             f"IF {' AND '.join(map(phrase, conditions))} THEN {base.classes[winner]!s}",
         )
-        for conditions, winner, points, support, confidence in zip(
+        for conditions, winner, weight, points, support, confidence in zip(
             learned.conditions,
-            favored(learned.points),
+            learned.labels,
+            learned.weights,
             learned.points,
             learned.support,
             learned.confidence,
@@ -104,7 +106,11 @@ def rule_table(base: RuleBase, *, points: bool) -> Report:
         fields["rule"] = fields["rule"]._replace(total="intercept")
         fields |= _by_class(base, base.learned.points, base.learned.intercept)
     title = f"{counted(len(rules), 'rule')} on {counted(len(base.columns), 'column')}"
-    return Report(title, fields, [f"Where no rule fires: {_verdict(base, np.zeros(len(rules)))}."])
+    notes = [f"Where no rule fires: {_verdict(base, np.zeros(len(rules)))}."]
+    left_out = [(name, why) for name, why in base.binning.schema.left_out if why != UNUSED]
+    return Report(
+        title, fields, notes + [f"Left out: {name!r}, as {why}." for name, why in left_out]
+    )
 
 
 def explanation(base: RuleBase, strengths: Floats, row: int) -> Report:

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
 from cutwise._methods.base import Discretizer
+from cutwise._old_pickles import with_earlier_defaults
 from cutwise._saving import parameters
 from cutwise._saving.document import to_document
 from cutwise._saving.fields import Node
@@ -38,7 +39,7 @@ def read_parameters(node: Node, kind: type[_T]) -> _T:
     given = {name: parameters.read_value(own) for name, own in node.members().items()}
     node.require(given.keys() <= kind().get_params().keys(), f"those of {kind.__name__}")  # type: ignore[attr-defined]
     node.build(check.job_count, n_jobs=given.get("n_jobs"))
-    return kind(**given)
+    return kind(**with_earlier_defaults(kind, given))
 
 
 def write_discretizer(fitted: Any) -> dict[str, Any]:

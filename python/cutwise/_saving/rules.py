@@ -11,6 +11,8 @@ from cutwise._saving import model_fields as shared
 from cutwise._saving.fields import Node
 
 _RULE_KEYS = ("text", "conditions", "points", "support", "confidence")
+# Version 2 of the format lacks these.
+_LATER_KEYS = ("class", "weight")
 
 
 def write(fitted: FuzzyRuleClassifier) -> dict[str, Any]:
@@ -23,11 +25,15 @@ def write(fitted: FuzzyRuleClassifier) -> dict[str, Any]:
             {
                 "text": rule.text,
                 "conditions": [list(condition) for condition in conditions],
+                "class": label,
+                "weight": rule.weight,
                 "points": list(rule.points),
                 "support": rule.support,
                 "confidence": rule.confidence,
             }
-            for rule, conditions in zip(fitted.rules_, learned.conditions, strict=True)
+            for rule, conditions, label in zip(
+                fitted.rules_, learned.conditions, learned.labels, strict=True
+            )
         ],
         **shared.write_discretizer(fitted),
     }
@@ -39,7 +45,10 @@ def read(node: Node) -> FuzzyRuleClassifier:
     classes = shared.read_classes(fields["classes"])
     discretizer = shared.read_discretizer(fields, fitted)
     binning = as_degrees(binning_of(discretizer), "")
-    rules = [item.members(_RULE_KEYS) for item in fields["rules"].items()]
+    listed = fields["rules"].items()
+    is_labelled = any("class" in item.members() for item in listed)
+    keys = (*_RULE_KEYS, *_LATER_KEYS) if is_labelled else _RULE_KEYS
+    rules = [item.members(keys) for item in listed]
     for rule in rules:
         rule["text"].text()
     points = [shared.read_vector(rule["points"], len(classes)) for rule in rules]
@@ -50,7 +59,11 @@ def read(node: Node) -> FuzzyRuleClassifier:
         np.array([shared.read_share(rule["support"]) for rule in rules]),
         np.array([shared.read_share(rule["confidence"]) for rule in rules]),
     )
-    return fitted._hold(discretizer, classes, learned)
+    if not is_labelled:
+        return fitted._hold(discretizer, classes, learned.labelled_by_points())
+    labels = tuple(rule["class"].integer(0, len(classes) - 1) for rule in rules)
+    weights = tuple(rule["weight"].number() for rule in rules)
+    return fitted._hold(discretizer, classes, learned._replace(labels=labels, weights=weights))
 
 
 def _read_conditions(node: Node, binning: Binning) -> tuple[Condition, ...]:

@@ -65,7 +65,7 @@ def _single_center(cells: Cells) -> list[float]:
     return [*cells.values] or [0.0]
 
 
-def mufcm(cells: Cells, n_bins: int, shoulders: bool, tol: float, max_iter: int) -> Bins:
+def mufcm(cells: Cells, n_bins: int, shoulders: bool | str, tol: float, max_iter: int) -> Bins:
     sets: dict[str, Any] = {"kind": "cauchy", "shoulders": shoulders}
     if len(cells.lows) < 2:
         return Bins([], sets={**sets, "centers": _single_center(cells), "scales": [1.0]})

@@ -54,7 +54,8 @@ def evaluate(x: Floats, sets: dict[str, Any], normalized: bool) -> Floats:
     centers = np.array(sets["centers"])
     if sets["kind"] == "triangles":
         return triangles(x, centers)
-    if sets["shoulders"]:
+    has_shoulders = normalized if sets["shoulders"] == "auto" else sets["shoulders"]
+    if has_shoulders:
         x = np.clip(x, centers[0], centers[-1])
     if sets["kind"] == "inverse-distance":
         return inverse_distance(x, centers, sets["m"])

@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from cutwise import _parameters as check
+from cutwise._binning.binning import binning_of
 from cutwise._data.columns import dtype_of
-from cutwise._data.table import as_frame, as_matrix
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input, as_frame, as_matrix
 from cutwise._methods.base import is_method
+from cutwise._methods.registry import make_discretizer
 from cutwise._methods.table import TableDiscretizer
-from cutwise._networks.classes import ClassCodes, read_classes
-from cutwise._networks.discretizing import patient_discretizer, with_column_per_bin
+from cutwise._networks.classes import ClassCodes, read_classes_to_bin_by
+from cutwise._networks.discretizing import positions_in, with_column_per_bin
 
 
 class DataSet(NamedTuple):
@@ -22,6 +25,8 @@ class DataSet(NamedTuple):
     X: Any
     y: NDArray[Any]
     codes: ClassCodes
+    # The columns of numbers that no model may use, by position: each one's name and the reason.
+    left_out: dict[int, tuple[str, str]]
 
 
 class Candidate(NamedTuple):
@@ -36,6 +41,10 @@ class Candidate(NamedTuple):
         if self.is_by_name and frame is not None and any(map(_is_other_kind, frame.iter_columns())):
             return TableDiscretizer(self.discretizer, kinds="all")
         return self.discretizer
+
+    def blanks(self, data: DataSet) -> list[int]:
+        """The columns that it must not see. The user's own table may name them on purpose."""
+        return [] if isinstance(self.discretizer, TableDiscretizer) else list(data.left_out)
 
 
 def _is_other_kind(column: Any) -> bool:
@@ -52,12 +61,29 @@ def read_data_sets(data: Any) -> list[DataSet]:
         try:
             frame = as_frame(X)
             X = as_matrix(X) if frame is None else X
-            classes, codes = read_classes(y, len(X if frame is None else frame))
+            classes, target = read_classes_to_bin_by(y, None, len(X if frame is None else frame))
+            codes: Any = target.codes
+            left_out = _unusable_numbers(X, classes[codes])
         except (TypeError, ValueError) as error:
             error.add_note(f"In the data set {name!r}.")
             raise
-        data_sets.append(DataSet(str(name), X, classes[codes], codes))
+        data_sets.append(DataSet(str(name), X, classes[codes], codes, left_out))
     return data_sets
+
+
+def _unusable_numbers(X: Any, y: NDArray[Any]) -> dict[int, tuple[str, str]]:
+    """Identifiers and the target. A fold may have too few of the row numbers to show them."""
+    given = Input(X)
+    schema = Schema.of_mixed(given, y, None)
+    numbers = {
+        name for name, held in zip(schema.names, schema.kinds, strict=True) if held == "number"
+    }
+    if not numbers:
+        return {}
+    binning = binning_of(TableDiscretizer("width", target_type="classes")._fit_for_model(X, y))
+    positions, reasons = positions_in(given, binning), binning.schema.left_out
+    unusable = numbers.union(binning.schema.withheld)
+    return {positions[name]: (name, why) for name, why in reasons if name in unusable}
 
 
 def read_candidates(methods: Any, n_bins: Any) -> list[Candidate]:
@@ -117,7 +143,7 @@ def _name(method: Any) -> str:
 
 def _estimator(method: Any) -> Any:
     if isinstance(method, str):
-        return with_column_per_bin(patient_discretizer(method))
+        return with_column_per_bin(make_discretizer(method))
     is_transformer = hasattr(method, "transform") and hasattr(method, "get_params")
     if method is not None and (isinstance(method, type) or not is_transformer):
         wanted = "a method's name, a transformer such as MDLPDiscretizer(), or None"

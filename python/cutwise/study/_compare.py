@@ -43,7 +43,8 @@ def compare(
     Parameters
     ----------
     data
-        A pair ``(X, y)``, or a dict from names to such pairs.
+        A pair ``(X, y)``, or a dict from names to such pairs. ``y`` holds classes. Identifiers
+        and the target are left out of ``X``.
     methods
         A list, or a dict that names its entries. An entry is a method's name, which bins every
         kind of column; a transformer; or None for the raw columns.
@@ -52,8 +53,8 @@ def compare(
         keeps its own.
     classifier
         A scikit-learn classifier, or ``"opelm"`` (the default), ``"naive-bayes"``, ``"tree"``
-        or ``"logistic"``; or a list or dict of these. A `CommitteeClassifier` gets each method
-        as its discretizer.
+        or ``"logistic"``; or a list or dict of these. One that has a discretizer of its own, as
+        `FuzzyRuleClassifier`, `Scorecard` and `CommitteeClassifier` do, gets each method as that.
     encode
         The output of cutwise's discretizers, or a dict with one for each classifier's name.
         ``"onehot"`` gives memberships for fuzzy sets. By default ``"naive-bayes"`` and ``"tree"``
@@ -118,7 +119,8 @@ def compare(
         raise errors[0]
     if errors:
         warn(f"{len(errors):,} of {len(cells):,} results failed. The printed table says why.")
-    return Comparison(tuple(cell.result(protocol, measure, repeats) for cell in cells))
+    left_out = tuple((one.name, *entry) for one in data_sets for entry in one.left_out.values())
+    return Comparison(tuple(cell.result(protocol, measure, repeats) for cell in cells), left_out)
 
 
 @dataclass
@@ -163,7 +165,7 @@ class _Run:
         data, candidate = cells[0].data, cells[0].candidate
         if alive := [cell for cell in cells if cell.error is None]:
             with self._blaming(alive):
-                binned = BinnedFold(fold, candidate.for_data(data))
+                binned = BinnedFold(fold.blanked(candidate.blanks(data)), candidate.for_data(data))
         for cell in cells:
             trial = Trial(*[np.nan] * len(Trial._fields))
             if cell.error is None:

@@ -90,6 +90,8 @@ class Comparison:
     ----------
     results
         A `Result` for each data set, classifier, method and bin count.
+    left_out
+        The data set, name and reason of each column of numbers that is an identifier or the target.
 
     Examples
     --------
@@ -102,6 +104,7 @@ class Comparison:
     """
 
     results: tuple[Result, ...]
+    left_out: tuple[tuple[str, str, str], ...] = ()
 
     def __iter__(self) -> Iterator[Result]:
         return iter(self.results)
@@ -198,6 +201,8 @@ class Comparison:
                 where = ", ".join(getattr(result, name) for name in names)
                 bins = f", {result.n_bins} bins" if result.n_bins else ""
                 lines.append(printable(f"Failed: {where}{bins}: {result.error}"))
+        for data, column, reason in self.left_out:
+            lines.append(printable(f"Left out of {data}: {column!r}, as {reason}."))
         return "\n".join(lines)
 
 

@@ -9,17 +9,21 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.naive_bayes import CategoricalNB
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
 from cutwise._binning.binning import binning_of
 from cutwise._binning.samples import Data, read_sample
-from cutwise._data.table import as_frame
+from cutwise._data.table import Input, as_frame
 from cutwise._methods.base import Discretizer
-from cutwise._methods.tails import tails_unchecked
 from cutwise._networks.classes import ClassCodes
 from cutwise._networks.committee import CommitteeClassifier
+from cutwise._networks.discretizing import encodes_target, positions_in
 from cutwise._networks.folds import Rows
+from cutwise._networks.members import with_blanks
 from cutwise._partition.codes import codes_of
+from cutwise._rules.classifier import FuzzyRuleClassifier
+from cutwise._scorecard.estimator import Scorecard
 from cutwise.study._arguments import DataSet
 from cutwise.study._learners import Learner, Scoring
 
@@ -48,6 +52,9 @@ class Fold(NamedTuple):
         tables = [_take_rows(data.X, rows) for rows in parts]
         return cls(tables, [data.y[rows] for rows in parts], data.codes[train], seed)
 
+    def blanked(self, positions: list[int]) -> "Fold":
+        return self._replace(tables=[with_blanks(table, positions) for table in self.tables])
+
 
 class BinnedFold:
     """A discretizer that is fitted on a fold's training rows, once for all classifiers."""
@@ -60,8 +67,12 @@ class BinnedFold:
             return
         discretizer = self._discretizer = _seeded(discretizer, fold.seed)
         start = perf_counter()
-        with tails_unchecked():
-            discretizer.fit(fold.tables[0], fold.labels[0])
+        if isinstance(discretizer, Discretizer):
+            discretizer._fit_for_model(fold.tables[0], fold.labels[0])
+        else:
+            # A pipeline takes the step's `fit_transform` if it has one, which may cross-fit.
+            pipeline = make_pipeline(discretizer, "passthrough")
+            self._training_output = pipeline.fit_transform(fold.tables[0], fold.labels[0])
         seconds, inconsistency = perf_counter() - start, np.nan
         if (patterns := _patterns(discretizer, fold.tables[0])) is not None:
             inconsistency = inconsistency_rate(patterns, fold.training_codes)
@@ -93,14 +104,40 @@ class BinnedFold:
         classifier, discretizer = _seeded(learner.classifier, fold.seed), self._discretizer
         if encode := _encoding_for(learner, discretizer):
             discretizer = copy(discretizer).set_params(encode=encode)
-        # A committee takes raw columns, and discretizes them itself.
-        if isinstance(classifier, CommitteeClassifier):
-            return classifier.set_params(discretizer=discretizer), fold.tables
+        if parameters := _discretizer_parameters(classifier):
+            # It is given unfitted, since a scorecard would take fitted bins for the user's own.
+            methods = {parameter: clone(discretizer) for parameter in parameters}
+            return classifier.set_params(**methods), fold.tables
         if encode not in self._inputs:
-            self._inputs[encode] = [discretizer.transform(table) for table in fold.tables]
+            self._inputs[encode] = self._outputs(discretizer)
         if isinstance(classifier, CategoricalNB):
             _make_room_for_codes(classifier, self._inputs[encode])
         return classifier, self._inputs[encode]
+
+    def _outputs(self, discretizer: Any) -> list[Any]:
+        """For the training rows, and then for the held-out ones if there are any."""
+        fold = self._fold
+        if not isinstance(discretizer, Discretizer):
+            return [self._training_output, *map(discretizer.transform, fold.tables[1:])]
+        # A table would pass on the columns that it has left out.
+        binning = binning_of(discretizer)
+        positions = positions_in(Input(fold.tables[0]), binning)
+        tables = fold.blanked([positions[name] for name, _ in binning.schema.left_out]).tables
+        if not encodes_target(discretizer):
+            return list(map(discretizer.transform, tables))
+        refitted = clone(discretizer)
+        training_output = refitted.fit_transform(tables[0], fold.labels[0])
+        return [training_output, *map(refitted.transform, tables[1:])]
+
+
+def _discretizer_parameters(classifier: Any) -> list[str]:
+    """Where it, or a classifier inside it, takes the discretizer for its raw columns."""
+    inner = {f"{name}__": value for name, value in classifier.get_params().items()}
+    return [
+        f"{prefix}discretizer"
+        for prefix, part in {"": classifier, **inner}.items()
+        if isinstance(part, CommitteeClassifier | FuzzyRuleClassifier | Scorecard)
+    ]
 
 
 def _encoding_for(learner: Learner, discretizer: Any) -> str | None:

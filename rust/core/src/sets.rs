@@ -12,15 +12,34 @@ use crate::{Result, memory, simd};
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Sets {
     /// μFCM's `μ = (1 + ((x − v)/s)²)^(−3/2) / s`.
-    Cauchy { centers: Vec<f64>, scales: Vec<f64>, shoulders: bool },
+    Cauchy { centers: Vec<f64>, scales: Vec<f64>, shoulders: Shoulders },
     /// Fuzzy c-means' `|x − v|^(−2/(m − 1))`.
-    InverseDistance { centers: Vec<f64>, m: f64, shoulders: bool },
+    InverseDistance { centers: Vec<f64>, m: f64, shoulders: Shoulders },
     /// Trapezoids that cross at the thresholds.
     Ramps { thresholds: Vec<f64>, half_widths: Vec<f64> },
     /// The posteriors of a mixture of normal densities.
-    Gaussian { centers: Vec<f64>, scales: Vec<f64>, weights: Vec<f64>, shoulders: bool },
+    Gaussian { centers: Vec<f64>, scales: Vec<f64>, weights: Vec<f64>, shoulders: Shoulders },
     /// Each is 1 at its centre and 0 at its neighbours'. The outer two stay 1 beyond theirs.
     Triangles { centers: Vec<f64> },
+}
+
+/// Whether a value beyond an outer centre counts as that centre.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shoulders {
+    /// It does for memberships, while μ keeps the paper's form.
+    Auto,
+    #[serde(untagged)]
+    Given(bool),
+}
+
+impl Shoulders {
+    fn apply_to(self, output: Output) -> bool {
+        match self {
+            Self::Auto => output == Output::Membership,
+            Self::Given(flag) => flag,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,11 +85,11 @@ impl Sets {
         let differ = |all: &[f64]| all[left] != all[left + 1];
         let pair = match self {
             Self::Cauchy { scales, .. } if differ(scales) => {
-                Self::Cauchy { centers, scales: two(scales), shoulders: false }
+                Self::Cauchy { centers, scales: two(scales), shoulders: Shoulders::Given(false) }
             }
             Self::Gaussian { scales, weights, .. } if differ(scales) || differ(weights) => {
                 let (scales, weights) = (two(scales), two(weights));
-                Self::Gaussian { centers, scales, weights, shoulders: false }
+                Self::Gaussian { centers, scales, weights, shoulders: Shoulders::Given(false) }
             }
             _ => return low.midpoint(high),
         };
@@ -85,9 +104,11 @@ impl Sets {
     /// Fills one column per set. NaN gives NaN.
     pub(crate) fn evaluate(&self, values: &[f64], output: Output, columns: &mut [&mut [f64]]) {
         let (low, high) = match self {
-            Self::Cauchy { centers, shoulders: true, .. }
-            | Self::InverseDistance { centers, shoulders: true, .. }
-            | Self::Gaussian { centers, shoulders: true, .. } => {
+            Self::Cauchy { centers, shoulders, .. }
+            | Self::InverseDistance { centers, shoulders, .. }
+            | Self::Gaussian { centers, shoulders, .. }
+                if shoulders.apply_to(output) =>
+            {
                 (centers[0], centers[centers.len() - 1])
             }
             _ => (f64::NEG_INFINITY, f64::INFINITY),
@@ -250,8 +271,11 @@ mod tests {
 
     #[test]
     fn far_values_take_the_limit() {
-        let sets =
-            Sets::Cauchy { centers: vec![0.0, 1.0], scales: vec![1.0, 2.0], shoulders: false };
+        let sets = Sets::Cauchy {
+            centers: vec![0.0, 1.0],
+            scales: vec![1.0, 2.0],
+            shoulders: Shoulders::Given(false),
+        };
         let (mut narrow, mut wide) = ([0.0; 3], [0.0; 3]);
         let values = [f64::NEG_INFINITY, 1e200, f64::MAX];
         sets.evaluate(&values, Output::Membership, &mut [&mut narrow, &mut wide]);

@@ -6,7 +6,7 @@ use super::frame::Frame;
 use super::groups::{Groups, Points};
 use crate::data::{Distribution, Sample};
 use crate::parameters::BinCount;
-use crate::sets::{LANES, Lanes, padded, zip};
+use crate::sets::{LANES, Lanes, Shoulders, padded, zip};
 use crate::{Result, simd};
 
 /// A group may span this share of the distance over which memberships bend.
@@ -17,7 +17,7 @@ const TWIN_DISTANCE: f64 = 0.01;
 #[derive(Debug, Deserialize)]
 pub struct Settings {
     pub n_bins: BinCount<1000>,
-    pub shoulders: bool,
+    pub shoulders: Shoulders,
     pub tol: f64,
     pub max_iter: usize,
 }

@@ -73,9 +73,11 @@ mod tests {
     use super::*;
     use crate::examples::values;
     use crate::parameters::BinCount;
+    use crate::sets::Shoulders;
 
     fn centers(n_bins: usize, max_iter: usize, column: &[f64]) -> Vec<f64> {
-        let settings = Settings { n_bins: BinCount(n_bins), shoulders: false, tol: 1e-6, max_iter };
+        let settings =
+            Settings { n_bins: BinCount(n_bins), shoulders: Shoulders::Auto, tol: 1e-6, max_iter };
         let fcm = Fcm { m: 2.0, settings };
         match fcm.fit(&mut values(column)).unwrap().sets {
             Some(Sets::InverseDistance { centers, .. }) => centers,

@@ -8,7 +8,7 @@ use cutwise_core::methods::{Method, chi2, hartemink};
 use cutwise_core::mufcm_clusters::Clusters;
 use cutwise_core::networks::{Layer, elm, opelm};
 use cutwise_core::precision::Precision;
-use cutwise_core::sets::{Output, Sets};
+use cutwise_core::sets::{Output, Sets, Shoulders};
 use cutwise_core::table::{self, Input, Values};
 use cutwise_core::{Context, compat, fit_amounts, grouping, special_functions};
 use ndarray::{Array2, Array3, ArrayView1, ShapeBuilder};
@@ -284,7 +284,9 @@ fn transform(source: &mut Source) {
         let code = |x: &f64| if x.is_nan() { 99 } else { thresholds.partition_point(|t| t <= x) };
         assert!(codes.iter().map(|&code| usize::from(code)).eq(values.iter().map(code)));
     }
-    let (centers, shoulders) = (source.some(5, Source::float), source.one_in(2));
+    let centers = source.some(5, Source::float);
+    let shoulders =
+        source.pick(&[Shoulders::Auto, Shoulders::Given(true), Shoulders::Given(false)]);
     let (width, n_scales) = (centers.len(), source.size(centers.len()));
     let scales = source.many(n_scales, Source::float);
     let (sets, width) = match source.below(3) {
