@@ -142,6 +142,25 @@ def test_fit_and_apply_take_nominal_digits_for_categories(shell, people):
         assert pd.read_parquet("out.parquet").to_dict("list") == expected.to_dict("list")
 
 
+@pytest.mark.parametrize(
+    ("kind", "n_values", "command", "said"),
+    [
+        ("numeric", 4, "fit", "is continuous"),
+        ("numeric", 30, "fit", "is continuous"),
+        ("numeric", 4, "fit -m mdlp", "Classes of"),
+        ("numeric", 2, "fit", "Classes of"),
+        ("numeric", 2, "scorecard", "Classes of"),
+        ("{0,1}", 2, "scorecard", "Classes of"),
+        (f"{{{','.join(map(str, range(30)))}}}", 30, "fit", "Classes of"),
+    ],
+)
+def test_the_header_says_what_the_target_holds(kind, n_values, command, said, shell):
+    rows = "".join(f"{x},{x % 2}.5,{x * n_values // 120}\n" for x in [*range(120)] * 2)
+    header = f"@attribute x real\n@attribute k {{0.5,1.5}}\n@attribute y {kind}\n@data\n"
+    Path("data.arff").write_text(header + rows)
+    assert said in shell.run(f"{command} data.arff -t y --kinds all").stderr
+
+
 def test_keel_names_the_roles(shell, people):
     notes = shell.run("fit people.dat").stderr
     assert "Classes of 'class'" in notes

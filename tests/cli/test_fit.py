@@ -21,9 +21,11 @@ def partitions(shell, flags):
 @pytest.mark.parametrize("method", EVERY)
 def test_every_method_gives_the_fit_in_memory(method, shell, loans):
     cuts = "--cuts 0.5,2.5" if method == "fixed" else ""
+    weights = "--weight id --weight-type frequency"
     target = "visits" if method == "variance" else "class"
-    found = partitions(shell, f"loans.csv -t {target} --weight id -c age,income -m {method} {cuts}")
-    expected = make(method).fit(loans[NUMERIC[:2]], loans[target], loans["id"].astype(int))
+    found = partitions(shell, f"loans.csv -t {target} {weights} -c age,income -m {method} {cuts}")
+    expected = make(method, weight_type="frequency")
+    expected.fit(loans[NUMERIC[:2]], loans[target], loans["id"].astype(int))
     assert found == expected.partitions_
 
 

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cutwise import TableDiscretizer, load, save
-from cutwise._fitting import column_tally
+from cutwise import Scorecard, TableDiscretizer, load, save
 
 JOBS = ['a "b"', "50%", "c:\\d", "日本", "e ", "e", "x,y", "<=5"]
 
@@ -157,6 +156,7 @@ def test_booleans_that_python_fitted_as_numbers(shell):
             "9999-12-31T00:00:00.999999",
         ),
         (["01/02/2024", "2/1/2024"], "--time-format %d/%m/%Y", "2024-01-02", "2024-02-01"),
+        (["2024-02", "Dec-2023"], "", "2023-12-01", "2024-02-01"),
         (["20240201", "20240102"], "--time-format %Y%m%d", "2024-01-02", "2024-02-01"),
         (["?", "?", "2024-02-01"], "--na ?", "2024-02-01", "2024-02-01"),
     ],
@@ -209,25 +209,58 @@ def test_a_common_sentinel_spares_booleans(shell, people):
     assert (found["age"].special, found["member"].special) == ((0,), ())
 
 
-def test_levels_that_look_like_slips_are_pointed_out(shell):
-    write(x=["a", "A ", " "], y=["1"] * 3)
-    said = shell.run("fit data.csv -c x").stderr
-    assert "pass --na ' '" in said
-    assert "'x' has both 'A ' and 'a'" in said
+def test_a_rare_spelling_goes_with_its_twin(shell):
+    write(x=["own"] * 50 + ["rent"] * 50 + ["RENT "], y=["0"] * 50 + ["1"] * 50 + ["0"])
+    shell.run("fit data.csv -c x -t y -o bins.json")
+    write(x=["rent", "RENT ", "Rent", "own"])
+    assert shell.run("apply bins.json data.csv").stdout.split() == ["x", "1", "1", "1", "0"]
 
 
-def test_identifiers(shell, monkeypatch):
-    write(x=[f"u{row}" for row in range(60)])
-    assert "pass --exclude 'x'" in shell.run("fit data.csv --kinds all").stderr
-    monkeypatch.setattr(column_tally, "MAX_LEVELS", 50)
-    assert "name it in --exclude" in shell.refuse("fit data.csv --kinds all")
+def test_identifiers_are_binned_only_if_named(shell, people):
+    people.assign(mail=[f"u{row}@a.org" for row in range(400)], id=range(400)).to_csv(
+        "people.csv", index=False
+    )
+    for command in "fit --kinds all", "scorecard":
+        said = shell.run(f"{command} people.csv -t bad -x spent -o bins.json").stderr
+        assert "'mail', as it is an identifier" in said
+        assert "@a.org" not in Path("bins.json").read_text(encoding="utf-8")
+    assert "'id', as it is an identifier" in said
+    assert list(fitted(shell, "people.csv -c mail").partitions_) == ["mail"]
 
 
-def test_the_target_decides_the_method(shell, people):
-    assert "pass --target-type continuous" in shell.run("fit people.csv -t age").stderr
+def test_the_target_decides_the_method(shell, people, batch_rows):
+    batch_rows(16)
+    assert "'age' is continuous" in shell.run("fit people.csv -t age -o bins.json").stderr
+    assert {line.split()[1] for line in str(load("bins.json").overview()).splitlines()[2:]} == {
+        "variance"
+    }
     assert "'spent' is continuous" in shell.run("fit people.csv -t spent -m fuzzy-cut").stderr
     found = fitted(shell, "people.csv -t spent --target-type classes -c bad")
     assert len(found.partitions_["bad"].classes) == people.spent.nunique()
+    people.assign(age=np.arange(400) % 30).to_csv("people.csv", index=False)
+    assert "Pass --target-type classes or" in shell.refuse("fit people.csv -t age")
+    people.assign(spent=people.spent.astype(object).mask(people.age == 30, "?")).to_csv(
+        "people.csv"
+    )
+    assert "pass --na '?'" in shell.refuse("fit people.csv -t spent")
+
+
+@pytest.mark.parametrize("command", ["fit", "scorecard"])
+def test_weights_mean_what_they_do_in_python(command, shell, people):
+    people = people[["age", "spent", "bad"]].assign(w=np.arange(400) % 7 * 100)
+    people.assign(bad=people.bad.mask(people.w == 0)).to_csv("people.csv", index=False)
+    line = f"{command} people.csv -t bad -w w -o bins.json"
+    assert "pass --weight-type frequency" in shell.refuse(line)
+    for weight_type in "sampling", "frequency":
+        shell.run(f"{line} --weight-type {weight_type}")
+        expected = (TableDiscretizer if command == "fit" else Scorecard)(weight_type=weight_type)
+        assert str(load("bins.json").table()) == str(expected.fit(people, "bad", "w").table())
+
+
+def test_times_of_day_are_refused_in_flags(shell):
+    write(x=["09:30", "10:15"] * 9, y=["1"] * 18)
+    message = shell.refuse("fit data.csv --kinds all")
+    assert message.endswith("name it in --exclude. If they are levels, name it in --categorical.")
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,19 @@ def test_flags_reach_the_card(shell, table, batch_rows):
     np.testing.assert_allclose(cutwise.load("c.json").table()["points"], expected.table()["points"])
 
 
+def test_the_help_has_a_cards_defaults(shell):
+    words = " ".join(shell.run("scorecard --help").stdout.replace("│", " ").split())
+    assert "By default joint" in words
+    assert "[default: (all)]" in words
+    assert "By default mdlp" not in words
+
+
+def test_months_keep_their_spelling_as_periods(shell, table, card):
+    table.assign(month=table["applied"].dt.strftime("%Y-%m")).to_csv("new.csv", index=False)
+    found = read(shell.run("monitor card.json new.csv --by month -o -"))
+    assert set(found["period"]) == {"2026-01", "2026-02", "2026-03"}
+
+
 def test_edited_bins_are_kept(shell, table, card):
     cutwise.save(bins := card.discretizer_.set_cuts("=age", [30, 60]), "edited.json")
     shell.run("scorecard loans.csv -t bad --from-bins edited.json -o again.json")

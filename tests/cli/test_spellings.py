@@ -173,6 +173,7 @@ def test_the_advice_for_an_ambiguous_file_works(text, advice, expected, shell):
     ("values", "message"),
     [
         (["$5", "€5"], "mixes units"),
+        (["8.9%", "0.089"], "mixes units"),
         (["1,5", "1.5"], "mixes decimal marks"),
         (["13/01/2024", "01/13/2024"], "cannot be read as one"),
         (["5%", "7%", "<1%"], "Write it as a plain number. If its"),
@@ -181,6 +182,22 @@ def test_the_advice_for_an_ambiguous_file_works(text, advice, expected, shell):
 def test_a_column_in_two_spellings_is_refused(values, message, shell):
     write("x;k\n" + "".join(f"{value};a\n" for value in values))
     assert message in shell.refuse("fit data.csv -c x")
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Report,,\n,,\nname,city,job\na,b,c\n", ["name", "city", "job"]),
+        ("Report,,\nBy:,Ann,\n,,\nx,y,z\n1,2,3\n", ["x", "y", "z"]),
+        ("Report,,\n,a,b\n0,1,2\n", ["column0", "a", "b"]),
+        ("x,,\n1,2,3\n4,5,6\n", ["x", "column1", "column2"]),
+        ("room name\nRoom 1\nRoom 2\n", ["room name"]),
+    ],
+)
+def test_a_title_is_told_from_a_header(text, names, shell):
+    write(text)
+    shell.run("fit data.csv --kinds all -o bins.json")
+    assert list(cutwise.load("bins.json").partitions_) == names
 
 
 def test_times_of_day_and_short_years(shell):

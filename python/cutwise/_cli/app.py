@@ -79,7 +79,7 @@ def _main(
     epilog=examples(
         "fit data.csv --target class --method mdlp -o bins.json",
         "fit loans-*.parquet -t default -m monotonic --special income=-1 -x id -o bins.json",
-        "fit homes.csv -t price --target-type continuous --kinds all --categorical zip",
+        "fit homes.csv -t price --kinds all --categorical zip",
         "fit export.csv --na '?' --n-bins 10 -o bins.json",
     )
 )

@@ -73,7 +73,8 @@ class CheckedRows:
         if self._is_strict(name) and (is_missing := missing_rows(rows.values[name])).any():
             raise rows.part.refusal(
                 int(is_missing.argmax()),
-                f"column {name!r} is missing, which these bins refuse. To allow it, pass --missing bin.",
+                f"column {name!r} is missing, which these bins refuse. To allow it, pass "
+                "--missing bin.",
             )
 
     def _watch_unseen(self, rows: Rows, name: str, bins: Groups, levels: Levels) -> None:

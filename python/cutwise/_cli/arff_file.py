@@ -31,7 +31,7 @@ class ArffFile:
         self.header = [attribute.name for attribute in self._attributes]
         self.numbered = numbered(self.header)
         self.schema = pa.schema((own.name, TYPES[own.type]) for own in self._attributes)
-        self.nominal = {own.name for own in self._attributes if own.type == "nominal"}
+        self.nominal = {a.name: a.levels for a in self._attributes if a.type == "nominal"}
         self._omitted = [*map(_omitted_value, self._attributes)]
 
     def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:

@@ -17,12 +17,11 @@ from cutwise._cli.arguments import (
     examples,
     load_bins,
 )
-from cutwise._cli.cards import CardOptions, fit_card
+from cutwise._cli.cards import CardColumns, CardMethod, CardOptions, fit_card
 from cutwise._cli.files import Files
 from cutwise._cli.later_files import files_for, remember_reading
 from cutwise._cli.monitoring import NewRowOptions, count_files
-from cutwise._cli.options import ColumnOptions, CsvOptions, command
-from cutwise._cli.parameters import MethodOptions
+from cutwise._cli.options import CsvOptions, command
 from cutwise._cli.scoring import ScoredFiles
 from cutwise._cli.spreadsheets import cell_for, write_report
 from cutwise._cli.terminal import note
@@ -40,7 +39,7 @@ commands = typer.Typer()
 
 @commands.command(
     epilog=examples(
-        "scorecard loans.csv --target bad -x id -o card.json",
+        "scorecard loans.csv --target bad -o card.json",
         "scorecard loans.csv -t status --pos-label default -m monotonic --min-iv 0.02 -o card.json",
         "scorecard loans.csv -t bad --from-bins edited.json -o card.json",
     )
@@ -48,9 +47,9 @@ commands = typer.Typer()
 @command
 def scorecard(
     files: DataFiles,
-    columns: ColumnOptions,
+    columns: CardColumns,
     options: CardOptions,
-    parameters: MethodOptions,
+    parameters: CardMethod,
     csv: CsvOptions,
     output: Annotated[
         Path | None,

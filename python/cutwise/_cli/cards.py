@@ -5,14 +5,27 @@ from typing import Annotated, Any, get_args
 
 from cutwise import _parameters as check
 from cutwise._cli.files import Files
-from cutwise._cli.fitting import classes_needed, describe_fit, first_pass
-from cutwise._cli.options import ColumnOptions, flags_in
-from cutwise._cli.parameters import MethodOptions, build_table, find_label
+from cutwise._cli.fitting import classes_needed, describe_fit, source_of
+from cutwise._cli.options import (
+    KINDS_HELP,
+    ColumnOptions,
+    column_flag,
+    flags_in,
+    method_flag,
+    parameter_flag,
+)
+from cutwise._cli.parameters import (
+    TREND_HELP,
+    MethodOptions,
+    bin_size_flag,
+    build_table,
+    find_label,
+)
 from cutwise._cli.terminal import note
 from cutwise._cli.training import Training
 from cutwise._methods.base import Discretizer
-from cutwise._scorecard.estimator import DEFAULT_BINS, Lacking, Scorecard
-from cutwise._types import Label
+from cutwise._scorecard.discretizing import DEFAULT_BINS, plan_of_given
+from cutwise._scorecard.estimator import Lacking, Scorecard
 
 _card = flags_in("Scorecard")
 
@@ -31,65 +44,100 @@ class CardOptions:
         float | None, _card("Drop a column that is more correlated with a stronger one.")
     ] = None
     drop_wrong_signs: Annotated[
-        bool, _card("Drop columns until no coefficient is negative.", "--drop-wrong-signs")
-    ] = False
+        bool | None,
+        _card(
+            "Drop columns until no coefficient is negative, as a regression does by default.",
+            "--drop-wrong-signs/--keep-wrong-signs",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
+class CardColumns(ColumnOptions):
+    """With the help of the flags that mean something else for a card."""
+
+    target: Annotated[
+        str | None,
+        column_flag("The column of two classes. By default KEEL's output.", "--target", "-t"),
+    ] = None
+    kinds: Annotated[str | None, column_flag(KINDS_HELP, show_default="all")] = None
+
+
+@dataclass(frozen=True)
+class CardMethod(MethodOptions):
+    """With the help of the flags that mean something else for a card."""
+
+    method: Annotated[
+        str | None,
+        method_flag(
+            "See 'cutwise methods'. By default joint, whose terms become the points. A regression "
+            "follows any other.",
+            *("--method", "-m"),
+        ),
+    ] = None
+    min_bin_size: Annotated[
+        str | None, bin_size_flag(show_default=f"{DEFAULT_BINS['min_bin_size']} for joint")
+    ] = None
+    trend: Annotated[
+        str | None, parameter_flag(TREND_HELP, show_default=f"{DEFAULT_BINS['trend']} for joint")
+    ] = None
+    pos_label: Annotated[
+        str | None, method_flag("The event, the bad outcome. Not needed if it is 1 or true.")
+    ] = None
+    encode: Annotated[str | None, method_flag("", hidden=True)] = None
+    target_type: Annotated[str | None, method_flag("", hidden=True)] = None
 
 
 def fit_card(
     files: Files,
-    columns: ColumnOptions,
+    columns: CardColumns,
     weight: str | None,
-    method: MethodOptions,
+    method: CardMethod,
     options: CardOptions,
     bins: Discretizer | None,
     max_cells: int,
 ) -> Scorecard:
     """``bins`` are fitted ones to keep."""
     check.choice("--unseen-points", options.unseen_points, get_args(Lacking))
-    typed, method = method.pos_label, replace(method, pos_label=None)
+    typed, weight_type = method.pos_label, method.weight_type or "auto"
+    method = replace(method, pos_label=None, weight_type=None)
     if bins is None:
         columns = replace(columns, kinds=columns.kinds or "all")
-    elif method != MethodOptions() or columns != ColumnOptions(
+    elif method != CardMethod() or columns != CardColumns(
         columns.target, skip_unlabelled=columns.skip_unlabelled
     ):
         raise ValueError("--from-bins keeps those bins and columns, so no flag may choose others")
     training = Training(files, columns, weight, fitted=bins and bins._binning())
     if training.target is None:
         raise ValueError("a scorecard needs two classes. Name their column with --target.")
-    table = bins or build_table(_with_defaults(method), training)[0]
+    settings: dict[str, Any] = asdict(options) | {"weight_type": weight_type}
+    settings["unseen"] = settings.pop("unseen_points")
+    card = Scorecard(bins or build_table(_with_defaults(method), training), **settings)
+    schema, source = training.schema(in_model=True), source_of(training, method.missing, max_cells)
     with classes_needed(training, takes_amounts=False):
-        schema, source = first_pass(training, table, method.missing, max_cells)
-        classes = source.first.classes if source.first else None
-        event = _event(typed, classes, table._inherited("pos_label"))
-        settings = asdict(options)
-        settings["unseen"] = settings.pop("unseen_points")
-        card = Scorecard(table, pos_label=event, **settings)._fit_source(schema, source)
-    describe_fit(training, card.discretizer_, source)
+        if bins is None:
+            plan = card._bins_to_fit()._plan(schema)
+        else:
+            plan = plan_of_given(bins, card._usable(bins, schema))
+        first = source.first_tally(plan)
+        if typed is not None:
+            card.set_params(pos_label=find_label(typed, first.classes))
+        card._fit_source(schema, source)
+    describe_fit(training, card.discretizer_, first.n_weighted, max_cells)
     for name, reason in card._dropped.items():
-        note(f"Not on the card: {name!r}, as {reason}.")
+        if name not in training.left_alone:
+            note(f"Not on the card: {name!r}, as {reason}.")
     return card
 
 
-def _with_defaults(given: MethodOptions) -> MethodOptions:
+def _with_defaults(given: CardMethod) -> CardMethod:
     """Those of `Scorecard`, for the flags that were left out."""
     if given.encode is not None:
         raise ValueError("a scorecard gives points, so it has no --encode")
+    given = replace(given, target_type=given.target_type or "classes")
     if given.cuts or given.method not in (None, "joint"):
         return given
     size = DEFAULT_BINS["min_bin_size"] if given.min_bin_size is None else given.min_bin_size
     return replace(
         given, method="joint", trend=given.trend or DEFAULT_BINS["trend"], min_bin_size=size
-    )
-
-
-def _event(typed: str | None, classes: tuple[Label, ...] | None, fitted: Any) -> Label | None:
-    if typed is not None:
-        return find_label(typed, classes)
-    if fitted is not None or classes is None or len(classes) != 2 or classes == (0, 1):
-        return fitted
-    if [str(label).lower() for label in classes] == ["false", "true"]:
-        return classes[1]
-    raise ValueError(
-        f"the target has the labels {classes[0]!r} and {classes[1]!r}. Say which is the event, "
-        "the bad outcome, with --pos-label."
     )

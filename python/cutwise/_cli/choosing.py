@@ -14,6 +14,7 @@ from cutwise._cli.values import is_numeric, is_text, is_time, remedy
 from cutwise._messages import counted
 from cutwise._types import Kind
 
+EMPTY = "empty"
 HOW_TO_BIN = "To bin categories and times too, pass --kinds all, or name them in --columns."
 
 
@@ -66,8 +67,23 @@ class Chooser:
         Form().check(name, self._files)
         if (contents := self._contents.get(name)) and contents.n_texts:
             raise self._not_numbers(name, contents, "")
-        if contents and contents.doubt:
-            raise ValueError(f"{self._files}: column {name!r} {contents.doubt}")
+        if contents:
+            self._refuse_doubt(name, contents)
+
+    def check_target(self, name: str) -> None:
+        """Amounts among which something else stands must not pass for class labels."""
+        contents = self._contents[name]
+        if contents.is_spoilt_numbers:
+            is_marker = not any(map(str.isalnum, "".join(contents.texts)))
+            if is_marker or not contents.is_digits:
+                labels = " If its values are labels, pass --target-type classes."
+                raise self._not_numbers(name, contents, labels)
+        elif not contents.n_texts:
+            self._refuse_doubt(name, contents)
+
+    def _refuse_doubt(self, name: str, contents: Contents, leave: str = "") -> None:
+        if contents.doubt:
+            raise ValueError(f"{self._files}: column {name!r} {contents.doubt}{leave}")
 
     def _checked(self, name: str, form: Form) -> Form:
         form.check(name, self._files)
@@ -94,7 +110,7 @@ class Chooser:
                 "time", "times"
             ), f"times{f', such as {quoted(example[0])}' if example else ''}"
         if not (contents.n_texts or contents.n_numbers):
-            return None, "empty"
+            return None, EMPTY
         reason = contents.why_not_numbers()
         if self._files.is_typed and contents.is_digits:
             reason = "stored as text"
@@ -118,8 +134,8 @@ class Chooser:
         """Numbers or times among which something else stands must not pass for levels."""
         leave = "" if is_named else f" To leave the column alone, pass --exclude {name!r}."
         leave += f" If its values are levels, pass --categorical {name!r}."
-        if is_chosen and contents.doubt and form is not None and form.kind != "category":
-            raise ValueError(f"{self._files}: column {name!r} {contents.doubt}{leave}")
+        if is_chosen and form is not None and form.kind != "category":
+            self._refuse_doubt(name, contents, leave)
         if form is not None and form.kind == "time":
             if is_chosen and contents.not_times:
                 text = contents.not_times[0]

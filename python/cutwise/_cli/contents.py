@@ -46,6 +46,8 @@ class Contents:
     two_ways: str = ""
     # Whether every number is nothing but digits.
     is_digits: bool = True
+    # Up to three distinct values of a column that is stored as numbers.
+    some_numbers: set[float] = field(default_factory=set)
     decimal: str | None = None
     date_order: str | None = None
     # Why the values cannot be read without a guess, to follow the column's name.
@@ -125,6 +127,8 @@ class Contents:
         self._is_huge |= bool((abs(readings[mark]) >= 2**53).any())
         if not self.needs_mark:
             self._has_whole |= bool(((readings["."] == readings[","]) & (readings["."] > 0)).any())
+        if not is_spelt and len(self.some_numbers) < 3:
+            self.some_numbers.update(np.unique(readings[mark][is_number])[:3].tolist())
         if not is_digits and is_number.any():
             self._note_dress(column if is_number.all() else column.filter(is_number))
         return is_number, strays
@@ -148,9 +152,12 @@ class Contents:
         units = pc.struct_field(pc.extract_regex(rest, f"(?P<unit>{UNIT})"), "unit")
         for unit in units.unique().drop_null().to_pylist():
             self.units.setdefault(unit, numbers[pc.index(units, unit).as_py()].as_py())
+        # Beside 8.9%, 0.089 may be the same rate in another unit.
+        if "%" in self.units and (is_share := matching(numbers, r"^-?0?[.,]0*[1-9]\d*$")).any():
+            self.units.setdefault("", numbers[int(is_share.argmax())].as_py())
 
     def settle(self, decimal: str | None, order: str | None, fitted_order: str | None) -> None:
-        """Takes the decimal mark, or None if that is in doubt, and any given ``order``."""
+        """Takes the decimal mark, or None if that is unknown, and any given ``order``."""
         if self.is_times:
             self._settle_order([order] if order else DATE_ORDERS, fitted_order)
             return
@@ -159,7 +166,7 @@ class Contents:
             if len(examples) > 1:
                 first, second, *_ = map(quoted, examples.values())
                 self.doubt = f"mixes {what}, as in {first} and {second}. Write all with the same."
-        if decimal is None:
+        if decimal is None and self.two_ways:
             mark = "." if "." in self.two_ways else ","
             self.doubt = (
                 f"has numbers such as {quoted(self.two_ways)}. If {mark!r} is the decimal mark, "
@@ -254,7 +261,7 @@ def add_table(found: Mapping[str, Contents], table: pa.Table, options: CsvOption
         is_certain = pc.and_not(pc.match_substring(stack.text, "."), is_doubtful)
         needs_point = stack.any_row(is_certain)
         needs_point |= ((sizes > 0) & (sizes < 1)).any(axis=1)
-        is_plain = stack.is_numbers & (needs_point | ~stack.any_row(is_doubtful))
+        is_plain: Any = stack.is_numbers & (needs_point | ~stack.any_row(is_doubtful))
         if not has_fractions.all():
             is_plain &= has_fractions | ~stack.any_row(_is_padded(stack.text))
         for at in np.flatnonzero(is_plain).tolist():
@@ -272,6 +279,7 @@ def add_table(found: Mapping[str, Contents], table: pa.Table, options: CsvOption
 
 
 def _is_padded(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = pc.ascii_ltrim_whitespace(text)
     return pc.and_(pc.greater_equal(text, _PADDED_FROM), pc.less(text, _PADDED_BELOW))
 
 

@@ -124,7 +124,7 @@ class Files:
         # By column: what these files were found to use, and what those of an earlier fit used.
         self.notations: dict[str, Notation] = {}
         self.fitted_notations: dict[str, Notation] = {}
-        self.inputs, self.outputs, self.nominal = set(self.names), [], set()
+        self.inputs, self.outputs, self.nominal = set(self.names), [], {}
         if isinstance(first, ArffFile):
             self.inputs, self.outputs, self.nominal = (
                 set(first.inputs),

@@ -1,10 +1,10 @@
 """Fits on files in bounded memory."""
 
 import shlex
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,24 +28,32 @@ from cutwise._methods.table import TableDiscretizer
 from cutwise._partition.bins import Bins
 from cutwise._partition.groups import Groups
 
-# A column has suspiciously many levels above the latter, or between them if half its rows differ.
-_FEW_LEVELS, _MANY_LEVELS = 30, 1000
 _MIN_WIDE_COLUMNS, _MAX_HELD_VALUES = 500, 2**25
 
 
 def fit_files(training: Training, options: MethodOptions, max_cells: int) -> TableDiscretizer:
-    fitted, method = build_table(options, training)
+    fitted, schema = build_table(options, training), training.schema()
     with classes_needed(training):
         if _is_short_and_wide(training, max_cells):
-            _describe(training, fitted, _fit_whole(training, fitted, method, options), max_cells)
-            return fitted
-        schema, source = first_pass(training, fitted, options.missing, max_cells)
-        # The event is typed as text, and which label it means shows only in the first pass.
-        if source.first and options.pos_label is not None:
-            method.set_params(pos_label=find_label(options.pos_label, source.first.classes))
-        fitted._fit_source(schema, source)
-    describe_fit(training, fitted, source)
+            n_rows = _fit_whole(training, fitted, options)
+        else:
+            source = source_of(training, options.missing, max_cells)
+            first = source.first_tally(fitted._plan(schema))
+            _set_event(fitted, options.pos_label, first.classes)
+            fitted._fit_source(schema, source)
+            n_rows = first.n_weighted
+    describe_fit(training, fitted, n_rows, max_cells)
+    for name, reason in fitted._binning().schema.left_out:
+        if name not in training.left_alone:
+            note(f"Left alone: {name!r}, as {reason}. To bin it, name it in --columns.")
     return fitted
+
+
+def _set_event(table: TableDiscretizer, typed: str | None, classes: tuple[Any, ...] | None) -> None:
+    """The event is typed as text, and which label it means shows only once the rows are read."""
+    if typed is not None:
+        owner: Any = table.method or table
+        owner.set_params(pos_label=find_label(typed, classes))
 
 
 def _is_short_and_wide(training: Training, max_cells: int) -> bool:
@@ -58,11 +66,9 @@ def _is_short_and_wide(training: Training, max_cells: int) -> bool:
     )
 
 
-def _fit_whole(
-    training: Training, fitted: Discretizer, method: Discretizer, options: MethodOptions
-) -> int:
+def _fit_whole(training: Training, fitted: TableDiscretizer, options: MethodOptions) -> int:
     """Fits on all rows at once, and gives the number of those that have weight."""
-    schema, names = _schema_of(training), list(training.forms)
+    schema, names = training.schema(), list(training.forms)
     batches = list(training.batches(names))
     for batch in batches if options.missing == "error" else ():
         _refuse_missing(batch, training)
@@ -75,27 +81,14 @@ def _fit_whole(
     if not len(X) or (weights is not None and not weights.any()):
         raise ValueError("there are no rows with a weight above zero, so there is nothing to fit")
     target = read_target(y, weights, len(X), fitted._plan(schema).reading())
-    if options.pos_label is not None:
-        method.set_params(pos_label=find_label(options.pos_label, target.outcome.classes))
+    _set_event(fitted, options.pos_label, target.outcome.classes)
     binned = Schema(tuple(names), named=True, has_target=schema.has_target)
     plan = fitted._plan_anew(schema)._replace(schema=binned)
     fitted._hold(schema, fit_rows(plan, Input(X), y, weights))
     return target.n_weighted
 
 
-def _schema_of(training: Training) -> Schema:
-    forms, features = training.forms, tuple(training.features)
-    kinds = tuple(forms[name].kind if name in forms else None for name in features)
-    has_target = training.target is not None
-    return Schema(features, True, True, has_target, training.target, training.weight, kinds)
-
-
-def first_pass(
-    training: Training, bins: Discretizer, missing: str | None, max_cells: int
-) -> tuple[Schema, Source]:
-    """The files as a source for these bins. If they are fitted, only their columns are read."""
-    schema = _schema_of(training)
-
+def source_of(training: Training, missing: str | None, max_cells: int) -> Source:
     def read(survey: Survey) -> Tally | None:
         tally = None
         if training.is_continuous and survey.reading.kind == "either":
@@ -107,25 +100,19 @@ def first_pass(
             tally = survey.merge(tally, survey.tally(*batch))
         return tally
 
-    plan = bins._plan(bins._binning().schema_for_refit if bins.__sklearn_is_fitted__() else schema)
     # The pass that checked the columns counts too.
-    return schema, Source(read, max_cells, read(Survey.of(plan, max_cells)), n_passes=2)
+    return Source(read, max_cells, n_passes=1)
 
 
-def describe_fit(training: Training, fitted: Discretizer, source: Source) -> None:
-    assert source.first is not None
-    _describe(training, fitted, source.first.n_weighted, source.max_cells)
-
-
-def _describe(training: Training, fitted: Discretizer, n_rows: int, max_cells: int) -> None:
+def describe_fit(training: Training, fitted: Discretizer, n_rows: int, max_cells: int) -> None:
     partitions = fitted.partitions_
-    note(f"Fitted {counted(len(training.forms), 'column')} on {counted(n_rows, 'row')}.")
+    note(f"Fitted {counted(len(partitions), 'column')} on {counted(n_rows, 'row')}.")
     if training.target is not None:
         note(_describe_target(training.target, next(iter(partitions.values()))))
     training.report()
     for name, partition in partitions.items():
         if isinstance(partition, Groups) and name not in training.files.nominal:
-            _doubt_levels(name, partition, n_rows)
+            _point_out_markers(name, partition)
         if partition.coarseness:
             note(
                 f"Coarsened: {name!r} has over {max_cells:,} distinct values (--max-cells). The "
@@ -144,7 +131,8 @@ def classes_needed(training: Training, *, takes_amounts: bool = True) -> Iterato
         if takes_amounts:
             advice = (
                 "If it holds amounts, pass --target-type continuous, with --method variance, "
-                "monotonic or an unsupervised one, and without --encode woe."
+                "monotonic or an unsupervised one, and without --encode woe. If it holds labels, "
+                "pass --target-type classes."
             )
         raise ValueError(
             f"the target {training.target!r} has fractions or too many distinct values to be "
@@ -160,25 +148,14 @@ def _describe_target(target: str, bins: Bins) -> str:
     return f"Classes of {target!r}: {list_names(list(bins.classes))[1:-1]}"
 
 
-def _doubt_levels(name: str, bins: Groups, n_rows: int) -> None:
+def _point_out_markers(name: str, bins: Groups) -> None:
     levels = [str(level) for group in bins.groups for level in group]
-    if len(levels) > min(_MANY_LEVELS, max(_FEW_LEVELS, n_rows / 2)):
-        note(
-            f"Many levels: {name!r} has {len(levels):,}, such as {quoted(levels[0])}. If it holds "
-            f"identifiers or free text, pass --exclude {name!r}."
-        )
     markers = (own for own in levels if own and own.strip().lower() in ("", *USUAL_MISSING))
     for marker in islice(markers, 3):
         note(
             f"{quoted(marker)} was taken as a level of {name!r}. If it marks a missing value, pass "
             f"--na {shlex.quote(marker)}."
         )
-    first: dict[str, str] = {}
-    for level in levels:
-        plain = " ".join(unicodedata.normalize("NFKC", level).casefold().split())
-        if (twin := first.setdefault(plain, level)) != level:
-            note(f"Like levels: {name!r} has both {quoted(twin)} and {quoted(level)}.")
-            break
 
 
 def _refuse_missing(batch: Batch, training: Training) -> None:

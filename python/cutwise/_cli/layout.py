@@ -81,7 +81,7 @@ class Layout:
             # An ARFF file has no header, but says where its rows start.
             if not (is_title or top[: first.start].rstrip().lower().endswith("@data")):
                 raise ValueError(
-                    f"{path}: the rows have {best.width} fields, unlike the {what}. If that is a "
+                    f"{path}: the rows fill {best.width} fields, unlike the {what}. If that is a "
                     f"title or a header with too few names, pass --skip {skip}, and --names to "
                     f"name the columns. If the separator is not {sep!r}, pass --sep."
                 )
@@ -111,7 +111,7 @@ class Layout:
                 f"{path}: the first row looks like data, so the columns are called "
                 f"{self.header[0]} to {self.header[-1]}. If it holds their names, pass --header."
             )
-        self.dialect, self.hint = best.dialect, _hint(best, first, has_header)
+        self.dialect, self.hint = best.dialect, _hint(best)
         self.has_header, self.is_aligned = has_header, best.is_aligned
         self.is_padded = _is_padded(body or best.usual, best)
         last = first
@@ -122,7 +122,8 @@ class Layout:
             advice = (
                 f" The row below the names ({quoted(top[body[0].start : body[0].end].strip())}) "
                 "has no numbers. If it belongs to the header, pass --header-rows 2; if it is data, "
-                "pass --header-rows 1, and --na for its markers."
+                "pass --header-rows 1, and --na for its markers. If it has the names, pass "
+                f"--skip {best.records.index(body[0])}."
             )
             if len(texts) > 1:
                 raise ValueError(f"{path}:{advice}")
@@ -146,7 +147,9 @@ def _is_aligned(aligned: _Split, other: _Split, *, is_given: bool) -> bool:
         return len(aligned.usual) >= len(other.usual)
     columns = zip(*(row.fields for row in aligned.rows[1:]), strict=False)
     is_number = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?|NA|\?").fullmatch
-    has_numbers = any(all(is_number(text or "") for text in texts) for texts in columns)
+    n_numbers = sum(all(is_number(text or "") for text in texts) for texts in columns)
+    # "Room 1" is more likely one value than two.
+    has_numbers = n_numbers > (1 if aligned.width == 2 else 0)
     has_gaps = all("  " in other.text[row.start : row.end].strip() for row in other.rows[1:])
     return aligned.is_even and len(aligned.rows) > 1 and (has_numbers or has_gaps)
 
@@ -168,14 +171,22 @@ def _below_padded_title(first: Record, split: _Split, options: CsvOptions) -> Re
     """A spreadsheet pads a title with separators, so that it has as many fields as the header."""
     rows = [row for row in split.usual if row.start >= first.start]
     width = max((row.n_filled for row in rows), default=0)
-    for at, row in enumerate(rows[:_MAX_TITLE]):
-        names = [text.strip() for text in row.fields if text and text.strip()]
-        if len(names) > 1 and 2 * len(names) > width:
-            if not at:
-                break
-            columns = _value_columns(row.fields, rows[at + 1 :], options)
-            is_header = bool(columns) and all(_is_word(name, options) for name, _ in columns)
-            return row if rows[at + 1 :] and is_header else first
+
+    def is_full(row: Record) -> bool:
+        return 2 * sum(bool((text or "").strip()) for text in row.fields) > width
+
+    if is_full(first):
+        return first
+    after_gap = {row.end for row in split.records if not row.n_filled}
+    for at, row in enumerate(rows[: min(_MAX_TITLE, len(rows) - 1)]):
+        if not (at and is_full(row)):
+            continue
+        names = [name for name, _ in _value_columns(row.fields, rows[at + 1 :], options) if name]
+        if (names and all(_is_word(name, options) for name in names)) or row.start in after_gap:
+            return row
+        # Only a line such as "Author:,Ann" may still be a part of the title.
+        if row.n_filled == width:
+            break
     return first
 
 
@@ -237,7 +248,7 @@ def _mostly_numbers(names: list[str]) -> bool:
     return 2 * sum(bool(_NUMBER.fullmatch(name)) for name in names) >= max(1, len(names))
 
 
-def _hint(split: _Split, first: Record, has_header: bool) -> str:
+def _hint(split: _Split) -> str:
     """What to try if the columns are not those that the user expects."""
     if split.width == 1:
         return (
@@ -245,9 +256,4 @@ def _hint(split: _Split, first: Record, has_header: bool) -> str:
             "--sep ' '), or --skip for a title. Only CSV, TSV, ARFF, KEEL, Parquet and .xlsx "
             "can be read."
         )
-    # A spreadsheet pads a title with separators, so that it passes for the header.
-    full = (row for row in split.usual if 2 * sum(map(bool, row.fields)) > split.width)
-    if has_header and first in split.usual and (row := next(full, first)) is not first:
-        skip = split.records.index(row)
-        return f" If the header is line {skip + 1}, below a title, pass --skip {skip}."
     return ""

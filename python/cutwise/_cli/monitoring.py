@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
+import pyarrow as pa
+
+from cutwise import _parameters as check
 from cutwise._analysis.counting import Census, Counted, Sample
 from cutwise._analysis.periods import Period
 from cutwise._binning.binning import binning_of
@@ -11,8 +14,11 @@ from cutwise._binning.samples import reading_for
 from cutwise._cli.files import Files
 from cutwise._cli.options import ColumnOptions, flags_in
 from cutwise._cli.parameters import find_label
+from cutwise._cli.times import MONTH_NUMBER
 from cutwise._cli.training import Training
+from cutwise._cli.values import matching
 from cutwise._data.target import Outcome, Target, read_target
+from cutwise._types import WeightType
 
 _new = flags_in("New rows")
 
@@ -23,6 +29,9 @@ class NewRowOptions:
         str | None, _new("The column of outcomes, if they are known.", "--target", "-t")
     ] = None
     weight: Annotated[str | None, _new("The column of weights.", "--weight", "-w")] = None
+    weight_type: Annotated[str | None, _new("frequency or sampling.", show_default="as fitted")] = (
+        None
+    )
     by: Annotated[str | None, _new("The column with each row's period.")] = None
     every: Annotated[str | None, _new("Group the dates of --by: day, month, quarter or year.")] = (
         None
@@ -47,11 +56,16 @@ def count_files(
     binning, has_target = binning_of(fitted), options.target is not None
     by = options.by and files.find(options.by, "--by")
     census = fitted._census(has_target, by is not None, options.every)
+    if options.weight_type is not None:
+        weight_type = check.choice("--weight-type", options.weight_type, get_args(WeightType))
+        census = census._replace(weight_type=weight_type)
     outcome = next(iter(binning.partitions.values()))._outcome
     named = [by] if by else None
     columns = ColumnOptions(
         options.target, named, kinds="all", skip_unlabelled=options.skip_unlabelled
     )
+    if by and options.every is None and _holds_months(files, by):
+        columns = replace(columns, categorical=[by])
     target_type = "continuous" if outcome.continuous else None
     rows = Training(files, columns, options.weight, target_type, fitted=binning)
     names = list(binning.partitions)
@@ -68,6 +82,12 @@ def count_files(
     periods = census.take(samples())
     rows.report()
     return census, periods
+
+
+def _holds_months(files: Files, name: str) -> bool:
+    """As periods, texts such as 2024-01 keep their spelling, and are not a month's first day."""
+    top = files.top([name], 100) if files.types(name) == {pa.string()} else None
+    return top is not None and bool(matching(top[name], f"^{MONTH_NUMBER}$").any())
 
 
 def _as_fitted(target: Target, fitted: Outcome) -> Target:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from cutwise._cli.contents import Contents, add_table
 from cutwise._cli.files import Files, Notation
 
-_TOP_ROWS = 2**12
+_TOP_ROWS, _TOP_VALUES = 2**12, 2**17
 
 
 def survey(files: Files, names: Sequence[str]) -> dict[str, Contents]:
@@ -30,7 +30,7 @@ def settle_binned(files: Files, names: Sequence[str]) -> None:
 
 def _at_top(files: Files, names: Sequence[str]) -> dict[str, Contents]:
     found = {name: Contents() for name in names}
-    if names and (table := files.top(names, _TOP_ROWS)):
+    if names and (table := files.top(names, min(_TOP_ROWS, _TOP_VALUES // len(names) + 1))):
         add_table(found, table, files.options)
     return found
 
@@ -50,16 +50,16 @@ def _settle(files: Files, found: Mapping[str, Contents]) -> None:
 def _decimal_mark(
     contents: Contents, marks: set[str], as_fitted: Notation, files: Files
 ) -> str | None:
-    """By the column, the other columns' ``marks``, the fit, and then custom. None if in doubt."""
+    """By the column, the other columns' ``marks``, the fit, and then custom. None if open."""
     if contents.needs_mark:
         return min(contents.needs_mark)
     if not contents.two_ways:
-        return next(iter(marks)) if len(marks) == 1 else as_fitted.decimal or "."
+        return next(iter(marks)) if len(marks) == 1 else as_fitted.decimal
     has_point = "." in contents.two_ways
     # Between commas, "1,2" may be a list, which says nothing of 1.234.
     if len(marks) == 1 and not (marks == {","} and has_point and files.is_comma_separated):
         return next(iter(marks))
-    if as_fitted.decimal or (marks and marks != {".", ","}):
+    if as_fitted.decimal or len(marks) == 1:
         return as_fitted.decimal
     if files.is_comma_separated:
         return "."

@@ -11,6 +11,8 @@ import typer
 from cutwise._cli.terminal import reporting
 from cutwise._saving.reading import check_flags
 
+KINDS_HELP = "all, or some of number, category and time, with commas between."
+
 
 def flags_in(panel: str) -> Callable[..., Any]:
     def flag(text: str, *names: str, **settings: Any) -> Any:
@@ -19,7 +21,7 @@ def flags_in(panel: str) -> Callable[..., Any]:
     return flag
 
 
-_csv, _column = flags_in("Reading files"), flags_in("Columns")
+_csv, column_flag = flags_in("Reading files"), flags_in("Columns")
 method_flag, parameter_flag = flags_in("Method"), flags_in("Parameters of single methods")
 
 
@@ -84,32 +86,30 @@ class CsvOptions:
 class ColumnOptions:
     target: Annotated[
         str | None,
-        _column(
+        column_flag(
             "The column of class labels or amounts. By default KEEL's output.", "--target", "-t"
         ),
     ] = None
     columns: Annotated[
         list[str] | None,
-        _column(
+        column_flag(
             "The columns to bin, with commas between. By default those of --kinds.",
             "--columns",
             "-c",
         ),
     ] = None
     exclude: Annotated[
-        list[str] | None, _column("Columns to leave alone, such as identifiers.", "--exclude", "-x")
+        list[str] | None, column_flag("Columns to leave alone.", "--exclude", "-x")
     ] = None
     kinds: Annotated[
         str | None,
-        _column(
-            "all, or some of number, category and time, with commas between.", show_default="number"
-        ),
+        column_flag(KINDS_HELP, show_default="number"),
     ] = None
     categorical: Annotated[
-        list[str] | None, _column("Columns to bin as categories, such as postcodes.")
+        list[str] | None, column_flag("Columns to bin as categories, such as postcodes.")
     ] = None
     skip_unlabelled: Annotated[
-        bool, _column("Leave out rows whose target is missing.", "--skip-unlabelled")
+        bool, column_flag("Leave out rows whose target is missing.", "--skip-unlabelled")
     ] = False
 
 

@@ -20,6 +20,15 @@ ENCODE_HELP = (
     "take the first five, membership and mu."
 )
 MISSING_HELP = "What a missing value gives: bin, propagate, merge or error."
+WEIGHT_TYPE_HELP = (
+    "frequency if a weight counts identical rows, or sampling, whose scale does not matter. By "
+    "default sampling, unless the weights could well be either."
+)
+# The parameters that a table passes to whichever method suits the target.
+_OF_ANY_METHOD = {
+    *("max_bins", "min_bin_size", "special", "encode", "missing", "target_type", "weight_type")
+}
+TREND_HELP = "monotonic, joint: auto, ascending, descending, peak, valley or unimodal."
 UNSEEN_HELP = "What a level that training lacked gives: bin, missing or error."
 
 
@@ -28,6 +37,23 @@ def _count_or_auto(typed: str) -> int | str:
         return typed if typed == "auto" else int(typed)
     except ValueError:
         raise typer.BadParameter(f"{typed!r} is not a valid integer, or auto.") from None
+
+
+def _size_or_auto(typed: str) -> float | str:
+    try:
+        return typed if typed == "auto" else float(typed)
+    except ValueError:
+        raise typer.BadParameter(f"{typed!r} is not a valid number, or auto.") from None
+
+
+def bin_size_flag(**settings: Any) -> Any:
+    return shared(
+        "The least bin, for supervised methods: a share below 1, or a number of rows. auto is 5%, "
+        "but allows a smaller bin where the evidence is strong.",
+        parser=_size_or_auto,
+        metavar="FLOAT|auto",
+        **settings,
+    )
 
 
 @dataclass(frozen=True)
@@ -51,10 +77,7 @@ class MethodOptions:
         ),
     ] = None
     max_bins: Annotated[int | None, shared("The most bins, for supervised methods.")] = None
-    min_bin_size: Annotated[
-        float | None,
-        shared("The least bin, for supervised methods: a share below 1, or a number of rows."),
-    ] = None
+    min_bin_size: Annotated[str | None, bin_size_flag()] = None
     special: Annotated[
         list[str] | None,
         shared("Sentinels: -999,n/a for all columns, or end=9999-12-31 for one. Repeatable."),
@@ -67,8 +90,9 @@ class MethodOptions:
     ] = None
     target_type: Annotated[
         str | None,
-        shared("classes or continuous. By default fractions decide."),
+        shared("classes or continuous. By default fractions or over 20 numbers are amounts."),
     ] = None
+    weight_type: Annotated[str | None, shared(WEIGHT_TYPE_HELP)] = None
     encode: Annotated[str | None, shared(f"What apply and export give: {ENCODE_HELP}")] = None
     pos_label: Annotated[
         str | None, shared("The event, of two classes. By default the later in order.")
@@ -97,9 +121,7 @@ class MethodOptions:
         str | None, own("1r: label or column, the order that decides between equal classes.")
     ] = None
     initial_bins: Annotated[int | None, own("hartemink: the number of bins to start from.")] = None
-    trend: Annotated[
-        str | None, own("monotonic, joint: auto, ascending, descending, peak, valley or unimodal.")
-    ] = None
+    trend: Annotated[str | None, own(TREND_HELP)] = None
     min_class_size: Annotated[
         float | None, own("monotonic: the fewest rows of each class in a bin.")
     ] = None
@@ -113,8 +135,9 @@ class MethodOptions:
     shoulders: Annotated[
         bool | None,
         own(
-            "mufcm, fcm, mixture: treat a value beyond an outer centre as that centre.",
-            "--shoulders",
+            "mufcm, fcm, mixture: treat a value beyond an outer centre as that centre. On by "
+            "default, except for mu.",
+            "--shoulders/--no-shoulders",
         ),
     ] = None
     tol: Annotated[
@@ -130,24 +153,33 @@ class MethodOptions:
     ] = None
 
 
-def build_table(options: MethodOptions, training: Training) -> tuple[TableDiscretizer, Discretizer]:
-    """And its method, without ``pos_label``, whose type is known only once the classes are."""
+def build_table(options: MethodOptions, training: Training) -> TableDiscretizer:
+    """Without ``pos_label``, whose type is known only once the classes are."""
     given = {key: value for key, value in asdict(options).items() if value is not None}
     given.pop("pos_label", None)
     for key in given.keys() & {"special", "cuts"}:
         given[key] = lists_by_column(_flag(key), given[key], training.forms, training.files.aliases)
     for key in given.keys() & {"min_bin_size", "min_level_size"}:
-        if given[key] >= 1 and given[key].is_integer():
+        if given[key] != "auto" and given[key] >= 1 and given[key].is_integer():
             given[key] = int(given[key])
-    # The first are the table's too, so that they can be set again on the loaded object.
-    own: dict[str, Any] = {
-        key: given[key] for key in ("encode", "missing", "target_type") if key in given
+    of_table: dict[str, Any] = {
+        key: given.pop(key) for key in ("unseen", "min_level_size") if key in given
     }
-    own |= {key: given.pop(key) for key in ("unseen", "min_level_size") if key in given}
-    own |= {"kinds": training.kinds} if training.kinds != ["number"] else {}
-    own["categorical"] = training.categorical or None
-    method = _build_method(given, training.target is not None, training.is_continuous)
-    return TableDiscretizer(method, columns=list(training.forms), **own), method
+    has_target = training.target is not None
+    if training.declares_amounts and "target_type" not in given and options.pos_label is None:
+        # The header's word yields to a method or an encoding that needs classes.
+        method = _build_method(dict(given), has_target, is_continuous="criterion" not in given)
+        if method._takes() != "classes" and given.get("encode") != "woe":
+            given["target_type"] = "continuous"
+    is_continuous = training.is_continuous or given.get("target_type") == "continuous"
+    chosen: Discretizer | None = _build_method(dict(given), has_target, is_continuous)
+    if has_target and not is_continuous and given.keys() <= _OF_ANY_METHOD:
+        # Only the fit shows whether whole numbers are classes or amounts.
+        chosen, of_table = None, of_table | given
+    # These are the table's too, so that they can be set again on the loaded object.
+    for key in given.keys() & {"encode", "missing", "target_type", "weight_type"}:
+        of_table[key] = given[key]
+    return TableDiscretizer(chosen, **training.selection(), **of_table)
 
 
 def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) -> Discretizer:

@@ -35,10 +35,11 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 # A day whose meaning depends on the order of its parts. 1.2.10 is more likely a version.
 _ORDERED = r"\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d\d?(?:[-/]|\. ?)\d\d?(?:[-/]|\. ?)\d{4}"
 _NAME, _NTH = "[a-z]{3,9}\\.?", r"\d\d?(?:st|nd|rd|th|\.)?"
+MONTH_NUMBER = r"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])"
 _SPELT = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(?P<day>{_ORDERED}|\d{{4}}[-/.](?:\d\d?|{_NAME})[-/.]\d\d?|{_NAME}[-/ ]\d{{4}}"
-    rf"|(?:{_NTH}[-/ ]?{_NAME},?[-/ ]?|{_NAME}[-/ ]{_NTH},?[-/ ])\d\d(?:\d\d)?)"
+    rf"|(?:{_NTH}[-/ ]?{_NAME},?[-/ ]?|{_NAME}[-/ ]{_NTH},?[-/ ])\d\d(?:\d\d)?|{MONTH_NUMBER})"
     r"(?:(?:,? +|T|:)(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
     r"(?P<zone> ?(?:Z|UTC|[+-][\d:]+))?)?$"
 )
@@ -106,11 +107,13 @@ def ordered_days(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def iso_day(text: str, order: str | None) -> str | None:
     parts = re.findall(r"\d+|[a-z]{3,}", text.lower())
     if len(parts) == 2:
-        parts.insert(0, "1")
+        parts = [*parts, "1"] if parts[0].isdigit() else ["1", *parts]
     if len(parts[0]) == 4 and parts[0].isdigit():
         order = "ymd"
     elif not (parts[0].isdigit() and parts[1].isdigit()):
         order = "dmy" if parts[0].isdigit() else "mdy"
+    elif len(parts[2]) == 4 and int(parts[0]) == int(parts[1]):
+        order = "dmy"
     if order is None:
         return None
     year, month, day = (parts[order.index(letter)] for letter in "ymd")

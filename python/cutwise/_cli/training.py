@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutwise._binning.binning import Binning
-from cutwise._cli.choosing import HOW_TO_BIN, Chooser, wanted_kinds
+from cutwise._cli.choosing import EMPTY, HOW_TO_BIN, Chooser, wanted_kinds
 from cutwise._cli.contents import Contents
 from cutwise._cli.files import Files, Part
 from cutwise._cli.forms import Form, locate_binned, prepare, read_columns
@@ -20,7 +20,9 @@ from cutwise._cli.options import ColumnOptions
 from cutwise._cli.terminal import note, quoted
 from cutwise._cli.values import is_numeric, is_text, without_markers
 from cutwise._data.kinds import take_rows
+from cutwise._data.schema import Schema
 from cutwise._data.table import Table
+from cutwise._data.text_forms import prevailing_form
 from cutwise._messages import counted
 from cutwise._types import Column
 
@@ -87,12 +89,8 @@ class Training:
             None, [self.weight, self.target if target_type == "continuous" else None]
         ):
             chooser.require_numbers(name)
-        if (
-            (labels := self._contents.get(self.target or ""))
-            and labels.doubt
-            and not labels.n_texts
-        ):
-            chooser.require_numbers(self.target or "")
+        if self.target in self._contents and target_type != "classes":
+            chooser.check_target(self.target)
         found = {
             name: chooser.choose(name, is_named=bool(named), is_categorical=name in categorical)
             for name in candidates
@@ -101,7 +99,13 @@ class Training:
         if fitted:
             self.forms |= {name: Form.of(bins) for name, bins in fitted.partitions.items()}
             prepare(files, {name: self.forms[known] for name, known in self._fit_names.items()})
-        self.categorical = [name for name in self.forms if name in categorical]
+        self._is_named = bool(named)
+        # An ARFF header's word that numbers or dates are levels is as good as the flag.
+        self._as_levels = categorical | {
+            name
+            for name, levels in files.nominal.items()
+            if prevailing_form(levels)[0] not in ("digits", "other")
+        }
         self.left_alone = {name: why for name, why in found.items() if isinstance(why, str)}
         self._how_to_bin = [HOW_TO_BIN] if chooser.has_more else []
         if not self.forms:
@@ -116,6 +120,33 @@ class Training:
             if name not in found:
                 self.left_alone[name] = "excluded" if name in excluded else unwanted
 
+    def selection(self) -> dict[str, Any]:
+        """A table's parameters. Only what the user named is exempt from its checks."""
+        excluded = [name for name, reason in self.left_alone.items() if reason != EMPTY]
+        return {
+            "columns": list(self.forms) if self._is_named else None,
+            "exclude": None if self._is_named else excluded or None,
+            "kinds": self.kinds,
+            "categorical": [name for name in self.forms if name in self._as_levels] or None,
+        }
+
+    def schema(self, *, in_model: bool = False) -> Schema:
+        forms, features = self.forms, tuple(self.features)
+        return Schema(
+            features,
+            named=True,
+            mixed=True,
+            has_target=self.target is not None,
+            target=self.target,
+            weight=self.weight,
+            kinds=tuple(forms[name].kind if name in forms else None for name in features),
+            weighted=self.weight is not None,
+            in_model=in_model,
+            left_out=tuple(
+                (n, "it is empty") for n, why in self.left_alone.items() if why == EMPTY
+            ),
+        )
+
     def name_of(self, column: str) -> str:
         """What ``forms`` calls a column of the files."""
         if (name := self._fit_names.get(column, column)) not in self.forms:
@@ -129,7 +160,9 @@ class Training:
         for name in names:
             types = files.types(name)
             if files.is_typed and name == self.target and self._target_type != "continuous":
-                is_open = all(map(is_numeric, types)) and not all(map(pa.types.is_integer, types))
+                may_be_amounts = all(is_numeric(kind) or is_text(kind) for kind in types)
+                is_whole = all(map(pa.types.is_integer, types))
+                is_open = may_be_amounts and not is_whole and name not in files.nominal
             else:
                 is_open = any(map(is_text, types))
             if is_open:
@@ -143,6 +176,12 @@ class Training:
             return self._target_type == "continuous"
         contents = self._contents.get(self.target or "")
         return contents is not None and contents.has_fractions and not contents.n_texts
+
+    @property
+    def declares_amounts(self) -> bool:
+        """Whether an ARFF header calls the target numeric. Two values are a flag all the same."""
+        contents = self._contents.get(self.target or "")
+        return self.files.is_arff and contents is not None and len(contents.some_numbers) > 2
 
     def report(self, prefix: str = "") -> None:
         """Says what was passed over."""
@@ -187,6 +226,8 @@ class Training:
         kept = ~part.empty_rows()
         self._left_out["empty row"] += len(kept) - int(np.count_nonzero(kept))
         if y is not None and y.null_count:
+            if weights is not None:
+                kept &= (weights != 0) | pc.is_valid(y).to_numpy()
             unlabelled = kept & pc.is_null(y).to_numpy()
             if not self._skip_unlabelled:
                 fault = f"the target {self.target!r} is missing. To leave such rows out, pass"
@@ -206,7 +247,8 @@ class Training:
         if self.files.is_typed:
             if kinds == {pa.bool_()} or all(map(pa.types.is_integer, kinds)):
                 return column
-            if not all(map(is_numeric, kinds)):
+            spelt = self._contents.get(name)
+            if not all(map(is_numeric, kinds)) and (not spelt or spelt.n_texts or spelt.is_digits):
                 return column.cast(pa.string())
         elif (contents := self._contents[name]).n_texts or contents.is_codes:
             return without_markers(column, self.files.options)
