@@ -38,7 +38,8 @@ def fit(
         may be empty or lack a class.
     target, weight
         The name of a column, which is then no feature. A Dask dataframe also takes a Dask series,
-        and a LazyFrame values in memory. An array takes a Dask or numpy array.
+        and a LazyFrame values in memory if its query keeps the order of the rows. An array takes
+        a Dask or numpy array.
     max_cells
         Up to this many distinct values per column, the result is that of ``fit`` on all rows.
         Above it, neighbouring values share a cell, and the rows are read again until no such

@@ -172,3 +172,24 @@ def test_refusals_reach_the_driver_as_they_are(session):
         fit(cutwise.Chi2Discretizer(), frame.dropna().coalesce(1), "y")
     with pytest.raises(TypeError, match="to_spark"):
         cutwise.FixedDiscretizer([1]).fit([[1, 2]]).transform(frame)
+
+
+def test_identifiers_twins_and_sampling_weights_are_treated_as_in_memory(session):
+    rng = np.random.default_rng(0)
+    x, home = (
+        rng.normal(size=3000),
+        rng.choice(["own", "rent", "RENT"], 3000, p=[0.5, 0.498, 0.002]),
+    )
+    rows = pa.table(
+        {
+            "x": x,
+            "home": home,
+            "mail": [f"user{at}@example.org" for at in range(3000)],
+            "y": rng.logistic(size=3000) < x + (home == "own"),
+            "w": rng.uniform(500, 3000, 3000),
+        }
+    )
+    found = fit(TableDiscretizer(kinds="all"), in_parts(session, rows, "y"), "y", "w")
+    expected = TableDiscretizer(kinds="all").fit(rows, "y", "w")
+    assert list(found.partitions_) == ["x", "home"]
+    assert found.transform(rows).equals(expected.transform(rows))
