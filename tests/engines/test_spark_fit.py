@@ -136,7 +136,8 @@ def test_the_joint_model_comes_from_sums_and_not_from_rows(session, collected):
     assert 2 < len(collected) <= 20
     counted = frame.groupBy("a", "b", "y").count().toArrow()
     X = counted.select(["a", "b"])
-    expected = JointDiscretizer(encode="effect").fit(X, counted["y"], counted["count"])
+    expected = JointDiscretizer(encode="effect", weight_type="frequency")
+    expected.fit(X, counted["y"], counted["count"])
     assert_alike(found, expected)
     np.testing.assert_allclose(predicted(found, X), predicted(expected, X), atol=0.02)
 
