@@ -24,12 +24,12 @@ RULES = runpy.run_path(EXAMPLES / "association_rules.py")
 
 def test_dropping_one_bin_columns_leaves_the_itemsets_that_say_something():
     y = pd.Series(np.arange(100) < 60)
-    X = pd.DataFrame({"signal": y * 1.0, **dict.fromkeys("abcde", np.arange(100) % 2)})
+    X = pd.DataFrame({"signal": y * 2.0, **dict.fromkeys("abcde", np.arange(100) % 2)})
     # Any one, two or three of five items that always hold, and one that holds for 60%.
     assert RULES["count_itemsets"](X, y, drop_one_bin=False) == 6 + 15 + 20
     items = cutwise.discretize(X, y, encode="items", drop_one_bin=True)
     found = fpgrowth(items, 0.5, use_colnames=True)
-    assert found.to_numpy().tolist() == [[0.6, {"signal=[0.5, inf)"}]]
+    assert found.to_numpy().tolist() == [[0.6, {"signal=[1, inf)"}]]
 
 
 def test_the_example_counts_a_rule_as_mlxtend_does():

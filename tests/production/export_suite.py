@@ -178,8 +178,8 @@ class ExportSuite:
     def test_fuzzy_sets_of_every_shape(self, engine):
         x = np.array([-8.0, -7.0, -6.0, 0.0, 0.0, 0.0, 6.0, 7.0, 8.0])
         shapes = {
-            "shoulders": make("mufcm", shoulders=True),
-            "flat_ends": make("fcm", shoulders=True),
+            "tails": make("mufcm", shoulders=False),
+            "open_ends": make("fcm", shoulders=False),
             "nearly_crisp": make("fcm", m=1.01),
             "very_fuzzy": make("fcm", m=9, shoulders=True, n_bins=2),
             "on_values": make("mufcm", n_bins=9),

@@ -21,7 +21,8 @@ def card_with(names, points, pdo=20):
         for (name, bins), own in zip(binning.partitions.items(), points, strict=True)
     }
     binning = binning.with_partitions(partitions).encoded_as("effect")
-    return Card(binning, Scale(600, 50, pdo), dict.fromkeys(names, 0.0), "neutral")
+    best = {name: float(max(row)) for name, row in zip(names, points, strict=True)}
+    return Card(binning, Scale(600, 50, pdo), dict.fromkeys(names, 0.0), "neutral", best)
 
 
 def assert_scores(found, expected):
