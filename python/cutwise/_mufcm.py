@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from cutwise import _old_pickles
 from cutwise import _parameters as check
-from cutwise._data.table import read_table
+from cutwise._data.table import Table, read_table
 from cutwise._data.target import read_weights
 from cutwise._kernels import effort, kernels
 from cutwise._sklearn import check_columns
@@ -57,6 +57,7 @@ class MuFCM(ClusterMixin, BaseEstimator):
     objective_ : array of shape (n_clusters,)
         Σ μ·d² over the training rows. An iteration need not lower it.
     labels_ : array of shape (n_samples,)
+        -1 for a row with gaps, which must have weight 0.
     n_iter_ : int
 
     Examples
@@ -88,14 +89,16 @@ class MuFCM(ClusterMixin, BaseEstimator):
         tol = check.real("tol", self.tol, 0, np.inf, "[)")
         max_iter = check.integer("max_iter", self.max_iter, 1, 10**9)
         check.choice("weight_type", self.weight_type, get_args(WeightType))
-        rows = _read_points(X, min_rows=1)
+        table = read_table(X, min_rows=1)
+        given_weights = read_weights(sample_weight, table.n_rows)
+        rows = _points_of(table, given_weights)
         if n_clusters * rows.shape[1] ** 2 > _MAX_COVARIANCE_ENTRIES:
             raise ValueError(
                 f"{n_clusters} covariances of {rows.shape[1]:,} columns exceed the limit of "
                 f"{_MAX_COVARIANCE_ENTRIES:,} entries. Use fewer columns or clusters."
             )
         _check_memberships(len(rows), n_clusters)
-        points, weights = _distinct_points(rows, read_weights(sample_weight, len(rows)))
+        points, weights = _distinct_points(rows, given_weights)
         if len(points) < n_clusters:
             raise ValueError(
                 f"n_clusters={n_clusters} needs as many distinct rows, but X has "
@@ -118,7 +121,9 @@ class MuFCM(ClusterMixin, BaseEstimator):
         ln_mu, squared_distances = kernels.cluster_closeness(points, fitted._clusters, effort(1, 0))
         with np.errstate(over="ignore", invalid="ignore"):
             fitted.objective_ = weights @ (np.exp(ln_mu - np.log(unit).sum()) * squared_distances)
-        fitted.labels_ = fitted._ln_mu(rows).argmax(axis=1)
+        is_whole = np.isfinite(rows).all(axis=1)
+        fitted.labels_ = np.full(len(rows), -1)
+        fitted.labels_[is_whole] = fitted._ln_mu(rows[is_whole]).argmax(axis=1)
         self.__dict__ = dict(vars(fitted))
         return self
 
@@ -148,7 +153,7 @@ class MuFCM(ClusterMixin, BaseEstimator):
 
     def _read_new(self, X: Any) -> Floats:
         check_is_fitted(self)
-        rows = _read_points(X)
+        rows = _points_of(read_table(X))
         check_columns(self, X, reset=False)
         _check_memberships(len(rows), len(self.cluster_centers_))
         return rows
@@ -165,10 +170,10 @@ class MuFCM(ClusterMixin, BaseEstimator):
         super().__setstate__(_old_pickles.with_earlier_defaults(type(self), state))
 
 
-def _read_points(X: Any, min_rows: int = 0) -> Floats:
-    table = read_table(X, min_rows=min_rows)
+def _points_of(table: Table, weights: Floats | None = None) -> Floats:
+    counted = slice(None) if weights is None else weights > 0
     for name, column in zip(*table, strict=True):
-        if not np.isfinite(column).all():
+        if not np.isfinite(column[counted]).all():
             raise ValueError(
                 f"column {name!r} holds NaN or infinity, but MuFCM needs finite rows. "
                 "Fill or drop them, or use MuFCMDiscretizer column by column."

@@ -56,3 +56,9 @@ def test_only_the_ratios_of_weights_matter(weight_type):
     found = cutwise.MuFCM(weight_type=weight_type).fit(X, sample_weight=weights)
     expected = cutwise.MuFCM().fit(X, sample_weight=weights / weights.sum())
     np.testing.assert_allclose(found.cluster_centers_, expected.cluster_centers_)
+
+
+def test_a_row_of_weight_zero_may_have_gaps():
+    X = np.random.default_rng(0).normal(size=(80, 2))
+    found = cutwise.MuFCM().fit(np.r_[X, [[np.nan, 1]]], sample_weight=np.arange(81) < 80)
+    assert found.labels_.tolist() == [*cutwise.MuFCM().fit(X).labels_, -1]

@@ -52,8 +52,10 @@ def test_a_model_uses_neither_identifiers_nor_the_target(model, extra, tmp_path)
 
 
 @each_model
-def test_rows_to_predict_for_need_not_have_the_target(model):
-    fitted = clone(model).fit(table := CLEAN.assign(bad=y), table.bad)
+@pytest.mark.parametrize("by_name", [False, True])
+def test_rows_to_predict_for_need_not_have_the_target(model, by_name):
+    table = CLEAN.assign(bad=y)
+    fitted = clone(model).fit(table, "bad" if by_name else table.bad)
     assert_array_equal(fitted.predict(CLEAN), fitted.predict(table))
 
 
@@ -72,7 +74,9 @@ def test_rules_leave_out_the_weights_and_say_so():
 
 
 @pytest.mark.parametrize("columns", [["x", "town"], ["town"]])
-@pytest.mark.parametrize("discretizer", [None, "mdlp", "joint", cutwise.JointDiscretizer()])
+@pytest.mark.parametrize(
+    "discretizer", [None, "mdlp", "joint", cutwise.MDLPDiscretizer(special={"town": ["unknown"]})]
+)
 def test_rules_store_no_level_of_an_unused_column(columns, discretizer, tmp_path):
     table = CLEAN.assign(town=np.resize(["Ambridge", "Borchester"], N))[columns]
     model = FuzzyRuleClassifier(discretizer).fit(table, y)
@@ -118,6 +122,14 @@ def test_a_method_becomes_the_discretizer_of_a_classifier_that_has_one(classifie
     assert_array_equal(
         row.scores[0], cross_val_score(direct, CLEAN, y, scoring="roc_auc", cv=folds)
     )
+
+
+def test_a_comparison_takes_the_name_of_the_target():
+    named, given = (
+        compare(data, ["mdlp", None], classifier="logistic", cv=3)
+        for data in [(CLEAN.assign(bad=np.where(y, "b", "a")), "bad"), (CLEAN, y)]
+    )
+    assert [row.accuracy for row in named] == [row.accuracy for row in given]
 
 
 def test_so_it_does_inside_an_ensemble():

@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from cutwise._data.amounts import are_amounts
 from cutwise._data.columns import as_array
-from cutwise._data.schema import _is_categorical as is_categorical
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input
 from cutwise._data.target import Reading, Target, read_target
 from cutwise._networks.calibration import Calibration
 from cutwise._networks.checks import check_training_rows
@@ -31,11 +32,11 @@ def read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], ClassCodes]:
 
 
 def read_classes_to_bin_by(
-    y: Any, sample_weight: Any, n_rows: int, discretizer: Any = None
+    given: Input, schema: Schema, y: Any, sample_weight: Any = None, discretizer: Any = None
 ) -> tuple[NDArray[Any], Target]:
     """The classes that have some weight, and the rows. Amounts are refused, as discretizers do."""
-    classes, target = _read(y, sample_weight, n_rows)
-    is_declared = str(getattr(discretizer, "target_type", None)) == "classes" or is_categorical(y)
+    classes, target = _read(*schema.roles(given, y, sample_weight), given.n_rows)
+    is_declared = str(getattr(discretizer, "target_type", None)) == "classes" or schema.has_labels
     if are_amounts(target.classes) and not is_declared:
         raise ValueError(
             f"y holds {len(classes):,} distinct whole numbers, which are amounts, but a classifier "

@@ -120,17 +120,19 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on the raw columns ``X`` and the class labels ``y``."""
+        """Train on the raw columns ``X`` and the class labels ``y``, or their column's name."""
         settings, select = Settings.of(self), check.flag("select", self.select)
         frozen = frozen_discretizer(self.discretizer)
         names = column_names(X)
         excluded = excluded_columns(self.exclude, names)
         # A frozen discretizer reads only the columns that have members.
         blanked = excluded if frozen is None else []
+        y = Input(X).series(y).to_native() if isinstance(y, str) else y
         X = with_blanks(X, blanked)
         given = Input(X)
         check_real_table(given)
-        classes, target = read_classes_to_bin_by(y, None, given.n_rows, self.discretizer)
+        schema = Schema.of_mixed(given, y, None)
+        classes, target = read_classes_to_bin_by(given, schema, y, discretizer=self.discretizer)
         codes: Any = target.codes
         width = n_outputs(len(classes))
         n_votes = (len(names) - len(excluded)) * width
@@ -138,7 +140,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         labels, targets = classes[codes], signed_targets(codes, len(classes))
         discretizer = frozen or fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
         binned = binned_columns(discretizer, given)
-        roles = set() if frozen is None else roles_among(Schema.of_mixed(given, y, None))
+        roles = set() if frozen is None else roles_among(schema)
         columns = [at for at, name in binned.items() if at not in excluded and name not in roles]
         blocks = member_blocks(discretizer, X, columns)
         if not blocks:

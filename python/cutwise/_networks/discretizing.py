@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from cutwise import _parameters as check
-from cutwise._binning.binning import Binning, binning_of
+from cutwise._binning.binning import binning_of
 from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
@@ -80,9 +80,9 @@ def roles_among(schema: Schema) -> set[Any]:
     return {schema.target, schema.weight, *schema.withheld} - {None}
 
 
-def positions_in(given: Input, binning: Binning) -> dict[str, int]:
+def positions_in(given: Input, schema: Schema) -> dict[str, int]:
     """Where each feature is in a table that has them all."""
-    return dict(zip(binning.schema.names, binning.schema.features_in(given), strict=False))
+    return dict(zip(schema.names, schema.features_in(given), strict=False))
 
 
 def encodes_target(discretizer: Discretizer) -> bool:

@@ -63,7 +63,7 @@ def with_withheld(X: Any, names: list[str], withheld: Collection[str]) -> Any:
 def binned_columns(discretizer: Discretizer, given: Input) -> dict[int, str]:
     """The name of each binned column, by its position in the table."""
     binning = binning_of(discretizer)
-    positions = positions_in(given, binning)
+    positions = positions_in(given, binning.schema)
     return {positions[name]: name for name in binning.partitions if name in positions}
 
 
@@ -94,6 +94,6 @@ def cross_fitted_blocks(
         return {}
     given, binning = Input(X), member_inputs(discretizer)
     plan, cv = discretizer._plan_anew(binning.schema), discretizer._inherited("cv")
-    positions = positions_in(given, binning)
+    positions = positions_in(given, binning.schema)
     outputs = cross_fitted(plan, binning, cv, given, y, weights)
     return {positions[name]: block for name, block in outputs.items()}

@@ -20,6 +20,7 @@ from cutwise._data.schema import Schema
 from cutwise._data.table import Input, check_shape
 from cutwise._data.target import Target
 from cutwise._methods.base import Discretizer
+from cutwise._methods.narrowing import Narrowing
 from cutwise._networks.checks import check_real_table
 from cutwise._networks.classes import read_classes_to_bin_by
 from cutwise._networks.discretizing import (
@@ -111,8 +112,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         given = Input(X)
         check_real_table(given)
         schema = Schema.of_mixed(given, y, sample_weight)
-        values, weights = schema.roles(given, y, sample_weight)
-        classes, target = read_classes_to_bin_by(values, weights, given.n_rows, self.discretizer)
+        classes, target = read_classes_to_bin_by(given, schema, y, sample_weight, self.discretizer)
         weight_type = check.choice("weight_type", self.weight_type, get_args(WeightType))
         if weight_type == "auto" and isinstance(self.discretizer, Discretizer):
             weight_type = self.discretizer._inherited("weight_type")
@@ -231,7 +231,11 @@ def _without_unused_levels(discretizer: Discretizer, learned: Learned) -> Discre
     schema = replace(binning.schema, left_out=tuple(reasons.items()))
     kept = [name for name in binning.partitions if name not in unused]
     if kept and schema.mixed:
+        # Its parameters may name these columns, and their levels too.
+        others = [name for name in schema.names if name not in unused]
+        discretizer = Narrowing(schema, list(binning.partitions), others).of(discretizer)
         binning = binning.of_columns(kept)
     else:
+        # A binning needs a column, and a method alone needs all of them.
         binning = binning.with_partitions(dict.fromkeys(unused, Groups(groups=((),))))
     return discretizer._holding(replace(binning, schema=schema))

@@ -59,11 +59,13 @@ def read_data_sets(data: Any) -> list[DataSet]:
     data_sets = []
     for name, (X, y) in named.items():
         try:
-            frame = as_frame(X)
-            X = as_matrix(X) if frame is None else X
-            classes, target = read_classes_to_bin_by(y, None, len(X if frame is None else frame))
+            X = as_matrix(X) if as_frame(X) is None else X
+            given = Input(X)
+            y = given.series(y).to_native() if isinstance(y, str) else y
+            schema = Schema.of_mixed(given, y, None)
+            classes, target = read_classes_to_bin_by(given, schema, y)
             codes: Any = target.codes
-            left_out = _unusable_numbers(X, classes[codes])
+            left_out = _unusable_numbers(given, schema, y)
         except (TypeError, ValueError) as error:
             error.add_note(f"In the data set {name!r}.")
             raise
@@ -71,19 +73,15 @@ def read_data_sets(data: Any) -> list[DataSet]:
     return data_sets
 
 
-def _unusable_numbers(X: Any, y: NDArray[Any]) -> dict[int, tuple[str, str]]:
+def _unusable_numbers(given: Input, schema: Schema, y: Any) -> dict[int, tuple[str, str]]:
     """Identifiers and the target. A fold may have too few of the row numbers to show them."""
-    given = Input(X)
-    schema = Schema.of_mixed(given, y, None)
-    numbers = {
-        name for name, held in zip(schema.names, schema.kinds, strict=True) if held == "number"
-    }
-    if not numbers:
-        return {}
-    binning = binning_of(TableDiscretizer("width", target_type="classes")._fit_for_model(X, y))
-    positions, reasons = positions_in(given, binning), binning.schema.left_out
-    unusable = numbers.union(binning.schema.withheld)
-    return {positions[name]: (name, why) for name, why in reasons if name in unusable}
+    contents = zip(schema.names, schema.kinds, strict=True)
+    numbers = {name for name, held in contents if held == "number"}
+    if numbers:
+        trial = TableDiscretizer("width", target_type="classes")._fit_for_model(given.native, y)
+        schema = binning_of(trial).schema
+    positions, unusable = positions_in(given, schema), numbers.union(schema.withheld)
+    return {positions[name]: (name, why) for name, why in schema.left_out if name in unusable}
 
 
 def read_candidates(methods: Any, n_bins: Any) -> list[Candidate]:

@@ -120,9 +120,9 @@ class BinnedFold:
         if not isinstance(discretizer, Discretizer):
             return [self._training_output, *map(discretizer.transform, fold.tables[1:])]
         # A table would pass on the columns that it has left out.
-        binning = binning_of(discretizer)
-        positions = positions_in(Input(fold.tables[0]), binning)
-        tables = fold.blanked([positions[name] for name, _ in binning.schema.left_out]).tables
+        schema = binning_of(discretizer).schema
+        positions = positions_in(Input(fold.tables[0]), schema)
+        tables = fold.blanked([positions[name] for name, _ in schema.left_out]).tables
         if not encodes_target(discretizer):
             return list(map(discretizer.transform, tables))
         refitted = clone(discretizer)
