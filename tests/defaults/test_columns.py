@@ -226,3 +226,9 @@ def test_a_useless_column_changes_no_calls_success(useless, method, first, seed,
         assert "x" in list(report["column"]) if "column" in report.columns else len(report["code"])
     assert "x" in str(bins.validate(table))
     assert "CASE" in cutwise.export.to_sql(bins, "loans")
+
+
+@pytest.mark.parametrize("special", [{0: [5]}, [[5], [-9]]])
+def test_the_settings_of_a_column_that_is_left_out_do_no_harm(special):
+    bins = TableDiscretizer(special=special)._fit_for_model(np.c_[np.arange(N), X], TABLE["y"])
+    assert list(bins.partitions_) == ["x1"]

@@ -44,7 +44,7 @@ def of_mixed_tables():
     table = pd.DataFrame({"a": rows % 40, "job": np.resize(["cook", "Cook", "vet", None], 120)})
     table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rows % 30, "D")
     table["wait"], table["who"] = pd.to_timedelta(rows % 7, "h"), [f"n{row}" for row in rows]
-    y = ((table["a"] > 25) | (table["job"] == "vet") | (rows % 30 < 4)) * 1
+    y = ((table["a"] > 25) | (table["job"] == "vet") | (rows % 11 == 0)) * 1
     amounts, weights = 1.5 * table["a"] + 20 * y, 1 + rows % 3
     bins = cutwise.TableDiscretizer("frequency", kinds="all", n_bins=2, encode="woe")
     edited = bins.fit(table.assign(y=y), y).merge_bins("job", [0, "missing"]).name_in_words()

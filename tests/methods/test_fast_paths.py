@@ -48,6 +48,7 @@ def large_samples(draw, method):
 
 
 def fit_both(discretizer, sample):
+    discretizer.set_params(weight_type="frequency", target_type="classes")
     with plain_path():
         plain = clone(discretizer).fit(*sample).partitions_["x0"]
     return discretizer.fit(*sample).partitions_["x0"], plain

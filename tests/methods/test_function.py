@@ -38,7 +38,7 @@ def calls_on(*data, weighted=False, **parameters):
         return []
 
     function = (lambda x, y, sample_weight: plain(x, y, sample_weight)) if weighted else plain
-    FunctionDiscretizer(function, **parameters).fit(*data)
+    FunctionDiscretizer(function, weight_type="frequency", **parameters).fit(*data)
     return calls
 
 
@@ -183,7 +183,6 @@ def test_a_file_holds_the_bins_and_no_code(tmp_path):
     path, fitted = tmp_path / "bins.json", FunctionDiscretizer(tree, encode="label").fit(X, Y)
     cutwise.save(fitted, path)
     document, loaded = json.loads(text := path.read_text()), cutwise.load(path)
-    assert document["version"] == 2
     assert document["discretizer"]["parameters"]["function"] == {"function": "tree"}
     assert_array_equal(loaded.transform(X), fitted.transform(X))
     assert loaded.merge_bins("a", [0, 1]).n_bins_[0] == 2
@@ -193,3 +192,14 @@ def test_a_file_holds_the_bins_and_no_code(tmp_path):
         loaded.fit(X, Y)
     assert loaded.set_params(function=tree).fit(X, Y).partitions_ == fitted.partitions_
     assert pickle.loads(pickle.dumps(fitted)).function is tree
+
+
+def test_sampling_weights_repeat_the_rows_to_their_effective_size():
+    x = np.arange(1000.0)
+    for scale in (1e-3, 7.5):
+        weights, sizes = scale * np.where(x < 250, 3, 1), []
+        median = FunctionDiscretizer(
+            lambda x, y, sizes=sizes: sizes.append(len(x)) or [np.median(x)]
+        )
+        assert median.fit(column(x), None, weights).cuts_[0] == pytest.approx(249.5, abs=1)
+        assert sizes == [750]

@@ -1,6 +1,5 @@
 """Triangles from cuts, and sets from given parameters."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -23,6 +23,7 @@ def partitions(n_values, n_bins):
 def fit_on_counts(discretizer, counts):
     """The class table that results from values 0, 1, … with these class counts."""
     values, classes = np.nonzero(counts)
+    discretizer.set_params(weight_type="frequency")
     fitted = discretizer.fit(column(values), classes, counts[values, classes])
     return fitted.partitions_["x0"].counts[:-1]
 

@@ -46,7 +46,8 @@ def tables(draw, weights=ANY_WEIGHTS):
 
 
 def cuts(discretizer, *data):
-    return [own.tolist() for own in clone(discretizer).fit(*data).cuts_]
+    counting = clone(discretizer).set_params(weight_type="frequency")
+    return [own.tolist() for own in counting.fit(*data).cuts_]
 
 
 def inconsistency(codes, y):
@@ -150,7 +151,7 @@ def test_categories_and_times_take_part(method):
     frame = pd.DataFrame(
         {"kind": late, "when": pd.Timestamp("2024-01-01") + day * pd.Timedelta("1D")}
     )
-    fitted = TableDiscretizer(method, kinds="all", n_bins=2).fit(frame, late)
+    fitted = TableDiscretizer(method, columns=list(frame), n_bins=2).fit(frame, late)
     assert list(fitted.partitions_["when"].cuts) == [np.datetime64("2024-06-09")]
     assert fitted.partitions_["kind"].n_bins == {"chi2": 1, "hartemink": 2}[method]
 

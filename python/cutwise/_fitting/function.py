@@ -13,7 +13,7 @@ from cutwise._data.summary import Summary
 from cutwise._data.target import Outcome, Target
 from cutwise._partition.bins import MAX_BINS
 from cutwise._partition.numbers import nearest_float32
-from cutwise._types import Column, Floats, Kind, Spec
+from cutwise._types import Column, Floats, Kind, Spec, WeightType
 
 # 1.6 GB of values and labels.
 MAX_REPEATED_ROWS = 10**8
@@ -42,6 +42,7 @@ class Call(NamedTuple):
     name: str
     kind: Kind
     outcome: Outcome
+    weight_type: WeightType
 
     def on_rows(self, column: Column, special: Sequence[float], target: Target) -> Spec:
         x = column.astype(np.float64) + 0.0
@@ -77,6 +78,8 @@ class Call(NamedTuple):
         elif weights is not None:
             repeats = self._repeats(weights)
             x, y = x.repeat(repeats), y if y is None else y.repeat(repeats)
+            if not len(x):
+                return spec
         if y is not None and self.outcome.classes is not None:
             y = np.array(self.outcome.classes)[y]
         try:
@@ -93,11 +96,13 @@ class Call(NamedTuple):
 
     def _repeats(self, weights: Floats) -> NDArray[np.intp]:
         remedy = "Give it a parameter named sample_weight."
+        if self.weight_type != "frequency":
+            # Rounding the running sum keeps every quantile within one row.
+            weights = np.diff(np.floor(np.cumsum(weights) + 0.5 + 1e-7), prepend=0)
         if (fractions := weights[weights % 1 > 0]).size:
             raise ValueError(
                 f"function takes no weights, so it gets each row as often as its weight says, but "
-                f"a row counts as {fractions[0]:g}. {remedy} If the weights count identical rows, "
-                'set weight_type="frequency".'
+                f"a weight is {fractions[0]:g}. {remedy}"
             )
         if weights.sum() > MAX_REPEATED_ROWS:
             raise ValueError(

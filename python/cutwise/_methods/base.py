@@ -271,7 +271,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         ----------
         X
             A 2-D array of real numbers, dense or sparse, or a pandas, Polars or Arrow table. A
-            Polars LazyFrame is read in batches, and ``y`` may name one of its columns.
+            Polars LazyFrame is read in batches, and ``y`` and ``sample_weight`` name its columns.
         y
             A class label or an amount per row. Unsupervised methods use it only for counts.
         sample_weight

@@ -176,7 +176,9 @@ class TableDiscretizer(Discretizer):
         is_amounts = any(bins.continuous for bins in self.partitions_.values())
         unseen = check.choice("unseen", self.unseen, get_args(Unseen))
         setups: dict[str, Setup] = {}
-        for names, owner in plan_owners(self._settings(), self._schema, kinds, is_amounts):
+        for names, owner in plan_owners(
+            self._settings(), self._schema, kinds, is_amounts, is_fitted=True
+        ):
             setups |= {
                 n: own._replace(unseen=unseen)
                 for n, own in zip(names, owner._setups_of(names), strict=True)

@@ -40,7 +40,12 @@ class Owner(NamedTuple):
 
 
 def plan_owners(
-    settings: Mapping[str, Any], schema: Schema, kinds: Mapping[str, Kind], is_amounts: bool
+    settings: Mapping[str, Any],
+    schema: Schema,
+    kinds: Mapping[str, Kind],
+    is_amounts: bool,
+    *,
+    is_fitted: bool = False,
 ) -> list[Owner]:
     """``settings`` are a TableDiscretizer's parameters, and ``kinds`` has the binned columns."""
     own, binned = by_name(schema, "per_column", settings["per_column"]), list(kinds)
@@ -49,8 +54,11 @@ def plan_owners(
     }
     method = default_method(settings["method"], schema.has_target, is_amounts)
     default = configured(method, {}, shared, overrule=True)
-    special = _special(default._inherited("special"), schema, kinds)
-    special |= _special(settings["special"], schema, kinds)
+    special = {}
+    # Fitted bins have their own, and a list for each column may be too long for those that are left.
+    if not is_fitted:
+        special = _special(default._inherited("special"), schema, kinds)
+        special |= _special(settings["special"], schema, kinds)
     owners, cv = [], default.cv if check.is_auto(settings["cv"]) else settings["cv"]
     if rest := [name for name in binned if name not in own]:
         discretizer = clone(default)
@@ -98,7 +106,8 @@ def _special(value: Any, schema: Schema, kinds: Mapping[str, Kind]) -> dict[str,
 
 def _per_column(parameter: str, value: Any, schema: Schema, binned: list[str]) -> dict[str, Any]:
     if isinstance(value, Mapping):
-        entries = by_name(schema, parameter, value)
+        left_out = dict(schema.left_out).keys() - binned
+        entries = {n: e for n, e in by_name(schema, parameter, value).items() if n not in left_out}
         if unbinned := sorted(entries.keys() - set(binned)):
             raise ValueError(
                 f"{parameter} names the column {unbinned[0]!r}, which is not binned. "
