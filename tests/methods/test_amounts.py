@@ -39,7 +39,7 @@ LIMITS = st.fixed_dictionaries(
     },
 )
 SEARCHES = st.fixed_dictionaries(
-    {"method": st.just("variance"), "limits": LIMITS, "unordered": st.booleans()}
+    {"method": st.just("variance"), "limits": LIMITS}
 ) | st.fixed_dictionaries(
     {"method": st.just("monotonic"), "limits": LIMITS, "trend": st.sampled_from(TRENDS)}
 )
@@ -260,17 +260,6 @@ def test_variance_leaves_noise_in_one_bin(shape, n_rows):
 
 def test_without_a_least_size_rows_do_not_get_a_bin_each(kernels):
     assert cuts(kernels, UNLIMITED, range(60), np.random.default_rng(0).normal(size=60)) == []
-
-
-@pytest.mark.parametrize("effect", [0, 0.5])
-def test_unordered_levels_are_grouped_by_effects_and_not_by_noise(kernels, effect):
-    rng = np.random.default_rng(0)
-    codes = rng.integers(0, 500, 20_000).astype(np.uint32)
-    y = effect * (codes % 2) + rng.normal(size=len(codes))
-    ranks = kernels.tally_amounts(codes, 500, (y, None), FAST)[:, 1].argsort().argsort()
-    found = cuts(kernels, {**VARIANCE, "unordered": True}, ranks[codes], y)
-    assert len(found) == (effect > 0)
-    assert not found or np.mean((ranks > found[0]) == np.arange(500) % 2) > 0.9
 
 
 @given(samples(), st.integers(1, 9))

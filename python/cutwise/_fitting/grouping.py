@@ -1,11 +1,13 @@
 """Puts the levels of a category into groups. docs/methods/groups.md has the definitions."""
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import chdtrc, gammaln, xlogy
 
 from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
@@ -18,6 +20,10 @@ from cutwise._types import Floats, Label, Spec
 
 # Beyond this many, the lightest levels are pooled although they are not rare.
 MAX_GROUPED_LEVELS = 10_000
+# The levels must differ at this level of significance to be grouped at all.
+_TEST_LEVEL = 0.05
+# So few levels have few groupings to choose from, and pay nothing beyond that test.
+_FREE_LEVELS = 10
 
 # For each level or cell, the number of the cell or group that it is in.
 _Members = NDArray[np.integer[Any]]
@@ -104,14 +110,82 @@ def _group(job: Job, spec: Spec, stats: Floats, rare: int | None) -> _Members:
         found = kernels.group_levels(stats, json.dumps(spec["limits"]), effort(1, 0))
         scores = _scores(job, pool(stats, found, int(found.max()) + 1, False))
         return np.argsort(np.argsort(scores, kind="stable"))[found]
+    # A user's function has no limits, and its groups stand. Two levels cannot be regrouped.
+    pays = "limits" in spec and len(stats) > 2
+    if pays and not _levels_differ(stats, job.outcome.continuous):
+        return np.zeros(len(stats), np.intp)
     # Levels of equal score are equal values, and share a bin.
     ranks = np.unique(_scores(job, stats), return_inverse=True)[1]
     if "trend" in spec:
         spec = spec | {"trend": "ascending"}
-    if spec["method"] == "variance":
-        spec = spec | {"unordered": True}
     ranked = pool(stats, ranks, ranks.max() + 1, job.outcome.continuous)
-    return _group_in_order(job, spec, ranked)[ranks]
+    groups = _group_in_order(job, spec, ranked)[ranks]
+    if pays and len(stats) > _FREE_LEVELS:
+        return _paid_for(stats, groups, job.outcome.continuous)
+    return groups
+
+
+def _levels_differ(stats: Floats, continuous: bool) -> bool:
+    """Pearson's test, which takes no order of the levels for granted."""
+    if continuous:
+        weight, mean, squares = pool(stats, np.zeros(len(stats), np.intp), 1, True)[0]
+        if squares == 0:
+            return False
+        chi2 = weight * stats[:, 0] @ ((stats[:, 1] - mean) / math.sqrt(squares)) ** 2
+        return bool(chdtrc(len(stats) - 1, chi2) < _TEST_LEVEL)
+    counts = stats[:, stats.any(axis=0)]
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
+    freedom = (len(counts) - 1) * max(counts.shape[1] - 1, 1)
+    return bool(chdtrc(freedom, ((counts - expected) ** 2 / expected).sum()) < _TEST_LEVEL)
+
+
+def _paid_for(stats: Floats, groups: _Members, continuous: bool) -> _Members:
+    """Joins neighbouring groups until each gains more than it costs to say which levels it holds.
+
+    The target put the levels in order, so even noise looks like a slope to a method for numbers.
+    """
+    groups = np.unique(groups, return_inverse=True)[1]
+    n_levels, n_groups = len(stats), int(groups.max()) + 1
+    price, share_paid = math.log(n_levels - 1), 1 - _FREE_LEVELS / n_levels
+    if continuous:
+        sums = _weighted_means(stats, groups)
+    else:
+        sums = pool(stats, groups, n_groups, False)
+        price += max(np.count_nonzero(sums.sum(axis=0)) - 2, 0)
+    below = np.zeros((n_groups + 1, sums.shape[1] + 1))
+    below[1:] = np.column_stack([np.bincount(groups), sums]).cumsum(axis=0)
+    best, starts = np.zeros(n_groups + 1), [0]
+    for end in range(1, n_groups + 1):
+        runs = below[end] - below[:end]
+        fits = _log_likelihoods(runs[:, 1:], continuous)
+        totals = best[:end] + fits + share_paid * (gammaln(runs[:, 0] + 1) - price)
+        starts.append(int(totals.argmax()))
+        best[end] = totals[starts[end]]
+    kept, end = [], n_groups
+    while end := starts[end]:
+        kept.append(end)
+    return np.searchsorted(kept[::-1], groups, "right")
+
+
+def _weighted_means(stats: Floats, groups: _Members) -> Floats:
+    """For each group, the precision of its mean, and that times the mean.
+
+    A group whose rows vary more than usual is less sure, so that an outlier earns no group.
+    """
+    weight, mean, squares = pool(stats, np.zeros_like(groups), 1, True)[0]
+    unit = math.sqrt(squares / weight)
+    # The whole's variance counts as one row, since levels of one row show none.
+    usual = (stats[:, 2].sum() / unit**2 + 1) / (max(weight - len(stats), 0) + 1)
+    weights, means, _ = pool(stats, groups, int(groups.max()) + 1, True).T
+    precisions = weights / np.maximum(np.bincount(groups, stats[:, 2]) / unit**2 / weights, usual)
+    return np.column_stack([precisions, precisions * (means - mean) / unit])
+
+
+def _log_likelihoods(sums: Floats, continuous: bool) -> Floats:
+    if continuous:
+        return np.asarray(sums[:, 1] ** 2 / np.maximum(2 * sums[:, 0], np.finfo(float).tiny))
+    weights = sums.sum(axis=1)
+    return np.asarray(xlogy(sums, sums).sum(axis=1) - xlogy(weights, weights))
 
 
 def _group_in_order(job: Job, spec: Spec, stats: Floats) -> _Members:

@@ -7,7 +7,7 @@ from typing import Any, Literal, Unpack, get_args
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Setup
-from cutwise._binning.joint import CELLS
+from cutwise._binning.joint import cell_spec
 from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
@@ -105,7 +105,8 @@ class JointDiscretizer(SupervisedDiscretizer):
         return Plan(schema, own._groups(kinds), self.n_jobs)
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
-        return [_LEVELS if kind == "category" else CELLS for kind in kinds.values()]
+        cells = cell_spec(self._limits())
+        return [_LEVELS if kind == "category" else cells for kind in kinds.values()]
 
     def _setups_of(self, names: Sequence[str]) -> list[Setup]:
         shared = {

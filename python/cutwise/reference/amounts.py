@@ -13,11 +13,12 @@ from cutwise.reference.memberships import ramp
 from cutwise.reference.monotonic import (
     Candidates,
     Contrast,
+    SizeRule,
     starts_in_trend,
     with_significant_turn,
 )
 from cutwise.reference.refinement import refined_starts
-from cutwise.reference.segments import cheapest_starts, ln_groupings
+from cutwise.reference.segments import cheapest_starts
 
 
 def _whole(stats: Floats) -> Floats:
@@ -25,7 +26,7 @@ def _whole(stats: Floats) -> Floats:
 
 
 def _search(
-    cells: Cells, stats: Floats, best_starts: Callable[[Candidates], list[int]]
+    cells: Cells, stats: Floats, rule: SizeRule, best_starts: Callable[[Candidates], list[int]]
 ) -> list[int]:
     """A bin's value is its term of R², and its level its mean in standard deviations."""
     total, mean, squares = _whole(stats)
@@ -40,27 +41,24 @@ def _search(
         sizes, offsets, raw = np.moveaxis(below[None, :] - below[:, None], 2, 0)
         means = offsets / sizes
         value, within = sizes / total * means**2, (raw - sizes * means**2).clip(0)
-        return best_starts(Candidates(sizes, value, means, means, means, within))
+        return best_starts(rule.applied(Candidates(sizes, value, means, means, means, within)))
 
     return refined_starts(cells.weights, best_among, rounds=4)
 
 
-def variance(cells: Cells, stats: Floats, limits: dict[str, Any], unordered: bool = False) -> Bins:
+def variance(cells: Cells, stats: Floats, limits: dict[str, Any]) -> Bins:
     n, checked = cells.weights.sum(), cells.limits(**limits)
     max_bins = int(min(checked.max_bins, n / 2 * (1 + 1e-12), len(stats), 2048))
     if max_bins < 2:
         return Bins([])
-    further_bins = np.arange(-1, max_bins)
-    choices = ln_groupings(len(stats), max_bins) if unordered else further_bins * np.log(n)
-    penalties = further_bins * np.log(n) + 2 * choices
 
     def cost(n_bins: int, r2: float) -> float:
-        return np.log(max(1 - r2, TIE)) + penalties[n_bins] / n
+        return np.log(max(1 - r2, TIE)) + 3 * (n_bins - 1) * np.log(n) / n
 
     def best_starts(bins: Candidates) -> list[int]:
-        return cheapest_starts(bins.allowed_value(checked.min_weight), max_bins, cost, TIE)
+        return cheapest_starts(bins.value, max_bins, cost, TIE)
 
-    return cells.cut_below(_search(cells, stats, best_starts))
+    return cells.cut_below(_search(cells, stats, SizeRule(checked), best_starts))
 
 
 def monotonic(
@@ -78,9 +76,12 @@ def monotonic(
             "Use min_bin_size or max_pvalue."
         )
     checked, contrast = cells.limits(**limits), Contrast(max_pvalue)
+    rule = SizeRule(checked)
 
     def search(trend: str) -> list[int]:
-        return _search(cells, stats, lambda bins: starts_in_trend(bins, trend, checked, contrast))
+        return _search(
+            cells, stats, rule, lambda bins: starts_in_trend(bins, trend, checked, contrast)
+        )
 
     def deviance(starts: list[int]) -> float:
         if not starts:

@@ -41,6 +41,10 @@ def fit_joint(
     ]
     excess = model.goal - weights @ model.goal / weights.sum()
     excesses = [effect.sums(model.weights * excess) for effect in columns]
+    if model.link == "identity":
+        for effect, sums in zip(columns, excesses, strict=True):
+            within = excess - (sums / effect.weights[:, None])[effect.cell_of_row]
+            effect.squares = effect.sums(model.weights * within**2)[:, 0]
     found = fit_model(model, columns, excesses, options, (origin, unit if np.ptp(y) else 0.0))
     if progress is not None:
         progress(1, 1)
@@ -106,7 +110,8 @@ def effect_of(cells: Any, rules: dict[str, Any], weights: Floats, width: int) ->
         rules["trend"] = None
     codes, cell_of_row = np.unique(cells.astype(np.intp), return_inverse=True)
     weights = np.bincount(cell_of_row, weights).astype(float)
-    return Effect(rules, codes, cell_of_row, weights, np.zeros((len(codes), width)))
+    values, squares = np.zeros((len(codes), width)), np.zeros(len(codes))
+    return Effect(rules, codes, cell_of_row, weights, values, squares)
 
 
 def _bins(effect: Effect, found: Numbers | None) -> Numbers:

@@ -170,6 +170,9 @@ def fit_joint_parts(
         effect_of(np.flatnonzero(own), rule, own[own > 0], len(model.baseline))
         for own, rule in zip(weights, json.loads(rules), strict=True)
     ]
+    if not n_classes:
+        for effect, moments in zip(columns, stats, strict=True):
+            effect.squares = moments[effect.codes, 2] / (unit or 1) ** 2
     model.start(columns, np.vstack(goals), *passes)
     mean = goals[0].sum(axis=0) / weights[0].sum()
     excesses = [(a - b[:, None] * mean)[b > 0] for a, b in zip(goals, weights, strict=True)]

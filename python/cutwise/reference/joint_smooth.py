@@ -1,6 +1,7 @@
 """The smooth model of the joint fit: a value for every cell, under priors that are learned."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,18 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from cutwise._types import Floats
+from cutwise.reference import standouts
 
 _WALK, _SLOPE, _LEVELS, _ASIDE = range(4)
+
+
+@dataclass
+class Standout:
+    """Light cells that stand out, and so have an offset beside their smooth values."""
+
+    cells: slice
+    output: int
+    offset: float = 0.0
 
 
 @dataclass
@@ -22,7 +33,10 @@ class Effect:
     weights: Floats
     # One row for each cell, and one column for each output.
     values: Floats
+    # The sums of squares of amounts about each cell's mean.
+    squares: Floats
     useful: bool = True
+    standouts: list[Standout] = field(default_factory=list)
     variances: Floats = field(default_factory=lambda: np.ones(4))
 
     @property
@@ -32,7 +46,12 @@ class Effect:
     @property
     def is_idle(self) -> bool:
         is_flat = self.n_ordinary == len(self.codes) and (self.values == self.values[0]).all()
-        return bool(is_flat) and not self.useful
+        return bool(is_flat) and not self.useful and not self.standouts
+
+    def min_weight(self, total: float) -> float:
+        limits = self.rules["limits"]
+        least = max(limits.get("min_weight", 0), limits.get("min_share", 0) * total)
+        return float(least * (1 - 1e-12))
 
     def sums(self, rows: Floats) -> Floats:
         return np.column_stack([np.bincount(self.cell_of_row, own) for own in rows.T])
@@ -106,6 +125,12 @@ def fit_smooth(model: Model) -> None:
             h, b = model.quadratic(effect)
             if sweep == 3 and effect.useful:
                 evidence[index] = np.maximum(evidence[index], _evidence(effect, h, b))
+                effect.standouts = _standouts(effect, h, b, model.dispersion)
+                if effect.standouts:
+                    say = np.ones_like(h)
+                    for standout in effect.standouts:
+                        say[standout.cells, standout.output] = 1e-9
+                    evidence[index] = _evidence(effect, say * h, say * b)
             values, usage[index] = _smooth(effect, h, b)
             effect.variances = (usage[index, 0] + shared) / (usage[index, 1] + 1)
             if sweep >= 6 and model.link != "softmax":
@@ -165,20 +190,68 @@ def _posterior(
     )
 
 
+def _standouts(effect: Effect, h: Floats, b: Floats, dispersion: float) -> list[Standout]:
+    m, limits = effect.n_ordinary, effect.rules["limits"]
+    if not limits.get("yields"):
+        return []
+    below = np.append(0, effect.weights[:m].cumsum())
+    least = effect.min_weight(below[-1])
+    usual = effect.squares.sum() / effect.weights.sum()
+    noise = 1 + (effect.squares / effect.weights - usual) / dispersion
+
+    def read(output: int, start: int, end: int) -> standouts.Estimate:
+        precisions = h[start:end, output]
+        variance = max(np.average(noise[start:end], weights=precisions), 1)
+        mean = b[start:end, output].sum() / precisions.sum()
+        return standouts.Estimate(mean, precisions.sum(), variance)
+
+    find = standouts.stretches if effect.rules["ordered"] else standouts.levels
+    return [
+        Standout(slice(*cells), output)
+        for output in range(b.shape[1])
+        for cells in find(below, least, partial(read, output))
+    ]
+
+
 def _smooth(effect: Effect, h: Floats, b: Floats) -> tuple[Floats, Floats]:
     m, values, usage = effect.n_ordinary, np.zeros_like(b), np.zeros((2, 4))
-    # Beside the cells set aside, the ordinary cells together are one level.
-    level = np.unique(np.maximum(np.arange(len(b)), m - 1), return_inverse=True)[1]
-    as_levels = np.eye(level[-1] + 1), np.full(level[-1] + 1, _ASIDE)
+    left = b.copy()
+    for standout in effect.standouts:
+        at = standout.cells, standout.output
+        left[at] -= h[at] * standout.offset
     for k in range(b.shape[1]):
-        level_h, level_b = (np.bincount(level, own[:, k]).astype(float) for own in (h, b))
-        of_level, used, _ = _posterior(*as_levels, effect.variances, level_h, level_b)
-        values[:, k], usage = of_level[level], usage + used
         if effect.useful:
-            own, used, _ = _posterior(*_design(effect), effect.variances, h[:m, k], b[:m, k])
-            values[:m, k] += own - level_b[0] / level_h[0]
+            design = _design(effect)
+            values[:m, k], used, _ = _posterior(*design, effect.variances, h[:m, k], left[:m, k])
             usage += used
+        elif m:
+            values[:m, k] = left[:m, k].sum() / h[:m, k].sum()
+        for standout in effect.standouts:
+            if standout.output == k:
+                at = standout.cells, k
+                standout.offset = (b[at] - h[at] * values[at]).sum() / (h[at].sum() + 1 / 9)
+                values[at] += standout.offset
+        if m < len(b):
+            values[:, k], used = _with_aside(effect, values[:m, k], h[:, k], b[:, k])
+            usage[:, _ASIDE] += used
     return values, usage
+
+
+def _with_aside(effect: Effect, ordinary: Floats, h: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Cells set aside lie around the mean of the ordinary rows, and light ones close to it."""
+    m, weights, variance = len(ordinary), effect.weights, 2 * effect.variances[_ASIDE]
+    neutral = np.average(ordinary, weights=weights[:m]) if m else 0.0
+    rows = np.minimum(weights[m:], weights.sum() - weights[m:])
+    capped = 1 / (1 / variance + 1 / (0.05 * rows**2))
+    # The unknowns are the ordinary rows' mean, and then each distance from it.
+    design = np.eye(len(capped) + 1)
+    design[:, 0] = 1
+    h, b = np.append(h[:m].sum(), h[m:]), np.append(h[:m].sum() * neutral, b[m:])
+    precision = design.T @ (h[:, None] * design) + np.diag([0, *1 / capped])
+    covariance = np.linalg.inv(precision)
+    level, distances = np.split(covariance @ design.T @ b, [1])
+    usage = [distances @ distances / 2, (capped - np.diag(covariance)[1:]).sum() / variance]
+    return np.append(ordinary - neutral, distances) + level, np.array(usage)
 
 
 def _evidence(effect: Effect, h: Floats, b: Floats) -> Floats:
@@ -186,7 +259,9 @@ def _evidence(effect: Effect, h: Floats, b: Floats) -> Floats:
     m, design = effect.n_ordinary, _design(effect)
     outputs = list(zip(h[:m].T, b[:m].T, strict=True))
     variances = [np.full(4, 0.25**scale) for scale in range(6)]
-    return np.array([sum(_posterior(*design, v, *own)[2] for own in outputs) for v in variances])
+    price = 0 if effect.rules["ordered"] else np.log(max(m / 5, 1))
+    factors = [sum(_posterior(*design, v, *output)[2] for output in outputs) for v in variances]
+    return np.asarray(np.array(factors) - price)
 
 
 def _chances(evidence: list[Floats]) -> Floats:

@@ -60,7 +60,7 @@ def _runs(effect: Effect) -> Numbers:
     m, rules = effect.n_ordinary, effect.rules
     if rules["bins"] is not None:
         runs = _ranks(np.array(rules["bins"], np.intp)[effect.codes[:m]])
-    elif not effect.useful:
+    elif not (effect.useful or effect.standouts):
         runs = np.zeros(m, np.intp)
     elif rules["ordered"]:
         runs = np.arange(m)
@@ -99,7 +99,7 @@ def _best_bins(effect: Effect, runs: Numbers, h: Floats, b: Floats, penalty: flo
     if rules["bins"] is not None:
         penalty, limits = 0.0, {}
     weights = np.bincount(runs, effect.weights[: len(runs)])
-    least = max(limits.get("min_weight", 0), limits.get("min_share", 0) * weights.sum())
+    least = effect.min_weight(weights.sum()) if limits else 0
     h, b, m = _sums(h, runs), _sums(b, runs), len(weights)
     b = b - h * b.sum(axis=0) / h.sum(axis=0)
     tie = _SAME * (1 + (b**2 / h).sum() / 2)
@@ -109,7 +109,10 @@ def _best_bins(effect: Effect, runs: Numbers, h: Floats, b: Floats, penalty: flo
     for start in range(m):
         bin_h, bin_b = h[start:].cumsum(axis=0), b[start:].cumsum(axis=0)
         cost = penalty + tie * (1 + start / m) if start else 0
-        is_heavy = weights[start:].cumsum() >= least * (1 - 1e-12)
+        is_heavy = weights[start:].cumsum() >= least
+        for standout in effect.standouts:
+            if start <= runs[standout.cells].min():
+                is_heavy[runs[standout.cells].max() - start :] = True
         gain = (bin_b**2 / bin_h).sum(axis=1) / 2
         value[start, start + 1 :] = np.where(is_heavy, gain - cost, -np.inf)
         mean[start, start + 1 :] = (bin_b / bin_h)[:, 0]

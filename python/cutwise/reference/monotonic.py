@@ -11,6 +11,7 @@ from scipy.special import chdtri, xlogy
 from cutwise._types import Floats
 from cutwise.reference.cells import TIE, Bins, Cells, Limits, first_best
 from cutwise.reference.refinement import refined_starts
+from cutwise.reference.standouts import Estimate, stretches
 from cutwise.reference.unsupervised import balanced_starts
 
 _SAME_LEVEL = 1e-12
@@ -37,10 +38,30 @@ class Candidates(NamedTuple):
     # The sum of squares about the mean.
     squares: Floats
 
-    def allowed_value(self, min_weight: float) -> Floats:
-        allowed = (self.sizes > 0) & (self.sizes >= min_weight)
+
+class SizeRule:
+    """The limits on one column's bins. Its first search finds the stretches that stand out."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.cores: list[tuple[float, float]] | None = None if limits.yields else []
+
+    def applied(self, bins: Candidates) -> Candidates:
+        """A bin that is too small gets the value -inf."""
+        below, least = bins.sizes[0], self.limits.min_weight
+
+        def read(start: int, end: int) -> Estimate:
+            size = bins.sizes[start, end]
+            return Estimate(bins.means[start, end], size, bins.squares[start, end] / size)
+
+        if self.cores is None:
+            found = [(below[start], below[end]) for start, end in stretches(below, least, read)]
+            self.cores = [(low + (high - low) / 4, high - (high - low) / 4) for low, high in found]
+        allowed = (bins.sizes > 0) & (bins.sizes >= least)
         allowed[0, -1] = True
-        return np.where(allowed, self.value, -np.inf)
+        for low, high in self.cores:
+            allowed |= np.outer(below <= low, below >= high)
+        return bins._replace(value=np.where(allowed, bins.value, -np.inf))
 
 
 class Contrast(NamedTuple):
@@ -86,15 +107,16 @@ def monotonic(
     if cells.present.shape[1] < 2 or cells.counts.sum(axis=0).min() < least:
         return Bins([])
     contrast = Contrast(max_pvalue, min_rate_gap, row_weights)
+    rule = SizeRule(cells.limits(**limits))
     is_free = (min_class_size, max_pvalue, min_rate_gap) == (None, None, None)
-    first_starts = None if is_free else partial(_with_corners, cells, cells.limits(**limits))
+    first_starts = None if is_free else partial(_with_corners, cells, rule.limits)
 
     def search(trend: str) -> list[int]:
         def best_among(edges: list[int]) -> list[int]:
             bins = _evidence(np.add.reduceat(cells.counts, edges), aside, least)
             # One class's rate falls where the other's rises.
-            own = trend if event == 1 else _MIRRORED[trend]
-            return starts_in_trend(bins, own, cells.limits(**limits), contrast)
+            followed = trend if event == 1 else _MIRRORED[trend]
+            return starts_in_trend(rule.applied(bins), followed, rule.limits, contrast)
 
         return refined_starts(cells.weights, best_among, 1, first_starts)
 
@@ -177,7 +199,7 @@ def starts_in_trend(bins: Candidates, trend: str, limits: Limits, contrast: Cont
 def _best(
     bins: Candidates, may_turn: bool, limits: Limits, contrast: Contrast
 ) -> tuple[float, list[int]]:
-    m, value = len(bins.sizes) - 1, bins.allowed_value(limits.min_weight)
+    m, value = len(bins.sizes) - 1, bins.value
 
     def is_step(heights: Floats, start: int, ends: Any) -> Any:
         is_step = heights > _SAME_LEVEL

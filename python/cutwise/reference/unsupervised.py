@@ -41,12 +41,12 @@ def _tidy(cells: Cells, cut: float, magnitude: float) -> float:
     return cells.rounded(cut)
 
 
-def frequency(cells: Cells, n_bins: int, count: str) -> Bins:
+def frequency(cells: Cells, n_bins: int, count: str, tails: int = 0) -> Bins:
     weights = cells.weights if count == "rows" else np.ones(len(cells.lows))
-    return cells.cut_below(balanced_starts(weights, n_bins))
+    return cells.cut_below(balanced_starts(weights, n_bins, tails if count == "rows" else 0))
 
 
-def balanced_starts(weights: Floats, k: int) -> list[int]:
+def balanced_starts(weights: Floats, k: int, tails: int = 0) -> list[int]:
     m = len(weights)
     if m <= k:
         return list(range(1, m))
@@ -70,7 +70,11 @@ def balanced_starts(weights: Floats, k: int) -> list[int]:
         closeness = np.where(preferred | ~preferred.any(), -np.abs(offset), -np.inf)
         start = 1 + first_best(closeness, slack)
         starts.append(min(max(start, starts[-1] + 1), m - (k - j)))
-    return starts[1:]
+    for reach in share / 2.0 ** np.arange(1, tails + 1):
+        if reach >= 20 * free_bins * (1 - 1e-12):
+            starts.append(min(1 + int((below < reach - slack).sum()), m - 1))
+            starts.append(max(int((below <= k * share - reach + slack).sum()), 1))
+    return sorted(set(starts[1:]))
 
 
 def kmeans(cells: Cells, n_bins: int) -> Bins:

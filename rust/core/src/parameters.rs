@@ -26,6 +26,8 @@ pub struct Limits {
     max_bins: Option<usize>,
     min_weight: f64,
     min_share: f64,
+    /// Whether a bin may be lighter if it holds rows that stand out.
+    pub yields: bool,
 }
 
 impl Limits {

@@ -10,6 +10,7 @@ use super::table::{Table, numbered, through};
 use crate::error::ensure;
 use crate::parameters::Limits;
 use crate::search::segments::Segments;
+use crate::search::sizes::Sizes;
 use crate::{Context, Error, Result, memory};
 
 /// How many numbers of groups in a row may fail to do better before the search turns back.
@@ -93,7 +94,8 @@ fn best_runs(cells: &Table, model: &Model, context: &Context) -> Result<Vec<usiz
         }
     };
     let weights_below = &below.iter().map(|counts| counts[0] + counts[1]).collect::<Vec<_>>();
-    let segments = Segments { weights_below, min_weight: model.min_weight, gains, context };
+    let segments =
+        Segments { sizes: &Sizes::at_least(weights_below, model.min_weight), gains, context };
     let cost = |n_groups, gain| model.prior(n_groups) - gain;
     let starts = segments.cheapest(model.max_groups, cost, model.tie)?;
     let mut groups = vec![0; cells.len()];

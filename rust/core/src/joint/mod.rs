@@ -17,6 +17,7 @@ mod runs;
 mod segments;
 mod selection;
 mod smooth;
+mod standouts;
 mod steps;
 mod target;
 mod terms;
@@ -127,9 +128,9 @@ fn fit_model(
     let mut progress =
         Progress::new((smooth::MAX_SWEEPS + steps::MAX_SWEEPS) * model.effects.len(), report);
 
-    let useful = smooth::fit(&mut model, &mut progress)?;
+    let priors = smooth::fit(&mut model, &mut progress)?;
     let penalty = options.penalty.max(options.min_gain * model.gain());
-    let bins = steps::fit(&mut model, &useful, penalty, &mut progress, context)?;
+    let bins = steps::fit(&mut model, &priors, penalty, &mut progress, context)?;
 
     fit.intercept.iter_mut().for_each(|term| *term = target.origin + target.unit * *term);
     for (mut effect, bins) in model.effects.into_iter().zip(bins) {

@@ -26,6 +26,7 @@ pub struct Effect<'a> {
     pub codes: Vec<usize>,
     pub n_ordinary: usize,
     pub weights: Vec<f64>,
+    pub squares: Vec<f64>,
     /// For each output and cell, the sum that the predictions should have.
     goals: Vec<Vec<f64>>,
     /// For each output and cell.
@@ -34,7 +35,7 @@ pub struct Effect<'a> {
 
 impl<'a> Effect<'a> {
     pub fn new(place: usize, column: &'a Column<'a>, margins: &Margins, width: usize) -> Self {
-        let Margins { weights, sums } = margins;
+        let Margins { weights, sums, squares } = margins;
         let codes: Vec<usize> = (0..weights.len()).filter(|&code| weights[code] > 0.0).collect();
         let goals = |output| memory::collect(codes.iter().map(|code| sums[code * width + output]));
         Self {
@@ -42,6 +43,7 @@ impl<'a> Effect<'a> {
             place,
             n_ordinary: codes.partition_point(|&code| code < column.rules.n_cells),
             weights: codes.iter().map(|&code| weights[code]).collect(),
+            squares: codes.iter().map(|&code| squares[code]).collect(),
             goals: (0..width).map(goals).collect(),
             values: (0..width).map(|_| memory::filled(0.0, codes.len())).collect(),
             codes,
@@ -72,7 +74,7 @@ impl<'a> Effect<'a> {
 pub struct Model<'a> {
     pub effects: Vec<Effect<'a>>,
     /// What divides the log-likelihood: the residual variance of amounts, or else 1.
-    dispersion: f64,
+    pub dispersion: f64,
     pub link: Link,
     total_weight: f64,
     pub predictions: Box<dyn Predictor<'a> + 'a>,

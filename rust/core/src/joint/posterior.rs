@@ -56,6 +56,33 @@ pub fn ridge(cells: &[Quadratic], variance: f64) -> Posterior<1> {
     Posterior::new(cells, offsets, [usage], shrinkage)
 }
 
+/// Cells set aside lie at independent distances from the ordinary ones, which `pooled` sums up.
+/// A distance has twice the variance, as that between two levels does, but less than its cap.
+///
+/// Returns the value of the ordinary cells, those of the others, and the variance's usage.
+pub fn beside(
+    pooled: Quadratic,
+    aside: &[Quadratic],
+    caps: &[f64],
+    variance: f64,
+) -> (f64, Vec<f64>, Usage) {
+    let variances: Vec<f64> = caps.iter().map(|cap| 1.0 / (0.5 / variance + 1.0 / cap)).collect();
+    let on_level = |(cell, variance): (&Quadratic, &f64)| {
+        let damping = 1.0 / (1.0 + cell.h * variance);
+        Quadratic { h: damping * cell.h, b: damping * cell.b }
+    };
+    let damped: Vec<Quadratic> = aside.iter().zip(&variances).map(on_level).collect();
+    let level = pooled + damped.iter().copied().sum();
+    let (mut values, mut usage) = (Vec::with_capacity(aside.len()), Usage::default());
+    for (Quadratic { h, b }, capped) in damped.into_iter().zip(variances) {
+        let offset = capped * (b - h * level.mean());
+        let freedom = capped * h * (1.0 - h / level.h) * capped / (2.0 * variance);
+        usage += Usage { squares: 0.5 * offset * offset, freedom };
+        values.push(level.mean() + offset);
+    }
+    (level.mean(), values, usage)
+}
+
 /// What some cells say of the value at their edge: of the data, and of a line of slope 1.
 #[derive(Clone, Copy)]
 struct Message {

@@ -1,9 +1,10 @@
 //! A column's prior, whose variances are learned from the column and from all the others.
 
 use super::model::Effect;
-use super::posterior::{Usage, ridge, walk};
+use super::posterior::{Usage, beside, ridge, walk};
 use super::quadratic::Quadratic;
 use super::selection::{Evidence, SCALES};
+use super::standouts::Standout;
 use crate::memory;
 
 /// The variances of a walk, of a slope, of levels, and of cells set aside.
@@ -12,6 +13,12 @@ pub type Variances = [f64; 4];
 const EXPECTED: f64 = 1.0;
 /// More columns than this start with less each, or together they would fit any noise at once.
 const MANY_COLUMNS: f64 = 20.0;
+/// The most variance that a cell set aside has if it, or the rest of its column, is one row.
+/// It grows with the square of the rows, so that one stays near neutral and ten have their say.
+const ONE_ROW_ASIDE: f64 = 0.05;
+/// Slight effects of many levels look just like noise, and would be believed on trust. So beyond
+/// this many, the odds for a column fall in step with its levels.
+const FEW_LEVELS: f64 = 5.0;
 
 pub struct Prior {
     n_ordinary: usize,
@@ -21,6 +28,7 @@ pub struct Prior {
     usage: [Usage; 4],
     /// Whether the ordinary cells may differ.
     pub useful: bool,
+    pub standouts: Vec<Standout>,
 }
 
 impl Prior {
@@ -28,44 +36,70 @@ impl Prior {
         let n_ordinary = effect.n_ordinary;
         let gaps = effect.column.rules.ordered.then(|| gaps(&effect.weights[..n_ordinary]));
         let usage = Default::default();
-        Self { n_ordinary, gaps, variances, usage, useful: n_ordinary > 1 }
+        Self { n_ordinary, gaps, variances, usage, useful: n_ordinary > 1, standouts: Vec::new() }
+    }
+
+    /// Whether any of the ordinary cells differ.
+    pub fn has_shape(&self) -> bool {
+        self.useful || !self.standouts.is_empty()
     }
 
     /// The smooth values for each output. The variances then take a Fellner–Schall step, in
     /// which the shared ones count as one degree of freedom.
-    pub fn smooth(&mut self, cells: &[Vec<Quadratic>], shared: Variances) -> Vec<Vec<f64>> {
+    pub fn smooth(
+        &mut self,
+        effect: &Effect,
+        cells: &[Vec<Quadratic>],
+        shared: Variances,
+    ) -> Vec<Vec<f64>> {
         self.usage = Default::default();
-        let values = cells.iter().map(|cells| memory::copy(&self.smooth_output(cells))).collect();
+        let smooth = |output| self.smooth_output(output, &cells[output], &effect.weights);
+        let values = (0..cells.len()).map(smooth).map(|values| memory::copy(&values)).collect();
         self.variances = std::array::from_fn(|kind| {
             (self.usage[kind].squares + shared[kind]) / (self.usage[kind].freedom + 1.0)
         });
         values
     }
 
-    fn smooth_output(&mut self, cells: &[Quadratic]) -> Vec<f64> {
+    fn smooth_output(&mut self, output: usize, cells: &[Quadratic], weights: &[f64]) -> Vec<f64> {
         let (ordinary, aside) = cells.split_at(self.n_ordinary);
+        let mut ordinary = ordinary.to_vec();
+        for standout in self.standouts.iter().filter(|standout| standout.output == output) {
+            for cell in &mut ordinary[standout.cells.clone()] {
+                *cell = cell.measured_from(standout.offset);
+            }
+        }
         let pooled: Quadratic = ordinary.iter().copied().sum();
         let [of_walk, of_slope, of_levels, of_aside] = self.variances;
         let mut values = if !self.useful {
             vec![pooled.mean(); ordinary.len()]
         } else if let Some(gaps) = &self.gaps {
-            let posterior = walk(ordinary, gaps, [of_walk, of_slope]);
+            let posterior = walk(&ordinary, gaps, [of_walk, of_slope]);
             self.usage[0] += posterior.usage[0];
             self.usage[1] += posterior.usage[1];
             posterior.values
         } else {
-            let posterior = ridge(ordinary, of_levels);
+            let posterior = ridge(&ordinary, of_levels);
             self.usage[2] += posterior.usage[0];
             posterior.values
         };
+        for standout in self.standouts.iter_mut().filter(|standout| standout.output == output) {
+            standout.add_to(&mut values, cells);
+        }
         if !aside.is_empty() {
-            // The ordinary cells together are one more level beside those set aside.
-            let levels =
-                [aside, if ordinary.is_empty() { &[] } else { std::slice::from_ref(&pooled) }];
-            let posterior = ridge(&levels.concat(), of_aside);
-            self.usage[3] += posterior.usage[0];
-            values.iter_mut().for_each(|v| *v += posterior.values[aside.len()] - pooled.mean());
-            values.extend(&posterior.values[..aside.len()]);
+            // Cells set aside shrink toward the mean over the ordinary rows, which is neutral.
+            let total: f64 = weights.iter().sum();
+            let (weights, aside_weights) = weights.split_at(self.n_ordinary);
+            let moment: f64 = values.iter().zip(weights).map(|(value, w)| value * w).sum();
+            let neutral =
+                if values.is_empty() { 0.0 } else { moment / weights.iter().sum::<f64>() };
+            let level = Quadratic { h: pooled.h, b: pooled.h * neutral };
+            let cap = |weight: &f64| ONE_ROW_ASIDE * weight.min(total - weight).powi(2);
+            let caps: Vec<f64> = aside_weights.iter().map(cap).collect();
+            let (moved, aside_values, usage) = beside(level, aside, &caps, of_aside);
+            self.usage[3] += usage;
+            values.iter_mut().for_each(|value| *value += moved - neutral);
+            values.extend(aside_values);
         }
         values
     }
@@ -74,12 +108,14 @@ impl Prior {
     ///
     /// The learned variances will not do: those of noise shrink until nothing speaks against it.
     pub fn evidence(&self, cells: &[Vec<Quadratic>]) -> Evidence {
+        let n_levels = if self.gaps.is_some() { 0.0 } else { self.n_ordinary as f64 };
+        let price = libm::log((n_levels / FEW_LEVELS).max(1.0));
         SCALES.map(|variance| {
             let of_output = |cells: &Vec<Quadratic>| match &self.gaps {
                 Some(gaps) => walk(&cells[..self.n_ordinary], gaps, [variance; 2]).evidence,
                 None => ridge(&cells[..self.n_ordinary], variance).evidence,
             };
-            cells.iter().map(of_output).sum()
+            cells.iter().map(of_output).sum::<f64>() - price
         })
     }
 

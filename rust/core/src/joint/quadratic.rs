@@ -13,6 +13,11 @@ impl Quadratic {
         self.b / self.h
     }
 
+    /// The same, where values are measured from `origin`.
+    pub fn measured_from(self, origin: f64) -> Self {
+        Self { h: self.h, b: self.b - self.h * origin }
+    }
+
     /// What the best value gains over 0.
     pub fn gain(self) -> f64 {
         0.5 * self.b * self.mean()
@@ -36,7 +41,7 @@ impl std::iter::Sum for Quadratic {
 /// The same cells, with values measured from their common mean.
 pub fn centred(cells: &[Quadratic]) -> Vec<Quadratic> {
     let mean = cells.iter().copied().sum::<Quadratic>().mean();
-    cells.iter().map(|&Quadratic { h, b }| Quadratic { h, b: b - h * mean }).collect()
+    cells.iter().map(|cell| cell.measured_from(mean)).collect()
 }
 
 #[cfg(test)]

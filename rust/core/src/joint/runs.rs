@@ -1,6 +1,10 @@
 //! Lines a column's cells up in runs, between which the search for bins may cut.
 
+use std::ops::Range;
+
 use super::model::Effect;
+use super::prior::Prior;
+use super::standouts::Standout;
 use crate::memory;
 
 /// The search is quadratic in the runs, so more cells than this are merged beforehand.
@@ -15,15 +19,17 @@ pub struct Runs {
     pub weights: Vec<f64>,
     /// Whether the runs are bins that the caller chose.
     pub given: bool,
+    /// The runs of each stretch that stands out.
+    pub standouts: Vec<Range<usize>>,
 }
 
-pub fn runs(effect: &Effect, useful: bool) -> Runs {
+pub fn runs(effect: &Effect, prior: &Prior) -> Runs {
     let n_cells = effect.n_ordinary;
     let weights = &effect.weights[..n_cells];
     let given = effect.column.given_bins();
     let mut of_cell = match &given {
         Some(bins) => ranks(&effect.codes[..n_cells].iter().map(|&c| bins[c]).collect::<Vec<_>>()),
-        None if !useful => vec![0; n_cells],
+        None if !prior.has_shape() => vec![0; n_cells],
         None if effect.column.rules.ordered => (0..n_cells).collect(),
         None => by_value(&scores(&effect.values, weights)),
     };
@@ -33,7 +39,9 @@ pub fn runs(effect: &Effect, useful: bool) -> Runs {
     }
     let mut sums = vec![0.0; of_cell.iter().max().map_or(0, |last| last + 1)];
     of_cell.iter().zip(weights).for_each(|(&run, weight)| sums[run] += weight);
-    Runs { of_cell, weights: sums, given: given.is_some() }
+    let span = |Standout { cells, .. }: &Standout| of_cell[cells.start]..of_cell[cells.end - 1] + 1;
+    let standouts = prior.standouts.iter().map(span).collect();
+    Runs { of_cell, weights: sums, given: given.is_some(), standouts }
 }
 
 /// Renumbers from 0, without gaps.

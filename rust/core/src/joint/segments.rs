@@ -4,6 +4,8 @@
 //! turned, and on the number of bins so far. So for each end the programme keeps a frontier:
 //! the best path whose last mean is below any bound.
 
+use std::ops::Range;
+
 use super::quadratic::{Quadratic, centred};
 pub use crate::search::trend::Trend;
 use crate::{Context, Result, memory};
@@ -20,6 +22,8 @@ pub struct Problem<'a> {
     pub weights: &'a [f64],
     pub penalty: f64,
     pub min_weight: f64,
+    /// A bin that holds one of these may be lighter.
+    pub standouts: &'a [Range<usize>],
     pub max_bins: usize,
     pub trend: Option<Trend>,
 }
@@ -62,10 +66,12 @@ impl Problem<'_> {
         let ending_at = |end: usize| {
             let (mut sums, mut weight) = (vec![Quadratic::default(); cells.len()], 0.0);
             let mut bins = Vec::with_capacity(end);
+            let held = self.standouts.iter().filter(|standout| standout.end <= end);
+            let n_exempt = held.map(|standout| standout.start + 1).max().unwrap_or(0);
             for start in (0..end).rev() {
                 weight += self.weights[start];
                 sums.iter_mut().zip(&cells).for_each(|(sum, cells)| *sum = *sum + cells[start]);
-                if weight >= self.min_weight {
+                if weight >= self.min_weight || start < n_exempt {
                     let gain: f64 = sums.iter().map(|sum| sum.gain()).sum();
                     let value = if start == 0 { gain } else { gain - cost(start) };
                     bins.push(Bin { start, mean: sums[0].mean(), value });
@@ -104,7 +110,7 @@ struct Path {
 }
 
 /// A range of kept paths, whose keys and values both increase.
-type Frontier = std::ops::Range<usize>;
+type Frontier = Range<usize>;
 
 struct Search<'a> {
     problem: &'a Problem<'a>,

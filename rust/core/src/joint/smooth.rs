@@ -5,6 +5,7 @@ use super::predictions::Stage;
 use super::prior::{self, Prior};
 use super::progress::Progress;
 use super::selection::{self, Evidence};
+use super::standouts;
 use super::target::Link;
 use crate::Result;
 
@@ -19,8 +20,8 @@ const SMALL_MOVE: f64 = 0.01;
 /// or less than this share of what the model gains.
 const SMALL_SHARE: f64 = 1e-4;
 
-/// Fits the model's values. Returns whether each column's ordinary cells are worth bins.
-pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<bool>> {
+/// Fits the model's values. Returns each column's prior, as it was learned.
+pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<Prior>> {
     let n_columns = model.effects.len();
     let mut shared = prior::start(n_columns);
     let mut priors: Vec<_> =
@@ -34,15 +35,20 @@ pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<bool>> {
         let mut moved = 0.0;
         for index in visiting_order(sweep, n_columns) {
             progress.advance(1)?;
-            if !priors[index].useful && model.effects[index].is_flat() {
+            if !priors[index].has_shape() && model.effects[index].is_flat() {
                 continue;
             }
             let (cells, prior) = (model.quadratics(index)?, &mut priors[index]);
             if sweep == SELECTING_SWEEP && prior.useful {
                 let both = evidence[index].iter_mut().zip(prior.evidence(&cells));
                 both.for_each(|(alone, beside)| *alone = alone.max(beside));
+                prior.standouts = standouts::find(&model.effects[index], &cells, model.dispersion);
+                if !prior.standouts.is_empty() {
+                    // Those have their offsets, and are no reason for bins in the rest.
+                    evidence[index] = prior.evidence(&standouts::muted(&cells, &prior.standouts));
+                }
             }
-            let mut values = prior.smooth(&cells, shared);
+            let mut values = prior.smooth(&model.effects[index], &cells, shared);
             // The classes of a softmax overshoot already, by moving at once.
             if sweep >= SLOW_SWEEP && model.link != Link::Softmax {
                 for (new, old) in values[0].iter_mut().zip(&model.effects[index].values[0]) {
@@ -66,7 +72,7 @@ pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<bool>> {
             break;
         }
     }
-    Ok(priors.iter().map(|prior| prior.useful).collect())
+    Ok(priors)
 }
 
 fn drop_noise(model: &Model, priors: &mut [Prior], evidence: &[Evidence]) {

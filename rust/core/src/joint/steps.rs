@@ -2,6 +2,7 @@
 
 use super::model::{Effect, Model};
 use super::predictions::Stage;
+use super::prior::Prior;
 use super::progress::Progress;
 use super::quadratic::Quadratic;
 use super::runs::{Runs, runs};
@@ -15,20 +16,20 @@ const SMALL_MOVE: f64 = 0.1;
 /// Turns the model's values into steps. Returns the bin of each column's live ordinary cells.
 pub fn fit(
     model: &mut Model,
-    useful: &[bool],
+    priors: &[Prior],
     penalty: f64,
     progress: &mut Progress,
     context: &Context,
 ) -> Result<Vec<Vec<usize>>> {
     let n_columns = model.effects.len();
-    let is_active = |&index: &usize| useful[index] || !model.effects[index].is_flat();
+    let is_active = |&index: &usize| priors[index].has_shape() || !model.effects[index].is_flat();
     // The weakest go first, so that the strong, with their many bins, make up for them.
     let active: Vec<usize> = (0..n_columns).rev().filter(is_active).collect();
     model.predictions.renew(Stage::Steps, true)?;
     for &index in &active {
         model.aim_at_predictions(index)?;
     }
-    let runs: Vec<Runs> = model.effects.iter().zip(useful).map(|(e, &u)| runs(e, u)).collect();
+    let runs: Vec<Runs> = model.effects.iter().zip(priors).map(|(e, p)| runs(e, p)).collect();
     let mut bins: Vec<_> = runs.iter().map(|runs| runs.of_cell.clone()).collect();
     for sweep in 1..=MAX_SWEEPS {
         let mut moved = 0.0;
@@ -67,9 +68,10 @@ fn best_bins(
     } else {
         (penalty, rules.limits.min_weight(runs.weights.iter().sum()), rules.limits.max_bins())
     };
-    let weights = &runs.weights;
+    let Runs { weights, standouts, .. } = runs;
     let starts =
-        Problem { cells: &cells, weights, penalty, min_weight, max_bins, trend }.solve(context)?;
+        Problem { cells: &cells, weights, penalty, min_weight, standouts, max_bins, trend }
+            .solve(context)?;
     Ok(runs.of_cell.iter().map(|&run| starts.partition_point(|&start| start <= run) - 1).collect())
 }
 

@@ -40,6 +40,8 @@ pub struct Target<'a> {
 pub struct Margins {
     pub weights: Vec<f64>,
     pub sums: Vec<f64>,
+    /// Amounts' sums of squares about each cell's mean, where the column's rules need them, or 0.
+    pub squares: Vec<f64>,
 }
 
 impl<'a> Target<'a> {
@@ -106,11 +108,13 @@ impl<'a> Target<'a> {
             let sum = |cell: &[f64]| cell[0] * ((cell[1] - self.origin) / self.unit);
             return Margins {
                 weights: cells.clone().map(|cell| cell[0]).collect(),
+                squares: cells.clone().map(|cell| cell[2] / self.unit / self.unit).collect(),
                 sums: cells.map(|cell| if cell[0] > 0.0 { sum(cell) } else { 0.0 }).collect(),
             };
         }
         let outputs = cells.clone().flat_map(|cell| &cell[n_classes - self.width()..]);
         Margins {
+            squares: vec![0.0; cells.len()],
             weights: cells.map(|cell| cell.iter().sum()).collect(),
             sums: memory::collect(outputs.copied()),
         }
@@ -208,20 +212,28 @@ impl<'a> Target<'a> {
 
     pub(super) fn margins(&self, column: &Column) -> Margins {
         match column.codes {
-            Codes::Narrow(codes) => self.margins_of(codes, column.n_codes()),
-            Codes::Wide(codes) => self.margins_of(codes, column.n_codes()),
+            Codes::Narrow(codes) => self.margins_of(codes, column),
+            Codes::Wide(codes) => self.margins_of(codes, column),
         }
     }
 
-    fn margins_of<C: Copy + Into<usize>>(&self, codes: &[C], n_codes: usize) -> Margins {
+    fn margins_of<C: Copy + Into<usize>>(&self, codes: &[C], column: &Column) -> Margins {
+        let n_codes = column.n_codes();
         let codes = codes.iter().map(|&code| code.into()).enumerate();
         let Outcomes::Classes(labels, n_classes) = self.outcomes else {
             let (mut weights, mut sums) = (vec![0.0; n_codes], vec![0.0; n_codes]);
-            for (row, code) in codes {
+            for (row, code) in codes.clone() {
                 weights[code] += self.weigh(row, 1.0);
                 sums[code] += self.weigh(row, self.amount(row));
             }
-            return Margins { weights, sums };
+            let mut squares = vec![0.0; n_codes];
+            if column.rules.limits.yields {
+                for (row, code) in codes {
+                    let mean = sums[code] / weights[code];
+                    squares[code] += self.weigh(row, (self.amount(row) - mean).powi(2));
+                }
+            }
+            return Margins { weights, sums, squares };
         };
         let mut counts = memory::filled(0.0, n_codes * n_classes);
         for ((row, code), &label) in codes.zip(labels) {

@@ -8,11 +8,13 @@ use serde::Deserialize;
 
 use crate::bins::Bins;
 use crate::data::{Blocks, Position, Sample};
-use crate::parameters::BinCount;
+use crate::parameters::{BinCount, with_slack};
 use crate::{Result, memory};
 
 /// About two blocks are opened for each cut, so about a hundredth of the rows is sorted.
 pub(super) const BLOCKS_PER_BIN: usize = 256;
+/// A tail is not halved below this weight.
+const MIN_TAIL: f64 = 20.0;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,6 +27,9 @@ enum Count {
 pub struct EqualFrequency {
     n_bins: BinCount<100_000>,
     count: Count,
+    /// How many times the outer bins of rows are halved, so that a short tail has its own.
+    #[serde(default)]
+    tails: u8,
 }
 
 impl EqualFrequency {
@@ -37,20 +42,26 @@ impl EqualFrequency {
             }
             Count::Rows => {
                 let mut blocks = sample.blocks(BLOCKS_PER_BIN * k)?;
-                let positions = balanced_positions(&mut blocks, k)?;
+                let positions = positions_of(&mut blocks, k, self.tails)?;
                 sample.cut_blocks(&mut blocks, &positions)
             }
         }
     }
 }
 
-/// Treats a closed block as one value, and opens those that could hide a pile or a cut.
 pub(super) fn balanced_positions(blocks: &mut Blocks, k: usize) -> Result<Vec<Position>> {
+    positions_of(blocks, k, 0)
+}
+
+/// Treats a closed block as one value, and opens those that could hide a pile or a cut.
+fn positions_of(blocks: &mut Blocks, k: usize, tails: u8) -> Result<Vec<Position>> {
     loop {
         let (positions, weights) = visible_cells(blocks);
         let ruler = Ruler::new(&weights, k);
         // A cut on a block's edge needs the values on both sides, so they are opened too.
-        let gaps = ruler.gaps();
+        let mut gaps = [ruler.gaps(), ruler.tail_gaps(tails)].concat();
+        gaps.sort_unstable();
+        gaps.dedup();
         let near_gaps = gaps.iter().flat_map(|&gap| [gap - 1, gap]);
         let piles = (0..weights.len()).filter(|&cell| ruler.is_pile(cell));
         let mut needed: Vec<usize> = near_gaps.chain(piles).map(|at| positions[at].block).collect();
@@ -85,12 +96,14 @@ struct Ruler<'a> {
     heaviest_plain: f64,
     /// The fair share, in the unit of `below`.
     share: f64,
+    plain_bins: f64,
     below: Vec<f64>,
 }
 
 impl<'a> Ruler<'a> {
     fn new(weights: &'a [f64], k: usize) -> Self {
-        let mut ruler = Self { weights, k, heaviest_plain: 0.0, share: 0.0, below: vec![0.0] };
+        let mut ruler =
+            Self { weights, k, heaviest_plain: 0.0, share: 0.0, plain_bins: 0.0, below: vec![0.0] };
         if weights.len() <= k {
             return ruler;
         }
@@ -107,7 +120,7 @@ impl<'a> Ruler<'a> {
             (plain_bins, plain_weight) = (plain_bins + 1.0, plain_weight + weight);
             ruler.heaviest_plain = weight;
         }
-        ruler.share = plain_weight;
+        (ruler.share, ruler.plain_bins) = (plain_weight, plain_bins);
         let mut passed = 0.0;
         memory::extend(
             &mut ruler.below,
@@ -122,6 +135,26 @@ impl<'a> Ruler<'a> {
 
     fn is_pile(&self, cell: usize) -> bool {
         self.weights[cell] > self.heaviest_plain
+    }
+
+    /// From each end, the first gap beyond a half of the fair share, a quarter, and so on.
+    fn tail_gaps(&self, n_halvings: u8) -> Vec<usize> {
+        let m = self.weights.len();
+        if m <= self.k {
+            return Vec::new();
+        }
+        let (whole, slack) = (self.below[m], 1e-13 * self.below[m]);
+        let reaches = (1..=n_halvings).map(|times| self.share / 2f64.powi(times.into()));
+        let gaps = |reach: f64| {
+            let above = self.below.partition_point(|&below| below <= whole - reach + slack);
+            [self.below.partition_point(|&below| below < reach - slack), above - 1]
+        };
+        let least = with_slack(MIN_TAIL * self.plain_bins);
+        reaches
+            .filter(|&reach| reach >= least)
+            .flat_map(gaps)
+            .map(|gap| gap.clamp(1, m - 1))
+            .collect()
     }
 
     /// The first cell of each bin after the first.

@@ -3,7 +3,6 @@
 
 mod corners;
 mod evidence;
-mod spread;
 
 use serde::Deserialize;
 
@@ -16,12 +15,13 @@ use crate::data::{Blocks, Position, Sample};
 use crate::error::ensure;
 use crate::parameters::{Limits, with_slack};
 use crate::search::explained::Explained;
+use crate::search::sizes::SizeRule;
+use crate::search::spread::Spread;
 use crate::search::trend::{Comparable, Contrast, Trend};
 use crate::search::{TIE, n_present};
 use crate::special_functions::{chi2_threshold, n_ln_n};
 use corners::RunningCounts;
 use evidence::Evidence;
-use spread::Spread;
 
 /// The level of a turn's likelihood-ratio test, with a degree of freedom for each cut that it
 /// brings. The level is strict because the search picks the best of many turns.
@@ -37,6 +37,8 @@ pub struct Monotonic {
     min_class_size: Option<f64>,
     max_pvalue: Option<f64>,
     min_rate_gap: Option<f64>,
+    /// What a unit of each class weighed as given. `min_rate_gap` is between the rates as given.
+    row_weights: Option<[f64; 2]>,
 }
 
 impl Monotonic {
@@ -62,14 +64,18 @@ impl Monotonic {
             let starts = RunningCounts::of(summary).with_corners(even, min_share, context)?;
             Ok(starts.into_iter().map(|start| all[start - 1]).collect())
         };
+        let (rule, max_bins) = (SizeRule::new(self.limits), self.limits.max_bins());
         let positions = self.positions(|trend| {
             // The search follows class 1 whatever the event, so that the event cannot move a cut.
             let trend = if self.event == Some(1) { trend } else { trend.mirrored() };
             let best_starts = |blocks: &mut Blocks, edges: &[Position]| {
                 let cells = Evidence::new(blocks, edges, least);
+                let sizes = rule.sizes(&cells);
                 match self.contrast(&cells) {
-                    Some(apart) => trend.best_distinct_starts(&cells, apart, self.limits, context),
-                    None => trend.best_starts(&cells, self.limits, context),
+                    Some(apart) => {
+                        trend.best_distinct_starts(&cells, apart, &sizes, max_bins, context)
+                    }
+                    None => trend.best_starts(&cells, &sizes, max_bins, context),
                 }
             };
             let positions =
@@ -90,13 +96,17 @@ impl Monotonic {
             );
         }
         let (mut column, context) = (sample.blocks(MAX_BLOCKS)?, sample.values.context);
+        let (rule, max_bins) = (SizeRule::new(self.limits), self.limits.max_bins());
         let positions = self.positions(|trend| {
             let positions = amount_positions(&mut column, |moments| {
                 let Some(explained) = Explained::new(moments) else { return Ok(Vec::new()) };
                 let cells = Spread::new(moments);
+                let sizes = rule.sizes(&cells);
                 match self.contrast(&cells) {
-                    Some(apart) => trend.best_distinct_starts(&cells, apart, self.limits, context),
-                    None => trend.best_starts(&explained, self.limits, context),
+                    Some(apart) => {
+                        trend.best_distinct_starts(&cells, apart, &sizes, max_bins, context)
+                    }
+                    None => trend.best_starts(&explained, &sizes, max_bins, context),
                 }
             })?;
             Ok((deviance_of_amounts(&mut column, &positions)?, positions))
@@ -123,7 +133,12 @@ impl Monotonic {
     fn contrast(&self, cells: &impl Comparable) -> Option<Contrast> {
         let chi2 = self.max_pvalue.map_or(0.0, |level| chi2_threshold(level, 1.0));
         let (min_gap, total) = (self.min_rate_gap.unwrap_or(0.0), cells.edges().last()?);
-        (chi2 > 0.0 || min_gap > 0.0).then(|| Contrast { min_gap, min_chi2: chi2 / total })
+        let odds_factor = self.row_weights.map_or(1.0, |[zeros, ones]| ones / zeros);
+        (chi2 > 0.0 || min_gap > 0.0).then(|| Contrast {
+            min_gap,
+            odds_factor,
+            min_chi2: chi2 / total,
+        })
     }
 }
 

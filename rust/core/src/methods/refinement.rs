@@ -2,10 +2,8 @@
 //! of equal frequency, and then on finer ones beside the cuts that it found.
 
 use super::frequency::{BLOCKS_PER_BIN, balanced_positions};
-use crate::bins::Bins;
-use crate::data::amounts::{AmountBlocks, AmountSample, Moments};
+use crate::data::amounts::{AmountBlocks, Moments};
 use crate::data::{Blocks, Position};
-use crate::search::explained::Explained;
 use crate::{Result, memory};
 
 /// Up to here, each value is a cell.
@@ -48,18 +46,6 @@ pub(super) fn best_positions<'a, C>(
         starts = best_starts(column, &edges)?;
     }
     Ok(starts.into_iter().map(|start| edges[start]).collect())
-}
-
-/// The bins that `best_starts` finds among cells of a continuous target, unless it is constant.
-pub(super) fn bin_amounts(
-    sample: &mut AmountSample,
-    best_starts: impl Fn(&Explained) -> Result<Vec<usize>>,
-) -> Result<Bins> {
-    let mut column = sample.blocks(MAX_BLOCKS)?;
-    let positions = amount_positions(&mut column, |cells| {
-        Explained::new(cells).as_ref().map_or(Ok(Vec::new()), &best_starts)
-    })?;
-    sample.cut_blocks(column, &positions)
 }
 
 /// As [`best_positions`], where `best_starts` reads the moments of each cell.

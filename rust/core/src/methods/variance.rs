@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::refinement::bin_amounts;
+use super::refinement::{MAX_BLOCKS, amount_positions};
 use crate::bins::Bins;
 use crate::data::Sample;
 use crate::data::amounts::AmountSample;
@@ -10,8 +10,9 @@ use crate::parameters::{Limits, with_slack};
 use crate::search::TIE;
 use crate::search::candidates::Measure;
 use crate::search::explained::Explained;
-use crate::search::groupings::ln_groupings;
 use crate::search::segments::Segments;
+use crate::search::sizes::{SizeRule, Sizes};
+use crate::search::spread::Spread;
 use crate::{Context, Error, Result, simd};
 
 /// Bins of one row have no error, so without this they would always seem best.
@@ -21,9 +22,6 @@ const LEAST_MEAN_WEIGHT: f64 = 2.0;
 pub struct Variance {
     #[serde(default)]
     limits: Limits,
-    /// Whether the values are the levels of a category, put in order of their means.
-    #[serde(default)]
-    unordered: bool,
 }
 
 impl Variance {
@@ -33,32 +31,31 @@ impl Variance {
 
     pub fn fit_amounts(&self, sample: &mut AmountSample) -> Result<Bins> {
         let context = sample.values.context;
-        let n_levels =
-            self.unordered.then(|| sample.stats().map(|stats| stats.len())).transpose()?;
-        bin_amounts(sample, |cells| self.best_starts(cells, n_levels, context))
+        let (mut column, rule) = (sample.blocks(MAX_BLOCKS)?, SizeRule::new(self.limits));
+        let positions = amount_positions(&mut column, |moments| {
+            let Some(cells) = Explained::new(moments) else { return Ok(Vec::new()) };
+            self.best_starts(&cells, &rule.sizes(&Spread::new(moments)), context)
+        })?;
+        sample.cut_blocks(column, &positions)
     }
 
     fn best_starts(
         &self,
         cells: &Explained,
-        n_levels: Option<usize>,
+        sizes: &Sizes,
         context: &Context,
     ) -> Result<Vec<usize>> {
-        let (n_cells, total) = (cells.n_cells(), cells.total_weight());
-        let min_weight = self.limits.min_weight(total);
-        let room = (total / min_weight.max(with_slack(LEAST_MEAN_WEIGHT))) as usize;
-        let max_bins = self.limits.max_bins().min(room).min(n_cells);
+        let total = cells.total_weight();
+        let room = (total / with_slack(LEAST_MEAN_WEIGHT)) as usize;
+        let max_bins = self.limits.max_bins().min(room).min(sizes.most_bins());
         if max_bins < 2 {
             return Ok(Vec::new());
         }
         // The criterion is twice a code length. A further bin's mean costs ln N, and saying
-        // where it starts, or which levels it holds, costs twice the logarithm of the choices.
-        let groupings = n_levels.map(|n_levels| ln_groupings(n_levels, max_bins));
+        // where it starts costs 2·ln N.
         let cost_per_row = |n_bins: usize, explained: f64| {
-            let means = (n_bins - 1) as f64 * total.ln();
-            let choices = groupings.as_ref().map_or(means, |ln_ways| ln_ways[n_bins - 1]);
             // An error that ties with 0 is a perfect fit, and no more bins can better it.
-            (1.0 - explained).max(TIE).ln() + (means + 2.0 * choices) / total
+            (1.0 - explained).max(TIE).ln() + 3.0 * (n_bins - 1) as f64 * total.ln() / total
         };
         let gains = |end, gains: &mut [f64]| {
             simd::run(
@@ -66,9 +63,7 @@ impl Variance {
                 || gains.iter_mut().zip(cells.ending_at(end)).for_each(|(gain, own)| *gain = own.1),
             );
         };
-        let segments =
-            Segments { weights_below: cells.weights_below(), min_weight, gains, context };
-        segments.cheapest(max_bins, cost_per_row, TIE)
+        Segments { sizes, gains, context }.cheapest(max_bins, cost_per_row, TIE)
     }
 }
 

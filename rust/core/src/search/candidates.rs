@@ -25,12 +25,3 @@ pub trait Measure {
         self.weights_below()[self.n_cells()]
     }
 }
-
-/// How many of the first starts give a bin with this end enough weight.
-///
-/// The whole is always allowed. A bin whose weight is lost in the running sums never is.
-pub fn n_starts(weights_below: &[f64], end: usize, min_weight: f64) -> usize {
-    let least = min_weight.max(f64::MIN_POSITIVE);
-    let n_heavy = weights_below[..end].partition_point(|below| weights_below[end] - below >= least);
-    n_heavy.max(usize::from(end + 1 == weights_below.len()))
-}

@@ -1,6 +1,6 @@
 //! The best runs of cells for each number of bins, by dynamic programming, and the best number.
 
-use super::candidates::n_starts;
+use super::sizes::Sizes;
 use crate::{Context, Result, memory, simd};
 
 const UNREACHABLE: f64 = f64::NEG_INFINITY;
@@ -9,9 +9,7 @@ const LAYERS_PER_PASS: usize = 24;
 const N_PRICES: i32 = 16;
 
 pub struct Segments<'a, Gains> {
-    /// The weight below each cell edge.
-    pub weights_below: &'a [f64],
-    pub min_weight: f64,
+    pub sizes: &'a Sizes,
     /// `gains(end, out)` writes the gains of the bins that start at 0, 1, … and have this end.
     pub gains: Gains,
     pub context: &'a Context,
@@ -71,7 +69,7 @@ impl<Gains: Fn(usize, &mut [f64])> Segments<'_, Gains> {
     }
 
     fn n_cells(&self) -> usize {
-        self.weights_below.len() - 1
+        self.sizes.n_cells()
     }
 
     /// The gains of no bins.
@@ -81,7 +79,7 @@ impl<Gains: Fn(usize, &mut [f64])> Segments<'_, Gains> {
 
     #[inline(always)]
     fn gains_ending_at(&self, end: usize, gains: &mut Vec<f64>) {
-        gains.resize(n_starts(self.weights_below, end, self.min_weight), 0.0);
+        gains.resize(self.sizes.n_starts(end), 0.0);
         (self.gains)(end, gains);
     }
 
@@ -104,7 +102,7 @@ impl<Gains: Fn(usize, &mut [f64])> Segments<'_, Gains> {
     }
 
     fn add_layers(&self, layers: &mut Vec<Layer>, count: usize) -> Result<()> {
-        let (n_known, n_edges) = (layers.len(), self.weights_below.len());
+        let (n_known, n_edges) = (layers.len(), self.n_cells() + 1);
         let empty = || Layer { gains: memory::filled(UNREACHABLE, n_edges), first: n_edges };
         layers.resize_with(n_known + count, empty);
         self.pass(

@@ -7,10 +7,10 @@ mod contrasts;
 
 use serde::Deserialize;
 
-use super::candidates::{Candidates, Measure, n_starts};
+use super::candidates::{Candidates, Measure};
 use super::frontier::{Frontiers, SAME_LEVEL, UNREACHABLE};
+use super::sizes::Sizes;
 use super::ties::TIE;
-use crate::parameters::Limits;
 use crate::{Context, Result, simd};
 pub use contrasts::{Comparable, Contrast, Reading};
 
@@ -43,12 +43,12 @@ impl Trend {
     pub fn best_starts(
         self,
         cells: &impl Measure,
-        limits: Limits,
+        sizes: &Sizes,
+        max_bins: usize,
         context: &Context,
     ) -> Result<Vec<usize>> {
-        let min_weight = limits.min_weight(cells.total_weight());
         self.best_of(|mirrored, turns| {
-            Program { cells, mirrored, turns, min_weight }.solve(limits.max_bins(), context)
+            Program { cells, mirrored, turns, sizes }.solve(max_bins, context)
         })
     }
 
@@ -57,13 +57,12 @@ impl Trend {
         self,
         cells: &impl Comparable,
         contrast: Contrast,
-        limits: Limits,
+        sizes: &Sizes,
+        max_bins: usize,
         context: &Context,
     ) -> Result<Vec<usize>> {
-        let min_weight = limits.min_weight(cells.edges().last().copied().unwrap_or(0.0));
         self.best_of(|mirrored, turns| {
-            contrasts::Program { cells, contrast, mirrored, turns, min_weight }
-                .solve(limits.max_bins(), context)
+            contrasts::Program { cells, contrast, mirrored, turns, sizes }.solve(max_bins, context)
         })
     }
 
@@ -120,7 +119,7 @@ struct Program<'a, M> {
     mirrored: bool,
     /// Whether the level may fall after it has risen.
     turns: bool,
-    min_weight: f64,
+    sizes: &'a Sizes,
 }
 
 impl<M: Measure> Program<'_, M> {
@@ -163,7 +162,7 @@ impl<M: Measure> Program<'_, M> {
     #[inline(never)]
     fn find(&self, layers: &[Layer], layer: usize, end: usize, endings: &mut Endings) {
         let (Endings { last, rising, any, any_keys }, layer) = (endings, &layers[layer]);
-        let n_starts = n_starts(self.cells.weights_below(), end, self.min_weight);
+        let n_starts = self.sizes.n_starts(end);
         for field in [&mut last.lows, &mut last.highs, &mut last.values] {
             field.resize(n_starts, 0.0);
         }

@@ -65,7 +65,7 @@ fn method_spec(source: &mut Source, may_nest: bool) -> Value {
         "ties": source.pick(&["label", "column"]),
         "trend": source.pick(&["auto", "ascending", "descending", "peak", "valley"]),
         "event": source.below(2),
-        "unordered": source.one_in(4),
+        "tails": source.pick(&[0, 4, 255]),
         "m": source.pick(&[2.0, 1.0 + f64::EPSILON, 1.5, 100.0]),
         "shoulders": source.one_in(2),
         "tol": source.pick(&[1e-6, 0.0, 1e300]),
@@ -78,6 +78,7 @@ fn method_spec(source: &mut Source, may_nest: bool) -> Value {
             "max_bins": source.pick(&[None, None, Some(1), Some(3), Some(1u64 << 32)]),
             "min_weight": source.pick(&[0.0, 0.0, 0.0, 3.0, 9e15]),
             "min_share": source.pick(&[0.0, 0.0, 0.0, 0.2, 1.0]),
+            "yields": source.one_in(2),
         },
     })
 }

@@ -46,7 +46,15 @@ fn a_turn_costs_one_more_penalty() {
     let cells = [[0.0, 3.0, 0.0].map(|b| Quadratic { h: 1.0, b }).to_vec()];
     let solve = |trend| {
         let (weights, min_weight, max_bins) = (&[1.0; 3], 0.0, 3);
-        let problem = Problem { cells: &cells, weights, penalty: 1.2, min_weight, max_bins, trend };
+        let problem = Problem {
+            cells: &cells,
+            weights,
+            penalty: 1.2,
+            min_weight,
+            standouts: &[],
+            max_bins,
+            trend,
+        };
         problem.solve(&Context::default()).unwrap()
     };
     assert_eq!(solve(None), [0, 1, 2]);
@@ -69,6 +77,7 @@ fn no_partition_is_better() {
             weights: &weights,
             penalty: [0.0, 0.1, 1.0][random.usize(..3)],
             min_weight: [0.0, 0.0, 3.0, 6.0][random.usize(..4)],
+            standouts: &[],
             max_bins: [1, 2, 3, 4, usize::MAX, usize::MAX][random.usize(..6)],
             trend,
         };

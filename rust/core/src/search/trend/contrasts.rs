@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 
-use crate::search::candidates::n_starts;
 use crate::search::frontier::{SAME_LEVEL, UNREACHABLE};
+use crate::search::sizes::Sizes;
 use crate::search::ties::TIE;
 use crate::{Context, Result, memory, simd};
 
@@ -49,6 +49,8 @@ pub trait Comparable {
 #[derive(Clone, Copy)]
 pub struct Contrast {
     pub min_gap: f64,
+    /// The gap is between the rates where class 1 weighs this many times as much as it does here.
+    pub odds_factor: f64,
     /// The least χ² over the whole's weight. For two bins, χ² is their weight times the share of
     /// their squared error that lies between them, which for two classes is Pearson's.
     pub min_chi2: f64,
@@ -61,8 +63,11 @@ impl Contrast {
         let (gap, both) = (upper.mean - lower.mean, lower.share + upper.share);
         let between = lower.share * upper.share * gap * gap;
         let within = both * (lower.squares + upper.squares);
+        // A rate p then becomes p·factor / scale. A mirrored mean is −p.
+        let scale = |mean: f64| 1.0 + mean.abs() * (self.odds_factor - 1.0);
+        let least_gap = (self.min_gap - SAME_LEVEL) * scale(lower.mean) * scale(upper.mean);
         (lower.high < upper.low - SAME_LEVEL)
-            & (gap >= self.min_gap - SAME_LEVEL)
+            & (gap * self.odds_factor >= least_gap)
             & (between * (both - self.min_chi2) >= self.min_chi2 * within)
     }
 }
@@ -204,7 +209,7 @@ pub struct Program<'a, C> {
     pub mirrored: bool,
     /// Whether the level may fall after it has risen.
     pub turns: bool,
-    pub min_weight: f64,
+    pub sizes: &'a Sizes,
 }
 
 impl<C: Comparable> Program<'_, C> {
@@ -257,7 +262,7 @@ impl<C: Comparable> Program<'_, C> {
     /// The partitions with this end, by the start of their last bin, with its reading.
     #[inline(always)]
     fn ending_at(&self, before: &[f64], end: usize, mirrored: bool) -> Vec<(Reading, Earlier)> {
-        let n_starts = n_starts(self.cells.edges(), end, self.min_weight);
+        let n_starts = self.sizes.n_starts(end);
         // Read apart from their use, the far-flung entries are fetched side by side.
         let earlier: Vec<f64> = (0..n_starts).map(|start| before[self.place(start, end)]).collect();
         let mut found = Vec::with_capacity(n_starts);
@@ -280,13 +285,12 @@ impl<C: Comparable> Program<'_, C> {
         least_end: usize,
         context: &Context,
     ) -> Result<Tables<u16>> {
-        let (mut links, weights) = (self.tables(0), self.cells.edges());
-        let (least, last_end) = (self.min_weight.max(f64::MIN_POSITIVE), self.n_cells());
+        let (mut links, last_end) = (self.tables(0), self.n_cells());
         for edge in edges {
             if edge % 16 == 1 {
                 context.check()?;
             }
-            let first_end = weights.partition_point(|below| below - weights[edge] < least);
+            let first_end = self.sizes.first_end(edge);
             simd::run(
                 #[inline(always)]
                 || {

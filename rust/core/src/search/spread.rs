@@ -1,7 +1,7 @@
 //! Cells of a continuous target, with the squares that a test of two means needs.
 
+use super::trend::{Comparable, Reading};
 use crate::data::amounts::Moments;
-use crate::search::trend::{Comparable, Reading};
 
 /// A bin's level is its mean, in standard deviations from the whole's, and its value its term of R².
 pub struct Spread {
