@@ -53,6 +53,11 @@ def register(table_discretizer: type) -> None:
         setattr(sys.modules[old], name, found)
 
 
+def visibly_edited(partitions: dict[str, Any]) -> dict[str, Any]:
+    """The first release kept no list of edits, but its bins may still show that there were some."""
+    return {name: bins for name, bins in partitions.items() if bins.names or bins.counts is None}
+
+
 def upgraded(state: dict[str, Any], estimator_class: type) -> dict[str, Any]:
     """A discretizer's attributes, as this release would have stored them."""
     state = with_earlier_defaults(estimator_class, state)
@@ -76,6 +81,8 @@ def upgraded(state: dict[str, Any], estimator_class: type) -> dict[str, Any]:
     if stream is not None:
         is_required = any(task.needs_target for task in stream.survey.tasks.values())
         stream = Stream(stream.survey._replace(reading=Reading(required=is_required)), stream.tally)
+    if edited := visibly_edited(state["partitions_"]):
+        state.setdefault("_inherited_edits", edited)
     return state | {
         "_schema": schema,
         "_stream": stream,

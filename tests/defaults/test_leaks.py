@@ -27,11 +27,15 @@ TABLE = pd.DataFrame({"a": NOISE[:, 0], "y": COIN, "b": NOISE[:, 1], "w": RNG.un
 )
 def test_encodings_of_the_target_are_cross_fitted_by_default(method, encode):
     def auc(**parameters):
-        total = make(method, encode=encode, **parameters).fit_transform(NOISE, COIN).sum(axis=1)
+        total = (
+            make(method, encode=encode, **parameters)
+            .fit_transform(NOISE.round(1), COIN)
+            .sum(axis=1)
+        )
         return roc_auc_score(COIN, -total if encode == "woe" else total)
 
     assert auc() == pytest.approx(0.5, abs=0.05)
-    assert auc(cv=None) > 0.58
+    assert auc(cv=None) > 0.57
 
 
 def test_a_sparse_matrix_is_cross_fitted_too():

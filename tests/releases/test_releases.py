@@ -63,7 +63,8 @@ def test_a_discretizer_is_fitted_unpickled_and_loaded_as_before(name):
 @pytest.mark.parametrize("name", SAVED)
 def test_an_old_pickle_is_whole_and_keeps_the_old_defaults(name, tmp_path):
     old, loaded = unpickled(name), cutwise.load(FOLDER / f"{name}.json")
-    assert vars(made_by(program.discretizers)[name][0]).keys() <= vars(old).keys()
+    new = made_by(program.discretizers)[name][0]
+    assert vars(new).keys() - vars(old).keys() <= {"_inherited_edits"}
     assert (old.cv, old.weight_type) == (None, "frequency")
     assert repr(clone(old)) == repr(loaded)
     cutwise.save(pickle.loads(pickle.dumps(old)), tmp_path / "pickled.json")

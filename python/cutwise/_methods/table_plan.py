@@ -55,7 +55,7 @@ def plan_owners(
     method = default_method(settings["method"], schema.has_target, is_amounts)
     default = configured(method, {}, shared, overrule=True)
     special = {}
-    # Fitted bins have their own, and a list for each column may be too long for those that are left.
+    # Fitted bins have their own, and a list by column may be too long for the columns left.
     if not is_fitted:
         special = _special(default._inherited("special"), schema, kinds)
         special |= _special(settings["special"], schema, kinds)
@@ -217,6 +217,6 @@ def refuse_unused_size(settings: Mapping[str, Any], owners: Sequence[Owner]) -> 
     """Cuts that the user gave stand above any limit."""
     methods = [_sized(owner.discretizer) for owner in owners]
     ignoring = {repr(own._method) for own in methods if not hasattr(own, "cuts")}
-    is_used = any(hasattr(own, "min_bin_size") for own in methods)
-    if settings["min_bin_size"] not in (None, "auto") and ignoring and not is_used:
+    is_used, size = any(hasattr(own, "min_bin_size") for own in methods), settings["min_bin_size"]
+    if size is not None and not check.is_auto(size) and ignoring and not is_used:
         raise ValueError(f"{', '.join(sorted(ignoring))} cannot keep to min_bin_size. Set n_bins.")

@@ -11,6 +11,7 @@ from cutwise._binning.binning import binning_of
 from cutwise._data.schema import Schema
 from cutwise._fitting.plan import Fitted
 from cutwise._methods.base import Discretizer
+from cutwise._old_pickles import visibly_edited
 from cutwise._saving import parameters, partitions
 from cutwise._saving.fields import DamagedError, Node
 from cutwise._sklearn import own_output
@@ -122,9 +123,8 @@ def from_document(document: dict[str, Any]) -> Discretizer:
             and (partition.sets and partition.sets.kind) not in encoding.sets
         ):
             raise DamagedError(f"the sets of column {name!r} do not fit encode={encoding.name!r}")
-    # Version 1 has no list of edits, but may still show that there were some.
     if version == 1:
-        fitted._pass_on({n: bins for n, bins in found.items() if bins.names or bins.counts is None})
+        fitted._pass_on(visibly_edited(found))
     return fitted
 
 
