@@ -38,7 +38,7 @@ USELESS = {
 def test_noise_gets_no_signal_under_any_weights(kind):
     rng, n_kept, p_values = np.random.default_rng(0), {None: 0, "mdlp": 0}, []
     for _ in range(10):
-        X, y = rng.normal(size=(2000, 10)), rng.random(2000) < 0.3
+        X, y = rng.normal(size=(2000, 10)).round(1), rng.random(2000) < 0.3
         weights = WEIGHTS[kind](rng, y)
         for method in n_kept:
             card = Scorecard(method).fit(X, y, weights)
