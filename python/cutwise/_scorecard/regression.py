@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from cutwise._data.weights import RowWeights
 from cutwise._newton import Local, minimum
@@ -137,9 +136,8 @@ class Block(NamedTuple):
     rows: slice
     # A row for the intercept and for each column.
     design: Floats
-    weights: Floats
-    # The log-odds of each row's class.
-    margins: Floats
+    weight: float
+    likelihood: float
     residuals: Floats
     curvatures: Floats
 
@@ -152,20 +150,27 @@ def blocks(evidence: Evidence, coefficients: Floats, part: Part) -> Iterator[Blo
         rows = slice(start, start + _BLOCK)
         signs = np.where(labels[rows] == evidence.event, -1.0, 1.0)
         weights = np.ones(len(signs)) if target.weights is None else target.weights[rows]
-        columns = (woe.take(part.codes[name][rows]) for name, woe in evidence.woe.items())
-        design = np.array([np.ones(len(signs)), *columns])
+        design = np.ones((len(coefficients), len(signs)))
+        for values, (name, woe) in zip(design[1:], evidence.woe.items(), strict=True):
+            # The default mode would fill a buffer first.
+            woe.take(part.codes[name][rows], out=values, mode="clip")
         margins = signs * (coefficients @ design)
-        errors = expit(-margins)
+        # The odds of the less likely class give both the errors and the loss, without overflow.
+        odds = np.exp(-np.abs(margins))
+        errors = np.where(margins > 0, odds, 1) / (1 + odds)
+        likelihood = float(weights @ (np.minimum(margins, 0) - np.log1p(odds)))
         weighted = weights * errors
-        yield Block(rows, design, weights, margins, weighted * signs, weighted * (1 - errors))
+        yield Block(
+            rows, design, weights.sum(), likelihood, weighted * signs, weighted * (1 - errors)
+        )
 
 
 def _quadratic(evidence: Evidence, coefficients: Floats, part: Part) -> Quadratic:
     size = len(coefficients)
     total = Quadratic(0.0, 0.0, np.zeros(size), np.zeros((size, size)))
-    for _, design, weights, margins, residuals, curvatures in blocks(evidence, coefficients, part):
-        scaled = design * np.sqrt(curvatures)
-        likelihood = float(-weights @ np.logaddexp(0, -margins))
-        found = Quadratic(weights.sum(), likelihood, design @ residuals, scaled @ scaled.T)
-        total = total.merged(found)
+    for block in blocks(evidence, coefficients, part):
+        design = block.design
+        gradient = design @ block.residuals
+        design *= np.sqrt(block.curvatures)
+        total = total.merged(Quadratic(block.weight, block.likelihood, gradient, design @ design.T))
     return total
