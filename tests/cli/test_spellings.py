@@ -225,6 +225,8 @@ def test_the_fit_settles_what_a_later_file_leaves_open(shell):
     expected = "x,day,k\n1,1,\n"
     assert shell.run("apply again.json data.csv --missing propagate").stdout == expected
     assert "training lacked" in shell.run("apply again.json data.csv --na ''").stderr
+    write("x,day,k\n1.200,2024-02-01,?\n")
+    assert shell.run("apply again.json data.csv --missing propagate").stdout == "x,day,k\n0,1,\n"
 
 
 def test_edits_keep_the_reading_and_a_new_fit_drops_it(shell):

@@ -12,7 +12,15 @@ from cutwise._cli.options import CsvOptions
 from cutwise._cli.stacks import stacks_of
 from cutwise._cli.terminal import quoted
 from cutwise._cli.times import DATE_LIKE, iso_day, ordered_days, read_times
-from cutwise._cli.values import NO_TEXT, UNIT, is_text, matching, plain_type, read_numbers
+from cutwise._cli.values import (
+    NO_TEXT,
+    UNIT,
+    cast_or_none,
+    is_text,
+    matching,
+    plain_type,
+    read_numbers,
+)
 from cutwise._messages import counted
 from cutwise._saving.reading import DATE_ORDERS, DECIMAL_MARKS
 
@@ -21,6 +29,8 @@ _PADDED_FROM, _PADDED_BELOW = pa.scalar("00"), pa.scalar("0:")
 _MAX_BEFORE_TIMES = 10_000
 # The first rows mostly show the decimal mark, which spares reading the others in two ways.
 _FIRST_ROWS = 200
+# How a number with a point or a comma begins.
+_MARKED = rf"^[\s(−+-]*({UNIT})?[^\pL.,:/]*[.,]\d"
 _DAY_NAMES = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
@@ -106,12 +116,18 @@ class Contents:
     ) -> tuple[Any, pa.ChunkedArray | None]:
         """Which values are numbers, and the texts that are none and not missing, in place."""
         mark = options.decimal_mark or min(self.needs_mark, default=".")
-        parsed, strays = read_numbers(column, options, mark)
+        is_spelt, parsed, strays = is_text(column.type), None, None
+        if is_spelt and mark == "." and not options.na:
+            parsed = cast_or_none(column, pa.float64())
+        is_plain = parsed is not None
+        if parsed is None:
+            parsed, strays = read_numbers(column, options, mark)
         readings = dict.fromkeys(DECIMAL_MARKS, parsed.to_numpy())
-        is_spelt = is_text(column.type)
-        is_digits = not is_spelt or pc.all(pc.ascii_is_decimal(column), min_count=0).as_py()
         is_known = options.decimal_mark or (self.needs_mark and strays is None)
-        if not (is_digits or is_known) and matching(column, r"[.,]\d").any():
+        is_digits = not is_spelt
+        if is_plain and (self.is_digits or not is_known):
+            is_digits = not pc.any(pc.match_substring(column, ".")).as_py()
+        if not (is_digits or is_known) and matching(column, _MARKED).any():
             other = "," if mark == "." else "."
             parsed, other_strays = read_numbers(column, options, other)
             readings[other] = parsed.to_numpy()
@@ -130,7 +146,9 @@ class Contents:
         if not is_spelt and len(self.some_numbers) < 3:
             self.some_numbers.update(np.unique(readings[mark][is_number])[:3].tolist())
         if not is_digits and is_number.any():
-            self._note_dress(column if is_number.all() else column.filter(is_number))
+            self.is_digits &= mark not in self._fractions_under
+            if self.is_digits or not is_plain:
+                self._note_dress(column if is_number.all() else column.filter(is_number))
         return is_number, strays
 
     def _weigh_marks(self, text: pa.ChunkedArray, readings: Mapping[str, Any]) -> None:
@@ -255,7 +273,7 @@ def add_table(found: Mapping[str, Contents], table: pa.Table, options: CsvOption
     left = dict(found)
     for stack in stacks_of(table, [] if options.time_format else list(found), options):
         sizes = abs(stack.numbers)
-        has_fractions = (sizes > np.floor(sizes)).any(axis=1)
+        has_fractions: Any = (sizes > np.floor(sizes)).any(axis=1)
         # Where the fourth last character is a point, that may part thousands.
         is_doubtful = pc.equal(pc.binary_slice(stack.text.cast(pa.binary()), -4, -3), b".")
         is_certain = pc.and_not(pc.match_substring(stack.text, "."), is_doubtful)

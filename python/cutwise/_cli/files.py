@@ -111,6 +111,7 @@ class Files:
         self.has_header = not isinstance(first, CsvFile) or first.layout.has_header
         self.has_sheets = first.path.suffix.lower() in WORKBOOK_SUFFIXES
         self.is_comma_separated = isinstance(first, CsvFile) and first.layout.dialect.sep == ","
+        self.bars_commas = all(isinstance(f, CsvFile) and f.layout.bars_commas for f in self.files)
         self._folders = _folder_columns(self.paths, first.schema.names, as_text=is_csv)
         folder_fields = [pa.field(name, values.type) for name, values in self._folders.items()]
         self.schemas = [
@@ -155,9 +156,8 @@ class Files:
 
     def as_fitted(self, name: str) -> Notation:
         """A later file may write the name in another case."""
-        if name not in self.fitted_notations:
-            name = next((n for n in self.fitted_notations if n.casefold() == name.casefold()), name)
-        return self.fitted_notations.get(name, Notation())
+        known = self.fitted_notations
+        return known.get(name) or known.get(name.casefold(), Notation())
 
     def lacking(self, error: Exception) -> ValueError:
         """The error for a column that was not found, with its likely cause."""

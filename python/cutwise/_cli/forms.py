@@ -120,8 +120,11 @@ def prepare(files: Files, forms: Mapping[str, Form]) -> None:
     """Checks that columns can be read in the forms of their bins, and finds their notation."""
     for name, form in forms.items():
         form.check(name, files)
-    spelt = [name for name in forms if any(map(is_text, files.types(name)))]
-    settle_binned(files, [name for name in spelt if forms[name].holds != "text"])
+    if files.bars_commas:
+        in_question = [name for name, form in forms.items() if form.holds == "times"]
+    else:
+        in_question = [name for name, form in forms.items() if form.holds != "text"]
+    settle_binned(files, [name for name in in_question if any(map(is_text, files.types(name)))])
 
 
 def locate_binned(binning: Binning, files: Files) -> dict[str, str]:

@@ -44,7 +44,10 @@ def files_for(fitted: Any, arguments: Sequence[str], given: CsvOptions) -> Files
         if _names_the_columns(fitted, arguments, replace(given, **of_values), saved):
             saved = of_values
     files = Files(arguments, replace(given, **saved))
-    files.fitted_notations = {name: Notation(**found) for name, found in reading["columns"].items()}
+    notations = {name: Notation(**found) for name, found in reading["columns"].items()}
+    files.fitted_notations = {
+        name.casefold(): found for name, found in notations.items()
+    } | notations
     if saved:
         note(f"Read as in the fit, with {shlex.join(_as_typed(saved))}.")
     return files

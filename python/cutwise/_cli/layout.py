@@ -16,7 +16,10 @@ from cutwise._messages import counted
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
 # What is seldom a name: a number, a date, a time or a truth value.
 _VALUE = re.compile(r"(?i)[+-]?([.,]?\d[\d.,:/ tz+-]*(e[+-]?\d+)?|inf)|true|false|yes|no|t|f")
-_AMOUNT, _DATE = re.compile(AMOUNT), re.compile(DATE_LIKE)
+_AMOUNT = re.compile(AMOUNT)
+_is_value = re.compile(
+    f"{_VALUE.pattern}|{AMOUNT}|(?:{DATE_LIKE.removeprefix('(?i)')}).*"
+).fullmatch
 _MAX_TITLE = 50
 
 
@@ -113,6 +116,8 @@ class Layout:
             )
         self.dialect, self.hint = best.dialect, _hint(best)
         self.has_header, self.is_aligned = has_header, best.is_aligned
+        # Between commas, a number with a comma would have to be quoted.
+        self.bars_commas = sep == "," and best.dialect.quote not in top
         self.is_padded = _is_padded(body or best.usual, best)
         last = first
         if has_header and options.header_rows:
@@ -206,10 +211,6 @@ def _markers(options: CsvOptions) -> set[str]:
     return {"", "NA", *(marker.strip() for marker in options.na or [])}
 
 
-def _is_value(text: str) -> bool:
-    return bool(_VALUE.fullmatch(text) or _AMOUNT.fullmatch(text) or _DATE.match(text))
-
-
 def _is_word(text: str, options: CsvOptions) -> bool:
     """Whether it may be a name or a unit, and is neither a value nor a marker."""
     is_marker = text in _markers(options) or text.lower() in USUAL_MISSING
@@ -234,7 +235,7 @@ def _judge_header(first: list[str], body: list[Record], options: CsvOptions) -> 
 
     def is_data(name: str, below: set[str]) -> bool:
         # 25% and Jan 2024 may well be the names of plain numbers.
-        is_like_them = _is_value(name) and not all(map(_VALUE.fullmatch, below))
+        is_like_them = bool(_is_value(name)) and not all(map(_VALUE.fullmatch, below))
         return name in _markers(options) or bool(_VALUE.fullmatch(name)) or is_like_them
 
     columns = _value_columns(first, body, options)

@@ -64,7 +64,9 @@ def read_times(column: pa.ChunkedArray, options: CsvOptions, order: str | None) 
         if (times := cast_or_none(text, pa.timestamp("us", zone))) is not None:
             keys = keys_of(times.to_numpy())
             return TextTimes(keys, ~np.isnan(keys) & bool(zone), None)
-    text = _only_times(pc.coalesce(_usual_as_iso(text, order), text))
+    if matching(text, _SPELT).any():
+        text = pc.coalesce(_usual_as_iso(text, order), text)
+    text = _only_times(text)
     is_zoned = matching(text, rf"^.{{13}}.*{_ZONE}$")
     text = pc.replace_substring_regex(text, r" ?(UTC|Z)$", "Z")
     text = pc.replace_substring_regex(text, " ([+-])", r"\1")
@@ -100,6 +102,9 @@ def _only_times(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def ordered_days(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """The day of each text that can be read only once its order is known. Others are null."""
+    # A search is far quicker than an extraction.
+    if not matching(text, _SPELT).any():
+        return pa.chunked_array([pa.nulls(len(text), pa.string())])
     days = pc.struct_field(pc.extract_regex(text, _SPELT), "day")
     return pc.if_else(matching(days, f"^(?:{_ORDERED})$"), days, NO_TEXT)
 

@@ -80,7 +80,14 @@ def read_numbers(
         text = pc.coalesce(pa.array(str(int(truth)) for truth in TRUTHS.values()).take(spelt), text)
     if decimal == "." and (numbers := cast_or_none(text, pa.float64())) is not None:
         return numbers, None
-    return _numbers_in(_plain_digits(text, decimal, options.thousands), text)
+    # One quick look rules out words and dates, on which the many steps would be wasted.
+    shape = rf"^({AMOUNT}|{UNIT}{_BLANK}*-|-{_BLANK}+{UNIT}|[-+−]?[\d.,]+[eE][-+]?\d+)$|{_NUMBER}"
+    may_be_number = matching(text, rf"^[-+]?\d|{shape}" if options.thousands else shape)
+    if not may_be_number.any():
+        strays = text if text.null_count < len(text) else None
+        return pa.chunked_array([pa.nulls(len(text), pa.float64())]), strays
+    candidates = text if may_be_number.all() else pc.if_else(may_be_number, text, NO_TEXT)
+    return _numbers_in(_plain_digits(candidates, decimal, options.thousands), text)
 
 
 def read_plain_numbers(
@@ -96,9 +103,10 @@ def read_plain_numbers(
 def _numbers_in(
     digits: pa.ChunkedArray, text: pa.ChunkedArray
 ) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
-    if (numbers := cast_or_none(digits, pa.float64())) is not None:
+    numbers = cast_or_none(digits, pa.float64())
+    if numbers is not None and numbers.null_count == text.null_count:
         return numbers, None
-    is_number = pc.match_substring_regex(digits, _NUMBER)
+    is_number = pc.match_substring_regex(digits, _NUMBER).fill_null(False)
     numbers = pc.if_else(is_number, digits, NO_TEXT).cast(pa.float64())
     return numbers, pc.if_else(is_number, NO_TEXT, text)
 
