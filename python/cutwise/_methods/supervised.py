@@ -11,7 +11,7 @@ from cutwise._types import Kind, Spec
 
 BinSize = float | Literal["auto"] | None
 # Under "auto", a bin needs this share of the weight unless its rows stand out.
-AUTO_SHARE = 0.05
+_AUTO_SHARE = 0.05
 
 
 class SupervisedDiscretizer(Discretizer):
@@ -61,7 +61,7 @@ class SupervisedDiscretizer(Discretizer):
                 wanted = 'a share, an integer weight, "auto" or None'
                 raise ValueError(check.refusal("min_bin_size", wanted, self.min_bin_size))
             if self._has_auto_size:
-                limits |= {"min_share": AUTO_SHARE, "yields": True}
+                limits |= {"min_share": _AUTO_SHARE, "yields": True}
         elif check.is_integer(self.min_bin_size):
             limits["min_weight"] = check.integer("min_bin_size", self.min_bin_size, 0, 2**53)
         elif self.min_bin_size is not None:

@@ -39,7 +39,7 @@ def _search(
     """A recursive method judges each cut alone, by ``accepts``. A best-first method
     judges the best cut of all beside the table so far, by ``goes_on``.
     """
-    counts, (max_bins, min_weight) = cells.present, cells.limits(**limits)
+    counts, (max_bins, min_weight, _) = cells.present, cells.limits(**limits)
 
     def best_cut(start: int, end: int, parent: Cut | None) -> list[Cut]:
         own, weight = counts[start:end], counts[start:end].sum()
