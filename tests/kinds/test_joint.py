@@ -54,7 +54,7 @@ def test_row_order_threads_and_weights(y):
     weights = np.arange(len(X)) % 3
     rows = np.random.default_rng(0).permutation(np.repeat(np.arange(len(X)), weights))
     weighted, repeated = (
-        joint(n_jobs=1).fit(X, y, weights),
+        joint(n_jobs=1, weight_type="frequency").fit(X, y, weights),
         joint(n_jobs=2).fit(X.iloc[rows], y[rows]),
     )
     assert weighted.groups_ == repeated.groups_

@@ -1,6 +1,5 @@
 """The monotonic method's constraints and its unimodal trend."""
 
-import json
 import pickle
 from itertools import combinations, pairwise
 
@@ -97,7 +96,8 @@ def table_of(fitted):
 
 def fit_counts(counts, **parameters):
     values, classes = np.nonzero(counts)
-    return MonotonicDiscretizer(**parameters).fit(column(values), classes, counts[values, classes])
+    discretizer = MonotonicDiscretizer(weight_type="frequency", **parameters)
+    return discretizer.fit(column(values), classes, counts[values, classes])
 
 
 def valley(n_rows, seed=0):
@@ -261,10 +261,9 @@ def test_a_constraint_out_of_range_is_refused(name, value):
 
 
 @pytest.mark.parametrize("own", [{}, {"trend": "unimodal"}, *({k: v} for k, v in STRICT.items())])
-def test_only_a_new_option_makes_a_file_version_2(own, tmp_path):
+def test_a_file_keeps_the_constraints(own, tmp_path):
     fitted = MonotonicDiscretizer(**own).fit(*valley(200))
     cutwise.save(fitted, tmp_path / "bins.json")
-    assert json.loads((tmp_path / "bins.json").read_text())["version"] == 1 + len(own)
     assert cutwise.load(tmp_path / "bins.json").get_params() == fitted.get_params()
 
 

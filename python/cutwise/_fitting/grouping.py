@@ -151,7 +151,7 @@ def _paid_for(stats: Floats, groups: _Members, continuous: bool) -> _Members:
         sums = _weighted_means(stats, groups)
     else:
         sums = pool(stats, groups, n_groups, False)
-        price += max(np.count_nonzero(sums.sum(axis=0)) - 2, 0)
+        price += max(int(np.count_nonzero(sums.sum(axis=0))) - 2, 0)
     below = np.zeros((n_groups + 1, sums.shape[1] + 1))
     below[1:] = np.column_stack([np.bincount(groups), sums]).cumsum(axis=0)
     best, starts = np.zeros(n_groups + 1), [0]

@@ -47,9 +47,9 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
 
     >>> X, y = [[1], [2], [3], [4]] * 2, [1] * 4 + [0] * 4
     >>> rows = [10, 14, 30, 60, 90, 86, 70, 40]
-    >>> MonotonicDiscretizer().fit(X, y, rows).cuts_
+    >>> MonotonicDiscretizer(weight_type="frequency").fit(X, y, rows).cuts_
     [array([1.5, 2.5, 3.5])]
-    >>> MonotonicDiscretizer(max_pvalue=0.05).fit(X, y, rows).cuts_
+    >>> MonotonicDiscretizer(max_pvalue=0.05, weight_type="frequency").fit(X, y, rows).cuts_
     [array([2.5, 3.5])]
     """
 
