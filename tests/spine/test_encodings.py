@@ -114,7 +114,7 @@ def test_the_inverse_gives_midpoints(encode, missing):
 @pytest.mark.parametrize("encode", ["membership", "mu"])
 def test_the_inverse_of_memberships_is_their_weighted_centre(encode):
     x = column([0, 1, 2, 10, 11, 12])
-    fitted = make("mufcm", n_bins=2).fit(x)
+    fitted = make("mufcm", n_bins=2, shoulders=False).fit(x)
     expected = fitted.transform(x) @ fitted.centers_[0]
     fitted.set_params(encode=encode)
     assert_allclose(fitted.inverse_transform(fitted.transform(x))[:, 0], expected)

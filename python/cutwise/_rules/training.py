@@ -1,5 +1,6 @@
 """From a binning and classes to rules: rank them, keep the best prefix, and give them points."""
 
+from functools import cache
 from math import comb
 from typing import NamedTuple
 
@@ -78,9 +79,7 @@ def train(binning: Binning, examples: Examples, limits: Limits) -> Learned:
     if weights is not evidence:
         shift = _level_shift(scores, examples)
         intercept, scores = intercept + shift, scores + shift[:, None]
-    pairs = zip(strengths.T, points, strict=True)
-    raised = [_raised_class(scores, np.outer(added, fired), weights) for fired, added in pairs]
-    labels, lifts = tuple(label for label, _ in raised), [lift for _, lift in raised]
+    labels, lifts = _raised_classes(scores, strengths, points, weights)
     fired = weights @ strengths
     agreed = weights @ (strengths * (codes[:, None] == np.array(labels)))
     support, confidence = fired / weights.sum(), np.minimum(agreed / fired, 1)
@@ -127,18 +126,30 @@ def _level_shift(scores: Floats, examples: Examples) -> Floats:
     return shift - shift.mean()
 
 
-def _raised_class(scores: Floats, added: Floats, weights: Floats) -> tuple[int, float]:
-    """The class whose probability a rule raises most, and the total rise of its log-odds.
+def _raised_classes(
+    scores: Floats, strengths: Floats, points: Floats, weights: Floats
+) -> tuple[tuple[int, ...], Floats]:
+    """The class whose probability each rule raises most, and the total rise of its log-odds.
 
-    ``added`` is the rule's part of the ``scores``. Both are classes by rows.
+    ``scores`` are classes by rows. A rule is judged against the model without its points.
     """
-    both = scores, scores - added
-    with_rule, without = (softmax_and_normalizer(each)[0] for each in both)
-    rises = (with_rule - without) @ weights
-    # Of classes that tie but for rounding, the first is taken.
-    label = int(np.argmax(rises >= rises.max() - 1e-9 * np.abs(rises).max()))
-    with_rule, without = (softmax_and_normalizer(np.delete(each, label, 0))[1] for each in both)
-    return label, float(weights @ (added[label] - with_rule + without))
+    labels, lifts = [], []
+    with_rule = softmax_and_normalizer(scores)[0]
+    log_odds = cache(lambda label: weights @ _log_odds(with_rule, label))
+    for fired, added in zip(strengths.T, points, strict=True):
+        without = softmax_and_normalizer(scores - np.outer(added, fired))[0]
+        rises = (with_rule - without) @ weights
+        # Of classes that tie but for rounding, the first is taken.
+        labels.append(int(np.argmax(rises >= rises.max() - 1e-9 * np.abs(rises).max())))
+        lifts.append(log_odds(labels[-1]) - weights @ _log_odds(without, labels[-1]))
+    return tuple(labels), np.array(lifts)
+
+
+def _log_odds(probabilities: Floats, label: int) -> Floats:
+    # The rest is added up, since 1 less a probability near 1 would lose its digits.
+    rest = (np.arange(len(probabilities)) != label) @ probabilities
+    tiny = np.finfo(float).tiny
+    return np.log((probabilities[label] + tiny) / (rest + tiny))
 
 
 def _check_size(n_rows: int, n_conditions: int, n_classes: int, limits: Limits) -> None:
