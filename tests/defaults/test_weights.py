@@ -11,7 +11,8 @@ from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 
 import cutwise
 from catalogue import EVERY, make
-from cutwise import JointDiscretizer, TableDiscretizer
+from cutwise import JointDiscretizer, TableDiscretizer, _core
+from cutwise.reference import _kernels
 from defaults.sources import events, every_source
 
 
@@ -190,3 +191,15 @@ def test_bagging_and_boosting_work_with_the_default(ensemble):
     table = loans(0)
     model = ensemble(cutwise.Scorecard(), n_estimators=3, random_state=0)
     assert model.fit(table[["x"]], table["y"]).score(table[["x"]], table["y"]) > 0.72
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from([0, 1, 3, 0.1, 1e-100, 1e100]))))
+def test_the_sums_of_weights_equal_their_twin(rows):
+    labels = np.array([label for label, _ in rows], np.uint16)
+    weights = np.array([weight for _, weight in rows], float)
+    for classes in ((labels, 3), (None, 1)):
+        (sums, are_whole), (twin, twin_whole) = (
+            kernels.weight_sums((*classes, weights), (1, False)) for kernels in (_core, _kernels)
+        )
+        np.testing.assert_allclose(sums, twin, rtol=1e-12)
+        assert are_whole == twin_whole

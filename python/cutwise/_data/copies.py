@@ -15,11 +15,10 @@ from cutwise._data.table import Input
 _MIN_ROWS = 20
 
 
-def copies_of(given: Input, values: Any) -> list[int]:
-    """The positions of the column that ``values`` is, and of those that equal it in every row."""
+def copies_of(given: Input, values: Any, itself: int | None) -> list[int]:
+    """``itself``, the column that ``values`` is, and those that equal it in every row."""
     if isinstance(values, str) or not np.iterable(values):
         return []
-    itself = given.position_of(values)
     found = [] if itself is None else [itself]
     if given.n_rows < _MIN_ROWS or issparse(given.native):
         return found
@@ -30,7 +29,9 @@ def copies_of(given: Input, values: Any) -> list[int]:
     rows = 0, int(differs.argmax())
     suspects = np.arange(len(given.labels))
     for row in rows:
-        suspects = suspects[~_differs(_row(given, row)[suspects], vector[row : row + 1])]
+        if not len(suspects):
+            return found
+        suspects = suspects[~_differs(given.row(row, suspects.tolist()), vector[row : row + 1])]
     equal = (at for at in suspects.tolist() if at != itself and _is_equal(given, at, vector))
     return [*found, *equal]
 
@@ -48,12 +49,6 @@ def _as_array(series: nw.Series[Any]) -> NDArray[Any]:
     if series.dtype in WIDE_INTEGERS:
         return np.array(series.to_list(), dtype=object)
     return series.to_numpy()
-
-
-def _row(given: Input, row: int) -> NDArray[Any]:
-    if given.frame is None:
-        return np.asarray(given.native[row])
-    return np.fromiter(given.frame.row(row), object, len(given.labels))
 
 
 def _is_equal(given: Input, position: int, vector: NDArray[Any]) -> bool:

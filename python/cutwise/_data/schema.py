@@ -56,7 +56,8 @@ class Schema:
         if not (named or all(map(is_integer, labels))):
             raise mixed_labels(labels)
         names = tuple(str(label) if named else f"x{label}" for label in labels)
-        kinds, weighted = _contents(given, positions, y), sample_weight is not None
+        itself = {"weight": given.position_of(sample_weight), "target": given.position_of(y)}
+        kinds, weighted = _contents(given, positions, itself["target"]), sample_weight is not None
         schema = cls(names, named, True, y is not None, target, weight, kinds, weighted)
         left_out = tuple(
             (name, f"it is empty, or its type, {given.type_name(at)}, cannot be binned")
@@ -69,7 +70,7 @@ class Schema:
             dict(zip(positions, names, strict=True)),
         )
         for role, values in (("weight", sample_weight), ("target", y)):
-            for at in copies_of(given, values):
+            for at in copies_of(given, values, itself[role]):
                 schema = schema.withholding(name_at[at], role) if at in name_at else schema
         return schema
 
@@ -151,7 +152,7 @@ class Schema:
     ) -> Self:
         """The schema after a later part. The first part that has values decides a column's kind."""
         positions = self.match(given, owner)
-        found = _contents(given, positions, y) if self.kinds else ()
+        found = _contents(given, positions, given.position_of(y)) if self.kinds else ()
         kinds = tuple(
             (now or first) if name in undecided else (first or now)
             for name, first, now in zip(self.names, self.kinds, found, strict=False)
@@ -225,9 +226,10 @@ def _is_categorical(y: Any) -> bool:
     return type(getattr(y, "dtype", None)).__name__ == "CategoricalDtype"
 
 
-def _contents(given: Input, positions: Sequence[int], y: Any) -> tuple[Contents | None, ...]:
+def _contents(
+    given: Input, positions: Sequence[int], target: int | None
+) -> tuple[Contents | None, ...]:
     """A column that was also passed as the target is not one to bin."""
-    target = given.position_of(y)
     return tuple(None if at == target else given.contents(at) for at in positions)
 
 

@@ -125,6 +125,17 @@ class Input:
             return source
         return read_values(source, kind, f"column {name!r}")
 
+    def row(self, row: int, positions: list[int]) -> NDArray[Any]:
+        if self.library is None:
+            return np.asarray(self.native[row])[positions]
+        if self.library == "pandas":
+            values = (self._pandas_arrays[at][row] for at in positions)
+        else:
+            assert self.frame is not None
+            whole = self.frame.row(row)
+            values = (whole[at] for at in positions)
+        return np.fromiter(values, object, len(positions))
+
     def select(self, positions: Sequence[int]) -> Any:
         """These columns, as a table of the user's type."""
         if self.frame is None:

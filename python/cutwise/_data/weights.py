@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._kernels import effort, kernels
 from cutwise._types import Floats, WeightType
 
 # For each class, or for all rows, the weight that counts as one row. None if 1 does.
@@ -12,6 +13,12 @@ RowWeights = tuple[float, ...] | None
 
 # Whole weights above this mean are as likely to count rows as to come from a survey.
 _MAX_PLAIN_MEAN = 10
+
+
+def whole_if_near(sums: Floats) -> Floats:
+    """Scaling rounds sums of weights, but whole ones must stay whole, and equal ones tie."""
+    whole = sums.round()
+    return np.where(np.abs(sums - whole) <= 1e-10 * whole, whole, sums)
 
 
 class WeightSums(NamedTuple):
@@ -26,13 +33,9 @@ class WeightSums(NamedTuple):
 
     @classmethod
     def of(cls, weights: Floats, codes: NDArray[Any] | None, n_classes: int) -> Self:
-        if not weights.all():
-            is_row = weights > 0
-            weights, codes = weights[is_row], None if codes is None else codes[is_row]
-        if codes is None:
-            codes = np.zeros(len(weights), np.intp)
-        each = np.ones_like(weights), weights, weights**2, weights, weights
-        return cls(*each, bool((weights == weights.round()).all())).pooled(codes, n_classes)
+        sums, are_whole = kernels.weight_sums((codes, n_classes, weights), effort(1, 0))
+        n_rows, totals, squares, least, greatest = sums.T
+        return cls(n_rows, totals, squares, least, greatest, are_whole)
 
     @classmethod
     def of_counts(cls, n_rows: Floats) -> Self:

@@ -21,11 +21,11 @@ class Basis(NamedTuple):
 
     @classmethod
     def of_rows(cls, plan: Plan, target: Target) -> Self:
-        amounts = None
+        weights, amounts = target.weight_sums(), None
         is_chosen_by = target.outcome.continuous and _choosers(plan)
-        if is_chosen_by and (target.weights is not None or not are_plain(target.amounts)):
+        if is_chosen_by and (weights is not None or not are_plain(target.amounts)):
             amounts = Amounts.of(target.amounts, target.weights)
-        return cls.of(plan, target.outcome, target.weight_sums(), amounts)
+        return cls.of(plan, target.outcome, weights, amounts)
 
     @classmethod
     def of(

@@ -11,7 +11,7 @@ from cutwise._data.moments import Moments
 from cutwise._data.summary import Summary
 from cutwise._data.target import Outcome, Target
 from cutwise._data.times import CLOCK_NOUNS, Clock
-from cutwise._data.weights import RowWeights
+from cutwise._data.weights import RowWeights, whole_if_near
 from cutwise._fitting.grouping import summary_of
 from cutwise._fitting.jobs import MAX_COUNTS
 from cutwise._kernels import effort, kernels
@@ -49,20 +49,14 @@ class ColumnTally(NamedTuple):
             divisors = np.array([row_weights[0], 1, row_weights[0]])
             return summary._replace(stats=summary.stats / divisors, aside=summary.aside / divisors)
         divisors = np.broadcast_to(row_weights, summary.aside.shape[1:])
-        weights = _whole_if_near(summary.weights / divisors.take(summary.classes))
-        return summary._replace(weights=weights, aside=_whole_if_near(summary.aside / divisors))
+        weights = whole_if_near(summary.weights / divisors.take(summary.classes))
+        return summary._replace(weights=weights, aside=whole_if_near(summary.aside / divisors))
 
     def recoded(self, own: Outcome, joint: Outcome) -> "ColumnTally":
         """The same rows, with their target as it reads over all parts."""
         if own == joint:
             return self
         return self._replace(summaries=tuple(_recoded(s, own, joint) for s in self.summaries))
-
-
-def _whole_if_near(sizes: Floats) -> Floats:
-    """Equal weights must break ties as no weights do, although their sums were rounded."""
-    whole = sizes.round()
-    return np.where(np.abs(sizes - whole) <= 1e-10 * whole, whole, sizes)
 
 
 def tally_levels(

@@ -11,6 +11,7 @@ from cutwise._binning.joint import cells_of, choose_bins
 from cutwise._data.kinds import refuse_missing
 from cutwise._data.table import Input, Table
 from cutwise._data.target import Target, read_target
+from cutwise._data.weights import whole_if_near
 from cutwise._fitting.basis import Basis
 from cutwise._fitting.column_tally import ColumnTally
 from cutwise._fitting.function import Call, with_cuts_found
@@ -26,6 +27,7 @@ from cutwise._kernels import effort
 from cutwise._partition.bins import Bins, stats_fields
 from cutwise._partition.codes import codes_of
 from cutwise._partition.numbers import in_type_of
+from cutwise._types import Column
 
 
 def fit_rows(plan: Plan, given: Input, y: Any, sample_weight: Any) -> Fitted:
@@ -112,13 +114,20 @@ def _fit_numbers(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int 
     partitions: dict[str, Bins] = dict(zip(names, found, strict=True))
     if target is not true:
         for (name, bins), column in zip(partitions.items(), columns, strict=True):
-            stats = true.tally(codes_of(bins, column, name), bins._n_codes)
-            partitions[name] = replace(bins, **stats_fields(stats, bins.continuous))
+            partitions[name] = _with_true_counts(bins, jobs[0], column, true)
     for job in jobs:
         for name in job.names if job.recipe.setup.encoding.missing == "error" else ():
             if partitions[name].has_missing:
                 refuse_missing(name, columns[names.index(name)])
     return Fitted(partitions, fits["n_iter"])
+
+
+def _with_true_counts(bins: Bins, job: Job, column: Column, target: Target) -> Bins:
+    """Scaled weights can be scaled back, but clipped amounts must be counted again."""
+    if job.limits is None:
+        return replace(bins, counts=whole_if_near(bins._known_counts("a fit") * job.divisors))
+    stats = target.tally(codes_of(bins, column), bins._n_codes)
+    return replace(bins, **stats_fields(stats, bins.continuous))
 
 
 def _after_own_fits(plan: Plan, given: Input, y: Any, sample_weight: Any) -> tuple[Plan, Fitted]:

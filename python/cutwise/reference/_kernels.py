@@ -30,6 +30,7 @@ from cutwise.reference.moments import (
     summarize_amounts,
     tally_amounts,
     tally_codes,
+    weight_sums,
 )
 from cutwise.reference.networks import fit_elm, fit_opelm, network_outputs
 from cutwise.reference.rules import rank_rules
@@ -60,6 +61,7 @@ __all__ = [
     "summarize_amounts",
     "tally_amounts",
     "tally_codes",
+    "weight_sums",
 ]
 
 _FAMILIES = (unsupervised, splitting, merging, monotonic, fuzzy, mixture)

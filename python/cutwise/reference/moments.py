@@ -65,6 +65,15 @@ def tally_codes(
     return counts
 
 
+def weight_sums(rows: tuple[Any, int, Any], effort: Effort) -> tuple[Floats, bool]:
+    """For each class its rows, and the sum, sum of squares, least and greatest of their weights."""
+    labels, n_classes, weights = rows
+    labels = np.zeros(len(weights)) if labels is None else labels
+    by_class = (weights[(labels == label) & (weights > 0)] for label in range(n_classes))
+    sums = [[len(w), w.sum(), w @ w, w.min(initial=np.inf), w.max(initial=0)] for w in by_class]
+    return np.array(sums), bool((weights % 1 == 0).all())
+
+
 def tally_amounts(
     codes: NDArray[np.uint32], n_codes: int, target: Amounts, effort: Effort
 ) -> Floats:

@@ -1,7 +1,7 @@
-//! Adds up and groups the levels of a category.
+//! Adds up rows by their codes or classes, and groups the levels of a category.
 
 use cutwise_core::data::amounts::{Moments, Target};
-use cutwise_core::data::{Rows, codes};
+use cutwise_core::data::{Rows, codes, weights};
 use cutwise_core::grouping;
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
@@ -40,6 +40,20 @@ pub fn tally_amounts<'py>(
             .map(Moments::flatten)
     })?;
     table.into_pyarray(py).reshape([n_codes, 3])
+}
+
+#[pyfunction]
+pub fn weight_sums<'py>(
+    py: Python<'py>,
+    rows: PyRows<'py>,
+    effort: Effort,
+) -> PyResult<(Bound<'py, PyArray2<f64>>, bool)> {
+    let ((labels, given), n_classes) = (rows.slices()?, rows.1);
+    let given = given.ok_or_else(|| PyValueError::new_err("the rows must have weights"))?;
+    let (sums, are_whole) =
+        run(py, effort, |context| weights::weight_sums(labels, n_classes, given, context))?;
+    let flat: Vec<f64> = sums.into_iter().flat_map(weights::WeightSums::flatten).collect();
+    Ok((flat.into_pyarray(py).reshape([n_classes, 5])?, are_whole))
 }
 
 #[pyfunction]

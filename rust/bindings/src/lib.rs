@@ -34,7 +34,7 @@ mod _core {
     #[pymodule_export]
     use crate::labels::{factorize_bytes, factorize_integers, factorize_objects, factorize_text};
     #[pymodule_export]
-    use crate::levels::{group_levels, tally_amounts, tally_codes};
+    use crate::levels::{group_levels, tally_amounts, tally_codes, weight_sums};
     #[pymodule_export]
     use crate::networks::{fit_elm, fit_opelm, network_outputs, rank_rules};
     #[pymodule_export]

@@ -19,6 +19,7 @@ mod sample;
 mod sort;
 mod sorted_values;
 mod summary;
+pub mod weights;
 
 pub(crate) use blocks::{Blocks, Position};
 pub use column::{Aside, Column, Rows};
