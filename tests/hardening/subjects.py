@@ -40,7 +40,7 @@ def data(n_rows, seed=0):
     """Two columns and two classes. float32 holds every value exactly."""
     random = np.random.default_rng(seed)
     y = random.integers(0, 2, n_rows)
-    return np.round(16 * (random.normal(size=(n_rows, 2)) + 3 * y[:, None])) / 16, y
+    return np.round(16 * (random.normal(size=(n_rows, 2)) + 1.5 * y[:, None])) / 16, y
 
 
 def apply(fitted, X):

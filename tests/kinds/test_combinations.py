@@ -78,20 +78,21 @@ def test_attributes_that_were_set_by_hand():
     assert fitted.transform([[7]]) == blank.transform([[7]]) == 1
 
 
-class OnLogs(EqualWidthDiscretizer):
+class FitOnLogs(EqualWidthDiscretizer):
     def fit(self, X, y=None):
         return super().fit(np.log(X), y)
 
+
+class OnLogs(FitOnLogs):
     def transform(self, X):
         return super().transform(np.log(X))
 
 
-def test_a_table_says_that_it_skips_a_subclasss_transform():
-    with pytest.warns(UserWarning, match="Only the bins of OnLogs are used here"):
+def test_a_table_refuses_to_skip_a_subclasss_transform():
+    with pytest.raises(TypeError, match="only the bins of OnLogs would be used here"):
         TableDiscretizer(OnLogs()).fit(column([1, 10]))
 
 
-@pytest.mark.filterwarnings("ignore:Only the bins")
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -110,7 +111,7 @@ def test_a_table_says_that_it_skips_a_subclasss_transform():
             lambda: OnLogs(encode="woe", cv=2).fit_transform([[1], [2]], [0, 1]),
             "cross-fitting cannot run",
         ),
-        (lambda: TableDiscretizer(OnLogs()).fit([[1]], None, [1]), "OnLogs.fit must take y and"),
+        (lambda: TableDiscretizer(FitOnLogs()).fit([[1]], None, [1]), "OnLogs.fit must take y and"),
     ],
 )
 def test_refusals(call, message):

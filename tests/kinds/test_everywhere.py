@@ -85,7 +85,8 @@ def test_saving_reports_and_recounting(target, settings, tmp_path):
     assert loaded.transform(table).equals(fitted.transform(table))
     assert loaded._repr_html_() == fitted._repr_html_()
     assert_same_bins(loaded.recount(table), fitted)
-    assert loaded.stability(table)["psi"] == pytest.approx(0)
+    # A column with one bin has no index.
+    assert np.nanmax(loaded.stability(table)["psi"]) == pytest.approx(0)
     assert loaded.stability(table.assign(job="new"))["most_changed"][0] == "unseen"
 
 

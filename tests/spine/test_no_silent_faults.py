@@ -172,7 +172,7 @@ def test_a_subclass_is_fitted_by_its_own_fit():
         FuzzyCutDiscretizer(AtMean([])).fit(table[["x", "z"]].to_numpy()),
     ):
         assert [cuts.tolist() for cuts in fitted.cuts_] == [[2], [20]]
-    with pytest.warns(UserWarning, match="cannot call the subclass's own fit"):
+    with pytest.raises(TypeError, match="cannot call the own fit of AtMean"):
         TableDiscretizer(AtMean([])).partial_fit(table)
 
 
@@ -203,7 +203,7 @@ def test_given_cuts_stand_above_the_sizes():
         columns=["age"], per_column={"age": [1, 2]}, max_bins=2, min_bin_size=5
     )
     assert fitted.fit(loans(), "bad").n_bins_.tolist() == [3]
-    with pytest.warns(UserWarning, match="min_bin_size has no effect on 'frequency'"):
+    with pytest.raises(ValueError, match="'frequency' cannot keep to min_bin_size"):
         TableDiscretizer(min_bin_size=5).fit(X)
 
 

@@ -1,6 +1,6 @@
 """Whether a target of numbers holds amounts, and which of them are extreme.
 
-docs/kinds.md has the first rule, and docs/methods/variance.md the second.
+docs/kinds.md has both rules.
 """
 
 from collections.abc import Sequence

@@ -124,5 +124,5 @@ def _copies_in(frame: Any, values: Any) -> Iterator[str]:
     for position, start in enumerate(frame.head(_FIRST_ROWS).collect()):
         if start.to_list() == first:
             column = frame.select(nth(position)).collect(engine="streaming")
-            if copies_of(Input(column), _rows(values, 0, len(values))):
+            if copies_of(Input(column), _rows(values, 0, len(values)), None):
                 yield start.name

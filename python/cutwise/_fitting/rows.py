@@ -124,7 +124,7 @@ def _fit_numbers(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int 
 
 def _with_true_counts(bins: Bins, job: Job, column: Column, target: Target) -> Bins:
     """Scaled weights can be scaled back, but clipped amounts must be counted again."""
-    if job.limits is None:
+    if job.limits is None and job.divisors is not None:
         return replace(bins, counts=whole_if_near(bins._known_counts("a fit") * job.divisors))
     stats = target.tally(codes_of(bins, column), bins._n_codes)
     return replace(bins, **stats_fields(stats, bins.continuous))

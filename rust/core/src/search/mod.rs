@@ -10,6 +10,7 @@ mod frontier;
 mod gains;
 pub mod groupings;
 pub mod merge;
+pub mod readings;
 pub mod scores;
 pub mod segments;
 pub mod sizes;

@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use super::readings::Comparable;
 use super::standouts::{Cells, Estimate};
-use super::trend::Comparable;
 use crate::memory;
 use crate::parameters::Limits;
 

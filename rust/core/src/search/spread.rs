@@ -1,6 +1,6 @@
 //! Cells of a continuous target, with the squares that a test of two means needs.
 
-use super::trend::{Comparable, Reading};
+use super::readings::{Comparable, Reading};
 use crate::data::amounts::Moments;
 
 /// A bin's level is its mean, in standard deviations from the whole's, and its value its term of R².

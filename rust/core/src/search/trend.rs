@@ -9,10 +9,11 @@ use serde::Deserialize;
 
 use super::candidates::{Candidates, Measure};
 use super::frontier::{Frontiers, SAME_LEVEL, UNREACHABLE};
+use super::readings::Comparable;
 use super::sizes::Sizes;
 use super::ties::TIE;
 use crate::{Context, Result, simd};
-pub use contrasts::{Comparable, Contrast, Reading};
+pub use contrasts::Contrast;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]

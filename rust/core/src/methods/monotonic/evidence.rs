@@ -2,7 +2,7 @@
 
 use crate::data::{Blocks, Position};
 use crate::search::candidates::{Candidates, Measure};
-use crate::search::trend::{Comparable, Reading};
+use crate::search::readings::{Comparable, Reading};
 use crate::simd;
 use crate::special_functions::n_ln_n;
 

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use crate::search::frontier::{SAME_LEVEL, UNREACHABLE};
+use crate::search::readings::{Comparable, Reading};
 use crate::search::sizes::Sizes;
 use crate::search::ties::TIE;
 use crate::{Context, Result, memory, simd};
@@ -15,35 +16,6 @@ const BATCH: usize = 16;
 const FEW_BINS: usize = 5;
 /// Marks a link to an earlier bin whose level is higher.
 const FELL: u64 = 1 << 15;
-
-/// What a comparison needs to know of a bin.
-#[derive(Clone, Copy)]
-pub struct Reading {
-    /// The extremes of its level, between which the mean lies.
-    pub low: f64,
-    pub high: f64,
-    pub mean: f64,
-    /// Its weight and its sum of squares about the mean, each over the whole's weight.
-    pub share: f64,
-    pub squares: f64,
-}
-
-impl Reading {
-    #[inline(always)]
-    fn mirrored(self, mirrored: bool) -> Self {
-        let Self { low, high, mean, .. } = self;
-        if mirrored { Self { low: -high, high: -low, mean: -mean, ..self } } else { self }
-    }
-}
-
-/// Cells whose runs can be read one at a time.
-pub trait Comparable {
-    /// The weight below each cell edge.
-    fn edges(&self) -> &[f64];
-    fn reading(&self, start: usize, end: usize) -> Reading;
-    /// [`UNREACHABLE`] for a bin that is not allowed.
-    fn value(&self, start: usize, end: usize) -> f64;
-}
 
 /// How far apart neighbours must be.
 #[derive(Clone, Copy)]
