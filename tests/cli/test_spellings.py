@@ -6,6 +6,7 @@ import io
 import json
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -116,6 +117,30 @@ def test_a_workbook_gives_the_clean_result(shell, clean):
     assert "cut short" in shell.refuse("fit data.xlsx")
 
 
+def test_percentages_of_a_workbook_and_of_its_text_are_not_confused(shell):
+    book = openpyxl.Workbook()
+    for row in [["rate"], [0.089], [0.175]]:
+        book.active.append(row)
+    book.save("data.xlsx")
+    write("rate\n8.90%\n17.50%\n")
+    for first, later in ("data.xlsx", "data.csv"), ("data.csv", "data.xlsx"):
+        shell.run(f"fit {first} -o bins.json")
+        shell.run(f"apply bins.json {first}")
+        assert "where 8.9% is 0.089" in shell.refuse(f"apply bins.json {later}")
+
+
+def test_a_marker_of_the_fit_is_missing_in_python_and_in_sql(shell):
+    rows = [("?", 1)] * 30 + [("?", 0)] * 9 + [("own", 0)] * 60 + [("own", 1)] * 9
+    write("home,y\n" + "".join(f"{home},{y}\n" for home, y in rows))
+    shell.run("scorecard data.csv -t y --na ? -o card.json")
+    card = cutwise.load("card.json")
+    marked, missing, new = (card.transform_one({"home": v})["score"] for v in ("?", None, "boat"))
+    assert marked == missing < new
+    query = cutwise.export.to_sql(card, "loans")
+    scores = duckdb.sql(f"with loans as (select '?' as home) select score from ({query})")
+    assert scores.fetchall() == [(missing,)]
+
+
 def write(text):
     Path("data.csv").write_text(text, encoding="utf-8")
 
@@ -224,7 +249,7 @@ def test_the_fit_settles_what_a_later_file_leaves_open(shell):
     write("x;day;k\n1.200;01/02/2024;?\n")
     expected = "x,day,k\n1,1,\n"
     assert shell.run("apply again.json data.csv --missing propagate").stdout == expected
-    assert "training lacked" in shell.run("apply again.json data.csv --na ''").stderr
+    assert shell.run("apply again.json data.csv --na '' --missing bin").stdout.endswith(",1\n")
     write("x,day,k\n1.200,2024-02-01,?\n")
     assert shell.run("apply again.json data.csv --missing propagate").stdout == "x,day,k\n0,1,\n"
 

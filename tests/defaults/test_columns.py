@@ -30,7 +30,14 @@ def left_out(fitted):
 
 @every_source
 @pytest.mark.parametrize(
-    "keys", [EMAILS, [f"{at:05}" for at in range(N)], [str(7000 + at) for at in range(N)]]
+    "keys",
+    [
+        EMAILS,
+        [f"{200 + at}.276.6720" for at in range(N)],
+        [*map(str, np.random.default_rng(1).choice(10**7, N, replace=False))],
+        [f"{at:05}" for at in range(N)],
+        [str(7000 + at) for at in range(N)],
+    ],
 )
 def test_an_identifier_is_listed_and_not_stored(fit, keys, tmp_path):
     table = TABLE.assign(who=keys)
@@ -85,6 +92,11 @@ def test_small_tables_and_tables_of_counts_have_no_identifiers():
         ("n", RNG.permutation(1200)[:N] + 10.0**9, False),
         ("customerID", RNG.permutation(10**6)[:N], False),
         ("loan_no", RNG.permutation(10**6)[:N], False),
+        ("id", np.arange(N) + 10**18, False),
+        ("n", np.r_[0, : N - 1], False),
+        ("savings_account", RNG.permutation(10**6)[:N], True),
+        ("price_index", RNG.permutation(10**6)[:N], True),
+        ("status", np.where(TABLE["y"], np.resize(["late", "lost"], N), "paid"), False),
         ("paid", RNG.permutation(10**6)[:N], True),
         ("branch_id", np.arange(N) % 300, True),
         ("n", np.arange(N) + 0.5, True),
@@ -232,3 +244,25 @@ def test_a_useless_column_changes_no_calls_success(useless, method, first, seed,
 def test_the_settings_of_a_column_that_is_left_out_do_no_harm(special):
     bins = TableDiscretizer(special=special)._fit_for_model(np.c_[np.arange(N), X], TABLE["y"])
     assert list(bins.partitions_) == ["x1"]
+
+
+@every_source
+@pytest.mark.parametrize("method", ["mdlp", "joint"])
+@pytest.mark.parametrize("has_placeholder", [True, False])
+def test_addresses_are_not_stored_beside_a_placeholder_or_in_pairs(
+    fit, method, has_placeholder, tmp_path
+):
+    emails = np.where(X > 0.3, EMAILS, "none") if has_placeholder else np.repeat(EMAILS[::2], 2)
+    table = TABLE[["y"]].assign(who=emails)
+    bins = fit(TableDiscretizer(method, kinds="all", encode="woe"), table, "y")
+    cutwise.save(bins, tmp_path / "bins.json")
+    assert "@" not in (tmp_path / "bins.json").read_text()
+    assert bins.partitions_["who"].counts.sum() == N
+    # That there is an address still tells.
+    assert (bins.transform_one({"who": "new@example.org"})["who"] < -1) == has_placeholder
+
+
+def test_neither_a_declared_order_nor_small_counts_hide_an_identifier():
+    ordered = TABLE.assign(who=pd.Categorical(EMAILS, ordered=True))
+    counting = TableDiscretizer(kinds="all", weight_type="frequency")
+    assert list(counting.fit(ordered, "y", 1 + np.arange(N) % 4).partitions_) == ["x"]

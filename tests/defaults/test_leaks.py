@@ -125,3 +125,36 @@ def test_a_target_given_by_name_passes_through_and_a_named_copy_is_binned():
     assert list(TableDiscretizer().fit_transform(TABLE, "y", "w")) == ["a", "y", "b", "w"]
     named = TableDiscretizer(columns=["a", "w"]).fit(TABLE, TABLE["y"], TABLE["w"])
     assert list(named.transform(TABLE)) == ["a", "b", "w"]
+
+
+@pytest.mark.parametrize("method", ["mdlp", "frequency", "joint", "fcm"])
+def test_a_method_for_every_column_leaves_the_target_out_too(method):
+    model = make_pipeline(make(method), LogisticRegression()).fit(TABLE, TABLE["y"])
+    assert model.score(TABLE, COIN) == model.score(TABLE.drop(columns="y"), COIN) < 0.56
+    assert not any(name.startswith("y") for name in model[0].get_feature_names_out(list(TABLE)))
+
+
+def test_so_does_a_stream_and_a_cross_fit():
+    stream = cutwise.MDLPDiscretizer(encode="woe")
+    for part in (TABLE[:700], TABLE[700:]):
+        stream.partial_fit(part, part["y"])
+    assert list(stream.partitions_) == ["a", "b", "w"]
+    assert stream.fit_transform(TABLE, TABLE["y"]).shape == (1500, 3)
+
+
+@pytest.mark.parametrize("weights", [TABLE["w"] / TABLE["w"].mean(), TABLE["w"].to_numpy("f4")])
+def test_a_recoded_target_and_rescaled_weights_are_left_out(weights):
+    bins = TableDiscretizer().fit(TABLE, TABLE["y"].map({0: "no", 1: "yes"}), weights)
+    assert bins.get_feature_names_out().tolist() == ["a", "b"]
+    assert "a" in TableDiscretizer().fit(TABLE, TABLE["a"] > 0).partitions_
+
+
+def test_a_stream_does_not_lose_a_column_that_only_began_as_the_target():
+    stream = TableDiscretizer().partial_fit(TABLE[:700], COIN[:700].copy())
+    with pytest.raises(ValueError, match="'y' was the target in the first part"):
+        stream.partial_fit(TABLE[700:], 1 - COIN[700:])
+
+
+def test_every_row_needs_a_group():
+    with pytest.raises(ValueError, match="groups is missing in row 2"):
+        make("mdlp", encode="woe").fit_transform(NOISE, COIN, groups=["a", "b", None] * 500)

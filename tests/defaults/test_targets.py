@@ -105,7 +105,7 @@ def test_a_few_extreme_amounts_do_not_hide_a_step(fit, method, extremes):
 
 def test_the_joint_terms_fit_the_true_amounts():
     rng = np.random.default_rng(0)
-    is_luxury = np.arange(5000) < 40
+    is_luxury = np.arange(5000) < 20
     x = rng.integers(0, 2, 5000)
     y = 100 + 10 * x + rng.normal(size=5000) + 1e5 * is_luxury
     X = pd.DataFrame({"x": x, "is_luxury": is_luxury})
@@ -123,3 +123,18 @@ def test_an_ordinary_skewed_target_is_taken_as_it_is():
         y[x <= at].var() * (x <= at).sum() + y[x > at].var() * (x > at).sum() for at in range(29)
     ]
     assert cut == np.argmin(errors) + 0.5
+
+
+@pytest.mark.parametrize("n_rows", [32, 64, 400])
+@pytest.mark.parametrize("method", [None, "joint"])
+def test_so_in_a_small_table(method, n_rows):
+    x = np.arange(float(n_rows))
+    y = np.where(x < n_rows / 2, 100.5, 200.5)
+    y[3 * n_rows // 4] = 1e5
+    assert n_rows / 2 - 0.5 in TableDiscretizer(method).fit(x[:, None], y).cuts_[0]
+
+
+def test_more_than_a_few_rows_are_a_part_of_the_target():
+    x = np.arange(4000.0)
+    y = np.where(x > 3940, 5000.5, np.random.default_rng(0).normal(size=4000))
+    assert JointDiscretizer().fit(x[:, None], y).n_bins_ <= 3

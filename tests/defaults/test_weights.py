@@ -54,11 +54,11 @@ def test_noise_gets_no_signal_under_any_weights(method, kind, seed):
 def test_the_scale_of_weights_changes_no_bin(method, seed, scale):
     table = loans(seed, 300)
     bins = TableDiscretizer(method, kinds="all")
-    first = labels_of(bins.fit(table, "y", "w"))
-    counts = bins.partitions_["x"].counts
+    first = bins.fit(table, "y", "w").partitions_
     bins.fit(table.assign(w=table["w"] * scale), "y", "w")
-    assert bins.n_bins_.tolist() == [len(labels) - 1 - (n == "job") for n, labels in first.items()]
-    np.testing.assert_allclose(bins.partitions_["x"].counts, counts * scale, rtol=1e-9)
+    np.testing.assert_allclose(bins.cuts_[0], first["x"].cuts, atol=1e-6)
+    for name, scaled in bins.partitions_.items():
+        np.testing.assert_allclose(scaled.counts, first[name].counts * scale, rtol=1e-9)
 
 
 def test_evidence_of_a_pure_bin_does_not_depend_on_the_scale():
@@ -203,3 +203,12 @@ def test_the_sums_of_weights_equal_their_twin(rows):
         )
         np.testing.assert_allclose(sums, twin, rtol=1e-12)
         assert are_whole == twin_whole
+
+
+def test_nor_does_it_move_a_trimmed_range():
+    table = loans(0, 200)
+    first, second = (
+        cutwise.EqualWidthDiscretizer(trim=0.05).fit(table[["x"]], None, table["w"] * scale)
+        for scale in (1e-3, 50)
+    )
+    np.testing.assert_allclose(first.cuts_, second.cuts_)

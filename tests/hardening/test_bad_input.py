@@ -119,6 +119,7 @@ def test_a_refusal_names_the_parameter(name):
     assert not (found := faults(cases, attempt)), found
 
 
+@pytest.mark.filterwarnings("ignore:The scores separate")
 @our_estimators
 def test_a_refused_table_leaves_the_last_fit_whole(name):
     expected = subjects.fit_and_apply(name, X, y)

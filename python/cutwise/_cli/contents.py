@@ -58,6 +58,7 @@ class Contents:
     is_digits: bool = True
     # Up to three distinct values of a column that is stored as numbers.
     some_numbers: set[float] = field(default_factory=set)
+    is_within_one: bool = True
     decimal: str | None = None
     date_order: str | None = None
     # Why the values cannot be read without a guess, to follow the column's name.
@@ -140,7 +141,7 @@ class Contents:
         for decimal, numbers in readings.items():
             if (numbers > np.floor(numbers)).any():
                 self._fractions_under.add(decimal)
-        self._is_huge |= bool((abs(readings[mark]) >= 2**53).any())
+        self._note_size(abs(readings[mark]))
         if not self.needs_mark:
             self._has_whole |= bool(((readings["."] == readings[","]) & (readings["."] > 0)).any())
         if not is_spelt and len(self.some_numbers) < 3:
@@ -150,6 +151,11 @@ class Contents:
             if self.is_digits or not is_plain:
                 self._note_dress(column if is_number.all() else column.filter(is_number))
         return is_number, strays
+
+    def _note_size(self, sizes: Any) -> None:
+        greatest = np.fmax.reduce(sizes, initial=0)
+        self._is_huge |= bool(greatest >= 2**53)
+        self.is_within_one &= bool(greatest <= 1)
 
     def _weigh_marks(self, text: pa.ChunkedArray, readings: Mapping[str, Any]) -> None:
         by_point, by_comma = (~np.isnan(readings[mark]) for mark in DECIMAL_MARKS)
@@ -285,7 +291,7 @@ def add_table(found: Mapping[str, Contents], table: pa.Table, options: CsvOption
         for at in np.flatnonzero(is_plain).tolist():
             contents = left.pop(stack.names[at])
             contents.n_numbers += int(np.count_nonzero(sizes[at] >= 0))
-            contents._is_huge |= bool((sizes[at] >= 2**53).any())
+            contents._note_size(sizes[at])
             if has_fractions[at]:
                 contents.is_digits = False
                 contents._fractions_under.update(DECIMAL_MARKS)

@@ -41,6 +41,8 @@ class Notation(NamedTuple):
 
     decimal: str | None = None
     date_order: str | None = None
+    # "%" for percentages as text, and "cell" for a workbook's numbers that may show as those.
+    unit: str | None = None
 
 
 class Part(NamedTuple):

@@ -101,7 +101,8 @@ def source_of(training: Training, missing: str | None, max_cells: int) -> Source
         return tally
 
     # The pass that checked the columns counts too.
-    return Source(read, max_cells, n_passes=1)
+    markers = tuple(filter(None, (marker.strip() for marker in training.files.options.na or ())))
+    return Source(read, max_cells, n_passes=1, missing_texts=markers)
 
 
 def describe_fit(training: Training, fitted: Discretizer, n_rows: int, max_cells: int) -> None:

@@ -121,7 +121,8 @@ def prepare(files: Files, forms: Mapping[str, Form]) -> None:
     for name, form in forms.items():
         form.check(name, files)
     if files.bars_commas:
-        in_question = [name for name, form in forms.items() if form.holds == "times"]
+        has_unit = {name for name in forms if files.as_fitted(name).unit}
+        in_question = [n for n, form in forms.items() if form.holds == "times" or n in has_unit]
     else:
         in_question = [name for name, form in forms.items() if form.holds != "text"]
     settle_binned(files, [name for name in in_question if any(map(is_text, files.types(name)))])

@@ -44,7 +44,21 @@ def _settle(files: Files, found: Mapping[str, Contents]) -> None:
         as_fitted = files.as_fitted(name)
         decimal = files.options.decimal_mark or _decimal_mark(contents, marks, as_fitted, files)
         contents.settle(decimal, files.options.date_order, as_fitted.date_order)
-        files.notations[name] = Notation(contents.decimal, contents.date_order)
+        unit = _unit(contents, files)
+        if {unit, as_fitted.unit} == {"%", "cell"}:
+            contents.doubt = (
+                "has percentages as text in one of this file and the fit's, and a workbook's "
+                "numbers in the other, where 8.9% is 0.089. Save it in the format of the fit."
+            )
+        files.notations[name] = Notation(contents.decimal, contents.date_order, unit)
+
+
+def _unit(contents: Contents, files: Files) -> str | None:
+    if "%" in contents.units:
+        return "%"
+    return (
+        "cell" if files.has_sheets and contents.has_fractions and contents.is_within_one else None
+    )
 
 
 def _decimal_mark(

@@ -14,8 +14,9 @@ from cutwise._types import Floats, Label
 
 # More distinct whole numbers than this are amounts.
 MAX_NUMBERED_CLASSES = 20
-# At each end, at most this many rows, and this share of all rows, can be extreme.
-_MAX_EXTREME_ROWS, _MAX_EXTREME_SHARE = 100, 0.02
+# At each end, at most this many rows can be extreme. A smaller table has no rest to speak of.
+_MAX_EXTREME_ROWS, _MIN_ROWS = 100, 25
+_MARGIN = 0.1
 _N_KEPT = _MAX_EXTREME_ROWS + 1
 
 # The least and the greatest amount by which bins are chosen.
@@ -86,16 +87,23 @@ class Amounts(NamedTuple):
     def limits(self, row_weight: float) -> Limits | None:
         """None unless a few amounts, far beyond the rest, make up most of the variance."""
         total, mean, squares = self.moments
-        most = min(_MAX_EXTREME_ROWS * row_weight, _MAX_EXTREME_SHARE * total) * (1 + 1e-9)
+        most = _n_extreme(total / row_weight) * row_weight * (1 + 1e-9)
         n_low, n_high = (
-            min(np.searchsorted(np.cumsum(weights), most, "right"), _MAX_EXTREME_ROWS)
+            min(int(np.searchsorted(np.cumsum(weights), most, "right")), _MAX_EXTREME_ROWS)
             for weights in (self.weights, self.weights[::-1])
         )
         low, high = self.values[n_low], self.values[-1 - n_high]
-        limits = float(2 * low - high), float(2 * high - low)
+        values, span = self.values, high - low
+        inliers = values[(values >= low - span) & (values <= high + span)]
+        # Just beyond the others, they still stand out if a column explains them.
+        limits = float(inliers[0] - _MARGIN * span), float(inliers[-1] + _MARGIN * span)
         clipped = self.values.clip(*limits)
         removed = self.weights @ ((self.values - mean) ** 2 - (clipped - mean) ** 2)
         return limits if removed > squares / 2 else None
+
+
+def _n_extreme(n_rows: float) -> float:
+    return min(_MAX_EXTREME_ROWS, n_rows**0.5 / 2) if n_rows >= _MIN_ROWS else 0
 
 
 def could_number_classes(least: float, greatest: float, amounts: Floats) -> bool:
@@ -110,6 +118,6 @@ def are_plain(amounts: Floats) -> bool:
         return False
     # Some of the rows have at most the sum of squares of all.
     step = max(len(amounts) // 20_000, 1)
-    n_extreme = 2 * min(_MAX_EXTREME_ROWS, _MAX_EXTREME_SHARE * len(amounts))
+    n_extreme = 2 * _n_extreme(len(amounts))
     farthest = max(greatest - (mean := amounts.mean()), mean - least)
     return bool(n_extreme * farthest**2 <= ((amounts[::step] - mean) ** 2).sum() / 2)

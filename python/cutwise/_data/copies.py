@@ -1,5 +1,7 @@
 """Finds the columns of a table that were also passed as its target or its weights."""
 
+import math
+from contextlib import suppress
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,9 +15,14 @@ from cutwise._data.table import Input
 
 # With fewer rows, a column may equal the target by chance, or in an example.
 _MIN_ROWS = 20
+# That of float32.
+_ROUNDING = 1e-6
+_NUMBERS = int | float | np.integer | np.floating
 
 
-def copies_of(given: Input, values: Any, itself: int | None) -> list[int]:
+def copies_of(
+    given: Input, values: Any, itself: int | None, *, are_weights: bool = False
+) -> list[int]:
     """``itself``, the column that ``values`` is, and those that equal it in every row."""
     if isinstance(values, str) or not np.iterable(values):
         return []
@@ -27,13 +34,56 @@ def copies_of(given: Input, values: Any, itself: int | None) -> list[int]:
         return found
     # Two rows rule out nearly all columns, without reading them.
     rows = 0, int(differs.argmax())
+    if itself is None:
+        found = _recoded_namesake(given, values, vector)
+    if are_weights and vector.dtype.kind in "iuf":
+        return sorted({*found, *_multiples(given, vector)})
     suspects = np.arange(len(given.labels))
     for row in rows:
         if not len(suspects):
             return found
         suspects = suspects[~_differs(given.row(row, suspects.tolist()), vector[row : row + 1])]
-    equal = (at for at in suspects.tolist() if at != itself and _is_equal(given, at, vector))
+    equal = (at for at in suspects.tolist() if at not in found and _is_equal(given, at, vector))
     return [*found, *equal]
+
+
+def may_be_copy(given: Input, position: int, y: Any) -> bool:
+    """Whether a later part has nothing against the column being the target."""
+    if (vector := _as_vector(y, given.n_rows)) is None:
+        return True
+    return getattr(y, "name", None) == given.labels[position] or _is_equal(given, position, vector)
+
+
+def _recoded_namesake(given: Input, values: Any, vector: NDArray[Any]) -> list[int]:
+    """A series keeps its name through ``df.y.map(...)`` or ``df.y == "yes"``."""
+    name = getattr(values, "name", None)
+    if given.library is None or not isinstance(name, str) or name not in given.labels:
+        return []
+    column, pairs = _as_array(given.series(name)), set[tuple[Any, Any]]()
+    try:
+        for rows in slice(_MIN_ROWS), slice(None):
+            pairs |= set(zip(column[rows].tolist(), vector[rows].tolist(), strict=True))
+            if not len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs}):
+                return []
+    except TypeError:
+        return []
+    # Any rising function of a column of distinct values is one to one too.
+    return [given.labels.index(name)] if len(pairs) <= given.n_rows / _MIN_ROWS else []
+
+
+def _multiples(given: Input, weights: NDArray[Any]) -> list[int]:
+    """The scale of weights means nothing, so they may be any multiple of a column."""
+    rows, positions = [int(weights.argmax()), int(weights.argmin())], list(range(len(given.labels)))
+    if not 0 < weights[rows[0]] < np.inf:
+        return []
+    shares, found = weights / weights[rows[0]], []
+    for at, high, low in zip(positions, *(given.row(row, positions) for row in rows), strict=True):
+        is_real = isinstance(high, _NUMBERS) and isinstance(low, _NUMBERS) and 0 < high < np.inf
+        if is_real and math.isclose(low / high, shares[rows[1]], rel_tol=_ROUNDING):
+            with suppress(TypeError, ValueError):
+                if np.allclose(given.numbers([at], [""])[0] / high, shares, _ROUNDING, 0):
+                    found.append(at)
+    return found
 
 
 def _as_vector(values: Any, n_rows: int) -> NDArray[Any] | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from cutwise._data.copies import copies_of
+from cutwise._data.copies import copies_of, may_be_copy
 from cutwise._data.kinds import Contents
 from cutwise._data.table import Input, Table, are_names, mixed_labels, names_by_position
 from cutwise._messages import list_names, warn
@@ -70,9 +70,17 @@ class Schema:
             dict(zip(positions, names, strict=True)),
         )
         for role, values in (("weight", sample_weight), ("target", y)):
-            for at in copies_of(given, values, itself[role]):
+            for at in copies_of(given, values, itself[role], are_weights=role == "weight"):
                 schema = schema.withholding(name_at[at], role) if at in name_at else schema
         return schema
+
+    def without_roles(self, given: Input, y: Any, sample_weight: Any) -> Self:
+        """For a method that bins every column: without those that are the target or the weights."""
+        if self.mixed or not self.named or (y is None and sample_weight is None):
+            return self
+        roles = {given.position_of(y), given.position_of(sample_weight)}
+        names = [name for at, name in enumerate(self.names) if at not in roles]
+        return self.selecting(names) if 0 < len(names) < len(self.names) else self
 
     def withholding(self, name: str, role: str) -> Self:
         """For a feature whose values were also passed as the ``"target"`` or the ``"weight"``."""
@@ -153,6 +161,13 @@ class Schema:
         """The schema after a later part. The first part that has values decides a column's kind."""
         positions = self.match(given, owner)
         found = _contents(given, positions, given.position_of(y)) if self.kinds else ()
+        for name in self.withheld:
+            is_target = dict(self.left_out)[name] == "it is the target"
+            if is_target and not may_be_copy(given, positions[self.positions[name]], y):
+                raise ValueError(
+                    f"column {name!r} was the target in the first part, and was left out, but "
+                    "differs from it now. Start again on a clone, and name it in columns."
+                )
         kinds = tuple(
             (now or first) if name in undecided else (first or now)
             for name, first, now in zip(self.names, self.kinds, found, strict=False)

@@ -110,6 +110,8 @@ class Target(NamedTuple):
             return self
         units = np.array(row_weights)
         weights = self.weights / (units if len(units) == 1 else units[self.values])
+        # The lightest rows must stay within the kernels' range.
+        np.maximum(weights, _MIN_WEIGHT, out=weights, where=self.weights > 0)
         return self._replace(weights=weights, total_weight=weights.sum())
 
     def among(self, outcome: Outcome) -> "Target":

@@ -10,7 +10,9 @@ _BLANKS = {"", "-", ".", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nat"}
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]\s?)"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
-_NUMBER = r"(?:(?:\d{1,3}(?:[,.' \u00a0\u202f]\d{3})+|\d+)(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
+# The mark between thousands is not the decimal mark, as it would be in a telephone number.
+_GROUPED = r"\d{1,3}(?P<mark>[,.' \u00a0\u202f])\d{3}(?:(?P=mark)\d{3})*(?:(?!(?P=mark))[.,]\d*)?"
+_NUMBER = rf"(?:{_GROUPED}|\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d{{1,3}})?"
 _DATE = "|".join(
     [
         r"\d{4}[-/](?:0?[1-9]|1[0-2])(?:[-/]\d\d?)?",

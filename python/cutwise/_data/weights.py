@@ -13,6 +13,7 @@ RowWeights = tuple[float, ...] | None
 
 # Whole weights above this mean are as likely to count rows as to come from a survey.
 _MAX_PLAIN_MEAN = 10
+_MAX_RATIO = 1e12
 
 
 def whole_if_near(sums: Floats) -> Floats:
@@ -77,6 +78,11 @@ class WeightSums(NamedTuple):
         units /= np.where(self.least < self.greatest, self.totals, 1)
         units[units == 0] = 1
         return None if (units == 1).all() else tuple(units.tolist())
+
+    def lightest(self, weight_type: WeightType) -> RowWeights:
+        """Dividing by this makes the lightest row one row, as far as the kernels' range allows."""
+        unit = max(self.least.min(), self.greatest.max() / _MAX_RATIO)
+        return None if weight_type == "frequency" or unit == 1 else (float(unit),)
 
     def refuse_ambiguous(self, weight_type: WeightType, who: str) -> None:
         mean = self.totals.sum() / self.n_rows.sum()

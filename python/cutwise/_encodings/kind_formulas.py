@@ -179,6 +179,8 @@ class _Levels(Formulas):
         if self._is_text:
             self._value, is_other = _as_spelt(engine, name, levels)
             is_missing = engine.is_missing_text(name, "" in levels)
+            if markers := [text for text in partition.missing_texts if text not in levels]:
+                is_missing = is_missing | _is_one_of(engine, self._value, markers)
         else:
             is_other = engine.is_not_number(name)
             if set(levels) <= {0, 1}:
@@ -246,9 +248,8 @@ class _Levels(Formulas):
                         folded[spelling.translate(_ASCII_LOWER)] = None
                 exact.append(level)
         listed = [(self._value, exact), (self._folded, list(folded))]
-        return any_of([self._is_one_of(value, texts) for value, texts in listed if texts])
+        return any_of([_is_one_of(self.engine, value, texts) for value, texts in listed if texts])
 
-    def _is_one_of(self, value: Expr, texts: Sequence[str]) -> Expr:
-        if len(texts) == 1:
-            return value == self.engine.constant(texts[0])
-        return self.engine.is_in(value, texts)
+
+def _is_one_of(engine: Engine, value: Expr, texts: Sequence[str]) -> Expr:
+    return value == engine.constant(texts[0]) if len(texts) == 1 else engine.is_in(value, texts)

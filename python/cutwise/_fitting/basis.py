@@ -18,6 +18,8 @@ class Basis(NamedTuple):
     overall: RowWeights = None
     # Amounts beyond these count as these.
     limits: Limits | None = None
+    # The least sampling weight, unless that is 1.
+    lightest: RowWeights = None
 
     @classmethod
     def of_rows(cls, plan: Plan, target: Target) -> Self:
@@ -39,26 +41,31 @@ class Basis(NamedTuple):
     ) -> Self:
         """Refuses a target or weights that the plan cannot tell the meaning of."""
         _check_numbers(plan, outcome, amounts, more_may_follow)
-        by_class = overall = limits = None
+        by_class = overall = limits = lightest = None
         recipes = [recipe for _, recipe in plan.given(outcome).groups]
         if weights is not None:
             if asking := [recipe for recipe in recipes if recipe.depends_on_scale]:
                 weights.refuse_ambiguous(plan.weight_type, asking[0].title)
             by_class = weights.row_weights(plan.weight_type)
             overall = weights.as_one_class().row_weights(plan.weight_type)
+            lightest = weights.lightest(plan.weight_type)
         if amounts is not None and any(recipe.supervised for recipe in recipes):
             limits = amounts.limits(1.0 if overall is None else overall[0])
         # Clipping to one value would leave nothing to find. The rest of a stream may vary yet.
         if limits is not None and limits[0] == limits[1] and not more_may_follow:
             limits = None
-        return cls(by_class, overall, limits)
+        return cls(by_class, overall, limits, lightest)
 
     def seen_by(self, recipe: Recipe) -> tuple[RowWeights, Limits | None]:
         """What a method divides the weights by, and where it clips the amounts."""
         if recipe.supervised:
             return self.by_class, self.limits
         # A method without a target must find the shares of the population.
-        return self.overall if recipe.reads_size or recipe.kind == "category" else None, None
+        if recipe.reads_size or recipe.kind == "category":
+            return self.overall, None
+        # Quantiles are interpolated between rows. Most whole weights stay exact under this unit.
+        interpolates = recipe.setup.sets is not None or recipe.crisp_spec.get("trim")
+        return self.lightest if interpolates else None, None
 
 
 def _choosers(plan: Plan) -> list[Recipe]:

@@ -19,6 +19,9 @@ from cutwise._partition.bins import pool
 from cutwise._types import Column, Floats, Label
 
 N_EXAMPLES = 1000
+# An extract often has a few rows twice. Among the first rows, they may be a greater share.
+_MIN_UNIQUE_SHARE, MIN_FIRST_SHARE = 0.99, 0.9
+_MAX_EXACT, _MAX_KEY = 2.0**53, 2.0**64
 
 AnySummary = Summary | Moments
 
@@ -37,7 +40,7 @@ class ColumnTally(NamedTuple):
     level_rows: Floats | None = None
     # If it has too many levels to keep, some of them. All rows are then in one cell.
     examples: tuple[Label, ...] = ()
-    # For numbers that may be one, the number of rows if no two are known to be equal, or else 0.
+    # For numbers that may be one, the number of rows if they hardly ever repeat, or else 0.
     n_unique: int | None = None
 
     def effective(self, row_weights: RowWeights) -> AnySummary:
@@ -157,18 +160,30 @@ def _n_unique(parts: Sequence[ColumnTally], merged: Sequence[AnySummary]) -> int
         return None
     (summary,), n_rows = merged, sum(filter(None, counts))
     room = summary.highs[-1] - summary.lows[0] + 1 if summary.coarseness else len(summary.lows)
-    return n_rows if all(counts) and n_rows <= room else 0
+    return (
+        n_rows
+        if all(counts) and (_MIN_UNIQUE_SHARE * n_rows <= room or summary.highs[-1] >= _MAX_EXACT)
+        else 0
+    )
 
 
 def count_if_unique(column: Column, special: Sequence[float], weights: Floats | None) -> int:
-    """The number of values if they are whole and all differ, or else 0."""
+    """The number of values if they are whole and hardly ever repeat, or else 0."""
     # Most columns fail within their first rows.
-    for rows in (slice(N_EXAMPLES // 10), slice(None)):
+    for rows, share in (slice(N_EXAMPLES // 10), MIN_FIRST_SHARE), (slice(None), _MIN_UNIQUE_SHARE):
         values = column[rows] if weights is None else column[rows][weights[rows] > 0]
         values = values[np.isfinite(values) & ~np.isin(values, special)]
-        if (values % 1).any() or len(np.unique(values)) < len(values):
+        if (values % 1).any() or not seldom_repeat(values, share):
             return 0
     return len(values)
+
+
+def seldom_repeat(values: Column, share: float) -> bool:
+    """Whether this share of them is distinct. Keys too long for a float may only seem equal."""
+    if (np.abs(values) > _MAX_KEY).any():
+        return False
+    exact = values[np.abs(values) < _MAX_EXACT]
+    return len(exact) - len(np.unique(exact)) <= (1 - share) * len(values)
 
 
 def merge_summaries(summaries: Sequence[Any], max_cells: int) -> AnySummary:

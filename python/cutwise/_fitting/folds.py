@@ -12,7 +12,8 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._data.columns import as_array
-from cutwise._data.kinds import take_rows
+from cutwise._data.kinds import missing_rows, take_rows
+from cutwise._data.levels import array_levels
 from cutwise._data.table import Input
 from cutwise._data.target import Target, read_target
 from cutwise._fitting.plan import Group, Plan
@@ -60,8 +61,7 @@ def cross_fitted(
     needs = {setup.encoding.needs for setup in setups.values()}
     needs_every_class = needs != {"means"} or isinstance((target.classes or [0])[0], str)
     outputs = {name: _neutral(binning, name, given.n_rows) for name in setups}
-    if isinstance(groups, str):
-        groups = given.series(groups).to_numpy()
+    groups = None if groups is None else _group_codes(groups, given.n_rows)
     for train, test in _folds(cv, target, given.n_rows, groups):
         weights = _training_weights(train, target, given.n_rows, plan.weight_type, groups)
         rows = target.weighted(weights)
@@ -136,9 +136,19 @@ def _training_weights(
     return weights * (target.weights - copies) + copies * (len(train) / n_rows)
 
 
+def _group_codes(groups: Any, n_rows: int) -> NDArray[np.integer[Any]]:
+    labels = as_array(groups, "groups")
+    if labels.shape != (n_rows,):
+        raise ValueError(f"groups has shape {labels.shape}, but X has {n_rows} rows")
+    levels = array_levels(labels, "groups")
+    if (is_missing := missing_rows(levels)).any():
+        raise ValueError(f"groups is missing in row {is_missing.argmax()}. Give every row a group.")
+    # In the order of the labels, as a splitter would have them.
+    found: list[Any] = levels.values[:-1]
+    return np.argsort(sorted(range(len(found)), key=found.__getitem__))[levels.codes]
+
+
 def _folds(cv: Any, target: Target, n_rows: int, groups: Any) -> list[tuple[Rows, Rows]]:
-    if groups is not None and len(groups := as_array(groups, "groups")) != n_rows:
-        raise ValueError(f"groups has {len(groups)} rows, but X has {n_rows}")
     if check.is_auto(cv) or check.is_integer(cv):
         return _own_folds(cv, target, n_rows, groups)
     folds = list(check_cv(cv).split(np.zeros((n_rows, 1)), target.values, groups))

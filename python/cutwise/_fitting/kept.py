@@ -84,7 +84,7 @@ def _restored(counted: Bins, kept: Bins) -> Bins:
         # Levels that the kept groups lack have joined a twin, or formed one more group.
         origins = [kept._home_of(group) for group in counted.groups]
         kept = with_groups(kept, counted.groups, origins)
-        fields.append("ordered")
+        fields += ["ordered", "missing_texts"] if kept.missing_texts else ["ordered"]
     elif kept.sets is not None:
         fields += ["sets", "origin"] if isinstance(kept, TimePartition) else ["sets"]
     return replace(counted, **{field: getattr(kept, field) for field in fields})

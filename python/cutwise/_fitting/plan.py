@@ -36,6 +36,8 @@ class Recipe(NamedTuple):
     own_fit: Callable[[Any, Any, Any], list[Bins]] | None = None
     # If `spec` gives only cells, the method that joins those of all its columns, with parameters.
     together: Spec | None = None
+    # Whether the levels of one or two rows count as unseen, and so are not stored.
+    forgets_rare: bool = False
 
     @property
     def needs_target(self) -> bool:

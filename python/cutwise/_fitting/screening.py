@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from cutwise._data.levels import MAX_LEVELS
 from cutwise._data.target import Outcome, Target
 from cutwise._data.text_forms import prevailing_form
-from cutwise._fitting.column_tally import N_EXAMPLES, ColumnTally
+from cutwise._fitting.column_tally import MIN_FIRST_SHARE, N_EXAMPLES, ColumnTally, seldom_repeat
 from cutwise._fitting.plan import Group, Plan
 from cutwise._types import Column
 
@@ -20,9 +21,13 @@ _MIN_NUMBERED_ROWS, _MIN_KEY_ROWS, _MIN_MIRRORED_ROWS = 50, 10, 20
 # A training sample has only some of a table's row numbers.
 _MIN_FILL = 0.5
 _MIN_CODE_DIGITS = 6
+MAX_PRIVATE_ROWS, _MIN_PRIVATE_LEVELS, _MIN_PRIVATE_SHARE = 2, 50, 0.75
+# Rows of one level that prove it to be no identifier, or to have one class by no chance.
+_COMMON_ROWS = 10
 _N_INSPECTED = 200
-_KEY_WORDS = {"id", "key", "pk", "uid", "uuid", "guid", "index", "idx", "no", "nr", "ref", "row"}
-_KEY_WORDS |= {"number", "identifier", "serial", "account", "rowid", "rownames", "unnamed"}
+# The last word of a key's name, and whole names that would mean something else as last words.
+_KEY_WORDS = {"id", "key", "pk", "uid", "uuid", "guid", "no", "nr", "number", "identifier"}
+_KEY_NAMES = {"index", "idx", "row", "rowid", "rownames", "unnamed", "account", "ref", "serial"}
 _CONVERSIONS = {
     "numbers": 'as with pandas.to_numeric(column, errors="coerce") after removing any % or $',
     "dates": "as with pandas.to_datetime(column)",
@@ -51,6 +56,10 @@ def screened(
     if reasons and len(reasons) == len(plan.kinds):
         # With nothing else to go by, the user must have meant the rest.
         reasons = {n: why for n, why in reasons.items() if _is_text_identifier(columns[n], why)}
+    plan = _forgetting(
+        plan,
+        [n for n in suspects & columns.keys() - reasons.keys() if _has_private_levels(columns[n])],
+    )
     if not reasons:
         return plan, ()
     return _leaving_out(plan, reasons), tuple(reasons.items())
@@ -58,6 +67,33 @@ def screened(
 
 def _is_text_identifier(column: ColumnTally, reason: str) -> bool:
     return column.levels is not None and reason != _RECODING
+
+
+def _forgetting(plan: Plan, names: Sequence[str]) -> Plan:
+    """The plan in which these columns keep none of their rarest levels."""
+    if not names:
+        return plan
+
+    def marked(groups: list[Group]) -> list[Group]:
+        return [
+            Group(
+                list(run), recipe._replace(forgets_rare=is_named and recipe.setup.unseen == "bin")
+            )
+            for listed, recipe in groups
+            for is_named, run in groupby(listed, names.__contains__)
+        ]
+
+    for_amounts = plan.for_amounts and marked(plan.for_amounts)
+    return plan._replace(groups=marked(plan.groups), for_amounts=for_amounts)
+
+
+def _has_private_levels(column: ColumnTally) -> bool:
+    """Whether it is an identifier but for a placeholder, or for a second row of each person."""
+    if column.level_rows is None or column.order or not _is_text(column.levels):
+        return False
+    others = np.sort(column.level_rows)[:-1]
+    rare = others[others <= MAX_PRIVATE_ROWS]
+    return len(rare) >= _MIN_PRIVATE_LEVELS and bool(rare.sum() > _MIN_PRIVATE_SHARE * others.sum())
 
 
 def _leaving_out(plan: Plan, reasons: Mapping[str, str]) -> Plan:
@@ -88,16 +124,20 @@ def _why_not(
     if column.n_unique:
         (summary,) = column.summaries
         if _numbers_rows(name, column.n_unique, summary.highs[-1] - summary.lows[0]):
-            return f"{IDENTIFIER}: its whole numbers never repeat"
+            return f"{IDENTIFIER}: its whole numbers hardly ever repeat"
     return _RECODING if _mirrors_target(column, n_classes) else None
 
 
 def _is_mostly_unique(column: ColumnTally, is_frequency: bool) -> bool:
     if column.examples:
         return True
-    if column.level_rows is None or column.order or not _is_text(column.levels):
+    if column.level_rows is None or not _is_text(column.levels):
         return False
-    n_rows = column.summaries[0].cell_weights if is_frequency else column.level_rows
+    n_rows = column.level_rows
+    if is_frequency:
+        # In a table of counts, one row may stand for a common level.
+        weights = column.summaries[0].cell_weights
+        n_rows = np.where(weights >= _COMMON_ROWS, weights, n_rows)
     # Blank text is how many files leave a field out.
     n_rows = n_rows[[bool(str(level).strip()) for level in column.levels or ()]]
     return bool((n_rows <= 1).sum() > np.maximum(n_rows, 1).sum() / 2 + _MARGIN_ROWS)
@@ -108,7 +148,7 @@ def _is_text(levels: Sequence[Any] | None) -> bool:
 
 
 def _numbers_rows(name: str, n_rows: int, span: float) -> bool:
-    """For whole numbers that never repeat."""
+    """For whole numbers that hardly ever repeat."""
     if _is_key_name(name):
         return n_rows >= _MIN_KEY_ROWS
     return n_rows >= max(_MIN_NUMBERED_ROWS, _MIN_FILL * (span + 1))
@@ -117,12 +157,16 @@ def _numbers_rows(name: str, n_rows: int, span: float) -> bool:
 def _is_key_name(name: str) -> bool:
     """Such as ``id``, ``loan_no``, ``customerID`` or ``Unnamed: 0``."""
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    return bool(words) and (words[-1] in _KEY_WORDS or words[0] in ("id", "key") or "id" in words)
+    return bool(words) and (
+        words[-1] in _KEY_WORDS or "id" in words or "".join(words) in _KEY_NAMES
+    )
 
 
 def _mirrors_target(column: ColumnTally, n_classes: int) -> bool:
     """Whether each class has one value, and no other class has it. A gap may count as one."""
     (summary,) = column.summaries
+    if n_classes == 2 and _is_status(column):
+        return True
     if n_classes < 2 or len(summary.lows) > n_classes or summary.coarseness:
         return False
     weights = np.concatenate([summary.stats, summary.aside])
@@ -130,6 +174,17 @@ def _mirrors_target(column: ColumnTally, n_classes: int) -> bool:
     if len(summary.lows) == n_classes and summary.stats.sum() > weights.sum() / 2:
         has_rows = summary.stats > 0
     return bool((has_rows.sum(axis=0) == 1).all() and (has_rows.sum(axis=1) == 1).all())
+
+
+def _is_status(column: ColumnTally) -> bool:
+    """Whether it is text of which each level has one class, as a target is often derived."""
+    if column.level_rows is None or not _is_text(column.levels):
+        return False
+    (summary,) = column.summaries
+    has_rows = summary.stats > 0
+    is_whole = summary.stats.sum() > summary.aside.sum() and has_rows.any(axis=0).all()
+    is_pure = (has_rows.sum(axis=1) == 1).all()
+    return bool(is_whole and is_pure and column.level_rows.mean() >= _COMMON_ROWS)
 
 
 def may_be_left_out(name: str, column: Column, target: Target) -> bool:
@@ -145,7 +200,7 @@ def may_be_left_out(name: str, column: Column, target: Target) -> bool:
         )
         if len(set(zip(first.tolist(), codes[known].tolist(), strict=True))) == n_distinct:
             return True
-    if n_distinct < len(first) or (first % 1).any():
+    if (first % 1).any() or not seldom_repeat(first, MIN_FIRST_SHARE):
         return False
     return len(first) < 2 or _numbers_rows(name, len(column), float(np.ptp(first)))
 
@@ -165,7 +220,8 @@ def _refuse_unconverted(plan: Plan, name: str, column: ColumnTally, is_frequency
         where = "" if plan.schema.mixed else " of a TableDiscretizer"
         raise ValueError(
             f"column {name!r} holds {form} as text, such as {example!r}. Convert it, "
-            f"{_CONVERSIONS[form]}. If they are levels, name it in categorical{where}."
+            f"{_CONVERSIONS[form]}, or leave it out. If they are levels, name it in "
+            f"categorical{where}."
         )
 
 
@@ -178,5 +234,9 @@ def _are_codes(name: str, column: ColumnTally, sample: Sequence[str]) -> bool:
         return False
     numbers = list(map(float, digits))
     n_levels = len(column.levels or ()) or MAX_LEVELS
-    is_long = len({*map(len, digits)}) == 1 and len(digits[0]) >= _MIN_CODE_DIGITS
+    lengths = sorted(map(len, digits))
+    is_long = (
+        lengths[0] == lengths[-1] >= _MIN_CODE_DIGITS
+        or lengths[len(lengths) // 2] > _MIN_CODE_DIGITS
+    )
     return is_long or n_levels >= _MIN_FILL * (max(numbers) - min(numbers))

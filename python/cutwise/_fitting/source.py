@@ -1,7 +1,7 @@
 """The fit on rows that are read in parts. A source of rows supplies only ``read``."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from cutwise._fitting.basis import Basis
@@ -15,6 +15,8 @@ from cutwise._fitting.summaries import counted_in, fit_tally
 from cutwise._fitting.sweeps import Measure, SourceSweep
 from cutwise._fitting.tally import Survey, Tally
 from cutwise._fitting.together import joined_together
+from cutwise._partition.bins import Bins
+from cutwise._partition.groups import Groups
 
 # A fit that needs pass after pass stops at this many in all.
 MAX_PASSES = 20
@@ -37,6 +39,8 @@ class Source:
     n_passes: int = 0
     # How many of `MAX_PASSES` the caller will need after `fit`.
     n_reserved: int = 0
+    # The texts that the reader takes for missing values. The bins must do so too, in every export.
+    missing_texts: tuple[str, ...] = ()
 
     @property
     def passes_left(self) -> int:
@@ -74,7 +78,7 @@ class Source:
             clipped = self._refined(plan, basis, read_again(self.read, clipping, first), clipping)
         fitted = fit_tally(plan, basis, tally, clipped)._replace(left_out=left_out)
         counted = with_exact_counts(fitted.partitions, self.read, survey, tally)
-        found = restored(counted, plan.kept)
+        found = restored(self._with_missing_texts(counted), plan.kept)
         plan = plan.given(tally.outcome)
         found = joined_together(plan, found, self.sweep, may_gather=self.gathers != "never")
         if not plan.is_joint:
@@ -91,6 +95,16 @@ class Source:
         extremes = basis.limits, clipped_cells
         found, intercept = fit_joint(plan, found, tally, self.sweep, budget, *extremes)
         return fitted._replace(partitions=found, intercept=intercept)
+
+    def _with_missing_texts(self, found: dict[str, Bins]) -> dict[str, Bins]:
+        if not self.missing_texts:
+            return found
+        return {
+            name: replace(bins, missing_texts=self.missing_texts)
+            if isinstance(bins, Groups)
+            else bins
+            for name, bins in found.items()
+        }
 
     def _refined(self, plan: Plan, basis: Basis, tally: Tally, survey: Survey) -> Tally:
         tally = with_fine_cells(tally, self.read, survey)

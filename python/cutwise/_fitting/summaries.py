@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ from cutwise._fitting.jobs import (
     warn_of_unsettled,
 )
 from cutwise._fitting.plan import Fitted, Plan
+from cutwise._fitting.screening import MAX_PRIVATE_ROWS
 from cutwise._fitting.tally import Tally
 from cutwise._fitting.times import fit_times
 from cutwise._partition.bins import Bins, pool, stats_fields
@@ -98,13 +100,20 @@ def _fit_levels(job: Job, name: str, column: ColumnTally, true: ColumnTally) -> 
     hosts = {} if column.order else rare_twins(levels, summary.cell_weights, given)
     if hosts:
         levels, summary = _with_twins_pooled(levels, summary, hosts, job.outcome.continuous)
+    if job.recipe.forgets_rare and column.level_rows is not None:
+        n_rows = dict(zip(column.levels or (), column.level_rows.tolist(), strict=True))
+        kept = np.array([n_rows[level] > MAX_PRIVATE_ROWS for level in levels])
+        levels = tuple(compress(levels, kept))
+        summary = summary_of(summary.stats[kept], summary.aside, job.outcome.continuous)
+        hosts = {twin: host for twin, host in hosts.items() if n_rows[host] > MAX_PRIVATE_ROWS}
     bins = fit_groups(job, name, summary, levels, column.order)
     if hosts:
         groups = [list(group) for group in bins.groups]
         for twin, host in hosts.items():
             groups[bins._code_of_level[host]].append(twin)
         bins = replace(bins, groups=tuple(map(tuple, groups)))
-    return bins if column is true and job.divisors is None else counted_in(bins, true)
+    is_true = column is true and job.divisors is None and not job.recipe.forgets_rare
+    return bins if is_true else counted_in(bins, true)
 
 
 def _without_levels(job: Job, column: ColumnTally) -> Groups:

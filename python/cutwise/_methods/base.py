@@ -283,7 +283,8 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         if is_lazy_frame(X):
             return fit_lazy_frame(self, X, y, sample_weight)
         given = any_input(X)
-        schema = self._read_schema(given, y, sample_weight)
+        schema = self._read_schema(given, y, sample_weight).without_roles(given, y, sample_weight)
+        given = schema.narrowed(given)
         schema = replace(schema, in_model=True) if _is_for_model.get() else schema
         check_shape(given.n_rows, len(schema.names), min_rows=1)
         fitted = fit_any(self._plan_anew(schema), given, y, sample_weight)
@@ -332,8 +333,11 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         given, stream = any_input(X), vars(self).get("_stream")
         if stream is None:
             schema = self._read_schema(given, y, sample_weight)
+            schema = schema.without_roles(given, y, sample_weight)
+            given = schema.narrowed(given)
             check_shape(given.n_rows, len(schema.names), min_rows=0)
         else:
+            given = self._schema.narrowed(given)
             schema = self._schema.continued(
                 given, y, sample_weight, stream.undecided, type(self).__name__
             )
@@ -378,7 +382,11 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
             )
         rows, library = X.toarray() if issparse(X) else X, _sklearn.output_library(self)
         plan = self._plan_anew(self._schema)
-        known = cross_fitted(plan, binning, cv, Input(rows), y, sample_weight, groups)
+        given = Input(rows)
+        groups = given.series(groups).to_native() if isinstance(groups, str) else groups
+        known = cross_fitted(
+            plan, binning, cv, self._schema.narrowed(given), y, sample_weight, groups
+        )
         output = binning.transform(rows, library, known)
         if issparse(X) and not library and output.dtype != object:
             return csr_matrix(output) if isinstance(X, spmatrix) else csr_array(output)
@@ -409,6 +417,8 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         """The names of the output columns, without a named target or weight."""
         binning = self._binning()
         own = binning.schema.names
+        if input_features is not None and tuple(input_features) == binning.schema.selected_from:
+            input_features = None
         shown = own if input_features is None else _sklearn.input_names(self, input_features)
         listed = map(binning.output_names, own, shown)
         return np.array([name for names in listed for name in names], dtype=object)

@@ -169,7 +169,12 @@ class TableDiscretizer(Discretizer):
         check.flag("drop_one_bin", self.drop_one_bin)
         for names, owner in owners:
             groups += with_own_fit(owner._groups({name: kinds[name] for name in names}), owner)
-        return [Group(names, recipe._replace(min_level_size=least)) for names, recipe in groups]
+        return [
+            Group(
+                names, r._replace(min_level_size=least, setup=r.setup._replace(unseen=self.unseen))
+            )
+            for names, r in groups
+        ]
 
     def _setups(self) -> dict[str, Setup]:
         kinds = kinds_of(self.partitions_)

@@ -66,6 +66,8 @@ class Groups(Bins):
         missing value (``"missing"``), or an ``"error"``.
     matches_twins
         Whether a new spelling of a level, such as ``" RENT"`` for ``"rent"``, is that level.
+    missing_texts
+        Texts that stand for a missing value, as the command's ``--na`` named them in the fit.
 
     Examples
     --------
@@ -80,6 +82,7 @@ class Groups(Bins):
     ordered: bool = False
     unseen: Unseen = "bin"
     matches_twins: bool = True
+    missing_texts: tuple[str, ...] = ()
     cuts: NDArray[Any] = field(default_factory=lambda: np.empty(0))
 
     _kind = "category"
@@ -118,6 +121,8 @@ class Groups(Bins):
         if level is None:
             return self._missing_code
         code = self._code_of_level.get(level)
+        if code is None and level in self.missing_texts:
+            return self._missing_code
         if code is None and isinstance(level, str):
             return self._code_of_spelling.get(spelling_key(level))
         return code

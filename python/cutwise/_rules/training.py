@@ -5,6 +5,7 @@ from math import comb
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtrc, rel_entr
 
 from cutwise._binning.binning import Binning
@@ -28,6 +29,8 @@ _CHARGE = 3
 # Errors count from this share of the intercept's, so that halving a negligible one earns nothing.
 _FLOOR = 0.01
 # The greatest chance that a table of pure noise gets any rule.
+# The share of the greatest rise that another class needs to name a rule.
+_MIN_RISE = 0.1
 _FALSE_ALARMS = 0.05
 
 
@@ -135,14 +138,38 @@ def _raised_classes(
     """
     labels, lifts = [], []
     with_rule = softmax_and_normalizer(scores)[0]
+    shares = with_rule @ weights / weights.sum()
+    is_predicted = np.bincount(scores.argmax(axis=0), weights, len(scores)) > 0
     log_odds = cache(lambda label: weights @ _log_odds(with_rule, label))
     for fired, added in zip(strengths.T, points, strict=True):
         without = softmax_and_normalizer(scores - np.outer(added, fired))[0]
         rises = (with_rule - without) @ weights
-        # Of classes that tie but for rounding, the first is taken.
-        labels.append(int(np.argmax(rises >= rises.max() - 1e-9 * np.abs(rises).max())))
-        lifts.append(log_odds(labels[-1]) - weights @ _log_odds(without, labels[-1]))
+        is_common = with_rule @ (weights * fired) / (weights @ fired) > shares
+        for label in _likely_names(rises, is_predicted, is_common):
+            if (lift := log_odds(label) - weights @ _log_odds(without, label)) > 0:
+                break
+        labels.append(label)
+        lifts.append(lift)
     return tuple(labels), np.array(lifts)
+
+
+def _likely_names(
+    rises: Floats, is_predicted: NDArray[np.bool_], is_common: NDArray[np.bool_]
+) -> list[int]:
+    """The class that rises most, and before it one that describes the rule's rows better.
+
+    Where rules undo each other, the model without one of them is far from the data. The class that
+    rises most from there may be one that the model never predicts.
+    """
+    # Of classes that tie but for rounding, the first is taken.
+    greatest = int(np.argmax(rises >= rises.max() - 1e-9 * np.abs(rises).max()))
+    is_fit = rises >= _MIN_RISE * rises.max()
+    for is_better in is_predicted, is_common:
+        if (is_fit & is_better).any():
+            is_fit &= is_better
+    if is_fit[greatest] or not is_fit.any():
+        return [greatest]
+    return [int(np.where(is_fit, rises, 0).argmax()), greatest]
 
 
 def _log_odds(probabilities: Floats, label: int) -> Floats:

@@ -28,6 +28,7 @@ _OWN = {
     "category": ("groups", "ordered"),
 }
 _SINCE_VERSION_2 = ("kind", "continuous", "moments", "terms")
+_OF_SPELLINGS = ("matches_twins", "missing_texts")
 # Since version 2, and only where an edit gave them a value.
 _OF_EDITS = ("other_names", "merged", "edits")
 
@@ -58,6 +59,7 @@ def _write_groups(bins: Any) -> dict[str, Any]:
         "groups": groups,
         "ordered": bins.ordered,
         "matches_twins": bins.matches_twins,
+        "missing_texts": bins.missing_texts,
         "special": [*map(write_plain, bins.special)],
         "names": bins.names,
     }
@@ -87,7 +89,7 @@ def read_partition(node: Node, version: int) -> tuple[str, Bins]:
     kind = "number" if version == 1 else node.member("kind").choice(get_args(Kind))
     keys = [*_SHARED, *_OWN[kind]]
     if version > 2:
-        keys += ["row_weights", "matches_twins"] if kind == "category" else ["row_weights"]
+        keys += ["row_weights", *_OF_SPELLINGS] if kind == "category" else ["row_weights"]
     fields = (
         node.members([*keys, *_SINCE_VERSION_2], _OF_EDITS) if version > 1 else node.members(keys)
     )
@@ -173,8 +175,10 @@ def _read_times(node: Node, fields: dict[str, Node]) -> TimePartition:
 
 def _read_groups(node: Node, fields: dict[str, Node]) -> Groups:
     groups = [[*map(read_plain, group.items())] for group in fields["groups"].items()]
+    markers = fields["missing_texts"].items() if "missing_texts" in fields else []
     return node.build(
         Groups,
+        missing_texts=tuple(item.text() for item in markers),
         groups=groups,
         ordered=fields["ordered"].flag(),
         matches_twins="matches_twins" in fields and fields["matches_twins"].flag(),

@@ -16,6 +16,7 @@ _TEXTS = (
     *("sep", "encoding", "names", "quote", "escape", "comment", "sheet"),
     *("decimal", "thousands", "date_order"),
 )
+_NOTATIONS = {"decimal": DECIMAL_MARKS, "date_order": DATE_ORDERS, "unit": ("%", "cell")}
 _LISTS = ("na", "time_format")
 _LEAST = {"skip": 0, "header_rows": 1}
 
@@ -38,8 +39,8 @@ def checked_reading(node: Node) -> dict[str, Any]:
     except ValueError as error:
         raise DamagedError(f"in {fields['flags'].place}, {error}") from None
     for column in fields["columns"].members().values():
-        for key, choice in column.members([], ["decimal", "date_order"]).items():
-            choice.choice(DECIMAL_MARKS if key == "decimal" else DATE_ORDERS)
+        for key, choice in column.members([], _NOTATIONS).items():
+            choice.choice(_NOTATIONS[key])
     return dict(node.value)
 
 
