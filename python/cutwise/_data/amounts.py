@@ -111,13 +111,18 @@ def could_number_classes(least: float, greatest: float, amounts: Floats) -> bool
     return is_within and not (amounts[:100] % 1).any() and not (amounts % 1).any()
 
 
-def are_plain(amounts: Floats) -> bool:
-    """A quick proof, for rows of equal weight, that they are not numbered and none is extreme."""
+def are_plain(amounts: Floats, weights: Floats | None) -> bool:
+    """A quick proof that they are not numbered, and that none is extreme."""
     least, greatest = amounts.min(), amounts.max()
     if least in (0, 1) and could_number_classes(least, greatest, amounts):
         return False
-    # Some of the rows have at most the sum of squares of all.
-    step = max(len(amounts) // 20_000, 1)
-    n_extreme = 2 * _n_extreme(len(amounts))
-    farthest = max(greatest - (mean := amounts.mean()), mean - least)
-    return bool(n_extreme * farthest**2 <= ((amounts[::step] - mean) ** 2).sum() / 2)
+    if weights is None:
+        mean, most = amounts.mean(), _n_extreme(len(amounts))
+        # Some of the rows have at most the sum of squares of all.
+        squares = ((amounts[:: max(len(amounts) // 20_000, 1)] - mean) ** 2).sum()
+    else:
+        mean, most = amounts @ weights / weights.sum(), _MAX_EXTREME_ROWS * max(weights.max(), 1)
+        offsets = amounts - mean
+        squares = np.square(offsets, out=offsets) @ weights
+    farthest = float(max(greatest - mean, mean - least))
+    return bool(2 * float(most) * farthest**2 <= squares / 2)

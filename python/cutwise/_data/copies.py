@@ -15,9 +15,12 @@ from cutwise._data.table import Input
 
 # With fewer rows, a column may equal the target by chance, or in an example.
 _MIN_ROWS = 20
+_FIRST_ROWS = 40
 # That of float32.
 _ROUNDING = 1e-6
 _NUMBERS = int | float | np.integer | np.floating
+
+_Vector = nw.Series[Any] | NDArray[Any]
 
 
 def copies_of(
@@ -29,22 +32,29 @@ def copies_of(
     found = [] if itself is None else [itself]
     if given.n_rows < _MIN_ROWS or issparse(given.native):
         return found
-    vector = _as_vector(values, given.n_rows)
-    if vector is None or not (differs := _differs(vector, vector[:1])).any():
+    if (vector := _as_vector(values, given.n_rows)) is None:
         return found
-    # Two rows rule out nearly all columns, without reading them.
-    rows = 0, int(differs.argmax())
+    if (probes := _two_that_differ(vector)) is None:
+        return found
     if itself is None:
-        found = _recoded_namesake(given, values, vector)
-    if are_weights and vector.dtype.kind in "iuf":
-        return sorted({*found, *_multiples(given, vector)})
+        found = _recoded_namesake(given, getattr(values, "name", None), vector)
+    if are_weights and probes[0].dtype.kind in "iuf":
+        return sorted({*found, *_multiples(given, _as_array(vector))})
+    # Two rows rule out nearly all columns, without reading them.
     suspects = np.arange(len(given.labels))
-    for row in rows:
-        if not len(suspects):
-            return found
-        suspects = suspects[~_differs(given.row(row, suspects.tolist()), vector[row : row + 1])]
+    for row, value in probes.items():
+        suspects = suspects[~_differs(given.row(row, suspects.tolist()), value)]
     equal = (at for at in suspects.tolist() if at not in found and _is_equal(given, at, vector))
     return [*found, *equal]
+
+
+def _two_that_differ(vector: _Vector) -> dict[int, NDArray[Any]] | None:
+    """The first row and the first unlike it, each with an array of its value."""
+    for rows in slice(_FIRST_ROWS), slice(None):
+        values = _as_array(vector[rows])
+        if (differs := _differs(values, values[:1])).any():
+            return {row: values[row : row + 1] for row in (0, int(differs.argmax()))}
+    return None
 
 
 def may_be_copy(given: Input, position: int, y: Any) -> bool:
@@ -54,15 +64,14 @@ def may_be_copy(given: Input, position: int, y: Any) -> bool:
     return getattr(y, "name", None) == given.labels[position] or _is_equal(given, position, vector)
 
 
-def _recoded_namesake(given: Input, values: Any, vector: NDArray[Any]) -> list[int]:
+def _recoded_namesake(given: Input, name: Any, vector: _Vector) -> list[int]:
     """A series keeps its name through ``df.y.map(...)`` or ``df.y == "yes"``."""
-    name = getattr(values, "name", None)
     if given.library is None or not isinstance(name, str) or name not in given.labels:
         return []
-    column, pairs = _as_array(given.series(name)), set[tuple[Any, Any]]()
+    sides = given.series(name), vector
     try:
-        for rows in slice(_MIN_ROWS), slice(None):
-            pairs |= set(zip(column[rows].tolist(), vector[rows].tolist(), strict=True))
+        for rows in slice(_FIRST_ROWS), slice(None):
+            pairs = set(zip(*(_as_array(side[rows]).tolist() for side in sides), strict=True))
             if not len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs}):
                 return []
     except TypeError:
@@ -86,28 +95,30 @@ def _multiples(given: Input, weights: NDArray[Any]) -> list[int]:
     return found
 
 
-def _as_vector(values: Any, n_rows: int) -> NDArray[Any] | None:
+def _as_vector(values: Any, n_rows: int) -> _Vector | None:
     """None for what the fit will refuse anyway."""
     try:
-        vector = as_vector(values, n_rows)
+        return as_vector(values, n_rows)
     except (TypeError, ValueError):
         return None
-    return _as_array(vector) if isinstance(vector, nw.Series) else np.asarray(vector)
 
 
-def _as_array(series: nw.Series[Any]) -> NDArray[Any]:
-    if series.dtype in WIDE_INTEGERS:
-        return np.array(series.to_list(), dtype=object)
-    return series.to_numpy()
+def _as_array(vector: _Vector) -> NDArray[Any]:
+    """Text costs an object for each row, so callers look at the first rows before all."""
+    if not isinstance(vector, nw.Series):
+        return np.asarray(vector)
+    if vector.dtype in WIDE_INTEGERS:
+        return np.array(vector.to_list(), dtype=object)
+    return vector.to_numpy()
 
 
-def _is_equal(given: Input, position: int, vector: NDArray[Any]) -> bool:
-    if given.library is None:
-        return not _differs(np.asarray(given.native[:, position]), vector).any()
-    column = given.series(given.labels[position])
-    if _differs(_as_array(column.head(_MIN_ROWS)), vector[:_MIN_ROWS]).any():
-        return False
-    return not _differs(_as_array(column), vector).any()
+def _is_equal(given: Input, position: int, vector: _Vector) -> bool:
+    is_array = given.library is None
+    column = given.native[:, position] if is_array else given.series(given.labels[position])
+    return not any(
+        _differs(_as_array(column[rows]), _as_array(vector[rows])).any()
+        for rows in (slice(_FIRST_ROWS), slice(None))
+    )
 
 
 def _differs(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.bool_]:

@@ -25,7 +25,7 @@ class Basis(NamedTuple):
     def of_rows(cls, plan: Plan, target: Target) -> Self:
         weights, amounts = target.weight_sums(), None
         is_chosen_by = target.outcome.continuous and _choosers(plan)
-        if is_chosen_by and (weights is not None or not are_plain(target.amounts)):
+        if is_chosen_by and not are_plain(target.amounts, target.weights):
             amounts = Amounts.of(target.amounts, target.weights)
         return cls.of(plan, target.outcome, weights, amounts)
 
