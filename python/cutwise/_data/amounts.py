@@ -63,7 +63,10 @@ class Amounts(NamedTuple):
             inner = values[_N_KEPT], values[-1 - _N_KEPT]
             is_outer = (amounts < inner[0]) | (amounts > inner[1])
             amounts, weights = amounts[is_outer], None if weights is None else weights[is_outer]
-        totals = np.bincount(found.values.searchsorted(amounts), weights)
+        if found.could_be_classes:
+            totals = np.bincount(amounts.astype(np.intp), weights)[values.astype(np.intp)]
+        else:
+            totals = np.bincount(found.values.searchsorted(amounts), weights)
         return found._replace(weights=totals.astype(float))
 
     def joined(self, other: Self) -> Self:
@@ -108,13 +111,14 @@ def _n_extreme(n_rows: float) -> float:
 
 def could_number_classes(least: float, greatest: float, amounts: Floats) -> bool:
     is_within = least >= 0 and greatest <= MAX_CLASSES
-    return is_within and not (amounts[:100] % 1).any() and not (amounts % 1).any()
+    return is_within and all((rows == rows.round()).all() for rows in (amounts[:100], amounts))
 
 
 def are_plain(amounts: Floats, weights: Floats | None) -> bool:
     """A quick proof that they are not numbered, and that none is extreme."""
     least, greatest = amounts.min(), amounts.max()
-    if least in (0, 1) and could_number_classes(least, greatest, amounts):
+    has_room = greatest - least >= MAX_NUMBERED_CLASSES
+    if least in (0, 1) and has_room and could_number_classes(least, greatest, amounts):
         return False
     if weights is None:
         mean, most = amounts.mean(), _n_extreme(len(amounts))
