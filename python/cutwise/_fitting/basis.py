@@ -41,6 +41,8 @@ class Basis(NamedTuple):
     ) -> Self:
         """Refuses a target or weights that the plan cannot tell the meaning of."""
         _check_numbers(plan, outcome, amounts, more_may_follow)
+        if weights is None and amounts is None:
+            return cls()
         by_class = overall = limits = lightest = None
         recipes = [recipe for _, recipe in plan.given(outcome).groups]
         if weights is not None:

@@ -105,7 +105,9 @@ class Plan(NamedTuple):
     def suspects(self) -> frozenset[str]:
         """The columns that are left out if they are identifiers or, in a model, the target."""
         kinds = ("category", "number") if self.schema.in_model else ("category",)
-        names = frozenset(chain(*(names for names, recipe in self.groups if recipe.kind in kinds)))
+        if not (lists := [names for names, recipe in self.groups if recipe.kind in kinds]):
+            return frozenset()
+        names = frozenset(chain(*lists))
         return (names if self.unnamed is None else names & self.unnamed).difference(self.kept)
 
     @property
@@ -117,7 +119,9 @@ class Plan(NamedTuple):
 
     def given(self, outcome: Outcome) -> "Plan":
         """The plan for the target as it turned out."""
-        groups = self.for_amounts if outcome.continuous and self.for_amounts else self.groups
+        if self.for_amounts is None:
+            return self
+        groups = self.for_amounts if outcome.continuous else self.groups
         return self._replace(groups=groups, for_amounts=None)
 
     def without(self, names: Collection[str]) -> "Plan":

@@ -13,6 +13,8 @@ from cutwise._fitting.plan import Group, Plan, Recipe, Takes
 from cutwise._methods.special import checked_special
 from cutwise._types import Encode, Kind, Missing, Spec, TargetType, WeightType
 
+_WEIGHT_TYPES = get_args(WeightType)
+
 
 class Planning:
     # The method's name in the kernels and in the registry.
@@ -62,11 +64,9 @@ class Planning:
         if not hasattr(self, "_method"):
             raise TypeError("Discretizer is only a base. Use a class from cutwise.methods().")
         encoding = checked_encoding(self._sets, self.encode, self.missing)
-        setup = Setup(self._method, self._sets, encoding, self._inherited("pos_label"))
-        weights: Any = check.choice(
-            "weight_type", self._inherited("weight_type"), get_args(WeightType)
-        )
-        return setup._replace(weight_type=weights)
+        weights: Any = check.choice("weight_type", self._inherited("weight_type"), _WEIGHT_TYPES)
+        pos_label = self._inherited("pos_label")
+        return Setup(self._method, self._sets, encoding, pos_label, weight_type=weights)
 
     def _setups_of(self, names: Sequence[str]) -> list[Setup]:
         return [self._setup()] * len(names)
