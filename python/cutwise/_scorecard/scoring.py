@@ -43,9 +43,10 @@ def reasons(card: Card, codes: Sequence[Codes], n: int) -> list[list[str]]:
 
 
 def score_one(card: Card, row: Mapping[Any, Any]) -> dict[str, Any]:
-    encoded, best, score = card.binning.transform_one(row), card.best, 0.0
+    points, best, score = card.binning.transform_one(row), card.best, 0.0
     # The columns that do not score pass through a binning.
-    points = {name: encoded[name] for name in card.points}
+    if len(points) > len(best):
+        points = {name: points[name] for name in best}
     # The built-in sum is more exact from Python 3.12 on, and so would differ from the exports.
     for gained in points.values():
         score += gained
