@@ -46,6 +46,7 @@ def excess_cost(counts: np.ndarray) -> float:
     """How much more the groups that MODL finds cost than the best of all."""
     levels, classes = np.nonzero(counts)
     fitted = cutwise.TableDiscretizer("modl", categorical=[0], min_level_size=1)
+    fitted.set_params(weight_type="frequency")
     fitted.fit(levels[:, None], classes, counts[levels, classes])
     found = fitted.transform(np.arange(len(counts))[:, None]).T.astype(int)
     every = all_groupings(len(counts))

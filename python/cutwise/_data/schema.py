@@ -65,13 +65,12 @@ class Schema:
             if held is None
         )
         has_labels = _is_categorical(schema.roles(given, y, None)[0])
-        schema, name_at = (
-            replace(schema, left_out=left_out, has_labels=has_labels),
-            dict(zip(positions, names, strict=True)),
-        )
+        schema = replace(schema, left_out=left_out, has_labels=has_labels)
+        name_at = dict(zip(positions, names, strict=True))
         for role, values in (("weight", sample_weight), ("target", y)):
             for at in copies_of(given, values, itself[role], are_weights=role == "weight"):
-                schema = schema.withholding(name_at[at], role) if at in name_at else schema
+                if at in name_at:
+                    schema = schema.withholding(name_at[at], role)
         return schema
 
     def without_roles(self, given: Input, y: Any, sample_weight: Any) -> Self:

@@ -6,10 +6,9 @@ merged values, sets and list of edits are put back afterwards.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
-from cutwise._fitting.plan import Group, Plan, Recipe
+from cutwise._fitting.plan import Plan, Recipe
 from cutwise._partition.bins import Bins
 from cutwise._partition.edits import with_groups
 from cutwise._partition.groups import Groups
@@ -25,16 +24,8 @@ def keeping(plan: Plan, bins: Mapping[str, Bins]) -> Plan:
     if not bins:
         return plan
     kept = {name: bins[name] for name in plan.kinds if name in bins}
-
-    def changed(groups: list[Group]) -> list[Group]:
-        return [
-            Group(list(run), recipe if name is None else _counting(recipe, name, kept[name]))
-            for names, recipe in groups
-            for name, run in groupby(names, lambda name: name if name in kept else None)
-        ]
-
-    for_amounts = plan.for_amounts and changed(plan.for_amounts)
-    return plan._replace(groups=changed(plan.groups), for_amounts=for_amounts, kept=kept)
+    counting = plan.with_recipes(kept, lambda name, recipe: _counting(recipe, name, kept[name]))
+    return counting._replace(kept=kept)
 
 
 def _counting(recipe: Recipe, name: str, bins: Bins) -> Recipe:

@@ -1,7 +1,7 @@
 """What bins each column, as plain data that knows no estimator."""
 
-from collections.abc import Callable, Collection, Mapping
-from itertools import chain, repeat
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain, groupby, repeat
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -124,13 +124,24 @@ class Plan(NamedTuple):
         groups = self.for_amounts if outcome.continuous else self.groups
         return self._replace(groups=groups, for_amounts=None)
 
-    def without(self, names: Collection[str]) -> "Plan":
-        def narrowed(groups: list[Group]) -> list[Group]:
-            left = (Group([n for n in listed if n not in names], how) for listed, how in groups)
-            return [group for group in left if group.names]
+    def with_recipes(
+        self, names: Collection[str], change: Callable[[str, Recipe], Recipe | None]
+    ) -> "Plan":
+        """The plan in which each of these columns has another recipe, or none."""
+        if not names:
+            return self
 
-        for_amounts = self.for_amounts and narrowed(self.for_amounts)
-        return self._replace(groups=narrowed(self.groups), for_amounts=for_amounts)
+        def changed(groups: list[Group]) -> Iterator[Group]:
+            for listed, recipe in groups:
+                for name, run in groupby(listed, lambda name: name if name in names else None):
+                    if new := (recipe if name is None else change(name, recipe)):
+                        yield Group(list(run), new)
+
+        for_amounts = self.for_amounts and list(changed(self.for_amounts))
+        return self._replace(groups=list(changed(self.groups)), for_amounts=for_amounts)
+
+    def without(self, names: Collection[str]) -> "Plan":
+        return self.with_recipes(names, lambda name, recipe: None)
 
     def reading(self) -> Reading:
         """Refuses a plan whose methods cannot agree on the target, or lack one."""

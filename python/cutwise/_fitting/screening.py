@@ -1,38 +1,25 @@
 """The columns whose rows show that they must not be binned. docs/kinds.md has the rules."""
 
-import re
-from collections.abc import Mapping, Sequence
-from itertools import groupby
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from cutwise._data.levels import MAX_LEVELS
 from cutwise._data.target import Outcome, Target
-from cutwise._data.text_forms import prevailing_form
 from cutwise._fitting.column_tally import MIN_FIRST_SHARE, N_EXAMPLES, ColumnTally, seldom_repeat
-from cutwise._fitting.plan import Group, Plan
+from cutwise._fitting.identifiers import (
+    COMMON_ROWS,
+    has_private_levels,
+    is_mostly_unique,
+    is_text,
+    numbers_rows,
+)
+from cutwise._fitting.plan import Plan, Recipe
+from cutwise._fitting.unconverted import refuse_unconverted
 from cutwise._types import Column
 
-# In a small table few values repeat, so the unique rows must be this many more than half.
-_MARGIN_ROWS = 10
-# Fewer rows may number a range, or mirror the target, by chance or in an example.
-_MIN_NUMBERED_ROWS, _MIN_KEY_ROWS, _MIN_MIRRORED_ROWS = 50, 10, 20
-# A training sample has only some of a table's row numbers.
-_MIN_FILL = 0.5
-_MIN_CODE_DIGITS = 6
-MAX_PRIVATE_ROWS, _MIN_PRIVATE_LEVELS, _MIN_PRIVATE_SHARE = 2, 50, 0.75
-# Rows of one level that prove it to be no identifier, or to have one class by no chance.
-_COMMON_ROWS = 10
-_N_INSPECTED = 200
-# The last word of a key's name, and whole names that would mean something else as last words.
-_KEY_WORDS = {"id", "key", "pk", "uid", "uuid", "guid", "no", "nr", "number", "identifier"}
-_KEY_NAMES = {"index", "idx", "row", "rowid", "rownames", "unnamed", "account", "ref", "serial"}
-_CONVERSIONS = {
-    "numbers": 'as with pandas.to_numeric(column, errors="coerce") after removing any % or $',
-    "dates": "as with pandas.to_datetime(column)",
-    "times of day": "as with pandas.to_timedelta(column)",
-}
+# Fewer rows may mirror the target by chance, or in an example.
+_MIN_MIRRORED_ROWS = 20
 IDENTIFIER, _RECODING = "it is an identifier", "it is the target in other words"
 
 
@@ -48,7 +35,7 @@ def screened(
         for name in filter(columns.__contains__, names):
             column, is_frequency = columns[name], recipe.setup.weight_type == "frequency"
             if "given" not in recipe.crisp_spec and name not in plan.as_levels:
-                _refuse_unconverted(plan, name, column, is_frequency)
+                refuse_unconverted(plan, name, column, is_frequency)
             if name in suspects and (
                 reason := _why_not(plan, name, column, n_classes, is_frequency)
             ):
@@ -56,10 +43,9 @@ def screened(
     if reasons and len(reasons) == len(plan.kinds):
         # With nothing else to go by, the user must have meant the rest.
         reasons = {n: why for n, why in reasons.items() if _is_text_identifier(columns[n], why)}
-    plan = _forgetting(
-        plan,
-        [n for n in suspects & columns.keys() - reasons.keys() if _has_private_levels(columns[n])],
-    )
+    binned = (suspects & columns.keys()) - reasons.keys()
+    private = {name for name in binned if has_private_levels(columns[name])}
+    plan = plan.with_recipes(private, _forgetting_rare_levels)
     if not reasons:
         return plan, ()
     return _leaving_out(plan, reasons), tuple(reasons.items())
@@ -69,40 +55,17 @@ def _is_text_identifier(column: ColumnTally, reason: str) -> bool:
     return column.levels is not None and reason != _RECODING
 
 
-def _forgetting(plan: Plan, names: Sequence[str]) -> Plan:
-    """The plan in which these columns keep none of their rarest levels."""
-    if not names:
-        return plan
-
-    def marked(groups: list[Group]) -> list[Group]:
-        return [
-            Group(
-                list(run), recipe._replace(forgets_rare=is_named and recipe.setup.unseen == "bin")
-            )
-            for listed, recipe in groups
-            for is_named, run in groupby(listed, names.__contains__)
-        ]
-
-    for_amounts = plan.for_amounts and marked(plan.for_amounts)
-    return plan._replace(groups=marked(plan.groups), for_amounts=for_amounts)
-
-
-def _has_private_levels(column: ColumnTally) -> bool:
-    """Whether it is an identifier but for a placeholder, or for a second row of each person."""
-    if column.level_rows is None or column.order or not _is_text(column.levels):
-        return False
-    others = np.sort(column.level_rows)[:-1]
-    rare = others[others <= MAX_PRIVATE_ROWS]
-    return len(rare) >= _MIN_PRIVATE_LEVELS and bool(rare.sum() > _MIN_PRIVATE_SHARE * others.sum())
+def _forgetting_rare_levels(name: str, recipe: Recipe) -> Recipe:
+    # Under another policy, the training rows would be refused or taken for missing.
+    return recipe._replace(forgets_rare=recipe.setup.unseen == "bin")
 
 
 def _leaving_out(plan: Plan, reasons: Mapping[str, str]) -> Plan:
     if not plan.schema.mixed:
         # Its output has a column for each, so an identifier gets bins that know no level.
-        text = [name for name in reasons if plan.kinds[name] == "category"]
-        recipes = {name: recipe for names, recipe in plan.groups for name in names}
-        emptied = [Group([n], recipes[n]._replace(spec={"method": "none"})) for n in text]
-        return plan._replace(groups=plan.without(text).groups + emptied)
+        kinds = plan.kinds
+        text = {name for name in reasons if kinds[name] == "category"}
+        return plan.with_recipes(text, lambda _, recipe: recipe._replace(spec={"method": "none"}))
     if not (rest := plan.without(reasons)).groups:
         name, reason = next(iter(reasons.items()))
         raise ValueError(
@@ -115,7 +78,7 @@ def _leaving_out(plan: Plan, reasons: Mapping[str, str]) -> Plan:
 def _why_not(
     plan: Plan, name: str, column: ColumnTally, n_classes: int, is_frequency: bool
 ) -> str | None:
-    if _is_mostly_unique(column, is_frequency):
+    if is_mostly_unique(column, is_frequency):
         if column.examples:
             return f"{IDENTIFIER} or free text, with more than {MAX_LEVELS:,} levels"
         return f"{IDENTIFIER} or free text: most of its rows are unique"
@@ -123,43 +86,9 @@ def _why_not(
         return None
     if column.n_unique:
         (summary,) = column.summaries
-        if _numbers_rows(name, column.n_unique, summary.highs[-1] - summary.lows[0]):
+        if numbers_rows(name, column.n_unique, summary.highs[-1] - summary.lows[0]):
             return f"{IDENTIFIER}: its whole numbers hardly ever repeat"
     return _RECODING if _mirrors_target(column, n_classes) else None
-
-
-def _is_mostly_unique(column: ColumnTally, is_frequency: bool) -> bool:
-    if column.examples:
-        return True
-    if column.level_rows is None or not _is_text(column.levels):
-        return False
-    n_rows = column.level_rows
-    if is_frequency:
-        # In a table of counts, one row may stand for a common level.
-        weights = column.summaries[0].cell_weights
-        n_rows = np.where(weights >= _COMMON_ROWS, weights, n_rows)
-    # Blank text is how many files leave a field out.
-    n_rows = n_rows[[bool(str(level).strip()) for level in column.levels or ()]]
-    return bool((n_rows <= 1).sum() > np.maximum(n_rows, 1).sum() / 2 + _MARGIN_ROWS)
-
-
-def _is_text(levels: Sequence[Any] | None) -> bool:
-    return bool(levels) and isinstance(levels[0], str)  # type: ignore[index]
-
-
-def _numbers_rows(name: str, n_rows: int, span: float) -> bool:
-    """For whole numbers that hardly ever repeat."""
-    if _is_key_name(name):
-        return n_rows >= _MIN_KEY_ROWS
-    return n_rows >= max(_MIN_NUMBERED_ROWS, _MIN_FILL * (span + 1))
-
-
-def _is_key_name(name: str) -> bool:
-    """Such as ``id``, ``loan_no``, ``customerID`` or ``Unnamed: 0``."""
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    return bool(words) and (
-        words[-1] in _KEY_WORDS or "id" in words or "".join(words) in _KEY_NAMES
-    )
 
 
 def _mirrors_target(column: ColumnTally, n_classes: int) -> bool:
@@ -178,13 +107,13 @@ def _mirrors_target(column: ColumnTally, n_classes: int) -> bool:
 
 def _is_status(column: ColumnTally) -> bool:
     """Whether it is text of which each level has one class, as a target is often derived."""
-    if column.level_rows is None or not _is_text(column.levels):
+    if column.level_rows is None or not is_text(column.levels):
         return False
     (summary,) = column.summaries
     has_rows = summary.stats > 0
     is_whole = summary.stats.sum() > summary.aside.sum() and has_rows.any(axis=0).all()
     is_pure = (has_rows.sum(axis=1) == 1).all()
-    return bool(is_whole and is_pure and column.level_rows.mean() >= _COMMON_ROWS)
+    return bool(is_whole and is_pure and column.level_rows.mean() >= COMMON_ROWS)
 
 
 def may_be_left_out(name: str, column: Column, target: Target) -> bool:
@@ -202,41 +131,4 @@ def may_be_left_out(name: str, column: Column, target: Target) -> bool:
             return True
     if (first % 1).any() or not seldom_repeat(first, MIN_FIRST_SHARE):
         return False
-    return len(first) < 2 or _numbers_rows(name, len(column), float(np.ptp(first)))
-
-
-def _refuse_unconverted(plan: Plan, name: str, column: ColumnTally, is_frequency: bool) -> None:
-    """As levels, numbers and times would lose their order, and with it all that they say."""
-    levels: Any = column.examples or column.levels
-    if column.order or not _is_text(levels):
-        return
-    sample = levels[:: max(len(levels) // _N_INSPECTED, 1)]
-    form, example = prevailing_form(sample)
-    if form == "digits":
-        if not _is_mostly_unique(column, is_frequency) or _are_codes(name, column, sample):
-            return
-        form = "numbers"
-    if form in _CONVERSIONS:
-        where = "" if plan.schema.mixed else " of a TableDiscretizer"
-        raise ValueError(
-            f"column {name!r} holds {form} as text, such as {example!r}. Convert it, "
-            f"{_CONVERSIONS[form]}, or leave it out. If they are levels, name it in "
-            f"categorical{where}."
-        )
-
-
-def _are_codes(name: str, column: ColumnTally, sample: Sequence[str]) -> bool:
-    """Whether digits that seldom repeat are written as identifiers are, and not as amounts."""
-    digits = [text for text in sample if text.isascii() and text.isdigit() and len(text) < 300]
-    if _is_key_name(name) or not digits or any(len(d) > 1 and d[0] == "0" for d in digits):
-        return True
-    if column.level_rows is not None and column.level_rows.max() > 1:
-        return False
-    numbers = list(map(float, digits))
-    n_levels = len(column.levels or ()) or MAX_LEVELS
-    lengths = sorted(map(len, digits))
-    is_long = (
-        lengths[0] == lengths[-1] >= _MIN_CODE_DIGITS
-        or lengths[len(lengths) // 2] > _MIN_CODE_DIGITS
-    )
-    return is_long or n_levels >= _MIN_FILL * (max(numbers) - min(numbers))
+    return len(first) < 2 or numbers_rows(name, len(column), float(np.ptp(first)))

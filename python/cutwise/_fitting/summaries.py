@@ -13,6 +13,7 @@ from cutwise._data.target import Outcome
 from cutwise._fitting.basis import Basis
 from cutwise._fitting.column_tally import AnySummary, ColumnTally
 from cutwise._fitting.grouping import fit_groups, summary_of
+from cutwise._fitting.identifiers import MAX_PRIVATE_ROWS
 from cutwise._fitting.jobs import (
     Job,
     fit_summary,
@@ -22,7 +23,6 @@ from cutwise._fitting.jobs import (
     warn_of_unsettled,
 )
 from cutwise._fitting.plan import Fitted, Plan
-from cutwise._fitting.screening import MAX_PRIVATE_ROWS
 from cutwise._fitting.tally import Tally
 from cutwise._fitting.times import fit_times
 from cutwise._partition.bins import Bins, pool, stats_fields

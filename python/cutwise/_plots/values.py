@@ -48,7 +48,7 @@ def histogram(
     X
         A table with that column, or its values alone.
     y, sample_weight
-        A target and a frequency per row, or the names of their columns.
+        A target and a weight per row, or the names of their columns.
     ax
         The matplotlib axes to draw on.
     """
