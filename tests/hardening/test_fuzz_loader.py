@@ -108,7 +108,8 @@ def damage(documents, chance):
 
 def probes_for(bins):
     if isinstance(bins, cutwise.Groups):
-        known = [level for group in bins.groups for level in group][:4]
+        # pandas cannot hold a lone surrogate.
+        known = [level for group in bins.groups for level in group if str(level).isascii()][:4]
         return np.array([*known, *[None] * (len(PROBES) - len(known))], dtype=object)
     if not hasattr(bins, "clock"):
         return PROBES

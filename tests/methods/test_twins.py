@@ -114,5 +114,6 @@ def test_a_weight_that_ends_amid_a_row_is_not_decided_by_rounding(weight):
     # In units of the lightest value, the three values end at 1.5, 2.5 and 4.5 rows.
     X = np.repeat([-1.0, 0.0, 1.0], [3, 2, 4])[:, None]
     sample = Sample(X, None, np.full(9, weight))
-    for fitted in fit_both(cutwise.EqualWidthDiscretizer(2, trim=0.05), sample):
+    trimmed = cutwise.EqualWidthDiscretizer(2, trim=0.05, weight_type="frequency")
+    for fitted in fit_both(trimmed, sample):
         assert_allclose(fitted.cuts_[0], [0.0875])

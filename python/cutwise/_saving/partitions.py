@@ -112,6 +112,7 @@ def read_partition(node: Node, version: int) -> tuple[str, Bins]:
         fields["moments"].require(is_usable, "means and deviations within 1e101")
     if "terms" in present:
         later["terms"] = _matrix(fields["terms"], n_codes, width if width > 2 else 1)
+        fields["terms"].require((np.abs(later["terms"]) < 1e102).all(), "within 1e102")
     if "sets" in present and isinstance(bins, Partition):
         later["sets"] = _sets(fields["sets"], bins)
     for key, length in (("names", bins.n_bins), ("other_names", n_codes - bins.n_bins)):
