@@ -2,10 +2,15 @@
 
 import socket
 import sys
+import warnings
 from contextlib import contextmanager
 
 import pytest
 from pyspark.sql import SparkSession
+
+# The import warns of pandas' version. As an error, that would leave PySpark half imported.
+with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    from pyspark.sql.connect.session import SparkSession as RemoteSession
 
 
 def start(folder, master, own_settings):
@@ -27,9 +32,6 @@ def start(folder, master, own_settings):
 @contextmanager
 def connected(folder, settings):
     """A client of a Spark Connect server on loopback."""
-    # The import warns of pandas' version, which only a running test can ignore.
-    from pyspark.sql.connect.session import SparkSession as RemoteSession
-
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         port = listener.getsockname()[1]

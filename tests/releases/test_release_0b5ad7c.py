@@ -15,6 +15,9 @@ STREAMS = [name for name, (kind, _, _) in RESULTS.items() if kind == "stream"]
 RENTER = stored.LOANS.iloc[0].to_dict() | {"home": "rent"}
 SAVED = [name for name in RESULTS if name not in STREAMS]
 
+# One pickle holds scikit-learn's own FrozenEstimator.
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
 
 def unpickled(name):
     return pickle.loads((stored.FOLDER / f"{name}.pickle").read_bytes())
