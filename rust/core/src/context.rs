@@ -1,8 +1,8 @@
 //! How a call runs: on how many threads, and how it is told to stop.
 
+use std::panic::resume_unwind;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -81,22 +81,38 @@ impl Context {
                 .inspect(|(_, result)| _ = failed.fetch_or(result.is_err(), Relaxed))
                 .collect()
         };
+        // glibc aborts if it has no memory to register a thread's destructor. So no work begins
+        // until every helper has started, and waiting uses no channel, which would register one.
+        let (caller, started, done) = (thread::current(), AtomicUsize::new(0), AtomicUsize::new(0));
+        let tell = |count: &AtomicUsize| {
+            count.fetch_add(1, Relaxed);
+            caller.unpark();
+        };
+        let help = || {
+            tell(&started);
+            let results = drain();
+            tell(&done);
+            results
+        };
         let mut results = thread::scope(|scope| {
-            let (sender, receiver) = mpsc::channel();
-            for _ in 0..helpers {
-                let sender = sender.clone();
-                // If the system refuses a thread, the others take its share.
-                let _ = thread::Builder::new().spawn_scoped(scope, move || sender.send(drain()));
+            let closed_queue = queue.lock();
+            // If the system refuses a thread, the others take its share.
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, help).ok();
+            let handles: Vec<_> = (0..helpers).filter_map(spawn).collect();
+            while started.load(Relaxed) < handles.len() {
+                thread::park_timeout(POLL_INTERVAL);
             }
-            drop(sender);
+            drop(closed_queue);
             let mut results = drain();
-            loop {
-                match receiver.recv_timeout(POLL_INTERVAL) {
-                    Ok(more) => results.extend(more),
-                    Err(RecvTimeoutError::Timeout) => drop(self.check()),
-                    Err(RecvTimeoutError::Disconnected) => return results,
-                }
+            // A helper that panics finishes without being done.
+            while done.load(Relaxed) < handles.len() && !handles.iter().all(|h| h.is_finished()) {
+                thread::park_timeout(POLL_INTERVAL);
+                drop(self.check());
             }
+            for handle in handles {
+                results.extend(handle.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            }
+            results
         });
         self.check()?;
         results.sort_unstable_by_key(|(index, _)| *index);
