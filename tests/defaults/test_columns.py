@@ -266,3 +266,11 @@ def test_neither_a_declared_order_nor_small_counts_hide_an_identifier():
     ordered = TABLE.assign(who=pd.Categorical(EMAILS, ordered=True))
     counting = TableDiscretizer(kinds="all", weight_type="frequency")
     assert list(counting.fit(ordered, "y", 1 + np.arange(N) % 4).partitions_) == ["x"]
+
+
+def test_nor_are_they_when_edited_groups_are_counted_again():
+    table = TABLE[["y"]].assign(who=np.where(X > 0.3, EMAILS, "none"))
+    edited = clone(ALL).fit(table, "y").name_bins("who", {0: "unknown"})
+    again = clone(edited).fit(table, "y")
+    assert again.groups_ == {"who": [["none"]]}
+    assert again.partitions_ == edited.partitions_

@@ -43,7 +43,9 @@ def screened(
     if reasons and len(reasons) == len(plan.kinds):
         # With nothing else to go by, the user must have meant the rest.
         reasons = {n: why for n, why in reasons.items() if _is_text_identifier(columns[n], why)}
-    binned = (suspects & columns.keys()) - reasons.keys()
+    # An edit keeps a column, but does not ask for its rarest levels.
+    unnamed = columns.keys() if plan.unnamed is None else columns.keys() & plan.unnamed
+    binned = unnamed - reasons.keys()
     private = {name for name in binned if has_private_levels(columns[name])}
     plan = plan.with_recipes(private, _forgetting_rare_levels)
     if not reasons:
