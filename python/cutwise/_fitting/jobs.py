@@ -117,9 +117,9 @@ def _with_calls(job: Job) -> Iterator[Job]:
     if not job.recipe.calls_function:
         yield job
         return
-    spec, rows = job.recipe.crisp_spec, (job.recipe.kind, job.outcome, job.recipe.setup.weight_type)
+    spec, kind, weight_type = job.recipe.crisp_spec, job.recipe.kind, job.recipe.setup.weight_type
     for name in job.names:
-        call = Call(spec["function"], spec["closed"], name, *rows)
+        call = Call(spec["function"], spec["closed"], name, kind, job.outcome, weight_type)
         recipe = job.recipe.with_crisp_spec({"method": "function", "call": call})
         yield job._replace(names=[name], recipe=recipe)
 

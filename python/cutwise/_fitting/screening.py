@@ -121,14 +121,13 @@ def _is_status(column: ColumnTally) -> bool:
 def may_be_left_out(name: str, column: Column, target: Target) -> bool:
     """Whether numbers in memory need a summary to tell. The first rows clear most columns."""
     rows = slice(N_EXAMPLES // 10)
-    first = column[rows] if target.weights is None else column[rows][target.weights[rows] > 0]
-    first = first[np.isfinite(first)]
+    known = np.isfinite(column[rows])
+    if target.weights is not None:
+        known &= target.weights[rows] > 0
+    first = column[rows][known]
     n_distinct = len(np.unique(first))
     if target.codes is not None and n_distinct <= len(target.classes or ()):
         codes = target.codes[rows]
-        known = np.isfinite(column[rows]) & (
-            True if target.weights is None else target.weights[rows] > 0
-        )
         if len(set(zip(first.tolist(), codes[known].tolist(), strict=True))) == n_distinct:
             return True
     if (first % 1).any() or not seldom_repeat(first, MIN_FIRST_SHARE):

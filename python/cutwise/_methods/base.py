@@ -282,13 +282,16 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         """
         if is_lazy_frame(X):
             return fit_lazy_frame(self, X, y, sample_weight)
-        given = any_input(X)
-        schema = self._read_schema(given, y, sample_weight).without_roles(given, y, sample_weight)
-        given = schema.narrowed(given)
+        schema, given = self._read_first(any_input(X), y, sample_weight)
         schema = replace(schema, in_model=True) if _is_for_model.get() else schema
         check_shape(given.n_rows, len(schema.names), min_rows=1)
         fitted = fit_any(self._plan_anew(schema), given, y, sample_weight)
         return self._hold(schema, fitted)
+
+    def _read_first(self, given: Input, y: Any, sample_weight: Any) -> tuple[Schema, Input]:
+        """The schema of rows in memory that start a fit, and the columns that it has."""
+        schema = self._read_schema(given, y, sample_weight).without_roles(given, y, sample_weight)
+        return schema, schema.narrowed(given)
 
     def _fit_for_model(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`fit`, without the columns that no model may use. See `Schema.in_model`."""
@@ -332,9 +335,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         refuse_without_stream(self)
         given, stream = any_input(X), vars(self).get("_stream")
         if stream is None:
-            schema = self._read_schema(given, y, sample_weight)
-            schema = schema.without_roles(given, y, sample_weight)
-            given = schema.narrowed(given)
+            schema, given = self._read_first(given, y, sample_weight)
             check_shape(given.n_rows, len(schema.names), min_rows=0)
         else:
             given = self._schema.narrowed(given)

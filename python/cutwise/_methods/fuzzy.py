@@ -11,6 +11,7 @@ from cutwise._fitting.plan import Fitted, Group, Takes
 from cutwise._fitting.stream import Stream
 from cutwise._methods.base import CLASSES, Discretizer, is_method
 from cutwise._methods.options import Options, extends
+from cutwise._methods.planning import is_unset
 from cutwise._methods.subclasses import with_own_fit
 from cutwise._methods.together import reads_several_columns
 from cutwise._methods.unsupervised import MAX_CLUSTERS
@@ -306,9 +307,8 @@ class FuzzyCutDiscretizer(Discretizer):
         return self._crisp()._takes()
 
     def _inherited(self, parameter: str) -> Any:
-        own = getattr(self, parameter)
-        is_open = check.is_auto(own) or (own is None and parameter != "cv")
-        return getattr(self._crisp(), parameter) if is_open else own
+        value = getattr(self, parameter)
+        return getattr(self._crisp(), parameter) if is_unset(parameter, value) else value
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         rules = ["width", "deviation", "coverage", "entropy", "triangle"]

@@ -16,6 +16,11 @@ from cutwise._types import Encode, Kind, Missing, Spec, TargetType, WeightType
 _WEIGHT_TYPES = get_args(WeightType)
 
 
+def is_unset(parameter: str, value: Any) -> bool:
+    """Whether a shared parameter is left to an inner discretizer. ``cv=None`` is a choice."""
+    return check.is_auto(value) or (value is None and parameter != "cv")
+
+
 class Planning:
     # The method's name in the kernels and in the registry.
     _method: ClassVar[str]

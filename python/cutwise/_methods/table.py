@@ -18,6 +18,7 @@ from cutwise._fitting.plan import Group, Plan
 from cutwise._methods.base import Discretizer
 from cutwise._methods.kept import as_given, kept_bins
 from cutwise._methods.options import Options, extends
+from cutwise._methods.planning import is_unset
 from cutwise._methods.selection import binned_kinds, named_columns, passed_by_default
 from cutwise._methods.subclasses import with_own_fit
 from cutwise._methods.table_plan import (
@@ -143,9 +144,8 @@ class TableDiscretizer(Discretizer):
         return [own for own in (self.method, *entries) if isinstance(own, Discretizer)]
 
     def _inherited(self, parameter: str) -> Any:
-        own = getattr(self, parameter)
-        is_open = check.is_auto(own) or (own is None and parameter != "cv")
-        return getattr(self.method, parameter, own) if is_open else own
+        value = getattr(self, parameter)
+        return getattr(self.method, parameter, value) if is_unset(parameter, value) else value
 
     def _plan(self, schema: Schema) -> Plan:
         settings = self._settings()
