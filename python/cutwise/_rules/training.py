@@ -29,9 +29,9 @@ _CHARGE = 3
 # Errors count from this share of the intercept's, so that halving a negligible one earns nothing.
 _FLOOR = 0.01
 # The greatest chance that a table of pure noise gets any rule.
+_FALSE_ALARMS = 0.05
 # The share of the greatest rise that another class needs to name a rule.
 _MIN_RISE = 0.1
-_FALSE_ALARMS = 0.05
 
 
 class Limits(NamedTuple):
