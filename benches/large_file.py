@@ -103,7 +103,7 @@ def summary_size() -> None:
     import cutwise
     from cutwise._data.schema import Schema
     from cutwise._data.table import read_table
-    from cutwise._fitting.tally import DEFAULT_MAX_CELLS, Survey
+    from cutwise._fitting.tallies import DEFAULT_MAX_CELLS, Survey
 
     schema = Schema(tuple(FEATURES), named=True, has_target=True)
     survey = Survey.of(cutwise.MDLPDiscretizer(n_jobs=1)._plan(schema), DEFAULT_MAX_CELLS)

@@ -14,19 +14,27 @@ from pathlib import Path
 from check_install import OLDEST_FRAMES, ROOT, TOLERATED, Environment
 
 TESTS = [
-    "spine",
-    "kinds",
+    "bins/test_categories.py",
+    "bins/test_times.py",
+    "data/test_input.py",
+    "data/test_library_types.py",
+    "data/test_text_labels.py",
     "releases",
     "compat/test_kbins.py::test_frames_keep_their_names_and_index",
     "compat/test_kbins.py::test_it_passes_the_estimator_checks_that_its_parent_passes",
-    "hardening/test_library_types.py",
-    "methods/test_estimator_checks.py",
-    "production/test_exports.py",
-    "production/test_items_and_tokens.py",
-    "production/test_skl2onnx.py",
-    "production/test_table_discretizer.py",
-    "scorecards/test_card.py",
-    "scorecards/test_monitoring.py",
+    "discretizers/test_combinations.py",
+    "discretizers/test_errors.py",
+    "discretizers/test_estimator_checks.py",
+    "discretizers/test_everywhere.py",
+    "discretizers/test_joint.py",
+    "discretizers/test_no_silent_faults.py",
+    "discretizers/test_table.py",
+    "encodings",
+    "export/test_exports.py",
+    "export/test_skl2onnx.py",
+    "fitting/test_amounts.py",
+    "models/scorecard/test_card.py",
+    "reports/test_monitoring.py",
 ]
 # Three estimators stand for the rest. SQL depends on none of these libraries.
 CHOSEN = "(not scikit_learn_contract or MDLP or JointDisc or MuFCM) and not (duckdb or sqlite)"

@@ -1,29 +1,30 @@
 """Turn columns into intervals, groups or fuzzy sets."""
 
 from cutwise import _old_pickles, compat, distributed, export, plot, study
-from cutwise._analysis.report import Report
-from cutwise._analysis.validation import Validation
-from cutwise._binning.history import Edit
+from cutwise._binning.edits import Edit
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import Partition, TimePartition
 from cutwise._config import config_context
-from cutwise._methods.base import Discretizer
-from cutwise._methods.fixed_sets import FixedSetsDiscretizer
-from cutwise._methods.function import FunctionDiscretizer
-from cutwise._methods.fuzzy import (
+from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.function import FunctionDiscretizer
+from cutwise._discretizers.fuzzy import (
     FCMDiscretizer,
+    FixedSetsDiscretizer,
     FuzzyCutDiscretizer,
     MixtureDiscretizer,
     MuFCMDiscretizer,
 )
-from cutwise._methods.joint import JointDiscretizer
-from cutwise._methods.merging import (
+from cutwise._discretizers.joint import JointDiscretizer
+from cutwise._discretizers.merging import (
     ChiMergeDiscretizer,
     KhiopsDiscretizer,
     MODLDiscretizer,
     OneRDiscretizer,
 )
-from cutwise._methods.monotonic import MonotonicDiscretizer
-from cutwise._methods.registry import MethodInfo, methods
-from cutwise._methods.splitting import (
+from cutwise._discretizers.optimal import MonotonicDiscretizer, VarianceDiscretizer
+from cutwise._discretizers.registry import MethodInfo, methods
+from cutwise._discretizers.splitting import (
     AmevaDiscretizer,
     CACCDiscretizer,
     CAIMDiscretizer,
@@ -32,30 +33,31 @@ from cutwise._methods.splitting import (
     GiniDiscretizer,
     MDLPDiscretizer,
 )
-from cutwise._methods.table import TableDiscretizer, discretize
-from cutwise._methods.together import Chi2Discretizer, HarteminkDiscretizer
-from cutwise._methods.unsupervised import (
+from cutwise._discretizers.supervised import SupervisedDiscretizer
+from cutwise._discretizers.table import TableDiscretizer, discretize
+from cutwise._discretizers.together import Chi2Discretizer, HarteminkDiscretizer
+from cutwise._discretizers.unsupervised import (
     EqualFrequencyDiscretizer,
     EqualWidthDiscretizer,
     FixedDiscretizer,
     KMeansDiscretizer,
 )
-from cutwise._methods.variance import VarianceDiscretizer
-from cutwise._mufcm import MuFCM
-from cutwise._networks.committee import CommitteeClassifier
-from cutwise._networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
-from cutwise._partition.groups import Groups
-from cutwise._partition.partition import Partition
-from cutwise._rules.classifier import FuzzyRuleClassifier
-from cutwise._rules.wording import Rule
+from cutwise._models.clusters import MuFCM
+from cutwise._models.networks.committee import CommitteeClassifier
+from cutwise._models.networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
+from cutwise._models.rules.classifier import FuzzyRuleClassifier
+from cutwise._models.rules.wording import Rule
+from cutwise._models.scorecard.estimator import Scorecard
+from cutwise._pickling import pickled_as as _pickled_as
+from cutwise._pickling import restore as restore
+from cutwise._reports.report import Report
+from cutwise._reports.validation import Validation
 from cutwise._saving.files import load, save
-from cutwise._scorecard.estimator import Scorecard
 from cutwise._version import __version__ as __version__
-
-_old_pickles.register(TableDiscretizer)
 
 __all__ = [
     "AmevaDiscretizer",
+    "Bins",
     "CACCDiscretizer",
     "CAIMDiscretizer",
     "Chi2Discretizer",
@@ -94,7 +96,9 @@ __all__ = [
     "Report",
     "Rule",
     "Scorecard",
+    "SupervisedDiscretizer",
     "TableDiscretizer",
+    "TimePartition",
     "Validation",
     "VarianceDiscretizer",
     "compat",
@@ -108,3 +112,10 @@ __all__ = [
     "save",
     "study",
 ]
+
+for _prefix, _names in ("", globals()), ("study.", vars(study)), ("compat.", vars(compat)):
+    for _name in _names["__all__"]:
+        if isinstance(_names[_name], type):
+            _pickled_as(_prefix + _name)(_names[_name])
+
+_old_pickles.register()

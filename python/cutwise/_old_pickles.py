@@ -9,8 +9,9 @@ from typing import Any
 
 from cutwise._data.schema import Schema
 from cutwise._data.target import Reading
-from cutwise._fitting import tally
+from cutwise._fitting import tallies
 from cutwise._fitting.stream import Stream
+from cutwise._pickling import CLASSES
 
 _GONE = {
     "_table.discretizer.Layout": "features has_target target weight",
@@ -40,17 +41,35 @@ def _parameters_of(estimator_class: type) -> dict[str, Parameter]:
     return dict(signature(ours).parameters)
 
 
-def register(table_discretizer: type) -> None:
+_MODULES = {
+    "_analysis": "report validation",
+    "_binning": "history",
+    "_data": "moments summary",
+    "_fitting": "column_tally tally",
+    "_methods": "base fixed_sets function fuzzy joint merging monotonic registry splitting "
+    "supervised table together unsupervised variance",
+    "_mufcm": "",
+    "_networks": "calibration committee estimators layer scaling training",
+    "_partition": "bins groups partition sets times",
+    "_rules": "classifier wording",
+    "_scorecard": "estimator",
+    "_streaming": "layouts mixin table_layout tally",
+    "_table": "discretizer groups",
+}
+
+
+def register() -> None:
     """A pickle finds a class by its module's name, so the old modules must seem to exist."""
-    classes = {path: namedtuple("Gone", fields) for path, fields in _GONE.items()}
-    classes["_table.discretizer.TableDiscretizer"] = table_discretizer
-    for name in ("Survey", "ColumnTask", "Tally", "ColumnTally"):
-        classes[f"_streaming.tally.{name}"] = getattr(tally, name)
-    for path, found in classes.items():
-        package, module, name = path.split(".")
-        for old in (f"cutwise.{package}", f"cutwise.{package}.{module}"):
-            vars(sys.modules.setdefault(old, ModuleType(old))).setdefault("__path__", [])
-        setattr(sys.modules[old], name, found)
+    classes = {cls.__name__: cls for cls in CLASSES.values()}
+    classes |= {
+        path.rpartition(".")[2]: namedtuple("Gone", fields) for path, fields in _GONE.items()
+    }
+    classes |= {name: getattr(tallies, name) for name in ("Survey", "ColumnTask")}
+    for package, modules in _MODULES.items():
+        for path in (package, *(f"{package}.{module}" for module in modules.split())):
+            old = ModuleType(f"cutwise.{path}")
+            vars(old).update(classes, __path__=[])
+            sys.modules.setdefault(old.__name__, old)
 
 
 def visibly_edited(partitions: dict[str, Any]) -> dict[str, Any]:

@@ -4,10 +4,10 @@ import reprlib
 from typing import Any, TypeVar
 
 from cutwise._fitting.engine import Fits
-from cutwise._fitting.on_dask import fit_dask, is_dask
-from cutwise._fitting.on_polars import fit_lazy_frame, is_lazy_frame
-from cutwise._fitting.on_spark import fit_spark, is_spark
-from cutwise._fitting.tally import DEFAULT_MAX_CELLS
+from cutwise._fitting.tallies import DEFAULT_MAX_CELLS
+from cutwise._sources.dask import fit_dask, is_dask
+from cutwise._sources.polars import fit_lazy_frame, is_lazy_frame
+from cutwise._sources.spark import fit_spark, is_spark
 
 __all__ = ["fit"]
 

@@ -8,8 +8,8 @@ import duckdb
 import pytest
 
 import cutwise
-from catalogue import EVERY
 from cutwise.__main__ import main
+from support.catalogue import EVERY
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from catalogue import EVERY, make
 from cutwise import TableDiscretizer, load
 from cutwise._cli.parameters import MethodOptions
+from support.catalogue import EVERY, make
 
 NUMERIC = ["age", "income", "visits"]
 

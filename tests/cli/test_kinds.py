@@ -86,7 +86,7 @@ def test_fit_and_apply_agree_with_python(
 def test_which_columns_are_binned_as_what(shell, people):
     def kinds(flags):
         found = fitted(shell, f"people.csv -t bad -x age,spent {flags}").partitions_
-        return {name: bins._kind for name, bins in found.items()}
+        return {name: bins.kind for name, bins in found.items()}
 
     assert kinds("--kinds time") == {"opened": "time", "seen": "time"}
     assert kinds("-c job,zip,seen") == {"job": "category", "zip": "number", "seen": "time"}

@@ -237,7 +237,7 @@ def test_text_in_a_typed_file(shell):
     pd.concat([pd.DataFrame(columns)] * 9).to_parquet("data.parquet", index=False)
     shell.run("fit data.parquet --kinds all -o bins.json")
     found = cutwise.load("bins.json").partitions_
-    assert [bins._kind for bins in found.values()] == ["number", "category", "time"]
+    assert [bins.kind for bins in found.values()] == ["number", "category", "time"]
     assert found["rate"].value_range == (1.25, 8.5)
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from catalogue import make
 from cutwise import TableDiscretizer, load
 from cutwise._cli import fitting
+from support.catalogue import make
 
 
 @pytest.fixture

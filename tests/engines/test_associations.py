@@ -11,9 +11,9 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.readwrite import BIFReader, BIFWriter
 
 import cutwise
-from catalogue import make
-from kinds.customers import features
-from production.kinds_suite import LEVELS
+from export.kinds_suite import LEVELS
+from support.catalogue import make
+from support.customers import features
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 # pgmpy imports a module of its own that it has deprecated.

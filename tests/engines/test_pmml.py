@@ -12,9 +12,9 @@ from lxml import etree
 
 from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise.export import to_pmml
-from production import export_suite as suite
-from production.kinds_suite import KindsSuite, grouped
-from production.scores_suite import ROUTES, ScoresSuite, card_with, fitted_card
+from export import export_suite as suite
+from export.kinds_suite import KindsSuite, grouped
+from export.scores_suite import ROUTES, ScoresSuite, card_with, fitted_card
 
 
 @cache

@@ -12,11 +12,11 @@ import psycopg
 import pyarrow as pa
 import pytest
 
-from catalogue import make
 from cutwise.export import to_sql
-from production import export_suite as suite
-from production.kinds_suite import ZONE, KindsSuite, grouped, without_twins
-from production.scores_suite import ScoresSuite
+from export import export_suite as suite
+from export.kinds_suite import ZONE, KindsSuite, grouped, without_twins
+from export.scores_suite import ScoresSuite
+from support.catalogue import make
 
 TYPES = {
     pa.float64(): "double precision",

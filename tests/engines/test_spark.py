@@ -8,12 +8,12 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql.functions import expr
 
-from catalogue import make
 from cutwise.export import to_spark, to_sql
 from engines import local_spark
-from production import export_suite as suite
-from production.kinds_suite import NANOSECONDS, ZONE, KindsSuite, grouped, without_twins
-from production.scores_suite import ScoresSuite
+from export import export_suite as suite
+from export.kinds_suite import NANOSECONDS, ZONE, KindsSuite, grouped, without_twins
+from export.scores_suite import ScoresSuite
+from support.catalogue import make
 
 # PySpark leaves the sockets of its results for the garbage collector to close.
 pytestmark = pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")

@@ -5,13 +5,13 @@ import pyarrow as pa
 import pytest
 
 from cutwise import EqualWidthDiscretizer, MDLPDiscretizer
-from cutwise._fitting import on_spark
+from cutwise._sources import spark as spark_source
 from cutwise.distributed import fit
 from engines import local_spark
 from engines.test_spark import Spark
-from production import export_suite as suite
-from production.kinds_suite import a_group_each
-from production.scores_suite import check_random_card
+from export import export_suite as suite
+from export.kinds_suite import a_group_each
+from export.scores_suite import check_random_card
 
 pytestmark = pytest.mark.filterwarnings(
     # PySpark leaves the sockets of its results for the garbage collector to close.
@@ -43,7 +43,7 @@ def test_twins_of_levels(engine):
 
 
 def test_a_summary_that_is_too_large_for_one_job_comes_in_several(session, monkeypatch):
-    monkeypatch.setattr(on_spark, "_JOB_CELLS", 2 * 65_536)
+    monkeypatch.setattr(spark_source, "_JOB_CELLS", 2 * 65_536)
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 50_000)
     X = pa.table({f"x{at}": rng.normal(y) for at in range(5)})
@@ -53,8 +53,8 @@ def test_a_summary_that_is_too_large_for_one_job_comes_in_several(session, monke
 
 
 def test_further_passes_are_split_too(session, monkeypatch):
-    monkeypatch.setattr(on_spark, "_JOB_CELLS", 16)
-    monkeypatch.setattr(on_spark, "_ASSUMED_PARTITIONS", 1)
+    monkeypatch.setattr(spark_source, "_JOB_CELLS", 16)
+    monkeypatch.setattr(spark_source, "_ASSUMED_PARTITIONS", 1)
     X = pa.table({name: np.random.default_rng(0).normal(size=300) for name in "ab"})
     found = fit(EqualWidthDiscretizer(), session.createDataFrame(X).coalesce(1), max_cells=16)
     for name, expected in EqualWidthDiscretizer().fit(X).partitions_.items():

@@ -14,9 +14,9 @@ from sklearn.base import clone
 import cutwise
 from cutwise import EqualFrequencyDiscretizer, JointDiscretizer, MDLPDiscretizer, TableDiscretizer
 from cutwise.distributed import fit
+from discretizers.test_joint import predicted
 from engines import local_spark
-from kinds.customers import customers
-from kinds.test_joint import predicted
+from support.customers import customers
 
 pytestmark = pytest.mark.filterwarnings(
     # PySpark leaves the sockets of its results for the garbage collector to close.

@@ -14,9 +14,9 @@ import numpy as np
 from sklearn.base import clone
 
 import cutwise
-from catalogue import EVERY, make
 from cutwise.compat import KBinsDiscretizer
 from hardening.isolation import in_child
+from support.catalogue import EVERY, make
 
 N_ROWS = 300_000
 FEW = slice(200)

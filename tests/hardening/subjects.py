@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.base import is_regressor
 
-import catalogue
 import cutwise
 from cutwise.compat import KBinsDiscretizer
+from support import catalogue
 
 
 def _at_the_middle(x, y):

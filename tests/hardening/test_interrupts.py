@@ -10,11 +10,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-import catalogue
 import cutwise
 from cutwise import _core
-from hardening import subjects
 from hardening.isolation import in_child, needs_fork
+from support import catalogue, subjects
 
 pytestmark = needs_fork
 

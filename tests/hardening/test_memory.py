@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from catalogue import ALL
 from hardening.isolation import needs_fork
+from support.catalogue import ALL
 
 pytestmark = needs_fork
 

@@ -9,7 +9,6 @@ import pytest
 from sklearn.base import clone
 
 import cutwise
-from public_api import describe
 from releases import program
 
 FOLDER = Path(__file__).with_name("0.1.0")
@@ -94,22 +93,3 @@ def test_other_objects(name):
         assert value._fields.popitem()[0] == "center"
     for each in [unpickled(name)] if name in WITH_NEW_DEFAULTS else [value, unpickled(name)]:
         assert_as_recorded(function(each), RESULTS[name])
-
-
-def test_every_released_signature_still_binds():
-    """A later signature may add parameters, but only where no released call can reach them."""
-
-    def parameters(signature):
-        return signature.removesuffix(")").split(", ")
-
-    today = dict(line.partition("(")[::2] for line in describe("cutwise", cutwise))
-    for line in (FOLDER / "api.txt").read_text().splitlines():
-        name, _, released = line.partition("(")
-        if name == "cutwise.compat.KBinsDiscretizer":
-            continue
-        old = [entry.partition("=")[0] for entry in parameters(released)]
-        new = {entry.partition("=")[0]: entry for entry in parameters(today[name])}
-        n_positional = old.index("*") if "*" in old else len(old)
-        assert list(new)[:n_positional] == old[:n_positional]
-        assert set(old) <= set(new)
-        assert all("=" in new[added] or added == "*" for added in set(new) - set(old))

@@ -9,24 +9,25 @@ from typing import Any, NamedTuple, Self, get_args
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._binning import frames, rows
+from cutwise._binning import frames, one_row
+from cutwise._bins.base import Bins, kinds_of
+from cutwise._bins.codes import code_type, compute_codes
+from cutwise._bins.groups import Groups
 from cutwise._data.kinds import Values, refuse_missing
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, Table
 from cutwise._encodings import ENCODINGS
-from cutwise._encodings.base import Coded, Encoding
-from cutwise._encodings.dropped import Dropped
+from cutwise._encodings.base import Coded, Dropped, Encoding
 from cutwise._kernels import effort
 from cutwise._messages import list_names
-from cutwise._partition.bins import Bins, kinds_of
-from cutwise._partition.codes import code_type, compute_codes
-from cutwise._partition.groups import Groups
+from cutwise._pickling import pickled_as
 from cutwise._sklearn import unfrozen
 from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec, WeightType
 
 _NONE: Mapping[str, Floats] = MappingProxyType({})
 
 
+@pickled_as("setup")
 class Setup(NamedTuple):
     """What a column's discretizer still says once the column is fitted."""
 
@@ -58,6 +59,7 @@ class _Batch(NamedTuple):
     is_numbers: bool
 
 
+@pickled_as("binning")
 @dataclass(frozen=True, eq=False)
 class Binning:
     # The estimator's class, for messages and titles.
@@ -74,8 +76,8 @@ class Binning:
     def __post_init__(self) -> None:
         partitions = dict(self.partitions)
         for (name, bins), setup in zip(partitions.items(), self.setups.values(), strict=True):
-            if setup.encoding.missing == "merge" or bins.merges_missing or bins._kind == "category":
-                partitions[name] = bins._under(setup.encoding.missing, setup.unseen)
+            if setup.encoding.missing == "merge" or bins.merges_missing or bins.kind == "category":
+                partitions[name] = bins.with_policies(setup.encoding.missing, setup.unseen)
         object.__setattr__(self, "partitions", MappingProxyType(partitions))
         object.__setattr__(self, "setups", MappingProxyType(dict(self.setups)))
 
@@ -90,7 +92,7 @@ class Binning:
         if self.schema.kinds:
             return self.schema
         held: dict[str, Any] = {
-            name: "duration" if getattr(bins, "clock", None) == "duration" else bins._kind
+            name: "duration" if getattr(bins, "clock", None) == "duration" else bins.kind
             for name, bins in self.partitions.items()
         }
         return replace(self.schema, kinds=tuple(map(held.get, self.schema.names)))
@@ -199,10 +201,10 @@ class Binning:
         return [found[name] for name in self.partitions]
 
     def transform_one(self, row: Mapping[Any, Any]) -> dict[str, Any]:
-        return rows.encode_row(self._value_encoders, row, self.schema.named)
+        return one_row.encode_row(self._value_encoders, row, self.schema.named)
 
     @cached_property
-    def _value_encoders(self) -> list[tuple[str, rows.ValueEncoder | None]]:
+    def _value_encoders(self) -> list[tuple[str, one_row.ValueEncoder | None]]:
         """One for each feature, or None if it passes through."""
         names, found = [n for n in self.schema.names if n not in self.schema.withheld], {}
         frames.refuse_repeats([own for name in names for own in self.output_names(name)])
@@ -210,7 +212,7 @@ class Binning:
             for name, bins, own in zip(batch.names, batch.partitions, batch.prepared, strict=True):
                 alone = batch._replace(names=[name], partitions=[bins], prepared=[own])
                 code = partial(self._coded, alone)
-                found[name] = rows.value_encoder(name, bins, batch.encoding, code)
+                found[name] = one_row.value_encoder(name, bins, batch.encoding, code)
         return [(name, found.get(name)) for name in names]
 
     def _outputs(
@@ -263,11 +265,11 @@ class Binning:
 
 
 def _checked(name: str, bins: Bins, values: Values, missing: str) -> Any:
-    column = bins._checked(name, values)
+    column = bins.checked_column(name, values)
     if not isinstance(bins, Groups):
         return column
     is_strict = bins.unseen == "error" or (bins.unseen, missing) == ("missing", "error")
-    if is_strict and (is_new := bins._new_levels(column)).any():
+    if is_strict and (is_new := bins.new_levels(column)).any():
         row = int(is_new.argmax())
         level = column.values[column.codes[row]]
         raise ValueError(

@@ -9,16 +9,17 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._additive.family import family_of
 from cutwise._binning.binning import Binning, Setup
+from cutwise._bins import edits
+from cutwise._bins.base import Bins
+from cutwise._bins.codes import codes_of
+from cutwise._bins.groups import Groups, in_label_order
+from cutwise._bins.partition import Partition
 from cutwise._data.amounts import Limits
 from cutwise._data.target import Target
 from cutwise._data.weights import RowWeights
 from cutwise._kernels import effort, kernels
-from cutwise._partition import edits
-from cutwise._partition.bins import Bins
-from cutwise._partition.codes import codes_of
-from cutwise._partition.groups import Groups, in_label_order
-from cutwise._partition.partition import Partition
 from cutwise._progress import Progress
 from cutwise._types import Codes, Floats, Label, Spec
 
@@ -87,7 +88,9 @@ def choose_bins(
         name: joined_cells(bins, members) if is_open[name] else bins
         for (name, bins), members in zip(cells.items(), found["bins"], strict=True)
     }
-    applied = {n: own._under(setups[n].encoding.missing, "bin") for n, own in partitions.items()}
+    applied = {
+        n: own.with_policies(setups[n].encoding.missing, "bin") for n, own in partitions.items()
+    }
     # Which bin the missing rows join shows only now, and the terms must count them there.
     if limits or any(bins.merges_missing and bins.has_missing for bins in applied.values()):
         columns = list(
@@ -114,10 +117,10 @@ def refit_terms(binning: Binning, columns: Sequence[Any], target: Target) -> Bin
 
 def _finer_cells(name: str, bins: Bins, setup: Setup, values: Any, target: Target) -> _Cells:
     """Cells like those of the fit, split at the cuts. Bins as cells would give other terms."""
-    codes = cells_of(name, bins._unmerged(), values).astype(np.intp)
-    is_ordinary, column = codes < bins.n_bins, bins._checked(name, values)
+    codes = cells_of(name, bins.unmerged(), values).astype(np.intp)
+    is_ordinary, column = codes < bins.n_bins, bins.checked_column(name, values)
     if isinstance(bins, Groups):
-        place = {level: at for at, level in enumerate(bins._code_of_level, 1)}
+        place = {level: at for at, level in enumerate(bins.code_of_level, 1)}
         finer = np.array([place.get(level, 0) for level in column.values])[column.codes]
         finer[np.bincount(finer, target.weights)[finer] < _RARE] = 0
     else:
@@ -139,9 +142,9 @@ def _finer_cells(name: str, bins: Bins, setup: Setup, values: Any, target: Targe
 
 def _with_missing_merged(bins: Bins, cells: _Cells) -> _Cells:
     """Missing and special values that join a bin go to its middle cell, and a pool to one cell."""
-    if not bins._merges or cells.bins is None:
+    if not bins.has_merges or cells.bins is None:
         return cells
-    n_cells, hosts = len(cells.bins), bins._applied_codes[bins.n_bins :]
+    n_cells, hosts = len(cells.bins), bins.applied_codes[bins.n_bins :]
     homes = np.concatenate([np.arange(n_cells), hosts + (n_cells - bins.n_bins)])
     for host in np.unique(hosts[hosts < bins.n_bins]):
         inside = np.flatnonzero(cells.bins == host)
@@ -160,7 +163,7 @@ def _run(
     for (name, bins), (_, given) in zip(partitions.items(), columns, strict=True):
         rule = dict(setups[name].joint or {})
         penalties.add(rule.pop("penalty", None))
-        rule |= {"n_cells": bins.n_bins, "n_aside": bins._n_codes - bins.n_bins}
+        rule |= {"n_cells": bins.n_bins, "n_aside": bins.n_codes - bins.n_bins}
         if given is not None:
             rule |= {"n_cells": len(given), "bins": given.tolist()}
         rules.append(rule | {"ordered": getattr(bins, "ordered", True)})
@@ -178,13 +181,13 @@ def _run(
     if not isinstance(target, Target):
         return target.fit([column.codes for column in columns], rules, options, flip)
     target = target.effective(_row_weights(partitions))
-    values: Any = target.values
-    values = 1 - values if flip else values
+    family = family_of(target.outcome, next(iter(partitions.values())).event)
+    values = family.response(target)
     with closing(Progress(0, None, "steps")) as progress:
         return kernels.fit_joint(
             [column.codes for column in columns],
             json.dumps(rules),
-            (values, n_classes, target.weights),
+            (values, family.for_kernel, target.weights),
             json.dumps(options),
             lambda done, total: progress.reach(done, total, "joint bins"),
             effort(n_jobs, len(columns) * len(values)),
@@ -198,13 +201,13 @@ def joined_cells(cells: Bins, members: NDArray[np.intp]) -> Bins:
         groups: list[list[Any]] = [[] for _ in range(members.max() + 1)]
         for levels, code in zip(cells.groups, members.tolist(), strict=True):
             groups[code] += levels
-        sizes = zip(cells.groups, cells._known_counts("a group").sum(axis=1).tolist(), strict=False)
+        sizes = zip(cells.groups, cells.known_counts("a group").sum(axis=1).tolist(), strict=False)
         weights = {level: weight / len(levels) for levels, weight in sizes for level in levels}
         listed = groups if cells.ordered else [in_label_order(own, weights) for own in groups]
         return edits.with_groups(cells, listed, [-1] * len(groups))
     assert isinstance(cells, Partition)
     kept = np.flatnonzero(np.diff(members))
-    return edits.with_cuts(cells, cells._keys(cells.cuts)[kept].tolist(), kept.tolist())
+    return edits.with_cuts(cells, cells.keys_of(cells.cuts)[kept].tolist(), kept.tolist())
 
 
 def _row_weights(partitions: Mapping[str, Bins]) -> RowWeights:
@@ -222,9 +225,9 @@ def _with_terms(
     if is_shifted:
         intercept = intercept + _level_of_classes(first)
     for (name, bins), flat in zip(partitions.items(), found["terms"], strict=True):
-        terms = flat.reshape(bins._n_codes, -1)
+        terms = flat.reshape(bins.n_codes, -1)
         if is_shifted:
-            weights = applied[name]._known_counts("a term").sum(axis=1)
+            weights = applied[name].known_counts("a term").sum(axis=1)
             mean = np.average(terms, axis=0, weights=weights)
             has_term = (weights > 0) | (np.arange(len(weights)) < bins.n_bins)
             terms, intercept = terms - mean * has_term[:, None], intercept + mean

@@ -8,21 +8,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutwise._binning.binning import Binning
+from cutwise._bins.base import Bins
+from cutwise._bins.edits import words_for
 from cutwise._data.table import Input
 from cutwise._encodings.base import Encoding
 from cutwise._encodings.indicators import DenseIndicators
 from cutwise._encodings.memberships import Memberships
-from cutwise._partition.bins import Bins
-from cutwise._partition.words import words_for
+from cutwise._pickling import pickled_as
 from cutwise._types import Floats, Label
 
 
+@pickled_as("condition")
 class Condition(NamedTuple):
     column: str
     # That of a bin or set, of missing values, or of a special value.
     code: int
 
 
+@pickled_as("rules")
 class Learned(NamedTuple):
     """The rules without their sets, as an estimator keeps and pickles them."""
 
@@ -130,7 +133,7 @@ def terms_of(bins: Bins) -> list[str]:
     labels = bins.labels
     if bins.sets is None:
         return labels
-    named = [*bins._names_or(words_for(bins.n_bins)), *labels[bins.n_bins :]]
+    named = [*bins.names_or(words_for(bins.n_bins)), *labels[bins.n_bins :]]
     # The user may have given one set the word that another would get.
     return named if len(set(named)) == len(named) else labels
 

@@ -10,15 +10,15 @@ import numpy as np
 
 from cutwise._binning.binning import Binning
 from cutwise._binning.joint import is_joint, refit_terms
+from cutwise._bins.base import Bins, stats_fields
+from cutwise._bins.codes import codes_of
+from cutwise._bins.partition import Partition
 from cutwise._data.amounts import are_amounts
 from cutwise._data.columns import as_array
 from cutwise._data.kinds import Values
 from cutwise._data.labels import event_position
 from cutwise._data.table import Input, as_frame
 from cutwise._data.target import Outcome, Reading, Target, read_target
-from cutwise._partition.bins import Bins, stats_fields
-from cutwise._partition.codes import codes_of
-from cutwise._partition.partition import Partition
 from cutwise._types import Codes, Floats, Label, WeightType
 
 
@@ -45,7 +45,7 @@ def read_sample(
     given = schema.narrowed(Input(data.X)) if alone is None else Input(alone)
     positions = schema.locate(given, names) if alone is None else [0]
     columns = [given.read(at, n, binning.kinds[n]) for at, n in zip(positions, names, strict=True)]
-    outcomes = {binning.partitions[name]._outcome for name in names} if with_target else set()
+    outcomes = {binning.partitions[name].outcome for name in names} if with_target else set()
     reading = reading_for(outcomes)
 
     def values(own: Any, role: Any) -> Any:
@@ -95,7 +95,7 @@ def as_one_column(X: Any) -> Any:
 def with_fitted_outcome(binning: Binning, target: Target) -> Target:
     """The target of a sample, coded by the classes of the fit."""
     for name, bins in binning.partitions.items():
-        if bins._outcome == Outcome():
+        if bins.outcome == Outcome():
             raise ValueError(
                 f"column {name!r} was fitted without a target, so there is nothing to compare y "
                 "with. Call recount(X, y) on the training rows first."
@@ -103,12 +103,12 @@ def with_fitted_outcome(binning: Binning, target: Target) -> Target:
     if target.outcome == Outcome():
         raise ValueError("y must be a target per row, or the name of its column, got None")
     _refuse_other_classes(name, target.classes or (), bins.classes or ())
-    return target.among(bins._outcome)
+    return target.among(bins.outcome)
 
 
 def count(partition: Bins, codes: Codes, target: Target) -> Floats:
     """A row of stats for each code."""
-    return target.tally(codes, partition._n_codes)
+    return target.tally(codes, partition.n_codes)
 
 
 def recounted(binning: Binning, names: Sequence[str], data: Data) -> Binning:
@@ -126,7 +126,7 @@ def _with_new_terms(binning: Binning, data: Data) -> Binning:
     if len(names) > 1 and as_one_column(data.X) is not None:
         return binning
     columns, target = read_sample(binning, data, names)
-    return refit_terms(binning, columns, target.among(binning.partitions[names[0]]._outcome))
+    return refit_terms(binning, columns, target.among(binning.partitions[names[0]].outcome))
 
 
 def _was_weighted(binning: Binning) -> bool:
@@ -139,24 +139,24 @@ def _was_weighted(binning: Binning) -> bool:
 def _recounted(binning: Binning, name: str, values: Values, target: Target) -> Bins:
     bins, outcome = binning.partitions[name], target.outcome
     fields: dict[str, Any] = {}
-    if bins._outcome == Outcome():
+    if bins.outcome == Outcome():
         event = event_position(outcome.classes, binning.setups[name].pos_label)
         fields = {"classes": outcome.classes, "event": event, "continuous": outcome.continuous}
     elif outcome == Outcome():
         fitted_with = "a continuous target" if bins.continuous else "classes"
         raise ValueError(f"column {name!r} was fitted with {fitted_with}, so pass y along with X")
-    codes = codes_of(bins._unmerged(), values, name)
+    codes = codes_of(bins.unmerged(), values, name)
     stats = count(bins, codes, target)
     if bins.classes is not None:
         stats = _among_classes(name, stats, outcome.classes or (), bins.classes)
     fields |= stats_fields(stats, outcome.continuous)
-    rows = target if bins.classes is None else target.among(bins._outcome)
+    rows = target if bins.classes is None else target.among(bins.outcome)
     fields["row_weights"] = rows.row_weights(_weight_type(binning, name), binning.title)
     if isinstance(bins, Partition):
-        keys = bins._checked(name, values)
+        keys = bins.checked_column(name, values)
         ordinary = (codes < bins.n_bins) & np.isfinite(keys)
         keys = keys[ordinary if target.weights is None else ordinary & (target.weights > 0)]
-        fields["value_range"] = bins._range_of(keys.min(), keys.max()) if len(keys) else None
+        fields["value_range"] = bins.range_of(keys.min(), keys.max()) if len(keys) else None
     return replace(bins, has_missing=bool(stats[bins.n_bins].any()), **fields)
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from cutwise._binning.binning import Binning
 from cutwise._data.schema import Schema
-from cutwise._data.sparse import SparseInput
+from cutwise._data.table import SparseInput
 
 
 def transform_sparse(binning: Binning, X: Any, library: str | None) -> Any:

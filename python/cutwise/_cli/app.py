@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from cutwise._analysis.report import Field, Report
 from cutwise._binning.binning import binning_of
 from cutwise._cli.applying import BinnedFiles, with_unseen
 from cutwise._cli.arguments import (
@@ -31,10 +30,11 @@ from cutwise._cli.terminal import note
 from cutwise._cli.training import Training
 from cutwise._cli.wording import in_flags
 from cutwise._cli.writing import STANDARD_OUTPUT, check_output, whole, write_table
+from cutwise._discretizers.registry import methods as all_methods
 from cutwise._extras import require
-from cutwise._fitting.tally import DEFAULT_MAX_CELLS
+from cutwise._fitting.tallies import DEFAULT_MAX_CELLS
 from cutwise._messages import counted
-from cutwise._methods.registry import methods as all_methods
+from cutwise._reports.report import Field, Report
 from cutwise._saving.files import write_fit
 from cutwise._version import __version__
 from cutwise.export import to_onnx, to_pmml, to_sql

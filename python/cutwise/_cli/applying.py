@@ -10,6 +10,8 @@ import pyarrow as pa
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._binning.frames import refuse_repeats
+from cutwise._bins.codes import code_type
+from cutwise._bins.groups import Groups
 from cutwise._cli.files import Files
 from cutwise._cli.forms import Form, locate_binned
 from cutwise._cli.rows import RowReader, Rows
@@ -18,8 +20,6 @@ from cutwise._cli.values import is_text, plain_type
 from cutwise._data.kinds import Values, missing_rows
 from cutwise._data.levels import Levels
 from cutwise._messages import counted
-from cutwise._partition.codes import code_type
-from cutwise._partition.groups import Groups
 from cutwise._types import Unseen
 
 
@@ -79,7 +79,7 @@ class CheckedRows:
 
     def _watch_unseen(self, rows: Rows, name: str, bins: Groups, levels: Levels) -> None:
         """A new level often means that the file is read otherwise than the training rows were."""
-        is_new = bins._new_levels(bins._checked(name, levels))
+        is_new = bins.new_levels(bins.checked_column(name, levels))
         if not is_new.any():
             return
         level = levels.values[levels.codes[row := is_new.argmax()]]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cutwise._methods.reports import Reports
+from cutwise._discretizers.reports import Reports
 from cutwise._saving.files import load
 
 DataFiles = Annotated[

@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cutwise._analysis import stability
-from cutwise._analysis.validation import validation
-from cutwise._binning.card import card_of
+from cutwise._additive.card import card_of
 from cutwise._cli.arguments import (
     Bins,
     DataFiles,
@@ -27,8 +25,10 @@ from cutwise._cli.spreadsheets import cell_for, write_report
 from cutwise._cli.terminal import note
 from cutwise._cli.wording import in_flags
 from cutwise._cli.writing import STANDARD_OUTPUT, check_output, whole, write_table
-from cutwise._fitting.tally import DEFAULT_MAX_CELLS
+from cutwise._fitting.tallies import DEFAULT_MAX_CELLS
 from cutwise._messages import counted, list_names
+from cutwise._reports import stability
+from cutwise._reports.validation import validation
 from cutwise._saving.files import save
 
 # Apart from 1 for a refusal and 2 for a wrong flag.

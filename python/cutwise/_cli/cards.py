@@ -23,9 +23,9 @@ from cutwise._cli.parameters import (
 )
 from cutwise._cli.terminal import note
 from cutwise._cli.training import Training
-from cutwise._methods.base import Discretizer
-from cutwise._scorecard.discretizing import DEFAULT_BINS, plan_of_given
-from cutwise._scorecard.estimator import Lacking, Scorecard
+from cutwise._discretizers.base import Discretizer
+from cutwise._models.scorecard.discretizing import DEFAULT_BINS, plan_of_given
+from cutwise._models.scorecard.estimator import Lacking, Scorecard
 
 _card = flags_in("Scorecard")
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
 from cutwise._cli.forms import Form
 from cutwise._cli.parameters import MethodOptions, build_table, find_label
 from cutwise._cli.terminal import note, quoted
@@ -19,14 +21,12 @@ from cutwise._data.labels import NotClassesError
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
 from cutwise._data.target import read_target
+from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.table import TableDiscretizer
 from cutwise._fitting.rows import fit_rows
 from cutwise._fitting.source import Source
-from cutwise._fitting.tally import Survey, Tally
+from cutwise._fitting.tallies import Survey, Tally
 from cutwise._messages import counted, list_names
-from cutwise._methods.base import Discretizer
-from cutwise._methods.table import TableDiscretizer
-from cutwise._partition.bins import Bins
-from cutwise._partition.groups import Groups
 
 _MIN_WIDE_COLUMNS, _MAX_HELD_VALUES = 500, 2**25
 

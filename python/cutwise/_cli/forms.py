@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from cutwise._binning.binning import Binning
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
 from cutwise._cli import times
 from cutwise._cli.files import Files, Part
 from cutwise._cli.notation import settle_binned
@@ -19,8 +21,6 @@ from cutwise._cli.values import is_numeric, is_text, is_time, plain_type
 from cutwise._data.kinds import Values, read_values
 from cutwise._data.levels import Levels, level_type, plain_level
 from cutwise._data.times import Times
-from cutwise._partition.bins import Bins
-from cutwise._partition.groups import Groups
 from cutwise._types import Kind, Label
 
 _INTEGER = re.compile(r"\s*[+-]?\d{1,40}\s*")
@@ -42,7 +42,7 @@ class Form(NamedTuple):
     def of(cls, bins: Bins) -> Self:
         """The form in which a column's bins were fitted."""
         if isinstance(bins, Groups):
-            levels: Any = bins._code_of_level
+            levels: Any = bins.code_of_level
             is_padded = any(isinstance(text, str) and text != text.strip() for text in levels)
             holds = level_type(next(iter(levels), ""))
             return cls("category", holds, False, "" in levels, is_padded)

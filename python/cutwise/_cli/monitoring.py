@@ -7,8 +7,6 @@ from typing import Annotated, Any, Self, get_args
 import pyarrow as pa
 
 from cutwise import _parameters as check
-from cutwise._analysis.counting import Census, Counted, Sample
-from cutwise._analysis.periods import Period
 from cutwise._binning.binning import binning_of
 from cutwise._binning.samples import reading_for
 from cutwise._cli.files import Files
@@ -18,6 +16,8 @@ from cutwise._cli.times import MONTH_NUMBER
 from cutwise._cli.training import Training
 from cutwise._cli.values import matching
 from cutwise._data.target import Outcome, Target, read_target
+from cutwise._reports.counting import Census, Counted, Sample
+from cutwise._reports.periods import Period
 from cutwise._types import WeightType
 
 _new = flags_in("New rows")
@@ -59,7 +59,7 @@ def count_files(
     if options.weight_type is not None:
         weight_type = check.choice("--weight-type", options.weight_type, get_args(WeightType))
         census = census._replace(weight_type=weight_type)
-    outcome = next(iter(binning.partitions.values()))._outcome
+    outcome = next(iter(binning.partitions.values())).outcome
     named = [by] if by else None
     columns = ColumnOptions(
         options.target, named, kinds="all", skip_unlabelled=options.skip_unlabelled

@@ -10,10 +10,10 @@ from cutwise._cli.options import method_flag as shared
 from cutwise._cli.options import parameter_flag as own
 from cutwise._cli.training import Training
 from cutwise._cli.wording import flag as _flag
-from cutwise._methods.base import Discretizer
-from cutwise._methods.registry import make_discretizer, methods
-from cutwise._methods.table import TableDiscretizer
-from cutwise._methods.table_plan import default_method
+from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.registry import make_discretizer, methods
+from cutwise._discretizers.table import TableDiscretizer
+from cutwise._discretizers.table_plan import default_method
 
 ENCODE_HELP = (
     "ordinal, label, token, items, ramp, onehot, woe, mean or, for joint, effect; fuzzy sets "

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 
-from cutwise._binning.card import Card
+from cutwise._additive.card import Card
 from cutwise._cli.applying import CheckedRows
 from cutwise._cli.files import Files
 from cutwise._cli.names import find_names
 from cutwise._data.kinds import Values
-from cutwise._scorecard.scoring import reasons
+from cutwise._models.scorecard.scoring import reasons
 from cutwise.export._scores import points_name
 
 

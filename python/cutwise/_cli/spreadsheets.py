@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from cutwise._analysis.report import Report
 from cutwise._cli.parquet_file import PARQUET_SUFFIXES
 from cutwise._cli.writing import write_table
+from cutwise._reports.report import Report
 
 # A signed number is no formula.
 _FORMULA = re.compile(r"\s*(?![+-](inf|[\d.]+(e[+-]?\d+)?)$)[=+@-]")

@@ -14,7 +14,7 @@ import typer
 from rich import progress
 from rich.console import Console
 
-from cutwise._analysis.report import printable
+from cutwise._reports.report import printable
 
 _REFUSALS = (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError)
 _MAX_QUOTED_LENGTH = 60

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cutwise._cli.terminal import note
-from cutwise._methods.registry import methods
+from cutwise._discretizers.registry import methods
 
 _PHRASES = {
     "set drop_wrong_signs=True": "pass --drop-wrong-signs",

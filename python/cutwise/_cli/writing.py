@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cutwise._analysis.report import printable
 from cutwise._cli.parquet_file import PARQUET_SUFFIXES
 from cutwise._cli.rows import SPELLINGS
 from cutwise._cli.values import is_text, plain_type
 from cutwise._drafts import draft_of, scratch_file
+from cutwise._reports.report import printable
 
 STANDARD_OUTPUT = Path("-")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")

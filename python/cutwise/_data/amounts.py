@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cutwise._data.labels import MAX_CLASSES
-from cutwise._data.moments import pooled
+from cutwise._data.summaries import pooled
+from cutwise._pickling import pickled_as
 from cutwise._types import Floats, Label
 
 # More distinct whole numbers than this are amounts.
@@ -37,6 +38,7 @@ def are_amounts(classes: Sequence[Label] | None) -> bool:
     return are_many_numbers(classes) and not are_numbered(classes or ())
 
 
+@pickled_as("amounts")
 class Amounts(NamedTuple):
     """What a fit needs to know of a continuous target as a whole. It adds up across parts."""
 

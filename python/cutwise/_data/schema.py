@@ -10,9 +10,11 @@ from cutwise._data.kinds import Contents
 from cutwise._data.table import Input, Table, are_names, mixed_labels, names_by_position
 from cutwise._messages import list_names, warn
 from cutwise._parameters import is_integer
+from cutwise._pickling import pickled_as
 from cutwise._types import ColumnKey, Kind
 
 
+@pickled_as("schema")
 @dataclass(frozen=True)
 class Schema:
     # The feature columns, binned or not.

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from cutwise._data.amounts import Limits, are_many_numbers
 from cutwise._data.columns import as_array, read_array, read_series
-from cutwise._data.fits import Fits
 from cutwise._data.labels import MAX_CLASSES, Labels, NotClassesError, as_vector, read_labels
-from cutwise._data.moments import Moments
-from cutwise._data.summary import Summary
+from cutwise._data.summaries import Fits, Moments, Summary
 from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._kernels import effort, kernels
 from cutwise._parameters import is_real
+from cutwise._pickling import pickled_as
 from cutwise._types import Floats, Label, WeightType
 
 # Within these, no sum or product of weights in the kernels overflows or vanishes.
@@ -25,6 +24,7 @@ MAX_OPTIONAL_CLASSES = 500
 _MAX_ROWS = 2**32 - 1
 
 
+@pickled_as("reading")
 class Reading(NamedTuple):
     """How a fit reads its target."""
 
@@ -38,6 +38,7 @@ class Reading(NamedTuple):
     limits: Limits | None = None
 
 
+@pickled_as("outcome")
 class Outcome(NamedTuple):
     """What a target turned out to be: classes, continuous, or neither."""
 

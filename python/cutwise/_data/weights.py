@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._kernels import effort, kernels
+from cutwise._pickling import pickled_as
 from cutwise._types import Floats, WeightType
 
 # For each class, or for all rows, the weight that counts as one row. None if 1 does.
@@ -22,6 +23,7 @@ def whole_if_near(sums: Floats) -> Floats:
     return np.where(np.abs(sums - whole) <= 1e-10 * whole, whole, sums)
 
 
+@pickled_as("weight sums")
 class WeightSums(NamedTuple):
     """The weights of some rows, with an entry for each class. A weight of 0 is no row."""
 

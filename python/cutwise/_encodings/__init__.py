@@ -1,14 +1,12 @@
 """What a column's codes become: one class for each value of ``encode``."""
 
-from cutwise._encodings.base import Encoding
-from cutwise._encodings.effects import Effects
-from cutwise._encodings.indicators import DenseIndicators, Indicators
-from cutwise._encodings.items import Items
-from cutwise._encodings.labels import Labels
-from cutwise._encodings.lookups import Evidence, Means, Ordinal
+from cutwise._encodings.base import Dropped, Encoding
+from cutwise._encodings.indicators import DenseIndicators, Indicators, Items
+from cutwise._encodings.labels import Labels, Tokens
+from cutwise._encodings.lookups import Effects, Evidence, Means, Ordinal
 from cutwise._encodings.memberships import Memberships, Mu
 from cutwise._encodings.ramps import Ramps
-from cutwise._encodings.tokens import Tokens
+from cutwise._pickling import pickled_as
 
 _ALL = (
     Ordinal,
@@ -25,3 +23,6 @@ _ALL = (
     Tokens,
 )
 ENCODINGS: dict[str, type[Encoding]] = {encoding.name: encoding for encoding in _ALL}
+
+for _encoding in (*_ALL, Dropped):
+    pickled_as(f"{_encoding.name} encoding")(_encoding)

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._bins.base import Bins
+from cutwise._bins.sets import SET_KINDS
 from cutwise._data.target import Outcome
 from cutwise._encodings.engine import Expr
 from cutwise._encodings.formulas import Formulas
-from cutwise._partition.bins import Bins
-from cutwise._partition.sets import SET_KINDS
 from cutwise._types import Codes, Effort
 
 
@@ -51,7 +51,7 @@ class Encoding(ABC):
         shows_unseen = getattr(partition, "unseen", None) == "bin" and not self.is_wide
         others = [*[n_bins] * shows_missing, *range(n_bins + 1, unseen + shows_unseen)]
         if partition.merged:
-            hosts = partition._merged_codes
+            hosts = partition.merged_codes
             # What is pooled with missing values stays missing with them, or joins their bin.
             first = n_bins + (self.missing in ("propagate", "merge"))
             others = sorted({hosts[code] for code in others if hosts[code] >= first})
@@ -66,14 +66,14 @@ class Encoding(ABC):
     def position_of_code(self, partition: Bins) -> NDArray[np.intp]:
         """Each code's position among the shown codes, or -1."""
         shown = self.shown_codes(partition)
-        positions = np.full(partition._n_codes, -1)
+        positions = np.full(partition.n_codes, -1)
         positions[shown] = np.arange(len(shown))
         return positions
 
     def column_names(self, name: str, partition: Bins) -> list[str]:
         if not self.is_wide:
             return [name]
-        suffixes = partition._suffixes
+        suffixes = partition.suffixes
         return [f"{name}_{suffixes[code]}" for code in self.shown_codes(partition)]
 
     def integer_type(self, code_type: np.dtype[Any]) -> np.dtype[Any] | None:
@@ -99,3 +99,23 @@ class Encoding(ABC):
     @abstractmethod
     def expressions(self, formulas: Formulas) -> list[Expr]:
         """Each output column of one input column, for an export."""
+
+
+class Dropped(Encoding):
+    name = "dropped"
+
+    def column_names(self, name: str, partition: Bins) -> list[str]:
+        return []
+
+    def prepare(self, name: str, partition: Bins) -> None:
+        return None
+
+    def encode(self, coded: Coded) -> Any:
+        # Booleans widen the type of no array that they join.
+        return np.empty((len(coded.codes), 0), dtype=bool)
+
+    def decode(self, name: str, partition: Bins, block: Any) -> NDArray[Any]:
+        return np.repeat(partition.representatives[:1], block.shape[0])
+
+    def expressions(self, formulas: Formulas) -> list[Expr]:
+        return []

@@ -1,13 +1,20 @@
 """How an engine finds a column's code, from which each encoding builds its expressions."""
 
 import math
+import string
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from operator import or_
 from typing import Any
 
-from cutwise._encodings.engine import Branches, Engine, Expr
-from cutwise._partition.bins import Bins
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import Partition, TimePartition, format_number
+from cutwise._data.levels import spelling_key
+from cutwise._data.times import CLOCK_NOUNS, counts_of, nanoseconds
+from cutwise._encodings.engine import BLANKS, SECOND, Branches, Engine, Expr
+from cutwise._types import Label
 
 # More tests than this are nested as a tree, which also keeps an engine's recursion shallow.
 MAX_CHAIN = 32
@@ -45,7 +52,7 @@ class Formulas(ABC):
 
     def unless_aside(self, results: Sequence[Expr], in_bins: Choice) -> Expr:
         """For a value outside the bins the entry at its code, and otherwise ``in_bins``."""
-        results = [results[code] for code in self.partition._applied_codes.tolist()]
+        results = [results[code] for code in self.partition.applied_codes.tolist()]
         first = [*self._failures, *[self._is_missing] * self._allows_missing]
         missing = [(condition, results[self.partition.n_bins]) for condition in first]
         return self.engine.case([*missing, *self._aside(results, in_bins), *in_bins[0]], in_bins[1])
@@ -128,3 +135,233 @@ def is_among_numbers(engine: Engine, x: Expr, values: Sequence[float]) -> Expr:
         return x == engine.number(values[0])
     # An engine's set may tell the two zeros apart.
     return engine.is_in(x, [*values, *(-value for value in values if value == 0)])
+
+
+_BOOLEAN_WORDS = dict.fromkeys(["t", "true", "yes"], "true") | dict.fromkeys(
+    ["f", "false", "no"], "false"
+)
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def formulas_of(engine: Engine, name: str, partition: Bins, missing: str) -> Formulas:
+    kinds: dict[str, Callable[..., Formulas]] = {
+        "number": _Numbers,
+        "time": _Times,
+        "category": _Levels,
+    }
+    return kinds[partition.kind](engine, name, partition, missing)
+
+
+class _Numbers(IntervalFormulas):
+    partition: Partition
+
+    def __init__(self, engine: Engine, name: str, partition: Partition, missing: str) -> None:
+        super().__init__(engine, name, partition, missing, engine.is_missing(name))
+        self._require("numbers", engine.is_not_number(name))
+        self._is_float32 = engine.is_float32(name) if partition.special else None
+        self._special = partition.special_matches(float32=self._is_float32 is not None)
+        self._unconditional = dict(reversed(partition.special_matches()))
+
+    @cached_property
+    def x(self) -> Expr:
+        return self.engine.as_double(self.name)
+
+    def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
+        always, is_among = self._unconditional, partial(is_among_numbers, self.engine, self.x)
+        if len(self._special) <= MAX_CHAIN:
+            tests = [(is_among([v]), always.get(v) == code, code) for v, code in self._special]
+            return [(t if plain else self._is_float32 & t, results[c]) for t, plain, c in tests]
+        # A test that gives what the default gives is left out.
+        idle = None if in_bins[0] else in_bins[1]
+        narrowed = {
+            value: results[code]
+            for value, code in dict(reversed(self._special)).items()
+            if always.get(value) != code and (value in always or results[code] is not idle)
+        }
+        needed = {v: results[code] for v, code in always.items() if results[code] is not idle}
+        in_float32 = lookup(self.engine, is_among, narrowed)
+        guarded = [(self._is_float32 & condition, result) for condition, result in in_float32]
+        return [*guarded, *lookup(self.engine, is_among, needed)]
+
+    def _below(self, position: int) -> Expr:
+        """A float32 cut applies as it is printed, and the float32 itself counts as that number."""
+        x, number, cut = self.x, self.engine.number, float(self.partition.cuts[position])
+        printed = float(format_number(cut, self.partition.float32))
+        if self.partition.closed == "left":
+            below = x < number(printed)
+            return below & (x != number(cut)) if cut < printed else below
+        below = x <= number(printed)
+        return below | (x == number(cut)) if cut > printed else below
+
+
+class _Times(IntervalFormulas):
+    partition: TimePartition
+
+    def __init__(self, engine: Engine, name: str, partition: TimePartition, missing: str) -> None:
+        self._time = engine.times(name, partition.clock)
+        super().__init__(engine, name, partition, missing, self._time.is_missing())
+        self._instant, self._cuts = self._time.instant(), partition.keys_of(partition.cuts)
+        if (is_foreign := self._time.is_foreign()) is not None:
+            wanted = f"{CLOCK_NOUNS[partition.clock]}{self._time.form}"
+            self._require(wanted, ~self._is_missing & is_foreign)
+
+    @cached_property
+    def x(self) -> Expr:
+        """In the very steps of `seconds_since`, so that it rounds alike."""
+        engine, number, origin = self.engine, self.engine.number, nanoseconds(self.partition.origin)
+        seconds, rest = self._time.since_epoch()
+        first, first_rest = divmod(abs(origin), SECOND)
+        if origin < 0:
+            first, first_rest, zero = -first, -first_rest, number(0.0)
+            carry = engine.case([((seconds < zero) & (zero < rest), number(1.0))], zero)
+            seconds, rest = seconds + carry, rest - carry * number(1e9)
+        fraction = self._time.quotient(rest - number(float(first_rest)), number(1e9))
+        return seconds - number(float(first)) + fraction
+
+    @cached_property
+    def _nanoseconds(self) -> Expr | None:
+        return self._time.nanoseconds()
+
+    def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
+        idle = None if in_bins[0] else in_bins[1]
+        special = ((key, results[code]) for key, code in self.partition.special_matches())
+        needed = {key: result for key, result in special if result is not idle}
+        return lookup(self.engine, lambda keys: any_of([*map(self._has_key, keys)]), needed)
+
+    def _below(self, position: int) -> Expr:
+        first, end = _span(self._cuts[position])
+        return self._before(first if self.partition.closed == "left" else end, first)
+
+    def _has_key(self, key: float) -> Expr:
+        first, end = _span(key)
+        rest = first % self._time.tick
+        if end - first > 1 or (rest and self._nanoseconds is None):
+            return ~self._before(first, first) & self._before(end, first)
+        equal = self._instant == self._time.literal(first - rest)
+        if self._nanoseconds is None:
+            return equal
+        return equal & (self._nanoseconds == self.engine.constant(rest))
+
+    def _before(self, end: int, near: int) -> Expr:
+        """Whether the time is earlier than ``end``. If it can, it names the tick of ``near``."""
+        rest = end % self._time.tick
+        if not rest and end > near:
+            rest = self._time.tick
+        bound = self._time.literal(end - rest)
+        if not rest:
+            return self._instant < bound
+        if rest == self._time.tick or self._nanoseconds is None:
+            return self._instant <= bound
+        earlier = self._nanoseconds < self.engine.constant(rest)
+        return (self._instant < bound) | ((self._instant == bound) & earlier)
+
+
+def _span(key: float) -> tuple[int, int]:
+    """The range of the nanoseconds with this key. Far from 1970 it is a whole microsecond."""
+    before, own, after = counts_of(
+        [math.nextafter(key, -math.inf), key, math.nextafter(key, math.inf)]
+    )
+    return (before + 1, own + 1) if own < 0 else (own, after)
+
+
+def _as_spelt(engine: Engine, name: str, levels: Sequence[str]) -> tuple[Expr, Expr | None]:
+    """The column as text, and whether it holds none.
+
+    DuckDB reads a file's yes and no as booleans, which print otherwise.
+    """
+    text, is_other = engine.as_text(name), engine.is_not_text(name)
+    words = {_BOOLEAN_WORDS.get(level.lower()): level for level in levels}
+    if not levels:
+        return text, None
+    if None in words or (is_boolean := engine.is_boolean(name)) is None:
+        return text, is_other
+    spelt = [
+        (is_boolean & (text == engine.constant(word)), engine.constant(level))
+        for word, level in words.items()
+    ]
+    return engine.case(spelt, text), is_other & ~is_boolean
+
+
+class _Levels(Formulas):
+    partition: Groups
+
+    def __init__(self, engine: Engine, name: str, partition: Groups, missing: str) -> None:
+        levels: list[Any] = list(partition.code_of_level)
+        self._is_text = all(isinstance(level, str) for level in levels)
+        if self._is_text:
+            self._value, is_other = _as_spelt(engine, name, levels)
+            is_missing = engine.is_missing_text(name, "" in levels)
+            if markers := [text for text in partition.missing_texts if text not in levels]:
+                is_missing = is_missing | _is_one_of(engine, self._value, markers)
+        else:
+            is_other = engine.is_not_number(name)
+            if set(levels) <= {0, 1}:
+                self._value, is_missing = engine.as_flag(name)
+            else:
+                self._value, is_missing = engine.as_double(name), engine.is_missing(name)
+        super().__init__(engine, name, partition, missing, is_missing)
+        self._require("text" if self._is_text else "numbers", is_other)
+        if partition.unseen == "error" or (partition.unseen, missing) == ("missing", "error"):
+            self._refuse(self._is_new, "has a level that training lacked, and these bins refuse")
+
+    @cached_property
+    def _is_new(self) -> Expr:
+        levels = list(self.partition.code_of_level)
+        return ~self._is_missing & ~self._is_among(levels) if levels else ~self._is_missing
+
+    def in_bin(self, code: int, yes: Expr, no: Expr) -> Choice:
+        return self._lookup(dict.fromkeys(self.partition.groups[code], yes)), no
+
+    def _by_bin(self, results: Sequence[Expr]) -> Choice:
+        groups = zip(self.partition.groups, results, strict=False)
+        known = {level: result for group, result in groups for level in group}
+        return self._lookup(known), results[self.partition.unseen_code]
+
+    def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
+        partition, default = self.partition, in_bins[1]
+        special = zip(partition.special, results[partition.n_bins + 1 :], strict=False)
+        branches = self._lookup({level: own for level, own in special if own is not default})
+        unseen = results[partition.unseen_code]
+        return branches if unseen is default else [*branches, (self._is_new, unseen)]
+
+    def _lookup(self, results: dict[Label, Expr]) -> Branches:
+        return lookup(self.engine, self._is_among, results)
+
+    def _is_among(self, levels: Sequence[Any]) -> Expr:
+        if self._is_text:
+            return self._is_among_texts(levels)
+        # A float cannot tell such integers from their neighbours, and no integer type is wider.
+        long = {level: None for level in levels if 2**53 <= abs(level) < 10**38}
+        short = [float(level) for level in levels if level not in long]
+        tests = [is_among_numbers(self.engine, self._value, short)] if short else []
+        if long:
+            tests.append(self.engine.is_in_integers(self.name, [*map(int, long)]))
+        return any_of(tests)
+
+    @cached_property
+    def _folded(self) -> Expr | None:
+        return self.engine.folded(self.name, self._value)
+
+    def _is_among_texts(self, levels: Sequence[str]) -> Expr:
+        """A level matches its twins too, unless they are levels with different codes."""
+        exact: list[str] = []
+        folded: dict[str, None] = {}
+        for level in levels:
+            has_twins = spelling_key(level) in self.partition.code_of_spelling
+            if not has_twins or self._folded is None:
+                exact.append(level)
+                continue
+            bare = level.strip(BLANKS)
+            folded[bare.lower()] = None
+            if not level.isascii():
+                # Engines differ in which other letters they fold, and how.
+                for spelling in (bare, bare.upper()):
+                    if spelling_key(spelling) == spelling_key(level):
+                        folded[spelling.translate(_ASCII_LOWER)] = None
+                exact.append(level)
+        listed = [(self._value, exact), (self._folded, list(folded))]
+        return any_of([_is_one_of(self.engine, value, texts) for value, texts in listed if texts])
+
+
+def _is_one_of(engine: Engine, value: Expr, texts: Sequence[str]) -> Expr:
+    return value == engine.constant(texts[0]) if len(texts) == 1 else engine.is_in(value, texts)

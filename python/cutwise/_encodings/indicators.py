@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from cutwise._bins.base import Bins
+from cutwise._bins.codes import compute_codes
 from cutwise._data.columns import read_array
 from cutwise._encodings.base import Coded, Encoding
 from cutwise._encodings.engine import Expr
 from cutwise._encodings.formulas import Choice, Formulas
-from cutwise._partition.bins import Bins
-from cutwise._partition.codes import compute_codes
 from cutwise._sklearn import csr_type
 from cutwise._types import Codes, Column, Effort, Floats
 
@@ -44,7 +44,7 @@ class Wide(Encoding):
         return (np.arange(partition.n_bins) == code).astype(float)
 
     def centers(self, partition: Bins) -> Floats:
-        return partition._representatives[: partition.n_bins]
+        return partition.representatives[: partition.n_bins]
 
     def prepare(self, name: str, partition: Bins) -> Any:
         return self.position_of_code(partition)
@@ -67,8 +67,8 @@ class Wide(Encoding):
         ):
             in_bins = block[:, : self.n_bin_columns(partition)]
             self.fill_bins(partition, column, codes, in_bins, coded.effort)
-            if partition._merges and isinstance(column, np.ndarray):
-                own = compute_codes([partition._unmerged()], [column], np.uint32, coded.effort)
+            if partition.has_merges and isinstance(column, np.ndarray):
+                own = compute_codes([partition.unmerged()], [column], np.uint32, coded.effort)
                 is_aside = own[:, 0] >= partition.n_bins
                 for host in _host_bins(partition):
                     in_bins[is_aside & (codes == host)] = self.merged_row(partition, host)
@@ -84,11 +84,11 @@ class Wide(Encoding):
         n_bins = partition.n_bins
         if not sparse.issparse(block):
             block = np.column_stack([read_array(column, f"column {name!r}") for column in block.T])
-        if partition._kind != "number":
+        if partition.kind != "number":
             # Levels and times cannot be averaged, so the strongest bin stands for the row.
             dense = np.nan_to_num(block.toarray() if sparse.issparse(block) else block)
             codes = np.array(self.shown_codes(partition))[dense.argmax(axis=1)]
-            return partition._representatives[np.where(dense.any(axis=1), codes, n_bins)]
+            return partition.representatives[np.where(dense.any(axis=1), codes, n_bins)]
         # A row of zeros stands for a missing value, and 0/0 makes it NaN.
         with np.errstate(invalid="ignore", divide="ignore"):
             totals = block[:, :n_bins].sum(axis=1, dtype=float)
@@ -96,7 +96,7 @@ class Wide(Encoding):
         out[totals == 0] = np.nan
         for position, code in enumerate(self.shown_codes(partition)[n_bins:], n_bins):
             is_shown = block[:, position : position + 1].sum(axis=1) > 0
-            out[is_shown] = partition._representatives[code]
+            out[is_shown] = partition.representatives[code]
         return out
 
     def expressions(self, formulas: Formulas) -> list[Expr]:
@@ -106,7 +106,7 @@ class Wide(Encoding):
             host: self.merged_row(partition, host).tolist() for host in _host_bins(partition)
         }
         for shown in self.shown_codes(partition):
-            results = [zero] * partition._n_codes
+            results = [zero] * partition.n_codes
             results[shown] = number(1.0)
             for host, row in merged_rows.items() if shown < partition.n_bins else ():
                 results[host] = number(row[shown])
@@ -120,7 +120,7 @@ class Wide(Encoding):
 def _host_bins(partition: Bins) -> set[int]:
     """The bins that missing, special or unseen values join."""
     n_bins = partition.n_bins
-    return {code for code in partition._applied_codes[n_bins:].tolist() if code < n_bins}
+    return {code for code in partition.applied_codes[n_bins:].tolist() if code < n_bins}
 
 
 class DenseIndicators(Wide):
@@ -151,3 +151,22 @@ class Indicators(DenseIndicators):
             is_missing = coded.codes == [partition.n_bins for partition in coded.partitions]
             out = out + sparse.csr_matrix(is_missing, dtype=float) @ spread
         return csr_type()(out)
+
+
+class Items(DenseIndicators):
+    """Fuzzy sets count by their crisp cuts. A value that stays missing has no item."""
+
+    name = "items"
+    sets = Encoding.sets
+    dtype = np.dtype(np.bool_)
+
+    def column_names(self, name: str, partition: Bins) -> list[str]:
+        labels = partition.labels
+        return [f"{name}={labels[code]}" for code in self.shown_codes(partition)]
+
+    def integer_type(self, code_type: np.dtype[Any]) -> np.dtype[Any]:
+        return self.dtype
+
+    def expressions(self, formulas: Formulas) -> list[Expr]:
+        one = formulas.engine.number(1.0)
+        return [indicator == one for indicator in super().expressions(formulas)]

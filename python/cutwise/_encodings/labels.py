@@ -1,17 +1,20 @@
-"""Each code's text: in an array, or as the ordered categories of a dataframe library."""
+"""Each code's text: labels for people, and tokens for programs."""
 
+import re
 from functools import lru_cache
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._bins.base import Bins
+from cutwise._bins.partition import Partition
 from cutwise._data.columns import is_null
 from cutwise._encodings.base import Coded
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.lookups import Lookup
-from cutwise._partition.bins import Bins
 
 
 class Labels(Lookup):
@@ -70,3 +73,31 @@ def _known_labels(labels: tuple[str, ...], library: str) -> Any:
     if library == "polars":
         return module.Series([*labels, None], dtype=module.Enum(labels))
     return module.array(labels)
+
+
+_UNSAFE = re.compile(r"[^\w.-]+")
+
+
+class Tokens(Labels):
+    """Such as ``0_below_18`` and ``1_18_to_65``. The code in front keeps them distinct."""
+
+    name = "token"
+    noun = "token"
+
+    def values(self, name: str, partition: Bins) -> NDArray[np.object_]:
+        texts = partition.plain_texts
+        if isinstance(partition, Partition):
+            texts[: partition.n_bins] = _ranges(partition)
+        texts = partition.code_names_or(partition.texts_with_merged(texts, " or "))
+        width = len(str(len(texts) - 1))
+        tokens = (f"{code:0{width}} {text}" for code, text in enumerate(texts))
+        return np.array([_UNSAFE.sub("_", token).rstrip("_") for token in tokens], dtype=object)
+
+
+def _ranges(partition: Partition) -> list[str]:
+    cuts = [partition.text_of(cut).replace("e+", "e") for cut in partition.cuts]
+    if not cuts:
+        return ["any"]
+    under, over = ("below", "from") if partition.closed == "left" else ("up to", "above")
+    inner = (f"{low} to {high}" for low, high in pairwise(cuts))
+    return [f"{under} {cuts[0]}", *inner, f"{over} {cuts[-1]}"]

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from cutwise._bins.base import Bins
+from cutwise._bins.partition import Partition
+from cutwise._bins.sets import SET_KINDS, CauchySets, RampSets, Sets, sets_to_dict
 from cutwise._encodings.formulas import Choice, Formulas
 from cutwise._encodings.indicators import Wide
 from cutwise._encodings.set_formulas import degrees
 from cutwise._kernels import kernels
-from cutwise._partition.bins import Bins
-from cutwise._partition.partition import Partition
-from cutwise._partition.sets import SET_KINDS, CauchySets, RampSets, Sets, sets_to_dict
 from cutwise._types import Codes, Column, Effort, Floats
 
 
@@ -39,7 +39,7 @@ class Memberships(Wide):
         self, partition: Bins, column: Column, codes: Codes, out: Floats, effort: Effort
     ) -> None:
         if isinstance(partition, Partition) and partition.sets is not None:
-            set_degrees(partition.sets, partition._measured(column), out, self.normalized, effort)
+            set_degrees(partition.sets, partition.measured(column), out, self.normalized, effort)
         else:
             super().fill_bins(partition, column, codes, out, effort)
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._bins.base import Bins
+from cutwise._bins.partition import Partition
 from cutwise._data.columns import read_array
 from cutwise._encodings.formulas import Choice, Formulas
 from cutwise._encodings.indicators import Wide
 from cutwise._encodings.memberships import Memberships
-from cutwise._partition.bins import Bins
-from cutwise._partition.partition import Partition
 from cutwise._types import Codes, Column, Effort, Floats
 
 
@@ -38,7 +38,7 @@ class Ramps(Wide):
             Memberships(self.missing).fill_bins(partition, column, codes, degrees, effort)
             np.cumsum(degrees[:, :0:-1], axis=1, out=out[:, : partition.n_bins - 1][:, ::-1])
         else:
-            x = partition._measured(column).astype(np.float64, copy=False)
+            x = partition.measured(column).astype(np.float64, copy=False)
             for code, ((low, high), own) in enumerate(zip(_spans(partition), out.T, strict=True)):
                 if low == high:
                     own[:] = x >= low if code else x > low
@@ -90,7 +90,7 @@ class Ramps(Wide):
             weights = np.eye(partition.n_bins)[highest] * (1 + 0 * ramps[:, :1])
         weights[others.any(axis=1)] = 0.0
         values = Memberships(self.missing).decode(name, partition, np.hstack([weights, others]))
-        if partition.sets is None and partition._kind == "number" and partition.value_range:
+        if partition.sets is None and partition.kind == "number" and partition.value_range:
             # Within the training range, crisp ramps lose nothing.
             lows, highs = np.array(_spans(partition))[highest].T
             share = ramps[np.arange(len(block)), highest]
@@ -100,7 +100,7 @@ class Ramps(Wide):
 
 def _spans(partition: Partition) -> list[tuple[float, float]]:
     """Each bin's ends. The training range closes the outer bins."""
-    cuts = partition._measured(partition._keys(partition.cuts)).tolist()
-    ends = partition._measured(partition._keys(partition.value_range or ())).tolist()
+    cuts = partition.measured(partition.keys_of(partition.cuts)).tolist()
+    ends = partition.measured(partition.keys_of(partition.value_range or ())).tolist()
     known = [*cuts, *ends] or [0.0]
     return list(pairwise([min(known), *cuts, max(known)]))

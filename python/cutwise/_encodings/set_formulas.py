@@ -9,9 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from operator import add
 
-from cutwise._encodings.engine import Engine, Expr
-from cutwise._encodings.formulas import any_of, by_halves
-from cutwise._partition.sets import (
+from cutwise._bins.sets import (
     CauchySets,
     GaussianSets,
     InverseDistanceSets,
@@ -19,6 +17,8 @@ from cutwise._partition.sets import (
     Sets,
     TriangularSets,
 )
+from cutwise._encodings.engine import Engine, Expr
+from cutwise._encodings.formulas import any_of, by_halves
 
 # Each membership mentions every set, so the expressions grow with the square of their number.
 MAX_SETS = 100

@@ -11,15 +11,17 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
+from cutwise._binning.samples import Data, read_training_rows, with_fitted_outcome
+from cutwise._bins.base import Bins
+from cutwise._bins.codes import codes_of
 from cutwise._data.columns import as_array
 from cutwise._data.kinds import missing_rows, take_rows
 from cutwise._data.levels import array_levels
 from cutwise._data.table import Input
 from cutwise._data.target import Target, read_target
+from cutwise._encodings.lookups import Evidence
 from cutwise._fitting.plan import Group, Plan
 from cutwise._fitting.rows import fit_rows
-from cutwise._partition.bins import Bins
-from cutwise._partition.codes import codes_of
 from cutwise._types import Floats, TargetType, WeightType
 
 _DEFAULT_FOLDS = 5
@@ -107,7 +109,7 @@ def _neutral(binning: Binning, name: str, n_rows: int) -> Floats:
 
 def _overall_mean(bins: Bins) -> float:
     # Measuring from one of the means gives that very number if all are equal.
-    weights, means = bins._known_counts("a mean").sum(axis=1), bins.means
+    weights, means = bins.known_counts("a mean").sum(axis=1), bins.means
     origin = means[weights.argmax()]
     return origin + np.average(means - origin, weights=weights)
 
@@ -184,3 +186,36 @@ def _own_folds(cv: Any, target: Target, n_rows: int, groups: Any) -> list[tuple[
 def _can_stratify(sizes: NDArray[np.intp], n_folds: int) -> bool:
     """Counts and ratings often have values that occur only once."""
     return bool(sizes.min() >= n_folds or (len(sizes) == 2 and sizes.max() >= n_folds))
+
+
+def held_out_information(
+    plan: Plan, binning: Binning, cv: Any, data: Data, groups: Any
+) -> dict[str, float]:
+    """The mean weight of evidence of the non-events, less that of the events.
+
+    On the training rows that is the information value. Held out, it is 0 for noise on average.
+    """
+    check_splitter(cv := "auto" if cv is None else cv)
+    if (event := next(iter(binning.partitions.values())).event) is None:
+        raise ValueError("a cross-validated information value needs a fit with two classes")
+    target = with_fitted_outcome(
+        binning, read_training_rows(binning, data, list(binning.partitions))[1]
+    )
+    given = Input(data.X)
+    groups = given.series(groups).to_numpy() if isinstance(groups, str) else groups
+    given = binning.schema.narrowed(given)
+    given = Input(given.select(binning.schema.locate(given, binning.schema.names)))
+    weights = np.ones(given.n_rows) if target.weights is None else target.weights
+    events = weights * (target.values == event)
+    if not events.any() or not (others := weights - events).any():
+        raise ValueError("a cross-validated information value needs both classes in y")
+    setups = {
+        name: own._replace(encoding=Evidence("merge" if own.encoding.missing == "merge" else "bin"))
+        for name, own in binning.setups.items()
+    }
+    labels = np.array(target.classes)[target.values]
+    woe = cross_fitted(
+        plan, replace(binning, setups=setups), cv, given, labels, target.weights, groups
+    )
+    contrast = others / others.sum() - events / events.sum()
+    return {name: float(contrast @ own[:, 0]) for name, own in woe.items()}

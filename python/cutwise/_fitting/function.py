@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise import _parameters as check
-from cutwise._data.moments import Moments
-from cutwise._data.summary import Summary
+from cutwise._bins.base import MAX_BINS
+from cutwise._bins.partition import nearest_float32
+from cutwise._data.summaries import Moments, Summary
 from cutwise._data.target import Outcome, Target
-from cutwise._partition.bins import MAX_BINS
-from cutwise._partition.numbers import nearest_float32
 from cutwise._types import Column, Floats, Kind, Spec, WeightType
 
 # 1.6 GB of values and labels.

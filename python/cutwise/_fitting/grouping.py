@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc, gammaln, xlogy
 
-from cutwise._data.moments import Moments
-from cutwise._data.summary import Summary
+from cutwise._bins.base import pool, stats_fields
+from cutwise._bins.groups import Groups, given_groups, in_label_order
+from cutwise._data.summaries import Moments, Summary
 from cutwise._fitting.jobs import Job, fit_summary
 from cutwise._kernels import effort, kernels
 from cutwise._parameters import is_integer
-from cutwise._partition.bins import pool, stats_fields
-from cutwise._partition.groups import Groups, given_groups, in_label_order
 from cutwise._types import Floats, Label, Spec
 
 # Beyond this many, the lightest levels are pooled although they are not rare.

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from cutwise._bins.base import pool, stats_fields
+from cutwise._bins.partition import Partition
+from cutwise._bins.sets import sets_from_dict
 from cutwise._data.amounts import Limits, are_amounts
-from cutwise._data.fits import Fits
 from cutwise._data.labels import event_position
-from cutwise._data.moments import Moments
-from cutwise._data.summary import Summary
+from cutwise._data.summaries import Fits, Moments, Summary
 from cutwise._data.target import MAX_OPTIONAL_CLASSES, Outcome
 from cutwise._data.weights import RowWeights
 from cutwise._fitting.basis import Basis
@@ -22,9 +23,6 @@ from cutwise._fitting.function import Call, with_cuts_found
 from cutwise._fitting.plan import Plan, Recipe
 from cutwise._kernels import effort, kernels
 from cutwise._messages import warn
-from cutwise._partition.bins import pool, stats_fields
-from cutwise._partition.partition import Partition
-from cutwise._partition.sets import sets_from_dict
 from cutwise._types import Floats, Spec
 
 MAX_COUNTS = 50_000_000

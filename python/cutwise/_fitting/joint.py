@@ -8,15 +8,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from cutwise._additive.family import family_of
 from cutwise._binning.joint import cells_of, choose_bins
+from cutwise._bins.base import Bins, kinds_of, pool
 from cutwise._data.amounts import Limits
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Target
 from cutwise._fitting.plan import Plan
 from cutwise._fitting.sweeps import Sweep, Total
-from cutwise._fitting.tally import Tally
+from cutwise._fitting.tallies import Tally
 from cutwise._kernels import effort, kernels
-from cutwise._partition.bins import Bins, kinds_of, pool
 from cutwise._types import Codes, Floats, Label, Spec
 
 # This is 512 MB, of which a merge holds a few.
@@ -59,12 +60,12 @@ def fit_joint(
     parts = _Parts(
         cells, tally.outcome, sweep, budget.n_jobs, budget.n_passes, n_fits, clipped_cells
     )
-    codes = [np.arange(bins._n_codes, dtype=np.uint16) for bins in cells.values()]
+    codes = [np.arange(bins.n_codes, dtype=np.uint16) for bins in cells.values()]
     return choose_bins(cells, plan.setups, codes, parts, plan.n_jobs, limits, plan.kept)
 
 
 def _gathers(cells: Mapping[str, Bins], tally: Tally, may_gather: bool) -> bool:
-    sizes, n_classes = [bins._n_codes for bins in cells.values()], max(len(tally.classes or ()), 2)
+    sizes, n_classes = [bins.n_codes for bins in cells.values()], max(len(tally.classes or ()), 2)
     n_pairs = (sum(sizes) ** 2 - sum(size**2 for size in sizes)) // 2 + sum(sizes)
     n_sums, n_rows = n_pairs * n_classes * (n_classes - 1) // 2, tally.n_weighted
     if n_sums <= MAX_SUMS:
@@ -135,16 +136,21 @@ class _Parts:
         passes = expand, max(self.passes_left // max(self.fits_left, 1), _MIN_PASSES)
         self.fits_left -= 1
         return kernels.fit_joint_parts(
-            stats, json.dumps(rules), n_classes, json.dumps(options), passes, effort(1, 0)
+            stats, json.dumps(rules), _family(self.cells), json.dumps(options), passes, effort(1, 0)
         )
 
 
+def _family(cells: Mapping[str, Bins]) -> Any:
+    first = next(iter(cells.values()))
+    return family_of(first.outcome, first.event).for_kernel
+
+
 def _effective_stats(bins: Bins) -> Floats:
-    assert bins._stats is not None
+    assert bins.applied_stats is not None
     if bins.row_weights is None:
-        return bins._stats
+        return bins.applied_stats
     first = bins.row_weights[0]
-    return bins._stats / ((first, 1, first) if bins.continuous else bins.row_weights)
+    return bins.applied_stats / ((first, 1, first) if bins.continuous else bins.row_weights)
 
 
 def _expanded(
@@ -156,6 +162,5 @@ def _expanded(
     target: Target,
 ) -> Floats:
     codes = list(map(np.take, new_codes, _codes(cells, table)))
-    n_classes = len(target.classes or ())
     weights = target.effective(next(iter(cells.values())).row_weights).weights
-    return kernels.expand_joint(codes, terms, n_classes, weights, effort(n_jobs, table.size))
+    return kernels.expand_joint(codes, terms, _family(cells), weights, effort(n_jobs, table.size))

@@ -8,12 +8,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from cutwise._bins.base import Bins
+from cutwise._bins.edits import with_groups
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import Partition, TimePartition
 from cutwise._fitting.plan import Plan, Recipe
-from cutwise._partition.bins import Bins
-from cutwise._partition.edits import with_groups
-from cutwise._partition.groups import Groups
-from cutwise._partition.partition import Partition
-from cutwise._partition.times import TimePartition
 from cutwise._types import Spec
 
 _NOUNS = {"number": "numbers", "category": "categories", "time": "times"}
@@ -30,9 +29,9 @@ def keeping(plan: Plan, bins: Mapping[str, Bins]) -> Plan:
 
 def _counting(recipe: Recipe, name: str, bins: Bins) -> Recipe:
     remedy = "To start afresh, call forget_edits() first."
-    if recipe.kind != bins._kind:
+    if recipe.kind != bins.kind:
         raise ValueError(
-            f"the edited bins of column {name!r} are of {_NOUNS[bins._kind]}, but it now holds "
+            f"the edited bins of column {name!r} are of {_NOUNS[bins.kind]}, but it now holds "
             f"{_NOUNS[recipe.kind]}. {remedy}"
         )
     recipe = recipe._replace(special=bins.special, own_fit=None, together=None)
@@ -59,7 +58,7 @@ def given_cuts(bins: Partition) -> list[Any]:
     """As a user would give them. The new column need not be float32 if the old one was."""
     if isinstance(bins, TimePartition):
         return list(bins.cuts)
-    return [float(bins._format(cut)) for cut in bins.cuts]
+    return [float(bins.text_of(cut)) for cut in bins.cuts]
 
 
 def restored(counted: dict[str, Bins], kept: Mapping[str, Bins]) -> dict[str, Bins]:
@@ -73,7 +72,7 @@ def _restored(counted: Bins, kept: Bins) -> Bins:
     fields = ["names", "other_names", "merged", "edits"]
     if isinstance(kept, Groups) and isinstance(counted, Groups):
         # Levels that the kept groups lack have joined a twin, or formed one more group.
-        origins = [kept._home_of(group) for group in counted.groups]
+        origins = [kept.home_of(group) for group in counted.groups]
         kept = with_groups(kept, counted.groups, origins)
         fields += ["ordered", "missing_texts"] if kept.missing_texts else ["ordered"]
     elif kept.sets is not None:

@@ -7,14 +7,13 @@ from numpy.typing import NDArray
 
 from cutwise._data.kinds import read_values
 from cutwise._data.schema import Schema
-from cutwise._data.sparse import SparseInput
-from cutwise._data.table import Input, Table
+from cutwise._data.table import Input, SparseInput, Table
 from cutwise._data.target import Target, read_target
 from cutwise._fitting import engine
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.rows import fit_rows
 from cutwise._fitting.source import Source
-from cutwise._fitting.tally import Survey, Tally
+from cutwise._fitting.tallies import Survey, Tally
 from cutwise._types import Floats
 
 # What the zeros hold is the whole less what the entries hold. A smaller share has lost its digits.

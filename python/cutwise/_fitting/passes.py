@@ -7,11 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._data.cells import coarse_shares
+from cutwise._bins.base import Bins, stats_fields
+from cutwise._bins.partition import Partition
+from cutwise._data.summaries import coarse_shares
+from cutwise._data.weights import RowWeights
+from cutwise._fitting.basis import Basis
+from cutwise._fitting.jobs import fit_summary
+from cutwise._fitting.plan import Plan
 from cutwise._fitting.sweeps import changed_rows
-from cutwise._fitting.tally import UNLIMITED_CELLS, Survey, Tally, Zone
-from cutwise._partition.bins import Bins, stats_fields
-from cutwise._partition.partition import Partition
+from cutwise._fitting.tallies import UNLIMITED_CELLS, Survey, Tally, Zone
+from cutwise._types import Spec
 
 MAX_COARSENESS = 0.001
 # With this many, a pass resolves at least 6 of a value's 64 bits, which bounds the passes.
@@ -46,8 +51,8 @@ def with_exact_counts(
     counting = survey._replace(partitions=inexact, max_cells=UNLIMITED_CELLS)
     for name, column in read_again(read, counting, tally).columns.items():
         partition = partitions[name]
-        (codes,) = column.recoded(tally.outcome, partition._outcome).summaries
-        stats = np.zeros((partition._n_codes, partition._outcome.width))
+        (codes,) = column.recoded(tally.outcome, partition.outcome).summaries
+        stats = np.zeros((partition.n_codes, partition.outcome.width))
         stats[codes.lows.astype(int)] = codes.stats
         exact[name] = replace(partition, **stats_fields(stats, partition.continuous))
     return exact
@@ -56,7 +61,7 @@ def with_exact_counts(
 def _cuts_a_cell(partition: Bins, tally: Tally, name: str) -> bool:
     if not isinstance(partition, Partition):
         return False
-    (summary,), thresholds = tally.columns[name].summaries, partition._thresholds
+    (summary,), thresholds = tally.columns[name].summaries, partition.thresholds
     begun, ended = summary.lows.searchsorted(thresholds), summary.highs.searchsorted(thresholds)
     return bool((begun > ended).any())
 
@@ -92,3 +97,34 @@ def _split_cells(tally: Tally, heavy: dict[str, dict[int, Zone]], finer: Tally) 
             raise changed_rows()
         columns[name] = columns[name]._replace(summaries=(summary.with_cells_split(cells, pieces),))
     return tally._replace(columns=columns)
+
+
+def with_exact_quantiles(
+    plan: Plan, basis: Basis, tally: Tally, read: Read, survey: Survey
+) -> Tally:
+    specs = {
+        name: (recipe.spec, basis.seen_by(recipe)[0])
+        for names, recipe in plan.given(tally.outcome).groups
+        if (recipe.together or recipe.setup.joint) and recipe.spec["method"] == "frequency"
+        for name in names
+    }
+    while zones := _beside_cuts(specs, tally, survey.max_cells):
+        tally = with_zones_read(tally, zones, read, survey)
+    return tally
+
+
+def _beside_cuts(
+    specs: Mapping[str, tuple[Spec, RowWeights]], tally: Tally, max_cells: int
+) -> dict[str, dict[int, Zone]]:
+    """A cut takes the gap nearest to its quantile, which so lies in one of the cells beside it."""
+    zones = {}
+    for name, (spec, divisors) in specs.items():
+        summary = tally.columns[name].effective(divisors)
+        if not summary.coarseness:
+            continue
+        above = summary.lows.searchsorted(fit_summary(summary, spec)["cuts"])
+        beside = np.union1d(above - 1, above)
+        if cells := beside[summary.lows[beside] < summary.highs[beside]].tolist():
+            room = max(MIN_ZONE_CELLS, max_cells // len(cells))
+            zones[name] = {at: Zone(summary.lows[at], summary.highs[at], room) for at in cells}
+    return zones

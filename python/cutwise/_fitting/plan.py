@@ -6,11 +6,11 @@ from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from cutwise._binning.binning import Setup
+from cutwise._bins.base import Bins
 from cutwise._data.labels import FOR_AMOUNTS
 from cutwise._data.schema import Schema
 from cutwise._data.target import Outcome, Reading
 from cutwise._parameters import is_integer
-from cutwise._partition.bins import Bins
 from cutwise._types import Floats, Kind, Spec, TargetType, WeightType
 
 Takes = Literal["classes", "continuous", "either"]

@@ -8,12 +8,15 @@ from functools import partial, reduce
 from typing import Any
 
 from cutwise._binning.joint import cells_of, choose_bins
+from cutwise._bins.base import Bins, stats_fields
+from cutwise._bins.codes import codes_of
+from cutwise._bins.partition import in_type_of
 from cutwise._data.kinds import refuse_missing
 from cutwise._data.table import Input, Table
 from cutwise._data.target import Target, read_target
 from cutwise._data.weights import whole_if_near
 from cutwise._fitting.basis import Basis
-from cutwise._fitting.column_tally import ColumnTally
+from cutwise._fitting.column_tallies import ColumnTally
 from cutwise._fitting.function import Call, with_cuts_found
 from cutwise._fitting.jobs import Job, partitions_of, settle, warn_of_unsettled
 from cutwise._fitting.kept import restored
@@ -21,12 +24,9 @@ from cutwise._fitting.plan import Fitted, Group, Plan
 from cutwise._fitting.screening import may_be_left_out, screened
 from cutwise._fitting.summaries import fit_jobs
 from cutwise._fitting.sweeps import RowSweep
-from cutwise._fitting.tally import UNLIMITED_CELLS, ColumnTask, Survey
+from cutwise._fitting.tallies import UNLIMITED_CELLS, ColumnTask, Survey
 from cutwise._fitting.together import joined_together
 from cutwise._kernels import effort
-from cutwise._partition.bins import Bins, stats_fields
-from cutwise._partition.codes import codes_of
-from cutwise._partition.numbers import in_type_of
 from cutwise._types import Column
 
 
@@ -125,8 +125,8 @@ def _fit_numbers(jobs: Sequence[Job], table: Table, target: Target, n_jobs: int 
 def _with_true_counts(bins: Bins, job: Job, column: Column, target: Target) -> Bins:
     """Scaled weights can be scaled back, but clipped amounts must be counted again."""
     if job.limits is None and job.divisors is not None:
-        return replace(bins, counts=whole_if_near(bins._known_counts("a fit") * job.divisors))
-    stats = target.tally(codes_of(bins, column), bins._n_codes)
+        return replace(bins, counts=whole_if_near(bins.known_counts("a fit") * job.divisors))
+    stats = target.tally(codes_of(bins, column), bins.n_codes)
     return replace(bins, **stats_fields(stats, bins.continuous))
 
 

@@ -1,22 +1,120 @@
 """The columns whose rows show that they must not be binned. docs/kinds.md has the rules."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from cutwise._data.levels import MAX_LEVELS
 from cutwise._data.target import Outcome, Target
-from cutwise._fitting.column_tally import MIN_FIRST_SHARE, N_EXAMPLES, ColumnTally, seldom_repeat
-from cutwise._fitting.identifiers import (
-    COMMON_ROWS,
-    has_private_levels,
-    is_mostly_unique,
-    is_text,
-    numbers_rows,
-)
+from cutwise._data.text_forms import prevailing_form
+from cutwise._fitting.column_tallies import MIN_FIRST_SHARE, N_EXAMPLES, ColumnTally, seldom_repeat
 from cutwise._fitting.plan import Plan, Recipe
-from cutwise._fitting.unconverted import refuse_unconverted
 from cutwise._types import Column
+
+# In a small table few values repeat, so the unique rows must be this many more than half.
+_MARGIN_ROWS = 10
+# Fewer rows may number a range by chance, or in an example.
+_MIN_NUMBERED_ROWS, _MIN_KEY_ROWS = 50, 10
+# A training sample has only some of a table's row numbers.
+MIN_FILL = 0.5
+MAX_PRIVATE_ROWS, _MIN_PRIVATE_LEVELS, _MIN_PRIVATE_SHARE = 2, 50, 0.75
+# A level of this many rows is no one person's.
+COMMON_ROWS = 10
+# The last word of a key's name, and whole names that would mean something else as last words.
+_KEY_WORDS = {"id", "key", "pk", "uid", "uuid", "guid", "no", "nr", "number", "identifier"}
+_KEY_NAMES = {"index", "idx", "row", "rowid", "rownames", "unnamed", "account", "ref", "serial"}
+
+
+def is_mostly_unique(column: ColumnTally, is_frequency: bool) -> bool:
+    if column.examples:
+        return True
+    if column.level_rows is None or not is_text(column.levels):
+        return False
+    n_rows = column.level_rows
+    if is_frequency:
+        # In a table of counts, one row may stand for a common level.
+        weights = column.summaries[0].cell_weights
+        n_rows = np.where(weights >= COMMON_ROWS, weights, n_rows)
+    # Blank text is how many files leave a field out.
+    n_rows = n_rows[[bool(str(level).strip()) for level in column.levels or ()]]
+    return bool((n_rows <= 1).sum() > np.maximum(n_rows, 1).sum() / 2 + _MARGIN_ROWS)
+
+
+def is_text(levels: Sequence[Any] | None) -> bool:
+    return bool(levels) and isinstance(levels[0], str)  # type: ignore[index]
+
+
+def numbers_rows(name: str, n_rows: int, span: float) -> bool:
+    """For whole numbers that hardly ever repeat."""
+    if is_key_name(name):
+        return n_rows >= _MIN_KEY_ROWS
+    return n_rows >= max(_MIN_NUMBERED_ROWS, MIN_FILL * (span + 1))
+
+
+def is_key_name(name: str) -> bool:
+    """Such as ``id``, ``loan_no``, ``customerID`` or ``Unnamed: 0``."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    return bool(words) and (
+        words[-1] in _KEY_WORDS or "id" in words or "".join(words) in _KEY_NAMES
+    )
+
+
+def has_private_levels(column: ColumnTally) -> bool:
+    """Whether it is an identifier but for a placeholder, or for a second row of each person."""
+    if column.level_rows is None or column.order or not is_text(column.levels):
+        return False
+    others = np.sort(column.level_rows)[:-1]
+    rare = others[others <= MAX_PRIVATE_ROWS]
+    return len(rare) >= _MIN_PRIVATE_LEVELS and bool(rare.sum() > _MIN_PRIVATE_SHARE * others.sum())
+
+
+_MIN_CODE_DIGITS = 6
+_N_INSPECTED = 200
+_CONVERSIONS = {
+    "numbers": 'as with pandas.to_numeric(column, errors="coerce") after removing any % or $',
+    "dates": "as with pandas.to_datetime(column)",
+    "times of day": "as with pandas.to_timedelta(column)",
+}
+
+
+def refuse_unconverted(plan: Plan, name: str, column: ColumnTally, is_frequency: bool) -> None:
+    """As levels, numbers and times would lose their order, and with it all that they say."""
+    levels: Any = column.examples or column.levels
+    if column.order or not is_text(levels):
+        return
+    sample = levels[:: max(len(levels) // _N_INSPECTED, 1)]
+    form, example = prevailing_form(sample)
+    if form == "digits":
+        if not is_mostly_unique(column, is_frequency) or _are_codes(name, column, sample):
+            return
+        form = "numbers"
+    if form in _CONVERSIONS:
+        where = "" if plan.schema.mixed else " of a TableDiscretizer"
+        raise ValueError(
+            f"column {name!r} holds {form} as text, such as {example!r}. Convert it, "
+            f"{_CONVERSIONS[form]}, or leave it out. If they are levels, name it in "
+            f"categorical{where}."
+        )
+
+
+def _are_codes(name: str, column: ColumnTally, sample: Sequence[str]) -> bool:
+    """Whether digits that seldom repeat are written as identifiers are, and not as amounts."""
+    digits = [text for text in sample if text.isascii() and text.isdigit() and len(text) < 300]
+    if is_key_name(name) or not digits or any(len(d) > 1 and d[0] == "0" for d in digits):
+        return True
+    if column.level_rows is not None and column.level_rows.max() > 1:
+        return False
+    numbers = list(map(float, digits))
+    n_levels = len(column.levels or ()) or MAX_LEVELS
+    lengths = sorted(map(len, digits))
+    is_long = (
+        lengths[0] == lengths[-1] >= _MIN_CODE_DIGITS
+        or lengths[len(lengths) // 2] > _MIN_CODE_DIGITS
+    )
+    return is_long or n_levels >= MIN_FILL * (max(numbers) - min(numbers))
+
 
 # Fewer rows may mirror the target by chance, or in an example.
 _MIN_MIRRORED_ROWS = 20

@@ -4,19 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
 from cutwise._fitting.basis import Basis
 from cutwise._fitting.joint import Budget, Gathers, fit_joint
 from cutwise._fitting.kept import restored
-from cutwise._fitting.passes import read_again, with_exact_counts, with_fine_cells
+from cutwise._fitting.passes import (
+    read_again,
+    with_exact_counts,
+    with_exact_quantiles,
+    with_fine_cells,
+)
 from cutwise._fitting.plan import Fitted, Plan
-from cutwise._fitting.quantiles import with_exact_quantiles
 from cutwise._fitting.screening import screened
 from cutwise._fitting.summaries import counted_in, fit_tally
 from cutwise._fitting.sweeps import Measure, SourceSweep
-from cutwise._fitting.tally import Survey, Tally
+from cutwise._fitting.tallies import Survey, Tally
 from cutwise._fitting.together import joined_together
-from cutwise._partition.bins import Bins
-from cutwise._partition.groups import Groups
 
 # A fit that needs pass after pass stops at this many in all.
 MAX_PASSES = 20

@@ -4,23 +4,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutwise._data.sparse import SparseInput
-from cutwise._data.table import Input
-from cutwise._fitting.column_tally import ColumnTally
+from cutwise._data.table import Input, SparseInput
+from cutwise._fitting.column_tallies import ColumnTally
 from cutwise._fitting.kept import restored
 from cutwise._fitting.on_sparse import tally_sparse
 from cutwise._fitting.passes import MAX_COARSENESS
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.screening import screened
 from cutwise._fitting.summaries import fit_tally
-from cutwise._fitting.tally import DEFAULT_MAX_CELLS, Survey, Tally
+from cutwise._fitting.tallies import DEFAULT_MAX_CELLS, Survey, Tally
 from cutwise._messages import warn
+from cutwise._pickling import pickled_as
 
 # A cut misses its place by at most the share of the rows in one cell.
 _MAX_HARMLESS_SHARE = 0.01
 _USUAL_UNEVENNESS = 256
 
 
+@pickled_as("stream")
 class Stream(NamedTuple):
     """What `partial_fit` keeps of the parts so far."""
 

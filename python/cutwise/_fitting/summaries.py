@@ -7,13 +7,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from cutwise._data.fits import Fits
-from cutwise._data.spellings import rare_twins
+from cutwise._bins.base import Bins, pool, stats_fields
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import Partition
+from cutwise._data.levels import rare_twins
+from cutwise._data.summaries import Fits
 from cutwise._data.target import Outcome
 from cutwise._fitting.basis import Basis
-from cutwise._fitting.column_tally import AnySummary, ColumnTally
+from cutwise._fitting.column_tallies import AnySummary, ColumnTally
 from cutwise._fitting.grouping import fit_groups, summary_of
-from cutwise._fitting.identifiers import MAX_PRIVATE_ROWS
 from cutwise._fitting.jobs import (
     Job,
     fit_summary,
@@ -23,11 +25,9 @@ from cutwise._fitting.jobs import (
     warn_of_unsettled,
 )
 from cutwise._fitting.plan import Fitted, Plan
-from cutwise._fitting.tally import Tally
+from cutwise._fitting.screening import MAX_PRIVATE_ROWS
+from cutwise._fitting.tallies import Tally
 from cutwise._fitting.times import fit_times
-from cutwise._partition.bins import Bins, pool, stats_fields
-from cutwise._partition.groups import Groups
-from cutwise._partition.partition import Partition
 from cutwise._types import Label
 
 _B = TypeVar("_B", bound=Bins)
@@ -110,7 +110,7 @@ def _fit_levels(job: Job, name: str, column: ColumnTally, true: ColumnTally) -> 
     if hosts:
         groups = [list(group) for group in bins.groups]
         for twin, host in hosts.items():
-            groups[bins._code_of_level[host]].append(twin)
+            groups[bins.code_of_level[host]].append(twin)
         bins = replace(bins, groups=tuple(map(tuple, groups)))
     is_true = column is true and job.divisors is None and not job.recipe.forgets_rare
     return bins if is_true else counted_in(bins, true)
@@ -143,14 +143,14 @@ def counted_in(bins: _B, column: ColumnTally) -> _B:
     (summary,) = column.summaries
     if isinstance(bins, Groups):
         home = {level: code for code, group in enumerate(bins.groups) for level in group}
-        unseen = bins._n_codes - 1
+        unseen = bins.n_codes - 1
         codes = [home.get(level, unseen) for level in column.levels or ()]
         codes = codes or [unseen] * len(summary.lows)
         codes += range(bins.n_bins, unseen)
         stats = np.concatenate([summary.stats, summary.aside[2:]])
-        by_code = pool(stats, np.array(codes), bins._n_codes, bins.continuous)
+        by_code = pool(stats, np.array(codes), bins.n_codes, bins.continuous)
         return replace(bins, **stats_fields(by_code, bins.continuous))
     assert isinstance(bins, Partition)
-    fixed = {"method": "fixed", "cuts": bins._thresholds.tolist(), "closed": "left"}
-    by_code = stats_by_code(fit_summary(summary, fixed), bins._outcome)
+    fixed = {"method": "fixed", "cuts": bins.thresholds.tolist(), "closed": "left"}
+    by_code = stats_by_code(fit_summary(summary, fixed), bins.outcome)
     return replace(bins, **stats_fields(by_code, bins.continuous))

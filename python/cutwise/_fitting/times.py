@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from cutwise._bins.edits import ramps
+from cutwise._bins.partition import TimePartition, given_times
+from cutwise._bins.sets import RampSets
 from cutwise._data import times
-from cutwise._data.fits import Fits
-from cutwise._data.moments import Moments
-from cutwise._data.summary import Summary
+from cutwise._data.summaries import Fits, Moments, Summary
 from cutwise._data.times import NANOSECONDS, Clock
 from cutwise._fitting.jobs import Job, fit_summary, partitions_of
 from cutwise._parameters import refusal
-from cutwise._partition.edits import ramps
-from cutwise._partition.sets import RampSets
-from cutwise._partition.times import TimePartition, given_times
 from cutwise._types import Floats
 
 _DAY = NANOSECONDS["D"]

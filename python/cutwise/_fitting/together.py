@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._binning.joint import joined_cells
+from cutwise._bins.base import Bins, kinds_of
+from cutwise._bins.codes import codes_of
 from cutwise._data.table import Table
 from cutwise._data.target import Target
 from cutwise._fitting.plan import Plan
 from cutwise._fitting.sweeps import Sweep, Total
 from cutwise._kernels import effort, kernels
-from cutwise._partition.bins import Bins, kinds_of
-from cutwise._partition.codes import codes_of
 from cutwise._types import Floats, Kind, Spec
 
 # Pair tables of 400 MB.
@@ -56,7 +56,7 @@ def joined_together(
 def _codes(name: str, cells: Bins, values: Any) -> NDArray[np.unsignedinteger[Any]]:
     """An infinite value takes no part in the fit, so here it counts as missing."""
     codes = codes_of(cells, values, name)
-    if cells._kind == "number":
+    if cells.kind == "number":
         codes[np.isinf(values) & (codes < cells.n_bins)] = cells.n_bins
     return codes
 
@@ -138,6 +138,6 @@ def _by_consistency(
         for own in zip(*parts, strict=True)
     )
     columns = list(zip(codes, [bins.n_bins for bins in cells.values()], strict=True))
-    rows = labels, next(iter(cells.values()))._outcome.width, weights
+    rows = labels, next(iter(cells.values())).outcome.width, weights
     work = effort(n_jobs, codes.size)
     return kernels.join_by_consistency(columns, rows, shared[0], shared[1], work)

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._analysis import measures
+from cutwise._additive.card import card_of
 from cutwise._binning.binning import binning_of
-from cutwise._binning.card import card_of
+from cutwise._bins.base import Bins
+from cutwise._bins.partition import Partition, TimePartition, format_number
 from cutwise._data.target import Target
-from cutwise._encodings.effects import Effects
-from cutwise._partition.bins import Bins
-from cutwise._partition.numbers import format_number
-from cutwise._partition.partition import Partition
-from cutwise._partition.times import TimePartition
+from cutwise._encodings.lookups import Effects
 from cutwise._plots import canvas
+from cutwise._reports import measures
+from cutwise._reports.report import Report
 from cutwise._types import Codes, ColumnKey, Floats
 
 _MAX_LABEL = 26
@@ -41,7 +40,7 @@ def event_rate(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) 
     ax.plot(x[n_bins:], rates[n_bins:], "o", **style)
     ax.axhline(counts[:, event].sum() / counts.sum(), color="C3", linestyle="--", linewidth=0.7)
     canvas.add_legend(
-        ax, [line, bars], [f"rate of class {partition._event_label}", "share of weight"]
+        ax, [line, bars], [f"rate of class {partition.event_label}", "share of weight"]
     )
     _show_percent(ax)
     return ax
@@ -70,10 +69,10 @@ def mean(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any
             f"with {_target_of(partition)}"
         )
     weights = measures.known_counts(name, partition)[:, 0]
-    assert partition._stats is not None
+    assert partition.applied_stats is not None
     known = np.where(weights > 0, weights, np.nan)
     means = np.where(weights > 0, partition.means, np.nan)
-    deviations = np.sqrt(partition._stats[:, 2] / known)
+    deviations = np.sqrt(partition.applied_stats[:, 2] / known)
     ax, codes, x = _bin_axes(ax, name, partition)
     n_bins, style = partition.n_bins, {"color": "C3", "markersize": 4}
     points = ax.errorbar(x, means[codes], deviations[codes], fmt="o", elinewidth=0.9, **style)
@@ -111,7 +110,7 @@ def effect(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> A
     if len(bars) > 1:
         canvas.add_legend(ax, bars, partition.classes or (), "class")
     ax.axhline(0, color="black", linewidth=0.7)
-    odds = f"log-odds of class {canvas.plain(partition._event_label, 24)}"
+    odds = f"log-odds of class {canvas.plain(partition.event_label, 24)}"
     ax.set_ylabel("points" if card_of(fitted) else "term" if partition.event is None else odds)
     return ax
 
@@ -129,7 +128,7 @@ def shares(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> A
 
 def draw_counts(ax: Any, name: str, partition: Bins, row_codes: Codes, rows: Target) -> Any:
     """A bar for the given rows of each code."""
-    stats = rows.tally(row_codes, partition._n_codes)
+    stats = rows.tally(row_codes, partition.n_codes)
     counts = stats[:, :1] if rows.outcome.continuous else stats
     ax, codes, x = _bin_axes(ax, name, partition, counts)
     _stack(ax, x, counts[codes].T, rows.classes, layer_colors(rows))
@@ -231,7 +230,7 @@ def _lines(texts: Sequence[str]) -> list[str]:
 
 
 def _short_labels(partition: Bins) -> list[str]:
-    labels, limit = partition._own_texts, _MAX_LABEL
+    labels, limit = partition.plain_texts, _MAX_LABEL
     if isinstance(partition, Partition):
         edges = ["-∞", *short_cuts(partition), "∞"]
         opening, closing = "[)" if partition.closed == "left" else "(]"
@@ -240,24 +239,42 @@ def _short_labels(partition: Bins) -> list[str]:
         if isinstance(partition, TimePartition):
             # Part of a time would not say which time it is.
             limit = max(limit, *map(len, [*intervals, *labels[partition.n_bins :]]))
-    labels = canvas.distinct(partition._named(labels), limit)
+    labels = canvas.distinct(partition.code_names_or(labels), limit)
     if limit > _MAX_LABEL:
         labels = [label.replace(", ", ",\n", 1) for label in labels]
-    merged = zip(partition._code_names, labels, partition._with_merged(labels), strict=True)
+    merged = zip(partition.code_names, labels, partition.texts_with_merged(labels), strict=True)
     labels = [own if name else with_others for name, own, with_others in merged]
     n_bins = partition.n_bins
-    is_automatic = partition.merges_missing and partition._merged_codes[n_bins] == n_bins
+    is_automatic = partition.merges_missing and partition.merged_codes[n_bins] == n_bins
     if is_automatic and partition.has_missing and partition.counts is not None:
-        labels[partition._missing_code] += f" + {labels[n_bins]}"
+        labels[partition.missing_code] += f" + {labels[n_bins]}"
     return labels
 
 
 def short_cuts(partition: Partition) -> list[str]:
     """A long cut is rounded as far as it stays apart from the others, and marked with ≈."""
     if isinstance(partition, TimePartition):
-        return [partition._format(cut).removesuffix(" UTC") for cut in partition.cuts]
+        return [partition.text_of(cut).removesuffix(" UTC") for cut in partition.cuts]
     cuts = partition.cuts.tolist()
     digits = next(n for n in range(4, 18) if len({f"{cut:.{n}g}" for cut in cuts}) == len(cuts))
     exact = [format_number(cut, partition.float32) for cut in cuts]
     rounded = ["≈" + format_number(float(f"{cut:.{digits}g}")) for cut in cuts]
     return [a if len(a) <= len(b) + 2 else b for a, b in zip(exact, rounded, strict=True)]
+
+
+def calibration(bands: Report, *, ax: Any) -> Any:
+    """The periods of a validation are added up."""
+    labels = list(dict.fromkeys(bands["band"]))
+    weights, events, expected = (
+        bands[key].reshape(-1, len(labels)).sum(axis=0)
+        for key in ("weight", "events", "expected_events")
+    )
+    x, known = np.arange(len(labels)), np.where(weights > 0, weights, np.nan)
+    bars = ax.bar(x, events / known, color="C3")
+    (line,) = ax.plot(x, expected / known, "o-", color="black", markersize=4, linewidth=1)
+    ax.set_xticks(x, labels, rotation=35, ha="right", rotation_mode="anchor", fontsize="small")
+    ax.set_xlabel("score")
+    ax.set_ylabel("event rate")
+    ax.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+    canvas.add_legend(ax, [bars, line], ["actual", "expected"])
+    return ax

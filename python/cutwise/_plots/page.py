@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from cutwise._analysis.report import Report, printable
-from cutwise._analysis.validation import Validation
+from cutwise._additive.card import Card
 from cutwise._binning.binning import Binning
-from cutwise._binning.card import Card
 from cutwise._extras import require
-from cutwise._plots import scores
+from cutwise._plots import bins as scores
 from cutwise._plots.whole_table import FROM_THE_FIT, MAX_PANELS, default_kind
+from cutwise._reports.report import Report, printable
+from cutwise._reports.validation import Validation
 from cutwise._version import __version__
 
 _STYLE = """

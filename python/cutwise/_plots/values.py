@@ -6,17 +6,17 @@ import numpy as np
 
 from cutwise._binning.binning import binning_of
 from cutwise._binning.samples import Data, read_training_rows
+from cutwise._bins.base import Bins
+from cutwise._bins.codes import codes_of
+from cutwise._bins.partition import Partition
+from cutwise._bins.sets import CauchySets, RampSets
 from cutwise._data.kinds import Values
 from cutwise._data.target import Target
 from cutwise._encodings.memberships import set_degrees
 from cutwise._kernels import effort
-from cutwise._partition.bins import Bins
-from cutwise._partition.codes import codes_of
-from cutwise._partition.partition import Partition
-from cutwise._partition.sets import CauchySets, RampSets
 from cutwise._plots import canvas
 from cutwise._plots.bins import draw_counts, draw_means, layer_colors, short_cuts
-from cutwise._plots.rulers import Ruler, ruler_for
+from cutwise._plots.canvas import Ruler, ruler_for
 from cutwise._types import ColumnKey, Floats
 
 _N_BARS = 60
@@ -62,8 +62,8 @@ def draw_histogram(ax: Any, name: str, partition: Bins, values: Values, rows: Ta
     if not isinstance(partition, Partition):
         return draw_counts(ax, name, partition, codes_of(partition, values, name), rows)
     # Missing and special values have no place on the axis, even if they join a bin.
-    codes = codes_of(partition._unmerged(), values, name)
-    keys: Any = partition._checked(name, values)
+    codes = codes_of(partition.unmerged(), values, name)
+    keys: Any = partition.checked_column(name, values)
     ruler = ruler_for(partition, keys[codes < partition.n_bins])
     ax, x, cuts = canvas.axes_or_new(ax), ruler.place(keys), _placed_cuts(partition, ruler)
     weights = np.ones(len(x)) if rows.weights is None else rows.weights
@@ -92,13 +92,13 @@ def draw_histogram(ax: Any, name: str, partition: Bins, values: Values, rows: Ta
     _mark_cuts(ax, name, partition, ruler, whole=bool((edges % 1 == 0.5).all()))
     if rows.outcome.continuous:
         ends = np.clip([-np.inf, *cuts, np.inf], *ax.get_xlim())
-        stats = rows.tally(codes, partition._n_codes)[: partition.n_bins]
+        stats = rows.tally(codes, partition.n_codes)[: partition.n_bins]
         draw_means(ax, stats, ends[:-1], ends[1:])
     return ax
 
 
 def _placed_cuts(partition: Partition, ruler: Ruler) -> Floats:
-    return ruler.place(partition._keys(partition.cuts))
+    return ruler.place(partition.keys_of(partition.cuts))
 
 
 def _bar_edges(values: Floats, cuts: Floats) -> Floats:
@@ -176,7 +176,7 @@ def memberships(
     curves = np.empty((len(x), partition.n_bins), order="F")
     set_degrees(sets, x, curves, normalized=not mu, effort=effort(1, 0))
     ax = canvas.axes_or_new(ax)
-    ruler = ruler_for(partition, partition._keys(partition.value_range or ()))
+    ruler = ruler_for(partition, partition.keys_of(partition.value_range or ()))
     x = ruler.place_measured(x)
     colored = zip(curves.T, canvas.colors(partition.n_bins), strict=True)
     lines = [ax.plot(x, curve, color=color)[0] for curve, color in colored]
@@ -184,14 +184,14 @@ def memberships(
     ax.set_ylim(0, None if mu else 1.05)
     ax.set_xlabel(ruler.title, fontsize="small")
     _mark_cuts(ax, name, partition, ruler)
-    canvas.add_legend(ax, lines, partition._names_or([f"set {at}" for at in range(len(lines))]))
+    canvas.add_legend(ax, lines, partition.names_or([f"set {at}" for at in range(len(lines))]))
     return ax
 
 
 def _curve_points(partition: Partition) -> Floats:
     """An even grid, with more points where a narrow set would fall between them."""
     ends, cuts = (
-        partition._measured(partition._keys(own))
+        partition.measured(partition.keys_of(own))
         for own in (partition.value_range or (), partition.cuts)
     )
     sets, known = partition.sets, [*ends, *cuts] or [0.0]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
 from cutwise._binning.samples import Data, read_training_rows
+from cutwise._bins.base import Bins
 from cutwise._extras import require
-from cutwise._partition.bins import Bins
 from cutwise._plots import bins, values
 from cutwise._types import ColumnKey
 
@@ -108,7 +108,7 @@ def _drop_repeated_legends(panels: NDArray[np.object_]) -> None:
 
 
 def _has_bars(partition: Bins, kind: str) -> bool:
-    return partition._kind == "category" or kind not in ("histogram", "memberships", "mu")
+    return partition.kind == "category" or kind not in ("histogram", "memberships", "mu")
 
 
 def default_kind(partition: Bins) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._mufcm import MuFCM
+from cutwise._models.clusters import MuFCM
 from cutwise._saving import model_fields as shared
 from cutwise._saving.fields import Node, spell_number
 from cutwise._types import Floats

@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
 from cutwise._data.schema import Schema
+from cutwise._discretizers.base import Discretizer
 from cutwise._fitting.plan import Fitted
-from cutwise._methods.base import Discretizer
 from cutwise._old_pickles import visibly_edited
 from cutwise._saving import parameters, partitions
 from cutwise._saving.fields import DamagedError, Node
@@ -114,12 +114,12 @@ def from_document(document: dict[str, Any]) -> Discretizer:
         raise DamagedError(f"in discretizer.parameters, {error}") from None
     for name, partition in found.items():
         encoding = binning.setups[name].encoding
-        if partition._kind != "number" and not (is_table or fitted._is_joint):
+        if partition.kind != "number" and not (is_table or fitted._is_joint):
             raise DamagedError(
                 f"column {name!r} must hold numbers, as only a table has other kinds"
             )
         if (
-            partition._kind != "category"
+            partition.kind != "category"
             and (partition.sets and partition.sets.kind) not in encoding.sets
         ):
             raise DamagedError(f"the sets of column {name!r} do not fit encode={encoding.name!r}")

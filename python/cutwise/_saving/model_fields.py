@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
-from cutwise._methods.base import Discretizer
+from cutwise._discretizers.base import Discretizer
 from cutwise._old_pickles import with_earlier_defaults
 from cutwise._saving import parameters
 from cutwise._saving.document import to_document

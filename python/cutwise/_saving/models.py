@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from cutwise._mufcm import MuFCM
-from cutwise._networks.committee import CommitteeClassifier
-from cutwise._networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
-from cutwise._rules.classifier import FuzzyRuleClassifier
+from cutwise._models.clusters import MuFCM
+from cutwise._models.networks.committee import CommitteeClassifier
+from cutwise._models.networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
+from cutwise._models.rules.classifier import FuzzyRuleClassifier
+from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._saving import clusters, networks, rules, scorecards
 from cutwise._saving.document import FORMAT, VERSION
 from cutwise._saving.fields import Node
-from cutwise._scorecard.estimator import Scorecard
 from cutwise._version import __version__
 
 # Version 1 of the format has only discretizers.

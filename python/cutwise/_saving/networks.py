@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._networks.calibration import N_SLOPES, Calibration
-from cutwise._networks.classes import n_outputs
-from cutwise._networks.committee import CommitteeClassifier
-from cutwise._networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
-from cutwise._networks.layer import Layer
-from cutwise._networks.members import member_inputs
-from cutwise._networks.scaling import Scaling
-from cutwise._networks.training import Network
+from cutwise._models.networks.classes import N_SLOPES, Calibration, n_outputs
+from cutwise._models.networks.committee import CommitteeClassifier
+from cutwise._models.networks.data import Scaling
+from cutwise._models.networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
+from cutwise._models.networks.members import member_inputs
+from cutwise._models.networks.training import Layer, Network
 from cutwise._saving import model_fields as shared
 from cutwise._saving.fields import Node
 from cutwise._saving.model_fields import LARGEST, read_matrix, read_share, read_vector

@@ -9,12 +9,12 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from cutwise import _parameters as check
 from cutwise._data import times
 from cutwise._data.times import TIME_TYPES, Clock
-from cutwise._methods.base import Discretizer
-from cutwise._methods.fixed_sets import FixedSetsDiscretizer
-from cutwise._methods.function import FunctionDiscretizer, UnsavedFunction, name_of
-from cutwise._methods.kept import as_given
-from cutwise._methods.registry import methods
-from cutwise._methods.table import TableDiscretizer
+from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.function import FunctionDiscretizer, UnsavedFunction, name_of
+from cutwise._discretizers.fuzzy import FixedSetsDiscretizer
+from cutwise._discretizers.registry import methods
+from cutwise._discretizers.table import TableDiscretizer
+from cutwise._discretizers.table_plan import as_given
 from cutwise._old_pickles import with_earlier_defaults
 from cutwise._saving.fields import DamagedError, Node
 from cutwise._saving.values import read_plain, read_time, write_plain, write_time

@@ -9,13 +9,12 @@ from typing import Any, get_args
 
 import numpy as np
 
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import Partition, TimePartition
+from cutwise._bins.sets import SET_KINDS, RampSets, Sets, sets_to_dict
 from cutwise._data.labels import MAX_CLASSES
 from cutwise._data.times import Clock, as_times, nanoseconds
-from cutwise._partition.bins import Bins
-from cutwise._partition.groups import Groups
-from cutwise._partition.partition import Partition
-from cutwise._partition.sets import SET_KINDS, RampSets, Sets, sets_to_dict
-from cutwise._partition.times import TimePartition
 from cutwise._saving.fields import Node, spell_number
 from cutwise._saving.values import read_plain, read_time, write_plain, write_time
 from cutwise._types import Floats, Kind, Label
@@ -36,7 +35,7 @@ _OF_EDITS = ("other_names", "merged", "edits")
 def write_partition(column: str, bins: Bins) -> dict[str, Any]:
     fields = {
         "column": column,
-        "kind": bins._kind,
+        "kind": bins.kind,
         **(_write_cuts(bins) if isinstance(bins, Partition) else _write_groups(bins)),
         "classes": bins.classes,
         "event": bins.event,
@@ -100,7 +99,7 @@ def read_partition(node: Node, version: int) -> tuple[str, Bins]:
     coarseness = fields["coarseness"].number()
     fields["coarseness"].require(0 <= coarseness <= 1 + 1e-9, "a share from 0 to 1")
     bins: Bins = _READERS[kind](node, fields)
-    n_codes, width = bins._n_codes, len(classes or [0])
+    n_codes, width = bins.n_codes, len(classes or [0])
     later: dict[str, Any] = {"continuous": version > 1 and fields["continuous"].flag()}
     if "counts" in present:
         later["counts"] = _counts(fields["counts"], n_codes, width, version)
@@ -134,7 +133,7 @@ def read_partition(node: Node, version: int) -> tuple[str, Bins]:
         **later,
     )
     for key in sorted(present & {"names", "other_names"}):
-        is_usable = "" not in getattr(bins, key) and bins._repeated_name is None
+        is_usable = "" not in getattr(bins, key) and bins.repeated_name is None
         fields[key].require(is_usable, "distinct, and not empty")
     return fields["column"].text(), bins
 
@@ -228,7 +227,7 @@ def _sets(node: Node, partition: Partition) -> Sets:
         field = node.members(["kind", "half_widths"])["half_widths"]
         half_widths = field.numbers(len(partition.cuts))
         field.require(all(width >= 0 for width in half_widths), "0 or more")
-        return RampSets(tuple(partition._measured(partition._thresholds).tolist()), half_widths)
+        return RampSets(tuple(partition.measured(partition.thresholds).tolist()), half_widths)
     keys = [own.name for own in dataclass_fields(kind)]
     fields = node.members(["kind", *keys])
     return kind(*(_of_sets(key, fields[key], partition.n_bins) for key in keys))

@@ -6,7 +6,7 @@ import numpy as np
 
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import Condition, Learned, as_degrees, conditions_of
-from cutwise._rules.classifier import FuzzyRuleClassifier
+from cutwise._models.rules.classifier import FuzzyRuleClassifier
 from cutwise._saving import model_fields as shared
 from cutwise._saving.fields import Node
 
@@ -71,7 +71,7 @@ def _read_conditions(node: Node, binning: Binning) -> tuple[Condition, ...]:
     for item in node.items():
         column, code = item.items(2)
         name = column.choice(binning.partitions)
-        conditions.append(Condition(name, code.integer(0, binning.partitions[name]._n_codes - 1)))
+        conditions.append(Condition(name, code.integer(0, binning.partitions[name].n_codes - 1)))
         code.require(conditions[-1] in conditions_of(binning, name), "a code that has an output")
     n_columns = len({condition.column for condition in conditions})
     node.require(0 < n_columns == len(conditions), "one or more, each on another column")

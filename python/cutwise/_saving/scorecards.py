@@ -5,18 +5,24 @@ from typing import Any, get_args
 
 import numpy as np
 
+from cutwise._additive.card import Bands, Card, Scale, is_light, was_seen
 from cutwise._binning.binning import Binning
-from cutwise._binning.card import Bands, Card, Scale, is_light, was_seen
-from cutwise._methods.base import Discretizer
+from cutwise._discretizers.base import Discretizer
+from cutwise._models.scorecard.discretizing import given_bins
+from cutwise._models.scorecard.estimator import Lacking, Scorecard
+from cutwise._models.scorecard.model import (
+    INTERCEPT,
+    Coefficient,
+    Model,
+    joint_model,
+    regression_model,
+)
+from cutwise._models.scorecard.scaling import earlier_baselines, with_points
+from cutwise._models.scorecard.selection import Dropped, information_value
 from cutwise._old_pickles import with_earlier_defaults
 from cutwise._saving import parameters
 from cutwise._saving.document import FORMAT, from_document, read_role, to_document
 from cutwise._saving.fields import DamagedError, Node
-from cutwise._scorecard.discretizing import given_bins
-from cutwise._scorecard.estimator import Lacking, Scorecard
-from cutwise._scorecard.model import INTERCEPT, Coefficient, Model, joint_model, regression_model
-from cutwise._scorecard.scaling import earlier_baselines, with_points
-from cutwise._scorecard.selection import Dropped, information_value
 
 _KEYS = (
     "parameters",
@@ -112,7 +118,7 @@ def _check_counts(node: Node, binning: Binning) -> None:
 
 
 def _has_training_rows(counts: Any, binning: Binning) -> bool:
-    totals = next(iter(binning.partitions.values()))._known_counts("a scorecard").sum(axis=0)
+    totals = next(iter(binning.partitions.values())).known_counts("a scorecard").sum(axis=0)
     return bool(totals.all()) and np.allclose(counts.sum(axis=0), totals, 1e-6, 0)
 
 
@@ -134,7 +140,7 @@ def _read_points(
         fields = item.members(keys if is_earlier else [*keys, "baseline"])
         name = fields["column"].choice(binning.partitions)
         fields["column"].require(name not in points, "listed once")
-        points[name] = np.array(fields["points"].numbers(binning.partitions[name]._n_codes))
+        points[name] = np.array(fields["points"].numbers(binning.partitions[name].n_codes))
         fields["points"].require(np.abs(points[name]).max() < 2**40, "within ±2**40")
         neutral[name] = fields["neutral"].number()
         if not is_earlier:
@@ -225,7 +231,7 @@ def _check_points(node: Node, card: Card, model: Model, dropped: Mapping[str, Dr
         # Earlier releases did not shrink the evidence of missing and special values.
         is_known = is_seen & ~is_light(bins) & (name not in dropped)
         lacking = offsets[is_seen].min() if card.unseen == "worst" else 0.0
-        applied = np.where(is_seen, offsets, lacking)[bins._applied_codes]
+        applied = np.where(is_seen, offsets, lacking)[bins.applied_codes]
         if (abs(offsets - exact)[is_known] > rounding).any() or (
             abs(offsets - applied) > slack
         ).any():

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import RuleBase, rule_base_of, terms_of
-from cutwise._partition.partition import Partition
+from cutwise._bins.partition import Partition
 from cutwise._sklearn import unfrozen
 from cutwise.export._fll_terms import locked_range, terms_of_bins
 
@@ -88,7 +88,7 @@ def _input(binning: Binning, column: str, name: str) -> _Input:
     if partition.has_missing:
         shapes.append("Function 1 * eq(x, nan)")
     texts = terms_of(partition)[: len(shapes)]
-    intervals = set(partition._intervals)
+    intervals = set(partition.bin_texts)
     terms = _identifiers(["" if text in intervals else text for text in texts], "bin")
     locked = locked_range(partition)
     low, high = locked or partition.value_range or (-math.inf, math.inf)
@@ -100,8 +100,8 @@ def _input(binning: Binning, column: str, name: str) -> _Input:
 
 def _expressible(binning: Binning, column: str) -> Partition:
     bins = binning.partitions[column]
-    if not isinstance(bins, Partition) or bins._kind != "number":
-        found = "times" if bins._kind == "time" else "categories"
+    if not isinstance(bins, Partition) or bins.kind != "number":
+        found = "times" if bins.kind == "time" else "categories"
         fault = f"holds {found}, but FLL has only numbers. Leave it out, or convert it."
     elif bins.special:
         fault = "has special values, which FLL cannot keep out of its sets. Make them missing."

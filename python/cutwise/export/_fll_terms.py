@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutwise._partition.partition import Partition
-from cutwise._partition.sets import (
+from cutwise._bins.partition import Partition
+from cutwise._bins.sets import (
     CauchySets,
     GaussianSets,
     InverseDistanceSets,
@@ -25,7 +25,7 @@ def terms_of_bins(name: str, partition: Partition) -> list[str]:
     if partition.n_bins == 1:
         return ["Rectangle -inf inf"]
     if sets is None:
-        cuts = partition._thresholds.tolist()
+        cuts = partition.thresholds.tolist()
         return _between_ramps(list(zip(cuts, cuts, strict=True)))
     if isinstance(sets, RampSets):
         return _trapezoids(name, sets)

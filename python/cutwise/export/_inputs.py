@@ -8,12 +8,11 @@ from numpy.typing import DTypeLike
 
 from cutwise import _parameters as check
 from cutwise._binning.frames import refuse_repeats
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import Partition, TimePartition
 from cutwise._data.times import NANOSECONDS
 from cutwise._messages import list_names
-from cutwise._partition.bins import Bins
-from cutwise._partition.groups import Groups
-from cutwise._partition.partition import Partition
-from cutwise._partition.times import TimePartition
 from cutwise.export._outputs import Export, refuse_empty
 
 # One type for all columns of numbers, or a type for each of some columns.
@@ -29,7 +28,7 @@ _NOUNS = {
 
 def input_types(export: Export, types: Types) -> dict[str, np.dtype[Any]]:
     bins = {name: export.binning.partitions.get(name) for name in export.sources}
-    numbers = [name for name, own in bins.items() if own and own._kind == "number"]
+    numbers = [name for name, own in bins.items() if own and own.kind == "number"]
     for_numbers = {} if types is None else dict.fromkeys(numbers, types)
     given: Any = types if isinstance(types, Mapping) else for_numbers
     if unknown := [name for name in given if name not in bins]:
@@ -47,7 +46,7 @@ def fitted_type(bins: Bins | None) -> np.dtype[Any]:
     if isinstance(bins, TimePartition):
         return np.dtype("m8[us]" if bins.clock == "duration" else "M8[us]")
     if isinstance(bins, Groups):
-        levels: list[Any] = list(bins._code_of_level)
+        levels: list[Any] = list(bins.code_of_level)
         if all(isinstance(level, str) for level in levels):
             return np.dtype(str)
         if all(isinstance(level, int) for level in levels) and max(map(abs, levels)) >= 2**53:
@@ -56,7 +55,7 @@ def fitted_type(bins: Bins | None) -> np.dtype[Any]:
 
 
 def checked_type(name: str, bins: Bins | None, given: Any) -> np.dtype[Any]:
-    is_free = bins is None or (isinstance(bins, Groups) and not bins._code_of_level)
+    is_free = bins is None or (isinstance(bins, Groups) and not bins.code_of_level)
     kinds: str = "fiubUMm" if is_free else fitted_type(bins).kind
     kinds = kinds if kinds in _NOUNS else "fiub"
     refusal = check.refusal(f"the type of column {name!r}", f"one of {_NOUNS[kinds]}", given)

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import nearest_float32
 from cutwise._data.times import Clock
 from cutwise._encodings.engine import SECOND
 from cutwise._extras import require
-from cutwise._partition.groups import Groups
-from cutwise._partition.numbers import nearest_float32
 from cutwise.export._terms import Term, TermEngine, TermTimes, Type, common_type
 
 ML_DOMAIN = "ai.onnx.ml"
@@ -42,7 +42,7 @@ def checked_missing_text(binning: Binning, given: Any) -> tuple[str, ...]:
         raise TypeError(check.refusal("missing_text", "a text, or a list of texts", given))
     for name, bins in binning.partitions.items():
         for text in texts:
-            if isinstance(bins, Groups) and text in bins._code_of_level:
+            if isinstance(bins, Groups) and text in bins.code_of_level:
                 raise ValueError(
                     f"ONNX has no null text, so {text!r} stands for a missing value, but it is a "
                     f"level of column {name!r}. Pass another missing_text."

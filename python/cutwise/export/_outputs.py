@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from cutwise import _parameters as check
+from cutwise._additive.card import Card, card_of
 from cutwise._binning.binning import Binning, binning_of
-from cutwise._binning.card import Card, card_of
 from cutwise._binning.frames import refuse_repeats
 from cutwise._encodings.engine import Engine, Expr
-from cutwise._encodings.kind_formulas import formulas_of
+from cutwise._encodings.formulas import formulas_of
 from cutwise.export._scores import has_integer_scores, score_columns
 
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from cutwise import _parameters as check
-from cutwise._binning.card import Card
-from cutwise._partition.groups import Groups
+from cutwise._additive.card import Card
+from cutwise._bins.groups import Groups
 from cutwise._types import Encode
 from cutwise._version import __version__
 from cutwise.export._inputs import Types, input_types, output_names
@@ -82,7 +82,7 @@ def _with_booleans(export: Export, types: Types) -> Types:
     flags = {
         name: bool
         for name, bins in export.binning.partitions.items()
-        if isinstance(bins, Groups) and set(map(type, bins._code_of_level)) == {bool}
+        if isinstance(bins, Groups) and set(map(type, bins.code_of_level)) == {bool}
     }
     named = types if isinstance(types, Mapping) else {}
     return input_types(export, types) | {n: own for n, own in flags.items() if n not in named}
@@ -94,12 +94,12 @@ def _field(export: Export, engine: PmmlEngine, name: str) -> tuple[Element, Elem
     column = engine.column(name)
     typed, values = engine.typed(column), []
     refusing = ("error", "missing") if missing == "error" else ("error",)
-    if isinstance(bins, Groups) and bins.unseen in refusing and not bins._code_of_spelling:
-        if not bins._code_of_level:
+    if isinstance(bins, Groups) and bins.unseen in refusing and not bins.code_of_spelling:
+        if not bins.code_of_level:
             raise ValueError(f"PMML cannot refuse every level, as the empty column {name!r} does")
         typed["optype"] = "categorical"
         as_declared = {"boolean": bool, "text": str}.get(column.type, float)
-        values = [element("Value", value=literal(as_declared(v))) for v in bins._code_of_level]
+        values = [element("Value", value=literal(as_declared(v))) for v in bins.code_of_level]
     if column.type in ("double", "float"):
         values.append(element("Value", value="NaN", property="missing"))
     policy: dict[str, Any] = (

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from cutwise._bins.partition import nearest_float32
 from cutwise._data.times import NANOSECONDS, Clock
 from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, TimeColumn
 from cutwise._encodings.labels import Labels
-from cutwise._partition.numbers import nearest_float32
 from cutwise._types import Encode
 from cutwise.export._outputs import Export, Output, export_of
 

@@ -1,8 +1,8 @@
 """A scorecard's points, their sum and its probability, as expressions of any engine."""
 
-from cutwise._binning.card import Card
+from cutwise._additive.card import Card
 from cutwise._encodings.engine import MAX_TERMS, Engine, Expr
-from cutwise._encodings.kind_formulas import formulas_of
+from cutwise._encodings.formulas import formulas_of
 
 # The exponential of more would overflow or underflow, which PostgreSQL calls an error.
 _MAX_LOG_ODDS = 700.0

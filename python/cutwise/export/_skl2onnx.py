@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from cutwise._binning.card import Card
+from cutwise._additive.card import Card
 from cutwise._messages import list_names
 from cutwise.export._inputs import checked_type, fitted_type
 from cutwise.export._onnx_graph import (
@@ -140,7 +140,7 @@ class _Step:
 
     def _type(self, name: str, variable: Any) -> np.dtype[Any]:
         bins, dtype = self.export.binning.partitions.get(name), _dtype(variable)
-        if bins is not None and bins._kind == "time" and dtype == np.int64:
+        if bins is not None and bins.kind == "time" and dtype == np.int64:
             return fitted_type(bins)
         return checked_type(name, bins, dtype)
 

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._data.fits import Fits, joined
-from cutwise._data.moments import Moments, pooled
-from cutwise._data.summary import Summary
+from cutwise._data.summaries import Fits, Moments, Summary, joined, pooled
 from cutwise._types import Codes, Column, Effort, Floats, Spec
 from cutwise.reference import amounts, fuzzy, merging, mixture, monotonic, splitting, unsupervised
 from cutwise.reference.cells import Bins, Cells

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._data.moments import pooled
+from cutwise._data.summaries import pooled
 from cutwise._types import Floats
 from cutwise.reference import fuzzy
 from cutwise.reference.cells import TIE, Bins, Cells

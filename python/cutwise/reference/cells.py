@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from cutwise._partition.numbers import nearest_float32
+from cutwise._bins.partition import nearest_float32
 from cutwise._types import Floats
 
 # Scores this close, relative to the larger of 1 and the best, tie.

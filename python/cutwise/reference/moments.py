@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._data.moments import Moments, pooled
-from cutwise._data.summary import Summary
+from cutwise._data.summaries import Moments, Summary, pooled
 from cutwise._types import Column, Effort, Floats
 from cutwise.reference.summaries import merge_summaries
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._data.summary import Summary
+from cutwise._data.summaries import Summary
 from cutwise._types import Column, Effort, Floats
 
 

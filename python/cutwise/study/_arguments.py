@@ -13,11 +13,11 @@ from cutwise._binning.binning import binning_of
 from cutwise._data.columns import dtype_of
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, as_frame, as_matrix
-from cutwise._methods.base import is_method
-from cutwise._methods.registry import make_discretizer
-from cutwise._methods.table import TableDiscretizer
-from cutwise._networks.classes import ClassCodes, read_classes_to_bin_by
-from cutwise._networks.discretizing import positions_in, with_column_per_bin
+from cutwise._discretizers.base import is_method
+from cutwise._discretizers.registry import make_discretizer
+from cutwise._discretizers.table import TableDiscretizer
+from cutwise._models.discretizing import positions_in, with_column_per_bin
+from cutwise._models.networks.classes import ClassCodes, read_classes_to_bin_by
 
 
 class DataSet(NamedTuple):

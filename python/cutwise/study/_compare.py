@@ -11,7 +11,7 @@ import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._messages import warn
-from cutwise._networks.training import random_source
+from cutwise._models.networks.training import random_source
 from cutwise._progress import Progress
 from cutwise._types import Encode
 from cutwise.study._arguments import Candidate, DataSet, read_candidates, read_data_sets

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from cutwise import _parameters as check
-from cutwise._networks.estimators import OPELMClassifier
+from cutwise._models.networks.estimators import OPELMClassifier
 from cutwise._types import Encode
 from cutwise.study._arguments import named_entries
 

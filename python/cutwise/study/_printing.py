@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cutwise._analysis.report import printable
+from cutwise._reports.report import printable
 
 
 def aligned(rows: Sequence[Sequence[str]], n_names: int) -> list[str]:

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._analysis.report import printable
+from cutwise._reports.report import printable
 from cutwise._types import Floats
 from cutwise.study._friedman import Ranking, friedman
 from cutwise.study._printing import aligned

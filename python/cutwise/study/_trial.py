@@ -14,16 +14,16 @@ from sklearn.utils import get_tags
 
 from cutwise._binning.binning import binning_of
 from cutwise._binning.samples import Data, read_sample
+from cutwise._bins.codes import codes_of
 from cutwise._data.table import Input, as_frame
-from cutwise._methods.base import Discretizer
-from cutwise._networks.classes import ClassCodes
-from cutwise._networks.committee import CommitteeClassifier
-from cutwise._networks.discretizing import encodes_target, positions_in
-from cutwise._networks.folds import Rows
-from cutwise._networks.members import with_blanks
-from cutwise._partition.codes import codes_of
-from cutwise._rules.classifier import FuzzyRuleClassifier
-from cutwise._scorecard.estimator import Scorecard
+from cutwise._discretizers.base import Discretizer
+from cutwise._models.discretizing import encodes_target, positions_in
+from cutwise._models.networks.classes import ClassCodes
+from cutwise._models.networks.committee import CommitteeClassifier
+from cutwise._models.networks.data import Rows
+from cutwise._models.networks.members import with_blanks
+from cutwise._models.rules.classifier import FuzzyRuleClassifier
+from cutwise._models.scorecard.estimator import Scorecard
 from cutwise.study._arguments import DataSet
 from cutwise.study._learners import Learner, Scoring
 

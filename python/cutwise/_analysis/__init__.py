@@ -1,1 +1,0 @@
-"""Inspecting and editing a fitted discretizer."""

@@ -1,0 +1,426 @@
+"""The edits of a binning, from the user's arguments. Each returns a new binning."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutwise import _parameters as check
+from cutwise._binning.binning import Binning
+from cutwise._binning.samples import Data, recounted
+from cutwise._bins import edits
+from cutwise._bins.base import MAX_BINS, Bins
+from cutwise._bins.edits import with_groups, with_names, words_for
+from cutwise._bins.groups import Groups, given_groups, given_levels
+from cutwise._bins.partition import Partition
+from cutwise._bins.sets import RampSets
+from cutwise._messages import list_names, warn
+from cutwise._types import ColumnKey
+
+_MAX_LISTED = 40
+
+
+class Edit(NamedTuple):
+    """One edit of one column, as a discretizer's ``edits_`` lists it.
+
+    Attributes
+    ----------
+    column
+        The column's name.
+    name
+        The method that made the edit, such as ``"merge_bins"``.
+    description
+        What changed, in words.
+
+    Examples
+    --------
+    >>> from cutwise import FixedDiscretizer
+    >>> FixedDiscretizer([18]).fit([[5], [40]]).move_cut(0, 18, 21).edits_
+    (Edit(column='x0', name='move_cut', description='moved the cut 18 to 21'),)
+    """
+
+    column: str
+    name: str
+    description: str
+
+
+class Change(NamedTuple):
+    """A column's new bins, and the words for how they differ."""
+
+    bins: Bins
+    description: str
+
+
+def edits_of(binning: Binning) -> tuple[Edit, ...]:
+    partitions = binning.partitions.items()
+    return tuple(Edit(column, *edit) for column, bins in partitions for edit in bins.edits)
+
+
+def recorded(old: Bins, new: Bins, name: str, description: str) -> Bins:
+    """An edit that changes nothing is left out, so rounding all columns marks only some."""
+    return old if new == old else replace(new, edits=(*old.edits, (name, description)))
+
+
+def forgotten(binning: Binning) -> Binning:
+    edited = ((name, bins) for name, bins in binning.partitions.items() if bins.edits)
+    return binning.with_partitions({name: replace(bins, edits=()) for name, bins in edited})
+
+
+def in_words(texts: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    if len(texts) > _MAX_LISTED:
+        texts = [*texts[: _MAX_LISTED - 1], f"{len(texts) - _MAX_LISTED + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+_MAX_LISTED_CUTS = 40
+
+
+def add_cut(binning: Binning, column: ColumnKey, cut: Any, data: Data) -> Binning:
+    name, partition = _intervals(binning, column)
+    cuts, origins = _keys(partition), list(range(len(partition.cuts)))
+    new = partition.given_key("cut", cut)
+    if new in cuts:
+        raise ValueError(f"column {name!r} already has the cut {cut}")
+    position = int(np.searchsorted(cuts, new))
+    cuts.insert(position, new)
+    origins.insert(position, -1)
+    change = Change(
+        _with_cuts(binning, name, cuts, origins), f"added the cut {_text(partition, new)}"
+    )
+    return edited(binning, "add_cut", {name: change}, data)
+
+
+def move_cut(binning: Binning, column: ColumnKey, cut: Any, to: Any, data: Data) -> Binning:
+    name, partition = _intervals(binning, column)
+    cuts, position = _keys(partition), _position_of(cut, name, partition)
+    cuts[position] = partition.given_key("to", to)
+    if not _is_increasing(cuts):
+        raise ValueError(
+            f"the cut {cut} of column {name!r} cannot move to {to}, on or past a neighbour: "
+            f"the cuts are {partition.listing(_MAX_LISTED_CUTS)}. Use set_cuts."
+        )
+    moved = _with_cuts(binning, name, cuts, range(len(cuts)))
+    old, new = (own.text_of(own.cuts[position]) for own in (partition, moved))
+    return edited(binning, "move_cut", {name: Change(moved, f"moved the cut {old} to {new}")}, data)
+
+
+def remove_cut(binning: Binning, column: ColumnKey, cut: Any, data: Data) -> Binning:
+    name, partition = _intervals(binning, column)
+    position = _position_of(cut, name, partition)
+    description = f"removed the cut {partition.text_of(partition.cuts[position])}"
+    change = Change(_joined(binning, name, [position, position + 1]), description)
+    return edited(binning, "remove_cut", {name: change}, data)
+
+
+def merge_bins(binning: Binning, column: ColumnKey, bins: Any, data: Data) -> Binning:
+    name, old = binning.column(column)
+    if isinstance(bins, str) or not hasattr(bins, "__iter__"):
+        raise TypeError(check.refusal("bins", "a list of codes or labels", bins))
+    codes = sorted({any_code_of(key, name, old) for key in bins})
+    inside = [code for code in codes if code < old.n_bins]
+    has_gap = isinstance(old, Partition) and inside and inside[-1] - inside[0] >= len(inside)
+    if len(codes) < 2 or has_gap:
+        wanted = "two or more neighbours, with no gap, or missing and special values"
+        raise ValueError(check.refusal("bins", wanted, bins))
+    new = _joined(binning, name, inside) if len(inside) > 1 else old
+    if others := {code + new.n_bins - old.n_bins for code in codes[len(inside) :]}:
+        new = edits.with_merged(new, others, inside[0] if inside else None)
+    texts = old.descriptions
+    change = Change(new, f"merged {in_words([texts[code] for code in codes])}")
+    return edited(binning, "merge_bins", {name: change}, data)
+
+
+def _joined(binning: Binning, name: str, codes: Sequence[int]) -> Bins:
+    """The column's bins, with these as one."""
+    old = binning.partitions[name]
+    if isinstance(old, Groups):
+        groups = [list(group) for group in old.groups]
+        groups[codes[0]] = [level for code in codes for level in groups[code]]
+        kept = [code for code in range(len(groups)) if code not in codes[1:]]
+        origins = [-1 if code == codes[0] else code for code in kept]
+        return edits.with_groups(old, [groups[code] for code in kept], origins)
+    cuts = _keys(_intervals(binning, name)[1])
+    kept = [*range(codes[0]), *range(codes[-1], len(cuts))]
+    return _with_cuts(binning, name, [cuts[at] for at in kept], kept)
+
+
+def unmerge(binning: Binning, column: ColumnKey, values: Any, data: Data) -> Binning:
+    name, old = binning.column(column)
+    codes = sorted({any_code_of(key, name, old) for key in check.one_or_many(values)})
+    merged = {code for host, own in old.merged_into.items() for code in (host, *own)}
+    texts, merged = old.plain_texts, merged.difference(range(old.n_bins))
+    if not codes or not merged.issuperset(codes):
+        listed = in_words([repr(texts[code]) for code in sorted(merged)]) or "it has none"
+        wanted = f"missing or special values that were merged in column {name!r} ({listed})"
+        raise ValueError(check.refusal("values", wanted, values))
+    description = f"set apart {in_words([texts[code] for code in codes])}"
+    change = Change(edits.with_unmerged(old, codes), description)
+    return edited(binning, "unmerge", {name: change}, data)
+
+
+def set_cuts(binning: Binning, column: ColumnKey, cuts: Any, data: Data) -> Binning:
+    name, partition = _intervals(binning, column)
+    if partition.kind == "number":
+        given: list[Any] = check.numbers("cuts", cuts, MAX_BINS - 1)
+    else:
+        given = check.one_or_many(cuts)
+    new = [partition.given_key("each cut", cut) for cut in given]
+    if not _is_increasing(new):
+        raise ValueError(check.refusal("cuts", "increasing in the column's type", cuts))
+    positions = {cut: position for position, cut in enumerate(_keys(partition))}
+    changed = _with_cuts(binning, name, new, [positions.get(cut, -1) for cut in new])
+    change = Change(changed, f"changed the cuts {_from_to(partition, changed)}")
+    return edited(binning, "set_cuts", {name: change}, data)
+
+
+def round_cuts(
+    binning: Binning, column: ColumnKey | None, decimals: Any, significant: Any, data: Data
+) -> Binning:
+    if decimals is not None and significant is not None:
+        raise ValueError("give decimals or significant, not both")
+    places = 0 if decimals is None else check.integer("decimals", decimals, -400, 400)
+    digits = None if significant is None else check.integer("significant", significant, 1, 17)
+    names = [name for name, kind in binning.kinds.items() if kind == "number"]
+    chosen = dict(_intervals(binning, key) for key in (names if column is None else [column]))
+    if times := chosen.keys() - names:
+        raise ValueError(f"the cuts of column {times.pop()!r} are times. Change them by set_cuts.")
+    changes = {}
+    for name, old in chosen.items():
+        new = _with_cuts(binning, name, *edits.rounded_cuts(old, places, digits))
+        changes[name] = Change(new, f"rounded the cuts {_from_to(old, new)}")
+    rounded = edited(binning, "round_cuts", changes, data)
+    for name, old in chosen.items():
+        new = _intervals(rounded, name)[1]
+        if len(emptied := _empty_bins(new)) > len(_empty_bins(old)):
+            warn(
+                f"Rounding leaves no training row in the bin {new.bin_texts[emptied[0]]} of "
+                f"column {name!r}. Keep more digits, or merge it with a neighbour."
+            )
+    return rounded
+
+
+def _empty_bins(partition: Partition) -> list[int]:
+    """Without counts, only the bins beyond the training range are known to be empty."""
+    if partition.counts is not None:
+        return np.flatnonzero(~partition.counts[: partition.n_bins].any(axis=1)).tolist()
+    first, last = partition.thresholds.searchsorted(partition.value_range or (0, 0), "right")
+    return [*range(first), *range(last + 1, partition.n_bins)]
+
+
+def _with_cuts(
+    binning: Binning, name: str, cuts: Sequence[float], origins: Sequence[int]
+) -> Partition:
+    """``origins`` has, for each new cut, the position of the old cut that it was, or -1."""
+    partition = _intervals(binning, name)[1]
+    if list(cuts) == _keys(partition):
+        return partition
+    if len(cuts) >= MAX_BINS:
+        raise ValueError(f"column {name!r} may have at most {MAX_BINS:,} bins")
+    has_centers = not isinstance(partition.sets, RampSets | None)
+    if has_centers and None not in binning.setups[name].encoding.sets:
+        raise ValueError(
+            f"the cuts of column {name!r} follow from its sets' centres, so an edit would "
+            'not reach the memberships. Set encode="ordinal" or "label" to edit crisp '
+            "bins, or fit FuzzyCutDiscretizer(FixedDiscretizer(cuts)) for sets that "
+            "cross at your cuts."
+        )
+    return edits.with_cuts(partition, cuts, origins)
+
+
+def edited(binning: Binning, edit: str, changes: Mapping[str, Change], data: Data) -> Binning:
+    """Every edit ends here, to be checked, recorded, and counted if there is data."""
+    changed = {}
+    for name, (new, description) in changes.items():
+        old = binning.partitions[name]
+        if any(new.code_names) and (repeated := new.repeated_name) is not None:
+            raise ValueError(
+                f"two bins of column {name!r} would be called {repeated!r}. A name must differ "
+                "from the other names, and from the labels and codes of bins without one."
+            )
+        if edit != "unmerge" and (released := in_words(_released(old, new))):
+            description += f", which set apart {released}"
+            warn(
+                f"In column {name!r}, the bin that held {released} was split, so these values "
+                "stand apart again. Use merge_bins to say which bin takes them."
+            )
+        changed[name] = recorded(old, new, edit, description)
+    if data.X is not None:
+        return recounted(binning.with_partitions(changed), list(changed), data)
+    if data.y is not None or data.sample_weight is not None:
+        raise ValueError("y and sample_weight are of no use without X. Pass X too.")
+    return binning.with_partitions(changed)
+
+
+def _released(old: Bins, new: Bins) -> list[str]:
+    """The values that were in a bin, and are now neither in one nor in a pool."""
+    if old.merged is None:
+        return []
+    hosts, pools, texts = new.merged_codes, new.merged_into, new.plain_texts
+    return [
+        texts[code]
+        for code, host in enumerate(old.merged, new.n_bins)
+        if host < old.n_bins and hosts[code] == code and code not in pools
+    ]
+
+
+def _text(partition: Partition, key: float) -> str:
+    return partition.text_of(partition.values_of([key])[0])
+
+
+def _from_to(old: Partition, new: Partition) -> str:
+    return "from [{}] to [{}]".format(*(own.listing(_MAX_LISTED_CUTS) for own in (old, new)))
+
+
+def _intervals(binning: Binning, column: ColumnKey | None) -> tuple[str, Partition]:
+    name, bins = binning.column(column)
+    if not isinstance(bins, Partition):
+        raise ValueError(
+            f"column {name!r} has groups of levels, not cuts. Use move_level, merge_bins or "
+            "set_groups."
+        )
+    return name, bins
+
+
+def _keys(partition: Partition) -> list[float]:
+    return partition.keys_of(partition.cuts).tolist()
+
+
+def _is_increasing(cuts: Sequence[float]) -> bool:
+    return all(low < high for low, high in pairwise(cuts))
+
+
+def _position_of(cut: Any, name: str, partition: Partition) -> int:
+    value, cuts = partition.given_key("cut", cut), _keys(partition)
+    if value not in cuts:
+        listed = partition.listing(_MAX_LISTED_CUTS) or "none"
+        raise ValueError(f"column {name!r} has no cut at {cut}. Its cuts are: {listed}.")
+    return cuts.index(value)
+
+
+def code_of(key: Any, name: str, partition: Bins) -> int:
+    """The code of a bin, which is given by its code or its label."""
+    if (code := _find(key, partition)) is None or code >= partition.n_bins:
+        raise ValueError(check.refusal(f"a bin of column {name!r}", _ways_to_name(partition), key))
+    return code
+
+
+def any_code_of(key: Any, name: str, partition: Bins) -> int:
+    """Missing, special and unseen values go by their labels, so that no miscount means them."""
+    if (code := _find(key, partition)) is None:
+        others = list_names(partition.plain_texts[partition.n_bins :])
+        wanted = f"{_ways_to_name(partition)}, or one of {others}"
+        raise ValueError(check.refusal(f"a bin of column {name!r}", wanted, key))
+    return code
+
+
+def _find(key: Any, partition: Bins) -> int | None:
+    if check.is_integer(key):
+        return int(key) if 0 <= key < partition.n_bins else None
+    for texts in (partition.labels, partition.descriptions, partition.plain_texts):
+        if isinstance(key, str) and key in texts:
+            return texts.index(key)
+    return None
+
+
+def _ways_to_name(partition: Bins) -> str:
+    return f"a code from 0 to {partition.n_bins - 1} or a label such as {partition.labels[0]!r}"
+
+
+def move_level(binning: Binning, column: ColumnKey, level: Any, to: Any, data: Data) -> Binning:
+    name, old = _groups(binning, column)
+    moved = given_levels("level", level)
+    if special := [own for own in moved if own in old.special]:
+        raise ValueError(
+            f"{special[0]!r} is a special value of column {name!r}, and in no group. "
+            "To put it in one, use merge_bins."
+        )
+    groups = [[own for own in group if own not in moved] for group in old.groups] + [[]]
+    home = -1 if to is None else _group_of(to, name, old)
+    groups[home] += moved
+    kept = [code for code, group in enumerate(groups) if group]
+    origins = [code if code < old.n_bins else -1 for code in kept]
+    new = with_groups(old, [groups[at] for at in kept], origins)
+    place = "a new group" if to is None else old.bin_texts[home]
+    change = Change(new, f"moved {in_words([*map(old.text_of, moved)])} to {place}")
+    return edited(binning, "move_level", {name: change}, data)
+
+
+def set_groups(binning: Binning, column: ColumnKey, groups: Any, data: Data) -> Binning:
+    name, old = _groups(binning, column)
+    new = given_groups("groups", groups, [level for group in old.groups for level in group])
+    codes = {frozenset(group): code for code, group in enumerate(old.groups)}
+    origins = [codes.get(frozenset(group), -1) for group in new]
+    changed = with_groups(old, new, origins)
+    before, after = (in_words(own.bin_texts) for own in (old, changed))
+    change = Change(changed, f"changed the groups from {before} to {after}")
+    return edited(binning, "set_groups", {name: change}, data)
+
+
+def _groups(binning: Binning, column: ColumnKey) -> tuple[str, Groups]:
+    name, bins = binning.column(column)
+    if not isinstance(bins, Groups):
+        raise ValueError(f"column {name!r} has cuts, not groups of levels. Edit its cuts.")
+    return name, bins
+
+
+def _group_of(key: Any, name: str, groups: Groups) -> int:
+    """By its code or label or, for text, by one of its levels."""
+    is_level = isinstance(key, str) and key not in groups.labels
+    if is_level and (code := groups.code_of_level.get(key, groups.n_bins)) < groups.n_bins:
+        return code
+    return code_of(key, name, groups)
+
+
+def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Binning:
+    name, bins = binning.column(column)
+    if names is None:
+        by_code = dict.fromkeys(range(bins.n_codes))
+    elif isinstance(names, Mapping):
+        by_code = {any_code_of(key, name, bins): text for key, text in names.items()}
+    elif isinstance(names, str | set | frozenset) or not hasattr(names, "__iter__"):
+        raise TypeError(check.refusal("names", "a list or a dict", names))
+    elif len(by_code := dict(enumerate(names))) != bins.n_bins:
+        wanted = f"a name for each of the {bins.n_bins} bins of column {name!r}"
+        raise ValueError(check.refusal("names", wanted, names))
+    hosts = bins.merged_codes
+    for code, text in by_code.items():
+        if text is not None and not isinstance(text, str):
+            raise TypeError(check.refusal("a bin's name", "text or None", text))
+        if text == "":
+            raise ValueError("a bin's name may not be empty. None removes a name.")
+        if text is not None and hosts[code] != code:
+            raise ValueError(
+                f"{bins.plain_texts[code]!r} of column {name!r} is merged into "
+                f"{bins.labels[hosts[code]]!r}, so its name would never show. Name that instead."
+            )
+    texts = {code: text and str(text) for code, text in by_code.items()}
+    return edited(binning, "name_bins", {name: _renamed(bins, texts)}, Data(None))
+
+
+def name_in_words(binning: Binning, columns: Any) -> Binning:
+    if columns is None:
+        partitions = binning.partitions.items()
+        chosen = {n: own for n, own in partitions if not (isinstance(own, Groups) or own.names)}
+    else:
+        chosen = dict(map(binning.column, check.one_or_many(columns)))
+    changes = {}
+    for name, bins in chosen.items():
+        if isinstance(bins, Groups) and not bins.ordered:
+            raise ValueError(
+                f"the groups of column {name!r} have no order, so none is low or high. "
+                "Use name_bins."
+            )
+        changes[name] = _renamed(bins, dict(enumerate(words_for(bins.n_bins))))
+    return edited(binning, "name_in_words", changes, Data(None))
+
+
+def _renamed(bins: Bins, names: Mapping[int, str | None]) -> Change:
+    old, texts = bins.code_names, bins.descriptions
+    changed = [(code, name) for code, name in sorted(names.items()) if name != old[code]]
+    given = in_words([f'{texts[code]} "{name}"' for code, name in changed if name])
+    removed = in_words([f'"{old[code]}"' for code, name in changed if not name])
+    parts = [given and f"named {given}", removed and f"took away {removed}"]
+    return Change(with_names(bins, names), "; ".join(filter(None, parts)))

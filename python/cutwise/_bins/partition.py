@@ -1,0 +1,323 @@
+"""The intervals or fuzzy sets of a column of numbers or of times."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, ClassVar, Literal, get_args
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise import _parameters as check
+from cutwise._bins.base import MAX_BINS, MAX_SPECIAL, Bins
+from cutwise._bins.sets import RampSets, sets_to_dict
+from cutwise._data import times
+from cutwise._data.columns import as_array
+from cutwise._data.table import Input
+from cutwise._data.times import CLOCK_NOUNS, Clock, Times
+from cutwise._kernels import effort, kernels
+from cutwise._types import Column, Floats, Kind
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+def nearest_float32(value: float) -> float:
+    """A value beyond float32's range stays as it is, so that it never matches infinity."""
+    return float(np.float32(value)) if abs(value) <= _FLOAT32_MAX else value
+
+
+def format_number(value: float, float32: bool = False) -> str:
+    """The shortest text that reads back as this very number, in the column's type."""
+    if float32 and nearest_float32(value) == value and abs(value) <= _FLOAT32_MAX:
+        value = float(str(np.float32(value)))
+    return repr(float(value)).removesuffix(".0")
+
+
+def in_type_of(column: Column, special: Sequence[float]) -> Sequence[float]:
+    """The special values as they are matched in this column."""
+    return [*map(nearest_float32, special)] if special and column.itemsize == 4 else special
+
+
+def checked_special(values: Any) -> tuple[float, ...]:
+    special = () if values is None else tuple(check.numbers("special", values, MAX_SPECIAL))
+    if len(set(special)) < len(special):
+        raise ValueError(check.refusal("special", "free of repeated values", values))
+    return special
+
+
+def _read(values: Any, kind: Kind) -> Any:
+    series = nw.from_native(values, pass_through=True, allow_series=True)
+    if isinstance(series, nw.Series):
+        return Input(series.alias("x").to_frame().to_native()).read(0, "x", kind)
+    array = as_array(values, "x")
+    if array.ndim != 1:
+        raise ValueError(f"x must be one value or one column, but has the shape {array.shape}")
+    return Input(array[:, None]).read(0, "x", kind)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Partition(Bins):
+    """The intervals or fuzzy sets of one column, from the lowest up.
+
+    It has the attributes that all bins share, and these.
+
+    Attributes
+    ----------
+    closed
+        ``"left"`` if a value on a cut goes to the upper bin, ``"right"`` if to the lower.
+    float32
+        Whether the training column was float32.
+    value_range
+        The least and greatest value that took part in the fit, or None if there was none.
+
+    Examples
+    --------
+    >>> from cutwise import EqualWidthDiscretizer
+    >>> partition = EqualWidthDiscretizer(2).fit([[0], [10]]).partitions_["x0"]
+    >>> partition, partition.labels
+    (Partition(cuts=[5]), ['[-inf, 5)', '[5, inf)', 'missing'])
+    """
+
+    closed: Literal["left", "right"] = "left"
+    float32: bool = False
+    value_range: tuple[Any, Any] | None = None
+
+    kind: ClassVar[Kind] = "number"
+
+    @property
+    def n_bins(self) -> int:
+        """The number of bins or sets, without those of missing and special values."""
+        return len(self.cuts) + 1
+
+    def membership(self, x: Any) -> Floats:
+        """The degree of each value in each fuzzy set. Crisp bins give 0 or 1.
+
+        Parameters
+        ----------
+        x
+            One value, or a list, array or series of them.
+
+        Returns
+        -------
+        ndarray
+            A column per set and, unless ``x`` is one value, a row per value. A row sums to 1,
+            except that a missing or special value is in no set unless it was merged into one.
+
+        Examples
+        --------
+        >>> from cutwise import FixedDiscretizer, FuzzyCutDiscretizer
+        >>> sets = FuzzyCutDiscretizer(FixedDiscretizer([40])).fit([[0], [80]])
+        >>> sets.partitions_["x0"].membership([0, 35, None]).tolist()
+        [[1.0, 0.0], [0.75, 0.25], [0.0, 0.0]]
+        """
+        is_one = not np.iterable(x) or isinstance(x, str)
+        keys, work = self.checked_column("x", _read([x] if is_one else x, self.kind)), effort(1, 0)
+        codes = np.empty((len(keys), 2), dtype=np.uint32, order="F")
+        (column, applied), (_, own) = self.coder(keys), self.unmerged().coder(keys)
+        kernels.encode([column, column], [applied, own], codes, work)
+        degrees = (codes[:, :1] == np.arange(self.n_bins)).astype(np.float64, order="F")
+        if self.sets is not None:
+            fuzzy, sets = np.empty_like(degrees, order="F"), json.dumps([sets_to_dict(self.sets)])
+            kernels.memberships([self.measured(keys)], sets, True, fuzzy, work)
+            degrees = np.where(codes[:, 1:] < self.n_bins, fuzzy, degrees)
+        return degrees[0] if is_one else degrees
+
+    # Values are compared and edited as *keys*. A number is its own key, but a time is not.
+
+    def keys_of(self, values: Any) -> Floats:
+        return np.asarray(values, dtype=np.float64)
+
+    def values_of(self, keys: Sequence[float]) -> NDArray[Any]:
+        return np.array(keys, dtype=np.float64) + 0.0
+
+    def given_key(self, what: str, value: Any) -> float:
+        """The key of a cut that the user gave."""
+        if not check.is_real(value):
+            raise TypeError(check.refusal(what, "a number", value))
+        if (
+            not abs(value if check.is_integer(value) else float(value))
+            <= np.finfo(float).max.item()
+        ):
+            raise ValueError(check.refusal(what, "finite, as the outer bins are unbounded", value))
+        # A float32 0.7 lies below the float64 0.7, yet the user means them to be equal.
+        return (nearest_float32(float(value)) if self.float32 else float(value)) + 0.0
+
+    def measured(self, keys: Column) -> Column:
+        """The numbers that fuzzy sets are defined on."""
+        return keys
+
+    def range_of(self, low: float, high: float) -> tuple[Any, Any]:
+        return float(low) + 0.0, float(high) + 0.0
+
+    def checked_column(self, name: str, values: Any) -> Column:
+        return values
+
+    @property
+    def thresholds(self) -> Floats:
+        """The least key of each bin after the first."""
+        if self.closed == "left":
+            return self.cuts if self.kind == "number" else self.keys_of(self.cuts)
+        with np.errstate(over="ignore", under="ignore"):
+            return np.nextafter(self.keys_of(self.cuts), np.inf)
+
+    def coder(self, column: Column) -> tuple[Column, tuple[Floats, int, Any]]:
+        """The column as the kernel must see it, and the thresholds and codes to apply to it."""
+        special = self.special_matches(column.itemsize == 4) if self.special else ()
+        if self.float32 and column.itemsize == 8:
+            column, thresholds = self.as_printed(column)
+        else:
+            thresholds = self.thresholds
+        return column, (thresholds, self.missing_code, special)
+
+    def special_matches(self, float32: bool = False) -> list[tuple[float, int]]:
+        """The keys of the special values, with their applied codes. The first match wins.
+
+        If the training column or the new one is float32, a sentinel also matches as such.
+        """
+        matches = list(zip(self.keys_of(self.special).tolist(), self._special_codes, strict=True))
+        if self.float32 or float32:
+            narrowed = [(nearest_float32(value), code) for value, code in matches]
+            return list(dict.fromkeys(narrowed + matches))
+        return matches
+
+    def as_printed(self, column: Column) -> tuple[Column, Floats]:
+        """A float64 value is compared with the cut that a float32 column's label prints.
+
+        The float32 cut itself counts as that number, so that widening a column moves no row.
+        """
+        cuts = self.cuts
+        printed = np.array([float(format_number(cut, True)) for cut in cuts])
+        if len(cuts):
+            nearest = np.minimum(cuts.searchsorted(column), len(cuts) - 1)
+            is_special = np.isin(cuts, [value for value, _ in self.special_matches()])
+            column = np.where(
+                cuts[nearest] == column, np.where(is_special, cuts, printed)[nearest], column
+            )
+        return column, printed if self.closed == "left" else np.nextafter(printed, np.inf)
+
+    def text_of(self, value: Any) -> str:
+        return format_number(value, self.float32)
+
+    @cached_property
+    def bin_texts(self) -> tuple[str, ...]:
+        edges = ["-inf", *map(self.text_of, self.cuts), "inf"]
+        pattern = "[{}, {})" if self.closed == "left" else "({}, {}]"
+        return tuple(pattern.format(low, high) for low, high in pairwise(edges))
+
+    def listing(self, limit: int) -> str:
+        cuts = self.cuts
+        shown = cuts if len(cuts) <= limit else [*cuts[: limit - 2], None, cuts[-1]]
+        return ", ".join("..." if cut is None else self.text_of(cut) for cut in shown)
+
+    @property
+    def representatives(self) -> NDArray[Any]:
+        """The bins' midpoints, NaN, and the special values."""
+        cuts, thresholds = self.cuts, self.thresholds
+        known = [*(self.value_range or ()), *cuts[:1], *cuts[-1:]] or [np.nan]
+        edges = np.concatenate([[min(known)], cuts, [max(known)]])
+        with np.errstate(over="ignore", under="ignore"):
+            # Between neighbouring floats, or in an empty outer bin, the midpoint is in the next.
+            lowest = np.concatenate([[-np.inf], thresholds])
+            highest = np.concatenate([np.nextafter(thresholds, -np.inf), [np.inf]])
+            midpoints = np.clip(edges[:-1] / 2 + edges[1:] / 2, lowest, highest)
+        return np.concatenate([midpoints, [np.nan], self.special])
+
+    def _check_bins(self) -> None:
+        keys = self.keys_of(self.cuts)
+        self._require("cuts", keys.ndim == 1 and np.isfinite(keys).all(), "a list of finite values")
+        self._require("cuts", (keys[:-1] < keys[1:]).all(), "increasing")
+        self._require("cuts", self.n_bins <= MAX_BINS, f"fewer than {MAX_BINS:,}")
+        check.choice("closed", self.closed, ["left", "right"])
+        checked_special(self.keys_of(self.special).tolist())
+        if (sets := self.sets) is not None:
+            n_sets = len(sets.thresholds) + 1 if isinstance(sets, RampSets) else len(sets.centers)
+            self._require("sets", n_sets == self.n_bins, f"one for each of the {self.n_bins} bins")
+
+    def __repr__(self) -> str:
+        sets = "" if self.sets is None else f", sets={self.sets}"
+        return f"{type(self).__name__}(cuts=[{self.listing(MAX_BINS)}]{sets})"
+
+
+def given_times(what: str, values: Any, clock: Clock) -> list[int]:
+    """The nanoseconds of each time in a list that the user gave."""
+    counts = [times.given_time(value, clock) for value in check.one_or_many(values)]
+    if None in counts:
+        example = "timedelta(days=7)" if clock == "duration" else '"2024-01-31"'
+        raise TypeError(check.refusal(what, f"{CLOCK_NOUNS[clock]}, such as {example}", values))
+    return counts  # type: ignore[return-value]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TimePartition(Partition):
+    """A partition whose cuts, special values and range are datetime64 or timedelta64.
+
+    Attributes
+    ----------
+    clock
+        ``"local"`` for dates and timestamps without a zone, ``"utc"`` for timestamps with
+        one, which are compared in UTC, and ``"duration"``.
+    origin
+        Fuzzy sets and ramps are measured in seconds since this time.
+    """
+
+    clock: Clock
+    origin: Any
+
+    kind: ClassVar[Kind] = "time"
+
+    def keys_of(self, values: Any) -> Floats:
+        if isinstance(values, np.ndarray):
+            return times.keys_of(values)
+        # One by one, since a common unit might not hold them all.
+        return np.array([times.keys_of(np.array([value]))[0] for value in values])
+
+    def values_of(self, keys: Sequence[float]) -> NDArray[Any]:
+        return times.as_times(times.counts_of(keys), self.clock)
+
+    def given_key(self, what: str, value: Any) -> float:
+        return self.keys_of(times.as_times(given_times(what, [value], self.clock), self.clock))[0]
+
+    def measured(self, keys: Column) -> Column:
+        return times.seconds_since(self.keys_of([self.origin])[0], np.asarray(keys, np.float64))
+
+    def range_of(self, low: float, high: float) -> tuple[Any, Any]:
+        return self.values_of([low])[0], self.values_of([high])[0]
+
+    def checked_column(self, name: str, values: Times) -> Column:
+        if values.clock not in (None, self.clock) and not np.isnan(values.keys).all():
+            raise TypeError(
+                f"column {name!r} holds {CLOCK_NOUNS[values.clock or self.clock]}, but was fitted "
+                f"on {CLOCK_NOUNS[self.clock]}. Convert it."
+            )
+        return values.keys
+
+    def text_of(self, value: Any) -> str:
+        return times.format_time(times.nanoseconds(value), self.clock)
+
+    @property
+    def representatives(self) -> NDArray[Any]:
+        """The bins' midpoints, in the unit of the cuts and the range; NaT; the special values."""
+        cuts, ends = (times.counts_of(self.keys_of(v)) for v in (self.cuts, self.value_range or ()))
+        special, known = times.counts_of(self.keys_of(self.special)), [*ends, *cuts] or [0]
+        unit = np.datetime_data(times.as_times([*known, *special], self.clock).dtype)[0]
+        step, is_left = times.NANOSECONDS[unit], self.closed == "left"
+        # An outer bin that the range does not reach still needs a time of its own.
+        first = min(known) - step * (is_left and min(known) in cuts)
+        last = max(known) + step * (not is_left and max(known) in cuts)
+        sums = [low + high for low, high in pairwise([first, *cuts, last])]
+        middles = [(own // (2 * step) if is_left else -(-own // (2 * step))) * step for own in sums]
+        values = times.as_times([*middles, 0, *special], self.clock)
+        values[self.n_bins] = "NaT"
+        return values
+
+    def _check_bins(self) -> None:
+        check.choice("clock", self.clock, get_args(Clock))
+        letter = "m" if self.clock == "duration" else "M"
+        self._require(
+            "cuts", self.cuts.dtype.kind == letter, f"an array of {CLOCK_NOUNS[self.clock]}"
+        )
+        self._require("origin", isinstance(self.origin, np.datetime64 | np.timedelta64), "a time")
+        super()._check_bins()

@@ -1,0 +1,135 @@
+"""Every method by name, with its place in the taxonomy of discretizers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cutwise import _parameters as check
+from cutwise._discretizers import fuzzy, joint, merging, optimal, splitting, together, unsupervised
+from cutwise._discretizers.base import Discretizer
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    """Where a method stands among discretizers, with its default parameters.
+
+    Attributes
+    ----------
+    discretizer
+        The estimator class.
+    search
+        Whether it cuts intervals, joins them, or places all cuts at once.
+    measure
+        What it optimises.
+    stop
+        What ends the search.
+    scope
+        ``"local"`` if it decides on a cut from part of the rows alone.
+
+    Examples
+    --------
+    >>> chi2 = methods()["chi2"]
+    >>> chi2.search, chi2.supervised, chi2.multivariate
+    ('merging', True, True)
+    """
+
+    discretizer: type[Discretizer]
+    search: Literal["splitting", "merging", "direct"]
+    measure: str
+    stop: str
+    scope: Literal["global", "local"] = "global"
+
+    @property
+    def name(self) -> str:
+        """The name that selects the method."""
+        return self.discretizer._method
+
+    @property
+    def supervised(self) -> bool:
+        """Whether it needs a target."""
+        return self._example()._is_supervised()
+
+    @property
+    def fuzzy(self) -> bool:
+        """Whether it gives fuzzy sets."""
+        return self.discretizer._sets is not None
+
+    @property
+    def picks_n_bins(self) -> bool:
+        """Whether it finds the number of bins itself."""
+        return not {"n_bins", "cuts"} & self._example().get_params().keys()
+
+    @property
+    def dynamic(self) -> bool:
+        """Whether it runs inside a learner, rather than before one."""
+        return self.discretizer._is_joint
+
+    @property
+    def multivariate(self) -> bool:
+        """Whether it weighs columns jointly, rather than one at a time."""
+        return together.reads_several_columns(self._example())
+
+    def _example(self) -> Discretizer:
+        required: dict[str, Any] = {"cuts": []} if self.name == "fixed" else {}
+        return self.discretizer(**required)
+
+
+_REGISTRY = [
+    MethodInfo(unsupervised.EqualWidthDiscretizer, "direct", "range", "n_bins"),
+    MethodInfo(unsupervised.EqualFrequencyDiscretizer, "direct", "weight per bin", "n_bins"),
+    MethodInfo(unsupervised.KMeansDiscretizer, "direct", "sum of squares", "n_bins"),
+    MethodInfo(unsupervised.FixedDiscretizer, "direct", "none", "the given cuts"),
+    MethodInfo(together.HarteminkDiscretizer, "merging", "mutual information", "n_bins"),
+    MethodInfo(splitting.MDLPDiscretizer, "splitting", "entropy", "description length", "local"),
+    MethodInfo(splitting.GiniDiscretizer, "splitting", "Gini gain", "relative gain"),
+    MethodInfo(splitting.CAIMDiscretizer, "splitting", "CAIM", "score stops rising"),
+    MethodInfo(splitting.CACCDiscretizer, "splitting", "CACC", "score stops rising"),
+    MethodInfo(splitting.AmevaDiscretizer, "splitting", "χ² per bin", "score stops rising"),
+    MethodInfo(splitting.ChiSplitDiscretizer, "splitting", "χ² of two sides", "alpha", "local"),
+    MethodInfo(splitting.CorrelationDiscretizer, "splitting", "Cramér's V", "V falls", "local"),
+    MethodInfo(merging.ChiMergeDiscretizer, "merging", "χ² of a pair", "alpha"),
+    MethodInfo(together.Chi2Discretizer, "merging", "χ² of a pair", "max_inconsistency"),
+    MethodInfo(merging.KhiopsDiscretizer, "merging", "χ² of the table", "p-value rises"),
+    MethodInfo(merging.MODLDiscretizer, "merging", "posterior probability", "no move improves"),
+    MethodInfo(merging.OneRDiscretizer, "merging", "majority class", "min_majority", "local"),
+    MethodInfo(optimal.MonotonicDiscretizer, "direct", "information value", "the optimum"),
+    MethodInfo(optimal.VarianceDiscretizer, "direct", "squared error", "penalised likelihood"),
+    MethodInfo(joint.JointDiscretizer, "direct", "the model's likelihood", "penalty per bin"),
+    MethodInfo(fuzzy.MuFCMDiscretizer, "direct", "distance per fuzzy deviation", "convergence"),
+    MethodInfo(fuzzy.FCMDiscretizer, "direct", "fuzzy sum of squares", "convergence"),
+    MethodInfo(fuzzy.MixtureDiscretizer, "direct", "likelihood", "convergence"),
+    MethodInfo(fuzzy.FuzzyCutDiscretizer, "splitting", "the crisp method's", "likewise", "local"),
+]
+
+
+def methods() -> dict[str, MethodInfo]:
+    """Every method by name.
+
+    Examples
+    --------
+    >>> [name for name, method in methods().items() if method.fuzzy]
+    ['mufcm', 'fcm', 'mixture', 'fuzzy-cut']
+    >>> methods()["mdlp"].discretizer(max_bins=4)
+    MDLPDiscretizer(max_bins=4)
+    """
+    return {method.name: method for method in _REGISTRY}
+
+
+def make_discretizer(name: str, **parameters: Any) -> Discretizer:
+    """The named method's estimator. A parameter that it lacks is refused by name."""
+    method = methods()[check.choice("method", name, methods())]
+    known = refuse_unknown(method._example(), parameters)
+    if "cuts" in known and "cuts" not in parameters:
+        raise TypeError(f"method {name!r} needs the parameter 'cuts', a list of numbers")
+    return method.discretizer(**parameters)
+
+
+def refuse_unknown(method: Discretizer, parameters: Iterable[str]) -> list[str]:
+    """Returns the parameters that the method has."""
+    known = list(method.get_params(deep=False))
+    if unknown := [name for name in parameters if name not in known]:
+        raise TypeError(
+            f"method {method._method!r} has no parameter {unknown[0]!r}. "
+            f"It takes {', '.join(known)}."
+        )
+    return known

@@ -1,0 +1,1 @@
+"""The estimators that predict from bins: scorecards, rules, networks and clusters."""

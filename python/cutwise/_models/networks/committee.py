@@ -1,0 +1,266 @@
+"""A committee of OP-ELMs, one for each column."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone
+from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from cutwise import _parameters as check
+from cutwise._binning.binning import binning_of
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input, column_names
+from cutwise._discretizers.base import Discretizer
+from cutwise._models.discretizing import (
+    allows_missing,
+    fitted_discretizer,
+    frozen_discretizer,
+    roles_among,
+)
+from cutwise._models.networks.classes import (
+    Calibration,
+    ClassCodes,
+    NetworkClassifier,
+    accuracy,
+    n_outputs,
+    read_classes_to_bin_by,
+    signed_targets,
+)
+from cutwise._models.networks.data import check_real_table, read_new, stratified_folds
+from cutwise._models.networks.members import (
+    binned_columns,
+    cross_fitted_blocks,
+    excluded_columns,
+    member_blocks,
+    with_blanks,
+    with_withheld,
+)
+from cutwise._models.networks.training import Network, Settings, check_size, train_opelm
+from cutwise._sklearn import check_columns, input_names, with_names_checked
+from cutwise._types import Floats, MethodName
+
+# A member's inputs, by the position of its column.
+Blocks = dict[int, Floats]
+
+_N_FOLDS = 5
+# A member that equals the intercept must not beat it by rounding.
+_MIN_GAIN = 1e-9
+
+
+class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
+    """One OP-ELM for each discretized column, and a final one that combines them.
+
+    Members that do not help are discarded, so the committee is also a feature selector:
+    `transform` keeps the columns of ``support_``. Missing values go to their own bin.
+
+    Parameters
+    ----------
+    discretizer
+        One of cutwise's discretizers, a method's name, or a fitted discretizer in a
+        ``FrozenEstimator``; μFCM with 3 sets by default. Members get its memberships, μ or weight
+        of evidence, and one-hot bins in place of codes or labels. Categories and times get members
+        too. Identifiers, the target and the columns that a `TableDiscretizer` passes get none.
+    n_neurons, alpha
+        As in `OPELMClassifier`, for every network.
+    exclude
+        Columns that get no member, by name or position. They need not hold numbers.
+    select
+        Whether to discard the members that do not help.
+    random_state
+        Seeds the folds and the hidden layers.
+    n_jobs
+        The number of threads; -1 is every core. Results do not depend on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted class labels.
+    member_scores_ : ndarray of shape (n_columns,)
+        Each member's accuracy alone, by 5-fold cross-validation. NaN for a column without one.
+    support_ : ndarray of shape (n_columns,)
+        True for the columns whose members were kept.
+    discretizer_ : Discretizer
+        The fitted discretizer.
+    loo_accuracy_ : float
+        The final network's own leave-one-out accuracy, which is optimistic.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from cutwise import CommitteeClassifier
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> committee = CommitteeClassifier(exclude="sepal width (cm)", random_state=0).fit(X, y)
+    >>> (committee.member_scores_ > 0.9).tolist()
+    [False, False, True, True]
+    """
+
+    def __init__(
+        self,
+        discretizer: Discretizer | FrozenEstimator | MethodName | None = None,
+        *,
+        n_neurons: int = 100,
+        alpha: float | Literal["loo"] = 0.0,
+        exclude: Sequence[str | int] | str | int | None = None,
+        select: bool = True,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.discretizer = discretizer
+        self.n_neurons = n_neurons
+        self.alpha = alpha
+        self.exclude = exclude
+        self.select = select
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on the raw columns ``X`` and the class labels ``y``, or their column's name."""
+        settings, select = Settings.of(self), check.flag("select", self.select)
+        frozen = frozen_discretizer(self.discretizer)
+        names = column_names(X)
+        excluded = excluded_columns(self.exclude, names)
+        # A frozen discretizer reads only the columns that have members.
+        blanked = excluded if frozen is None else []
+        y = Input(X).series(y).to_native() if isinstance(y, str) else y
+        X = with_blanks(X, blanked)
+        given = Input(X)
+        check_real_table(given)
+        schema = Schema.of_mixed(given, y, None)
+        classes, target = read_classes_to_bin_by(given, schema, y, discretizer=self.discretizer)
+        codes: Any = target.codes
+        width = n_outputs(len(classes))
+        n_votes = (len(names) - len(excluded)) * width
+        check_size((given.n_rows, n_votes), width, settings.n_neurons, pruned=True)
+        labels, targets = classes[codes], signed_targets(codes, len(classes))
+        discretizer = frozen or fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
+        binned = binned_columns(discretizer, given)
+        roles = set() if frozen is None else roles_among(schema)
+        columns = [at for at, name in binned.items() if at not in excluded and name not in roles]
+        blocks = member_blocks(discretizer, X, columns)
+        if not blocks:
+            raise ValueError("exclude names every binned column, but the committee needs one")
+
+        def blocks_of_fold(weights: NDArray[Any]) -> tuple[Blocks, Blocks]:
+            if frozen is not None:
+                return blocks, blocks
+            # The discretizer is refitted too, since it may read the labels.
+            refitted = clone(discretizer)._fit_for_model(X, labels, weights)
+            plain = member_blocks(refitted, X, columns)
+            return plain | cross_fitted_blocks(refitted, X, labels, weights), plain
+
+        votes, prior = _held_out_votes(blocks_of_fold, columns, targets, codes, settings)
+        scores = np.full(len(names), np.nan)
+        scores[columns] = [accuracy(votes[column], codes) for column in columns]
+        if select:
+            columns = _better_than(prior, votes, targets)
+        columns, final, loo_outputs = _train_final(votes, columns, targets, settings, select)
+        if frozen is None:
+            blocks |= cross_fitted_blocks(discretizer, X, labels)
+        members = {column: _train_member(blocks[column], targets, settings) for column in columns}
+        calibration = Calibration.fit(loo_outputs, codes)
+
+        check_columns(self, X, reset=True)
+        self._members, self._final, self._excluded = members, final, blanked
+        self._calibration = calibration
+        self.classes_, self.discretizer_, self.member_scores_ = classes, discretizer, scores
+        self.support_ = np.isin(np.arange(len(scores)), columns)
+        self.loo_accuracy_ = accuracy(loo_outputs, codes)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The columns of ``X`` whose members were kept."""
+        return SelectorMixin.transform(with_names_checked(self, X), X)
+
+    def _outputs(self, X: Any) -> Floats:
+        X = with_withheld(X, input_names(self, None), binning_of(self.discretizer_).schema.withheld)
+        read_new(self, X, column_names)
+        blocks = member_blocks(self.discretizer_, with_blanks(X, self._excluded), self._members)
+        votes = [_vote(member, blocks[j], self.n_jobs) for j, member in self._members.items()]
+        return self._final.outputs(np.hstack(votes), self.n_jobs)
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = allows_missing(self.discretizer)
+        return tags
+
+
+def _train_member(inputs: Floats, targets: Floats, settings: Settings) -> Network:
+    check_size(inputs.shape, targets.shape[1], settings.n_neurons, pruned=True)
+    return train_opelm(inputs, targets, settings)[0]
+
+
+def _vote(member: Network, inputs: Floats, n_jobs: int | None) -> Floats:
+    # An output beyond the targets says no more than ±1, and one wild value would swamp the rest.
+    return member.outputs(inputs, n_jobs).clip(-1, 1)
+
+
+def _held_out_votes(
+    blocks_of_fold: Callable[[NDArray[Any]], tuple[Blocks, Blocks]],
+    columns: list[int],
+    targets: Floats,
+    codes: ClassCodes,
+    settings: Settings,
+) -> tuple[dict[int, Floats], Floats]:
+    """Each member's outputs on rows that it did not see, and those of the intercept alone.
+
+    Leave-one-out outputs would not do: a useless member's is the class mean without the row,
+    which gives the label away. ``blocks_of_fold`` gives the inputs to train on and to vote on.
+    """
+    votes = {column: np.empty_like(targets) for column in columns}
+    prior = np.empty_like(targets)
+    for train, test in stratified_folds(codes, _N_FOLDS, settings.random):
+        prior[test] = targets[train].mean(axis=0)
+        to_train_on, to_vote_on = blocks_of_fold(np.bincount(train, minlength=len(codes)))
+        for column in columns:
+            if column in to_vote_on:
+                member = _train_member(to_train_on[column][train], targets[train], settings)
+                votes[column][test] = _vote(member, to_vote_on[column][test], settings.n_jobs)
+            else:
+                # Among this fold's rows the column passed for an identifier, or for the target.
+                votes[column][test] = prior[test]
+    return votes, prior
+
+
+def _error(outputs: Floats, targets: Floats) -> float:
+    return float(np.mean((outputs - targets) ** 2))
+
+
+def _better_than(prior: Floats, votes: Mapping[int, Floats], targets: Floats) -> list[int]:
+    """The members that beat the intercept, or else the best one, from the best down."""
+    errors = {column: _error(outputs, targets) for column, outputs in votes.items()}
+    ranked = sorted(errors, key=lambda column: round(errors[column], 9))
+    bar = _error(prior, targets) * (1 - _MIN_GAIN)
+    return [column for column in ranked if errors[column] < bar] or ranked[:1]
+
+
+def _train_final(
+    votes: Mapping[int, Floats],
+    columns: list[int],
+    targets: Floats,
+    settings: Settings,
+    select: bool,
+) -> tuple[list[int], Network, Floats]:
+    """The members kept, the final network and its leave-one-out outputs.
+
+    To select, each member but the first is tried for removal, from the last up. It goes if
+    the final network's leave-one-out error does not rise without it.
+    """
+
+    def train(kept: list[int]) -> tuple[list[int], Network, Floats]:
+        return kept, *train_opelm(np.hstack([votes[column] for column in kept]), targets, settings)
+
+    best = train(columns)
+    for candidate in reversed(columns[1:] if select else []):
+        trial = train([column for column in best[0] if column != candidate])
+        if _error(trial[2], targets) <= _error(best[2], targets) * (1 + _MIN_GAIN):
+            best = trial
+    return best

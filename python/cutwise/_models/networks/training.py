@@ -1,0 +1,185 @@
+"""A network: its random hidden layer, and its training with either backend."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from cutwise._kernels import effort, kernels
+from cutwise._models.networks.data import Scaling
+from cutwise._parameters import integer, is_integer, job_count, real, refusal
+from cutwise._pickling import pickled_as
+from cutwise._types import Effort, Floats
+
+_SAMPLED_PAIRS = 1000
+_WIDTH_PERCENTILES = (20, 60)
+# Rows closer than this, in standard deviations, differ by rounding or little more.
+_MIN_DISTANCE = 1e-12
+
+
+@pickled_as("layer")
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Neurons are numbered in this order: linear, tanh, Gaussian."""
+
+    linear: list[int]  # the input that each linear neuron repeats
+    weights: Floats  # tanh neurons by inputs
+    biases: Floats
+    centers: Floats  # Gaussian neurons by inputs
+    widths: Floats
+
+    @classmethod
+    def draw(
+        cls,
+        inputs: Floats,
+        random: np.random.RandomState,
+        *,
+        n_linear: int = 0,
+        n_tanh: int = 0,
+        n_gaussian: int = 0,
+    ) -> Self:
+        """Draw neurons that suit the standardised ``inputs``."""
+        n_rows, n_inputs = inputs.shape
+        narrowest, widest = _width_range(inputs, random) if n_gaussian else np.ones(2)
+        return cls(
+            linear=list(range(n_linear)),
+            weights=random.normal(scale=n_inputs**-0.5, size=(n_tanh, n_inputs)),
+            biases=random.normal(size=n_tanh),
+            centers=inputs[random.choice(n_rows, n_gaussian, replace=n_gaussian > n_rows)],
+            widths=random.uniform(narrowest, widest, size=n_gaussian),
+        )
+
+    def __len__(self) -> int:
+        return len(self.linear) + len(self.biases) + len(self.widths)
+
+    def keep(self, neurons: list[int]) -> Self:
+        """The layer of the given neurons alone, in the order of their numbers."""
+        kept = np.zeros(len(self), dtype=bool)
+        kept[neurons] = True
+        linear, tanh, gaussian = np.split(kept, np.cumsum([len(self.linear), len(self.biases)]))
+        return type(self)(
+            [self.linear[neuron] for neuron in np.flatnonzero(linear)],
+            self.weights[tanh],
+            self.biases[tanh],
+            self.centers[gaussian],
+            self.widths[gaussian],
+        )
+
+
+def _width_range(inputs: Floats, random: np.random.RandomState) -> Floats:
+    first, second = random.randint(len(inputs), size=(2, _SAMPLED_PAIRS))
+    distances = np.linalg.norm(inputs[first] - inputs[second], axis=1)
+    distances = distances[distances > _MIN_DISTANCE]
+    return np.percentile(distances, _WIDTH_PERCENTILES) if len(distances) else np.ones(2)
+
+
+MAX_GIB = 8
+LOO_ALPHAS = [0.0] + [10.0**power for power in range(-6, 4)]
+
+
+class Settings(NamedTuple):
+    """The checked parameters that all networks share."""
+
+    n_neurons: int
+    alphas: list[float]
+    random: np.random.RandomState
+    n_jobs: int
+
+    @classmethod
+    def of(cls, estimator: Any, min_neurons: int = 0) -> Self:
+        return cls(
+            integer("n_neurons", estimator.n_neurons, min_neurons, sys.maxsize),
+            _alphas(estimator.alpha),
+            random_source(estimator.random_state),
+            job_count(estimator.n_jobs),
+        )
+
+
+def _alphas(alpha: Any) -> list[float]:
+    if not isinstance(alpha, str):
+        return [real("alpha", alpha, 0, np.inf, "[)")]
+    if alpha != "loo":
+        raise ValueError(refusal("alpha", "a number from 0, or 'loo'", alpha))
+    return LOO_ALPHAS
+
+
+def random_source(random_state: Any) -> np.random.RandomState:
+    if is_integer(random_state):
+        integer("random_state", random_state, 0, 2**32 - 1)
+    elif not (random_state is None or isinstance(random_state, np.random.RandomState)):
+        raise TypeError(refusal("random_state", "None, an integer or a RandomState", random_state))
+    return check_random_state(random_state)
+
+
+def check_size(shape: tuple[int, int], n_targets: int, n_neurons: int, *, pruned: bool) -> None:
+    """Refuse a fit whose matrices would not fit in `MAX_GIB`, before any is made."""
+    n_rows, n_inputs = shape
+    n_hidden = n_neurons + n_inputs if pruned else n_neurons
+    width, rank = n_hidden + n_targets, min(n_rows, n_hidden)
+    if pruned:
+        cells = 1.25 * n_rows * width + width**2 + rank * width + 6 * rank**2
+    else:
+        cells = 5 * n_rows * width + 6 * rank**2
+    cells += 2 * (n_rows + n_neurons) * n_inputs + 4 * (n_rows + n_hidden) * n_targets
+    gib = 8 * cells / 2**30
+    if gib > MAX_GIB:
+        raise ValueError(
+            f"n_neurons={n_neurons} makes a hidden layer of {n_rows:,} rows by {n_hidden:,} "
+            f"neurons. With {n_inputs:,} inputs and {n_targets:,} outputs it needs about "
+            f"{gib:,.1f} GiB of memory, and the limit is {MAX_GIB} GiB. "
+            "Use fewer neurons, rows, columns or classes."
+        )
+
+
+@pickled_as("network")
+@dataclass(frozen=True, eq=False)
+class Network:
+    scaling: Scaling
+    layer: Layer
+    weights: Floats  # neurons by targets
+    intercept: Floats
+    alpha: float
+
+    def outputs(self, X: Floats, n_jobs: int | None) -> Floats:
+        # The core allocates the outputs, and cannot recover if the system refuses them.
+        if (gib := 8 * len(X) * len(self.intercept) / 2**30) > MAX_GIB:
+            raise ValueError(
+                f"{len(X):,} rows by {len(self.intercept):,} outputs need {gib:,.1f} GiB of "
+                f"memory, and the limit is {MAX_GIB} GiB. Predict fewer rows at a time."
+            )
+        inputs, work = self.scaling.apply(X), _effort(n_jobs, self.layer, X)
+        return kernels.network_outputs(self.layer, inputs, self.weights, self.intercept, work)
+
+
+def train_elm(X: Floats, targets: Floats, settings: Settings) -> tuple[Network, Floats]:
+    """The network, and its leave-one-out outputs."""
+    scaling = Scaling.fit(X)
+    inputs = scaling.apply(X)
+    layer = Layer.draw(inputs, settings.random, n_tanh=settings.n_neurons)
+    work = _effort(settings.n_jobs, layer, X)
+    solution, loo_residuals = kernels.fit_elm(layer, inputs, targets, settings.alphas, work)
+    return Network(scaling, layer, *solution), targets - loo_residuals
+
+
+def train_opelm(X: Floats, targets: Floats, settings: Settings) -> tuple[Network, Floats]:
+    """The pruned network, and its leave-one-out outputs."""
+    scaling = Scaling.fit(X)
+    inputs = scaling.apply(X)
+    n_gaussian = settings.n_neurons // 2
+    n_tanh = settings.n_neurons - n_gaussian
+    layer = Layer.draw(
+        inputs, settings.random, n_linear=X.shape[1], n_tanh=n_tanh, n_gaussian=n_gaussian
+    )
+    (weights, intercept, alpha), ranking, _, loo_residuals = kernels.fit_opelm(
+        layer, inputs, targets, settings.alphas, _effort(settings.n_jobs, layer, X)
+    )
+    kept = ranking[: len(weights)]
+    network = Network(scaling, layer.keep(kept), weights[np.argsort(kept)], intercept, alpha)
+    return network, targets - loo_residuals
+
+
+def _effort(n_jobs: int | None, layer: Layer, X: Floats) -> Effort:
+    # A cell of the hidden layer costs about a tenth of what a value costs a discretizer.
+    return effort(n_jobs, len(X) * len(layer) // 10)

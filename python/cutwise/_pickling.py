@@ -1,0 +1,49 @@
+"""Pickles name no private path: a value is its kind and its fields, so classes are free to move."""
+
+import copyreg
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+_C = TypeVar("_C", bound=type)
+
+# Users' pickles hold these names, so none may change or go.
+CLASSES: dict[str, Any] = {}
+
+
+def pickled_as(kind: str) -> Callable[[_C], _C]:
+    """For a named tuple, a dataclass or an estimator. A user's subclass keeps its own path."""
+
+    def register(cls: _C) -> _C:
+        assert CLASSES.setdefault(kind, cls) is cls
+        copyreg.pickle(cls, lambda value: _reduced(kind, value))
+        return cls
+
+    return register
+
+
+def _reduced(kind: str, value: Any) -> Any:
+    if isinstance(value, tuple):
+        return restore, (kind, value._asdict())  # type: ignore[attr-defined]
+    if is_dataclass(value) and not hasattr(value, "__setstate__"):
+        given = {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return restore, (kind, given)
+    return restore, (kind,), value.__getstate__()
+
+
+def _plain(value: Any) -> Any:
+    return dict(value) if isinstance(value, MappingProxyType) else value
+
+
+def restore(kind: str, fields: dict[str, Any] | None = None) -> Any:
+    """What a pickle calls to make one of cutwise's objects again. Programs need not call it."""
+    if kind not in CLASSES:
+        raise ValueError(
+            f"this pickle holds a {kind!r}, which is newer than this cutwise. Upgrade."
+        )
+    cls = CLASSES[kind]
+    return cls.__new__(cls) if fields is None else cls(**fields)
+
+
+restore.__module__ = "cutwise"

@@ -1,0 +1,42 @@
+"""The registry's methods in the groups that tests run over, so a new method joins them all."""
+
+import numpy as np
+
+import cutwise
+from cutwise._discretizers.registry import make_discretizer
+from cutwise._encodings import ENCODINGS
+
+METHODS = cutwise.methods()
+EVERY = list(METHODS)
+# Those that take one column at a time, with classes of any names.
+ALL = [
+    n for n, m in METHODS.items() if not m.multivariate and m._example()._takes() != "continuous"
+]
+CRISP = [name for name in ALL if not METHODS[name].fuzzy]
+FUZZY = [name for name in ALL if METHODS[name].fuzzy]
+SUPERVISED = [name for name in ALL if METHODS[name].supervised]
+UNSUPERVISED = [name for name in ALL if name not in SUPERVISED]
+LIMITED = [name for name in ALL if "max_bins" in METHODS[name]._example().get_params()]
+BINARY_ONLY = [name for name in ALL if METHODS[name]._example().__sklearn_tags__().classifier_tags]
+
+
+def make(name, **parameters):
+    """The named discretizer, with some cuts if it needs them."""
+    required = {"cuts": [0.5, 2.5]} if name == "fixed" else {}
+    return make_discretizer(name, **{**required, **parameters})
+
+
+def labels_for(name, y):
+    """Integer labels, folded into two classes if the method takes no more."""
+    return np.asarray(y) % 2 if name in BINARY_ONLY else np.asarray(y)
+
+
+def column(values, dtype=None):
+    return np.array(values, dtype=dtype).reshape(-1, 1)
+
+
+def encodings_of(name):
+    method = METHODS[name]
+    lacks = {"terms": not method.dynamic, "events": method._example()._takes() == "continuous"}
+    suited = (own for own in ENCODINGS.values() if method.discretizer._sets in own.sets)
+    return [own.name for own in suited if not lacks.get(own.needs)]
