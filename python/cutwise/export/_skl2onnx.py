@@ -42,34 +42,53 @@ def _register(estimator_class: type) -> None:
         register(unknown, alias, _set_shapes, _convert, options=_Options("passthrough"))
 
 
+def register_if_imported(estimator_class: type) -> None:
+    """Inside `CalibratedClassifierCV`, skl2onnx looks a class up and calls no method of it.
+
+    So an estimator calls this whenever it is asked for its tags, and when it is unpickled.
+    """
+    if hasattr(sys.modules.get("skl2onnx"), "update_registered_converter"):
+        _register(estimator_class)
+
+
+def parser_of(estimator: object) -> Callable[..., list[Any]]:
+    """The result of an estimator's `onnx_parser`, which declares the outputs."""
+    _register(type(estimator))
+    return partial(_declare_outputs, estimator)
+
+
+def shape_calculator_of(estimator: object) -> Callable[[Any], None]:
+    """The result of `onnx_shape_calculator`, which gives the outputs their types and shapes."""
+    return _set_shapes
+
+
+def converter_of(estimator: object) -> Callable[[Any, Any, Any], None]:
+    """The result of `onnx_converter`, which adds the nodes."""
+    return _convert
+
+
 class OnnxHooks:
     """skl2onnx looks for these methods, so nothing has to be imported or registered before."""
 
     def __sklearn_tags__(self) -> Any:
-        self._register_if_imported()
+        register_if_imported(type(self))
         return super().__sklearn_tags__()  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._register_if_imported()
+        register_if_imported(type(self))
         super().__setstate__(state)  # type: ignore[misc]
-
-    def _register_if_imported(self) -> None:
-        """Inside `CalibratedClassifierCV`, skl2onnx looks a class up and calls no method of it."""
-        if hasattr(sys.modules.get("skl2onnx"), "update_registered_converter"):
-            _register(type(self))
 
     def onnx_parser(self) -> Callable[..., list[Any]]:
         """For skl2onnx: declares the outputs."""
-        _register(type(self))
-        return partial(_declare_outputs, self)
+        return parser_of(self)
 
     def onnx_shape_calculator(self) -> Callable[[Any], None]:
         """For skl2onnx: gives the outputs their types and shapes."""
-        return _set_shapes
+        return shape_calculator_of(self)
 
     def onnx_converter(self) -> Callable[[Any, Any, Any], None]:
         """For skl2onnx: adds the nodes."""
-        return _convert
+        return converter_of(self)
 
 
 def _declare_outputs(fitted: Any, scope: Any, inputs: Sequence[Any]) -> list[Any]:
