@@ -109,9 +109,9 @@ def test_columns_with_one_bin_can_be_dropped(library, tmp_path):
     table = LIBRARIES[library](NOISY)
     fitted = TableDiscretizer(n_bins=2, drop_one_bin=True).fit(table)
     cutwise.save(fitted, tmp_path / "bins.json")
-    for own in (fitted, cutwise.load(tmp_path / "bins.json")):
-        assert as_lists(own.transform(table)) == {"id": list("abcd"), "size": [0, 0, 1, 1]}
-        assert own.get_feature_names_out().tolist() == ["id", "size"]
+    for bins in (fitted, cutwise.load(tmp_path / "bins.json")):
+        assert as_lists(bins.transform(table)) == {"id": list("abcd"), "size": [0, 0, 1, 1]}
+        assert bins.get_feature_names_out().tolist() == ["id", "size"]
     assert list(as_lists(fitted.inverse_transform(fitted.transform(table)))) == ["id", "size"]
     assert list(as_lists(fitted.add_cut("flat", 1).transform(table))) == ["id", "size", "flat"]
     assert len(as_lists(fitted.set_params(drop_one_bin=False).transform(table))) == 4
@@ -130,7 +130,7 @@ def test_missing_values_count_as_a_bin_unless_they_are_merged():
     table = NOISY.assign(same=[1, 1, 1, None])
     fitted = TableDiscretizer(n_bins=2, encode="items", drop_one_bin=True).fit(table)
     row = fitted.transform_one(table.iloc[3])
-    assert [key for key, own in row.items() if own is True] == ["same=missing", "size=[5, inf)"]
+    assert [key for key, value in row.items() if value is True] == ["same=missing", "size=[5, inf)"]
     assert "same=missing" not in fitted.set_params(missing="merge").transform(table)
     assert fitted.get_support().tolist() == [False, False, True, False]
 

@@ -65,6 +65,6 @@ def test_times_rise_and_groups_are_indicators():
     table = pd.DataFrame(
         {"t": pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-09"]), "c": list("aab")}
     )
-    own = {"t": ["2024-01-05"], "c": [["a"], ["b"]]}
-    out = TableDiscretizer(per_column=own, encode="ramp").fit_transform(table)
+    given = {"t": ["2024-01-05"], "c": [["a"], ["b"]]}
+    out = TableDiscretizer(per_column=given, encode="ramp").fit_transform(table)
     assert out.to_numpy().tolist() == [[0, 0, 1, 0], [0.25, 0, 1, 0], [1, 1, 0, 1]]

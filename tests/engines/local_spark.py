@@ -13,7 +13,7 @@ with warnings.catch_warnings(action="ignore", category=FutureWarning):
     from pyspark.sql.connect.session import SparkSession as RemoteSession
 
 
-def start(folder, master, own_settings):
+def start(folder, master, extra_settings):
     settings = {
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
@@ -26,7 +26,9 @@ def start(folder, master, own_settings):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
-        return SparkSession.builder.master(master).config(map=settings | own_settings).getOrCreate()
+        return (
+            SparkSession.builder.master(master).config(map=settings | extra_settings).getOrCreate()
+        )
 
 
 @contextmanager

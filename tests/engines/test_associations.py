@@ -70,5 +70,7 @@ def test_tokens_of_every_kind_come_back_from_a_bif_file_in_order():
     loaded = BIFReader(string=str(BIFWriter(network))).get_model()
     for name, column in states.items():
         written, read = network.get_cpds(name), loaded.get_cpds(name)
-        assert read.state_names[name] == [own for own in column.cat.categories if own in {*column}]
+        assert read.state_names[name] == [
+            label for label in column.cat.categories if label in {*column}
+        ]
         assert read.get_values() == pytest.approx(written.get_values())

@@ -48,9 +48,9 @@ class Pmml(suite.DeclaredEngine):
 
     def __call__(self, fitted, table, **options):
         arrays = self.arrays(fitted, table, [])
-        types = {name: own.dtype for name, own in arrays.items()}
+        types = {name: array.dtype for name, array in arrays.items()}
         text = to_pmml(fitted, types=types, **{"reasons": 0, **options})
-        found = run(text, {name: as_given(own) for name, own in arrays.items()})
+        found = run(text, {name: as_given(array) for name, array in arrays.items()})
         return self.as_transform_names(fitted, table, found, options)
 
 

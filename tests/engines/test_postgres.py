@@ -65,8 +65,9 @@ def connection():
             subprocess.run(command, cwd=folder, user=user, check=True, timeout=120)
 
         Path(folder, "password").write_text(password)
-        for path in (folder, Path(folder, "password")) if user else ():
-            shutil.chown(path, user)
+        if user:
+            shutil.chown(folder, user)
+            shutil.chown(Path(folder, "password"), user)
         login = ["--username=cutwise", "--pwfile=password", "--auth=scram-sha-256"]
         run("initdb", *login, "--encoding=UTF8", "--no-locale", "--no-sync")
         options = f"-h 127.0.0.1 -p {port} -k '' -c fsync=off -c timezone={ZONE}"

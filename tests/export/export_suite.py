@@ -37,8 +37,9 @@ def probes(partition, dtype):
     """The values on which an export could differ from transform."""
     limits = np.finfo(dtype)
     marks = [0.0, *partition.cuts, *partition.special, *getattr(partition.sets, "centers", ())]
-    for side in (-1, 1) if hasattr(partition.sets, "half_widths") else ():
-        marks += list(partition.cuts + side * np.array(partition.sets.half_widths))
+    if hasattr(partition.sets, "half_widths"):
+        half_widths = np.array(partition.sets.half_widths)
+        marks += [*(partition.cuts - half_widths), *(partition.cuts + half_widths)]
     low, high = partition.value_range or (0, 1)
     with np.errstate(over="ignore", under="ignore"):
         marks = np.array(marks).astype(dtype)
@@ -289,7 +290,7 @@ class DeclaredEngine(Engine):
         if options:
             return found
         given = table.to_pydict()
-        passed = {name: own for name, own in given.items() if name not in fitted.partitions_}
+        passed = {name: values for name, values in given.items() if name not in fitted.partitions_}
         names = fitted.get_feature_names_out()
         assert set(found) <= set(names)
         return {name: (passed | found)[name] for name in names}

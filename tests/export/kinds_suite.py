@@ -27,7 +27,9 @@ TIME_TYPES = {
 def grouped(columns, n_rows=400, target=None, **parameters):
     """Each column's levels come in turn, and the rate of events rises with their position."""
     rows = np.arange(n_rows)
-    table = pa.table({name: pa.array(own).take(rows % len(own)) for name, own in columns.items()})
+    table = pa.table(
+        {name: pa.array(values).take(rows % len(values)) for name, values in columns.items()}
+    )
     y = rows % 7 < rows % 4 if target is None else target
     method = parameters.pop("method", make("frequency", n_bins=4))
     parameters = {"categorical": list(columns), "min_level_size": 1, **parameters}

@@ -17,8 +17,8 @@ def card_with(names, points, pdo=20):
     table = pa.table({name: [-1.0, 1.0, None] for name in names})
     binning = TableDiscretizer(FixedDiscretizer([0])).fit(table, [0, 1, 0])._binning()
     partitions = {
-        name: replace(bins, terms=np.reshape(own, (3, 1)))
-        for (name, bins), own in zip(binning.partitions.items(), points, strict=True)
+        name: replace(bins, terms=np.reshape(row, (3, 1)))
+        for (name, bins), row in zip(binning.partitions.items(), points, strict=True)
     }
     binning = binning.with_partitions(partitions).encoded_as("effect")
     best = {name: float(max(row)) for name, row in zip(names, points, strict=True)}
@@ -38,11 +38,13 @@ def check_random_card(engine, names, is_integer, **options):
     points = (points * 10).round() if is_integer else points
     codes = rng.integers(0, 3, (len(names), 8))
     table = pa.table(dict(zip(names, np.array([-1.0, 0.0, np.nan])[codes], strict=True)))
-    each = np.take_along_axis(points, codes, axis=1)
-    score = each.cumsum(axis=0)[-1]
+    by_column = np.take_along_axis(points, codes, axis=1)
+    score = by_column.cumsum(axis=0)[-1]
     expected = {"score": score, "probability": 1 / (1 + 50 * 2 ** ((score - 600) / 20))}
     if options.get("points"):
-        expected |= {f"{name}_points": own for name, own in zip(names, each, strict=True)}
+        expected |= {
+            f"{name}_points": values for name, values in zip(names, by_column, strict=True)
+        }
     assert_scores(engine(card_with(names, points), table, **options), expected)
 
 
@@ -75,8 +77,10 @@ def fitted_card(route):
         cuts = card.discretizer_.partitions_[name].cuts
         cuts = cuts.astype({"age": float, "debt": np.float32, "since": "M8[D]"}[name])
         before = cuts - 1 if name == "since" else np.nextafter(cuts, -np.inf)
-        columns[name] = [*cuts.tolist(), *before.tolist(), None, *[-1.0] * (name != "since")]
-    probes = pa.table({name: (own * 40)[:40] for name, own in columns.items()})
+        columns[name] = [*cuts.tolist(), *before.tolist(), None]
+        if name != "since":
+            columns[name].append(-1.0)
+    probes = pa.table({name: (values * 40)[:40] for name, values in columns.items()})
     probes = probes.select(table.column_names).cast(table.schema)
     return card, pa.concat_tables([table[:30], probes])
 
@@ -90,9 +94,9 @@ class ScoresSuite:
         card, table = fitted_card(route)
         table = engine.stored(table)
         expected = {"score": card.points(table), "probability": card.predict_proba(table)[:, 1]}
-        each = card.points(table, by_column=True)
-        expected |= {f"{name}_points": own for name, own in each.items()}
-        assert len(each) == 4
+        by_column = card.points(table, by_column=True)
+        expected |= {f"{name}_points": values for name, values in by_column.items()}
+        assert len(by_column) == 4
         assert_scores(engine(card, table, points=True), expected)
 
     @pytest.mark.parametrize("is_integer", [True, False])

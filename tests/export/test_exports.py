@@ -54,7 +54,8 @@ class SQLite(suite.Engine):
         if is_zoned:
             times = times - np.timedelta64(210, "m")
         texts = np.datetime_as_string(times)
-        return [None if text == "NaT" else text + "-03:30" * bool(is_zoned) for text in texts]
+        offset = "-03:30" if is_zoned else ""
+        return [None if text == "NaT" else text + offset for text in texts]
 
     def __call__(self, fitted, table, **options):
         columns = map(self.values, table.columns)

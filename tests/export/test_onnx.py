@@ -21,7 +21,7 @@ def run(model, arrays):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    names = [own.name for own in session.get_outputs()]
+    names = [output.name for output in session.get_outputs()]
     return dict(zip(names, session.run(None, arrays), strict=True))
 
 
@@ -32,14 +32,17 @@ class Onnx(suite.DeclaredEngine):
 
     def __call__(self, fitted, table, **options):
         arrays = self.arrays(fitted, table, options.get("keep", []))
-        types = {name: own.dtype for name, own in arrays.items()}
-        for name, own in arrays.items():
-            if own.dtype == object:
-                own = np.array([NULL if text is None else text for text in own], object)
-            arrays[name] = (own.view(np.int64) if own.dtype.kind in "Mm" else own).reshape(-1, 1)
+        types = {name: array.dtype for name, array in arrays.items()}
+        for name, array in arrays.items():
+            if array.dtype == object:
+                array = np.array([NULL if text is None else text for text in array], object)
+            arrays[name] = (array.view(np.int64) if array.dtype.kind in "Mm" else array).reshape(
+                -1, 1
+            )
         found = run(to_onnx(fitted, types=types, missing_text=NULL, **options), arrays)
         found = {
-            n: [None if v == NULL else v for v in own.ravel().tolist()] for n, own in found.items()
+            name: [None if value == NULL else value for value in tensor.ravel().tolist()]
+            for name, tensor in found.items()
         }
         return self.as_transform_names(fitted, table, found, options)
 
@@ -70,7 +73,7 @@ def test_the_default_types_follow_the_fit():
     )
     fitted = TableDiscretizer("frequency", kinds="all", categorical=["id"]).fit(table)
     inputs = to_onnx(fitted).graph.input
-    types = [onnx.TensorProto.DataType.Name(own.type.tensor_type.elem_type) for own in inputs]
+    types = [onnx.TensorProto.DataType.Name(tensor.type.tensor_type.elem_type) for tensor in inputs]
     assert types == ["DOUBLE", "FLOAT", "STRING", "DOUBLE", "INT64", "INT64"]
     assert inputs[-1].doc_string == "datetime64[us] as int64"
 

@@ -2,15 +2,14 @@
 
 from cutwise._encodings.base import Dropped, Encoding
 from cutwise._encodings.indicators import DenseIndicators, Indicators, Items
-from cutwise._encodings.labels import Labels, Tokens
-from cutwise._encodings.lookups import Effects, Evidence, Means, Ordinal
+from cutwise._encodings.lookups import CodeLabels, Effects, Evidence, Means, Ordinal, Tokens
 from cutwise._encodings.memberships import Memberships, Mu
 from cutwise._encodings.ramps import Ramps
 from cutwise._pickling import pickled_as
 
 _ALL = (
     Ordinal,
-    Labels,
+    CodeLabels,
     Indicators,
     DenseIndicators,
     Evidence,

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
 from cutwise._bins.sets import SET_KINDS
 from cutwise._data.target import Outcome
 from cutwise._encodings.engine import Expr
@@ -43,46 +44,49 @@ class Encoding(ABC):
     # Whether a dataframe holds the output as ordered categories.
     is_categorical: ClassVar[bool] = False
 
-    def shown_codes(self, partition: Bins) -> list[int]:
+    def shown_codes(self, bins: Bins) -> list[int]:
         """The codes that have an output column or, for labels, a category."""
-        n_bins, unseen = partition.n_bins, partition.n_bins + 1 + len(partition.special)
-        shows_missing = self.missing == "bin" and (partition.has_missing or not self.is_wide)
+        n_bins = bins.n_bins
+        unseen = n_bins + 1 + len(bins.special)
+        others = list(range(n_bins + 1, unseen))
+        if self.missing == "bin" and (bins.has_missing or not self.is_wide):
+            others.insert(0, n_bins)
         # New levels are rows of zeros, like missing values that training lacked.
-        shows_unseen = getattr(partition, "unseen", None) == "bin" and not self.is_wide
-        others = [*[n_bins] * shows_missing, *range(n_bins + 1, unseen + shows_unseen)]
-        if partition.merged:
-            hosts = partition.merged_codes
+        if isinstance(bins, Groups) and bins.unseen == "bin" and not self.is_wide:
+            others.append(unseen)
+        if bins.merged:
+            hosts = bins.merged_codes
             # What is pooled with missing values stays missing with them, or joins their bin.
-            first = n_bins + (self.missing in ("propagate", "merge"))
+            first = n_bins + 1 if self.missing in ("propagate", "merge") else n_bins
             others = sorted({hosts[code] for code in others if hosts[code] >= first})
-        return [*range(self.n_bin_columns(partition)), *others]
+        return [*range(self.n_bin_columns(bins)), *others]
 
-    def n_bin_columns(self, partition: Bins) -> int:
-        return partition.n_bins
+    def n_bin_columns(self, bins: Bins) -> int:
+        return bins.n_bins
 
     def check_outcome(self, outcome: Outcome) -> None:  # noqa: B027
         """Refuses a target that this encoding could not use."""
 
-    def position_of_code(self, partition: Bins) -> NDArray[np.intp]:
+    def position_of_code(self, bins: Bins) -> NDArray[np.intp]:
         """Each code's position among the shown codes, or -1."""
-        shown = self.shown_codes(partition)
-        positions = np.full(partition.n_codes, -1)
+        shown = self.shown_codes(bins)
+        positions = np.full(bins.n_codes, -1)
         positions[shown] = np.arange(len(shown))
         return positions
 
-    def column_names(self, name: str, partition: Bins) -> list[str]:
+    def column_names(self, name: str, bins: Bins) -> list[str]:
         if not self.is_wide:
             return [name]
-        suffixes = partition.suffixes
-        return [f"{name}_{suffixes[code]}" for code in self.shown_codes(partition)]
+        suffixes = bins.suffixes
+        return [f"{name}_{suffixes[code]}" for code in self.shown_codes(bins)]
 
     def integer_type(self, code_type: np.dtype[Any]) -> np.dtype[Any] | None:
         """The type that holds the output where null can stand for NaN, if it is whole numbers."""
         return None
 
     @abstractmethod
-    def prepare(self, name: str, partition: Bins) -> Any:
-        """What `encode` needs for every call. Refuses a partition that an edit left unfit."""
+    def prepare(self, name: str, bins: Bins) -> Any:
+        """What `encode` needs for every call. Refuses a bins that an edit left unfit."""
 
     @abstractmethod
     def encode(self, coded: Coded) -> Any:
@@ -93,7 +97,7 @@ class Encoding(ABC):
         return self.encode(coded)
 
     @abstractmethod
-    def decode(self, name: str, partition: Bins, block: Any) -> NDArray[Any]:
+    def decode(self, name: str, bins: Bins, block: Any) -> NDArray[Any]:
         """A value that stands for each row of one column's output."""
 
     @abstractmethod
@@ -104,18 +108,18 @@ class Encoding(ABC):
 class Dropped(Encoding):
     name = "dropped"
 
-    def column_names(self, name: str, partition: Bins) -> list[str]:
+    def column_names(self, name: str, bins: Bins) -> list[str]:
         return []
 
-    def prepare(self, name: str, partition: Bins) -> None:
+    def prepare(self, name: str, bins: Bins) -> None:
         return None
 
-    def encode(self, coded: Coded) -> Any:
+    def encode(self, coded: Coded) -> NDArray[np.bool_]:
         # Booleans widen the type of no array that they join.
         return np.empty((len(coded.codes), 0), dtype=bool)
 
-    def decode(self, name: str, partition: Bins, block: Any) -> NDArray[Any]:
-        return np.repeat(partition.representatives[:1], block.shape[0])
+    def decode(self, name: str, bins: Bins, block: Any) -> NDArray[Any]:
+        return np.repeat(bins.representatives[:1], block.shape[0])
 
     def expressions(self, formulas: Formulas) -> list[Expr]:
         return []

@@ -130,6 +130,10 @@ class Engine(ABC):
     def constant(self, value: int | str | None) -> Expr:
         """A code or a label."""
 
+    def literal(self, value: float | str) -> Expr:
+        """A float as a `number`, and anything else as a `constant`."""
+        return self.number(value) if isinstance(value, float) else self.constant(value)
+
     @abstractmethod
     def case(self, branches: Branches, otherwise: Expr) -> Expr:
         """The value of the first branch whose condition holds."""
@@ -151,9 +155,9 @@ class Engine(ABC):
         """
         return terms
 
-    def named(self, terms: Mapping[str, Expr]) -> Sequence[Expr]:
-        """The terms as a step of their own, under about these names, if the engine has steps."""
-        return list(terms.values())
+    def named(self, steps: Mapping[str, Expr]) -> Sequence[Expr]:
+        """The expressions, computed under about these names if the engine has steps."""
+        return list(steps.values())
 
     def total(self, terms: Sequence[Expr]) -> Expr:
         """Added from left to right, so that it rounds alike everywhere."""

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from operator import or_
-from typing import Any
+from typing import Any, TypeVar
 
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
@@ -21,15 +21,21 @@ MAX_CHAIN = 32
 
 # The branches of a choice, and its default.
 Choice = tuple[Branches, Expr]
+_V = TypeVar("_V")
+_BOOLEAN_WORDS = {
+    **dict.fromkeys(["t", "true", "yes"], "true"),
+    **dict.fromkeys(["f", "false", "no"], "false"),
+}
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 class Formulas(ABC):
     """Missing and special values are tested first: engines order NaN in different ways."""
 
     def __init__(
-        self, engine: Engine, name: str, partition: Bins, missing: str, is_missing: Expr
+        self, engine: Engine, name: str, bins: Bins, missing: str, is_missing: Expr
     ) -> None:
-        self.engine, self.name, self.partition = engine, name, partition
+        self.engine, self.name, self.bins = engine, name, bins
         self._is_missing = is_missing
         # Conditions that stop the query, and never hold.
         self._failures: list[Expr] = []
@@ -52,10 +58,11 @@ class Formulas(ABC):
 
     def unless_aside(self, results: Sequence[Expr], in_bins: Choice) -> Expr:
         """For a value outside the bins the entry at its code, and otherwise ``in_bins``."""
-        results = [results[code] for code in self.partition.applied_codes.tolist()]
-        first = [*self._failures, *[self._is_missing] * self._allows_missing]
-        missing = [(condition, results[self.partition.n_bins]) for condition in first]
-        return self.engine.case([*missing, *self._aside(results, in_bins), *in_bins[0]], in_bins[1])
+        results = [results[code] for code in self.bins.applied_codes.tolist()]
+        first = [*self._failures, self._is_missing] if self._allows_missing else self._failures
+        missing = [(condition, results[self.bins.n_bins]) for condition in first]
+        branches, default = in_bins
+        return self.engine.case([*missing, *self._aside(results, in_bins), *branches], default)
 
     @abstractmethod
     def _by_bin(self, results: Sequence[Expr]) -> Choice: ...
@@ -81,12 +88,12 @@ class IntervalFormulas(Formulas):
 
     def in_bin(self, code: int, yes: Expr, no: Expr) -> Choice:
         too_low = [(self._below(code - 1), no)] if code else []
-        if code == self.partition.n_bins - 1:
+        if code == self.bins.n_bins - 1:
             return too_low, yes
         return [*too_low, (self._below(code), yes)], no
 
     def _by_bin(self, results: Sequence[Expr]) -> Choice:
-        return self._search(results, 0, self.partition.n_bins - 1)
+        return self._search(results, 0, self.bins.n_bins - 1)
 
     def _search(self, results: Sequence[Expr], first: int, last: int) -> Choice:
         """Tells the bins from ``first`` to ``last`` apart."""
@@ -99,14 +106,14 @@ class IntervalFormulas(Formulas):
 
 
 def lookup(
-    engine: Engine, is_among: Callable[[list[Any]], Expr], results: dict[Any, Expr]
+    engine: Engine, is_among: Callable[[list[_V]], Expr], results: dict[_V, Expr]
 ) -> Branches:
     """Branches that give each value its result. Values with the same result share a test."""
-    alike: dict[int, list[Any]] = {}
+    alike: dict[int, list[_V]] = {}
     for value, result in results.items():
         alike.setdefault(id(result), []).append(value)
 
-    def branches(groups: list[list[Any]]) -> Iterator[tuple[Expr, Expr]]:
+    def branches(groups: list[list[_V]]) -> Iterator[tuple[Expr, Expr]]:
         step = math.ceil(len(groups) / MAX_CHAIN) or 1
         for start in range(0, len(groups), step):
             part = groups[start : start + step]
@@ -137,40 +144,40 @@ def is_among_numbers(engine: Engine, x: Expr, values: Sequence[float]) -> Expr:
     return engine.is_in(x, [*values, *(-value for value in values if value == 0)])
 
 
-_BOOLEAN_WORDS = dict.fromkeys(["t", "true", "yes"], "true") | dict.fromkeys(
-    ["f", "false", "no"], "false"
-)
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-
-
-def formulas_of(engine: Engine, name: str, partition: Bins, missing: str) -> Formulas:
+def formulas_of(engine: Engine, name: str, bins: Bins, missing: str) -> Formulas:
     kinds: dict[str, Callable[..., Formulas]] = {
-        "number": _Numbers,
-        "time": _Times,
-        "category": _Levels,
+        "number": _NumberFormulas,
+        "time": _TimeFormulas,
+        "category": _LevelFormulas,
     }
-    return kinds[partition.kind](engine, name, partition, missing)
+    return kinds[bins.kind](engine, name, bins, missing)
 
 
-class _Numbers(IntervalFormulas):
-    partition: Partition
+class _NumberFormulas(IntervalFormulas):
+    bins: Partition
 
-    def __init__(self, engine: Engine, name: str, partition: Partition, missing: str) -> None:
-        super().__init__(engine, name, partition, missing, engine.is_missing(name))
+    def __init__(self, engine: Engine, name: str, bins: Partition, missing: str) -> None:
+        super().__init__(engine, name, bins, missing, engine.is_missing(name))
         self._require("numbers", engine.is_not_number(name))
-        self._is_float32 = engine.is_float32(name) if partition.special else None
-        self._special = partition.special_matches(float32=self._is_float32 is not None)
-        self._unconditional = dict(reversed(partition.special_matches()))
+        self._is_float32 = engine.is_float32(name) if bins.special else None
+        self._special = bins.special_matches(float32=self._is_float32 is not None)
+        self._unconditional = dict(reversed(bins.special_matches()))
 
     @cached_property
     def x(self) -> Expr:
         return self.engine.as_double(self.name)
 
     def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
-        always, is_among = self._unconditional, partial(is_among_numbers, self.engine, self.x)
+        always = self._unconditional
+        is_among = partial(is_among_numbers, self.engine, self.x)
         if len(self._special) <= MAX_CHAIN:
-            tests = [(is_among([v]), always.get(v) == code, code) for v, code in self._special]
-            return [(t if plain else self._is_float32 & t, results[c]) for t, plain, c in tests]
+            branches = []
+            for value, code in self._special:
+                condition = is_among([value])
+                if always.get(value) != code:
+                    condition = self._is_float32 & condition
+                branches.append((condition, results[code]))
+            return branches
         # A test that gives what the default gives is left out.
         idle = None if in_bins[0] else in_bins[1]
         narrowed = {
@@ -178,41 +185,47 @@ class _Numbers(IntervalFormulas):
             for value, code in dict(reversed(self._special)).items()
             if always.get(value) != code and (value in always or results[code] is not idle)
         }
-        needed = {v: results[code] for v, code in always.items() if results[code] is not idle}
+        needed = {
+            value: results[code] for value, code in always.items() if results[code] is not idle
+        }
         in_float32 = lookup(self.engine, is_among, narrowed)
         guarded = [(self._is_float32 & condition, result) for condition, result in in_float32]
         return [*guarded, *lookup(self.engine, is_among, needed)]
 
     def _below(self, position: int) -> Expr:
         """A float32 cut applies as it is printed, and the float32 itself counts as that number."""
-        x, number, cut = self.x, self.engine.number, float(self.partition.cuts[position])
-        printed = float(format_number(cut, self.partition.float32))
-        if self.partition.closed == "left":
+        x, number = self.x, self.engine.number
+        cut = float(self.bins.cuts[position])
+        printed = float(format_number(cut, self.bins.float32))
+        if self.bins.closed == "left":
             below = x < number(printed)
             return below & (x != number(cut)) if cut < printed else below
         below = x <= number(printed)
         return below | (x == number(cut)) if cut > printed else below
 
 
-class _Times(IntervalFormulas):
-    partition: TimePartition
+class _TimeFormulas(IntervalFormulas):
+    bins: TimePartition
 
-    def __init__(self, engine: Engine, name: str, partition: TimePartition, missing: str) -> None:
-        self._time = engine.times(name, partition.clock)
-        super().__init__(engine, name, partition, missing, self._time.is_missing())
-        self._instant, self._cuts = self._time.instant(), partition.keys_of(partition.cuts)
+    def __init__(self, engine: Engine, name: str, bins: TimePartition, missing: str) -> None:
+        self._time = engine.times(name, bins.clock)
+        super().__init__(engine, name, bins, missing, self._time.is_missing())
+        self._instant = self._time.instant()
+        self._cuts = bins.keys_of(bins.cuts)
         if (is_foreign := self._time.is_foreign()) is not None:
-            wanted = f"{CLOCK_NOUNS[partition.clock]}{self._time.form}"
+            wanted = f"{CLOCK_NOUNS[bins.clock]}{self._time.form}"
             self._require(wanted, ~self._is_missing & is_foreign)
 
     @cached_property
     def x(self) -> Expr:
         """In the very steps of `seconds_since`, so that it rounds alike."""
-        engine, number, origin = self.engine, self.engine.number, nanoseconds(self.partition.origin)
+        engine, number = self.engine, self.engine.number
+        origin = nanoseconds(self.bins.origin)
         seconds, rest = self._time.since_epoch()
         first, first_rest = divmod(abs(origin), SECOND)
         if origin < 0:
-            first, first_rest, zero = -first, -first_rest, number(0.0)
+            first, first_rest = -first, -first_rest
+            zero = number(0.0)
             carry = engine.case([((seconds < zero) & (zero < rest), number(1.0))], zero)
             seconds, rest = seconds + carry, rest - carry * number(1e9)
         fraction = self._time.quotient(rest - number(float(first_rest)), number(1e9))
@@ -224,13 +237,13 @@ class _Times(IntervalFormulas):
 
     def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
         idle = None if in_bins[0] else in_bins[1]
-        special = ((key, results[code]) for key, code in self.partition.special_matches())
+        special = ((key, results[code]) for key, code in self.bins.special_matches())
         needed = {key: result for key, result in special if result is not idle}
         return lookup(self.engine, lambda keys: any_of([*map(self._has_key, keys)]), needed)
 
     def _below(self, position: int) -> Expr:
         first, end = _span(self._cuts[position])
-        return self._before(first if self.partition.closed == "left" else end, first)
+        return self._before(first if self.bins.closed == "left" else end, first)
 
     def _has_key(self, key: float) -> Expr:
         first, end = _span(key)
@@ -258,10 +271,10 @@ class _Times(IntervalFormulas):
 
 def _span(key: float) -> tuple[int, int]:
     """The range of the nanoseconds with this key. Far from 1970 it is a whole microsecond."""
-    before, own, after = counts_of(
+    before, exact, after = counts_of(
         [math.nextafter(key, -math.inf), key, math.nextafter(key, math.inf)]
     )
-    return (before + 1, own + 1) if own < 0 else (own, after)
+    return (before + 1, exact + 1) if exact < 0 else (exact, after)
 
 
 def _as_spelt(engine: Engine, name: str, levels: Sequence[str]) -> tuple[Expr, Expr | None]:
@@ -269,7 +282,8 @@ def _as_spelt(engine: Engine, name: str, levels: Sequence[str]) -> tuple[Expr, E
 
     DuckDB reads a file's yes and no as booleans, which print otherwise.
     """
-    text, is_other = engine.as_text(name), engine.is_not_text(name)
+    text = engine.as_text(name)
+    is_other = engine.is_not_text(name)
     words = {_BOOLEAN_WORDS.get(level.lower()): level for level in levels}
     if not levels:
         return text, None
@@ -282,16 +296,16 @@ def _as_spelt(engine: Engine, name: str, levels: Sequence[str]) -> tuple[Expr, E
     return engine.case(spelt, text), is_other & ~is_boolean
 
 
-class _Levels(Formulas):
-    partition: Groups
+class _LevelFormulas(Formulas):
+    bins: Groups
 
-    def __init__(self, engine: Engine, name: str, partition: Groups, missing: str) -> None:
-        levels: list[Any] = list(partition.code_of_level)
+    def __init__(self, engine: Engine, name: str, bins: Groups, missing: str) -> None:
+        levels: list[Any] = list(bins.code_of_level)
         self._is_text = all(isinstance(level, str) for level in levels)
         if self._is_text:
             self._value, is_other = _as_spelt(engine, name, levels)
             is_missing = engine.is_missing_text(name, "" in levels)
-            if markers := [text for text in partition.missing_texts if text not in levels]:
+            if markers := [text for text in bins.missing_texts if text not in levels]:
                 is_missing = is_missing | _is_one_of(engine, self._value, markers)
         else:
             is_other = engine.is_not_number(name)
@@ -299,29 +313,32 @@ class _Levels(Formulas):
                 self._value, is_missing = engine.as_flag(name)
             else:
                 self._value, is_missing = engine.as_double(name), engine.is_missing(name)
-        super().__init__(engine, name, partition, missing, is_missing)
+        super().__init__(engine, name, bins, missing, is_missing)
         self._require("text" if self._is_text else "numbers", is_other)
-        if partition.unseen == "error" or (partition.unseen, missing) == ("missing", "error"):
+        if bins.unseen == "error" or (bins.unseen, missing) == ("missing", "error"):
             self._refuse(self._is_new, "has a level that training lacked, and these bins refuse")
 
     @cached_property
     def _is_new(self) -> Expr:
-        levels = list(self.partition.code_of_level)
+        levels = list(self.bins.code_of_level)
         return ~self._is_missing & ~self._is_among(levels) if levels else ~self._is_missing
 
     def in_bin(self, code: int, yes: Expr, no: Expr) -> Choice:
-        return self._lookup(dict.fromkeys(self.partition.groups[code], yes)), no
+        return self._lookup(dict.fromkeys(self.bins.groups[code], yes)), no
 
     def _by_bin(self, results: Sequence[Expr]) -> Choice:
-        groups = zip(self.partition.groups, results, strict=False)
+        groups = zip(self.bins.groups, results, strict=False)
         known = {level: result for group, result in groups for level in group}
-        return self._lookup(known), results[self.partition.unseen_code]
+        return self._lookup(known), results[self.bins.unseen_code]
 
     def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
-        partition, default = self.partition, in_bins[1]
-        special = zip(partition.special, results[partition.n_bins + 1 :], strict=False)
-        branches = self._lookup({level: own for level, own in special if own is not default})
-        unseen = results[partition.unseen_code]
+        bins = self.bins
+        _, default = in_bins
+        special = zip(bins.special, results[bins.n_bins + 1 :], strict=False)
+        branches = self._lookup(
+            {level: result for level, result in special if result is not default}
+        )
+        unseen = results[bins.unseen_code]
         return branches if unseen is default else [*branches, (self._is_new, unseen)]
 
     def _lookup(self, results: dict[Label, Expr]) -> Branches:
@@ -347,7 +364,7 @@ class _Levels(Formulas):
         exact: list[str] = []
         folded: dict[str, None] = {}
         for level in levels:
-            has_twins = spelling_key(level) in self.partition.code_of_spelling
+            has_twins = spelling_key(level) in self.bins.code_of_spelling
             if not has_twins or self._folded is None:
                 exact.append(level)
                 continue

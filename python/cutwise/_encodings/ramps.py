@@ -25,49 +25,51 @@ class Ramps(Wide):
 
     name = "ramp"
 
-    def n_bin_columns(self, partition: Bins) -> int:
-        return partition.n_bins if partition.sets is None else max(partition.n_bins - 1, 1)
+    def n_bin_columns(self, bins: Bins) -> int:
+        return bins.n_bins if bins.sets is None else max(bins.n_bins - 1, 1)
 
     def fill_bins(
-        self, partition: Bins, column: Column, codes: Codes, out: Floats, effort: Effort
+        self, bins: Bins, column: Column, codes: Codes, out: Floats, effort: Effort
     ) -> None:
-        if not isinstance(partition, Partition):
-            super().fill_bins(partition, column, codes, out, effort)
-        elif partition.sets is not None:
-            degrees = np.zeros((len(out), partition.n_bins), order="F")
-            Memberships(self.missing).fill_bins(partition, column, codes, degrees, effort)
-            np.cumsum(degrees[:, :0:-1], axis=1, out=out[:, : partition.n_bins - 1][:, ::-1])
+        if not isinstance(bins, Partition):
+            super().fill_bins(bins, column, codes, out, effort)
+        elif bins.sets is not None:
+            degrees = np.zeros((len(out), bins.n_bins), order="F")
+            Memberships(self.missing).fill_bins(bins, column, codes, degrees, effort)
+            np.cumsum(degrees[:, :0:-1], axis=1, out=out[:, : bins.n_bins - 1][:, ::-1])
         else:
-            x = partition.measured(column).astype(np.float64, copy=False)
-            for code, ((low, high), own) in enumerate(zip(_spans(partition), out.T, strict=True)):
+            x = bins.measured(column).astype(np.float64, copy=False)
+            for code, ((low, high), ramp) in enumerate(zip(_spans(bins), out.T, strict=True)):
                 if low == high:
-                    own[:] = x >= low if code else x > low
+                    ramp[:] = x >= low if code else x > low
                     continue
                 # Halves keep the width of a bin between extreme floats finite.
                 scale = 1.0 if np.isfinite(high - low) else 0.5
-                np.clip(x, low, high, out=own)
-                own *= scale
-                own -= low * scale
-                own /= high * scale - low * scale
+                np.clip(x, low, high, out=ramp)
+                ramp *= scale
+                ramp -= low * scale
+                ramp /= high * scale - low * scale
 
-    def merged_row(self, partition: Bins, code: int) -> Floats:
-        if not isinstance(partition, Partition):
-            return super().merged_row(partition, code)
-        places = np.arange(self.n_bin_columns(partition))
-        middle = 0.5 if partition.sets is None else 0.0
+    def merged_row(self, bins: Bins, code: int) -> Floats:
+        if not isinstance(bins, Partition):
+            return super().merged_row(bins, code)
+        places = np.arange(self.n_bin_columns(bins))
+        middle = 0.5 if bins.sets is None else 0.0
         return np.clip(code - places + middle, 0.0, 1.0)
 
     def bin_expressions(self, formulas: Formulas) -> list[Choice]:
-        partition, number = formulas.partition, formulas.engine.number
-        if not isinstance(partition, Partition):
+        bins, number = formulas.bins, formulas.engine.number
+        if not isinstance(bins, Partition):
             return super().bin_expressions(formulas)
         zero, one = number(0.0), number(1.0)
-        if partition.sets is not None:
-            degrees = [own for _, own in Memberships(self.missing).bin_expressions(formulas)]
-            return [([], own) for own in [*accumulate(degrees[:0:-1], add)][::-1] or [zero]]
+        if bins.sets is not None:
+            memberships = Memberships(self.missing).bin_expressions(formulas)
+            from_the_top = [degree for _, degree in memberships[:0:-1]]
+            sums = [*accumulate(from_the_top, add)][::-1]
+            return [([], total) for total in sums or [zero]]
         x = formulas.x
         choices: list[Choice] = []
-        for code, (low, high) in enumerate(_spans(partition)):
+        for code, (low, high) in enumerate(_spans(bins)):
             if not high - low < 1e300:
                 raise ValueError(f"a bin of column {formulas.name!r} is too wide for an engine")
             width = number(high - low)
@@ -77,30 +79,31 @@ class Ramps(Wide):
             choices.append((ends[::-1] if code else ends, rise))
         return choices
 
-    def decode(self, name: str, partition: Bins, block: Any) -> NDArray[Any]:
-        if not isinstance(partition, Partition):
-            return super().decode(name, partition, block)
-        block = np.column_stack([read_array(own, f"column {name!r}") for own in block.T])
-        ramps, others = np.hsplit(block, [self.n_bin_columns(partition)])
-        if partition.sets is not None:
-            steps = np.column_stack([np.ones(len(block)), ramps[:, : partition.n_bins - 1]])
+    def decode(self, name: str, bins: Bins, block: Any) -> NDArray[Any]:
+        if not isinstance(bins, Partition):
+            return super().decode(name, bins, block)
+        block = np.column_stack([read_array(column, f"column {name!r}") for column in block.T])
+        ramps, others = np.hsplit(block, [self.n_bin_columns(bins)])
+        if bins.sets is not None:
+            steps = np.column_stack([np.ones(len(block)), ramps[:, : bins.n_bins - 1]])
             weights = -np.diff(steps, append=0.0)
         else:
             highest = np.maximum((ramps > 0).sum(axis=1) - 1, 0)
-            weights = np.eye(partition.n_bins)[highest] * (1 + 0 * ramps[:, :1])
+            weights = np.eye(bins.n_bins)[highest]
+            weights[~np.isfinite(ramps[:, 0])] = np.nan
         weights[others.any(axis=1)] = 0.0
-        values = Memberships(self.missing).decode(name, partition, np.hstack([weights, others]))
-        if partition.sets is None and partition.kind == "number" and partition.value_range:
+        values = Memberships(self.missing).decode(name, bins, np.hstack([weights, others]))
+        if bins.sets is None and bins.kind == "number" and bins.value_range:
             # Within the training range, crisp ramps lose nothing.
-            lows, highs = np.array(_spans(partition))[highest].T
+            lows, highs = np.array(_spans(bins))[highest].T
             share = ramps[np.arange(len(block)), highest]
             values = np.where(weights.any(axis=1), lows * (1 - share) + highs * share, values)
         return values
 
 
-def _spans(partition: Partition) -> list[tuple[float, float]]:
+def _spans(bins: Partition) -> list[tuple[float, float]]:
     """Each bin's ends. The training range closes the outer bins."""
-    cuts = partition.measured(partition.keys_of(partition.cuts)).tolist()
-    ends = partition.measured(partition.keys_of(partition.value_range or ())).tolist()
+    cuts = bins.measured(bins.keys_of(bins.cuts)).tolist()
+    ends = bins.measured(bins.keys_of(bins.value_range or ())).tolist()
     known = [*cuts, *ends] or [0.0]
     return list(pairwise([min(known), *cuts, max(known)]))

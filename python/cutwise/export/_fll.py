@@ -5,13 +5,22 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
 
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import RuleBase, rule_base_of, terms_of
 from cutwise._bins.partition import Partition
+from cutwise._bins.sets import (
+    CauchySets,
+    GaussianSets,
+    InverseDistanceSets,
+    RampSets,
+    TriangularSets,
+)
 from cutwise._sklearn import unfrozen
-from cutwise.export._fll_terms import locked_range, terms_of_bins
 
 # Each set's formula mentions every set of its column, and each probability every class.
 MAX_TERMS = 100
@@ -25,9 +34,11 @@ _RESERVED = frozenset(
         sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh""",
     )
 )
+# C++ fuzzylite takes numbers within 1e-6 for equal, which would distort a narrower slope.
+_MIN_SLOPE_WIDTH = 0.01
 
 
-def to_fll(fitted: Any) -> str:
+def to_fll(fitted: object) -> str:
     """Fuzzy sets or rules in the FuzzyLite Language, which the fuzzylite libraries run.
 
     Names become identifiers, and a variable's description holds its own name as a JSON string.
@@ -60,16 +71,21 @@ def to_fll(fitted: Any) -> str:
       term: high Trapezoid 3.0 5.0 inf inf
     """
     base = rule_base_of(unfrozen(fitted))
-    binning = binning_of(fitted) if base is None else base.binning
-    columns = list(binning.partitions) if base is None else base.columns
-    labels = [str(label) for label in (() if base is None else base.classes)]
+    if base is None:
+        binning = binning_of(fitted)
+        columns, labels = list(binning.partitions), []
+    else:
+        binning, columns = base.binning, base.columns
+        labels = [str(label) for label in base.classes]
     if len(labels) > MAX_TERMS:
         raise ValueError(f"FLL is written for at most {MAX_TERMS} classes, got {len(labels):,}")
     classes = _identifiers(labels, "class", is_whole=False)
-    outputs = [f"{kind}_{own}" for kind in ("score", "probability") for own in classes]
+    outputs = [f"{kind}_{label}" for kind in ("score", "probability") for label in classes]
     names = _identifiers(columns, "column", taken=outputs)
-    inputs = {own: _input(binning, own, name) for own, name in zip(columns, names, strict=True)}
-    lines = ["Engine: cutwise", *(line for own in inputs.values() for line in own.lines)]
+    inputs = {
+        column: _input(binning, column, name) for column, name in zip(columns, names, strict=True)
+    }
+    lines = ["Engine: cutwise", *(line for variable in inputs.values() for line in variable.lines)]
     if base is not None:
         lines += _outputs(base, classes) + _rules(base, classes, inputs)
     return "\n".join([*lines, ""])
@@ -84,17 +100,18 @@ class _Input(NamedTuple):
 
 def _input(binning: Binning, column: str, name: str) -> _Input:
     partition = _expressible(binning, column)
-    shapes = terms_of_bins(column, partition)
+    shapes = _terms_of_bins(column, partition)
     if partition.has_missing:
         shapes.append("Function 1 * eq(x, nan)")
     texts = terms_of(partition)[: len(shapes)]
     intervals = set(partition.bin_texts)
     terms = _identifiers(["" if text in intervals else text for text in texts], "bin")
-    locked = locked_range(partition)
+    locked = _locked_range(partition)
     low, high = locked or partition.value_range or (-math.inf, math.inf)
     lines = _variable("Input", name, column, f"{low!r} {high!r}", is_locked=locked is not None)
     for term, text, shape in zip(terms, texts, shapes, strict=True):
-        lines.append(f"  term: {term} {shape}" + f"  # {_quoted(text)}" * (term != text))
+        comment = "" if term == text else f"  # {_quoted(text)}"
+        lines.append(f"  term: {term} {shape}{comment}")
     return _Input(name, terms, lines)
 
 
@@ -132,21 +149,22 @@ def _outputs(base: RuleBase, classes: Sequence[str]) -> list[str]:
         "  default: nan",
         "  lock-previous: false",
     ]
-    learned, scores, probabilities = base.learned, [], []
-    for at, (own, label) in enumerate(zip(classes, map(str, base.classes), strict=True)):
-        scores += [*_variable("Output", f"score_{own}", label, "-inf inf"), *settings]
+    learned = base.learned
+    scores, probabilities = [], []
+    for at, (name, label) in enumerate(zip(classes, map(str, base.classes), strict=True)):
+        scores += [*_variable("Output", f"score_{name}", label, "-inf inf"), *settings]
         scores.append(f"  term: intercept Constant {learned.intercept[at].item()!r}")
         for number, points in enumerate(learned.points[:, at].tolist(), 1):
             scores.append(f"  term: rule_{number} Constant {points!r}")
-        odds = ["1" if other == own else f"exp(score_{other} - score_{own})" for other in classes]
-        probabilities += [*_variable("Output", f"probability_{own}", label, "0.0 1.0"), *settings]
+        odds = ["1" if other == name else f"exp(score_{other} - score_{name})" for other in classes]
+        probabilities += [*_variable("Output", f"probability_{name}", label, "0.0 1.0"), *settings]
         probabilities.append(f"  term: softmax Function 1 / ({' + '.join(odds)})")
     return scores + probabilities
 
 
 def _rules(base: RuleBase, classes: Sequence[str], inputs: dict[str, _Input]) -> list[str]:
     def conclusion(kind: str, term: str) -> str:
-        return " and ".join(f"{kind}_{own} is {term}" for own in classes)
+        return " and ".join(f"{kind}_{label} is {term}" for label in classes)
 
     lines = [
         "RuleBlock: rules",
@@ -162,7 +180,7 @@ def _rules(base: RuleBase, classes: Sequence[str], inputs: dict[str, _Input]) ->
             f"  rule: if {' and '.join(held)} then {conclusion('score', f'rule_{number}')}"
         )
     # "is any" always holds, whatever variable it is said of.
-    subject = next((own.name for own in inputs.values()), f"score_{classes[0]}")
+    subject = next((variable.name for variable in inputs.values()), f"score_{classes[0]}")
     for kind, term in (("score", "intercept"), ("probability", "softmax")):
         lines.append(f"  rule: if {subject} is any then {conclusion(kind, term)}")
     return lines
@@ -182,7 +200,8 @@ def _identifiers(
         wish = "_".join(re.findall(r"\w+", plain, re.ASCII)) or f"{noun}_{position}"
         is_unfit = is_whole and (wish[0].isdigit() or wish.lower() in _RESERVED)
         wishes.append(f"_{wish}" if is_unfit else wish)
-    used, names = set(taken), wishes.copy()
+    used = set(taken)
+    names = wishes.copy()
     # A name that is an identifier already has the first claim to it.
     for position in sorted(range(len(texts)), key=lambda at: wishes[at] != texts[at]):
         count = 1
@@ -196,3 +215,134 @@ def _identifiers(
 def _quoted(text: str) -> str:
     """One line of ASCII, without the sign that starts a comment."""
     return json.dumps(text).replace("#", r"\u0023")
+
+
+def _terms_of_bins(name: str, partition: Partition) -> list[str]:
+    """Each bin's type of term, with its parameters."""
+    sets = partition.sets
+    if partition.n_bins == 1:
+        return ["Rectangle -inf inf"]
+    if sets is None:
+        cuts = partition.thresholds.tolist()
+        return _between_ramps(list(zip(cuts, cuts, strict=True)))
+    if isinstance(sets, RampSets):
+        return _trapezoids(name, sets)
+    if isinstance(sets, TriangularSets):
+        return _triangles(name, sets)
+    if isinstance(sets, CauchySets):
+        formulas = _cauchy(sets)
+    elif isinstance(sets, InverseDistanceSets):
+        formulas = _inverse_distance(sets)
+    else:
+        formulas = _posteriors(sets)
+    return [f"Function {formula}" for formula in formulas]
+
+
+def _locked_range(partition: Partition) -> tuple[float, float] | None:
+    """Shoulders hold a value within the outer centres, and so does a locked range."""
+    sets = partition.sets
+    if isinstance(sets, RampSets | TriangularSets | None) or partition.n_bins == 1:
+        return None
+    if isinstance(sets, GaussianSets):
+        return sets.held_range()
+    return (sets.centers[0], sets.centers[-1]) if sets.shoulders else None
+
+
+def _trapezoids(name: str, sets: RampSets) -> list[str]:
+    ramps = zip(sets.thresholds, sets.half_widths, strict=True)
+    slopes = [(cut - half, cut + half) for cut, half in ramps]
+    terms = []
+    for (start, top), (fall, end) in pairwise([(-math.inf,) * 2, *slopes, (math.inf,) * 2]):
+        if top - fall > 1e-9 * (end - start) + 4 * math.ulp(top):
+            raise ValueError(
+                f"column {name!r} has a set that falls before it has risen, which is no trapezoid "
+                "of FLL. Use narrower ramps."
+            )
+        terms.append(f"Trapezoid {start!r} {min(top, fall)!r} {fall!r} {end!r}")
+    return _between_ramps(slopes) if _has_narrow(slopes) else terms
+
+
+def _has_narrow(slopes: Iterable[tuple[float, float]]) -> bool:
+    return any(end - start < _MIN_SLOPE_WIDTH for start, end in slopes)
+
+
+def _between_ramps(slopes: Sequence[tuple[float, float]]) -> list[str]:
+    """Formulas of sets that take over from each other along these slopes, which may be steps."""
+    rises, falls = zip(*(_rise_and_fall(*slope) for slope in slopes), strict=True)
+    sides = zip(["1", *rises], [*falls, "1"], strict=True)
+    return [f"Function {rise} * {fall}" for rise, fall in sides]
+
+
+def _rise_and_fall(start: float, end: float) -> tuple[str, str]:
+    """Both are 0 or NaN for a missing value. A floor's sign is beyond any tolerance."""
+    reached, before = (f"ge(floor{_offset(end)}, 0)", f"lt(floor{_offset(start)}, 0)")
+    if start == end:
+        return reached, before
+    inside = f"ge(floor{_offset(start)}, 0) * lt(floor{_offset(end)}, 0)"
+    # pyfuzzylite's min and max take no arrays. This is the share of the slope, and stays finite.
+    share = f"tan(atan({_offset(start)} / {_digits(end - start)}))"
+    return f"({reached} + {inside} * {share})", f"({before} + {inside} * (1 - {share}))"
+
+
+def _triangles(name: str, sets: TriangularSets) -> list[str]:
+    centers = sets.centers
+    if _has_narrow(pairwise(centers)):
+        return _trapezoids(name, sets.as_ramps())
+    corners = zip(centers, centers[1:], centers[2:], strict=False)
+    return [
+        f"Ramp {centers[1]!r} {centers[0]!r}",
+        *(f"Triangle {start!r} {top!r} {end!r}" for start, top, end in corners),
+        f"Ramp {centers[-2]!r} {centers[-1]!r}",
+    ]
+
+
+def _posteriors(sets: GaussianSets) -> list[str]:
+    """1 / Σ (other density / own density), since the densities themselves may all be 0."""
+    halves = [
+        f"({_offset(center)} / {_digits(scale)})^2 / 2"
+        for center, scale in zip(sets.centers, sets.scales, strict=True)
+    ]
+    peaks = sets.ln_peaks()
+    formulas = []
+    for at in range(len(halves)):
+        ratios = [
+            f"exp({halves[at]} - {halves[other]} {_signed(peaks[other] - peaks[at])})"
+            for other in range(len(halves))
+            if other != at
+        ]
+        formulas.append(f"1 / (1 + {' + '.join(ratios)})")
+    return formulas
+
+
+def _cauchy(sets: CauchySets) -> list[str]:
+    # Only the ratios of the peaks count, and these stay within the range of floats in any unit.
+    heights = [
+        f"{_digits(max(sets.scales) / scale)} / (1 + ({_offset(center)} / {_digits(scale)})^2)^1.5"
+        for center, scale in zip(sets.centers, sets.scales, strict=True)
+    ]
+    return [f"{height} / ({' + '.join(heights)})" for height in heights]
+
+
+def _inverse_distance(sets: InverseDistanceSets) -> list[str]:
+    power = _digits(2 / (sets.m - 1))
+    formulas = []
+    for center in sets.centers:
+        ratios = [
+            "1" if other == center else f"(abs({_offset(center)} / {_offset(other)}))^{power}"
+            for other in sets.centers
+        ]
+        formulas.append(f"1 / ({' + '.join(ratios)})")
+    return formulas
+
+
+def _offset(center: float) -> str:
+    return f"(x {_signed(-center)})"
+
+
+def _signed(term: float) -> str:
+    return f"{'+' if term > 0 else '-'} {_digits(abs(term))}"
+
+
+def _digits(size: float) -> str:
+    """A formula is split at every sign, even that of an exponent."""
+    return np.format_float_positional(size, trim="-")

@@ -1,17 +1,35 @@
-"""Every output column of a discretizer or a scorecard, as an expression of any engine."""
+"""What an export reads and gives: its inputs, and each output as an expression of any engine."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Card, card_of
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.frames import refuse_repeats
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import Partition, TimePartition
+from cutwise._data.times import NANOSECONDS
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import formulas_of
+from cutwise._messages import list_names
 from cutwise.export._scores import has_integer_scores, score_columns
+
+# One type for all columns of numbers, or a type for each of some columns.
+Types = DTypeLike | Mapping[str, DTypeLike] | None
+_NOUNS = {
+    "fiub": 'numbers, such as "float64", "float32" or "int64"',
+    "U": 'text, which is "str"',
+    "M": 'times, such as "datetime64[us]", in D, s, ms, us or ns',
+    "m": 'durations, such as "timedelta64[us]", in D, s, ms, us or ns',
+    "fiubUMm": 'numbers, text or times, such as "float64", "str" or "datetime64[us]"',
+}
 
 
 class Output(NamedTuple):
@@ -53,16 +71,17 @@ class Export:
                 listed += self._encoded(engine, name)
         if self.card is not None:
             scores = score_columns(self.card, engine, self.points)
-            listed += [Output(*pair, None) for pair in scores.items()]
+            listed += [Output(name, expression, None) for name, expression in scores.items()]
         refuse_repeats([output.name for output in listed])
         return listed
 
     def _encoded(self, engine: Engine, name: str) -> list[Output]:
-        partition, encoding = self.binning.partitions[name], self.binning.setups[name].encoding
-        encoding.prepare(name, partition)
-        expressions = encoding.expressions(formulas_of(engine, name, partition, encoding.missing))
+        bins = self.binning.partitions[name]
+        encoding = self.binning.setups[name].encoding
+        encoding.prepare(name, bins)
+        expressions = encoding.expressions(formulas_of(engine, name, bins, encoding.missing))
         named = zip(self.binning.output_names(name), expressions, strict=True)
-        return [Output(*pair, name) for pair in named]
+        return [Output(output, expression, name) for output, expression in named]
 
 
 def refuse_empty(outputs: Sized) -> None:
@@ -71,9 +90,10 @@ def refuse_empty(outputs: Sized) -> None:
 
 
 def export_of(
-    fitted: Any, encode: str | None, keep: Sequence[str] | str | None, points: bool
+    fitted: object, encode: str | None, keep: Sequence[str] | str | None, points: bool
 ) -> Export:
-    card, points = card_of(fitted), check.flag("points", points)
+    card = card_of(fitted)
+    points = check.flag("points", points)
     if card is not None and encode is not None:
         raise ValueError(
             f"a scorecard is exported as its scores, so it takes no encode={encode!r}. "
@@ -86,8 +106,71 @@ def export_of(
         names = (name for name in binning.schema.names if name not in binning.schema.withheld)
         selection = [(name, name in binning.partitions) for name in names]
         return Export(binning, card, selection, points)
-    kept = [keep] if isinstance(keep, str) else () if keep is None else keep
+    kept = () if keep is None else keep
+    if isinstance(kept, str):
+        kept = [kept]
     if not hasattr(kept, "__len__") or not all(isinstance(name, str) for name in kept):
         raise TypeError(check.refusal("keep", "a list of column names", keep))
     selection = [*((name, False) for name in kept), *((name, True) for name in binning.partitions)]
     return Export(binning, card, selection, points)
+
+
+def input_types(export: Export, types: Types) -> dict[str, np.dtype[Any]]:
+    columns = {name: export.binning.partitions.get(name) for name in export.sources}
+    given: Mapping[str, Any] = {}
+    if isinstance(types, Mapping):
+        given = types
+    elif types is not None:
+        given = {name: types for name, bins in columns.items() if bins and bins.kind == "number"}
+    if unknown := [name for name in given if name not in columns]:
+        raise ValueError(
+            f"types names the column {unknown[0]!r}, but the export reads only "
+            f"{list_names(columns)}"
+        )
+    return {
+        name: checked_type(name, bins, given[name]) if name in given else fitted_type(bins)
+        for name, bins in columns.items()
+    }
+
+
+def fitted_type(bins: Bins | None) -> np.dtype[Any]:
+    """Floats unless that would lose something, as only they can be missing."""
+    if isinstance(bins, TimePartition):
+        return np.dtype("m8[us]" if bins.clock == "duration" else "M8[us]")
+    if isinstance(bins, Groups):
+        levels: list[Any] = list(bins.code_of_level)
+        if all(isinstance(level, str) for level in levels):
+            return np.dtype(str)
+        if all(isinstance(level, int) for level in levels) and max(map(abs, levels)) >= 2**53:
+            return np.dtype(np.int64 if max(levels) < 2**63 else np.uint64)
+    return np.dtype(np.float32 if isinstance(bins, Partition) and bins.float32 else np.float64)
+
+
+def checked_type(name: str, bins: Bins | None, given: DTypeLike) -> np.dtype[Any]:
+    is_free = bins is None or (isinstance(bins, Groups) and not bins.code_of_level)
+    kinds: str = "fiubUMm" if is_free else fitted_type(bins).kind
+    kinds = kinds if kinds in _NOUNS else "fiub"
+    refusal = check.refusal(f"the type of column {name!r}", f"one of {_NOUNS[kinds]}", given)
+    try:
+        dtype: np.dtype[Any] = np.dtype(given)
+    except TypeError:
+        raise TypeError(refusal) from None
+    dtype = np.dtype(str) if dtype.kind in "OUT" else dtype
+    is_odd_float = dtype.kind == "f" and dtype.itemsize not in (4, 8)
+    units = [(unit, 1) for unit in NANOSECONDS]
+    is_odd_time = dtype.kind in "Mm" and np.datetime_data(dtype) not in units
+    if dtype.kind not in kinds or is_odd_float or is_odd_time:
+        raise ValueError(refusal)
+    return dtype
+
+
+def output_names(export: Export, outputs: Collection[tuple[str, str | None]]) -> list[str]:
+    """For pairs of a name and its source. One that an input has too ends in its encoding."""
+    refuse_empty(outputs)
+    sources = set(export.sources)
+    names = []
+    for name, source in outputs:
+        ending = "card" if source is None else export.binning.setups[source].encoding.name
+        names.append(f"{name}_{ending}" if name in sources else name)
+    refuse_repeats([*sources, *names])
+    return names

@@ -1,27 +1,41 @@
 """A PMML 4.4 document."""
 
-from collections.abc import Mapping
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from cutwise import _parameters as check
 from cutwise._additive.card import Card
+from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.groups import Groups
+from cutwise._data.times import NANOSECONDS, Clock, format_time
+from cutwise._encodings.engine import SECOND, Branches
 from cutwise._types import Encode
 from cutwise._version import __version__
-from cutwise.export._inputs import Types, input_types, output_names
-from cutwise.export._outputs import Export, export_of
-from cutwise.export._pmml_terms import PmmlEngine, element, literal, outcomes, predicate
+from cutwise.export._outputs import Export, Types, export_of, input_types, output_names
 from cutwise.export._scores import points_name, points_of, probability
-from cutwise.export._terms import Term
+from cutwise.export._trees import ALWAYS, Tree, TreeEngine, TreeTimes, common_type, tick_of
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
 _MAX_REASONS = 1000
+_DATA_TYPES = {"text": "string", "time": "dateTime"}
+_COMPARISONS = {"<": "lessThan", "<=": "lessOrEqual", "==": "equal", "!=": "notEqual"}
+_OPPOSITES = {"<": "greaterOrEqual", "<=": "greaterThan", "==": "notEqual", "!=": "equal"}
+_FUNCTIONS = _COMPARISONS | {"least": "min", "greatest": "max", "missing": "isMissing"}
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+# An array has no way to write some other texts, and evaluators read some in different ways.
+_FITS_AN_ARRAY = re.compile(r'[^\s"\\]+( [^\s"\\]+)*')
+_DAY = NANOSECONDS["D"]
+_YEARS = range(-719_162 * _DAY, 2_932_897 * _DAY)
 
 
 def to_pmml(
-    fitted: Any,
+    fitted: object,
     *,
     encode: Encode | None = None,
     points: bool = False,
@@ -58,94 +72,268 @@ def to_pmml(
     """
     export = export_of(fitted, encode, (), points)
     reasons = check.integer("reasons", reasons, 0, _MAX_REASONS)
-    engine = PmmlEngine(input_types(export, _with_booleans(export, types)))
-    fields, mining_fields = zip(*(_field(export, engine, n) for n in export.sources), strict=True)
-    schema = element("MiningSchema", mining_fields)
+    engine = _PmmlEngine(input_types(export, _with_booleans(export, types)))
+    fields = [_data_field(export, engine, name) for name in export.sources]
+    schema = _element("MiningSchema", [_mining_field(export, name) for name in export.sources])
     if export.card is None:
         model = _transformations(export, engine, schema)
     else:
         model = _scorecard(export, export.card, engine, schema, reasons)
     parts = [
-        element("Header", [element("Application", name="cutwise", version=__version__)]),
-        element("DataDictionary", fields, numberOfFields=str(len(fields))),
+        _element("Header", [_element("Application", name="cutwise", version=__version__)]),
+        _element("DataDictionary", fields, numberOfFields=str(len(fields))),
         model,
     ]
-    root = element("PMML", parts, xmlns=_NAMESPACE, version="4.4")
+    root = _element("PMML", parts, xmlns=_NAMESPACE, version="4.4")
     ElementTree.indent(root)
     # A parser would read a bare carriage return as a line feed.
     text = ElementTree.tostring(root, "unicode").replace("\r", "&#13;")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
+def _element(
+    tag: str, children: Iterable[Element] = (), text: str | None = None, **attributes: str
+) -> Element:
+    for written in (text or "", *attributes.values()):
+        if found := _NOT_XML.search(written):
+            raise ValueError(
+                f"XML cannot hold the character {found[0]!r} in {written!r}. Rename it."
+            )
+    made = Element(tag, attributes)
+    made.text = text
+    made.extend(list(children))
+    return made
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, float):
+        return str(value)
+    if math.isinf(value):
+        return "-INF" if value < 0 else "INF"
+    # Without a point, an evaluator may read it into 32 bits.
+    return repr(value).removesuffix(".0" if abs(value) < 2**31 else "")
+
+
+class _PmmlEngine(TreeEngine):
+    def __init__(self, types: Mapping[str, np.dtype[Any]]) -> None:
+        super().__init__(types)
+        self.derived_fields: list[Element] = []
+        self._taken = set(types)
+        self._folded: dict[str, Tree] = {}
+
+    def refuse_derived(self, outputs: Sequence[str]) -> None:
+        """Derived fields are named before the outputs are known, and share their namespace."""
+        refuse_repeats([*self._taken, *outputs])
+
+    def data_type(self, tree: Tree) -> str:
+        if tree.type != "time":
+            return _DATA_TYPES.get(tree.type, tree.type)
+        is_column = tree.operation == "column"
+        is_date = tick_of(self.types[tree.value]) == _DAY if is_column else "T" not in tree.value
+        return "date" if is_date else "dateTime"
+
+    def typed(self, tree: Tree) -> dict[str, Any]:
+        """The attributes of a field that holds this tree."""
+        optype = "categorical" if tree.type in ("text", "boolean") else "continuous"
+        return {"optype": optype, "dataType": self.data_type(tree)}
+
+    def free_name(self, name: str) -> str:
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def _derived(self, name: str, tree: Tree) -> Tree:
+        name = self.free_name(name)
+        field = _element("DerivedField", [self.expression(tree)], name=name, **self.typed(tree))
+        self.derived_fields.append(field)
+        return Tree("field", tree.type, value=name)
+
+    def _converted(self, name: str) -> Tree:
+        column = self.column(name)
+        if column.type == "double":
+            return column
+        if column.type == "boolean":
+            column = self.case([(column, self.number(1.0))], self.number(0.0))
+        return self._derived(f"double({name})", Tree("double", "double", column))
+
+    def folded(self, name: str, text: Tree) -> Tree:
+        if name not in self._folded:
+            # JPMML's trimBlanks also drops control characters, and its lowercase follows the
+            # machine's language, in which I may not become i.
+            for pattern, replacement in [(r"^[ \t\n\r]+|[ \t\n\r]+$", ""), ("I", "i")]:
+                text = Tree("replace", "text", text, *map(self.constant, (pattern, replacement)))
+            self._folded[name] = self._derived(f"folded({name})", Tree("lowercase", "text", text))
+        return self._folded[name]
+
+    def failure(self, name: str, condition: Tree, message: str) -> Tree:
+        if condition.operation == "missing" or name not in self._folded:
+            return super().failure(name, condition, message)
+        # No declaration can list every twin of the levels, so a text fails to become a number.
+        zero = self.constant("0")
+        fault = f"{message}, so the model cannot accept the row"
+        branches = [(self.is_missing(name), zero), (condition, self.constant(fault))]
+        as_number = Tree("double", "double", self.case(branches, zero))
+        return self._derived(f"check({name})", as_number) == self.number(1.0)
+
+    def shared(self, role: str, trees: Sequence[Tree]) -> list[Tree]:
+        return [self._derived(f"{role}({len(self.derived_fields)})", tree) for tree in trees]
+
+    def times(self, name: str, clock: Clock) -> TreeTimes:
+        if clock == "duration":
+            raise ValueError(
+                f"column {name!r} holds durations, for which PMML has no type. Convert it to a "
+                "number, such as seconds, and fit on that."
+            )
+        return _PmmlTimes(name, clock, self)
+
+    def is_in_integers(self, name: str, integers: Sequence[int]) -> Tree:
+        raise ValueError(
+            f"column {name!r} has the level {integers[0]}, which PMML's numbers cannot tell from "
+            "its neighbours. Convert the column to text, and fit on that."
+        )
+
+    def case(self, branches: Branches, otherwise: Tree) -> Tree:
+        # These failures are refused where the field is declared.
+        tests = [(test, result) for test, result in branches if test.operation != "failure"]
+        return super().case(tests, otherwise) if tests else otherwise
+
+    def expression(self, tree: Tree) -> Element:
+        operation, arguments = tree.operation, tree.arguments
+        if operation in ("column", "field"):
+            return _element("FieldRef", field=tree.value)
+        if operation == "constant":
+            if tree.is_null:
+                return _element("Constant", missing="true")
+            return _element("Constant", text=_literal(tree.value), dataType=self.data_type(tree))
+        if operation == "double":
+            return self.expression(arguments[0])
+        if operation == "case":
+            result = self.expression(arguments[-1])
+            for branch in reversed(tree.branches):
+                result = _element("Apply", [*map(self.expression, branch), result], function="if")
+            return result
+        if operation == "in":
+            listed = (Tree("constant", common_type(arguments), value=value) for value in tree.value)
+            operation, arguments = "isIn", (*arguments, *listed)
+        function = _FUNCTIONS.get(operation, operation)
+        return _element("Apply", map(self.expression, arguments), function=function)
+
+
+class _PmmlTimes(TreeTimes):
+    def __init__(self, name: str, clock: Clock, engine: _PmmlEngine) -> None:
+        super().__init__(name, clock, engine)
+        self._has_whole_seconds = self.tick >= SECOND
+        # A dateTime may have any number of decimals, whatever was declared here.
+        self.tick = _DAY if self.tick == _DAY else 1
+
+    def literal(self, count: int) -> Tree:
+        if count not in _YEARS:
+            raise ValueError(
+                f"column {self.name!r} has a cut or special value at "
+                f"{format_time(count - count % 1000, 'local')}, but PMML takes only those in the "
+                "years 1 to 9999. Move or remove it."
+            )
+        seconds, rest = divmod(count, SECOND)
+        text = str(np.datetime64(seconds, "s")) + f".{rest:09}".rstrip("0").rstrip(".")
+        return Tree("constant", "time", value=text[:10] if self.tick == _DAY else text)
+
+    def since_epoch(self) -> tuple[Tree, Tree]:
+        if not self._has_whole_seconds:
+            raise ValueError(
+                f"the ramps or fuzzy sets of column {self.name!r} need its fractions of a second, "
+                f'which PMML drops. If it has none, pass types={{{self.name!r}: "datetime64[s]"}}.'
+            )
+        engine = self.engine
+        days = Tree("dateDaysSinceYear", "integer", self.column, engine.constant(1970))
+        seconds = days * engine.number(_DAY / SECOND)
+        if self.tick != _DAY:
+            seconds = seconds + Tree("dateSecondsSinceMidnight", "integer", self.column)
+        return seconds, engine.number(0.0)
+
+
 def _with_booleans(export: Export, types: Types) -> Types:
     """PMML's booleans can be missing, so they need not come as floats."""
-    flags = {
-        name: bool
+    flags = [
+        name
         for name, bins in export.binning.partitions.items()
         if isinstance(bins, Groups) and set(map(type, bins.code_of_level)) == {bool}
-    }
+    ]
     named = types if isinstance(types, Mapping) else {}
-    return input_types(export, types) | {n: own for n, own in flags.items() if n not in named}
+    return input_types(export, types) | {name: bool for name in flags if name not in named}
 
 
-def _field(export: Export, engine: PmmlEngine, name: str) -> tuple[Element, Element]:
-    """A column's DataField and MiningField, which also refuse the values that Python refuses."""
-    bins, missing = export.binning.partitions[name], export.binning.setups[name].encoding.missing
+def _data_field(export: Export, engine: _PmmlEngine, name: str) -> Element:
+    """It lists the valid levels where Python refuses others."""
+    bins = export.binning.partitions[name]
+    missing = export.binning.setups[name].encoding.missing
     column = engine.column(name)
-    typed, values = engine.typed(column), []
+    typed = engine.typed(column)
+    values = []
     refusing = ("error", "missing") if missing == "error" else ("error",)
     if isinstance(bins, Groups) and bins.unseen in refusing and not bins.code_of_spelling:
         if not bins.code_of_level:
             raise ValueError(f"PMML cannot refuse every level, as the empty column {name!r} does")
         typed["optype"] = "categorical"
         as_declared = {"boolean": bool, "text": str}.get(column.type, float)
-        values = [element("Value", value=literal(as_declared(v))) for v in bins.code_of_level]
+        values = [
+            _element("Value", value=_literal(as_declared(level))) for level in bins.code_of_level
+        ]
     if column.type in ("double", "float"):
-        values.append(element("Value", value="NaN", property="missing"))
-    policy: dict[str, Any] = (
-        {"missingValueTreatment": "returnInvalid"} if missing == "error" else {}
-    )
-    return element("DataField", values, name=name, **typed), element(
-        "MiningField", name=name, invalidValueTreatment="returnInvalid", **policy
-    )
+        values.append(_element("Value", value="NaN", property="missing"))
+    return _element("DataField", values, name=name, **typed)
 
 
-def _transformations(export: Export, engine: PmmlEngine, schema: Element) -> Element:
+def _mining_field(export: Export, name: str) -> Element:
+    field = _element("MiningField", name=name, invalidValueTreatment="returnInvalid")
+    if export.binning.setups[name].encoding.missing == "error":
+        field.set("missingValueTreatment", "returnInvalid")
+    return field
+
+
+def _transformations(export: Export, engine: _PmmlEngine, schema: Element) -> Element:
     """Most evaluators run only models, so the bins are the outputs of one that predicts 0."""
     found = export.outputs(engine)
-    names = output_names(export, [(own.name, own.source) for own in found])
+    names = output_names(export, [(output.name, output.source) for output in found])
     engine.refuse_derived(names)
-    outputs = [_output(engine, n, own.expression) for n, own in zip(names, found, strict=True)]
-    parts = [*_model_head(engine, schema, outputs), element("RegressionTable", intercept="0")]
-    return element(
+    outputs = [
+        _output(engine, name, output.expression) for name, output in zip(names, found, strict=True)
+    ]
+    parts = [*_model_head(engine, schema, outputs), _element("RegressionTable", intercept="0")]
+    return _element(
         "RegressionModel", parts, modelName=export.binning.title, functionName="regression"
     )
 
 
 def _scorecard(
-    export: Export, card: Card, engine: PmmlEngine, schema: Element, n_reasons: int
+    export: Export, card: Card, engine: _PmmlEngine, schema: Element, n_reasons: int
 ) -> Element:
     points = points_of(card, engine)
     ranks = range(1, n_reasons + 1)
     wanted = ["score", "probability", *(f"reason_{rank}" for rank in ranks)]
-    wanted += map(points_name, points if export.points else ())
-    score, event, *others = names = output_names(export, [(name, None) for name in wanted])
+    if export.points:
+        wanted += map(points_name, points)
+    names = output_names(export, [(name, None) for name in wanted])
+    score, event, *others = names
     engine.refuse_derived(names)
-    total = Term("field", "double", value=score)
+    total = Tree("field", "double", value=score)
     outputs = [
-        element("OutputField", name=score, **engine.typed(total), feature="predictedValue"),
+        _element("OutputField", name=score, **engine.typed(total), feature="predictedValue"),
         _output(engine, event, probability(card, engine, total)),
     ]
     no_loss = engine.free_name("no loss")
     for rank, name in zip(ranks, others, strict=False):
         outputs += _reason(engine, name, rank, no_loss)
-    outputs += [
-        _output(engine, *pair) for pair in zip(others[n_reasons:], points.values(), strict=False)
+    for name, tree in zip(others[n_reasons:], points.values(), strict=False):
+        outputs.append(_output(engine, name, tree))
+    characteristics = [
+        _characteristic(name, tree, card.best[name], no_loss) for name, tree in points.items()
     ]
-    characteristics = [_characteristic(n, own, card.best[n], no_loss) for n, own in points.items()]
-    return element(
+    return _element(
         "Scorecard",
-        [*_model_head(engine, schema, outputs), element("Characteristics", characteristics)],
+        [*_model_head(engine, schema, outputs), _element("Characteristics", characteristics)],
         modelName="Scorecard",
         functionName="regression",
         initialScore="0",
@@ -155,37 +343,92 @@ def _scorecard(
     )
 
 
-def _characteristic(name: str, points: Term, best: float, no_loss: str) -> Element:
+def _characteristic(name: str, points: Tree, best: float, no_loss: str) -> Element:
     attributes = [
-        element(
+        _element(
             "Attribute",
-            [predicate(condition)],
-            partialScore=literal(result.value),
+            [_predicate(condition)],
+            partialScore=_literal(result.value),
             reasonCode=name if result.value < best else no_loss,
         )
-        for condition, result in outcomes(points)
+        for condition, result in _outcomes(points)
     ]
-    return element("Characteristic", attributes, name=name, baselineScore=literal(best))
+    return _element("Characteristic", attributes, name=name, baselineScore=_literal(best))
 
 
-def _reason(engine: PmmlEngine, name: str, rank: int, no_loss: str) -> list[Element]:
+def _reason(engine: _PmmlEngine, name: str, rank: int, no_loss: str) -> list[Element]:
     """PMML also ranks the columns that lose nothing, so they share a code that is left out."""
-    code = Term("field", "text", value=engine.free_name(f"reasonCode({rank})"))
+    code = Tree("field", "text", value=engine.free_name(f"reasonCode({rank})"))
     hidden: dict[str, Any] = engine.typed(code) | {
         "feature": "reasonCode",
         "isFinalResult": "false",
     }
     is_none = engine.is_null(code), code == engine.constant(no_loss)
     reason = engine.case([(test, engine.constant(None)) for test in is_none], code)
-    ranked = element("OutputField", name=code.value, **hidden, rank=str(rank))
+    ranked = _element("OutputField", name=code.value, **hidden, rank=str(rank))
     return [ranked, _output(engine, name, reason)]
 
 
-def _output(engine: PmmlEngine, name: str, term: Term) -> Element:
-    expression, typed = engine.expression(term), engine.typed(term)
-    return element("OutputField", [expression], name=name, **typed, feature="transformedValue")
+def _output(engine: _PmmlEngine, name: str, tree: Tree) -> Element:
+    expression, typed = engine.expression(tree), engine.typed(tree)
+    return _element("OutputField", [expression], name=name, **typed, feature="transformedValue")
 
 
-def _model_head(engine: PmmlEngine, schema: Element, outputs: list[Element]) -> list[Element]:
-    derived = element("LocalTransformations", engine.derived_fields)
-    return [schema, element("Output", outputs), *([derived] if engine.derived_fields else [])]
+def _model_head(engine: _PmmlEngine, schema: Element, outputs: list[Element]) -> list[Element]:
+    head = [schema, _element("Output", outputs)]
+    if engine.derived_fields:
+        head.append(_element("LocalTransformations", engine.derived_fields))
+    return head
+
+
+def _outcomes(tree: Tree, condition: Tree = ALWAYS) -> Iterator[tuple[Tree, Tree]]:
+    """Nested cases as one list of conditions and results, of which the first that holds counts."""
+    if tree.operation != "case":
+        yield condition, tree
+        return
+    for test, result in tree.branches:
+        yield from _outcomes(result, condition & test)
+    yield from _outcomes(tree.arguments[-1], condition)
+
+
+def _predicate(tree: Tree, holds: bool = True) -> Element:
+    """Predicates have no negation, so that is passed down to the comparisons."""
+    operation, arguments = tree.operation, tree.arguments
+    if tree is ALWAYS:
+        return _element("True")
+    if operation == "not":
+        return _predicate(arguments[0], not holds)
+    if operation in ("and", "or"):
+        parts = [_predicate(argument, holds) for argument in arguments]
+        return _compound((operation == "and") == holds, parts)
+    field = arguments[0].value
+    if operation == "missing":
+        operator = "isMissing" if holds else "isNotMissing"
+        return _element("SimplePredicate", field=field, operator=operator)
+    if operation == "in":
+        return _is_in(field, tree.value, holds)
+    return _comparison(field, operation, arguments[1].value, holds)
+
+
+def _comparison(field: str, sign: str, value: object, holds: bool) -> Element:
+    operator = (_COMPARISONS if holds else _OPPOSITES)[sign]
+    return _element("SimplePredicate", field=field, operator=operator, value=_literal(value))
+
+
+def _compound(needs_all: bool, parts: list[Element]) -> Element:
+    operator = "and" if needs_all else "or"
+    return _element("CompoundPredicate", parts, booleanOperator=operator) if parts[1:] else parts[0]
+
+
+def _is_in(field: str, values: Sequence[Any], holds: bool) -> Element:
+    is_text = isinstance(values[0], str)
+    plain = {value: None for value in values if not is_text or _FITS_AN_ARRAY.fullmatch(value)}
+    parts = [_comparison(field, "==", value, holds) for value in values if value not in plain]
+    if plain:
+        text = " ".join(f'"{value}"' if is_text else _literal(value) for value in plain)
+        array = _element(
+            "Array", text=text, n=str(len(plain)), type="string" if is_text else "real"
+        )
+        operator = "isIn" if holds else "isNotIn"
+        parts.append(_element("SimpleSetPredicate", [array], field=field, booleanOperator=operator))
+    return _compound(not holds, parts)

@@ -10,13 +10,13 @@ import numpy as np
 from cutwise._bins.partition import nearest_float32
 from cutwise._data.times import NANOSECONDS, Clock
 from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, TimeColumn
-from cutwise._encodings.labels import Labels
+from cutwise._encodings.lookups import CodeLabels
 from cutwise._types import Encode
 from cutwise.export._outputs import Export, Output, export_of
 
 
 def to_polars(
-    fitted: Any,
+    fitted: object,
     *,
     encode: Encode | None = None,
     keep: Sequence[str] | None = None,
@@ -46,27 +46,30 @@ def to_polars(
     >>> people.lazy().select(to_polars(fitted)).collect()["age"].to_list()
     [0, 1, 2]
     """
-    export, engine = export_of(fitted, encode, keep, points), _Polars()
+    export = export_of(fitted, encode, keep, points)
+    engine = _PolarsEngine()
     return [engine.typed(output, export).alias(output.name) for output in export.outputs(engine)]
 
 
-class _Polars(Engine):
+class _PolarsEngine(Engine):
     def __init__(self) -> None:
         super().__init__()
         self.pl = import_module("polars")
 
     def typed(self, output: Output, export: Export) -> Expr:
-        name, binning, pl = output.source, export.binning, self.pl
+        pl = self.pl
+        name = output.source
         if output.is_kept:
             return output.expression
         if name is None:
             is_integer = export.has_integer_scores and output.name != "probability"
             return output.expression.cast(pl.Int64 if is_integer else pl.Float64)
-        partition, encoding = binning.partitions[name], binning.setups[name].encoding
-        if isinstance(encoding, Labels):
-            labels = encoding.values(name, partition)[encoding.shown_codes(partition)]
+        bins = export.binning.partitions[name]
+        encoding = export.binning.setups[name].encoding
+        if isinstance(encoding, CodeLabels):
+            labels = encoding.values(name, bins)[encoding.shown_codes(bins)]
             return output.expression.cast(pl.Enum(labels.tolist()))
-        dtype = encoding.integer_type(binning.code_type(name))
+        dtype = encoding.integer_type(export.binning.code_type(name))
         if dtype is None or encoding.is_wide:
             return output.expression
         if encoding.missing == "propagate":
@@ -84,7 +87,8 @@ class _Polars(Engine):
 
     def as_double(self, name: str) -> Expr:
         # Polars may cast a decimal to a neighbour of the nearest float, but not so its digits.
-        pl, plain = self.pl, self.column(name).cast(self.pl.Float64)
+        pl = self.pl
+        plain = self.column(name).cast(pl.Float64)
         if _is_pattern(name):
             # In a coalesce, Polars 1 would read the name that it finds as a pattern again.
             digits = self.column(name).cast(pl.String).cast(pl.Float64, strict=False)
@@ -118,7 +122,7 @@ class _Polars(Engine):
         return text.str.strip_chars(BLANKS).str.to_lowercase()
 
     def times(self, name: str, clock: Clock) -> TimeColumn:
-        return _Times(name, clock, self)
+        return _PolarsTimes(name, clock, self)
 
     def is_null(self, value: Expr) -> Expr:
         return value.is_null()
@@ -139,7 +143,8 @@ class _Polars(Engine):
         return value.is_in(list(values))
 
     def is_in_integers(self, name: str, integers: Sequence[int]) -> Expr:
-        pl, low, high = self.pl, min(integers), max(integers)
+        pl = self.pl
+        low, high = min(integers), max(integers)
         # Polars 1.20 cannot print the widest type, so that is the last resort.
         if low >= -(2**63) and high < 2**63:
             kind = pl.Int64
@@ -161,10 +166,10 @@ class _Polars(Engine):
         return text.cast(self.pl.Int8) == 1
 
 
-class _Times(TimeColumn):
+class _PolarsTimes(TimeColumn):
     """Counts microseconds, since Polars would compare two units in one that loses digits."""
 
-    def __init__(self, name: str, clock: Clock, engine: _Polars) -> None:
+    def __init__(self, name: str, clock: Clock, engine: _PolarsEngine) -> None:
         super().__init__(name, clock)
         self.engine, self.pl = engine, engine.pl
 
@@ -185,7 +190,7 @@ class _Times(TimeColumn):
         return self.instant().is_null()
 
     def instant(self) -> Expr:
-        units = ["us", "ms", *["D"] * (self.clock == "local")]
+        units = ["us", "ms", "D"] if self.clock == "local" else ["us", "ms"]
         coarse = [self._ticks(unit) * (NANOSECONDS[unit] // self.tick) for unit in units]
         nothing = self.pl.lit(None, self.pl.Int64)
         return self.pl.coalesce(self._ticks("ns") // self.tick, *coarse, nothing)

@@ -10,7 +10,7 @@ _MAX_LOG_ODDS = 700.0
 
 def score_columns(card: Card, engine: Engine, with_points: bool) -> dict[str, Expr]:
     """The steps are not named as the outputs are, which a table may hold from earlier scoring."""
-    steps = {f"points for {name}": own for name, own in points_of(card, engine).items()}
+    steps = {f"points for {name}": points for name, points in points_of(card, engine).items()}
     # A name takes a column of a subquery, of which an engine has only so many.
     points = engine.named(steps) if len(steps) <= MAX_TERMS else [*steps.values()]
     total = engine.integer_total if has_integer_scores(card) else engine.total
@@ -27,13 +27,13 @@ def points_name(column: str) -> str:
 
 def has_integer_scores(card: Card) -> bool:
     """Whether every sum of points fits the 32 bits of an SQL integer."""
-    return card.is_integer and sum(abs(own).max() for own in card.points.values()) < 2**31
+    return card.is_integer and sum(abs(points).max() for points in card.points.values()) < 2**31
 
 
 def points_of(card: Card, engine: Engine) -> dict[str, Expr]:
     binning, is_integer, found = card.binning, has_integer_scores(card), {}
-    for name, partition in binning.partitions.items():
-        formulas = formulas_of(engine, name, partition, binning.setups[name].encoding.missing)
+    for name, bins in binning.partitions.items():
+        formulas = formulas_of(engine, name, bins, binning.setups[name].encoding.missing)
         values = card.points[name].tolist()
         literals = {v: engine.constant(int(v)) if is_integer else engine.number(v) for v in values}
         found[name] = formulas.by_code([literals[value] for value in values])

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 from sklearn.frozen import FrozenEstimator
 
 from cutwise._additive.card import Card
 from cutwise._messages import list_names
-from cutwise.export._inputs import checked_type, fitted_type
-from cutwise.export._onnx_graph import (
+from cutwise.export._onnx import (
     MISSING_TEXT,
     ML_DOMAIN,
     OPSETS,
@@ -20,7 +20,7 @@ from cutwise.export._onnx_graph import (
     OnnxEngine,
     checked_missing_text,
 )
-from cutwise.export._outputs import Export, Output, export_of
+from cutwise.export._outputs import Export, Output, checked_type, export_of, fitted_type
 
 # skl2onnx gives a pipeline's classifier the option zipmap unasked. Probabilities stay a tensor.
 _OPTIONS = ("missing_text", "raw_scores", "zipmap")
@@ -91,21 +91,24 @@ class OnnxHooks:
         return converter_of(self)
 
 
-def _declare_outputs(fitted: Any, scope: Any, inputs: Sequence[Any]) -> list[Any]:
+def _declare_outputs(fitted: object, scope: Any, inputs: Sequence[Any]) -> list[Any]:
     is_card = export_of(fitted, None, None, False).card is not None
     names = ["label", "probabilities", "score"] if is_card else ["variable"]
     return [scope.declare_local_variable(name, _tensor_type(_precision(inputs))) for name in names]
 
 
-def _precision(inputs: Sequence[Any]) -> Any:
+def _precision(inputs: Sequence[Any]) -> type[np.generic]:
     """The later steps compute in the type that they are given, as after skl2onnx's own."""
     double = type(_tensor_type(np.float64))
-    return np.float64 if any(isinstance(own.type, double) for own in inputs) else np.float32
+    return (
+        np.float64 if any(isinstance(variable.type, double) for variable in inputs) else np.float32
+    )
 
 
 def _set_shapes(operator: Any) -> None:
     step = _Step(operator)
-    rows, card = operator.inputs[0].get_first_dimension(), step.export.card
+    rows = operator.inputs[0].get_first_dimension()
+    card = step.export.card
     if card is None:
         types = [_tensor_type(step.output_type, [rows, len(step.outputs)])]
     else:
@@ -120,7 +123,8 @@ def _set_shapes(operator: Any) -> None:
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
-    step, options = _Step(operator), container.get_options(operator.raw_operator)
+    step = _Step(operator)
+    options = container.get_options(operator.raw_operator)
     if unknown := [name for name in options if name not in _OPTIONS]:
         raise ValueError(
             f"cutwise's converter has no option {unknown[0]!r}, only 'missing_text' and "
@@ -137,9 +141,14 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         container.add_initializer(name, graph.element_type(array.dtype), array.shape, array.ravel())
     for node in graph.nodes:
         version = OPSETS[ML_DOMAIN] if node.domain else container.target_opset
-        ends = list(node.inputs), [node.output]
         container.add_node(
-            node.operator, *ends, node.domain, version, node.title, **node.attributes
+            node.operator,
+            list(node.inputs),
+            [node.output],
+            node.domain,
+            version,
+            node.title,
+            **node.attributes,
         )
 
 
@@ -149,7 +158,7 @@ class _Step:
         self.places = _places(self.export, operator.inputs)
         types = {name: self._type(name, variable) for name, (variable, _) in self.places.items()}
         self.outputs: list[Output] = self.export.outputs(OnnxEngine(types))
-        texts = [own.name for own in self.outputs if own.expression.type == "text"]
+        texts = [output.name for output in self.outputs if output.expression.type == "text"]
         if 0 < len(texts) < len(self.outputs):
             raise ValueError(
                 f"an ONNX tensor cannot hold the text of {list_names(texts)} beside numbers. "
@@ -158,7 +167,8 @@ class _Step:
         self.output_type = np.object_ if texts else _precision(operator.inputs)
 
     def _type(self, name: str, variable: Any) -> np.dtype[Any]:
-        bins, dtype = self.export.binning.partitions.get(name), _dtype(variable)
+        bins = self.export.binning.partitions.get(name)
+        dtype = _dtype(variable)
         if bins is not None and bins.kind == "time" and dtype == np.int64:
             return fitted_type(bins)
         return checked_type(name, bins, dtype)
@@ -170,7 +180,7 @@ class _Step:
             if _width(variable) != 1:
                 index = graph.constant([at], np.int64)
                 columns[name] = graph.node("Gather", variable.full_name, index, axis=1)
-        found = graph.tensors([own.expression for own in self.outputs], columns)
+        found = graph.tensors([output.expression for output in self.outputs], columns)
         if self.export.card is not None:
             return self._of_card(graph, self.export.card, found, as_log_odds)
         if self.output_type is not np.object_:
@@ -186,31 +196,37 @@ class _Step:
             event = graph.node("Neg", other)
         else:
             other = graph.node("Sub", graph.constant(1.0, np.float64), event)
-        both = graph.node("Concat", *([other, event] if card.event else [event, other]), axis=1)
-        labels, likelier = _labels(card), graph.node("ArgMax", both, axis=1, keepdims=0)
+        first, second = (other, event) if card.event else (event, other)
+        both = graph.node("Concat", first, second, axis=1)
+        labels = _labels(card)
+        likelier = graph.node("ArgMax", both, axis=1, keepdims=0)
         label = graph.node("Gather", graph.constant(labels.tolist(), labels.dtype), likelier)
         return [label, graph.cast(both, self.output_type), score]
 
 
 def _places(export: Export, variables: Sequence[Any]) -> dict[str, tuple[Any, int]]:
     """The tensor that holds each column, and its position there. Names count before order."""
-    by_name = {own.raw_name: (own, 0) for own in variables if _width(own) == 1}
+    by_name = {variable.raw_name: (variable, 0) for variable in variables if _width(variable) == 1}
     if set(export.sources) <= set(by_name):
         return {name: by_name[name] for name in export.sources}
     schema = export.binning.schema
     if len(variables) == 1 and _width(variables[0]) is None:
         places = [(variables[0], at) for at in range(len(schema.names))]
     else:
-        places = [(own, at) for own in variables for at in range(_width(own) or 0)]
+        places = [(variable, at) for variable in variables for at in range(_width(variable) or 0)]
     names = schema.names
     if len(places) != len(names):
         # Rows to predict for lack a column that was the target or the weights.
         names = tuple(name for name in names if name not in schema.withheld)
     in_order = dict(zip(names, places, strict=False))
-    is_misplaced = any(by_name[n][0] is not own for n, (own, _) in in_order.items() if n in by_name)
+    is_misplaced = any(
+        name in by_name and by_name[name][0] is not variable
+        for name, (variable, _) in in_order.items()
+    )
     if len(places) != len(names) or is_misplaced:
+        declared = [variable.raw_name for variable in variables]
         raise ValueError(
-            f"the ONNX inputs {list_names([own.raw_name for own in variables])} hold "
+            f"the ONNX inputs {list_names(declared)} hold "
             f"{len(places)} columns, but the fit had {list_names(schema.names)}. Declare an "
             "input under each of these names, or all columns in their order."
         )
@@ -227,7 +243,7 @@ def _width(variable: Any) -> int | None:
     return shape[1] if isinstance(shape[1], int) else None
 
 
-def _labels(card: Card) -> np.ndarray[Any, Any]:
+def _labels(card: Card) -> NDArray[Any]:
     """skl2onnx's classifiers give text or int64."""
     labels = np.array(card.classes)
     if labels.dtype.kind == "f" and (labels % 1).any():
@@ -240,7 +256,7 @@ def _dtype(variable: Any) -> np.dtype[Any]:
     return import_module("onnx").helper.tensor_dtype_to_np_dtype(element)
 
 
-def _tensor_type(dtype: Any, shape: list[Any] | None = None) -> Any:
+def _tensor_type(dtype: DTypeLike, shape: list[int | None] | None = None) -> Any:
     names = {"float32": "Float", "float64": "Double", "int64": "Int64", "object": "String"}
     types = import_module("skl2onnx.common.data_types")
     return getattr(types, f"{names[np.dtype(dtype).name]}TensorType")(shape)

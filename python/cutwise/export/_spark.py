@@ -5,23 +5,28 @@ from collections.abc import Sequence
 from decimal import Decimal
 from importlib import import_module
 from operator import add
+from types import ModuleType
 from typing import Any
 
 from cutwise._data.times import Clock
 from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, TimeColumn
 from cutwise._encodings.formulas import by_halves
 from cutwise._types import Encode
-from cutwise.export._dialects import SPARK_NUMBERS, SPARK_TIMES
 from cutwise.export._outputs import export_of
-from cutwise.export._sql import refuse_names_alike
-from cutwise.export._sql_times import SPARK_TYPES, spark_literal
+from cutwise.export._sql import (
+    SPARK_NUMBERS,
+    SPARK_TIMES,
+    SPARK_TYPES,
+    refuse_names_alike,
+    spark_literal,
+)
 
 # Spark Connect sends an expression as protobuf, which allows a depth of about 45 operations.
 _MAX_CHAINED_TERMS = 12
 
 
 def to_spark(
-    fitted: Any,
+    fitted: object,
     *,
     encode: Encode | None = None,
     keep: Sequence[str] | None = None,
@@ -48,12 +53,12 @@ def to_spark(
     >>> spark.table("people").select(to_spark(fitted))  # doctest: +SKIP
     """
     export = export_of(fitted, encode, keep, points)
-    found = export.outputs(_Spark())
+    found = export.outputs(_SparkEngine())
     refuse_names_alike(export.sources, found, "spark")
     return [output.expression.alias(output.name) for output in found]
 
 
-class _Spark(Engine):
+class _SparkEngine(Engine):
     def __init__(self) -> None:
         super().__init__()
         self.functions = import_module("pyspark.sql.functions")
@@ -96,7 +101,7 @@ class _Spark(Engine):
         return self.functions.lower(self.functions.btrim(text, self.constant(BLANKS)))
 
     def times(self, name: str, clock: Clock) -> TimeColumn:
-        return _Times(name, clock, self.column(name), self.functions)
+        return _SparkColumnTimes(name, clock, self.column(name), self.functions)
 
     def is_null(self, value: Expr) -> Expr:
         return value.isNull()
@@ -137,8 +142,8 @@ class _Spark(Engine):
         return self.case([(condition, error)], self.functions.lit(False))
 
 
-class _Times(TimeColumn):
-    def __init__(self, name: str, clock: Clock, column: Expr, functions: Any) -> None:
+class _SparkColumnTimes(TimeColumn):
+    def __init__(self, name: str, clock: Clock, column: Expr, functions: ModuleType) -> None:
         super().__init__(name, clock)
         self.column, self.functions = column, functions
 

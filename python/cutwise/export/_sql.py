@@ -1,17 +1,45 @@
-"""One SELECT statement."""
+"""One SELECT statement, in each dialect."""
 
+import datetime as dt
+import math
 from collections.abc import Sequence
-from typing import Any
+from decimal import Context, Decimal
+from typing import ClassVar
 
 from cutwise import _parameters as check
+from cutwise._data.times import Clock
+from cutwise._encodings.engine import MAX_TERMS, SECOND
 from cutwise._types import Encode
-from cutwise.export._dialects import DIALECTS, MAX_POSTGRES_NAME_BYTES
 from cutwise.export._outputs import Output, export_of, refuse_empty
-from cutwise.export._text import select
+from cutwise.export._sql_engine import (
+    AND,
+    COMPARISON,
+    EPOCH,
+    OR,
+    PRODUCT,
+    Sql,
+    SqlEngine,
+    SqlTimes,
+    iso_text,
+    select,
+)
+
+_MAX_BARE_NUMBERS = 1000
+MAX_POSTGRES_NAME_BYTES = 63
+# Patterns for what Spark's TYPEOF gives. It casts a timestamp to a number, and a date to NULL.
+SPARK_NUMBERS = "^(boolean|(tiny|small|big)?int$|float|double|decimal)"
+SPARK_TIMES = "^(date|time|interval)"
+# The type to compare in, and a pattern for those that a column may have. Spark reads times
+# without a zone into TIMESTAMP by default, so that is taken by the session's clock.
+SPARK_TYPES = {
+    "local": ("TIMESTAMP_NTZ", "^(date|timestamp)"),
+    "utc": ("TIMESTAMP_LTZ", "^timestamp(?!_ntz)"),
+    "duration": ("INTERVAL DAY TO SECOND", "^interval"),
+}
 
 
 def to_sql(
-    fitted: Any,
+    fitted: object,
     table: str | Sequence[str],
     dialect: str = "duckdb",
     *,
@@ -89,3 +117,367 @@ def refuse_names_alike(sources: Sequence[str], found: Sequence[Output], dialect:
                     f"{dialect} {reason}, so it cannot tell the columns {seen[key]!r} and "
                     f"{name!r} apart. Rename a column or a bin."
                 )
+
+
+class DuckDBTimes(SqlTimes):
+    """A zoned time becomes a timestamp in UTC, so that the session's zone has no say."""
+
+    def instant(self) -> Sql:
+        column = self.column
+        if self.clock == "duration":
+            return self.derived(f"{self.name} as interval", f"TO_MICROSECONDS(EPOCH_US({column}))")
+        # A cast would round nanoseconds, or cut them off toward 1970.
+        floor = f"EPOCH_NS({column}) // 1000 - (EPOCH_NS({column}) % 1000 < 0)::INTEGER"
+        finite = f"MAKE_TIMESTAMP(IF({self._has_nanoseconds}, {floor}, EPOCH_US({column})))"
+        text = f"IF(ISFINITE({column}), {finite}, {column}::TEXT::TIMESTAMP)"
+        return self.derived(f"{self.name} as timestamp", text)
+
+    @property
+    def _has_nanoseconds(self) -> str:
+        return f"TYPEOF({self.column}) LIKE '%NS'"
+
+    def nanoseconds(self) -> Sql | None:
+        if self.clock == "duration":
+            return None
+        rest = f"(EPOCH_NS({self.column}) % 1000 + 1000) % 1000"
+        text = f"IF({self._has_nanoseconds} AND ISFINITE({self.column}), {rest}, 0)"
+        return self.derived(f"{self.name} nanoseconds", text)
+
+    def is_foreign(self) -> Sql:
+        if self.clock == "duration":
+            return Sql(f"TYPEOF({self.column}) <> 'INTERVAL'", COMPARISON)
+        is_zoned = Sql(f"REGEXP_MATCHES(TYPEOF({self.column}), 'ZONE|TZ')")
+        return ~is_zoned if self.clock == "utc" else is_zoned
+
+    def since_epoch(self) -> tuple[Sql, Sql]:
+        instant = self.instant()
+        count = f"EPOCH_US({instant})"
+        rest = f"({count} % 1000000 + 1000000) % 1000000"
+        seconds = f"({count} - {rest}) / 1e6"
+        if self.clock == "duration":
+            return Sql(seconds, PRODUCT), Sql(f"{rest} * 1e3", PRODUCT)
+        infinity = f"IF({instant} < {self.literal(0)}, '-Infinity', 'Infinity')::DOUBLE"
+        return (
+            Sql(f"IF(ISFINITE({instant}), {seconds}, {infinity})"),
+            Sql(f"IF(ISFINITE({instant}), {rest} * 1e3 + {self.nanoseconds()}, 0e0)"),
+        )
+
+
+class DuckDB(SqlEngine):
+    name = "duckdb"
+    exact_text = 'CAST({} AS TEXT) COLLATE "binary"'
+    # To DuckDB alone, the dotted capital is a plain i.
+    folded_text = r"LOWER(REPLACE(TRIM({}, E' \t\n\r'), CHR(304), 'i' || CHR(775)))"
+    time_column = DuckDBTimes
+    hidden_columns = ("rowid", "filename", "file_row_number")
+
+    def as_double(self, name: str) -> Sql:
+        # DuckDB may cast a decimal to a neighbour of the nearest float, but not so its digits.
+        column = self.column(name)
+        is_decimal = f"TYPEOF({column}) LIKE 'DECIMAL%'"
+        exact = f"IF({is_decimal}, {column}::TEXT::DOUBLE, {column}::DOUBLE)"
+        return self.derived(f"{name} as double", exact)
+
+    def as_integer(self, name: str) -> Sql:
+        return Sql(f"TRY_CAST({self.column(name)} AS HUGEINT)")
+
+    def is_not_text(self, name: str) -> Sql:
+        column = self.column(name)
+        numbers = "BOOLEAN|[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*"
+        return Sql(f"{column} IS NOT NULL AND TYPEOF({column}) SIMILAR TO '{numbers}'", AND)
+
+    def is_boolean(self, name: str) -> Sql:
+        return Sql(f"TYPEOF({self.column(name)}) = 'BOOLEAN'", COMPARISON)
+
+    def is_float32(self, name: str) -> Sql:
+        return Sql(f"TYPEOF({self.column(name)}) = 'FLOAT'", COMPARISON)
+
+
+class PostgresTimes(SqlTimes):
+    def instant(self) -> Sql:
+        return self.column
+
+    def literal(self, count: int) -> Sql:
+        if self.clock == "utc":
+            return Sql(f"TIMESTAMPTZ '{iso_text(self.name, count)}+00'")
+        return super().literal(count)
+
+    def is_foreign(self) -> Sql | None:
+        if self.clock == "duration":
+            return None
+        # PostgreSQL would compare these, in the session's zone.
+        types = ["timestamptz"] if self.clock == "local" else ["timestamp", "date"]
+        listed = ", ".join(f"'{name}'::REGTYPE" for name in types)
+        return Sql(f"PG_TYPEOF({self.column}) IN ({listed})", COMPARISON)
+
+    def since_epoch(self) -> tuple[Sql, Sql]:
+        exact = f"EXTRACT(EPOCH FROM {self.column})"
+        rest = f"CASE WHEN ISFINITE({self.column}) THEN {exact} - FLOOR({exact}) ELSE 0 END"
+        return Sql(f"FLOOR({exact})::FLOAT8"), Sql(f"({rest} * 1e9)::FLOAT8")
+
+
+class Postgres(SqlEngine):
+    name = "postgres"
+    double = "DOUBLE PRECISION"
+    # A cast would drop the blanks that pad a CHAR(n), which a client reads.
+    exact_text = 'CONCAT({}) COLLATE "C"'
+    folded_text = r"LOWER(BTRIM({}, E' \t\n\r'))"
+    time_column = PostgresTimes
+    max_columns = 1664
+
+    def __init__(self, sources: Sequence[str]) -> None:
+        super().__init__(sources)
+        # For each join, the items that each role adds to those of the roles before it.
+        self._joins: list[dict[str, list[str]]] = []
+
+    def _free_name(self, name: str) -> str:
+        # The end of a long name would be cut off, and the rest might be another column's.
+        is_long = len(name.encode()) > MAX_POSTGRES_NAME_BYTES - 10
+        return super()._free_name(f"term {len(self._taken)}" if is_long else name)
+
+    def begin_sharing(self) -> None:
+        # A subquery has the same limit on columns, and one column's terms must stay together.
+        if not self._joins or sum(map(len, self._joins[-1].values())) > self.max_columns / 2:
+            self._joins.append({})
+
+    def shared(self, role: str, terms: Sequence[Sql]) -> list[Sql]:
+        """PostgreSQL would compile and compute a term once for each place that has it."""
+        items = self._joins[-1].setdefault(role, [])
+        named = []
+        for term in terms:
+            name = self.identifier(f"{role} {len(items) + 1}")
+            items.append(f"{term} AS {name}")
+            named.append(Sql(f"s{len(self._joins)}.{name}"))
+        return named
+
+    def source(self, table: str) -> str:
+        # The offset keeps the planner from copying the terms back into their places.
+        lines = [super().source(table)]
+        for number, roles in enumerate(self._joins, 1):
+            inner = ""
+            for items in roles.values():
+                if inner:
+                    query = f"{select(['*', *items], '  ')}\n  FROM {inner}"
+                else:
+                    query = select(items, "  ")
+                inner = f"(\n{query}\n  OFFSET 0\n) AS s{number}"
+            lines.append(f"CROSS JOIN LATERAL {inner}")
+        return "\n".join(lines)
+
+    def folded(self, name: str, text: Sql) -> Sql:
+        # The planner would copy a derived column back into each place.
+        return Sql(self.folded_text.format(text))
+
+    def is_not_text(self, name: str) -> Sql:
+        column = self.column(name)
+        numbers = "{bool,int2,int4,int8,float4,float8,numeric}"
+        return Sql(
+            f"{column} IS NOT NULL AND PG_TYPEOF({column}) = ANY('{numbers}'::REGTYPE[])", AND
+        )
+
+    def as_flag(self, name: str) -> tuple[Sql, Sql]:
+        # A boolean cannot be cast to a float, and a float would be rounded to an integer.
+        column = self.column(name)
+        words = "WHEN 'true' THEN 1 WHEN 'false' THEN 0"
+        value = f"CASE {column}::TEXT {words} ELSE {column}::TEXT::FLOAT8 END"
+        return Sql(value), Sql(f"{column} IS NULL OR {column}::TEXT = 'NaN'", OR)
+
+    def is_nan(self, name: str) -> str:
+        return f"{self.as_double(name)} = 'NaN'"
+
+    def is_float32(self, name: str) -> Sql:
+        return Sql(f"PG_TYPEOF({self.column(name)}) = 'real'::REGTYPE", COMPARISON)
+
+    def finite(self, value: float) -> Sql:
+        return Sql(f"{repr(value).removesuffix('.0')}::FLOAT8")
+
+    def error(self, name: str, message: str) -> str:
+        # A failed cast quotes its text. The column keeps the planner from trying it early.
+        text = f"{self.constant(message)} || LEFT(CONCAT({self.column(name)}), 0)"
+        return f"CAST({text} AS BOOLEAN)"
+
+
+class SQLiteTimes(SqlTimes):
+    """SQLite's own functions round to milliseconds, so the fraction of a second is read apart."""
+
+    tick = SECOND
+    form = " in ISO 8601 text"
+
+    def is_missing(self) -> Sql:
+        return Sql(f"{self.column} IS NULL OR {self.column} = ''", OR)
+
+    def instant(self) -> Sql:
+        if self.clock == "duration":
+            raise ValueError(
+                f"column {self.name!r} holds durations, for which sqlite has no type. Convert it "
+                "to a number, such as seconds, and fit on that."
+            )
+        column = self.column
+        whole = f"SUBSTR({column}, 1, 19) || LTRIM(SUBSTR({column}, 20), '.0123456789')"
+        # DATETIME would also take a number, a time of day, or 'now'.
+        text = f"CASE WHEN {column} LIKE '____-__-__%' THEN DATETIME({whole}) END"
+        return self.derived(f"{self.name} as datetime", text)
+
+    def literal(self, count: int) -> Sql:
+        return Sql(f"'{iso_text(self.name, count)}'")
+
+    def nanoseconds(self) -> Sql:
+        fraction = f"CAST('0' || SUBSTR({self.column}, 20) AS REAL)"
+        return self.derived(f"{self.name} nanoseconds", f"ROUND({fraction} * 1000000000)")
+
+    def is_foreign(self) -> Sql:
+        is_unread = Sql(f"{self.instant()} IS NULL", COMPARISON)
+        has_zone = Sql(f"SUBSTR({self.column}, 11) GLOB '*[-+Zz]*'", COMPARISON)
+        return is_unread | has_zone if self.clock == "local" else is_unread
+
+    def since_epoch(self) -> tuple[Sql, Sql]:
+        return Sql(f"CAST(STRFTIME('%s', {self.instant()}) AS REAL)"), self.nanoseconds()
+
+
+class SQLite(SqlEngine):
+    name = "sqlite"
+    double = "REAL"
+    function_names: ClassVar[dict[str, str]] = {"least": "MIN", "greatest": "MAX"}
+    exact_text = "CAST({} AS TEXT) COLLATE BINARY"
+    folded_text = "LOWER(TRIM({}, CHAR(32, 9, 10, 13)))"
+    time_column = SQLiteTimes
+    hidden_columns = ("rowid", "oid", "_rowid_")
+    max_columns = 2000
+    takes_empty_names = True
+
+    def _number(self, value: float) -> Sql:
+        # SQLite's planner compares each constant with all before it, unless it is in a function.
+        plain = super()._number(value)
+        return plain if len(self._numbers) < _MAX_BARE_NUMBERS else Sql(f"IFNULL({plain}, NULL)")
+
+    def is_nan(self, name: str) -> str:
+        # SQLite stores NaN as NULL. But any column can hold text, such as the '' of an imported
+        # CSV file, which a cast would make 0.
+        return f"CAST({self.column(name)} AS NUMERIC) <> {self.column(name)}"
+
+    def is_not_number(self, name: str) -> Sql:
+        # Text with a digit, such as a date or 8.9%, is no mark for a missing value.
+        return Sql(f"{self.is_nan(name)} AND {self.column(name)} GLOB '*[0-9]*'", AND)
+
+    def is_not_text(self, name: str) -> Sql:
+        return Sql(f"TYPEOF({self.column(name)}) IN ('integer', 'real')", COMPARISON)
+
+    def is_missing_text(self, name: str, is_empty_a_level: bool) -> Sql:
+        is_null = self.is_null(self.column(name))
+        return is_null if is_empty_a_level else is_null | (self.as_text(name) == self.constant(""))
+
+    def as_flag(self, name: str) -> tuple[Sql, Sql]:
+        # An imported CSV file has its booleans as words.
+        column = self.column(name)
+        words = f"LOWER({column}) WHEN 'true' THEN 1 WHEN 'false' THEN 0"
+        number = f"CASE WHEN {self.is_nan(name)} THEN NULL ELSE {self.as_double(name)} END"
+        value = self.derived(f"{name} as flag", f"CASE {words} ELSE {number} END")
+        return value, self.is_null(value)
+
+    def is_float32(self, name: str) -> None:
+        return None
+
+    def infinity(self, value: float) -> Sql:
+        return Sql("-9e999" if value < 0 else "9e999")
+
+    def finite(self, value: float) -> Sql:
+        """SQLite may read a decimal as a neighbouring float, but its arithmetic is exact."""
+        numerator, denominator = value.as_integer_ratio()
+        if abs(numerator) < 10**12 and denominator <= 8:
+            return Sql(repr(value))
+        digits = Decimal(repr(value))
+        places = max(0, -int(digits.as_tuple().exponent))
+        whole = int(digits.scaleb(places, Context(prec=20)))
+        if abs(whole) < 10**15 and places <= 18:
+            return Sql(f"{whole}.0 / {10**places}", PRODUCT)
+        fraction, exponent = math.frexp(value)
+        steps, rest = divmod(abs(exponent - 53), 62)
+        factors = [f"CAST({int(fraction * 2**53)} AS REAL)", *[str(2**62)] * steps, str(2**rest)]
+        return Sql((" * " if exponent > 53 else " / ").join(factors), PRODUCT)
+
+    def error(self, name: str, message: str) -> str:
+        # RAISE works only in triggers, but the complaint about a bad path quotes it.
+        path = f"{self.constant(message)} || SUBSTR(TYPEOF({self.column(name)}), 1, 0)"
+        return f"JSON_EXTRACT('0', {path})"
+
+
+def spark_literal(name: str, count: int, clock: Clock) -> str:
+    if clock == "duration":
+        size = dt.timedelta(microseconds=abs(count) // 1000)
+        time = (EPOCH + dt.timedelta(0, size.seconds, size.microseconds)).time()
+        sign = "-" if count < 0 else ""
+        return f"INTERVAL '{sign}{size.days} {time}' DAY TO SECOND"
+    text = iso_text(name, count)
+    return f"TIMESTAMP_LTZ '{text}Z'" if clock == "utc" else f"TIMESTAMP_NTZ '{text}'"
+
+
+class SparkSqlTimes(SqlTimes):
+    def instant(self) -> Sql:
+        return Sql(f"CAST({self.column} AS {SPARK_TYPES[self.clock][0]})")
+
+    def literal(self, count: int) -> Sql:
+        return Sql(spark_literal(self.name, count, self.clock))
+
+    def is_foreign(self) -> Sql:
+        return Sql(f"TYPEOF({self.column}) NOT RLIKE '{SPARK_TYPES[self.clock][1]}'", COMPARISON)
+
+    def since_epoch(self) -> tuple[Sql, Sql]:
+        if self.clock == "utc":
+            # Spark subtracts zoned times by the clock of the session's zone.
+            exact = f"UNIX_MICROS({self.instant()}) * 0.000001BD"
+        else:
+            length = self.instant() - self.literal(0) if self.clock == "local" else self.instant()
+            exact = f"CAST({length} AS DECIMAL(20, 6))"
+        rest = f"({exact} - FLOOR({exact})) * 1000000000"
+        return Sql(f"CAST(FLOOR({exact}) AS DOUBLE)"), Sql(f"CAST({rest} AS DOUBLE)")
+
+
+class SparkSql(SqlEngine):
+    name = "spark"
+    exact_text = "CAST({} AS STRING)"
+    folded_text = r"LOWER(BTRIM({}, ' \t\n\r'))"
+    time_column = SparkSqlTimes
+    takes_empty_names = True
+
+    def is_not_number(self, name: str) -> Sql:
+        # Without ANSI mode, a cast that fails gives NULL.
+        column = self.column(name)
+        is_other = f"TYPEOF({column}) RLIKE '{SPARK_TIMES}' OR {self.as_double(name)} IS NULL"
+        return Sql(f"{column} IS NOT NULL AND ({is_other})", AND)
+
+    def is_not_text(self, name: str) -> Sql:
+        column = self.column(name)
+        return Sql(f"{column} IS NOT NULL AND TYPEOF({column}) RLIKE '{SPARK_NUMBERS}'", AND)
+
+    def is_float32(self, name: str) -> Sql:
+        return Sql(f"TYPEOF({self.column(name)}) = 'float'", COMPARISON)
+
+    def finite(self, value: float) -> Sql:
+        return Sql(f"{repr(value).removesuffix('.0')}D")
+
+    def total(self, terms: Sequence[Sql]) -> Sql:
+        # Spark would merge the steps of a long sum into one expression, too deep for its stack.
+        if len(terms) <= MAX_TERMS:
+            return super().total(terms)
+        rest = ", ".join(map(str, terms[1:]))
+        return Sql(f"AGGREGATE(ARRAY({rest}), {terms[0]}, (total, term) -> total + term)")
+
+    def identifier(self, name: str) -> str:
+        if "${" in name:
+            raise ValueError(
+                f"Spark SQL would read part of the name {name!r} as a variable. "
+                "Rename it, or use to_spark."
+            )
+        return super().identifier(name)
+
+    def constant(self, value: int | str | None) -> Sql:
+        # Spark replaces ${variables} before it parses, even within quotes.
+        return Sql(super().constant(value).text.replace("${", "$\\u007B"))
+
+    def error(self, name: str, message: str) -> str:
+        return f"RAISE_ERROR({self.constant(message)})"
+
+
+DIALECTS: dict[str, type[SqlEngine]] = {
+    engine.name: engine for engine in (DuckDB, Postgres, SQLite, SparkSql)
+}
