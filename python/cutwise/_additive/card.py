@@ -1,7 +1,7 @@
-"""A fitted scorecard as a value: points for every code, and what their sum means."""
+"""A fitted scorecard as a value: an additive model in points, and what their sum means."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,17 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from cutwise._binning.binning import Binning
+from cutwise._additive.model import AdditiveModel, Cells, joint_model_of
+from cutwise._binning.binning import Binning, binning_of
 from cutwise._bins.base import Bins
+from cutwise._data.kinds import Values
+from cutwise._data.schema import Schema
 from cutwise._data.weights import RowWeights
+from cutwise._pickling import pickled_as
 from cutwise._sklearn import unfrozen
 from cutwise._types import ColumnKey, Floats, Label
 
 # A missing or special value needs this many rows to count in full, and enough to expect this many
 # of the rarer class.
 FULL_ROWS, _FULL_OF_RARER = 30, 5
+_N_REASONS = 4
+_BLOCK_ROWS = 2**14
 
 
+@pickled_as("scale")
 class Scale(NamedTuple):
     """A score is ``offset - factor * (log-odds of the event)``, so higher is safer."""
 
@@ -45,6 +52,7 @@ class Scale(NamedTuple):
         return expit(self.log_odds(scores))
 
 
+@pickled_as("bands")
 class Bands(NamedTuple):
     """The training scores, in about ten bands of equal weight."""
 
@@ -61,28 +69,35 @@ class Bands(NamedTuple):
         return [f"[{low}, {high})" for low, high in pairwise(edges)]
 
 
+@pickled_as("card")
 @dataclass(frozen=True, eq=False)
 class Card:
-    # The columns that score. Their terms are points, and their encoding is "effect".
+    # The columns that the terms read, encoded as their codes. A main term has these very bins.
     binning: Binning
+    # Its values are points. The terms share the intercept, so a score is a sum of printed points.
+    model: AdditiveModel
     scale: Scale
-    # Each column's points for a value that says nothing. Together they score the average row.
+    # Each term's points for a value that says nothing. Together they score the average row.
     neutral: Mapping[str, float]
     # What the codes without training rows score as: "neutral" or "worst".
     unseen: str
-    # The points of each column against which a reason's loss is measured.
+    # The points of each term against which a reason's loss is measured.
     best: Mapping[str, float]
     # None only during the fit.
     bands: Bands | None = None
 
     @cached_property
     def points(self) -> dict[str, Floats]:
-        """The points of each code of each column."""
-        return {name: _terms(bins) for name, bins in self.binning.partitions.items()}
+        """The values of each term, by its name."""
+        return {term.name: term.values for term in self.model.terms}
 
     @cached_property
     def is_integer(self) -> bool:
         return not any((points % 1).any() for points in self.points.values())
+
+    @property
+    def score_type(self) -> type[np.int64 | np.float64]:
+        return np.int64 if self.is_integer else np.float64
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -98,6 +113,10 @@ class Card:
         return self._first.row_weights
 
     @property
+    def _first(self) -> Bins:
+        return next(iter(self.binning.partitions.values()))
+
+    @property
     def roles(self) -> tuple[ColumnKey | None, ColumnKey | None]:
         """The columns in which a validation looks for the target and the weights."""
         return self.binning.schema.target, self.binning.schema.weight
@@ -109,37 +128,70 @@ class Card:
         schema = replace(schema, target=target, weight=weight)
         return replace(self, binning=replace(self.binning, schema=schema))
 
-    @property
-    def _first(self) -> Bins:
-        return next(iter(self.binning.partitions.values()))
+    # Scoring.
 
-    def _binning(self) -> Binning:
-        return self.binning
+    def cells(self, columns: Mapping[str, Values]) -> list[Cells]:
+        """Each row's cell in each term. What the bins refuse is refused."""
+        codes = dict(zip(self.binning.partitions, self.binning.codes(columns), strict=True))
+        return self.model.cells(columns, codes)
 
-    def scores(self, codes: Sequence[NDArray[Any]]) -> Floats:
-        return add_points(self.points.values(), codes)
+    def scores(self, cells: Sequence[Cells]) -> Floats:
+        return self.model.sums(cells)
 
-    @property
-    def score_type(self) -> type[np.int64 | np.float64]:
-        return np.int64 if self.is_integer else np.float64
+    def points_by_column(self, cells: Sequence[Cells]) -> dict[str, NDArray[Any]]:
+        terms = zip(self.model.terms, cells, strict=True)
+        return {term.name: term.by_cell.astype(self.score_type).take(rows) for term, rows in terms}
 
-    def points_by_column(self, codes: Sequence[NDArray[Any]]) -> dict[str, NDArray[Any]]:
-        pairs = zip(self.points.items(), codes, strict=True)
-        return {name: points.astype(self.score_type).take(x) for (name, points), x in pairs}
+    def reasons(self, cells: Sequence[Cells], n: int) -> list[list[str]]:
+        """Of equal losses, the term that is earlier on the card comes first."""
+        names, reasons = np.array(list(self.points), dtype=object), []
+        losses = [self.best[term.name] - term.by_cell for term in self.model.terms]
+        for start in range(0, len(cells[0]), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            terms = zip(losses, cells, strict=True)
+            lost = np.column_stack([loss.take(rows[block]) for loss, rows in terms])
+            worst = names[np.argsort(-lost, axis=1, kind="stable")[:, :n]].tolist()
+            sizes = (lost > 0).sum(axis=1).tolist()
+            reasons += [row[:size] for row, size in zip(worst, sizes, strict=True)]
+        return reasons
 
+    def score_one(self, row: Mapping[Any, Any]) -> dict[str, Any]:
+        main_codes = self._main_reader.transform_one(row)
+        score, losses = 0.0, {}
+        for name, points, best, pair_reader in self._lookups:
+            if pair_reader is None:
+                gained = points[main_codes[name]]
+            else:
+                first, second = pair_reader.transform_one(row).values()
+                gained = points[first][second]
+            # The built-in sum is more exact from Python 3.12 on, and so would differ from exports.
+            score += gained
+            if gained < best:
+                losses[name] = gained - best
+        return {
+            "score": int(score) if self.is_integer else score,
+            "probability": float(self.scale.probability(score)),
+            "reasons": sorted(losses, key=losses.__getitem__)[:_N_REASONS],
+        }
 
-def add_points(points: Iterable[Floats], codes: Iterable[NDArray[Any]]) -> Floats:
-    """From left to right, as the exports add them."""
-    each = (by_code.take(column) for by_code, column in zip(points, codes, strict=True))
-    scores = next(each)
-    for gained in each:
-        scores += gained
-    return scores
+    @cached_property
+    def _lookups(self) -> list[tuple[str, Any, float, Binning | None]]:
+        """Plain lists, which one row reads several times as fast as arrays."""
+        lookups = []
+        for term in self.model.terms:
+            axes = dict(zip(term.columns, term.bins, strict=True))
+            reader = None if term.is_main else self._reader(axes)
+            lookups.append((term.name, term.values.tolist(), self.best[term.name], reader))
+        return lookups
 
+    @cached_property
+    def _main_reader(self) -> Binning:
+        return self._reader(self.binning.partitions)
 
-def _terms(bins: Bins) -> Floats:
-    assert bins.terms is not None
-    return bins.terms[:, 0]
+    def _reader(self, partitions: Mapping[str, Bins]) -> Binning:
+        """It gives the codes of just these columns."""
+        schema = Schema(tuple(partitions), self.binning.schema.named, mixed=True)
+        return replace(self.binning.of_columns(partitions), schema=schema, partitions=partitions)
 
 
 def was_seen(bins: Bins) -> NDArray[np.bool_]:
@@ -161,4 +213,12 @@ def card_of(fitted: Any) -> Card | None:
     fitted = unfrozen(fitted)
     if isinstance(fitted, Card):
         return fitted
-    return fitted._card() if hasattr(type(fitted), "_card") else None
+    if isinstance(fitted, type) or not hasattr(type(fitted), "card_"):
+        return None
+    return fitted.card_
+
+
+def model_of(fitted: Any) -> AdditiveModel | None:
+    """That of a scorecard or of joint bins."""
+    card = card_of(fitted)
+    return joint_model_of(binning_of(fitted)) if card is None else card.model

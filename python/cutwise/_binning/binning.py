@@ -284,6 +284,8 @@ def binning_of(fitted: Any) -> Binning:
     fitted = unfrozen(fitted)
     if isinstance(fitted, Binning):
         return fitted
+    if isinstance(getattr(fitted, "binning", None), Binning):
+        return fitted.binning
     if isinstance(fitted, type) or not hasattr(type(fitted), "_binning"):
         raise TypeError(
             f"expected a fitted cutwise discretizer, got a {type(fitted).__name__}. "

@@ -99,7 +99,8 @@ def effect(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> A
     For a scorecard, each bin's points.
     """
     name, partition = binning_of(fitted).column(column)
-    terms = Effects("bin").values(name, partition)
+    card = card_of(fitted)
+    terms = Effects("bin").values(name, partition) if card is None else card.points[name][:, None]
     ax, codes, x = _bin_axes(ax, name, partition)
     layers = list(zip(terms[codes].T, canvas.colors(terms.shape[1]), strict=True))
     width = 0.8 / len(layers)

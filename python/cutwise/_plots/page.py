@@ -90,7 +90,9 @@ def _columns(contents: Contents) -> str:
     sections = []
     for at, (name, table) in enumerate(contents.tables.items()):
         bins, images = contents.binning.partitions[name], []
-        kinds = ["event_rate"] * (bins.event is not None) + [default_kind(bins)]
+        kinds = ["event_rate"] * (bins.event is not None) + [
+            default_kind(bins, contents.card is not None)
+        ]
         for kind in dict.fromkeys(kinds) if at < MAX_PANELS and bins.counts is not None else ():
             alternative = f"The {kind.replace('_', ' ')} of {name}"
             fitted = contents.card or contents.binning

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise import _parameters as check
+from cutwise._additive.card import card_of
 from cutwise._binning.binning import binning_of
 from cutwise._binning.samples import Data, read_training_rows
 from cutwise._bins.base import Bins
@@ -73,7 +74,9 @@ def grid(
         if X is None:
             raise ValueError('kind="histogram" needs the data. Pass X.')
         sample, rows = read_training_rows(binning, Data(X, y, sample_weight), names)
-    kinds = {name: kind or default_kind(binned[name]) for name in names}
+    kinds = {
+        name: kind or default_kind(binned[name], card_of(fitted) is not None) for name in names
+    }
     if axes is None:
         with_bars = [name for name in names if _has_bars(binned[name], kinds[name])]
         height = max([3.2, *(bins.height_for(binned[name], 2.5) for name in with_bars)])
@@ -111,10 +114,10 @@ def _has_bars(partition: Bins, kind: str) -> bool:
     return partition.kind == "category" or kind not in ("histogram", "memberships", "mu")
 
 
-def default_kind(partition: Bins) -> str:
+def default_kind(partition: Bins, has_term: bool) -> str:
     if partition.sets is not None:
         return "memberships"
-    if partition.terms is not None:
+    if has_term or partition.terms is not None:
         return "effect"
     if partition.continuous:
         return "mean"

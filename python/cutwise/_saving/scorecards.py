@@ -6,6 +6,7 @@ from typing import Any, get_args
 import numpy as np
 
 from cutwise._additive.card import Bands, Card, Scale, is_light, was_seen
+from cutwise._additive.model import AdditiveModel
 from cutwise._binning.binning import Binning
 from cutwise._discretizers.base import Discretizer
 from cutwise._models.scorecard.discretizing import given_bins
@@ -13,11 +14,10 @@ from cutwise._models.scorecard.estimator import Lacking, Scorecard
 from cutwise._models.scorecard.model import (
     INTERCEPT,
     Coefficient,
-    Model,
-    joint_model,
     regression_model,
+    whole_joint_model,
 )
-from cutwise._models.scorecard.scaling import earlier_baselines, with_points
+from cutwise._models.scorecard.scaling import earlier_baselines, in_points, scoring_bins
 from cutwise._models.scorecard.selection import Dropped, information_value
 from cutwise._old_pickles import with_earlier_defaults
 from cutwise._saving import parameters
@@ -79,11 +79,12 @@ def read(node: Node) -> Scorecard:
     _check_counts(fields["bins"], binning)
     columns = None if is_earlier else _read_columns(fields["columns"], binning)
     points, neutral, best = _read_points(fields["points"], binning, is_earlier)
-    scoring = with_points(binning, points, columns)
-    best = earlier_baselines(scoring) if is_earlier else best
+    scoring = scoring_bins(binning, points, columns)
+    additive = in_points(scoring, points)
+    best = earlier_baselines(additive) if is_earlier else best
     unseen = fields["unseen"].choice(get_args(Lacking))
     scale, bands = _read_scale(fields["scale"]), _read_bands(fields["bands"], binning)
-    card = Card(scoring, scale, neutral, unseen, best, bands)
+    card = Card(scoring, additive, scale, neutral, unseen, best, bands)
     card = card.with_roles(*(read_role(fields[key], list(points)) for key in ("target", "weight")))
     dropped = _read_dropped(fields["dropped"], binning, is_earlier)
     coefficients = _read_coefficients(fields["coefficients"], is_earlier)
@@ -211,9 +212,9 @@ def _check_columns(node: Node, card: Card, dropped: Mapping[str, Dropped], used:
 
 def _model(
     fields: Mapping[str, Node], binning: Binning, coefficients: tuple[Coefficient, ...]
-) -> Model:
+) -> AdditiveModel:
     if not coefficients:
-        model = joint_model(binning)
+        model = whole_joint_model(binning)
         fields["coefficients"].require(model, "listed, as the bins have no joint model")
         assert model is not None
         return model
@@ -221,13 +222,15 @@ def _model(
     return regression_model(binning, (coefficients[0], *stored))
 
 
-def _check_points(node: Node, card: Card, model: Model, dropped: Mapping[str, Dropped]) -> None:
+def _check_points(
+    node: Node, card: Card, model: AdditiveModel, dropped: Mapping[str, Dropped]
+) -> None:
     """The file holds the model too, from which the points may differ only by their rounding."""
     slack = 1e-6 * (1 + card.scale.pdo + abs(card.scale.offset))
     rounding = slack + (0.5 if card.is_integer else 0.0)
     for name, bins in card.binning.partitions.items():
         offsets, is_seen = card.points[name] - card.neutral[name], was_seen(bins)
-        exact = -card.scale.factor * model.terms.get(name, np.zeros(len(offsets)))
+        exact = -card.scale.factor * (model.by_name[name].values if name in model.by_name else 0.0)
         # Earlier releases did not shrink the evidence of missing and special values.
         is_known = is_seen & ~is_light(bins) & (name not in dropped)
         lacking = offsets[is_seen].min() if card.unseen == "worst" else 0.0
@@ -238,6 +241,6 @@ def _check_points(node: Node, card: Card, model: Model, dropped: Mapping[str, Dr
             raise DamagedError(f"{node.place} of the column {name!r} do not follow from the model")
     # Columns whose points all rounded to the same have given theirs to the others.
     n_shared = sum("round" in reason for reason, _ in dropped.values())
-    base = card.scale.offset - card.scale.factor * model.intercept
+    base = card.scale.offset - card.scale.factor * model.intercept[0]
     if not abs(sum(card.neutral.values()) - base) <= rounding * (1 + n_shared):
         raise DamagedError(f"the neutral {node.place} do not add up to the model's intercept")

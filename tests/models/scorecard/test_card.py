@@ -13,9 +13,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cutwise
 from cutwise import Scorecard, TableDiscretizer
+from cutwise._additive.model import AdditiveModel, Term
 from cutwise._models.scorecard import events
-from cutwise._models.scorecard.model import Model
-from cutwise._models.scorecard.scaling import scaled, with_points
+from cutwise._models.scorecard.scaling import in_points, scaled
 from releases.stored_0b5ad7c import FOLDER
 from support.contract import run_check
 from support.customers import LIBRARIES, features
@@ -56,8 +56,9 @@ def test_the_published_scale():
 def test_integer_points_are_rounded_before_they_are_added():
     card = Scorecard("mdlp").fit(AB.assign(z=AB["x"]), "bad")
     scale, binning = card._card().scale, card.discretizer_._binning()
-    terms = dict.fromkeys("xz", np.array([10.4, 0, 0, 0]) / -scale.factor)
-    model = Model(scale.log_odds(500.4), terms, {})
+    values = np.array([10.4, 0, 0, 0]) / -scale.factor
+    terms = tuple(Term((name,), (binning.partitions[name],), values) for name in "xz")
+    model = AdditiveModel(terms, np.array([scale.log_odds(500.4)]), card.card_.model.family)
     points = scaled(binning, model, scale, True, "neutral")[0].points
     assert points["x"][0] + points["z"][0] == 520
 
@@ -152,10 +153,8 @@ def test_strict_bins_refuse_and_the_others_always_score():
 def test_reasons_are_the_greatest_losses():
     card = Scorecard("mdlp").fit(AB.assign(y=AB["x"], z=AB["x"]), "bad")
     points = {"x": [50, 45, 99, 0], "y": [30, 10, 0, 0], "z": [20, 20, 0, 0]}
-    binning = with_points(
-        card.discretizer_._binning(), {n: np.array(p, float) for n, p in points.items()}
-    )
-    card._held = replace(card._held, binning=binning, best={"x": 50, "y": 30, "z": 20})
+    model = in_points(card.card_.binning, {n: np.array(p, float) for n, p in points.items()})
+    card._held = replace(card.card_, model=model, best={"x": 50, "y": 30, "z": 20})
     rows = pd.DataFrame(dict.fromkeys("xyz", ("b", "a")))
     assert card.reasons(rows) == [["y", "x"], []]
     assert card.reasons(rows, n=1) == [["y"], []]

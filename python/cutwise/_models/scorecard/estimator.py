@@ -30,7 +30,7 @@ from cutwise._messages import warn
 from cutwise._models.scorecard import discretizing, model, passes, scoring, selection
 from cutwise._models.scorecard.discretizing import DEFAULT_BINS as DEFAULT_BINS
 from cutwise._models.scorecard.events import event_of, read_classes
-from cutwise._models.scorecard.scaling import earlier_baselines, scaled, with_points
+from cutwise._models.scorecard.scaling import earlier_baselines, in_points, scaled, scoring_bins
 from cutwise._models.scorecard.selection import Dropped, information_value
 from cutwise._old_pickles import with_earlier_defaults
 from cutwise._reports import points as printed
@@ -261,9 +261,16 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
             binning = passes.recounted(binning, rows, event, evidence[2])
             bins = bins._holding(binning)
         options = self._selection()
-        found = None if options.needs_regression else model.joint_model(binning)
-        found = found or model.evidence_model(binning, rows, options, weight_type)
-        card, reasons = scaled(binning, found, self._scale(), self.integer_points, self.unseen)
+        joint = None if options.needs_regression else model.whole_joint_model(binning)
+        found = (
+            model.Weighed(joint, {})
+            if joint
+            else model.evidence_model(binning, rows, options, weight_type)
+        )
+        card, reasons = scaled(
+            binning, found.model, self._scale(), self.integer_points, self.unseen
+        )
+        reasons = found.dropped | reasons
         card, dropped = _reviewed(card, binning, reasons, rows, weight_type)
         dropped |= {name: Dropped(reason) for name, reason in unbinned.items()}
         # Given bins may have had another target or weight, or none that was a column.
@@ -291,9 +298,13 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
     def _stored_bins(self) -> Discretizer:
         """The levels and cuts of a column that does not score are nobody's business."""
         bins, card = self.discretizer_, self._held
-        if self._stores_all_bins or len(card.points) == len(bins.partitions_):
+        if self._stores_all_bins or len(card.binning.partitions) == len(bins.partitions_):
             return bins
-        return bins.select([*card.points, *card.binning.schema.withheld])
+        return bins.select([*card.binning.partitions, *card.binning.schema.withheld])
+
+    @property
+    def card_(self) -> Card:
+        return self._card()
 
     def _card(self) -> Card:
         if "_held" not in vars(self):
@@ -352,7 +363,7 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
 
         Values are found by name, other keys are ignored, and None is a missing value.
         """
-        return scoring.score_one(self._card(), row)
+        return self._card().score_one(row)
 
     # Reports.
 
@@ -425,14 +436,15 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         if held is None:
             return
         points, scale, neutral, unseen, bands, roles = held
-        binning = with_points(self.discretizer_._binning(), points, columns)
+        binning = scoring_bins(self.discretizer_._binning(), points, columns)
+        additive = in_points(binning, points)
         read_coefficient: Any = model.Coefficient
         if best is None:
-            best, read_coefficient = earlier_baselines(binning), model.Coefficient.by_wald
+            best, read_coefficient = earlier_baselines(additive), model.Coefficient.by_wald
             partitions = self.discretizer_._binning().partitions
             self._dropped_iv = {name: information_value(partitions[name]) for name in self._dropped}
             self._stores_all_bins = True
-        card = Card(binning, Scale(*scale), neutral, unseen, best, Bands(*bands))
+        card = Card(binning, additive, Scale(*scale), neutral, unseen, best, Bands(*bands))
         self._held = card.with_roles(*roles)
         self._coefficients = tuple(read_coefficient(*fields) for fields in state["_coefficients"])
 

@@ -1,12 +1,14 @@
 """The additive model behind a card: the joint model's terms, or a regression on evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, rel_entr
 
 from cutwise._additive.card import FULL_ROWS, is_light
+from cutwise._additive.family import family_of
+from cutwise._additive.model import AdditiveModel, Term, joint_model_of
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
 from cutwise._models.scorecard.passes import Rows, cells_of
@@ -38,12 +40,11 @@ class Coefficient(NamedTuple):
         return cls(column, value, error, vif, float(2 * ndtr(-abs(value) / error)))
 
 
-class Model(NamedTuple):
-    """The intercept and the terms of a row's codes add up to the log-odds of the event."""
+class Weighed(NamedTuple):
+    """A model in log-odds of the event, and how it came about."""
 
-    intercept: float
-    terms: dict[str, Floats]
-    # The reason for each column that has no terms.
+    model: AdditiveModel
+    # The reason for each column that has no term.
     dropped: dict[str, str]
     coefficients: tuple[Coefficient, ...] = ()
 
@@ -58,20 +59,21 @@ class Selection(NamedTuple):
         return bool(self.drop_wrong_signs) or (self.min_iv, self.max_correlation) != (None, None)
 
 
-def joint_model(binning: Binning) -> Model | None:
+def whole_joint_model(binning: Binning) -> AdditiveModel | None:
     """None unless one joint model has a term for every column."""
-    terms = {
-        n: bins.terms[:, 0] for n, bins in binning.partitions.items() if bins.terms is not None
-    }
-    if binning.intercept is None or len(terms) < len(binning.partitions):
-        return None
-    return Model(float(binning.intercept[0]), terms, {})
+    model = joint_model_of(binning)
+    return model if model and len(model.terms) == len(binning.partitions) else None
 
 
-def regression_model(binning: Binning, coefficients: tuple[Coefficient, ...]) -> Model:
+def regression_model(binning: Binning, coefficients: Sequence[Coefficient]) -> AdditiveModel:
     intercept, *slopes = coefficients
-    terms = {name: -value * shrunk_woe(binning.partitions[name]) for name, value, *_ in slopes}
-    return Model(-intercept.coefficient, terms, {}, coefficients)
+    terms = []
+    for slope in slopes:
+        bins = binning.partitions[slope.column]
+        terms.append(Term((slope.column,), (bins,), -slope.coefficient * shrunk_woe(bins)))
+    first = next(iter(binning.partitions.values()))
+    family = family_of(first.outcome, first.event)
+    return AdditiveModel(tuple(terms), np.array([-intercept.coefficient]), family)
 
 
 def shrunk_woe(bins: Bins) -> Floats:
@@ -85,7 +87,7 @@ def shrunk_woe(bins: Bins) -> Floats:
 
 def evidence_model(
     binning: Binning, rows: Rows, selection: Selection, weight_type: WeightType
-) -> Model:
+) -> Weighed:
     iv = {name: information_value(bins) for name, bins in binning.partitions.items()}
     dropped = _weak(iv, selection.min_iv)
     partitions = {name: bins for name, bins in binning.partitions.items() if name not in dropped}
@@ -121,7 +123,7 @@ def evidence_model(
         # The column must add to the others, and do so through this coefficient.
         for slope, p_value in zip(slopes, p_values(fit, evidence, cells, run), strict=True):
             listed.append(slope._replace(p_value=max(slope.p_value, p_value)))
-    return regression_model(binning, tuple(listed))._replace(dropped=dropped)
+    return Weighed(regression_model(binning, listed), dropped, tuple(listed))
 
 
 def _best(

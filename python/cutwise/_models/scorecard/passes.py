@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from cutwise._additive.card import Card, Scale, add_points
+from cutwise._additive.card import Card, Scale
+from cutwise._additive.model import add_terms
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins, kinds_of
 from cutwise._bins.codes import codes_of
@@ -203,7 +204,7 @@ def scored(card: Card, cells: Mapping[str, Bins], rows: Rows) -> Scored:
 
 
 def _scored(points: list[Floats], scale: Scale, sizes: Mapping[str, int], part: Part) -> Scored:
-    scores, target = add_points(points, part.codes.values()), part.target
+    scores, target = add_terms(points, part.codes.values()), part.target
     expected: dict[str, Any] = {}
     if sizes:
         events = scale.probability(scores) * (1 if target.weights is None else target.weights)

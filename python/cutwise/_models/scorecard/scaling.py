@@ -1,29 +1,31 @@
 """From a model's log-odds to a card's points."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from cutwise._additive.card import Card, Scale, is_light, was_seen
+from cutwise._additive.family import family_of
+from cutwise._additive.model import AdditiveModel, Term
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
-from cutwise._encodings.lookups import Effects
-from cutwise._models.scorecard.model import Model
+from cutwise._encodings.lookups import Ordinal
 from cutwise._models.scorecard.selection import NO_EVIDENCE
 from cutwise._types import Floats
 
 
 def scaled(
-    binning: Binning, model: Model, scale: Scale, is_integer: bool, unseen: str
+    binning: Binning, model: AdditiveModel, scale: Scale, is_integer: bool, unseen: str
 ) -> tuple[Card, dict[str, str]]:
-    """The card, and why each binned column that does not score is dropped."""
-    base, dropped = scale.offset - scale.factor * model.intercept, dict(model.dropped)
+    """The card, and why each of the model's terms that does not score is dropped."""
+    base = scale.offset - scale.factor * float(model.intercept[0])
+    dropped: dict[str, str] = {}
     offsets: dict[str, Floats] = {}
-    for name, terms in model.terms.items():
+    for name, term in model.by_name.items():
         bins = binning.partitions[name]
         is_seen = was_seen(bins)
-        exact = np.where(is_seen, -scale.factor * terms, 0.0)
+        exact = np.where(is_seen, -scale.factor * term.values, 0.0)
         printed = exact.round() if is_integer else exact
         if np.ptp(printed[is_seen]) > 1e-9 * scale.pdo:
             offsets[name] = printed
@@ -43,7 +45,8 @@ def scaled(
         lacking = offset[is_seen].min() if unseen == "worst" else 0.0
         points[name] = (neutral[name] + np.where(is_seen, offset, lacking))[bins.applied_codes]
         best[name] = _baseline(bins, points[name])
-    return Card(with_points(binning, points), scale, neutral, unseen, best), dropped
+    scoring = scoring_bins(binning, points)
+    return Card(scoring, in_points(scoring, points), scale, neutral, unseen, best), dropped
 
 
 def _baseline(bins: Bins, points: Floats) -> float:
@@ -52,13 +55,9 @@ def _baseline(bins: Bins, points: Floats) -> float:
     return float(points[is_solid if is_solid.any() else was_seen(bins)].max())
 
 
-def earlier_baselines(binning: Binning) -> dict[str, float]:
+def earlier_baselines(model: AdditiveModel) -> dict[str, float]:
     """Those of a card from before 0.2.0, whose reasons must not change."""
-    return {
-        name: float(bins.terms[was_seen(bins)].max())
-        for name, bins in binning.partitions.items()
-        if bins.terms is not None
-    }
+    return {term.name: float(term.values[was_seen(*term.bins)].max()) for term in model.terms}
 
 
 def _shares(base: float, n_columns: int, is_integer: bool) -> list[float]:
@@ -69,20 +68,29 @@ def _shares(base: float, n_columns: int, is_integer: bool) -> list[float]:
     return [float(each + (at < left)) for at in range(n_columns)]
 
 
-def with_points(
-    binning: Binning, points: Mapping[str, Floats], columns: tuple[str, ...] | None = None
+def scoring_bins(
+    binning: Binning, names: Iterable[str], inputs: tuple[str, ...] | None = None
 ) -> Binning:
-    """Just these columns, as crisp bins. A missing value always gets points, unless refused.
+    """Just these columns, as crisp bins. A missing value always gets a code, unless refused.
 
-    ``columns`` are the card's inputs, of which its stored bins may have only some.
+    ``inputs`` are the card's features, of which its stored bins may have only some.
     """
     schema, partitions, setups = binning.schema, {}, {}
-    if columns is not None and columns != schema.names:
-        whole = () if columns == schema.selected_from else schema.selected_from
-        schema = replace(schema, names=columns, selected_from=whole, kinds=())
-    for name, by_code in points.items():
-        bins, setup = binning.partitions[name], binning.setups[name]
+    if inputs is not None and inputs != schema.names:
+        whole = () if inputs == schema.selected_from else schema.selected_from
+        schema = replace(schema, names=inputs, selected_from=whole, kinds=())
+    for name in names:
+        setup = binning.setups[name]
         missing = "bin" if setup.encoding.missing == "propagate" else setup.encoding.missing
-        partitions[name] = replace(bins, sets=None, terms=by_code[:, None])
-        setups[name] = setup._replace(sets=None, encoding=Effects(missing), joint=None)
+        partitions[name] = replace(binning.partitions[name], sets=None, terms=None)
+        setups[name] = setup._replace(sets=None, encoding=Ordinal(missing), joint=None)
     return Binning("Scorecard", schema, partitions, setups, binning.n_jobs)
+
+
+def in_points(
+    scoring: Binning, points: Mapping[str, Floats], pairs: Sequence[Term] = ()
+) -> AdditiveModel:
+    """A card's model, from the points of each code of its `scoring_bins`."""
+    mains = [Term((name,), (scoring.partitions[name],), values) for name, values in points.items()]
+    first = next(iter(scoring.partitions.values()))
+    return AdditiveModel((*mains, *pairs), np.zeros(1), family_of(first.outcome, first.event))
