@@ -150,7 +150,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.step:
         name, *arguments = options.step
-        {own.__name__: own for own in STEPS}[name](*arguments)
+        {function.__name__: function for function in STEPS}[name](*arguments)
         return
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         data, binned = (Path(folder, f"{name}.{options.format}") for name in ("data", "binned"))

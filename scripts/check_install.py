@@ -32,8 +32,12 @@ class Environment:
         venv.create(folder / "venv", with_pip=True)
         self.folder = folder
         self.programs = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
-        paths = [p for p in os.get_exec_path() if with_rust or not shutil.which("cargo", path=p)]
-        self.variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
+        paths = os.get_exec_path()
+        if not with_rust:
+            paths = [path for path in paths if not shutil.which("cargo", path=path)]
+        self.variables = {
+            name: value for name, value in os.environ.items() if not name.startswith("PYTHON")
+        }
         self.variables["PATH"] = os.pathsep.join([str(self.programs), *paths])
         # The builds from source then compile the Rust dependencies once between them.
         self.variables.setdefault("CARGO_TARGET_DIR", str(ROOT / "target"))

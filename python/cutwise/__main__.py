@@ -11,7 +11,7 @@ _OBJECTS_PER_COLLECTION = 100_000
 
 def main() -> None:
     try:
-        for module in ("duckdb", "pyarrow", "rich", "typer"):
+        for module in ("pyarrow", "rich", "typer"):
             require(module, "cli")
     except ModuleNotFoundError as error:
         sys.exit(f"cutwise: {error}")
@@ -23,11 +23,7 @@ def main() -> None:
     # A column's name may be beyond the encoding of a pipe, as on Windows.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="cutwise")
-    finally:
-        # At exit, DuckDB 2.0.0 would report each of its frozen objects as a leak.
-        gc.unfreeze()
+    app(prog_name="cutwise")
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def test_fit_and_apply_read_parquet_alike(shell):
     [
         (pa.array(np.array([1.5], "f2")), "1.5"),
         (pa.array([Decimal("1" * 40 + ".50")], pa.decimal256(50, 2)), "1" * 40 + ".50"),
-        (pa.array([[Decimal("1.50")]], pa.list_(pa.decimal256(50, 2))), '"[""1.50""]"'),
+        (pa.array([[Decimal("1.50")]], pa.list_(pa.decimal256(50, 2))), "[1.50]"),
         (pa.array([[1, 2]]), '"[1, 2]"'),
         (pa.array([1.0]), "1.0"),
         (pa.array([1500], pa.timestamp("ms")), "1970-01-01 00:00:01.5"),

@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import cutwise
-from cutwise._cli import applying, training
+from cutwise._cli import applying
 from cutwise._drafts import draft_of
+from cutwise._sources.files import source
 
 END = dt.datetime(9999, 12, 31)
 
@@ -62,7 +63,7 @@ def test_folders_are_columns(kind, shell):
 
 def test_a_file_that_is_replaced_between_passes(shell, monkeypatch):
     (path := Path("data.csv")).write_text("x,y\n1,0\n2,1\n")
-    survey = training.survey
+    survey = source.survey
 
     def survey_and_replace(*arguments):
         found, before = survey(*arguments), path.stat()
@@ -71,7 +72,7 @@ def test_a_file_that_is_replaced_between_passes(shell, monkeypatch):
         Path("new.csv").replace(path)
         return found
 
-    monkeypatch.setattr(training, "survey", survey_and_replace)
+    monkeypatch.setattr(source, "survey", survey_and_replace)
     monkeypatch.setattr(shell, "files", dict)
     assert "changed" in shell.refuse("fit data.csv -t y")
 
@@ -122,7 +123,7 @@ def test_control_codes_are_shown_and_not_obeyed(code, shell, monkeypatch):
 def test_a_hang_up_leaves_no_draft(shell, bins, monkeypatch):
     Path("data.csv").write_text("x\n1\n")
     monkeypatch.setattr(
-        applying.BinnedFiles, "__iter__", lambda _: signal.raise_signal(signal.SIGHUP)
+        applying.BinnedFiles, "_rewritten_batch", lambda *_: signal.raise_signal(signal.SIGHUP)
     )
     before = signal.signal(signal.SIGHUP, lambda *_: None)
     try:

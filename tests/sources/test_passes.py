@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 import cutwise
 from cutwise import Scorecard, TableDiscretizer
 from cutwise._cli.app import app
-from cutwise._cli.files import Files
 from cutwise._fitting import joint
+from cutwise._sources.files.dataset import Files
 from discretizers.test_joint import predicted
 
 RNG = np.random.default_rng(0)

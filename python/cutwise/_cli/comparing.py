@@ -2,33 +2,36 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import typer
+from numpy.typing import NDArray
 
 from cutwise import _parameters as check
 from cutwise import study
-from cutwise._cli.files import Files, expand
 from cutwise._cli.fitting import classes_needed
-from cutwise._cli.options import ColumnOptions, CsvOptions, flags_in
+from cutwise._cli.flags import ColumnOptions, ReadFlags, flags_in
 from cutwise._cli.terminal import note
-from cutwise._cli.training import Training
 from cutwise._cli.wording import in_flags
-from cutwise._cli.writing import check_output, whole
+from cutwise._cli.writing import check_plot, write_plot
 from cutwise._data.levels import Levels
 from cutwise._data.times import Times, seconds_since
 from cutwise._extras import require
+from cutwise._sources.files.dataset import Files, expand
+from cutwise._sources.files.source import Training
+from cutwise._types import Floats
 from cutwise.study._arguments import read_data_sets
 
 # The rows are held in memory, and many classifiers are trained on them.
 _MAX_VALUES = 10**8
 _METHODS = "frequency,kmeans,mdlp,modl,mufcm"
 
-_what, _how = flags_in("What to compare"), flags_in("Data sets and folds")
+_what = flags_in("What to compare")
+_how = flags_in("Data sets and folds")
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ class CompareOptions:
         list[str] | None,
         _what(
             "Method names, or raw for no bins, with commas between.",
-            *("--methods", "--method", "-m"),
+            "--methods",
+            "--method",
+            "-m",
             show_default=_METHODS,
         ),
     ] = None
@@ -48,7 +53,8 @@ class CompareOptions:
         list[str] | None,
         _what(
             "Some of opelm, naive-bayes, tree and logistic, with commas between.",
-            *("--classifiers", "--classifier"),
+            "--classifiers",
+            "--classifier",
             show_default="opelm",
         ),
     ] = None
@@ -90,51 +96,59 @@ class CompareOptions:
             raise ValueError("--cv, --fold-column and --fold-files each set the folds. Pass one.")
 
 
+# For each fold, the rows to train on and those to test on.
+_Folds = list[tuple[NDArray[np.bool_], NDArray[np.bool_]]]
+
+
 class _DataSet(NamedTuple):
-    X: Any
-    y: Any
-    cv: Any
+    X: Floats | pa.Table
+    y: pa.ChunkedArray
+    cv: int | _Folds
 
 
 def compare_files(
-    arguments: list[str], columns: ColumnOptions, csv: CsvOptions, options: CompareOptions
+    arguments: list[str], columns: ColumnOptions, reading: ReadFlags, options: CompareOptions
 ) -> str:
     """The tables to print."""
-    sources = {
-        title: Files(own, csv) for title, own in _arguments_by_title(arguments, options).items()
+    by_title = _arguments_by_title(arguments, options)
+    opened = {title: reading.open(patterns) for title, patterns in by_title.items()}
+    methods = {
+        name: None if name == "raw" else name for name in _names(options.methods or [_METHODS])
     }
-    methods = {n: None if n == "raw" else n for n in _names(options.methods or [_METHODS])}
     classifiers = _names(options.classifiers or ["opelm"])
-    is_ranked = len(sources) > 1 and (len(methods) > 1 or len(options.n_bins or ()) > 1)
+    is_ranked = len(opened) > 1 and (len(methods) > 1 or len(options.n_bins or ()) > 1)
     if (options.plot or options.control) and not is_ranked:
         raise ValueError(
             "--plot and --control are for ranks, which need two methods or more, and two data "
             "sets or more with --separate"
         )
     if options.plot:
-        _check_plot(options.plot, [path for files in sources.values() for path in files.paths])
+        check_plot(options.plot, [path for files in opened.values() for path in files.paths])
     if options.control:
         check.choice("--control", options.control.partition(" (")[0], methods)
-    data = {title: _read(files, columns, options) for title, files in sources.items()}
+    data = {title: _read(files, columns, options) for title, files in opened.items()}
     with in_flags():
         comparison = study.compare(
-            {title: (own.X, own.y) for title, own in data.items()},
+            {title: (rows.X, rows.y) for title, rows in data.items()},
             methods,
             n_bins=options.n_bins or None,
             classifier=classifiers,
             encode=_encodings(options.encode or [], classifiers),
             scoring=options.scoring,
-            cv={title: own.cv for title, own in data.items()},
+            cv={title: rows.cv for title, rows in data.items()},
             repeats=options.repeats,
             random_state=options.seed,
             progress=None if sys.stderr.isatty() else False,
         )
     if not is_ranked or len({(row.method, row.n_bins) for row in comparison}) < 2:
         return str(comparison)
-    rankings = {n: comparison.friedman(classifier=n, control=options.control) for n in classifiers}
+    rankings = {
+        name: comparison.friedman(classifier=name, control=options.control) for name in classifiers
+    }
     if options.plot:
         _draw(rankings, options.plot)
-    return "\n\n".join([str(comparison), *(f"{name}: {own}" for name, own in rankings.items())])
+    ranks = [f"{name}: {ranking}" for name, ranking in rankings.items()]
+    return "\n\n".join([str(comparison), *ranks])
 
 
 def _names(entries: list[str]) -> list[str]:
@@ -144,7 +158,9 @@ def _names(entries: list[str]) -> list[str]:
 def _encodings(entries: list[str], classifiers: list[str]) -> dict[str, Any]:
     given = dict(entry.rpartition("=")[::2] for entry in entries)
     common = dict.fromkeys(classifiers, given.pop("", None))
-    return common | {check.choice("the name in --encode", n, common): given[n] for n in given}
+    for name in given:
+        check.choice("the name in --encode", name, common)
+    return common | given
 
 
 def _arguments_by_title(arguments: list[str], options: CompareOptions) -> dict[str, list[str]]:
@@ -168,8 +184,10 @@ def _read(files: Files, columns: ColumnOptions, options: CompareOptions) -> _Dat
     batches = list(training.batches(names))
     parts = zip(*(batch.table.columns for batch in batches), strict=True)
     table = dict(zip(names, map(_joined, parts), strict=True))
-    y = pa.chunked_array([own for batch in batches for own in batch.y.chunks], batches[0].y.type)
-    cv: Any = options.cv or 10
+    y = pa.chunked_array(
+        [chunk for batch in batches for chunk in batch.y.chunks], batches[0].y.type
+    )
+    cv: int | _Folds = options.cv or 10
     if fold_column is not None:
         folds = table.pop(fold_column).indices
         if folds.null_count:
@@ -187,7 +205,7 @@ def _read(files: Files, columns: ColumnOptions, options: CompareOptions) -> _Dat
             read_data_sets((X, y))
     except ValueError as error:
         raise ValueError(f"{files}: {error}") from None
-    training.report(f"{files}: " if options.separate else "")
+    note(*training.remarks(f"{files}: " if options.separate else ""))
     return _DataSet(X, y, cv)
 
 
@@ -201,20 +219,20 @@ def _training(
     if not (columns.target or (columns.target is None and len(files.outputs) == 1)):
         raise ValueError("compare needs class labels. Name their column with --target.")
     if fold_column is None:
-        return Training(files, columns), None
+        return Training(files, **asdict(columns)), None
     name = files.find(fold_column, "--fold-column")
     columns = replace(
         columns,
         categorical=[*(columns.categorical or []), name],
         columns=[*columns.columns, name] if columns.columns else None,
     )
-    training = Training(files, columns)
+    training = Training(files, **asdict(columns))
     if name not in training.forms:
         raise ValueError(f"the fold column {name!r} is never binned, and must not be excluded")
     return training, name
 
 
-def _given_folds(fold_of_row: Any, source: str) -> list[tuple[Any, Any]]:
+def _given_folds(fold_of_row: NDArray[np.intp], source: str) -> _Folds:
     folds = np.unique(fold_of_row)
     if len(folds) < 2:
         raise ValueError(f"{source} gives one fold, but two or more are needed")
@@ -223,20 +241,12 @@ def _given_folds(fold_of_row: Any, source: str) -> list[tuple[Any, Any]]:
     return [(fold_of_row != fold, fold_of_row == fold) for fold in folds]
 
 
-def _check_plot(path: Path, inputs: list[Path]) -> None:
-    check_output(path, inputs)
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"--plot must end in .png, .svg or .pdf, got {path}")
-    require("matplotlib", "plot")
-
-
 def _draw(rankings: dict[str, study.Ranking], path: Path) -> None:
     height = sum(1.7 + 0.14 * len(ranking.ranks) for ranking in rankings.values())
     figure = require("matplotlib.figure", "plot").Figure((8, height), layout="constrained")
     for at, (name, ranking) in enumerate(rankings.items(), 1):
         ranking.plot(figure.add_subplot(len(rankings), 1, at)).set_title(name)
-    with whole(path) as draft:
-        figure.savefig(draft, format=path.suffix.lower()[1:], dpi=150)
+    write_plot(figure, path)
 
 
 def _joined(parts: Sequence[Any]) -> Any:
@@ -246,10 +256,11 @@ def _joined(parts: Sequence[Any]) -> Any:
     if not isinstance(parts[0], Levels):
         return np.concatenate(parts)
     longest_first = sorted(parts, key=lambda part: -len(part.values))
-    levels = [*{own: 0 for part in longest_first for own in part.values if own is not None}]
+    seen = dict.fromkeys(level for part in longest_first for level in part.values)
+    levels = [level for level in seen if level is not None]
     place = {level: at for at, level in enumerate(levels)}
     codes = np.concatenate(
-        [np.array([place.get(own, -1) for own in part.values])[part.codes] for part in parts]
+        [np.array([place.get(level, -1) for level in part.values])[part.codes] for part in parts]
     )
     # As text, since Arrow has no one type for all numbers.
     dictionary = pa.array(map(str, levels), pa.string())

@@ -1,21 +1,28 @@
-"""Fits on files in bounded memory."""
+"""The commands that fit: `fit` and `scorecard`."""
 
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any, get_args
 
 import numpy as np
 import pyarrow as pa
 
+from cutwise import _parameters as check
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
-from cutwise._cli.forms import Form
-from cutwise._cli.parameters import MethodOptions, build_table, find_label
-from cutwise._cli.terminal import note, quoted
-from cutwise._cli.training import Batch, Training
-from cutwise._cli.values import USUAL_MISSING
+from cutwise._cli.flags import (
+    KINDS_HELP,
+    ColumnOptions,
+    column_flag,
+    flags_in,
+    method_flag,
+    parameter_flag,
+)
+from cutwise._cli.methods import TREND_HELP, MethodOptions, bin_size_flag, build_table, find_label
+from cutwise._cli.terminal import note
 from cutwise._data.kinds import missing_rows
 from cutwise._data.labels import NotClassesError
 from cutwise._data.schema import Schema
@@ -27,7 +34,15 @@ from cutwise._fitting.rows import fit_rows
 from cutwise._fitting.source import Source
 from cutwise._fitting.tallies import Survey, Tally
 from cutwise._messages import counted, list_names
+from cutwise._models.scorecard.discretizing import DEFAULT_BINS, plan_of_given
+from cutwise._models.scorecard.estimator import Lacking, Scorecard
+from cutwise._sources.files.dataset import Files
+from cutwise._sources.files.forms import Form
+from cutwise._sources.files.numbers import USUAL_MISSING
+from cutwise._sources.files.options import quoted
+from cutwise._sources.files.source import Part, Training
 
+_card = flags_in("Scorecard")
 _MIN_WIDE_COLUMNS, _MAX_HELD_VALUES = 500, 2**25
 
 
@@ -101,7 +116,7 @@ def source_of(training: Training, missing: str | None, max_cells: int) -> Source
         return tally
 
     # The pass that checked the columns counts too.
-    markers = tuple(filter(None, (marker.strip() for marker in training.files.options.na or ())))
+    markers = tuple(filter(None, training.files.options.markers))
     return Source(read, max_cells, n_passes=1, missing_texts=markers)
 
 
@@ -110,7 +125,7 @@ def describe_fit(training: Training, fitted: Discretizer, n_rows: int, max_cells
     note(f"Fitted {counted(len(partitions), 'column')} on {counted(n_rows, 'row')}.")
     if training.target is not None:
         note(_describe_target(training.target, next(iter(partitions.values()))))
-    training.report()
+    note(*training.remarks())
     for name, partition in partitions.items():
         if isinstance(partition, Groups) and name not in training.files.nominal:
             _point_out_markers(name, partition)
@@ -151,7 +166,7 @@ def _describe_target(target: str, bins: Bins) -> str:
 
 def _point_out_markers(name: str, bins: Groups) -> None:
     levels = [str(level) for group in bins.groups for level in group]
-    markers = (own for own in levels if own and own.strip().lower() in ("", *USUAL_MISSING))
+    markers = (level for level in levels if level and level.strip().lower() in ("", *USUAL_MISSING))
     for marker in islice(markers, 3):
         note(
             f"{quoted(marker)} was taken as a level of {name!r}. If it marks a missing value, pass "
@@ -159,9 +174,128 @@ def _point_out_markers(name: str, bins: Groups) -> None:
         )
 
 
-def _refuse_missing(batch: Batch, training: Training) -> None:
+def _refuse_missing(batch: Part, training: Training) -> None:
     for name, column in zip(*batch.table, strict=True):
         if missing_rows(column).any():
             raise ValueError(
                 f"{training.files}: column {name!r} has missing values, and --missing is error"
             )
+
+
+@dataclass(frozen=True)
+class CardOptions:
+    base_points: Annotated[float, _card("The score at the base odds.")] = 600
+    base_odds: Annotated[float, _card("The odds against the event at the base score.")] = 50
+    pdo: Annotated[float, _card("The points that double the odds.")] = 20
+    integer_points: Annotated[bool, _card("Whether to round each bin's points.")] = True
+    unseen_points: Annotated[
+        str, _card("What a value that training lacked scores: neutral or worst.")
+    ] = "neutral"
+    min_iv: Annotated[float | None, _card("Drop columns with less information value.")] = None
+    max_correlation: Annotated[
+        float | None, _card("Drop a column that is more correlated with a stronger one.")
+    ] = None
+    drop_wrong_signs: Annotated[
+        bool | None,
+        _card(
+            "Drop columns until no coefficient is negative, as a regression does by default.",
+            "--drop-wrong-signs/--keep-wrong-signs",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
+class CardColumns(ColumnOptions):
+    """With the help of the flags that mean something else for a card."""
+
+    target: Annotated[
+        str | None,
+        column_flag("The column of two classes. By default KEEL's output.", "--target", "-t"),
+    ] = None
+    kinds: Annotated[str | None, column_flag(KINDS_HELP, show_default="all")] = None
+
+
+@dataclass(frozen=True)
+class CardMethod(MethodOptions):
+    """With the help of the flags that mean something else for a card."""
+
+    method: Annotated[
+        str | None,
+        method_flag(
+            "See 'cutwise methods'. By default joint, whose terms become the points. A regression "
+            "follows any other.",
+            "--method",
+            "-m",
+        ),
+    ] = None
+    min_bin_size: Annotated[
+        str | None, bin_size_flag(show_default=f"{DEFAULT_BINS['min_bin_size']} for joint")
+    ] = None
+    trend: Annotated[
+        str | None, parameter_flag(TREND_HELP, show_default=f"{DEFAULT_BINS['trend']} for joint")
+    ] = None
+    pos_label: Annotated[
+        str | None, method_flag("The event, the bad outcome. Not needed if it is 1 or true.")
+    ] = None
+    encode: Annotated[str | None, method_flag("", hidden=True)] = None
+    target_type: Annotated[str | None, method_flag("", hidden=True)] = None
+
+
+def fit_card(
+    files: Files,
+    columns: CardColumns,
+    weight: str | None,
+    method: CardMethod,
+    options: CardOptions,
+    bins: Discretizer | None,
+    max_cells: int,
+) -> Scorecard:
+    """``bins`` are fitted ones to keep."""
+    check.choice("--unseen-points", options.unseen_points, get_args(Lacking))
+    typed, weight_type = method.pos_label, method.weight_type or "auto"
+    method = replace(method, pos_label=None, weight_type=None)
+    if bins is None:
+        columns = replace(columns, kinds=columns.kinds or "all")
+    elif method != CardMethod() or columns != CardColumns(
+        columns.target, skip_unlabelled=columns.skip_unlabelled
+    ):
+        raise ValueError("--from-bins keeps those bins and columns, so no flag may choose others")
+    training = Training(
+        files,
+        **asdict(columns),
+        weight=weight,
+        fitted=None if bins is None else (bins._binning().schema, bins.partitions_),
+    )
+    if training.target is None:
+        raise ValueError("a scorecard needs two classes. Name their column with --target.")
+    settings: dict[str, Any] = asdict(options) | {"weight_type": weight_type}
+    settings["unseen"] = settings.pop("unseen_points")
+    card = Scorecard(bins or build_table(_with_defaults(method), training), **settings)
+    schema, source = training.schema(in_model=True), source_of(training, method.missing, max_cells)
+    with classes_needed(training, takes_amounts=False):
+        if bins is None:
+            plan = card._bins_to_fit()._plan(schema)
+        else:
+            plan = plan_of_given(bins, card._usable(bins, schema))
+        first = source.first_tally(plan)
+        if typed is not None:
+            card.set_params(pos_label=find_label(typed, first.classes))
+        card._fit_source(schema, source)
+    describe_fit(training, card.discretizer_, first.n_weighted, max_cells)
+    for name, reason in card._dropped.items():
+        if name not in training.left_alone:
+            note(f"Not on the card: {name!r}, as {reason}.")
+    return card
+
+
+def _with_defaults(given: CardMethod) -> CardMethod:
+    """Those of `Scorecard`, for the flags that were left out."""
+    if given.encode is not None:
+        raise ValueError("a scorecard gives points, so it has no --encode")
+    given = replace(given, target_type=given.target_type or "classes")
+    if given.cuts or given.method not in (None, "joint"):
+        return given
+    size = DEFAULT_BINS["min_bin_size"] if given.min_bin_size is None else given.min_bin_size
+    return replace(
+        given, method="joint", trend=given.trend or DEFAULT_BINS["trend"], min_bin_size=size
+    )

@@ -6,9 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from typing import Any
 
-import duckdb
 import pyarrow as pa
 import typer
 from rich import progress
@@ -17,35 +15,18 @@ from rich.console import Console
 from cutwise._reports.report import printable
 
 _REFUSALS = (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError)
-_MAX_QUOTED_LENGTH = 60
-
 
 _notes: list[str] = []
 _signals: list[int] = []
 
 
-def note(message: str) -> None:
+def note(*messages: str) -> None:
     """Notes wait until the command succeeds, so that a failure is one line."""
-    _notes.append(message)
-
-
-@contextmanager
-def without_notes() -> Iterator[None]:
-    """For a trial, of which the user need not hear."""
-    n_before = len(_notes)
-    try:
-        yield
-    finally:
-        del _notes[n_before:]
+    _notes.extend(messages)
 
 
 def _say(message: str) -> None:
     print(printable(message), file=sys.stderr)
-
-
-def quoted(text: str) -> str:
-    """Text from a file, short enough for a message."""
-    return repr(text if len(text) <= _MAX_QUOTED_LENGTH else text[:_MAX_QUOTED_LENGTH] + "...")
 
 
 @contextmanager
@@ -74,7 +55,7 @@ def progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None
 def reporting() -> Iterator[None]:
     """Turns each warning, and a refusal or a signal, into one line."""
 
-    def stop(number: int, _: Any) -> None:
+    def stop(number: int, _: object) -> None:
         _signals.append(number)
         raise KeyboardInterrupt
 
@@ -92,13 +73,13 @@ def reporting() -> Iterator[None]:
         for message in dict.fromkeys(_notes):
             _say(message)
     except BaseException as error:
-        # DuckDB and Arrow wrap an interrupt in errors of their own.
+        # Arrow wraps an interrupt in an error of its own.
         if _signals:
             # After a hang-up there is no terminal to write to.
             with suppress(OSError):
                 _say("cutwise: interrupted")
             raise typer.Exit(128 + _signals[0]) from None
-        if not isinstance(error, (*_REFUSALS, duckdb.Error, pa.ArrowException)):
+        if not isinstance(error, (*_REFUSALS, pa.ArrowException)):
             raise
         # A reader such as `head` closes the pipe when it has seen enough.
         if not isinstance(error, BrokenPipeError):

@@ -49,7 +49,9 @@ def in_flags() -> Iterator[None]:
 
 
 def _reworded(message: object) -> str:
-    words = {type(own._example()).__name__: f"method {n!r}" for n, own in methods().items()}
+    words = {
+        type(method._example()).__name__: f"method {name!r}" for name, method in methods().items()
+    }
     words["y"] = "the target"
 
     def reword(term: re.Match[str]) -> str:
@@ -65,6 +67,6 @@ def _reworded(message: object) -> str:
         "Convert it, or name it in --exclude. ",
         str(message),
     )
-    for phrase, own in _PHRASES.items():
-        text = text.replace(phrase, own)
+    for phrase, with_flag in _PHRASES.items():
+        text = text.replace(phrase, with_flag)
     return _TERM.sub(reword, text)

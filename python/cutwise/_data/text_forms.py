@@ -1,10 +1,14 @@
-"""Tells text that stands for numbers or times from the names of levels."""
+"""Tells text that stands for numbers or times from the names of levels.
+
+These patterns only recognise a column. The reader of files has its own, which run in Arrow and
+must also give each value.
+"""
 
 import re
 from collections.abc import Sequence
 from typing import Literal
 
-Form = Literal["blank", "digits", "numbers", "dates", "times of day", "other"]
+TextForm = Literal["blank", "digits", "numbers", "dates", "times of day", "other"]
 
 _BLANKS = {"", "-", ".", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nat"}
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]\s?)"
@@ -21,7 +25,7 @@ _DATE = "|".join(
         rf"(?:\d\d?[- ])?{_MONTH}[- ](?:\d\d?,? )?(?:\d\d)?\d\d",
     ]
 )
-_PATTERNS: dict[Form, re.Pattern[str]] = {
+_PATTERNS: dict[TextForm, re.Pattern[str]] = {
     "digits": re.compile(r"[-+]?\d+(?:\.0)?"),
     "dates": re.compile(rf"(?:{_DATE})(?:[T ]{_CLOCK} ?(?:Z|UTC|[-+]\d\d:?\d\d)?)?"),
     "numbers": re.compile(rf"[-+(−]?{_CURRENCY}?-?{_NUMBER}\s?[%$€£]?\)?"),
@@ -31,7 +35,7 @@ _PATTERNS: dict[Form, re.Pattern[str]] = {
 _MAX_LENGTH = 40
 
 
-def form_of(text: str) -> Form:
+def form_of(text: str) -> TextForm:
     text = text.strip()
     if text.lower() in _BLANKS:
         return "blank"
@@ -40,9 +44,9 @@ def form_of(text: str) -> Form:
     return next((form for form, pattern in _PATTERNS.items() if pattern.fullmatch(text)), "other")
 
 
-def prevailing_form(levels: Sequence[str]) -> tuple[Form, str]:
+def prevailing_form(levels: Sequence[str]) -> tuple[TextForm, str]:
     """What at least three in four of the levels are, with an example. Blanks do not count."""
-    found: dict[Form, list[str]] = {}
+    found: dict[TextForm, list[str]] = {}
     for level in levels:
         found.setdefault(form_of(level), []).append(level)
     n_levels = len(levels) - len(found.pop("blank", ()))

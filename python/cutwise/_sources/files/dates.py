@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cutwise._cli.options import CsvOptions
-from cutwise._cli.terminal import quoted
-from cutwise._cli.values import NO_TEXT, cast_or_none, matching, without_usual_markers
 from cutwise._data.times import keys_of
+from cutwise._sources.files.numbers import NO_TEXT, cast_or_none, matching, without_usual_markers
+from cutwise._sources.files.options import ReadOptions, quoted
 from cutwise._types import Floats
 
 _HOUR = r"([01]\d|2[0-3])"
@@ -34,7 +33,8 @@ DATE_LIKE = (
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # A day whose meaning depends on the order of its parts. 1.2.10 is more likely a version.
 _ORDERED = r"\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d|\d\d?(?:[-/]|\. ?)\d\d?(?:[-/]|\. ?)\d{4}"
-_NAME, _NTH = "[a-z]{3,9}\\.?", r"\d\d?(?:st|nd|rd|th|\.)?"
+_NAME = r"[a-z]{3,9}\.?"
+_NTH = r"\d\d?(?:st|nd|rd|th|\.)?"
 MONTH_NUMBER = r"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])"
 _SPELT = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -54,7 +54,7 @@ class TextTimes(NamedTuple):
     strays: pa.ChunkedArray | None
 
 
-def read_times(column: pa.ChunkedArray, options: CsvOptions, order: str | None) -> TextTimes:
+def read_times(column: pa.ChunkedArray, options: ReadOptions, order: str | None) -> TextTimes:
     """Without an ``order``, a day such as 31/01/2024 is no time."""
     given = without_usual_markers(column.cast(pa.string()), options)
     text = given
@@ -81,7 +81,7 @@ def read_times(column: pa.ChunkedArray, options: CsvOptions, order: str | None) 
     return TextTimes(keys, is_zoned, strays if strays.null_count < len(strays) else None)
 
 
-def remedy(text: str) -> str:
+def time_remedy(text: str) -> str:
     """The flag that would make sense of a text among times."""
     if re.search(DATE_LIKE, text) and not re.match(_ISO, text):
         return "Give its spelling, as in --time-format '%d/%m/%Y' or '%m/%d/%Y %H:%M'."
@@ -93,7 +93,8 @@ def remedy(text: str) -> str:
 def _only_times(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Null for any other text, since Arrow would refuse the whole column for it."""
     text = pc.if_else(matching(text, _ISO), text, NO_TEXT)
-    days, real = pc.utf8_slice_codeunits(text, 0, 10), []
+    days = pc.utf8_slice_codeunits(text, 0, 10)
+    real = []
     for day in days.unique().drop_null().to_pylist():
         with suppress(ValueError):
             real.append(dt.date.fromisoformat(day).isoformat())
@@ -153,7 +154,7 @@ def _usual_as_iso(text: pa.ChunkedArray, order: str | None) -> pa.ChunkedArray:
 
 def _iso_hour(text: str) -> str | None:
     if not text.endswith("m"):
-        return text and f"T{text:0>2}"
+        return f"T{text:0>2}" if text else ""
     hour = int(text[:-2])
     return f"T{hour % 12 + (12 if text.endswith('pm') else 0):02}" if hour <= 12 else None
 

@@ -2,7 +2,8 @@
 
 import glob
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,19 +14,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cutwise._cli.arff_file import ArffFile
-from cutwise._cli.arff_header import is_arff
-from cutwise._cli.csv_file import CsvFile
-from cutwise._cli.layout import default_names
-from cutwise._cli.names import NoSuchColumnError, find_name
-from cutwise._cli.options import CsvOptions
-from cutwise._cli.parquet_file import PARQUET_SUFFIXES, ParquetFile
-from cutwise._cli.sheets import WORKBOOK_SUFFIXES, SheetText
-from cutwise._cli.terminal import progress_bar, quoted, without_notes
-from cutwise._cli.text_file import TextFile
-from cutwise._cli.values import plain_type, read_numbers, remedy
+from cutwise._data.schema import Schema
 from cutwise._fitting.sweeps import changed_rows
 from cutwise._messages import list_names
+from cutwise._sources.files.arff import ArffFile, is_arff
+from cutwise._sources.files.csv import CsvFile
+from cutwise._sources.files.numbers import number_remedy, plain_type, read_numbers
+from cutwise._sources.files.options import (
+    NoSuchColumnError,
+    ReadOptions,
+    default_names,
+    find_name,
+    quoted,
+)
+from cutwise._sources.files.parquet import PARQUET_SUFFIXES, ParquetFile
+from cutwise._sources.files.text import WORKBOOK_SUFFIXES, SheetText, TextFile
 from cutwise._types import Column
 
 _VALUES_PER_BATCH = 2**21
@@ -34,6 +37,9 @@ _PARQUET_FIT_FACTOR = 4
 # Fewer rows would cost more to merge into a column's summary than to summarize.
 _MIN_BATCH_ROWS = 2**16
 _NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+
+_File = ParquetFile | ArffFile | CsvFile
+_ShowProgress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
 
 
 class Notation(NamedTuple):
@@ -45,27 +51,25 @@ class Notation(NamedTuple):
     unit: str | None = None
 
 
-class Part(NamedTuple):
+class Batch(NamedTuple):
     """Some rows of a file."""
 
     table: pa.Table
+    files: "Files"
     path: Path
     # Counted from 1 in each file.
     first_row: int
-    options: CsvOptions
-    is_typed: bool
     # Whether blanks around the fields only lay the file out.
     is_padded: bool
-    notations: Mapping[str, Notation]
     # Where each row was in the batch, if some have been left out.
     kept: NDArray[np.intp] | None = None
 
     def notation(self, name: str) -> Notation:
-        return self.notations.get(name, Notation())
+        return self.files.notations.get(name, Notation())
 
     def empty_rows(self) -> NDArray[np.bool_]:
-        """Spreadsheets save an empty row as separators alone. The part must have all columns."""
-        empty = np.full(len(self.table), not self.is_typed and self.table.num_columns > 1)
+        """Spreadsheets save an empty row as separators alone. The batch must have all columns."""
+        empty = np.full(len(self.table), not self.files.is_typed and self.table.num_columns > 1)
         for column in self.table.itercolumns():
             if not empty.any():
                 break
@@ -89,62 +93,74 @@ class Part(NamedTuple):
     def numbers(self, name: str, *, float32: bool = False, truths: bool = False) -> Column:
         """Read as float64, the text of a float32 cut could fall below that cut."""
         decimal = self.notation(name).decimal
-        numbers, strays = read_numbers(self.table[name], self.options, decimal, truths=truths)
+        numbers, strays = read_numbers(self.table[name], self.files.options, decimal, truths=truths)
         if strays is not None:
             raise self.stray(
-                name, strays, "a number, true or false" if truths else "a number", remedy
+                name, strays, "a number, true or false" if truths else "a number", number_remedy
             )
         with np.errstate(over="ignore"):
             return numbers.to_numpy().astype("f4" if float32 else "f8", copy=False)
 
 
+def _no_progress(title: str, n_rows: int | None) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda n_read: None)
+
+
 class Files:
-    def __init__(self, arguments: Sequence[str], options: CsvOptions) -> None:
+    """``note`` is told what the user should know, such as that a title was passed over.
+
+    ``progress`` is entered for each pass, and gives a function that takes each batch's length.
+    """
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        options: ReadOptions,
+        note: Callable[[str], None] = lambda message: None,
+        progress: _ShowProgress = _no_progress,
+    ) -> None:
+        self.options, self._progress = options, progress
         self.paths = [path for argument in arguments for path in expand(argument)]
         self._stamps = {path: _stamp(path) for path in self.paths}
-        self.files, self.options = [_opened(path, options) for path in self.paths], options
-        first, *others = self.files
-        if any(type(other) is not type(first) for other in others):
-            raise ValueError("the files must be all CSV or all Parquet, or all ARFF and KEEL")
-        self.is_parquet, self.is_arff = isinstance(first, ParquetFile), isinstance(first, ArffFile)
+        self._files = [_opened(path, options, note) for path in self.paths]
+        _require_alike(self._files)
+        first = self._files[0]
+        layouts = [file.layout for file in self._files if isinstance(file, CsvFile)]
+        self.is_parquet = isinstance(first, ParquetFile)
+        self.is_arff = isinstance(first, ArffFile)
         # Whether the files declare what their columns hold.
-        self.is_typed = self.is_parquet or self.is_arff
-        is_csv = isinstance(first, CsvFile)
-        self.has_header = not isinstance(first, CsvFile) or first.layout.has_header
+        self.is_typed = not layouts
+        self.has_header = self.is_typed or layouts[0].has_header
         self.has_sheets = first.path.suffix.lower() in WORKBOOK_SUFFIXES
-        self.is_comma_separated = isinstance(first, CsvFile) and first.layout.dialect.sep == ","
-        self.bars_commas = all(isinstance(f, CsvFile) and f.layout.bars_commas for f in self.files)
-        self._folders = _folder_columns(self.paths, first.schema.names, as_text=is_csv)
+        self.is_comma_separated = not self.is_typed and layouts[0].grammar.sep == ","
+        self.bars_commas = not self.is_typed and all(layout.bars_commas for layout in layouts)
+        self.hint = first.hint
+        # Only Parquet has a count before it has been read.
+        self.n_rows = sum(file.n_rows for file in self._files if isinstance(file, ParquetFile))
+
+        self._folders = _folder_columns(self.paths, first.schema.names, as_text=not self.is_typed)
         folder_fields = [pa.field(name, values.type) for name, values in self._folders.items()]
         self.schemas = [
-            pa.schema([*file.schema, *folder_fields], file.schema.metadata) for file in self.files
+            pa.schema([*file.schema, *folder_fields], file.schema.metadata) for file in self._files
         ]
-        self.names, self.hint = self.schemas[0].names, first.hint
+        self.names: list[str] = self.schemas[0].names
         # The names as the first file spells them, and as DuckDB would tell them apart.
         self.header = [*first.header, *self._folders]
-        self.numbered = [*first.numbered, *self._folders]
-        self.aliases = {a: n for a, n in zip(self.numbered, self.names, strict=True) if a != n}
+        self._numbered = [*first.numbered, *self._folders]
+        pairs = zip(self._numbered, self.names, strict=True)
+        self.aliases = {alias: name for alias, name in pairs if alias != name}
         # By column: what these files were found to use, and what those of an earlier fit used.
         self.notations: dict[str, Notation] = {}
         self.fitted_notations: dict[str, Notation] = {}
+        # What an ARFF header declares.
         self.inputs, self.outputs, self.nominal = set(self.names), [], {}
         if isinstance(first, ArffFile):
-            self.inputs, self.outputs, self.nominal = (
-                set(first.inputs),
-                first.outputs,
-                first.nominal,
-            )
+            self.inputs = set(first.inputs)
+            self.outputs, self.nominal = first.outputs, first.nominal
             # Flags and saved bins may know these rows as those of a CSV file without a header.
-            by_place = zip(default_names(len(self.names)), self.names, strict=True)
-            self.aliases = {a: n for a, n in by_place if a not in self.inputs} | self.aliases
-        for other in others:
-            if differing := sorted(set(first.schema.names) ^ set(other.schema.names)):
-                raise ValueError(
-                    f"{first.path} and {other.path} must have the same columns, but only one has "
-                    f"{list_names(differing)}"
-                )
-        # CSV files have no count until they have been read.
-        self.n_rows = sum(file.n_rows for file in self.files if isinstance(file, ParquetFile))
+            for alias, name in zip(default_names(len(self.names)), self.names, strict=True):
+                if alias not in self.inputs:
+                    self.aliases.setdefault(alias, name)
 
     def __str__(self) -> str:
         return str(self.paths[0]) if len(self.paths) == 1 else f"the {len(self.paths):,} files"
@@ -167,12 +183,13 @@ class Files:
         hint = " If the first row holds the names, pass --header; otherwise use these, or --names."
         return ValueError(f"{self}: {error}{self.hint or (hint if unnamed else '')}")
 
-    def locate(self, binned: Collection[str], known: Collection[str]) -> dict[str, str]:
-        """From the files' name of each binned column to the fit's, which knew ``known``.
+    def locate(self, binned: Collection[str], fitted: Schema) -> dict[str, str]:
+        """From the files' name of each binned column to its name in the fit.
 
         Where a header repeats a name, all the names together tell which column one means.
         """
-        whole = (names for names in (self.header, self.numbered) if set(known) <= set(names))
+        known = {*fitted.names, *{fitted.target, fitted.weight}.intersection(self._numbered)}
+        whole = (names for names in (self.header, self._numbered) if known <= set(names))
         spellings = dict(zip(next(whole, self.names)[::-1], self.names[::-1], strict=True))
         found = {
             spellings[name] if name in spellings else self.find(name, "the binned column"): name
@@ -184,30 +201,34 @@ class Files:
 
     def types(self, name: str) -> set[pa.DataType]:
         """A file in which a column is all null may give it no type."""
-        kinds = {schema.field(name).type for schema in self.schemas} - {pa.null()}
-        return set(map(plain_type, kinds))
+        dtypes = {schema.field(name).type for schema in self.schemas} - {pa.null()}
+        return set(map(plain_type, dtypes))
 
-    def read(self, names: Sequence[str], title: str, *, to_fit: bool = False) -> Iterator[Part]:
+    def read(self, names: Sequence[str], title: str, *, to_fit: bool = False) -> Iterator[Batch]:
         """One pass over these columns, in the order of the rows."""
-        n_values = _VALUES_PER_BATCH * (_PARQUET_FIT_FACTOR if to_fit and self.is_parquet else 1)
-        n_rows, batch_rows = 0, max(_MIN_BATCH_ROWS, n_values // len(names))
-        with progress_bar(title, self.n_rows or None) as advance:
-            for at, file in enumerate(self.files):
-                n_before, is_padded = n_rows, isinstance(file, CsvFile) and file.layout.is_padded
-                manner = self.options, self.is_typed, is_padded, self.notations
-                for table in self._batches(at, names, batch_rows):
-                    yield Part(table, file.path, n_rows - n_before + 1, *manner)
+        n_values = _VALUES_PER_BATCH
+        if to_fit and self.is_parquet:
+            n_values *= _PARQUET_FIT_FACTOR
+        batch_rows = max(_MIN_BATCH_ROWS, n_values // len(names))
+        n_rows = 0
+        with self._progress(title, self.n_rows or None) as advance:
+            for at, file in enumerate(self._files):
+                is_padded = isinstance(file, CsvFile) and file.layout.is_padded
+                first_row = 1
+                for table in self._tables(at, names, batch_rows):
+                    yield Batch(table, self, file.path, first_row, is_padded)
+                    first_row += len(table)
                     n_rows += len(table)
                     advance(len(table))
         self.n_rows = n_rows
 
     def top(self, names: Sequence[str], n_rows: int) -> pa.Table | None:
         """About this many of the first rows."""
-        with without_notes():
-            return next(self._batches(0, names, n_rows), None)
+        return next(self._tables(0, names, n_rows), None)
 
-    def _batches(self, at: int, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
-        file, stored = self.files[at], [name for name in names if name not in self._folders]
+    def _tables(self, at: int, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+        file = self._files[at]
+        stored = [name for name in names if name not in self._folders]
         self._refuse_changed(file.path)
         for table in file.batches(stored or file.schema.names[:1], n_rows):
             for name in self._folders.keys() & names:
@@ -245,16 +266,28 @@ def _folder_columns(
     return columns
 
 
-def _opened(path: Path, options: CsvOptions) -> ParquetFile | ArffFile | CsvFile:
+def _opened(path: Path, options: ReadOptions, note: Callable[[str], None]) -> _File:
     if path.suffix.lower() in PARQUET_SUFFIXES:
         return ParquetFile(path)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         sheet = SheetText(path, options.sheet)
-        return CsvFile(sheet, replace(options, sep=",", quote=None, escape=None))
+        return CsvFile(sheet, replace(options, sep=",", quote=None, escape=None), note)
     text = TextFile(path, options.encoding or "utf-8")
     if not options.sets_layout and is_arff(text):
         return ArffFile(text, options)
-    return CsvFile(text, options)
+    return CsvFile(text, options, note)
+
+
+def _require_alike(files: Sequence[_File]) -> None:
+    first, *others = files
+    if any(type(other) is not type(first) for other in others):
+        raise ValueError("the files must be all CSV or all Parquet, or all ARFF and KEEL")
+    for other in others:
+        if differing := sorted(set(first.schema.names) ^ set(other.schema.names)):
+            raise ValueError(
+                f"{first.path} and {other.path} must have the same columns, but only one has "
+                f"{list_names(differing)}"
+            )
 
 
 def expand(argument: str) -> list[Path]:

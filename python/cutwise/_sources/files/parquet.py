@@ -8,8 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cutwise._cli.names import numbered
 from cutwise._messages import list_names
+from cutwise._sources.files.options import numbered
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 
@@ -18,10 +18,12 @@ class ParquetFile:
     hint = ""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         # Nanoseconds reach only from 1677 to 2262, and Arrow lets other INT96 times wrap around.
-        self.path, self._int96_unit = path, "us"
+        self._int96_unit = "us"
         with self._opened() as parquet:
-            self.schema, self.n_rows = parquet.schema_arrow, parquet.metadata.num_rows
+            self.schema = parquet.schema_arrow
+            self.n_rows = parquet.metadata.num_rows
             is_int96 = [leaf.physical_type == "INT96" for leaf in parquet.schema]
             writer_keys = parquet.metadata.metadata or {}
         self.header = self.schema.names
@@ -60,7 +62,8 @@ class ParquetFile:
                 table.cast(pa.schema(map(fine.field, names)))
             except pa.ArrowInvalid:
                 return
-        self.schema, self._int96_unit = fine, "ns"
+        self.schema = fine
+        self._int96_unit = "ns"
 
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:
@@ -81,12 +84,12 @@ class ParquetFile:
 
 def _in_utc(field: pa.Field, is_int96: Iterator[bool]) -> pa.Field:
     """Gives a zone to the INT96 times at any depth. ``is_int96`` tells of each leaf in turn."""
-    kind = field.type
-    inner = [_in_utc(kind.field(at), is_int96) for at in range(kind.num_fields)]
-    if pa.types.is_struct(kind):
+    dtype = field.type
+    inner = [_in_utc(dtype.field(at), is_int96) for at in range(dtype.num_fields)]
+    if pa.types.is_struct(dtype):
         return field.with_type(pa.struct(inner))
-    if pa.types.is_map(kind):
+    if pa.types.is_map(dtype):
         return field.with_type(pa.map_(*inner[0].type))
     if inner:
-        return field.with_type(pa.list_(inner[0])) if inner[0] != kind.field(0) else field
+        return field.with_type(pa.list_(inner[0])) if inner[0] != dtype.field(0) else field
     return field.with_type(pa.timestamp("us", "UTC")) if next(is_int96) else field

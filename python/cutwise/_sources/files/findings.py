@@ -1,18 +1,17 @@
-"""What a column of text holds, judged on every row, and so how it can be binned."""
+"""What a column of text holds, judged on every row, with its decimal mark and order of dates."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from cutwise._cli.options import CsvOptions
-from cutwise._cli.stacks import stacks_of
-from cutwise._cli.terminal import quoted
-from cutwise._cli.times import DATE_LIKE, iso_day, ordered_days, read_times
-from cutwise._cli.values import (
+from cutwise._messages import counted
+from cutwise._sources.files.dataset import Files, Notation
+from cutwise._sources.files.dates import DATE_LIKE, iso_day, ordered_days, read_times
+from cutwise._sources.files.numbers import (
     NO_TEXT,
     UNIT,
     cast_or_none,
@@ -20,22 +19,25 @@ from cutwise._cli.values import (
     matching,
     plain_type,
     read_numbers,
+    stacks_of,
 )
-from cutwise._messages import counted
-from cutwise._saving.reading import DATE_ORDERS, DECIMAL_MARKS
+from cutwise._sources.files.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions, quoted
+from cutwise._types import Floats
 
 _PADDED_FROM, _PADDED_BELOW = pa.scalar("00"), pa.scalar("0:")
 # After this many other values without a single date, no more are looked for.
 _MAX_BEFORE_TIMES = 10_000
 # The first rows mostly show the decimal mark, which spares reading the others in two ways.
 _FIRST_ROWS = 200
+# How much of a later file's top shows whether its notation is plain.
+_TOP_ROWS, _TOP_VALUES = 2**12, 2**17
 # How a number with a point or a comma begins.
 _MARKED = rf"^[\s(−+-]*({UNIT})?[^\pL.,:/]*[.,]\d"
 _DAY_NAMES = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
 @dataclass
-class Contents:
+class Findings:
     """The counts are of the values that are not missing. `settle` follows the last `add`."""
 
     # Under either decimal mark.
@@ -70,19 +72,27 @@ class Contents:
     _ordered_days: set[str] = field(default_factory=set)
     _n_not_times: int = 0
 
-    def add(self, column: pa.ChunkedArray, options: CsvOptions) -> None:
+    def add(self, column: pa.ChunkedArray, options: ReadOptions) -> None:
         column = column.cast(plain_type(column.type))
         if not (self.n_numbers or self.n_texts) and len(column) > 5 * _FIRST_ROWS:
             self._add(column[:_FIRST_ROWS], options)
             column = column[_FIRST_ROWS:]
         self._add(column, options)
 
-    def _add(self, column: pa.ChunkedArray, options: CsvOptions) -> None:
+    def add_plain(self, sizes: Floats, *, has_fractions: bool) -> None:
+        """Takes the absolute values of numbers that are written as programs write them."""
+        self.n_numbers += int(np.count_nonzero(sizes >= 0))
+        self._note_size(sizes)
+        if has_fractions:
+            self.is_digits = False
+            self._fractions_under.update(DECIMAL_MARKS)
+
+    def _add(self, column: pa.ChunkedArray, options: ReadOptions) -> None:
         if is_text(column.type):
             column = column.cast(pa.string())
         column, repeats = _condensed(column)
 
-        def count(rows: Any) -> int:
+        def count(rows: NDArray[np.bool_]) -> int:
             return int(repeats.sum(where=rows))
 
         is_number, strays = self._add_numbers(column, options)
@@ -113,11 +123,12 @@ class Contents:
             self.not_times = _extremes(self.not_times, strays)
 
     def _add_numbers(
-        self, column: pa.ChunkedArray, options: CsvOptions
-    ) -> tuple[Any, pa.ChunkedArray | None]:
+        self, column: pa.ChunkedArray, options: ReadOptions
+    ) -> tuple[NDArray[np.bool_], pa.ChunkedArray | None]:
         """Which values are numbers, and the texts that are none and not missing, in place."""
         mark = options.decimal_mark or min(self.needs_mark, default=".")
-        is_spelt, parsed, strays = is_text(column.type), None, None
+        is_spelt = is_text(column.type)
+        parsed = strays = None
         if is_spelt and mark == "." and not options.na:
             parsed = cast_or_none(column, pa.float64())
         is_plain = parsed is not None
@@ -152,12 +163,12 @@ class Contents:
                 self._note_dress(column if is_number.all() else column.filter(is_number))
         return is_number, strays
 
-    def _note_size(self, sizes: Any) -> None:
+    def _note_size(self, sizes: Floats) -> None:
         greatest = np.fmax.reduce(sizes, initial=0)
         self._is_huge |= bool(greatest >= 2**53)
         self.is_within_one &= bool(greatest <= 1)
 
-    def _weigh_marks(self, text: pa.ChunkedArray, readings: Mapping[str, Any]) -> None:
+    def _weigh_marks(self, text: pa.ChunkedArray, readings: Mapping[str, Floats]) -> None:
         by_point, by_comma = (~np.isnan(readings[mark]) for mark in DECIMAL_MARKS)
         for mark, rows in (".", by_point & ~by_comma), (",", by_comma & ~by_point):
             if rows.any():
@@ -185,7 +196,8 @@ class Contents:
         if self.is_times:
             self._settle_order([order] if order else DATE_ORDERS, fitted_order)
             return
-        self.decimal, self.date_order = decimal, order or fitted_order
+        self.decimal = decimal
+        self.date_order = order or fitted_order
         for examples, what in (self.needs_mark, "decimal marks"), (self.units, "units"):
             if len(examples) > 1:
                 first, second, *_ = map(quoted, examples.values())
@@ -274,32 +286,30 @@ class Contents:
         return None
 
 
-def add_table(found: Mapping[str, Contents], table: pa.Table, options: CsvOptions) -> None:
-    """Adds each column to its contents. Those of plain numbers are judged many at a time."""
+def _add_table(found: Mapping[str, Findings], table: pa.Table, options: ReadOptions) -> None:
+    """Adds each column to its findings. Those of plain numbers are judged many at a time."""
     left = dict(found)
-    for stack in stacks_of(table, [] if options.time_format else list(found), options):
+    # Under --time-format, digits may be a date.
+    stackable = [] if options.time_format else list(found)
+    for stack in stacks_of(table, stackable, options):
         sizes = abs(stack.numbers)
-        has_fractions: Any = (sizes > np.floor(sizes)).any(axis=1)
+        has_fractions = np.asarray((sizes > np.floor(sizes)).any(axis=1))
         # Where the fourth last character is a point, that may part thousands.
         is_doubtful = pc.equal(pc.binary_slice(stack.text.cast(pa.binary()), -4, -3), b".")
         is_certain = pc.and_not(pc.match_substring(stack.text, "."), is_doubtful)
         needs_point = stack.any_row(is_certain)
         needs_point |= ((sizes > 0) & (sizes < 1)).any(axis=1)
-        is_plain: Any = stack.is_numbers & (needs_point | ~stack.any_row(is_doubtful))
+        is_plain = stack.is_numbers & (needs_point | ~stack.any_row(is_doubtful))
         if not has_fractions.all():
             is_plain &= has_fractions | ~stack.any_row(_is_padded(stack.text))
         for at in np.flatnonzero(is_plain).tolist():
-            contents = left.pop(stack.names[at])
-            contents.n_numbers += int(np.count_nonzero(sizes[at] >= 0))
-            contents._note_size(sizes[at])
-            if has_fractions[at]:
-                contents.is_digits = False
-                contents._fractions_under.update(DECIMAL_MARKS)
-            if needs_point[at] and "." not in contents.needs_mark:
+            findings = left.pop(stack.names[at])
+            findings.add_plain(sizes[at], has_fractions=has_fractions[at])
+            if needs_point[at] and "." not in findings.needs_mark:
                 first = int((sizes[at] > np.floor(sizes[at])).argmax())
-                contents.needs_mark["."] = stack.text[at * len(table) + first].as_py()
-    for name, contents in left.items():
-        contents.add(table[name], options)
+                findings.needs_mark["."] = stack.text[at * len(table) + first].as_py()
+    for name, findings in left.items():
+        findings.add(table[name], options)
 
 
 def _is_padded(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -307,7 +317,7 @@ def _is_padded(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.and_(pc.greater_equal(text, _PADDED_FROM), pc.less(text, _PADDED_BELOW))
 
 
-def _condensed(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Any]:
+def _condensed(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, NDArray[np.int64]]:
     """Values and how many rows each stands for. Text that repeats itself is judged only once."""
     top = column[:1000]
     if column.type != pa.string() or 2 * len(top.unique()) > len(top):
@@ -319,3 +329,78 @@ def _condensed(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Any]:
 def _extremes(earlier: list[str], texts: pa.ChunkedArray) -> list[str]:
     found = sorted(earlier + [text for text in pc.min_max(texts).as_py().values() if text])
     return found[:1] + found[-1:]
+
+
+def survey(files: Files, names: Sequence[str]) -> dict[str, Findings]:
+    """One pass that tells what these columns hold, and tells the files how to read them."""
+    found = {name: Findings() for name in names}
+    for batch in files.read(names or files.names[:1], "Checking"):
+        _add_table(found, batch.table, files.options)
+    _settle(files, found)
+    return found
+
+
+def settle_binned(files: Files, names: Sequence[str]) -> None:
+    """For columns of text whose bins need numbers or times. Plain ones cost no pass."""
+    found = _at_top(files, names)
+    _settle(files, found)
+    if unusual := [name for name, findings in found.items() if not findings.is_plain]:
+        found |= survey(files, unusual)
+    for name, findings in found.items():
+        if findings.doubt:
+            raise ValueError(f"{files}: column {name!r} {findings.doubt}")
+
+
+def _at_top(files: Files, names: Sequence[str]) -> dict[str, Findings]:
+    found = {name: Findings() for name in names}
+    if names and (table := files.top(names, min(_TOP_ROWS, _TOP_VALUES // len(names) + 1))):
+        _add_table(found, table, files.options)
+    return found
+
+
+def _settle(files: Files, found: Mapping[str, Findings]) -> None:
+    witnesses = dict(found)
+    is_open = any(findings.two_ways and not findings.needs_mark for findings in found.values())
+    if is_open and not files.is_typed:
+        witnesses |= _at_top(files, [name for name in files.names if name not in found])
+    marks = {mark for other in witnesses.values() if not other.n_texts for mark in other.needs_mark}
+    for name, findings in found.items():
+        as_fitted = files.as_fitted(name)
+        decimal = files.options.decimal_mark or _decimal_mark(findings, marks, as_fitted, files)
+        findings.settle(decimal, files.options.date_order, as_fitted.date_order)
+        unit = _unit(findings, files)
+        if {unit, as_fitted.unit} == {"%", "cell"}:
+            findings.doubt = (
+                "has percentages as text in one of this file and the fit's, and a workbook's "
+                "numbers in the other, where 8.9% is 0.089. Save it in the format of the fit."
+            )
+        files.notations[name] = Notation(findings.decimal, findings.date_order, unit)
+
+
+def _unit(findings: Findings, files: Files) -> str | None:
+    if "%" in findings.units:
+        return "%"
+    if files.has_sheets and findings.has_fractions and findings.is_within_one:
+        return "cell"
+    return None
+
+
+def _decimal_mark(
+    findings: Findings, marks: set[str], as_fitted: Notation, files: Files
+) -> str | None:
+    """By the column, the other columns' ``marks``, the fit, and then custom. None if open."""
+    if findings.needs_mark:
+        return min(findings.needs_mark)
+    if not findings.two_ways:
+        return next(iter(marks)) if len(marks) == 1 else as_fitted.decimal
+    has_point = "." in findings.two_ways
+    # Between commas, "1,2" may be a list, which says nothing of 1.234.
+    if len(marks) == 1 and not (marks == {","} and has_point and files.is_comma_separated):
+        return next(iter(marks))
+    if as_fitted.decimal or len(marks) == 1:
+        return as_fitted.decimal
+    if files.is_comma_separated:
+        return "."
+    if has_point:
+        return None if findings.suggests_thousands else "."
+    return "." if findings.suggests_thousands else None

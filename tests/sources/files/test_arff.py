@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from scipy.io import arff
 
 import cutwise
-from cutwise._cli.files import Files
-from cutwise._cli.options import CsvOptions
+from cutwise._sources.files.dataset import Files
+from cutwise._sources.files.options import ReadOptions
 
 HEADER = "@relation r\n@attribute x numeric\n@attribute k {a,b}\n@data\n"
 ROWS = {"x": [1.5, None, 0.0], "k": ["b", "a", None]}
@@ -22,7 +22,7 @@ ROWS = {"x": [1.5, None, 0.0], "k": ["b", "a", None]}
 
 def read(text, path=Path("data.arff"), **options):
     path.write_bytes(text.encode())
-    files = Files([str(path)], CsvOptions(**options))
+    files = Files([str(path)], ReadOptions(**options))
     return pa.concat_tables(part.table for part in files.read(files.names, "")).to_pydict()
 
 

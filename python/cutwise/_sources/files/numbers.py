@@ -2,14 +2,17 @@
 
 import re
 import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cutwise._cli.options import CsvOptions
+from cutwise._sources.files.options import ReadOptions
+from cutwise._types import Floats
 
 # Among numbers these can mean nothing else. In lower case.
 USUAL_MISSING = (
@@ -36,29 +39,31 @@ _UNDRESSING = (
 )
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan(\(\w*\))?)$"
+_MAX_STACKED_ROWS = 2**12
+_VALUES_PER_STACK = 2**17
 _USUAL_MISSING = pa.array(USUAL_MISSING)
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
-def is_text(kind: pa.DataType) -> bool:
-    return kind in _TEXT_TYPES
+def is_text(dtype: pa.DataType) -> bool:
+    return dtype in _TEXT_TYPES
 
 
-def is_numeric(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+def is_numeric(dtype: pa.DataType) -> bool:
+    return pa.types.is_integer(dtype) or pa.types.is_floating(dtype) or pa.types.is_decimal(dtype)
 
 
-def is_time(kind: pa.DataType) -> bool:
-    return pa.types.is_date(kind) or pa.types.is_timestamp(kind) or pa.types.is_duration(kind)
+def is_time(dtype: pa.DataType) -> bool:
+    return pa.types.is_date(dtype) or pa.types.is_timestamp(dtype) or pa.types.is_duration(dtype)
 
 
-def plain_type(kind: pa.DataType) -> pa.DataType:
-    return kind.value_type if pa.types.is_dictionary(kind) else kind
+def plain_type(dtype: pa.DataType) -> pa.DataType:
+    return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
 
 
 def read_numbers(
     column: pa.ChunkedArray,
-    options: CsvOptions,
+    options: ReadOptions,
     decimal: str | None = None,
     *,
     truths: bool = False,
@@ -90,8 +95,8 @@ def read_numbers(
     return _numbers_in(_plain_digits(candidates, decimal, options.thousands), text)
 
 
-def read_plain_numbers(
-    text: pa.ChunkedArray, options: CsvOptions
+def _read_plain_numbers(
+    text: pa.ChunkedArray, options: ReadOptions
 ) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
     """As `read_numbers`, but only for those that programs write."""
     if not options.na and (numbers := cast_or_none(text, pa.float64())) is not None:
@@ -111,14 +116,14 @@ def _numbers_in(
     return numbers, pc.if_else(is_number, NO_TEXT, text)
 
 
-def without_markers(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArray:
+def without_markers(text: pa.ChunkedArray, options: ReadOptions) -> pa.ChunkedArray:
     """The trimmed texts, with null for those that are empty or given to --na."""
-    markers = pa.array([marker.strip() for marker in ["", *(options.na or [])]], pa.string())
+    markers = pa.array(["", *options.markers], pa.string())
     text = pc.utf8_trim_whitespace(text)
     return pc.if_else(pc.is_in(text, markers), NO_TEXT, text)
 
 
-def without_usual_markers(text: pa.ChunkedArray, options: CsvOptions) -> pa.ChunkedArray:
+def without_usual_markers(text: pa.ChunkedArray, options: ReadOptions) -> pa.ChunkedArray:
     """For a column in which the usual markers can be no value."""
     text = without_markers(text, options)
     return pc.if_else(pc.is_in(pc.ascii_lower(text), _USUAL_MISSING), NO_TEXT, text)
@@ -128,12 +133,12 @@ def matching(text: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False), dtype=bool)
 
 
-def cast_or_none(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+def cast_or_none(text: pa.ChunkedArray, dtype: pa.DataType) -> pa.ChunkedArray | None:
     with suppress(pa.ArrowInvalid):
         # Arrow goes on after a failure, and is slow at each, so the top is tried first.
         if len(text) > 1000:
-            text[:1000].cast(kind)
-        return text.cast(kind)
+            text[:1000].cast(dtype)
+        return text.cast(dtype)
     return None
 
 
@@ -142,7 +147,8 @@ def _plain_digits(text: pa.ChunkedArray, decimal: str, thousands: str | None) ->
     if matching(text, "[%$(−]|[^ -~]|-$|[A-Z]{3}|kr").any():
         for pattern, replacement in _UNDRESSING:
             text = pc.replace_substring_regex(text, pattern, replacement)
-    other, point = "," if decimal == "." else ".", re.escape(decimal)
+    other = "," if decimal == "." else "."
+    point = re.escape(decimal)
     mark = f"[{other}{_GAPS}]" + (f"|{re.escape(thousands)}" if thousands else "")
     # Only whole groups count, so that 1,5 is never read as 15. India groups by twos.
     groups = rf"[1-9]\d{{0,2}}(({mark})\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
@@ -154,10 +160,43 @@ def _plain_digits(text: pa.ChunkedArray, decimal: str, thousands: str | None) ->
     return text
 
 
-def remedy(text: str) -> str:
+def number_remedy(text: str) -> str:
     """What would make sense of a text among numbers. One with digits is seldom a marker."""
     if re.fullmatch(AMOUNT, text) and re.search("[.,]", text):
         return "Give all numbers the same marks, and check --decimal and --thousands."
     if any(map(str.isdigit, text)):
         return "Write it as a plain number."
     return f"If it marks a missing value, pass --na {shlex.quote(text[:60])}."
+
+
+class Stack(NamedTuple):
+    """The short text columns of a wide table, end to end. A call costs more than their values."""
+
+    names: Sequence[str]
+    text: pa.ChunkedArray
+    # A row for each column.
+    numbers: Floats
+    # For each column, whether it has only plain numbers and missing values.
+    is_numbers: NDArray[np.bool_]
+
+    def any_row(self, flags: pa.ChunkedArray) -> NDArray[np.bool_]:
+        """For each column, whether one of its values has the flag."""
+        return flags.fill_null(False).to_numpy().reshape(self.numbers.shape).any(axis=1)
+
+
+def stacks_of(table: pa.Table, names: Sequence[str], options: ReadOptions) -> Iterator[Stack]:
+    """Those of these columns that hold text, if the table is short enough to gain by it."""
+    if not 0 < len(table) <= _MAX_STACKED_ROWS or options.decimal_mark == ",":
+        return
+    step = _VALUES_PER_STACK // len(table)
+    string = pa.string()
+    for first in range(0, len(names), step):
+        columns = {name: table[name] for name in names[first : first + step]}
+        if texts := {name: column for name, column in columns.items() if column.type == string}:
+            chunks = [chunk for column in texts.values() for chunk in column.chunks]
+            text = pa.chunked_array([pa.concat_arrays(chunks)])
+            numbers, strays = _read_plain_numbers(text, options)
+            is_numbers = np.ones(len(texts), bool)
+            if strays is not None:
+                is_numbers = strays.is_null().to_numpy().reshape(len(texts), -1).all(axis=1)
+            yield Stack(list(texts), text, numbers.to_numpy().reshape(len(texts), -1), is_numbers)

@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import cutwise
-from cutwise._cli.csv_file import CsvFile
-from cutwise._cli.options import CsvOptions
-from cutwise._cli.text_file import TextFile
+from cutwise._sources.files.csv import CsvFile
+from cutwise._sources.files.options import ReadOptions
+from cutwise._sources.files.text import TextFile
 
 
 @pytest.fixture
@@ -141,6 +141,6 @@ def test_what_python_writes_is_read_back(rows, end, sep, quoting, n_rows, tmp_pa
         csv.writer(line := io.StringIO(), delimiter=sep, quoting=quoting).writerow(row)
         lines.append(line.getvalue().removesuffix("\r\n") + end)
     (path := tmp_path / "data.csv").write_bytes("".join(lines).encode())
-    file = CsvFile(TextFile(path, "utf-8"), CsvOptions(sep=sep, header=True))
+    file = CsvFile(TextFile(path, "utf-8"), ReadOptions(sep=sep, header=True), print)
     found = [row for table in file.batches(["a", "b", "c"], n_rows) for row in table.to_pylist()]
     assert [tuple(text or "" for text in row.values()) for row in found] == rows

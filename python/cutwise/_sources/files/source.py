@@ -1,7 +1,7 @@
 """The columns that a fit uses, and their values batch by batch."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,25 +9,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutwise._binning.binning import Binning
-from cutwise._cli.choosing import EMPTY, HOW_TO_BIN, Chooser, wanted_kinds
-from cutwise._cli.contents import Contents
-from cutwise._cli.files import Files, Part
-from cutwise._cli.forms import Form, locate_binned, prepare, read_columns
-from cutwise._cli.names import NoSuchColumnError, find_name, find_names
-from cutwise._cli.notation import survey
-from cutwise._cli.options import ColumnOptions
-from cutwise._cli.terminal import note, quoted
-from cutwise._cli.values import is_numeric, is_text, without_markers
+from cutwise._bins.base import Bins
 from cutwise._data.kinds import take_rows
 from cutwise._data.schema import Schema
 from cutwise._data.table import Table
 from cutwise._data.text_forms import prevailing_form
 from cutwise._messages import counted
+from cutwise._sources.files.dataset import Batch, Files
+from cutwise._sources.files.findings import Findings, survey
+from cutwise._sources.files.forms import (
+    EMPTY,
+    HOW_TO_BIN,
+    Chooser,
+    Form,
+    prepare,
+    read_columns,
+    wanted_kinds,
+)
+from cutwise._sources.files.numbers import is_numeric, is_text, without_markers
+from cutwise._sources.files.options import NoSuchColumnError, find_name, find_names, quoted
 from cutwise._types import Column
 
 
-class Batch(NamedTuple):
+class Part(NamedTuple):
     table: Table
     y: Any
     weights: Column | None
@@ -42,66 +46,68 @@ class Training:
     def __init__(
         self,
         files: Files,
-        options: ColumnOptions,
-        weight: str | None = None,
-        target_type: str | None = None,
         *,
-        fitted: Binning | None = None,
+        target: str | None = None,
+        weight: str | None = None,
+        columns: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+        kinds: str | None = None,
+        categorical: Sequence[str] | None = None,
+        skip_unlabelled: bool = False,
+        target_type: str | None = None,
+        fitted: tuple[Schema, Mapping[str, Bins]] | None = None,
     ) -> None:
-        self.files, self._skip_unlabelled, self._n_passes = files, options.skip_unlabelled, 0
-        self.kinds, self._target_type = wanted_kinds(options.kinds), target_type
+        self.files, self._skip_unlabelled, self._n_passes = files, skip_unlabelled, 0
+        self.kinds, self._target_type = wanted_kinds(kinds), target_type
         names, aliases = files.names, files.aliases
-        target = options.target
         if target is None and len(files.outputs) == 1:
             (target,) = files.outputs
         try:
             self.target = find_name(target, names, "--target", aliases) if target else None
             self.weight = weight and find_name(weight, names, "--weight", aliases)
-            named = set(find_names(options.columns, names, "--columns", aliases))
-            excluded = set(find_names(options.exclude, names, "--exclude", aliases))
-            categorical = set(find_names(options.categorical, names, "--categorical", aliases))
+            named = set(find_names(columns, names, "--columns", aliases))
+            excluded = set(find_names(exclude, names, "--exclude", aliases))
+            as_levels = set(find_names(categorical, names, "--categorical", aliases))
         except NoSuchColumnError as error:
             raise files.lacking(error) from None
         roles = self._roles = [name for name in (self.target, self.weight) if name]
-        if clash := [
-            name for name in roles if name in named | categorical or roles.count(name) > 1
-        ]:
+        if clash := [name for name in roles if name in named | as_levels or roles.count(name) > 1]:
             raise ValueError(
                 f"column {clash[0]!r} is named by two of --target, --weight and "
-                f"{'--categorical' if clash[0] in categorical else '--columns'}"
+                f"{'--categorical' if clash[0] in as_levels else '--columns'}"
             )
         self.features = [name for name in names if name not in roles]
-        wanted = (named or files.inputs | categorical) - excluded
+        wanted = (named or files.inputs | as_levels) - excluded
         candidates = [name for name in self.features if name in wanted]
-        self._fit_names = {} if fitted is None else locate_binned(fitted, files)
+        self._fit_names = {} if fitted is None else files.locate(fitted[1], fitted[0])
         if fitted is not None:
             candidates = [n for n in candidates if n in named and n not in self._fit_names]
 
         # A typed file says what a column holds, so its text is read only if it may be binned.
         may_bin_text = not files.is_typed or named or self.kinds != ["number"]
         undeclared = [name for name in candidates if may_bin_text and name not in files.nominal]
-        self._contents = self._check([*undeclared, *roles])
+        self._findings = self._check([*undeclared, *roles])
         self.n_rows = files.n_rows
         if not self.n_rows:
             raise ValueError(f"there are no rows in {files}")
-        chooser = Chooser(files, self._contents, self.kinds)
+        chooser = Chooser(files, self._findings, self.kinds)
         for name in filter(
             None, [self.weight, self.target if target_type == "continuous" else None]
         ):
             chooser.require_numbers(name)
-        if self.target in self._contents and target_type != "classes":
+        if self.target in self._findings and target_type != "classes":
             chooser.check_target(self.target)
         found = {
-            name: chooser.choose(name, is_named=bool(named), is_categorical=name in categorical)
+            name: chooser.choose(name, is_named=bool(named), is_categorical=name in as_levels)
             for name in candidates
         }
         self.forms = {name: form for name, form in found.items() if isinstance(form, Form)}
         if fitted:
-            self.forms |= {name: Form.of(bins) for name, bins in fitted.partitions.items()}
+            self.forms |= {name: Form.of(bins) for name, bins in fitted[1].items()}
             prepare(files, {name: self.forms[known] for name, known in self._fit_names.items()})
         self._is_named = bool(named)
         # An ARFF header's word that numbers or dates are levels is as good as the flag.
-        self._as_levels = categorical | {
+        self._as_levels = as_levels | {
             name
             for name, levels in files.nominal.items()
             if prevailing_form(levels)[0] not in ("digits", "other")
@@ -154,7 +160,7 @@ class Training:
             raise ValueError(f"{self.files}: column {column!r} cannot be used ({reason})")
         return name
 
-    def _check(self, names: list[str]) -> dict[str, Contents]:
+    def _check(self, names: list[str]) -> dict[str, Findings]:
         """A pass over the columns whose type does not tell enough."""
         files, found = self.files, []
         for name in names:
@@ -174,35 +180,37 @@ class Training:
         """Whether the target holds amounts."""
         if self._target_type in ("classes", "continuous"):
             return self._target_type == "continuous"
-        contents = self._contents.get(self.target or "")
-        return contents is not None and contents.has_fractions and not contents.n_texts
+        findings = self._findings.get(self.target or "")
+        return findings is not None and findings.has_fractions and not findings.n_texts
 
     @property
     def declares_amounts(self) -> bool:
         """Whether an ARFF header calls the target numeric. Two values are a flag all the same."""
-        contents = self._contents.get(self.target or "")
-        return self.files.is_arff and contents is not None and len(contents.some_numbers) > 2
+        findings = self._findings.get(self.target or "")
+        return self.files.is_arff and findings is not None and len(findings.some_numbers) > 2
 
-    def report(self, prefix: str = "") -> None:
-        """Says what was passed over."""
+    def remarks(self, prefix: str = "") -> list[str]:
+        """What was passed over."""
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.left_alone.items():
             by_reason.setdefault(reason, []).append(name)
-        for reason, names in by_reason.items():
-            note(f"{prefix}Left alone: {', '.join(map(repr, names))} ({reason})")
-        for advice in self._how_to_bin:
-            note(advice)
+        lines = [
+            f"{prefix}Left alone: {', '.join(map(repr, names))} ({reason})"
+            for reason, names in by_reason.items()
+        ]
+        lines += self._how_to_bin
         for what, count in self._left_out.items():
             if count:
-                note(f"{prefix}Left out {counted(count, what)}.")
+                lines.append(f"{prefix}Left out {counted(count, what)}.")
+        return lines
 
-    def batches(self, names: list[str]) -> Iterator[Batch]:
+    def batches(self, names: list[str]) -> Iterator[Part]:
         """One pass over these columns."""
         self._n_passes += 1
         title = "Reading" if self._n_passes == 1 else f"Reading again ({self._n_passes})"
         self._left_out = {"empty row": 0, "unlabelled row": 0}
         self.rows_by_file: Counter[Path] = Counter()
-        files, in_files = self.files, {own: name for name, own in self._fit_names.items()}
+        files, in_files = self.files, {known: name for name, known in self._fit_names.items()}
         sources = [in_files.get(name, name) for name in names]
         wanted = list(dict.fromkeys([*sources, *self._roles]))
         # A row of a CSV file is empty only if all its fields are.
@@ -216,9 +224,9 @@ class Training:
                 y = None if y is None else y.filter(kept)
                 weights = None if weights is None else weights[kept]
             self.rows_by_file[part.path] += int(np.count_nonzero(kept))
-            yield Batch(Table(names, columns), y, weights)
+            yield Part(Table(names, columns), y, weights)
 
-    def _kept_rows(self, part: Part, y: Any, weights: Column | None) -> Any:
+    def _kept_rows(self, part: Batch, y: Any, weights: Column | None) -> Any:
         def refuse(rows: Any, fault: str) -> None:
             if rows.any():
                 raise part.refusal(rows.argmax(), fault)
@@ -239,7 +247,7 @@ class Training:
             refuse(kept & ~((weights >= 0) & (weights < np.inf)), fault)
         return kept
 
-    def _labels(self, part: Part, name: str) -> pa.ChunkedArray:
+    def _labels(self, part: Batch, name: str) -> pa.ChunkedArray:
         """Labels are numbers if all of them are, so that 1 and 1.0 are one class."""
         column, kinds = part.table[name], self.files.types(name)
         if self._target_type == "continuous":
@@ -247,10 +255,10 @@ class Training:
         if self.files.is_typed:
             if kinds == {pa.bool_()} or all(map(pa.types.is_integer, kinds)):
                 return column
-            spelt = self._contents.get(name)
+            spelt = self._findings.get(name)
             if not all(map(is_numeric, kinds)) and (not spelt or spelt.n_texts or spelt.is_digits):
                 return column.cast(pa.string())
-        elif (contents := self._contents[name]).n_texts or contents.is_codes:
+        elif (findings := self._findings[name]).n_texts or findings.is_codes:
             return without_markers(column, self.files.options)
         labels = pa.chunked_array([pa.array(part.numbers(name), from_pandas=True)])
-        return labels if self.files.is_typed or not contents.is_whole else labels.cast(pa.int64())
+        return labels if self.files.is_typed or not findings.is_whole else labels.cast(pa.int64())

@@ -1,0 +1,154 @@
+"""What the user says of files: how to read them, and which columns are meant."""
+
+import datetime as dt
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from cutwise._messages import list_names
+
+DECIMAL_MARKS = (".", ",")
+# Of the day, the month and the year.
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+_MAX_QUOTED_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The command's flags for reading, whose names the refusals use. None means: find it."""
+
+    sep: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    skip: int | None = None
+    header: bool | None = None
+    header_rows: int | None = None
+    names: str | None = None
+    na: list[str] | None = None
+    quote: str | None = None
+    escape: str | None = None
+    comment: str | None = None
+    date_order: str | None = None
+    time_format: list[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, *DECIMAL_MARKS):
+            raise ValueError(f"--decimal must be '.' or ',', got {self.decimal!r}")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise ValueError(f"--date-order must be dmy, mdy or ymd, got {self.date_order!r}")
+        if self.decimal and self.thousands == self.decimal:
+            raise ValueError("--thousands and --decimal must differ")
+        for key, mark in ("quote", self.quote_mark), ("escape", self.escape):
+            if mark and (len(mark) > 1 or not mark.isascii() or mark == self.sep):
+                raise ValueError(f"--{key} must be one ASCII character, unlike --sep, got {mark!r}")
+        for spelling in self.time_format or []:
+            _check_time_format(spelling)
+        try:
+            "x".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, ValueError):
+            raise ValueError(
+                f"--encoding must be one of Python's, such as cp1252, got {self.encoding!r}"
+            ) from None
+
+    def given(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value not in (None, [])}
+
+    @property
+    def sets_layout(self) -> bool:
+        """Whether a flag says where the rows and names are, which an ARFF header would too."""
+        return any(flag is not None for flag in (self.sep, self.skip, self.header, self.names))
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """The one that the flags give or imply."""
+        return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
+
+    @property
+    def quote_mark(self) -> str:
+        return '"' if self.quote is None else self.quote
+
+    @property
+    def markers(self) -> list[str]:
+        """The texts that stand for a missing value, without blanks around them."""
+        return [marker.strip() for marker in self.na or []]
+
+
+def _check_time_format(spelling: str) -> None:
+    sample = dt.datetime(2024, 1, 31, tzinfo=dt.UTC)
+    with suppress(ValueError, re.error):
+        # Python reads a zone's name, and then drops it.
+        if "%Z" not in spelling and re.search("%[Yy]", spelling):
+            dt.datetime.strptime(sample.strftime(spelling), spelling)
+            return
+    raise ValueError(
+        "--time-format must have a year, and the codes of Python's strptime other than %Z, as in "
+        f"'%d/%m/%Y %H:%M', got {spelling!r}"
+    )
+
+
+def quoted(text: str) -> str:
+    """Text from a file, short enough for a message."""
+    return repr(text if len(text) <= _MAX_QUOTED_LENGTH else text[:_MAX_QUOTED_LENGTH] + "...")
+
+
+class NoSuchColumnError(ValueError):
+    pass
+
+
+def default_names(count: int) -> list[str]:
+    return [f"column{position:0{len(str(count - 1))}}" for position in range(count)]
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """As DuckDB tells names apart: ``k, K, k`` become ``k, K_1, k_2``."""
+
+    def folded(name: str) -> str:
+        return re.sub("[A-Z]", lambda letter: letter[0].lower(), name)
+
+    counts: dict[str, int] = {}
+    distinct = []
+    for spelt in names:
+        name = spelt
+        while (key := folded(name)) in counts:
+            counts[key] += 1
+            name = f"{name}_{counts[key]}"
+        counts[key] = 0
+        distinct.append(name)
+    return distinct
+
+
+def find_name(typed: str, names: Sequence[str], who: str, aliases: Mapping[str, str]) -> str:
+    """Letter case and surrounding blanks count only where they tell columns apart."""
+    matches = _matches(typed, names, aliases)
+    if len(matches) > 1:
+        raise ValueError(f"{who} {typed!r} could be any of {matches}. Give the exact name.")
+    if not matches:
+        raise NoSuchColumnError(f"{who} {typed!r} is not among the columns {list_names([*names])}.")
+    return matches[0]
+
+
+def find_names(
+    lists: Sequence[str] | None, names: Sequence[str], who: str, aliases: Mapping[str, str]
+) -> list[str]:
+    """Each entry is a name, which may hold commas, or names with commas between."""
+    found = []
+    for entry in lists or []:
+        listed = [entry] if _matches(entry, names, aliases) else entry.split(",")
+        found += [find_name(typed, names, who, aliases) for typed in listed]
+    return found
+
+
+def _matches(typed: str, names: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
+    if typed in names:
+        return [typed]
+    present = set(names)
+    known = {alias: name for alias, name in aliases.items() if name in present}
+    if typed in known:
+        return [known[typed]]
+    loose = typed.strip().casefold()
+    pairs = [*zip(names, names, strict=True), *known.items()]
+    return list(dict.fromkeys(name for spelt, name in pairs if spelt.strip().casefold() == loose))
