@@ -6,12 +6,14 @@ That takes three protected names of the parent: ``_validate_params``, ``_validat
 """
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import NDArray
 from sklearn import get_config, preprocessing
+from sklearn.cluster import KMeans
 from sklearn.utils import assert_all_finite, resample
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -25,9 +27,14 @@ from cutwise._sklearn import (
     validate_parameters,
     with_names_checked,
 )
-from cutwise._types import Effort, Floats
-from cutwise.compat._edges import NARROWEST_BIN, Sample
-from cutwise.compat._layout import Array, packed, runs, take_rows
+from cutwise._types import Column, Effort, Floats
+
+_Array = NDArray[Any]
+
+_NARROWEST_BIN = 1e-8
+# By item size: how close to a border a row counts as tied, and the share that may be. Among
+# many float32 rows some are always tied, and so few barely move a centre.
+_TIES = {8: (1e-11, 0.0), 4: (1e-6, 1e-3)}
 
 
 class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
@@ -67,21 +74,19 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
     def transform(self, X: Any) -> Any:
         """Give each value's bin, as ``encode`` says."""
         check_is_fitted(self)
-        return with_names_checked(self, X)._transform(X)
-
-    def _transform(self, X: Any) -> Any:
-        # That setting also reaches the parent's inner encoder, which then shapes the frame.
+        checked = with_names_checked(self, X)
+        # `transform_output` also reaches the parent's inner encoder, which then shapes the frame.
         is_framed = self.encode != "ordinal" and get_config()["transform_output"] != "default"
         if is_framed or not all(map(_is_comparable, self.bin_edges_)):
-            return super().transform(X)
+            return super(KBinsDiscretizer, checked).transform(X)
         dtype = self.dtype or [np.float64, np.float32]
-        values = validate_data(self, X, dtype=dtype, reset=False, ensure_all_finite=False)
-        numbers, is_finite = _bin_numbers(packed(values), self.bin_edges_)
+        values = validate_data(checked, X, dtype=dtype, reset=False, ensure_all_finite=False)
+        numbers, is_finite = _bin_numbers(_packed(values), self.bin_edges_)
         if not is_finite:
             assert_all_finite(values, estimator_name=type(self).__name__, input_name="X")
         return numbers if self.encode == "ordinal" else self._one_hot(numbers)
 
-    def _subsample(self, X: Array) -> Array:
+    def _subsample(self, X: _Array) -> _Array:
         if self.subsample is None or len(X) <= self.subsample:
             return X
         # scikit-learn 1.7 added quantile_method, and began to draw with replacement.
@@ -92,7 +97,7 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
             random_state=self.random_state,
         )
         # Rows are quicker to fetch in order, and only the rounding in k-means depends on it.
-        return take_rows(X, drawn if self.strategy == "kmeans" else np.sort(drawn))
+        return _take_rows(X, drawn if self.strategy == "kmeans" else np.sort(drawn))
 
     def _quantile_method(self) -> str:
         method = getattr(self, "quantile_method", "linear")
@@ -102,34 +107,35 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
         preprocessing.KBinsDiscretizer(2, encode="ordinal").fit([[0], [1]])
         return "linear"
 
-    def _fit_on_kernels(self, rows: Array) -> bool:
+    def _fit_on_kernels(self, rows: _Array) -> bool:
         """Does nothing and returns False if arithmetic on the values could overflow."""
         n_bins = bins_per_column(self, rows.shape[1])
-        sample = Sample(rows, _effort(rows.size))
-        ends = sample.ends()
+        finder = _EdgeFinder(rows, _effort(rows.size))
+        ends = finder.ends()
         if rows.dtype.kind == "f" and np.abs(ends).max() > np.sqrt(np.finfo(rows.dtype).max):
             return False
-        edges: Iterable[Array]
+        edges: Iterable[_Array]
         if self.strategy == "quantile":
-            edges = sample.quantile_edges(n_bins.tolist(), self._quantile_method())
+            edges = finder.quantile_edges(n_bins.tolist(), self._quantile_method())
         else:
             even = [
                 np.linspace(ends[at, 0], ends[at, 1], count + 1) for at, count in enumerate(n_bins)
             ]
-            edges = even if self.strategy == "uniform" else sample.kmeans_edges(even)
+            edges = even if self.strategy == "uniform" else finder.kmeans_edges(even)
         self._store(edges, ends[:, 0] < ends[:, 1], rows.dtype)
         return True
 
-    def _store(self, edges: Iterable[Array], varies: Array, dtype: np.dtype[Any]) -> None:
+    def _store(self, edges: Iterable[_Array], varies: _Array, dtype: np.dtype[Any]) -> None:
         kept = np.empty(len(varies), dtype=object)
-        for position, own in enumerate(edges):
+        for position, column_edges in enumerate(edges):
             if not varies[position]:
-                own = _one_bin(position)
-            elif self.strategy != "uniform":
-                own = _without_narrow_bins(own, position)
-            kept[position] = own
+                kept[position] = _one_bin(position)
+            elif self.strategy == "uniform":
+                kept[position] = column_edges
+            else:
+                kept[position] = _without_narrow_bins(column_edges, position)
         self.bin_edges_ = kept
-        self.n_bins_ = np.array([len(own) - 1 for own in self.bin_edges_])
+        self.n_bins_ = np.array([len(column_edges) - 1 for column_edges in kept])
         if self.encode != "ordinal":
             encoder = preprocessing.OneHotEncoder(
                 categories=list(map(np.arange, self.n_bins_)),
@@ -138,7 +144,7 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
             )
             set_one_hot_encoder(self, encoder.fit(np.zeros((1, len(kept)))))
 
-    def _one_hot(self, numbers: Array) -> Any:
+    def _one_hot(self, numbers: _Array) -> Any:
         n_rows, n_columns = numbers.shape
         width = int(self.n_bins_.sum())
         index_type: Any = np.int32 if max(numbers.size, width) < 2**31 else np.int64
@@ -149,15 +155,15 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
             np.put_along_axis(dense, ones_at, 1, axis=1)
             return dense
         row_starts = np.arange(0, numbers.size + 1, n_columns, dtype=index_type)
-        parts = np.ones(numbers.size, dtype=numbers.dtype), ones_at.ravel(), row_starts
-        return csr_type()(parts, shape=(n_rows, width))
+        ones = np.ones(numbers.size, dtype=numbers.dtype)
+        return csr_type()((ones, ones_at.ravel(), row_starts), shape=(n_rows, width))
 
 
 def _effort(size: int) -> Effort:
     return effort(effective_n_jobs(None), size)
 
 
-def _is_exact_as_float(X: Array) -> bool:
+def _is_exact_as_float(X: _Array) -> bool:
     """Whether the kernels, which compare float64, order the values as numpy does."""
     if X.dtype.kind in "iu":
         return int(X.min()) >= -(2**53) and int(X.max()) <= 2**53
@@ -166,7 +172,7 @@ def _is_exact_as_float(X: Array) -> bool:
     return not get_config()["assume_finite"] or bool(np.isfinite(X).all())
 
 
-def _is_comparable(edges: Array) -> bool:
+def _is_comparable(edges: _Array) -> bool:
     """Overflow leaves edges out of order, and long doubles give edges between two floats."""
     edges = np.asarray(edges)
     return edges.dtype.kind == "f" and edges.itemsize <= 8 and bool(np.all(edges[:-1] <= edges[1:]))
@@ -177,8 +183,8 @@ def _one_bin(position: int) -> Floats:
     return np.array([-np.inf, np.inf])
 
 
-def _without_narrow_bins(edges: Array, position: int) -> Array:
-    is_wide = np.diff(edges) > NARROWEST_BIN
+def _without_narrow_bins(edges: _Array, position: int) -> _Array:
+    is_wide = np.diff(edges) > _NARROWEST_BIN
     if not is_wide.all():
         warnings.warn(
             f"Bins whose width are too small (i.e., <= 1e-8) in feature {position} are removed. "
@@ -188,12 +194,113 @@ def _without_narrow_bins(edges: Array, position: int) -> Array:
     return edges[np.r_[True, is_wide]]
 
 
-def _bin_numbers(values: Array, edges: Array) -> tuple[Array, bool]:
+def _bin_numbers(values: _Array, edges: _Array) -> tuple[_Array, bool]:
     """The bins in the type and layout of the values, and whether all values are finite."""
-    inner = [np.asarray(own[1:-1], dtype=np.float64) for own in edges]
+    inner = [np.asarray(column_edges[1:-1], dtype=np.float64) for column_edges in edges]
     numbers = np.empty_like(values)
     finite = [
         kernels.bin_numbers((run, out), [inner[at] for at in columns], _effort(run.size // 16))
-        for (run, columns), (out, _) in zip(runs(values), runs(numbers), strict=True)
+        for (run, columns), (out, _) in zip(_runs(values), _runs(numbers), strict=True)
     ]
     return numbers, all(finite)
+
+
+class _EdgeFinder:
+    """The bin edges of scikit-learn's three strategies, for some rows.
+
+    The kernels pick values out of the columns. The arithmetic on those few values is numpy's, in
+    the columns' own type, so it rounds as it does in scikit-learn.
+    """
+
+    def __init__(self, X: _Array, effort: Effort) -> None:
+        self._X = X
+        self._effort = effort
+        self._floats = _packed(X.astype(np.float32 if X.dtype == np.float32 else float, copy=False))
+        self._columns: list[Column] = list(self._floats.T)
+
+    def ends(self) -> _Array:
+        """Each column's least and greatest value."""
+        found = [
+            pair
+            for values, columns in _runs(self._floats)
+            for pair in kernels.column_ends(values, len(columns), self._effort)
+        ]
+        return np.array(found).astype(self._X.dtype)
+
+    def quantile_edges(self, n_bins: Sequence[int], method: Any) -> list[_Array]:
+        """Each column's quantiles, by one of `numpy.percentile`'s methods."""
+        places = {count: _quantile_places(len(self._X), count, method) for count in set(n_bins)}
+        ranks = {
+            count: np.r_[np.floor(place), np.ceil(place)].astype(int)
+            for count, place in places.items()
+        }
+        neighbours = kernels.order_statistics(
+            self._columns, [ranks[count].tolist() for count in n_bins], self._effort
+        )
+        return [
+            _interpolate(np.reshape(values, (2, -1)).astype(self._X.dtype), places[count] % 1)
+            for values, count in zip(neighbours, n_bins, strict=True)
+        ]
+
+    def kmeans_edges(self, uniform: Sequence[_Array]) -> Iterator[_Array]:
+        """Lloyd's algorithm from the middles of the uniform bins.
+
+        Columns come one at a time, so that warnings and errors keep the order of the columns.
+        """
+        starts = [_middles(edges) for edges in uniform]
+        ties = _TIES[self._floats.itemsize]
+        found = kernels.lloyd_centers(
+            self._columns, [start.tolist() for start in starts], ties, self._effort
+        )
+        for column, edges, start, settled in zip(self._X.T, uniform, starts, found, strict=True):
+            centers = start if settled is None else np.array(settled, dtype=self._floats.dtype)
+            # Rounding would also decide whether a bin of just the least width is kept.
+            widths = np.diff(_around(centers, edges))
+            is_borderline = np.isclose(widths, _NARROWEST_BIN, rtol=1e-3, atol=0)
+            if edges[0] < edges[-1] and (settled is None or is_borderline.any()):
+                search = KMeans(len(start), init=start[:, None], n_init=1).fit(column[:, None])
+                centers = np.sort(search.cluster_centers_[:, 0])
+            yield _around(centers, edges)
+
+
+def _quantile_places(n_rows: int, n_bins: int, method: Any) -> Floats:
+    """Each edge's fractional rank. Asking numpy keeps each version's rounding and tie rules."""
+    ranks = np.arange(n_rows, dtype=np.float64)
+    return np.percentile(
+        ranks, np.linspace(0, 100, n_bins + 1), method=method, overwrite_input=True
+    )
+
+
+def _interpolate(neighbours: _Array, share: Floats) -> Floats:
+    """From the nearer neighbour, as numpy does."""
+    lower, upper = neighbours
+    gap = upper - lower
+    return np.where(share < 0.5, lower + gap * share, upper - gap * (1 - share))
+
+
+def _around(centers: _Array, uniform: _Array) -> _Array:
+    return np.r_[uniform[0], _middles(centers), uniform[-1]]
+
+
+def _middles(points: _Array) -> _Array:
+    return (points[:-1] + points[1:]) / 2
+
+
+def _packed(X: _Array) -> _Array:
+    """The array itself if it is row-major or column-major, and otherwise a copy that is."""
+    return X if X.flags.aligned and X.flags.forc else X.copy(order="K")
+
+
+def _runs(X: _Array) -> list[tuple[_Array, range]]:
+    """A packed array as flat views, each with the columns that take turns in it."""
+    columns = range(X.shape[1])
+    if X.flags.c_contiguous:
+        return [(X.reshape(-1), columns)]
+    return [(X[:, at], columns[at : at + 1]) for at in columns]
+
+
+def _take_rows(X: _Array, rows: NDArray[np.intp]) -> _Array:
+    """`take` is several times faster than indexing, but first copies what is not row-major."""
+    if X.flags.c_contiguous:
+        return X.take(rows, axis=0)
+    return X.T.take(rows, axis=1).T if X.flags.f_contiguous else X[rows]
