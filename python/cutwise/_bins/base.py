@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cutwise import _parameters as check
 from cutwise._bins.sets import Sets
@@ -22,12 +22,12 @@ MAX_SPECIAL = 1000
 _MAX_PARTS_IN_LABEL = 5
 
 
-def pool(stats: Floats, groups: Any, n_groups: int, continuous: bool) -> Floats:
+def pool(stats: Floats, groups: ArrayLike, n_groups: int, continuous: bool) -> Floats:
     """A row of stats for each group, where row ``i`` belongs to ``groups[i]``."""
     if continuous:
         return pooled(stats, np.asarray(groups), n_groups)
     sums = np.zeros((n_groups, stats.shape[1]))
-    np.add.at(sums, groups, stats)
+    np.add.at(sums, np.asarray(groups, np.intp), stats)
     return sums
 
 
@@ -89,6 +89,16 @@ class Bins(ABC):
     coarseness
         0 if the fit saw every distinct value. If a fit in parts had to group neighbouring
         values, the largest share of the weight in one such group.
+
+    Examples
+    --------
+    >>> from cutwise import Bins, FixedDiscretizer
+    >>> fitted = FixedDiscretizer([40]).fit([[20], [30], [50], [None]], [0, 1, 1, 0])
+    >>> bins = fitted.partitions_["x0"]
+    >>> isinstance(bins, Bins), bins.n_bins, bins.labels
+    (True, 2, ['[-inf, 40)', '[40, inf)', 'missing'])
+    >>> bins.counts.tolist(), bins.means.tolist()
+    ([[1.0, 1.0], [0.0, 1.0], [1.0, 0.0]], [0.5, 1.0, 0.0])
     """
 
     cuts: NDArray[Any]
@@ -119,67 +129,12 @@ class Bins(ABC):
         """The number of bins or sets, without those of missing and special values."""
 
     @property
-    @abstractmethod
-    def bin_texts(self) -> Sequence[str]:
-        """The text of each bin that has no name."""
-
-    @property
-    @abstractmethod
-    def representatives(self) -> NDArray[Any]:
-        """A value that stands for each code."""
-
-    @abstractmethod
-    def text_of(self, value: Any) -> str:
-        """The text of a cut, a level or a special value."""
-
-    @abstractmethod
-    def listing(self, limit: int) -> str:
-        """The cuts or groups as text, without those beyond ``limit``."""
-
-    @abstractmethod
-    def checked_column(self, name: str, values: Any) -> Any:
-        """A new column of this kind, in the form that its codes are computed from."""
-
-    @property
     def labels(self) -> list[str]:
         """The text of every code: each bin's name or interval, then missing and special.
 
         A code without a name also lists what was merged into it, as in ``[1, 5) + missing``.
         """
         return self.code_names_or(self.descriptions)
-
-    @property
-    def plain_texts(self) -> list[str]:
-        """The text of every code before any naming or merging."""
-        special = [f"special {self.text_of(value)}" for value in self.special]
-        return [*self.bin_texts, "missing", *special, *self.last_codes]
-
-    @property
-    def descriptions(self) -> list[str]:
-        """The labels as they would be without names."""
-        return self.texts_with_merged(self.plain_texts)
-
-    def texts_with_merged(self, texts: Sequence[str], plus: str = " + ") -> list[str]:
-        """The text of every code, followed by those of the codes that were merged into it."""
-        joined = list(texts)
-        for code, others in self.merged_into.items():
-            parts = [texts[own] for own in (code, *others)]
-            if len(parts) > _MAX_PARTS_IN_LABEL:
-                parts[_MAX_PARTS_IN_LABEL - 1 :] = [f"{len(parts) - _MAX_PARTS_IN_LABEL + 1} more"]
-            joined[code] = plus.join(parts)
-        return joined
-
-    @property
-    def code_names(self) -> list[str | None]:
-        """The name of every code, or None."""
-        others = self.other_names or [None] * (self.n_codes - self.n_bins)
-        return [*(self.names or [None] * self.n_bins), *others]
-
-    def code_names_or(self, defaults: list[str]) -> list[str]:
-        """The name of every code, or else its default."""
-        if self.names is None and self.other_names is None:
-            return defaults
-        return [name or own for name, own in zip(self.code_names, defaults, strict=True)]
 
     @property
     def woe(self) -> Floats:
@@ -194,10 +149,11 @@ class Bins(ABC):
         counts = self.effective_counts("weight of evidence")
         if not counts.any(axis=0).all():
             return np.zeros(len(counts))
+        event, non_event = self.event, 1 - self.event
         shares = np.where(counts > 0, counts, 0.5) / counts.sum(axis=0)
-        woe = np.log(shares[:, 1 - self.event] / shares[:, self.event])
-        woe = np.where(counts[:, self.event] > 0, woe, np.maximum(woe, 0.0))
-        return np.where(counts[:, 1 - self.event] > 0, woe, np.minimum(woe, 0.0))
+        woe = np.log(shares[:, non_event] / shares[:, event])
+        woe = np.where(counts[:, event] > 0, woe, np.maximum(woe, 0.0))
+        return np.where(counts[:, non_event] > 0, woe, np.minimum(woe, 0.0))
 
     @property
     def means(self) -> Floats:
@@ -221,6 +177,8 @@ class Bins(ABC):
             means = counts @ values / np.where(weights > 0, weights, 1)
         return np.where(weights > 0, means, np.average(means, weights=weights))
 
+    # The rest is for the package's own use. docs/api.md lists the members for users.
+
     @property
     def outcome(self) -> Outcome:
         return Outcome(self.classes, self.continuous)
@@ -230,13 +188,31 @@ class Bins(ABC):
         return None if self.classes is None or self.event is None else self.classes[self.event]
 
     @property
+    @abstractmethod
+    def representatives(self) -> NDArray[Any]:
+        """A value that stands for each code."""
+
+    @abstractmethod
+    def checked_column(self, name: str, values: Any) -> Any:
+        """A new column of this kind, in the form that its codes are computed from."""
+
+    # Codes, and which of them are merged.
+
+    @property
     def n_codes(self) -> int:
         return self.n_bins + 1 + len(self.special) + len(self.last_codes)
 
     @property
+    def has_merges(self) -> bool:
+        """Whether an edit or ``missing="merge"`` gives some values another's code."""
+        return self.merges_missing or self.merged is not None
+
+    @property
     def merged_codes(self) -> list[int]:
         """For every code, the one that edits have merged it into, or else itself."""
-        return [*range(self.n_bins), *(self.merged or range(self.n_bins, self.n_codes))]
+        if not self.merged:
+            return list(range(self.n_codes))
+        return [*range(self.n_bins), *self.merged]
 
     @property
     def merged_into(self) -> dict[int, list[int]]:
@@ -256,10 +232,6 @@ class Bins(ABC):
         codes.flags.writeable = False
         return codes
 
-    def _codes_before_missing(self) -> list[int]:
-        """The applied codes, except that ``missing="merge"`` has not chosen a bin yet."""
-        return self.merged_codes
-
     @property
     def missing_code(self) -> int:
         return int(self.applied_codes[self.n_bins]) if self.has_merges else self.n_bins
@@ -267,24 +239,13 @@ class Bins(ABC):
     @property
     def _special_codes(self) -> Sequence[int]:
         """The applied code of each special value."""
-        first, end = self.n_bins + 1, self.n_bins + 1 + len(self.special)
+        first = self.n_bins + 1
+        end = first + len(self.special)
         return self.applied_codes[first:end].tolist() if self.merged else range(first, end)
 
-    @property
-    def has_merges(self) -> bool:
-        """Whether an edit or ``missing="merge"`` gives some values another's code."""
-        return self.merges_missing or self.merged is not None
-
-    @property
-    def merge_notes(self) -> list[str]:
-        """Sentences that explain the empty rows of a table of these bins."""
-        notes, n_bins = [], self.n_bins
-        if self.merges_missing and self.merged_codes[n_bins] == n_bins:
-            notes.append(f"Missing values join bin {self.missing_code}, and are counted there.")
-        for host, others in sorted(self.merged_into.items()):
-            codes = f"{'s' * (len(others) > 1)} {', '.join(map(str, others))}"
-            notes.append(f"Code {host} includes code{codes}.")
-        return notes
+    def _codes_before_missing(self) -> list[int]:
+        """The applied codes, except that ``missing="merge"`` has not chosen a bin yet."""
+        return self.merged_codes
 
     def _most_like_missing(self, codes: NDArray[np.intp]) -> int:
         """The bin whose rows are most like those with the missing code."""
@@ -298,10 +259,14 @@ class Bins(ABC):
         else:
             weights = stats.sum(axis=1)
             profiles = stats / np.where(weights > 0, weights, 1)[:, None]
-        gaps = np.linalg.norm(profiles[:n_bins] - profiles[n_bins], axis=1) * (weights[n_bins] > 0)
+        if weights[n_bins] > 0:
+            gaps = np.linalg.norm(profiles[:n_bins] - profiles[n_bins], axis=1)
+        else:
+            gaps = np.zeros(n_bins)
         gaps[weights[:n_bins] == 0] = np.inf
         # Of bins that are equally near but for rounding, the heaviest.
-        return int(np.where(gaps <= gaps.min() * (1 + 1e-9), weights[:n_bins], -1).argmax())
+        is_nearest = gaps <= gaps.min() * (1 + 1e-9)
+        return int(np.where(is_nearest, weights[:n_bins], -1).argmax())
 
     def unmerged(self) -> Self:
         """The same bins, where missing and special values get their own codes, as in `counts`."""
@@ -311,51 +276,65 @@ class Bins(ABC):
     def _apart(self) -> Self:
         return replace(self, merged=None, merges_missing=False)
 
-    @property
-    def _raw_stats(self) -> Floats | None:
-        if self.counts is None or self.moments is None:
-            return self.counts
-        weights, (means, deviations) = self.counts[:, 0], self.moments.T
-        return np.column_stack([weights, means, weights * deviations**2])
-
-    @cached_property
-    def applied_stats(self) -> Floats | None:
-        """The stats of each code as it is applied, so with merged rows in the code they join."""
-        stats = self._raw_stats
-        if stats is None or not self.has_merges:
-            return stats
-        return pool(stats, self.applied_codes, self.n_codes, self.continuous)
-
-    @property
-    def applied_counts(self) -> Floats | None:
-        return (
-            self.applied_stats[:, :1]
-            if self.continuous and self.applied_stats is not None
-            else self.applied_stats
-        )
-
-    def known_counts(self, purpose: str) -> Floats:
-        if self.applied_counts is None:
-            raise _no_counts(purpose)
-        return self.applied_counts
-
-    def effective_counts(self, purpose: str) -> Floats:
-        """The counts in rows, which say how much is known. Rates come from `known_counts`."""
-        counts = self.known_counts(purpose)
-        return counts if self.row_weights is None else counts / self.row_weights
-
-    def joined_stats(self, bins: Sequence[int], n_bins: int) -> dict[str, Any]:
-        """The fields of stats after each bin has become part of the new bin ``bins[code]``."""
-        stats, n_others = self._raw_stats, self.n_codes - self.n_bins
-        if stats is not None:
-            codes = [*bins, *range(n_bins, n_bins + n_others)]
-            stats = pool(stats, codes, n_bins + n_others, self.continuous)
-        return stats_fields(stats, self.continuous)
-
     def with_policies(self, missing: str, unseen: str) -> Self:
         """The same bins, under these policies."""
         merges = missing == "merge"
         return self if merges == self.merges_missing else replace(self, merges_missing=merges)
+
+    # Texts and names.
+
+    @abstractmethod
+    def text_of(self, value: Any) -> str:
+        """The text of a cut, a level or a special value."""
+
+    @abstractmethod
+    def listing(self, limit: int) -> str:
+        """The cuts or groups as text, without those beyond ``limit``."""
+
+    @property
+    @abstractmethod
+    def bin_texts(self) -> Sequence[str]:
+        """The text of each bin that has no name."""
+
+    @property
+    def plain_texts(self) -> list[str]:
+        """The text of every code before any naming or merging."""
+        special = [f"special {self.text_of(value)}" for value in self.special]
+        return [*self.bin_texts, "missing", *special, *self.last_codes]
+
+    @property
+    def descriptions(self) -> list[str]:
+        """The labels as they would be without names."""
+        return self.texts_with_merged(self.plain_texts)
+
+    def texts_with_merged(self, texts: Sequence[str], plus: str = " + ") -> list[str]:
+        """The text of every code, followed by those of the codes that were merged into it."""
+        joined = list(texts)
+        for code, others in self.merged_into.items():
+            parts = [texts[member] for member in (code, *others)]
+            if len(parts) > _MAX_PARTS_IN_LABEL:
+                n_shown = _MAX_PARTS_IN_LABEL - 1
+                parts = [*parts[:n_shown], f"{len(parts) - n_shown} more"]
+            joined[code] = plus.join(parts)
+        return joined
+
+    @property
+    def code_names(self) -> list[str | None]:
+        """The name of every code, or None."""
+        others = self.other_names or [None] * (self.n_codes - self.n_bins)
+        return [*(self.names or [None] * self.n_bins), *others]
+
+    def code_names_or(self, defaults: list[str]) -> list[str]:
+        """The name of every code, or else its default."""
+        if self.names is None and self.other_names is None:
+            return defaults
+        return [name or default for name, default in zip(self.code_names, defaults, strict=True)]
+
+    def names_or(self, defaults: Sequence[str]) -> Sequence[str]:
+        """As `code_names_or`, for the bins alone."""
+        if self.names is None:
+            return defaults
+        return [name or default for name, default in zip(self.names, defaults, strict=True)]
 
     @property
     def suffixes(self) -> list[str]:
@@ -369,23 +348,77 @@ class Bins(ABC):
     @property
     def repeated_name(self) -> str | None:
         """A text that two codes share, as a label or as the end of an output column's name."""
-        commonest = (Counter(texts).most_common(1)[0] for texts in (self.labels, self.suffixes))
-        return next((text for text, count in commonest if count > 1), None)
+        for texts in (self.labels, self.suffixes):
+            text, count = Counter(texts).most_common(1)[0]
+            if count > 1:
+                return text
+        return None
 
-    def names_or(self, defaults: Sequence[str]) -> Sequence[str]:
-        if self.names is None:
-            return defaults
-        return [name or default for name, default in zip(self.names, defaults, strict=True)]
+    @property
+    def merge_notes(self) -> list[str]:
+        """Sentences that explain the empty rows of a table of these bins."""
+        notes = []
+        if self.merges_missing and self.merged_codes[self.n_bins] == self.n_bins:
+            notes.append(f"Missing values join bin {self.missing_code}, and are counted there.")
+        for host, others in sorted(self.merged_into.items()):
+            noun = "codes" if len(others) > 1 else "code"
+            notes.append(f"Code {host} includes {noun} {', '.join(map(str, others))}.")
+        return notes
+
+    # What the training rows were like.
+
+    @property
+    def _raw_stats(self) -> Floats | None:
+        """For each code, its class weights, or its weight, mean and sum of squares."""
+        if self.counts is None or self.moments is None:
+            return self.counts
+        weights = self.counts[:, 0]
+        means, deviations = self.moments.T
+        return np.column_stack([weights, means, weights * deviations**2])
+
+    @cached_property
+    def applied_stats(self) -> Floats | None:
+        """The stats of each code as it is applied, so with merged rows in the code they join."""
+        stats = self._raw_stats
+        if stats is None or not self.has_merges:
+            return stats
+        return pool(stats, self.applied_codes, self.n_codes, self.continuous)
+
+    @property
+    def applied_counts(self) -> Floats | None:
+        stats = self.applied_stats
+        return stats[:, :1] if self.continuous and stats is not None else stats
+
+    def known_counts(self, purpose: str) -> Floats:
+        if self.applied_counts is None:
+            raise _no_counts(purpose)
+        return self.applied_counts
+
+    def effective_counts(self, purpose: str) -> Floats:
+        """The counts in rows, which say how much is known. Rates come from `known_counts`."""
+        counts = self.known_counts(purpose)
+        return counts if self.row_weights is None else counts / self.row_weights
+
+    def joined_stats(self, new_codes: Sequence[int], n_bins: int) -> dict[str, Any]:
+        """The fields of stats after each bin has become part of the new bin ``new_codes[code]``."""
+        stats = self._raw_stats
+        if stats is not None:
+            n_codes = n_bins + self.n_codes - self.n_bins
+            stats = pool(stats, [*new_codes, *range(n_bins, n_codes)], n_codes, self.continuous)
+        return stats_fields(stats, self.continuous)
+
+    # What makes it a checked, immutable value.
 
     def __post_init__(self) -> None:
         self._freeze()
         self._check_bins()
-        n_codes, n_classes = self.n_codes, len(self.classes or [None])
+        n_codes = self.n_codes
+        n_classes = len(self.classes) if self.classes else 1
         events = (None, 0, 1) if n_classes == 2 else (None,)
         self._require("event", self.event in events, "None, or a position among two classes")
         self._require("classes", not (self.continuous and self.classes), "None if continuous")
         if self.counts is not None:
-            holds: Any = self.counts.shape == (n_codes, n_classes) and (self.counts >= 0).all()
+            holds: object = self.counts.shape == (n_codes, n_classes) and (self.counts >= 0).all()
             self._require("counts", holds, f"{n_codes} rows of {n_classes} weights")
         if self.row_weights is not None:
             holds = len(self.row_weights) == n_classes and all(
@@ -398,9 +431,9 @@ class Bins(ABC):
         else:
             self._require("moments", self.moments is None, "None without amounts and counts")
         if self.terms is not None:
-            shape = n_codes, n_classes if n_classes > 2 else 1
-            holds = self.terms.shape == shape and np.isfinite(self.terms).all()
-            self._require("terms", holds, f"{shape[0]} rows of {shape[1]} numbers")
+            width = n_classes if n_classes > 2 else 1
+            holds = self.terms.shape == (n_codes, width) and np.isfinite(self.terms).all()
+            self._require("terms", holds, f"{n_codes} rows of {width} numbers")
         if self.names is not None:
             wanted = f"one for each of the {self.n_bins} bins"
             self._require("names", len(self.names) == self.n_bins, wanted)
@@ -418,7 +451,7 @@ class Bins(ABC):
     @abstractmethod
     def _check_bins(self) -> None: ...
 
-    def _require(self, field: str, holds: Any, wanted: str) -> None:
+    def _require(self, field: str, holds: object, wanted: str) -> None:
         if not holds:
             value = getattr(self, field)
             shown = value.tolist() if isinstance(value, np.ndarray) else value
@@ -446,9 +479,11 @@ class Bins(ABC):
     def __hash__(self) -> int:
         return hash(self._key())
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[object, ...]:
         values = (value for name, value in self.__getstate__().items() if name != "edits")
-        return tuple(tuple(v.flat) if isinstance(v, np.ndarray) else v for v in values)
+        return tuple(
+            tuple(value.flat) if isinstance(value, np.ndarray) else value for value in values
+        )
 
 
 def _no_counts(purpose: str) -> ValueError:

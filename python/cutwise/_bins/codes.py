@@ -1,7 +1,7 @@
 """Each value's code, from which every encoding follows."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,26 +14,30 @@ from cutwise._kernels import effort, kernels
 from cutwise._types import Codes, Effort
 
 
-def code_type(partitions: Iterable[Bins], missing: str = "bin") -> np.dtype[Any]:
+def code_type(column_bins: Iterable[Bins], missing: str = "bin") -> np.dtype[Any]:
     """The smallest type that holds every possible code."""
-    sizes = {(bins.n_bins, len(bins.special) + len(bins.last_codes)) for bins in partitions}
-    is_refused = missing == "error"
-    return np.min_scalar_type(max(n + after - (is_refused and not after) for n, after in sizes))
+    sizes = {(bins.n_bins, len(bins.special) + len(bins.last_codes)) for bins in column_bins}
+    # If missing values are refused, their code needs room only where others follow it.
+    last_codes = (
+        n_bins - 1 if missing == "error" and not n_after else n_bins + n_after
+        for n_bins, n_after in sizes
+    )
+    return np.min_scalar_type(max(last_codes))
 
 
 def compute_codes(
-    partitions: Sequence[Any], columns: Sequence[Any], dtype: DTypeLike, effort: Effort
+    column_bins: Sequence[Bins], columns: Sequence[Any], dtype: DTypeLike, effort: Effort
 ) -> Codes:
     """A column of codes for each of some checked columns."""
-    if Groups in set(map(type, partitions)):
-        pairs = zip(partitions, columns, strict=True)
-        each = [
-            own.codes_of_levels(x)
-            if isinstance(own, Groups)
-            else compute_codes([own], [x], dtype, effort)[:, 0]
-            for own, x in pairs
+    if Groups in set(map(type, column_bins)):
+        by_column = [
+            bins.codes_of_levels(column)
+            if isinstance(bins, Groups)
+            else compute_codes([bins], [column], dtype, effort)[:, 0]
+            for bins, column in zip(column_bins, columns, strict=True)
         ]
-        return np.array(each, dtype=dtype).T
+        return np.array(by_column, dtype=dtype).T
+    partitions = cast("Sequence[Partition]", column_bins)
     codes = np.empty((len(columns[0]), len(columns)), dtype=dtype, order="F")
     prepared, coders = zip(*map(Partition.coder, partitions, columns), strict=True)
     kernels.encode(list(prepared), coders, codes, effort)
@@ -45,9 +49,10 @@ def float64_rules(partition: Partition) -> tuple[list[float], set[float]]:
     special = {value for value, _ in partition.special_matches()}
     if not partition.float32:
         return partition.thresholds.tolist(), special
-    return partition.as_printed(np.empty(0))[1].tolist(), special | {*partition.cuts.tolist()}
+    _, thresholds = partition.as_printed(np.empty(0))
+    return thresholds.tolist(), special | set(partition.cuts.tolist())
 
 
-def codes_of(partition: Bins, values: Values, name: str = "X") -> Codes:
-    column = partition.checked_column(name, values)
-    return compute_codes([partition], [column], code_type([partition]), effort(1, 0))[:, 0]
+def codes_of(bins: Bins, values: Values, name: str = "X") -> Codes:
+    column = bins.checked_column(name, values)
+    return compute_codes([bins], [column], code_type([bins]), effort(1, 0))[:, 0]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Context, Decimal
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -24,16 +24,20 @@ def with_cuts(partition: Partition, keys: Sequence[float], origins: Sequence[int
     A bin keeps its name if it lies between the same two cuts, moved or not. Sets with
     centres are dropped, since they would no longer cross at the cuts.
     """
+    old_keys = partition.keys_of(partition.cuts)
+    n_bins = len(keys) + 1
+    spans = _spans(origins, partition.n_bins)
     names = None
     if partition.names is not None:
-        ends = pairwise([0, *(origin + 1 or -2 for origin in origins), partition.n_bins])
-        names = tuple(partition.names[low] if high == low + 1 else None for low, high in ends)
-    old, stats = partition.keys_of(partition.cuts), stats_fields(None, partition.continuous)
+        names = _if_any_named(
+            [partition.names[span[0]] if len(span) == 1 else None for span in spans]
+        )
     # Counts are known only if every new bin is a union of old ones.
-    if np.isin(keys, old).all():
-        stats = partition.joined_stats([0, *np.searchsorted(keys, old, "right")], len(keys) + 1)
-    names = names if names and any(names) else None
-    merged = _moved_hosts(partition, len(keys) + 1, partial(_heir_of_bin, old, keys, origins))
+    if np.isin(keys, old_keys).all():
+        stats = partition.joined_stats([0, *np.searchsorted(keys, old_keys, "right")], n_bins)
+    else:
+        stats = stats_fields(None, partition.continuous)
+    merged = _moved_hosts(partition, n_bins, partial(_heir_of_bin, old_keys, keys, spans))
     edited = replace(
         partition,
         cuts=partition.values_of(keys),
@@ -49,17 +53,26 @@ def with_cuts(partition: Partition, keys: Sequence[float], origins: Sequence[int
     return edited
 
 
+def _spans(origins: Sequence[int], n_old_bins: int) -> list[range]:
+    """For each new bin, the old bins between the same two cuts. None are, beside a new cut."""
+    edges = [0, *(None if origin < 0 else origin + 1 for origin in origins), n_old_bins]
+    return [
+        range(0) if low is None or high is None else range(low, high)
+        for low, high in pairwise(edges)
+    ]
+
+
 def _heir_of_bin(
-    old: Floats, new: Sequence[float], origins: Sequence[int], code: int
+    old_keys: Floats, new_keys: Sequence[float], spans: Sequence[range], code: int
 ) -> int | None:
     """The new bin between the same cuts or further ones, or else the one that covers this bin."""
-    ends = pairwise([0, *(origin + 1 or np.nan for origin in origins), len(old) + 1])
-    for heir, (low, high) in enumerate(ends):
-        if low <= code < high:
+    for heir, span in enumerate(spans):
+        if code in span:
             return heir
-    edges = [-np.inf, *old, np.inf]
-    first = int(np.searchsorted(new, edges[code], "right"))
-    return first if first == np.searchsorted(new, edges[code + 1], "left") else None
+    edges = [-np.inf, *old_keys, np.inf]
+    first = int(np.searchsorted(new_keys, edges[code], "right"))
+    last = np.searchsorted(new_keys, edges[code + 1], "left")
+    return first if first == last else None
 
 
 def _moved_hosts(
@@ -70,12 +83,19 @@ def _moved_hosts(
         return None
     shift = n_bins - old.n_bins
     heirs = {host: heir_of(host) if host < old.n_bins else host + shift for host in {*old.merged}}
-    moved = enumerate(map(heirs.__getitem__, old.merged), n_bins)
-    return _if_any_merged([code if heir is None else heir for code, heir in moved], n_bins)
+    hosts = []
+    for code, host in enumerate(old.merged, n_bins):
+        heir = heirs[host]
+        hosts.append(code if heir is None else heir)
+    return _if_any_merged(hosts, n_bins)
 
 
 def _if_any_merged(hosts: Sequence[int], n_bins: int) -> tuple[int, ...] | None:
     return None if list(hosts) == [*range(n_bins, n_bins + len(hosts))] else tuple(hosts)
+
+
+def _if_any_named(names: Sequence[str | None]) -> tuple[str | None, ...] | None:
+    return tuple(names) if any(names) else None
 
 
 def ramps(partition: Partition, wanted: Floats) -> RampSets:
@@ -111,35 +131,42 @@ def rounded_cuts(
 
 def with_groups(old: Groups, groups: Sequence[Sequence[Label]], kept: Sequence[int]) -> Groups:
     """``kept`` has, for each new group, the old group whose name it keeps, or -1."""
-    names = old.names and tuple(None if code < 0 else old.names[code] for code in kept)
-    position = {level: code for code, group in enumerate(groups) for level in group}
-    homes = [{position.get(level) for level in group} for group in old.groups]
-    stats = stats_fields(None, old.continuous)
+    names = None
+    if old.names is not None:
+        names = _if_any_named([None if code < 0 else old.names[code] for code in kept])
+    old_levels = [level for group in old.groups for level in group]
+    new_code = {level: code for code, group in enumerate(groups) for level in group}
+    # For each old group, the new one that has all its levels, or None.
+    homes = [_only({new_code.get(level) for level in group}) for group in old.groups]
     # Counts are known only if every new group is a union of old ones.
-    if sum(map(len, old.groups)) == len(position) and all(len(own) == 1 for own in homes):
-        joined: Any = [home for (home,) in homes]
-        stats = stats if None in joined else old.joined_stats(joined, len(groups))
-    levels = [level for group in old.groups for level in group]
-    stats |= {"terms": None, "ordered": old.ordered and levels == list(position)}
+    if len(old_levels) == len(new_code) and None not in homes:
+        stats = old.joined_stats(cast("list[int]", homes), len(groups))
+    else:
+        stats = stats_fields(None, old.continuous)
 
     def heir_of(code: int) -> int | None:
-        if code in kept:
-            return kept.index(code)
-        return next(iter(homes[code])) if len(homes[code]) == 1 else None
+        return kept.index(code) if code in kept else homes[code]
 
-    stats["merged"] = _moved_hosts(old, len(groups), heir_of)
     return replace(
-        old, groups=(*map(tuple, groups),), names=names if names and any(names) else None, **stats
+        old,
+        groups=tuple(map(tuple, groups)),
+        names=names,
+        merged=_moved_hosts(old, len(groups), heir_of),
+        ordered=old.ordered and old_levels == list(new_code),
+        terms=None,
+        **stats,
     )
+
+
+def _only(codes: set[int | None]) -> int | None:
+    return next(iter(codes)) if len(codes) == 1 else None
 
 
 def with_names(bins: _B, names: Mapping[int, str | None]) -> _B:
     """``names`` may have any code."""
-    new = tuple(names.get(code, name) for code, name in enumerate(bins.code_names))
-    own, others = new[: bins.n_bins], new[bins.n_bins :]
-    return replace(
-        bins, names=own if any(own) else None, other_names=others if any(others) else None
-    )
+    by_code = [names.get(code, name) for code, name in enumerate(bins.code_names)]
+    of_bins, of_others = by_code[: bins.n_bins], by_code[bins.n_bins :]
+    return replace(bins, names=_if_any_named(of_bins), other_names=_if_any_named(of_others))
 
 
 def with_merged(bins: _B, codes: Collection[int], into: int | None) -> _B:
@@ -168,9 +195,12 @@ def _with_hosts(bins: _B, changed: Mapping[int, int]) -> _B:
     merged = _if_any_merged(hosts[bins.n_bins :], bins.n_bins)
     if merged == bins.merged:
         return bins
-    moves = [pair for pair in zip(bins.merged_codes, hosts, strict=True) if pair[0] != pair[1]]
-    renamed = {code: None for pair in moves for code in pair if code >= bins.n_bins}
-    return with_names(replace(bins, merged=merged, terms=None), renamed)
+    touched: set[int] = set()
+    for old_host, new_host in zip(bins.merged_codes, hosts, strict=True):
+        if old_host != new_host:
+            touched |= {old_host, new_host}
+    unnamed = {code: None for code in touched if code >= bins.n_bins}
+    return with_names(replace(bins, merged=merged, terms=None), unnamed)
 
 
 # The adverbs on each side of the middle, from the outside in, by how many a side needs.
@@ -190,8 +220,6 @@ def words_for(n_bins: int) -> tuple[str, ...]:
     if n_bins // 2 >= len(_ADVERBS):
         return tuple(f"{rank} of {n_bins}" for rank in range(1, n_bins + 1))
     adverbs = _ADVERBS[n_bins // 2]
-    return (
-        *(f"{adverb}low" for adverb in adverbs),
-        *["medium"] * (n_bins % 2),
-        *(f"{adverb}high" for adverb in reversed(adverbs)),
-    )
+    lows = [f"{adverb}low" for adverb in adverbs]
+    highs = [f"{adverb}high" for adverb in reversed(adverbs)]
+    return (*lows, "medium", *highs) if n_bins % 2 else (*lows, *highs)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, get_args
+from typing import Any, Self, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,14 +24,17 @@ from cutwise._data.levels import (
 from cutwise._types import Label, Unseen
 
 _MAX_LEVELS_IN_LABEL = 8
+_LEVEL_TYPES = (str, int, float, bool)
 # Such text needs no quotation marks to be told from its neighbours in a label.
 _PLAIN_TEXT = re.compile(r'[^\s,{}"…]([^,{}"…\n\r]*[^\s,{}"…])?')
 
 
 def in_label_order(levels: Sequence[Label], weights: Mapping[Label, float]) -> list[Label]:
     """Sorted, unless the label has room for only some. The heaviest then come first."""
-    is_long = len(levels) > _MAX_LEVELS_IN_LABEL
-    return sorted(sorted(levels), key=lambda level: -weights[level] * is_long)
+    ordered = sorted(levels)
+    if len(levels) > _MAX_LEVELS_IN_LABEL:
+        ordered.sort(key=lambda level: -weights[level])
+    return ordered
 
 
 def given_levels(what: str, values: Any) -> tuple[Label, ...]:
@@ -40,13 +43,13 @@ def given_levels(what: str, values: Any) -> tuple[Label, ...]:
     levels = tuple(map(plain_level, [values] if is_one else values))
     if None in levels or len(set(levels)) < len(levels):
         raise ValueError(check.refusal(what, "distinct levels, none of them missing", values))
-    return levels  # type: ignore[return-value]
+    return cast("tuple[Label, ...]", levels)
 
 
 def given_groups(what: str, groups: Any, known: Sequence[Label]) -> list[list[Label]]:
     """The groups that the user gave, and one more for any known levels that they leave out."""
     if not np.iterable(groups) or any(
-        isinstance(own, str) or not np.iterable(own) for own in groups
+        isinstance(group, str) or not np.iterable(group) for group in groups
     ):
         raise TypeError(check.refusal(what, "groups, each a list of levels", groups))
     listed = [list(given_levels(what, group)) for group in groups]
@@ -99,6 +102,8 @@ class Groups(Bins):
     def n_bins(self) -> int:
         """The number of groups."""
         return len(self.groups)
+
+    # The rest is for the package's own use. docs/api.md lists the members for users.
 
     @property
     def unseen_code(self) -> int:
@@ -170,7 +175,9 @@ class Groups(Bins):
         if isinstance(value, str) and not (_PLAIN_TEXT.fullmatch(value) and value.isprintable()):
             # An escape could steer a terminal, or turn the text around it.
             quoted = json.dumps(value, ensure_ascii=False)
-            return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in quoted)
+            return "".join(
+                char if char.isprintable() else json.dumps(char)[1:-1] for char in quoted
+            )
         return str(value)
 
     @cached_property
@@ -178,16 +185,22 @@ class Groups(Bins):
         return tuple(self._braced(group, _MAX_LEVELS_IN_LABEL) for group in self.groups)
 
     def _braced(self, group: Sequence[Label], limit: int) -> str:
-        shown = group if len(group) <= limit else group[: limit - 1]
-        rest = [f"… {len(group) - len(shown):,} more"] if len(shown) < len(group) else []
-        return "{" + ", ".join([*map(self.text_of, shown), *rest]) + "}"
+        if len(group) <= limit:
+            texts = [*map(self.text_of, group)]
+        else:
+            n_shown = limit - 1
+            texts = [*map(self.text_of, group[:n_shown]), f"… {len(group) - n_shown:,} more"]
+        return "{" + ", ".join(texts) + "}"
 
     def listing(self, limit: int) -> str:
-        shown = [self._braced(group, 2) for group in self.groups[: limit // 2]]
-        return ", ".join([*shown, *["..."] * (len(shown) < self.n_bins)])
+        texts = [self._braced(group, 2) for group in self.groups[: limit // 2]]
+        if len(texts) < self.n_bins:
+            texts.append("...")
+        return ", ".join(texts)
 
     @property
     def representatives(self) -> NDArray[np.object_]:
+        """Each group's first level, None for missing, the special values, None for unseen."""
         firsts = [group[0] if group else None for group in self.groups]
         return np.array([*firsts, None, *self.special, None], dtype=object)
 
@@ -199,7 +212,7 @@ class Groups(Bins):
         self._require("groups", len(levels) <= MAX_LEVELS, f"at most {MAX_LEVELS:,} levels")
         self._require("special", len(self.special) <= MAX_SPECIAL, f"at most {MAX_SPECIAL:,}")
         levels += self.special
-        is_plain = all(type(own) in (str, int, float, bool) and own == own for own in levels)
+        is_plain = all(type(level) in _LEVEL_TYPES and level == level for level in levels)
         self._require("groups", is_plain, "text, numbers or booleans, none of them missing")
         refuse_mixed(levels, "groups, with special,")
         self._require("groups", len(set(levels)) == len(levels), "free of repeated levels")

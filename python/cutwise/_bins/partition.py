@@ -1,11 +1,12 @@
 """The intervals or fuzzy sets of a column of numbers or of times."""
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, cast, get_args
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,12 +17,16 @@ from cutwise._bins.base import MAX_BINS, MAX_SPECIAL, Bins
 from cutwise._bins.sets import RampSets, sets_to_dict
 from cutwise._data import times
 from cutwise._data.columns import as_array
+from cutwise._data.kinds import Values
 from cutwise._data.table import Input
 from cutwise._data.times import CLOCK_NOUNS, Clock, Times
 from cutwise._kernels import effort, kernels
 from cutwise._types import Column, Floats, Kind
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+# What the kernel codes a column by: thresholds, the missing code, and special keys with codes.
+Coder = tuple[Floats, int, Sequence[tuple[float, int]]]
 
 
 def nearest_float32(value: float) -> float:
@@ -48,7 +53,7 @@ def checked_special(values: Any) -> tuple[float, ...]:
     return special
 
 
-def _read(values: Any, kind: Kind) -> Any:
+def _read_column(values: Any, kind: Kind) -> Values:
     series = nw.from_native(values, pass_through=True, allow_series=True)
     if isinstance(series, nw.Series):
         return Input(series.alias("x").to_frame().to_native()).read(0, "x", kind)
@@ -114,16 +119,23 @@ class Partition(Bins):
         [[1.0, 0.0], [0.75, 0.25], [0.0, 0.0]]
         """
         is_one = not np.iterable(x) or isinstance(x, str)
-        keys, work = self.checked_column("x", _read([x] if is_one else x, self.kind)), effort(1, 0)
+        keys = self.checked_column("x", _read_column([x] if is_one else x, self.kind))
+        work = effort(1, 0)
+        column, merging = self.coder(keys)
+        _, apart = self.unmerged().coder(keys)
         codes = np.empty((len(keys), 2), dtype=np.uint32, order="F")
-        (column, applied), (_, own) = self.coder(keys), self.unmerged().coder(keys)
-        kernels.encode([column, column], [applied, own], codes, work)
-        degrees = (codes[:, :1] == np.arange(self.n_bins)).astype(np.float64, order="F")
+        kernels.encode([column, column], [merging, apart], codes, work)
+        applied_codes, unmerged_codes = codes[:, :1], codes[:, 1:]
+        degrees = (applied_codes == np.arange(self.n_bins)).astype(np.float64, order="F")
         if self.sets is not None:
-            fuzzy, sets = np.empty_like(degrees, order="F"), json.dumps([sets_to_dict(self.sets)])
+            fuzzy = np.empty_like(degrees, order="F")
+            sets = json.dumps([sets_to_dict(self.sets)])
             kernels.memberships([self.measured(keys)], sets, True, fuzzy, work)
-            degrees = np.where(codes[:, 1:] < self.n_bins, fuzzy, degrees)
+            # A missing or special value that was merged into a set is wholly in it.
+            degrees = np.where(unmerged_codes < self.n_bins, fuzzy, degrees)
         return degrees[0] if is_one else degrees
+
+    # The rest is for the package's own use. docs/api.md lists the members for users.
 
     # Values are compared and edited as *keys*. A number is its own key, but a time is not.
 
@@ -137,10 +149,9 @@ class Partition(Bins):
         """The key of a cut that the user gave."""
         if not check.is_real(value):
             raise TypeError(check.refusal(what, "a number", value))
-        if (
-            not abs(value if check.is_integer(value) else float(value))
-            <= np.finfo(float).max.item()
-        ):
+        # A huge integer would overflow as a float.
+        magnitude = abs(value if check.is_integer(value) else float(value))
+        if not magnitude <= sys.float_info.max:
             raise ValueError(check.refusal(what, "finite, as the outer bins are unbounded", value))
         # A float32 0.7 lies below the float64 0.7, yet the user means them to be equal.
         return (nearest_float32(float(value)) if self.float32 else float(value)) + 0.0
@@ -163,9 +174,9 @@ class Partition(Bins):
         with np.errstate(over="ignore", under="ignore"):
             return np.nextafter(self.keys_of(self.cuts), np.inf)
 
-    def coder(self, column: Column) -> tuple[Column, tuple[Floats, int, Any]]:
+    def coder(self, column: Column) -> tuple[Column, Coder]:
         """The column as the kernel must see it, and the thresholds and codes to apply to it."""
-        special = self.special_matches(column.itemsize == 4) if self.special else ()
+        special = self.special_matches(float32=column.itemsize == 4) if self.special else ()
         if self.float32 and column.itemsize == 8:
             column, thresholds = self.as_printed(column)
         else:
@@ -189,14 +200,14 @@ class Partition(Bins):
         The float32 cut itself counts as that number, so that widening a column moves no row.
         """
         cuts = self.cuts
-        printed = np.array([float(format_number(cut, True)) for cut in cuts])
+        printed = np.array([float(format_number(cut, float32=True)) for cut in cuts])
         if len(cuts):
             nearest = np.minimum(cuts.searchsorted(column), len(cuts) - 1)
             is_special = np.isin(cuts, [value for value, _ in self.special_matches()])
-            column = np.where(
-                cuts[nearest] == column, np.where(is_special, cuts, printed)[nearest], column
-            )
-        return column, printed if self.closed == "left" else np.nextafter(printed, np.inf)
+            stand_ins = np.where(is_special, cuts, printed)
+            column = np.where(cuts[nearest] == column, stand_ins[nearest], column)
+        thresholds = printed if self.closed == "left" else np.nextafter(printed, np.inf)
+        return column, thresholds
 
     def text_of(self, value: Any) -> str:
         return format_number(value, self.float32)
@@ -209,8 +220,9 @@ class Partition(Bins):
 
     def listing(self, limit: int) -> str:
         cuts = self.cuts
-        shown = cuts if len(cuts) <= limit else [*cuts[: limit - 2], None, cuts[-1]]
-        return ", ".join("..." if cut is None else self.text_of(cut) for cut in shown)
+        if len(cuts) <= limit:
+            return ", ".join(map(self.text_of, cuts))
+        return ", ".join([*map(self.text_of, cuts[: limit - 2]), "...", self.text_of(cuts[-1])])
 
     @property
     def representatives(self) -> NDArray[Any]:
@@ -247,7 +259,7 @@ def given_times(what: str, values: Any, clock: Clock) -> list[int]:
     if None in counts:
         example = "timedelta(days=7)" if clock == "duration" else '"2024-01-31"'
         raise TypeError(check.refusal(what, f"{CLOCK_NOUNS[clock]}, such as {example}", values))
-    return counts  # type: ignore[return-value]
+    return cast("list[int]", counts)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -261,12 +273,24 @@ class TimePartition(Partition):
         one, which are compared in UTC, and ``"duration"``.
     origin
         Fuzzy sets and ramps are measured in seconds since this time.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cutwise import TableDiscretizer
+    >>> sales = pd.DataFrame({"day": pd.to_datetime(["2024-01-05", "2024-06-20"])})
+    >>> fitted = TableDiscretizer(per_column={"day": ["2024-04-01"]}).fit(sales)
+    >>> partition = fitted.partitions_["day"]
+    >>> partition, partition.clock
+    (TimePartition(cuts=[2024-04-01]), 'local')
     """
 
     clock: Clock
     origin: Any
 
     kind: ClassVar[Kind] = "time"
+
+    # The rest is for the package's own use. docs/api.md lists the members for users.
 
     def keys_of(self, values: Any) -> Floats:
         if isinstance(values, np.ndarray):
@@ -278,7 +302,8 @@ class TimePartition(Partition):
         return times.as_times(times.counts_of(keys), self.clock)
 
     def given_key(self, what: str, value: Any) -> float:
-        return self.keys_of(times.as_times(given_times(what, [value], self.clock), self.clock))[0]
+        counts = given_times(what, [value], self.clock)
+        return self.keys_of(times.as_times(counts, self.clock))[0]
 
     def measured(self, keys: Column) -> Column:
         return times.seconds_since(self.keys_of([self.origin])[0], np.asarray(keys, np.float64))
@@ -300,15 +325,22 @@ class TimePartition(Partition):
     @property
     def representatives(self) -> NDArray[Any]:
         """The bins' midpoints, in the unit of the cuts and the range; NaT; the special values."""
-        cuts, ends = (times.counts_of(self.keys_of(v)) for v in (self.cuts, self.value_range or ()))
-        special, known = times.counts_of(self.keys_of(self.special)), [*ends, *cuts] or [0]
-        unit = np.datetime_data(times.as_times([*known, *special], self.clock).dtype)[0]
-        step, is_left = times.NANOSECONDS[unit], self.closed == "left"
+        cuts = times.counts_of(self.keys_of(self.cuts))
+        ends = times.counts_of(self.keys_of(self.value_range or ()))
+        special = times.counts_of(self.keys_of(self.special))
+        known = [*ends, *cuts] or [0]
+        unit, _ = np.datetime_data(times.as_times([*known, *special], self.clock).dtype)
+        step = times.NANOSECONDS[unit]
+        first, last = min(known), max(known)
         # An outer bin that the range does not reach still needs a time of its own.
-        first = min(known) - step * (is_left and min(known) in cuts)
-        last = max(known) + step * (not is_left and max(known) in cuts)
-        sums = [low + high for low, high in pairwise([first, *cuts, last])]
-        middles = [(own // (2 * step) if is_left else -(-own // (2 * step))) * step for own in sums]
+        if self.closed == "left" and first in cuts:
+            first -= step
+        if self.closed == "right" and last in cuts:
+            last += step
+        # A midpoint is rounded to a whole step, towards the end that its bin includes.
+        round_up = 0 if self.closed == "left" else 2 * step - 1
+        edges = [first, *cuts, last]
+        middles = [(low + high + round_up) // (2 * step) * step for low, high in pairwise(edges)]
         values = times.as_times([*middles, 0, *special], self.clock)
         values[self.n_bins] = "NaT"
         return values

@@ -55,7 +55,8 @@ class GaussianSets:
 
     def ln_peaks(self) -> list[float]:
         """ln(weight / scale) of each set."""
-        return [math.log(w) - math.log(s) for w, s in zip(self.weights, self.scales, strict=True)]
+        pairs = zip(self.weights, self.scales, strict=True)
+        return [math.log(weight) - math.log(scale) for weight, scale in pairs]
 
     def held_range(self) -> tuple[float, float]:
         """A value outside counts as the nearer end.
@@ -85,7 +86,7 @@ class TriangularSets:
 
 
 Sets = CauchySets | InverseDistanceSets | RampSets | GaussianSets | TriangularSets
-SET_KINDS: dict[str, type[Sets]] = {own.kind: own for own in get_args(Sets)}
+SET_KINDS: dict[str, type[Sets]] = {cls.kind: cls for cls in get_args(Sets)}
 
 
 def sets_to_dict(sets: Sets) -> dict[str, Any]:
