@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 from sklearn.naive_bayes import CategoricalNB
 
 import cutwise
@@ -284,3 +285,13 @@ def test_identifiers_cannot_fill_a_stream():
     stream.partial_fit(ids[:60_000])
     with pytest.raises(ValueError, match="column 'id' has more than the limit"):
         stream.partial_fit(ids[60_000:])
+
+
+@pytest.mark.parametrize("binned", [["c"], ["c", "n"]])
+def test_sparse_indicators_of_a_table_decode_as_dense_ones(binned):
+    table = AB.assign(n=np.arange(len(AB)) % 4)
+    fitted = fit(table, method="width", encode="onehot", columns=binned)
+    encoded = fitted.transform(table).to_numpy(float)
+    decoded = fitted.inverse_transform(sparse.csr_array(encoded))
+    assert decoded[:, 0].tolist() == table["c"].tolist()
+    assert decoded.tolist() == fitted.inverse_transform(encoded).tolist()

@@ -1,6 +1,8 @@
 """From a binning's output back to a value that stands for each bin."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,56 +11,58 @@ from scipy import sparse
 
 from cutwise._binning import frames
 from cutwise._binning.binning import Binning
-from cutwise._data.table import Input
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input, SparseInput
 from cutwise._messages import list_names
 
 
 def decode(binning: Binning, X: Any) -> Any:
     """A mixed table comes back as a table of its type, and anything else as an array."""
     schema = binning.schema
-    outputs = {name: own for name in schema.names if (own := binning.output_names(name))}
-    expected = [output for own in outputs.values() for output in own]
-    is_sparse = sparse.issparse(X) and all(s.encoding.is_wide for s in binning.setups.values())
-    given = None if is_sparse else Input(X)
-    matrix: Any = sparse.csc_array(X) if given is None else None
-    positions = list(range(X.shape[1]) if given is None else schema.features_in(given))
-    labels = [] if given is None else [given.labels[at] for at in positions]
+    outputs = {name: binning.output_names(name) for name in schema.names}
+    is_wide = all(setup.encoding.is_wide for setup in binning.setups.values())
+    given = SparseInput(X) if is_wide and sparse.issparse(X) else Input(X)
+    positions = _positions(
+        schema, given, [label for labels in outputs.values() for label in labels]
+    )
+    library = given.library if schema.mixed else None
+    # The label and the values of each column of the result, by the position in X that it takes.
+    columns: dict[int, tuple[Any, Any]] = {}
+    remaining = iter(positions)
+    for name, output_names in outputs.items():
+        places = list(islice(remaining, len(output_names)))
+        if not places:
+            continue
+        if name in binning.partitions:
+            bins, encoding = binning.partitions[name], binning.setups[name].encoding
+            decoded = encoding.decode(name, bins, _block(given, places, encoding.is_categorical))
+            values = frames.native_column(decoded, library, getattr(bins, "clock", None))
+        else:
+            values = given.unchanged(places[0])
+        columns[places[0]] = (name if schema.named else int(name[1:])), values
+    if library:
+        for position in set(range(len(given.labels))).difference(positions):
+            columns[position] = given.labels[position], given.unchanged(position)
+        columns = dict(sorted(columns.items()))
+    labels = [label for label, _ in columns.values()]
+    parts = [(values, [position]) for position, (_, values) in enumerate(columns.values())]
+    return frames.assemble(library, labels, parts, given.native if library else None)
+
+
+def _positions(schema: Schema, given: Input, expected: list[str]) -> Sequence[int]:
+    """Where each of the outputs of ``transform`` is in X: by name, or else in their order."""
+    positions = schema.features_in(given)
     if len(positions) != len(expected):
         raise ValueError(f"X has {len(positions)} columns, but transform gives {len(expected)}")
+    labels = [given.labels[position] for position in positions]
     if Counter(labels) == Counter(expected):
-        found = dict(zip(labels, positions, strict=True))
-        positions = [found[output] for output in expected]
-    elif schema.mixed and schema.named and isinstance(labels[0], str):
+        position_of = dict(zip(labels, positions, strict=True))
+        return [position_of[label] for label in expected]
+    if schema.mixed and schema.named and isinstance(labels[0], str):
         raise ValueError(
             f"X has the columns {list_names(labels)}, but transform gives {list_names(expected)}"
         )
-    library = given.library if given and schema.mixed else None
-    # Each column of the result, by the position in X that decides its place.
-    columns: dict[int, tuple[Any, Any]] = {}
-    rest = iter(positions)
-    for name, own in outputs.items():
-        places = [next(rest) for _ in own]
-        label = name if schema.named else int(name[1:])
-        if name not in binning.partitions:
-            assert given is not None
-            columns[places[0]] = label, given.unchanged(places[0])
-            continue
-        encoding, partition = binning.setups[name].encoding, binning.partitions[name]
-        block = (
-            matrix[:, places] if given is None else _block(given, places, encoding.is_categorical)
-        )
-        values = encoding.decode(name, partition, block)
-        columns[places[0]] = (
-            label,
-            frames.native_column(values, library, getattr(partition, "clock", None)),
-        )
-    if given and library:
-        others = set(range(len(given.labels))).difference(positions)
-        columns |= {at: (given.labels[at], given.unchanged(at)) for at in others}
-        columns = dict(sorted(columns.items()))
-    parts = [(values, [at]) for at, (_, values) in enumerate(columns.values())]
-    like = given.native if given and library else None
-    return frames.assemble(library, [label for label, _ in columns.values()], parts, like)
+    return positions
 
 
 def _block(given: Input, positions: list[int], is_text: bool) -> NDArray[Any]:
