@@ -37,7 +37,7 @@ def coded(fitted, column):
             pl.DataFrame({"t": pl.Series(AS_OBJECTS).cast(dtype)})
             for dtype in (pl.Date, pl.Datetime("ms"), pl.Datetime("ns"))
         ),
-        *(pa.table({"t": pa.array(AS_OBJECTS, own)}) for own in (pa.date32(), pa.date64())),
+        *(pa.table({"t": pa.array(AS_OBJECTS, dtype)}) for dtype in (pa.date32(), pa.date64())),
         pa.table({"t": DAYS.astype("M8[ns]")}),
     ],
 )
@@ -75,8 +75,14 @@ def test_the_roundest_instant_lies_in_its_gap(low, gap):
 @given(st.lists(st.integers(-(3 * 10**17), 3 * 10**17), min_size=1))
 def test_keys_keep_the_order_and_the_time(microseconds):
     keys = times.keys_of(np.array(sorted(microseconds), "M8[us]"))
-    assert times.counts_of(keys) == [1000 * own for own in sorted(microseconds)]
+    assert times.counts_of(keys) == [1000 * count for count in sorted(microseconds)]
     assert (np.diff(keys) >= 0).all()
+
+
+@pytest.mark.parametrize("unit", ["10s", "25ms", "2h", "3D"])
+def test_a_multiple_of_a_unit_holds_far_times(unit):
+    far = np.array(["1500-01-01", "2500-01-01"], f"M8[{unit}]")
+    assert times.keys_of(far).tolist() == times.keys_of(far.astype("M8[ms]")).tolist()
 
 
 @pytest.mark.parametrize("method", ["mdlp", "frequency", "chimerge"])
