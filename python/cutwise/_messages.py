@@ -4,12 +4,12 @@ import inspect
 import reprlib
 import warnings
 from collections.abc import Iterable
-from typing import Any
 
 
-def list_names(names: Iterable[Any]) -> str:
+def list_names(names: Iterable[object]) -> str:
     shortener = reprlib.Repr()
-    shortener.maxlist, shortener.maxstring = 30, 80
+    shortener.maxlist = 30
+    shortener.maxstring = 80
     return shortener.repr(list(names))
 
 
@@ -19,7 +19,9 @@ def counted(number: int, noun: str) -> str:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Points at the user's own line, however deep in cutwise or scikit-learn the cause lies."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").startswith(("cutwise.", "sklearn.")):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, category, stacklevel=level)

@@ -58,13 +58,13 @@ def real(name: str, value: Any, low: float, high: float, ends: str = "[]") -> fl
         raise ValueError(refusal(name, "within the range of a float", value)) from None
 
 
-def choice(name: str, value: Any, options: Iterable[str]) -> str:
+def choice(name: str, value: object, options: Iterable[str]) -> str:
     if not (isinstance(value, str) and value in options):
         raise ValueError(refusal(name, "one of " + ", ".join(map(repr, options)), value))
     return str(value)
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(refusal(name, "True or False", value))
     return bool(value)
@@ -125,5 +125,5 @@ def per_column(name: str, value: Any, columns: Sequence[str]) -> list[Any]:
     return [value] * len(columns)
 
 
-def is_auto(value: Any) -> bool:
+def is_auto(value: object) -> bool:
     return isinstance(value, str) and value == "auto"

@@ -12,7 +12,10 @@ _LOG_INTERVAL = 15.0
 class Progress:
     def __init__(self, total: int, show: bool | None, unit: str = "fits") -> None:
         self._unit = unit
-        self._total, self._done, self._width = total, 0, 0
+        self._total = total
+        self._done = 0
+        # Of the last line, or 0 if none was shown.
+        self._width = 0
         self._start = time.monotonic()
         self._silent = show is False or sys.stderr is None
         self._due = self._start + (0 if show else _PATIENCE)
@@ -23,10 +26,11 @@ class Progress:
     def reach(self, done: int, total: int, label: str) -> None:
         self._done, self._total = done, total
         now = time.monotonic()
-        if self._silent or not (now >= self._due or (self._width and self._done == self._total)):
+        is_last_line = self._width > 0 and done == total
+        if self._silent or not (now >= self._due or is_last_line):
             return
-        left = (now - self._start) * (self._total - self._done) / max(self._done, 1)
-        line = f"{self._done:,}/{self._total:,} {self._unit}, about {left:.0f} s left: {label}"
+        left = (now - self._start) * (total - done) / max(done, 1)
+        line = f"{done:,}/{total:,} {self._unit}, about {left:.0f} s left: {label}"
         if sys.stderr.isatty():
             print(f"\r{line:<{self._width}}", end="", file=sys.stderr, flush=True)
             self._due = now + _TERMINAL_INTERVAL

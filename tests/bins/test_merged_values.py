@@ -201,12 +201,12 @@ def test_a_pool_moves_whole_and_a_value_leaves_a_bin_alone():
 @pytest.mark.parametrize(
     ("edit", "label"),
     [
-        (lambda own: own.add_cut(0, 3), "[10, 20) + missing"),
-        (lambda own: own.move_cut(0, 10, 14), "[14, 20) + missing"),
-        (lambda own: own.remove_cut(0, 10), "[-inf, 20) + missing"),
-        (lambda own: own.set_cuts(0, [1, 2, 22]), "[2, 22) + missing"),
-        (lambda own: own.move_cut(0, 20, 21).round_cuts(0, -1), "[10, 20) + missing"),
-        (lambda own: own.merge_bins(0, ["[10, 20) + missing", 2]), "[10, inf) + missing"),
+        (lambda fitted: fitted.add_cut(0, 3), "[10, 20) + missing"),
+        (lambda fitted: fitted.move_cut(0, 10, 14), "[14, 20) + missing"),
+        (lambda fitted: fitted.remove_cut(0, 10), "[-inf, 20) + missing"),
+        (lambda fitted: fitted.set_cuts(0, [1, 2, 22]), "[2, 22) + missing"),
+        (lambda fitted: fitted.move_cut(0, 20, 21).round_cuts(0, -1), "[10, 20) + missing"),
+        (lambda fitted: fitted.merge_bins(0, ["[10, 20) + missing", 2]), "[10, inf) + missing"),
     ],
 )
 def test_merged_values_follow_their_bin(edit, label):
@@ -259,8 +259,8 @@ def test_joint_terms_count_merged_rows_where_they_went():
     terms = np.asarray(merged.transform(table))[:, 0]
     assert terms[3] == terms[0] != np.asarray(fitted.transform(table))[0, 0]
     assert terms[4] == terms[5]
-    own = merged.partitions_["number"]
-    assert own.terms[[own.n_bins, -1], 0].tolist() == [0, 0]
+    bins = merged.partitions_["number"]
+    assert bins.terms[[bins.n_bins, -1], 0].tolist() == [0, 0]
 
 
 def test_plots_show_one_bar_for_what_was_merged():

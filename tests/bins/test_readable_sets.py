@@ -22,9 +22,9 @@ RAMPS = FuzzyCutDiscretizer(FixedDiscretizer([40]), special=[-1]).fit(column([0,
 def test_memberships_are_the_columns_of_transform(name, feature):
     encode = "membership" if name in FUZZY else "onehot-dense"
     fitted = make(name, special=[SENTINEL], encode=encode).fit(X[[feature]], Y)
-    for own in (fitted, fitted.merge_bins(feature, [0, "missing", f"special {SENTINEL}"])):
-        partition = own.partitions_[feature]
-        expected = own.transform(X[[feature]])[:, : partition.n_bins]
+    for discretizer in (fitted, fitted.merge_bins(feature, [0, "missing", f"special {SENTINEL}"])):
+        partition = discretizer.partitions_[feature]
+        expected = discretizer.transform(X[[feature]])[:, : partition.n_bins]
         assert (partition.membership(X[feature]) == expected).all()
 
 

@@ -28,9 +28,10 @@ def native_column(values: NDArray[Any], library: str | None, clock: str | None) 
     if library is None or values.dtype.kind == "f":
         return values
     module = import_module(library)
-    if clock is not None and np.datetime_data(values.dtype)[0] in "Ds":
+    if clock is not None and np.datetime_data(values.dtype)[0] in ("D", "s"):
         is_date = values.dtype == "M8[D]" and clock == "local" and library != "pandas"
-        values = values if is_date else values.astype(f"{values.dtype.kind}8[us]")
+        if not is_date:
+            values = values.astype(f"{values.dtype.kind}8[us]")
     given = values.tolist() if clock is None else values
     if library == "pyarrow":
         array = module.array(given)
@@ -38,14 +39,16 @@ def native_column(values: NDArray[Any], library: str | None, clock: str | None) 
     series = module.Series(given)
     if library == "polars":
         return series.dt.replace_time_zone("UTC") if clock == "utc" else series
-    series = series.dt.tz_localize("UTC") if clock == "utc" else series
+    if clock == "utc":
+        series = series.dt.tz_localize("UTC")
     return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
 
 
 def refuse_repeats(labels: Sequence[Any]) -> None:
     if len(set(labels)) < len(labels):
+        repeated, _ = Counter(labels).most_common(1)[0]
         raise ValueError(
-            f"the output would have two columns called {Counter(labels).most_common(1)[0][0]!r}. "
+            f"the output would have two columns called {repeated!r}. "
             "Rename the input column or the bin that causes it."
         )
 
@@ -55,9 +58,10 @@ def assemble(library: str | None, labels: list[Any], parts: Sequence[Piece], lik
     if library is None:
         types = {values.dtype for values, _ in parts}
         # Beside text or times, numpy would turn numbers into those.
-        is_alike = len(types) == 1 or all(own.kind in "biufc" for own in types)
+        is_alike = len(types) == 1 or all(dtype.kind in "biufc" for dtype in types)
         dtype = np.result_type(*types) if is_alike else np.dtype(object)
-        array = np.empty((len(parts[0][0]), len(labels)), dtype)
+        first, _ = parts[0]
+        array = np.empty((len(first), len(labels)), dtype)
         for values, positions in parts:
             array[:, positions] = values.reshape(len(array), len(positions))
         return array
@@ -87,9 +91,11 @@ def _pandas(pd: Any, labels: list[Any], parts: Sequence[Piece], like: Any) -> An
         table = from_blocks(blocks, like.index.view(), columns)
     else:
         # Given the type, pandas does not take objects for text or times.
-        columns = _by_label(labels, parts).items()
-        table = pd.DataFrame({label: pd.Series(own, dtype=own.dtype) for label, own in columns})
-        table = table if labels else pd.DataFrame(index=range(len(like)))
+        series = {
+            label: pd.Series(values, dtype=values.dtype)
+            for label, values in _by_label(labels, parts).items()
+        }
+        table = pd.DataFrame(series) if labels else pd.DataFrame(index=range(len(like)))
         table.index = like.index
         table.columns.name = like.columns.name
     if like.attrs:
@@ -118,6 +124,8 @@ def _arrow(pa: Any, columns: dict[str, Any], like: Any) -> Any:
     metadata, described = like.schema.metadata, like.schema.pandas_metadata
     if described is not None:
         # Otherwise `to_pandas` would restore the types that the binned columns had.
-        described["columns"] = [c for c in described["columns"] if c.get("field_name") in kept]
+        described["columns"] = [
+            column for column in described["columns"] if column.get("field_name") in kept
+        ]
         metadata = {**metadata, b"pandas": json.dumps(described)}
     return pa.table(table.columns, schema=pa.schema(fields, metadata))

@@ -5,7 +5,7 @@ encodes whole columns, so the two cannot differ.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from cutwise._encodings.lookups import Lookup
 # From a value to its output columns.
 ValueEncoder = Callable[[Any], dict[str, Any]]
 # Values with the same key have the same code. None stands for a value that has no such key.
-_KeyOf = Callable[[Any], Any]
+_KeyOf = Callable[[Any], Hashable]
 _PLAIN_NUMBERS = frozenset({int, np.float64, np.int64, np.int32})
 _MISSING, _UNSEEN = "missing", "unseen"
 
@@ -37,6 +37,7 @@ def encode_row(
         row = dict(row)
     out: dict[str, Any] = {}
     for name, encode in encoders:
+        # The columns of an array may also be given by position: 3 for "x3".
         key = name if named or name in row else int(name[1:])
         if key in row:
             out.update({name: row[key]} if encode is None else encode(row[key]))
@@ -51,13 +52,15 @@ def value_encoder(
     outputs = encoding.column_names(name, bins)
 
     def as_column(value: Any) -> dict[str, Any]:
-        (found,) = encoding.table_columns(code([_column_of(name, bins, value)]), None).tolist()
-        return dict(zip(outputs, found, strict=True))
+        coded = code([_column_of(name, bins, value)])
+        (row,) = encoding.table_columns(coded, None).tolist()
+        return dict(zip(outputs, row, strict=True))
 
     # Memberships and ramps vary within a bin.
     if not isinstance(encoding, Lookup | DenseIndicators):
         return as_column
-    key_of, known = _key_function(bins), dict[Any, dict[str, Any]]()
+    key_of = _key_function(bins)
+    known: dict[Hashable, dict[str, Any]] = {}
 
     def by_code(value: Any) -> dict[str, Any]:
         key = key_of(value)
@@ -77,17 +80,20 @@ def _key_function(bins: Bins) -> _KeyOf:
     assert isinstance(bins, Partition)
     if bins.kind == "time":
         return lambda value: _MISSING if value is None else None
-    return _number_keys(*float64_rules(bins))
+    return _number_keys(bins)
 
 
-def _number_keys(thresholds: list[float], exceptions: set[float]) -> _KeyOf:
-    def key_of(value: Any) -> Any:
+def _number_keys(partition: Partition) -> _KeyOf:
+    thresholds, exceptions = float64_rules(partition)
+
+    def key_of(value: Any) -> Hashable:
         if type(value) is not float:
             if type(value) not in _PLAIN_NUMBERS or abs(value) > 1e308:
                 return _MISSING if value is None else None
             value = float(value)
         if value != value:
             return _MISSING
+        # A tuple, so that the value 1.0 is not taken for bin 1.
         return (value,) if value in exceptions else bisect_right(thresholds, value)
 
     return key_of
@@ -96,7 +102,7 @@ def _number_keys(thresholds: list[float], exceptions: set[float]) -> _KeyOf:
 def _level_keys(bins: Groups) -> _KeyOf:
     plain = set(map(type, bins.code_of_level))
 
-    def key_of(value: Any) -> Any:
+    def key_of(value: Any) -> Hashable:
         if type(value) in plain and value == value:
             code = bins.known_code(value)
             return _UNSEEN if code is None else code

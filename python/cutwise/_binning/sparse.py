@@ -16,7 +16,9 @@ def transform_sparse(binning: Binning, X: Any, library: str | None) -> Any:
     """A CSR matrix or array, as X is, unless the output must be dense."""
     given: Any = SparseInput(X)
     encodings = {setup.encoding for setup in binning.setups.values()}
-    if library or any(kind.is_categorical or kind.name == "onehot-dense" for kind in encodings):
+    if library or any(
+        encoding.is_categorical or encoding.name == "onehot-dense" for encoding in encodings
+    ):
         return binning.transform(given.native.toarray(), library)
     given = binning.schema.narrowed(given)
     positions = binning.schema.match(given, binning.title)
@@ -33,14 +35,16 @@ def transform_sparse(binning: Binning, X: Any, library: str | None) -> Any:
                 # A refusal names the row, which only the dense column knows.
                 alone.transform(given.unchanged(position)[:, None])
                 raise
-        encoded = encoded.toarray() if sparse.issparse(encoded) else encoded
-        columns += [_entries(rows, own, given.n_rows) for own in encoded.T]
+        if sparse.issparse(encoded):
+            encoded = encoded.toarray()
+        columns += [_entries(rows, output, given.n_rows) for output in encoded.T]
     all_rows, values = zip(*columns, strict=True)
-    starts, shape = np.cumsum([0, *map(len, values)]), (given.n_rows, len(columns))
+    starts = np.cumsum([0, *map(len, values)])
+    shape = given.n_rows, len(columns)
     index_type = np.int32 if max(starts[-1], *shape) < 2**31 else np.int64
-    parts = np.concatenate(all_rows, dtype=index_type), starts.astype(index_type)
+    indices = np.concatenate(all_rows, dtype=index_type)
     container = sparse.csc_matrix if isinstance(X, sparse.spmatrix) else sparse.csc_array
-    return container((np.concatenate(values), *parts), shape).tocsr()
+    return container((np.concatenate(values), indices, starts.astype(index_type)), shape).tocsr()
 
 
 def _alone(binning: Binning, name: str) -> Binning:
@@ -50,7 +54,9 @@ def _alone(binning: Binning, name: str) -> Binning:
     )
 
 
-def _entries(rows: NDArray[Any], encoded: NDArray[Any], n_rows: int) -> tuple[Any, Any]:
+def _entries(
+    rows: NDArray[Any], encoded: NDArray[Any], n_rows: int
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """The rows in which one output is not 0, and its values there."""
     if len(encoded) > len(rows) and encoded[-1] != 0:
         column = np.full(n_rows, encoded[-1])

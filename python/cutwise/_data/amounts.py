@@ -16,7 +16,8 @@ from cutwise._types import Floats, Label
 # More distinct whole numbers than this are amounts.
 MAX_NUMBERED_CLASSES = 20
 # At each end, at most this many rows can be extreme. A smaller table has no rest to speak of.
-_MAX_EXTREME_ROWS, _MIN_ROWS = 100, 25
+_MAX_EXTREME_ROWS = 100
+_MIN_ROWS = 25
 _MARGIN = 0.1
 _N_KEPT = _MAX_EXTREME_ROWS + 1
 
@@ -25,7 +26,9 @@ Limits = tuple[float, float]
 
 
 def are_many_numbers(classes: Sequence[Label] | None) -> bool:
-    return len(classes or ()) > MAX_NUMBERED_CLASSES and not isinstance(classes[0], str)  # type: ignore[index]
+    if classes is None:
+        return False
+    return len(classes) > MAX_NUMBERED_CLASSES and not isinstance(classes[0], str)
 
 
 def are_numbered(distinct: Sequence[Label] | Floats) -> bool:
@@ -60,30 +63,25 @@ class Amounts(NamedTuple):
         total = len(amounts) if weights is None else weights.sum()
         moments = [total, amounts[0] + shift, total * np.average(squares, weights=weights)]
         values = np.unique(amounts)
-        found = cls(np.array(moments), values, values, True)._shortened()
-        if len(found.values) < len(values):
-            inner = values[_N_KEPT], values[-1 - _N_KEPT]
-            is_outer = (amounts < inner[0]) | (amounts > inner[1])
-            amounts, weights = amounts[is_outer], None if weights is None else weights[is_outer]
-        if found.could_be_classes:
+        could_be_classes = _could_number_classes(values[0], values[-1], values)
+        if could_be_classes:
             totals = np.bincount(amounts.astype(np.intp), weights)[values.astype(np.intp)]
         else:
-            totals = np.bincount(found.values.searchsorted(amounts), weights)
-        return found._replace(weights=totals.astype(float))
+            if len(values) > 2 * _N_KEPT:
+                is_outer = (amounts < values[_N_KEPT]) | (amounts > values[-1 - _N_KEPT])
+                amounts = amounts[is_outer]
+                weights = None if weights is None else weights[is_outer]
+            values = _ends(values)
+            totals = np.bincount(values.searchsorted(amounts), weights)
+        return cls(np.array(moments), values, totals.astype(float), could_be_classes)
 
     def joined(self, other: Self) -> Self:
         values, inverse = np.unique([*self.values, *other.values], return_inverse=True)
         weights = np.bincount(inverse, np.concatenate([self.weights, other.weights])).astype(float)
         (moments,) = pooled(np.array([self.moments, other.moments]), np.zeros(2, np.intp), 1)
-        both = self.could_be_classes and other.could_be_classes
-        return type(self)(moments, values, weights, both)._shortened()
-
-    def _shortened(self) -> Self:
-        values = self.values
-        if self.could_be_classes and could_number_classes(values[0], values[-1], values):
-            return self
-        kept = np.r_[:_N_KEPT, -_N_KEPT:0] if len(values) > 2 * _N_KEPT else slice(None)
-        return type(self)(self.moments, values[kept], self.weights[kept], False)
+        if self.could_be_classes and other.could_be_classes:
+            return type(self)(moments, values, weights, could_be_classes=True)
+        return type(self)(moments, _ends(values), _ends(weights), could_be_classes=False)
 
     @property
     def are_numbered(self) -> bool:
@@ -92,27 +90,38 @@ class Amounts(NamedTuple):
     def limits(self, row_weight: float) -> Limits | None:
         """None unless a few amounts, far beyond the rest, make up most of the variance."""
         total, mean, squares = self.moments
-        most = _n_extreme(total / row_weight) * row_weight * (1 + 1e-9)
+        extreme_weight = _n_extreme(total / row_weight) * row_weight * (1 + 1e-9)
         n_low, n_high = (
-            min(int(np.searchsorted(np.cumsum(weights), most, "right")), _MAX_EXTREME_ROWS)
+            min(
+                int(np.searchsorted(np.cumsum(weights), extreme_weight, "right")), _MAX_EXTREME_ROWS
+            )
             for weights in (self.weights, self.weights[::-1])
         )
-        low, high = self.values[n_low], self.values[-1 - n_high]
-        values, span = self.values, high - low
+        values = self.values
+        low, high = values[n_low], values[-1 - n_high]
+        span = high - low
         inliers = values[(values >= low - span) & (values <= high + span)]
         # Just beyond the others, they still stand out if a column explains them.
         limits = float(inliers[0] - _MARGIN * span), float(inliers[-1] + _MARGIN * span)
-        clipped = self.values.clip(*limits)
-        removed = self.weights @ ((self.values - mean) ** 2 - (clipped - mean) ** 2)
+        clipped = values.clip(*limits)
+        removed = self.weights @ ((values - mean) ** 2 - (clipped - mean) ** 2)
         return limits if removed > squares / 2 else None
+
+
+def _ends(by_value: Floats) -> Floats:
+    """Without the entries of the amounts in the middle, which cannot be extreme."""
+    if len(by_value) <= 2 * _N_KEPT:
+        return by_value
+    return np.concatenate([by_value[:_N_KEPT], by_value[-_N_KEPT:]])
 
 
 def _n_extreme(n_rows: float) -> float:
     return min(_MAX_EXTREME_ROWS, n_rows**0.5 / 2) if n_rows >= _MIN_ROWS else 0
 
 
-def could_number_classes(least: float, greatest: float, amounts: Floats) -> bool:
+def _could_number_classes(least: float, greatest: float, amounts: Floats) -> bool:
     is_within = least >= 0 and greatest <= MAX_CLASSES
+    # The first rows nearly always show a fraction, if there is one.
     return is_within and all((rows == rows.round()).all() for rows in (amounts[:100], amounts))
 
 
@@ -120,15 +129,17 @@ def are_plain(amounts: Floats, weights: Floats | None) -> bool:
     """A quick proof that they are not numbered, and that none is extreme."""
     least, greatest = amounts.min(), amounts.max()
     has_room = greatest - least >= MAX_NUMBERED_CLASSES
-    if least in (0, 1) and has_room and could_number_classes(least, greatest, amounts):
+    if least in (0, 1) and has_room and _could_number_classes(least, greatest, amounts):
         return False
     if weights is None:
-        mean, most = amounts.mean(), _n_extreme(len(amounts))
+        mean = amounts.mean()
+        extreme_weight = _n_extreme(len(amounts))
         # Some of the rows have at most the sum of squares of all.
         squares = ((amounts[:: max(len(amounts) // 20_000, 1)] - mean) ** 2).sum()
     else:
-        mean, most = amounts @ weights / weights.sum(), _MAX_EXTREME_ROWS * max(weights.max(), 1)
+        mean = amounts @ weights / weights.sum()
+        extreme_weight = _MAX_EXTREME_ROWS * max(weights.max(), 1)
         offsets = amounts - mean
         squares = np.square(offsets, out=offsets) @ weights
     farthest = float(max(greatest - mean, mean - least))
-    return bool(2 * float(most) * farthest**2 <= squares / 2)
+    return bool(2 * float(extreme_weight) * farthest**2 <= squares / 2)

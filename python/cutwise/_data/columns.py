@@ -38,8 +38,10 @@ def dtype_of(series: nw.Series[Any]) -> nw.dtypes.DType:
     if dtype != nw.Unknown:
         return dtype
     native = series.to_native()
-    own = native.dtype if series.implementation.is_pandas_like() else getattr(native, "type", None)
-    stored: Any = getattr(own, "pyarrow_dtype", own)
+    native_type = (
+        native.dtype if series.implementation.is_pandas_like() else getattr(native, "type", None)
+    )
+    stored: Any = getattr(native_type, "pyarrow_dtype", native_type)
     if (zone := getattr(stored, "tz", None)) is not None:
         return nw.Datetime(stored.unit, str(zone))
     return nw.Date() if str(stored) == "date64[ms]" else dtype

@@ -15,7 +15,8 @@ from cutwise._data.table import Input
 
 # With fewer rows, a column may equal the target by chance, or in an example.
 _MIN_ROWS = 20
-_FIRST_ROWS = 40
+# The first rows rule out most columns, and text costs an object for each row that is read.
+_FIRST_THEN_ALL = slice(40), slice(None)
 # That of float32.
 _ROUNDING = 1e-6
 _NUMBERS = int | float | np.integer | np.floating
@@ -50,7 +51,7 @@ def copies_of(
 
 def _two_that_differ(vector: _Vector) -> dict[int, NDArray[Any]] | None:
     """The first row and the first unlike it, each with an array of its value."""
-    for rows in slice(_FIRST_ROWS), slice(None):
+    for rows in _FIRST_THEN_ALL:
         values = _as_array(vector[rows])
         if (differs := _differs(values, values[:1])).any():
             return {row: values[row : row + 1] for row in (0, int(differs.argmax()))}
@@ -68,11 +69,12 @@ def _recoded_namesake(given: Input, name: Any, vector: _Vector) -> list[int]:
     """A series keeps its name through ``df.y.map(...)`` or ``df.y == "yes"``."""
     if given.library is None or not isinstance(name, str) or name not in given.labels:
         return []
-    sides = given.series(name), vector
+    column = given.series(name)
     try:
-        for rows in slice(_FIRST_ROWS), slice(None):
-            pairs = set(zip(*(_as_array(side[rows]).tolist() for side in sides), strict=True))
-            if not len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs}):
+        for rows in _FIRST_THEN_ALL:
+            originals, recoded = _as_array(column[rows]).tolist(), _as_array(vector[rows]).tolist()
+            pairs = set(zip(originals, recoded, strict=True))
+            if not len(pairs) == len({old for old, _ in pairs}) == len({new for _, new in pairs}):
                 return []
     except TypeError:
         return []
@@ -82,16 +84,20 @@ def _recoded_namesake(given: Input, name: Any, vector: _Vector) -> list[int]:
 
 def _multiples(given: Input, weights: NDArray[Any]) -> list[int]:
     """The scale of weights means nothing, so they may be any multiple of a column."""
-    rows, positions = [int(weights.argmax()), int(weights.argmin())], list(range(len(given.labels)))
-    if not 0 < weights[rows[0]] < np.inf:
+    heaviest, lightest = int(weights.argmax()), int(weights.argmin())
+    if not 0 < weights[heaviest] < np.inf:
         return []
-    shares, found = weights / weights[rows[0]], []
-    for at, high, low in zip(positions, *(given.row(row, positions) for row in rows), strict=True):
+    shares = weights / weights[heaviest]
+    positions = list(range(len(given.labels)))
+    highs, lows = given.row(heaviest, positions), given.row(lightest, positions)
+    found = []
+    for position, high, low in zip(positions, highs, lows, strict=True):
         is_real = isinstance(high, _NUMBERS) and isinstance(low, _NUMBERS) and 0 < high < np.inf
-        if is_real and math.isclose(low / high, shares[rows[1]], rel_tol=_ROUNDING):
+        if is_real and math.isclose(low / high, shares[lightest], rel_tol=_ROUNDING):
             with suppress(TypeError, ValueError):
-                if np.allclose(given.numbers([at], [""])[0] / high, shares, _ROUNDING, 0):
-                    found.append(at)
+                (column,) = given.numbers([position], [""])
+                if np.allclose(column / high, shares, rtol=_ROUNDING, atol=0):
+                    found.append(position)
     return found
 
 
@@ -104,7 +110,6 @@ def _as_vector(values: Any, n_rows: int) -> _Vector | None:
 
 
 def _as_array(vector: _Vector) -> NDArray[Any]:
-    """Text costs an object for each row, so callers look at the first rows before all."""
     if not isinstance(vector, nw.Series):
         return np.asarray(vector)
     if vector.dtype in WIDE_INTEGERS:
@@ -116,8 +121,7 @@ def _is_equal(given: Input, position: int, vector: _Vector) -> bool:
     is_array = given.library is None
     column = given.native[:, position] if is_array else given.series(given.labels[position])
     return not any(
-        _differs(_as_array(column[rows]), _as_array(vector[rows])).any()
-        for rows in (slice(_FIRST_ROWS), slice(None))
+        _differs(_as_array(column[rows]), _as_array(vector[rows])).any() for rows in _FIRST_THEN_ALL
     )
 
 
@@ -127,6 +131,8 @@ def _differs(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.bool_]:
         return (first != second) & ((first == first) | (second == second))
     pairs = zip(*(side.tolist() for side in np.broadcast_arrays(first, second)), strict=True)
     plain = (str, int, float, np.number, np.bool_)
-    return np.array(
-        [not (isinstance(a, plain) and isinstance(b, plain) and a == b) for a, b in pairs], bool
-    )
+    are_equal = [
+        isinstance(left, plain) and isinstance(right, plain) and left == right
+        for left, right in pairs
+    ]
+    return ~np.array(are_equal, bool)

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from collections.abc import Sized
 from decimal import Decimal
 from importlib import import_module
 from numbers import Integral, Real
@@ -18,7 +19,8 @@ from cutwise._types import Label
 
 MAX_CLASSES = 10_000
 # A Polars column of text is compared with each label, if its first rows show so few.
-_MAX_COMPARED, _EARLY_ROWS = 8, 1000
+_MAX_COMPARED = 8
+_EARLY_ROWS = 1000
 _ROWS_PER_STEP = 1 << 14
 FOR_AMOUNTS = (
     'A continuous target (target_type="continuous") is taken by the methods variance, '
@@ -107,11 +109,13 @@ def _factorize_series(series: nw.Series[Any], max_classes: int) -> _Factors:
     """Text stays in the frame's own storage, since an array would need an object per row."""
     series = without_dictionary(series)
     dtype, native = series.dtype, series.to_native()
+    codes: NDArray[np.integer[Any]]
     # pandas is slow to count the nulls among objects, and they show among the labels anyway.
     if series.implementation.is_pandas() and native.dtype == object:
         objects = np.ascontiguousarray(native.to_numpy())
         if (factors := kernels.factorize_objects(objects, max_classes)) is not None:
-            return factors[0], list(objects[factors[1]])
+            codes, examples = factors
+            return codes, list(objects[examples])
     if dtype == nw.String and len(series) and _is_held_by_arrow(series):
         return _factorize_arrow_text(native, max_classes)
     if series.null_count():
@@ -152,7 +156,9 @@ def _factorize_arrow_text(native: Any, max_classes: int) -> _Factors:
     _, all_offsets, characters = text.buffers()
     offsets = np.frombuffer(all_offsets, np.int64, text.offset + len(text) + 1)[text.offset :]
     factors = kernels.factorize_text(
-        np.frombuffer(characters or b"", np.uint8), np.require(offsets, None, "A"), max_classes
+        np.frombuffer(characters or b"", np.uint8),
+        np.require(offsets, requirements="A"),
+        max_classes,
     )
     if factors is None:
         raise _too_many(text, max_classes)
@@ -166,11 +172,13 @@ def _factorize_by_comparing(series: nw.Series[Any]) -> _Factors | None:
     values = sorted(series.head(_EARLY_ROWS).unique().to_list())
     if len(values) > _MAX_COMPARED:
         return None
-    codes, n_found = np.zeros(len(series), np.uint8), 0
+    codes = np.zeros(len(series), np.uint8)
+    n_found = 0
     for code, value in enumerate(values):
         has_it = series == value
         n_found += int(has_it.sum())
         if code:
+            # Arithmetic, since assigning through a mask is many times slower.
             codes += has_it.to_numpy().view(np.uint8) * np.uint8(code)
     return (codes, values) if n_found == len(series) else None
 
@@ -207,12 +215,12 @@ def _factorize_by_equality(array: NDArray[np.object_]) -> _Factors:
     return codes, list(seen)
 
 
-def _label(value: Any, fractions: bool) -> Label:
+def _label(value: object, fractions: bool) -> Label:
     """The plain Python value of a label."""
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bytes):
-        return label_text(value)
+        return _label_text(value)
     if isinstance(value, Decimal):
         value = int(value) if value.is_finite() and value == int(value) else float(value)
     if isinstance(value, bool | np.bool_):
@@ -234,7 +242,7 @@ def _label(value: Any, fractions: bool) -> Label:
     return float(value) + 0.0
 
 
-def label_text(value: bytes) -> str:
+def _label_text(value: bytes) -> str:
     return value.decode(errors="backslashreplace")
 
 
@@ -242,19 +250,19 @@ def _missing() -> NotClassesError:
     return NotClassesError("y has missing labels (NaN or null). Drop those rows, or label them.")
 
 
-def _too_many(target: Any, max_classes: int) -> NotClassesError:
+def _too_many(target: Sized, max_classes: int) -> NotClassesError:
     return ContinuousError(
         f"y has more than {max_classes:,} distinct values in {len(target):,} rows, so it looks "
         f"continuous, but must hold class labels. {FOR_AMOUNTS}"
     )
 
 
-def event_position(classes: tuple[Label, ...] | None, pos_label: Any) -> int | None:
+def event_position(classes: tuple[Label, ...] | None, pos_label: object) -> int | None:
     """The event's position among two classes, or None if there are not two."""
     if classes is None:
         return None
     if isinstance(pos_label, bytes):
-        pos_label = label_text(pos_label)
+        pos_label = _label_text(pos_label)
     is_label = isinstance(pos_label, str | int | float | np.generic)
     if pos_label is not None and not (is_label and pos_label in classes):
         wanted = f"one of the classes {reprlib.repr(list(classes))}"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from importlib import import_module
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from unicodedata import normalize
 
 import narwhals.stable.v2 as nw
@@ -18,6 +18,8 @@ from cutwise._types import Floats, Label
 
 MAX_LEVELS = 100_000
 _EARLY_ROWS = 20_000
+# A spelling with fewer rows than this is rare.
+_COMMON_ROWS = 10
 
 
 class Levels(NamedTuple):
@@ -30,9 +32,9 @@ class Levels(NamedTuple):
 
 
 def level_type(level: Label) -> str:
-    return (
-        "text" if isinstance(level, str) else "booleans" if isinstance(level, bool) else "numbers"
-    )
+    if isinstance(level, str):
+        return "text"
+    return "booleans" if isinstance(level, bool) else "numbers"
 
 
 def plain_level(value: Any) -> Label | None:
@@ -53,7 +55,7 @@ def plain_level(value: Any) -> Label | None:
 def refuse_mixed(levels: Sequence[Label | None], what: str) -> None:
     examples = {level_type(level): level for level in levels if level is not None}
     if len(examples) > 1:
-        found = " and ".join(f"{kind} ({reprlib.repr(own)})" for kind, own in examples.items())
+        found = " and ".join(f"{kind} ({reprlib.repr(level)})" for kind, level in examples.items())
         raise TypeError(f"{what} mixes {found}. Give all its levels one type, such as text.")
 
 
@@ -61,22 +63,24 @@ def series_levels(series: nw.Series[Any], what: str) -> Levels:
     """Each library finds the levels itself, since an array would need an object per row."""
     native = series.to_native()
     if series.implementation.is_pyarrow():
-        return _levels(*_arrow_factors(native), what)
+        return _arrow_levels(native, what)
     if series.implementation.is_polars():
-        return _levels(*_polars_factors(native), what)
+        return _polars_levels(native, what)
     if series.dtype == nw.Object or native.dtype == object:
         return array_levels(native.to_numpy(), what)
     if hasattr(native, "cat"):
-        own = native.cat
-        return _levels(own.categories.tolist(), own.codes.to_numpy(), own.ordered, what)
+        stored = native.cat
+        return _levels(
+            stored.categories.tolist(), stored.codes.to_numpy(), what, ordered=stored.ordered
+        )
     codes, distinct = native.factorize()
-    return _levels(distinct.tolist(), codes, False, what)
+    return _levels(distinct.tolist(), codes, what)
 
 
 def array_levels(array: NDArray[Any], what: str) -> Levels:
     if array.dtype.kind in "biufSU" and not np.ma.is_masked(array):
         distinct, codes = np.unique(np.asarray(array), return_inverse=True)
-        return _levels(distinct.tolist(), codes, False, what)
+        return _levels(distinct.tolist(), codes, what)
     rows = array.tolist()
     try:
         positions = {value: at for at, value in enumerate(dict.fromkeys(rows))}
@@ -87,33 +91,36 @@ def array_levels(array: NDArray[Any], what: str) -> Levels:
         examples = {type(value): value for value in rows if not is_null(value) and value == value}
         refuse_mixed([*map(plain_level, examples.values())], what)
     codes = np.fromiter(map(positions.__getitem__, rows), np.intp, len(rows))
-    return _levels(list(positions), codes, False, what)
+    return _levels(list(positions), codes, what)
 
 
-def _levels(distinct: list[Any], codes: NDArray[Any], ordered: bool, what: str) -> Levels:
+def _levels(
+    distinct: list[Any], codes: NDArray[Any], what: str, *, ordered: bool = False
+) -> Levels:
     """The code -1 is missing."""
-    is_text = set(map(type, distinct)) <= {str}
-    values = distinct if is_text else [*map(plain_level, distinct)]
-    if not is_text:
+    values = distinct
+    if not set(map(type, distinct)) <= {str}:
+        values = [*map(plain_level, distinct)]
         refuse_mixed(values, what)
     if len(codes) and codes.min() < 0:
         codes = np.where(codes < 0, np.intp(len(values)), codes)
     return Levels([*values, None], codes, ordered)
 
 
-def _arrow_factors(column: Any) -> tuple[list[Any], NDArray[Any], bool]:
+def _arrow_levels(column: Any, what: str) -> Levels:
     pa = import_module("pyarrow")
     is_dictionary = pa.types.is_dictionary(column.type)
     if pa.types.is_null(column.type) or not len(column):
-        return [], np.full(len(column), -1), False
+        return _levels([], np.full(len(column), -1), what)
     if pa.types.is_string_view(column.type):
         column = column.cast(pa.large_string())
-    encoded = (column.unify_dictionaries() if is_dictionary else column.dictionary_encode()).chunks
-    codes = np.concatenate([own.indices.cast(pa.int32()).fill_null(-1) for own in encoded])
-    return encoded[-1].dictionary.to_pylist(), codes, is_dictionary and column.type.ordered
+    chunks = (column.unify_dictionaries() if is_dictionary else column.dictionary_encode()).chunks
+    codes = np.concatenate([chunk.indices.cast(pa.int32()).fill_null(-1) for chunk in chunks])
+    ordered = is_dictionary and column.type.ordered
+    return _levels(chunks[-1].dictionary.to_pylist(), codes, what, ordered=ordered)
 
 
-def _polars_factors(column: Any) -> tuple[list[Any], NDArray[Any], bool]:
+def _polars_levels(column: Any, what: str) -> Levels:
     pl = import_module("polars")
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         # Floats would not hold a large integer beside a null.
@@ -121,7 +128,7 @@ def _polars_factors(column: Any) -> tuple[list[Any], NDArray[Any], bool]:
         distinct, found = np.unique(column.drop_nulls().to_numpy(), return_inverse=True)
         codes = np.full(len(column), -1)
         codes[present] = found
-        return distinct.tolist(), codes, False
+        return _levels(distinct.tolist(), codes, what)
     ordered = column.dtype == pl.Enum
     if not ordered:
         text = column.cast(pl.String)
@@ -130,11 +137,7 @@ def _polars_factors(column: Any) -> tuple[list[Any], NDArray[Any], bool]:
         if column.null_count() > text.null_count():
             column = text.cast(pl.Enum(text.drop_nulls().unique()))
     codes = column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    return column.dtype.categories.to_list(), codes, ordered
-
-
-# A spelling with fewer rows than this is rare.
-_COMMON_ROWS = 10
+    return _levels(column.dtype.categories.to_list(), codes, what, ordered=ordered)
 
 
 def spelling_key(text: str) -> str:
@@ -145,12 +148,14 @@ def spelling_key(text: str) -> str:
     return text.lower().strip().removesuffix(".0")
 
 
-def codes_by_spelling(codes: Mapping[Any, int]) -> dict[str, int]:
+def codes_by_spelling(codes: Mapping[Label | None, int]) -> dict[str, int]:
     """The code of each `spelling_key` whose known levels all have the same one."""
     found: dict[str, int | None] = {}
     for level, code in codes.items():
-        if isinstance(level, str) and found.setdefault(key := spelling_key(level), code) != code:
-            found[key] = None
+        if isinstance(level, str):
+            key = spelling_key(level)
+            if found.setdefault(key, code) != code:
+                found[key] = None
     return {key: code for key, code in found.items() if code is not None}
 
 
@@ -158,7 +163,7 @@ def rare_twins(levels: Sequence[Label], sizes: Floats, groups: Any = None) -> di
     """The level that each rare spelling goes with. One that ``groups`` names stays as it is."""
     if not levels or not isinstance(levels[0], str):
         return {}
-    texts: Sequence[Any] = levels
+    texts = cast("Sequence[str]", levels)
     keys = list(map(spelling_key, texts))
     if len(set(keys)) == len(keys):
         return {}
@@ -184,12 +189,11 @@ def _hosts(twins: list[str], size_of: Mapping[str, float], named: set[str]) -> d
         for alike in forms.values()
         if alike[0] in named or sum(map(size_of.__getitem__, alike)) >= _COMMON_ROWS * (1 - 1e-12)
     ]
-    return {
-        text: host
-        for alike in forms.values()
-        for text in alike
-        if text != (host := common[0] if len(common) == 1 else alike[0]) and text not in named
-    }
+    hosts: dict[Label, Label] = {}
+    for alike in forms.values():
+        host = common[0] if len(common) == 1 else alike[0]
+        hosts |= {text: host for text in alike if text != host and text not in named}
+    return hosts
 
 
 def _named_in(groups: Any) -> set[str]:

@@ -1,7 +1,7 @@
 """A column reduced to its sorted distinct values, with a weight per class or with moments."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, Self, TypedDict, TypeVar
+from typing import Any, NamedTuple, Self, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,44 +27,33 @@ class Fits(TypedDict):
     n_iter: int
 
 
-def joined(parts: Sequence[Any]) -> Fits:
-    arrays = {
-        k: np.concatenate([p[k] for p in parts]) for k in ("cuts", "counts", "aside", "sizes")
-    }
-    lists = ("right_closed", "sets", "value_range", "converged")
-    listed = {key: [entry for part in parts for entry in part[key]] for key in lists}
-    return Fits(**arrays, **listed, n_iter=max(part["n_iter"] for part in parts))  # type: ignore[typeddict-item]
+def joined(parts: Sequence[Fits]) -> Fits:
+    return Fits(
+        cuts=np.concatenate([part["cuts"] for part in parts]),
+        counts=np.concatenate([part["counts"] for part in parts]),
+        aside=np.concatenate([part["aside"] for part in parts]),
+        sizes=np.concatenate([part["sizes"] for part in parts]),
+        right_closed=[is_right for part in parts for is_right in part["right_closed"]],
+        sets=[sets for part in parts for sets in part["sets"]],
+        value_range=[ends for part in parts for ends in part["value_range"]],
+        converged=[has_converged for part in parts for has_converged in part["converged"]],
+        n_iter=max(part["n_iter"] for part in parts),
+    )
 
 
-class Cells(Protocol):
-    @property
-    def lows(self) -> Floats: ...
-
-    @property
-    def highs(self) -> Floats: ...
-
-    @property
-    def cell_weights(self) -> Floats: ...
-
-    def cells(self, first: int, end: int) -> Self: ...
+_S = TypeVar("_S", "Moments", "Summary")
 
 
-_C = TypeVar("_C", bound=Cells)
-
-
-def coarse_shares(summary: Cells) -> Floats:
+def coarse_shares(summary: "Moments | Summary") -> Floats:
     """Each cell's share of the weight, or 0 if the cell holds one value."""
     weights = summary.cell_weights
     return np.where(summary.lows < summary.highs, weights / weights.sum(), 0.0)
 
 
-def coarseness(summary: Cells) -> float:
-    return float(coarse_shares(summary).max(initial=0.0))
-
-
-def spliced(summary: _C, cells: Sequence[int], finer: Sequence[_C]) -> list[_C]:
+def _spliced(summary: _S, cells: Sequence[int], finer: Sequence[_S]) -> list[_S]:
     """The summary in pieces, with a finer one in the place of each of these cells."""
-    pieces, first = [], 0
+    pieces: list[_S] = []
+    first = 0
     for cell, piece in zip(cells, finer, strict=True):
         pieces += [summary.cells(first, cell), piece]
         first = cell + 1
@@ -97,7 +86,7 @@ class Moments(NamedTuple):
 
     @property
     def coarseness(self) -> float:
-        return coarseness(self)
+        return float(coarse_shares(self).max(initial=0.0))
 
     def cells(self, first: int, end: int) -> "Moments":
         """A view of these cells alone."""
@@ -107,7 +96,7 @@ class Moments(NamedTuple):
 
     def with_cells_split(self, cells: Sequence[int], finer: Sequence["Moments"]) -> "Moments":
         """Puts each finer summary in its cell's place. The result can be fitted, not merged."""
-        pieces = spliced(self, cells, finer)
+        pieces = _spliced(self, cells, finer)
         return self._replace(
             lows=np.concatenate([piece.lows for piece in pieces]),
             highs=np.concatenate([piece.highs for piece in pieces]),
@@ -118,7 +107,8 @@ class Moments(NamedTuple):
 def pooled(stats: Floats, groups: NDArray[np.integer[Any]], n_groups: int) -> Floats:
     """A row of moments for each group, where row ``i`` of ``stats`` belongs to ``groups[i]``."""
     held = stats[:, 0] > 0
-    (weights, means, squares), members = stats[held].T, np.asarray(groups, np.intp)[held]
+    weights, means, squares = stats[held].T
+    members = np.asarray(groups, np.intp)[held]
 
     def summed(values: Floats) -> Floats:
         return np.bincount(members, values, n_groups).astype(np.float64)
@@ -127,7 +117,8 @@ def pooled(stats: Floats, groups: NDArray[np.integer[Any]], n_groups: int) -> Fl
     # and gives equal means exactly no spread.
     origins = np.zeros(n_groups)
     origins[members] = means
-    offsets, totals = means - origins[members], summed(weights)
+    offsets = means - origins[members]
+    totals = summed(weights)
     shifts = summed(weights / totals[members] * offsets)
     with np.errstate(over="ignore", under="ignore"):
         spreads = summed(squares + weights * (offsets - shifts[members]) ** 2)
@@ -178,12 +169,12 @@ class Summary(NamedTuple):
     def as_moments(self, amounts: Floats) -> Moments:
         """The summary of a continuous target, of which class ``i`` is the value ``amounts[i]``."""
 
-        def moments(weights: Floats, classes: Any, rows: Any, n_rows: int) -> Floats:
-            return pooled(np.column_stack([weights, amounts[classes], 0 * weights]), rows, n_rows)
+        def moments(weights: Floats, means: Floats, rows: NDArray[np.intp], n_rows: int) -> Floats:
+            return pooled(np.column_stack([weights, means, np.zeros_like(weights)]), rows, n_rows)
 
         rows, classes = np.nonzero(self.aside)
-        aside = moments(self.aside[rows, classes], classes, rows, len(self.aside))
-        stats = moments(self.weights, self.classes, self._cell_of_entry, len(self.lows))
+        aside = moments(self.aside[rows, classes], amounts[classes], rows, len(self.aside))
+        stats = moments(self.weights, amounts[self.classes], self._cell_of_entry, len(self.lows))
         return Moments(self.lows, self.highs, stats, aside, self.dropped_bits)
 
     @property
@@ -192,7 +183,7 @@ class Summary(NamedTuple):
 
     @property
     def coarseness(self) -> float:
-        return coarseness(self)
+        return float(coarse_shares(self).max(initial=0.0))
 
     def cells(self, first: int, end: int) -> "Summary":
         """A view of these cells alone."""
@@ -221,7 +212,7 @@ class Summary(NamedTuple):
 
     def with_cells_split(self, cells: Sequence[int], finer: Sequence["Summary"]) -> "Summary":
         """Puts each finer summary in its cell's place. The result can be fitted, not merged."""
-        pieces = spliced(self, cells, finer)
+        pieces = _spliced(self, cells, finer)
         sizes = np.concatenate([[0], *(np.diff(piece.starts) for piece in pieces)])
         return self._replace(
             lows=np.concatenate([piece.lows for piece in pieces]),

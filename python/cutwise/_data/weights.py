@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from cutwise._kernels import effort, kernels
 from cutwise._pickling import pickled_as
@@ -44,16 +44,17 @@ class WeightSums(NamedTuple):
     def of_counts(cls, n_rows: Floats) -> Self:
         """Of rows without weights."""
         ones = np.ones(len(n_rows))
-        return cls(n_rows, n_rows, n_rows, ones, ones, True)
+        return cls(n_rows, n_rows, n_rows, ones, ones, are_whole=True)
 
-    def pooled(self, codes: Any, n_classes: int) -> Self:
+    def pooled(self, codes: ArrayLike, n_classes: int) -> Self:
         """The sums after entry ``i`` has joined the class ``codes[i]``."""
         codes = np.asarray(codes, np.intp)
         least, greatest = np.full(n_classes, np.inf), np.zeros(n_classes)
         np.minimum.at(least, codes, self.least)
         np.maximum.at(greatest, codes, self.greatest)
         n_rows, totals, squares = (
-            np.bincount(codes, sums, n_classes).astype(float) for sums in self[:3]
+            np.bincount(codes, sums, n_classes).astype(float)
+            for sums in (self.n_rows, self.totals, self.squares)
         )
         return type(self)(n_rows, totals, squares, least, greatest, self.are_whole)
 
@@ -76,8 +77,8 @@ class WeightSums(NamedTuple):
         if weight_type == "frequency":
             return None
         # Equal weights must become exactly 1, so that they break ties as no weights do.
-        units = np.where(self.least < self.greatest, self.squares, self.greatest)
-        units /= np.where(self.least < self.greatest, self.totals, 1)
+        do_vary = self.least < self.greatest
+        units = np.where(do_vary, self.squares, self.greatest) / np.where(do_vary, self.totals, 1)
         units[units == 0] = 1
         return None if (units == 1).all() else tuple(units.tolist())
 
