@@ -41,25 +41,6 @@ def joined(parts: Sequence[Fits]) -> Fits:
     )
 
 
-_S = TypeVar("_S", "Moments", "Summary")
-
-
-def coarse_shares(summary: "Moments | Summary") -> Floats:
-    """Each cell's share of the weight, or 0 if the cell holds one value."""
-    weights = summary.cell_weights
-    return np.where(summary.lows < summary.highs, weights / weights.sum(), 0.0)
-
-
-def _spliced(summary: _S, cells: Sequence[int], finer: Sequence[_S]) -> list[_S]:
-    """The summary in pieces, with a finer one in the place of each of these cells."""
-    pieces: list[_S] = []
-    first = 0
-    for cell, piece in zip(cells, finer, strict=True):
-        pieces += [summary.cells(first, cell), piece]
-        first = cell + 1
-    return [*pieces, summary.cells(first, len(summary.lows))]
-
-
 @pickled_as("moments")
 class Moments(NamedTuple):
     """A *cell* is one distinct value or, once coarsened, a run of neighbouring values.
@@ -221,3 +202,23 @@ class Summary(NamedTuple):
             classes=np.concatenate([piece.classes for piece in pieces]),
             weights=np.concatenate([piece.weights for piece in pieces]),
         )
+
+
+_S = TypeVar("_S", Moments, Summary)
+
+
+def coarse_shares(summary: Moments | Summary) -> Floats:
+    """Each cell's share of the weight, or 0 if the cell holds one value."""
+    weights = summary.cell_weights
+    return np.where(summary.lows < summary.highs, weights / weights.sum(), 0.0)
+
+
+def _spliced(summary: _S, cells: Sequence[int], finer: Sequence[_S]) -> list[_S]:
+    """The summary in pieces, with a finer one in the place of each of these cells."""
+    pieces: list[_S] = []
+    first = 0
+    for cell, piece in zip(cells, finer, strict=True):
+        pieces += [summary.cells(first, cell), piece]
+        first = cell + 1
+    pieces.append(summary.cells(first, len(summary.lows)))
+    return pieces
