@@ -1,14 +1,16 @@
 """Compares methods on the rows of files, in memory."""
 
+# A flag is a dataclass field, which is no shared default.
+# ruff: noqa: RUF009
+
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import typer
 from numpy.typing import NDArray
 
 from cutwise import _parameters as check
@@ -30,66 +32,49 @@ from cutwise.study._arguments import read_data_sets
 _MAX_VALUES = 10**8
 _METHODS = "frequency,kmeans,mdlp,modl,mufcm"
 
+_other = flags_in(None)
 _what = flags_in("What to compare")
 _how = flags_in("Data sets and folds")
 
 
 @dataclass(frozen=True)
 class CompareOptions:
-    methods: Annotated[
-        list[str] | None,
-        _what(
-            "Method names, or raw for no bins, with commas between.",
-            "--methods",
-            "--method",
-            "-m",
-            show_default=_METHODS,
-        ),
-    ] = None
-    n_bins: Annotated[
-        list[int] | None, _what("A number of bins to try. Repeatable.", "--n-bins", "--bins")
-    ] = None
-    classifiers: Annotated[
-        list[str] | None,
-        _what(
-            "Some of opelm, naive-bayes, tree and logistic, with commas between.",
-            "--classifiers",
-            "--classifier",
-            show_default="opelm",
-        ),
-    ] = None
-    encode: Annotated[
-        list[str] | None,
-        _what(
-            "What classifiers get, as woe for all or tree=woe for one. Repeatable. By default "
-            "ordinal for naive-bayes and tree, and onehot for the others."
-        ),
-    ] = None
-    scoring: Annotated[
-        str, _what("kappa, or one of scikit-learn's scores, such as f1_macro or roc_auc.")
-    ] = "accuracy"
-    separate: Annotated[
-        bool, _how("Take each file as a data set, and rank the methods over them.", "--separate")
-    ] = False
-    cv: Annotated[int | None, _how("The number of folds.", min=2, show_default="10")] = None
-    fold_column: Annotated[str | None, _how("The column that names each row's fold.")] = None
-    fold_files: Annotated[
-        bool,
-        _how(
-            "Take each file as one fold's test rows. With --separate, each quoted pattern is a "
-            "data set.",
-            "--fold-files",
-        ),
-    ] = False
-    repeats: Annotated[int, _how("How often to repeat, with new folds.", min=1)] = 1
-    seed: Annotated[int, _how("The same seed repeats the scores.", min=0)] = 0
-    control: Annotated[
-        str | None, typer.Option(help="The method to test the others against. By default the best.")
-    ] = None
-    plot: Annotated[
-        Path | None,
-        typer.Option(help="Draw the ranks to a .png, .svg or .pdf file. Needs the plot extra."),
-    ] = None
+    methods: list[str] | None = _what(
+        "Method names, or raw for no bins, with commas between.",
+        "--methods",
+        "--method",
+        "-m",
+        show_default=_METHODS,
+    )
+    n_bins: list[int] | None = _what("A number of bins to try. Repeatable.", "--n-bins", "--bins")
+    classifiers: list[str] | None = _what(
+        "Some of opelm, naive-bayes, tree and logistic, with commas between.",
+        "--classifiers",
+        "--classifier",
+        show_default="opelm",
+    )
+    encode: list[str] | None = _what(
+        "What classifiers get, as woe for all or tree=woe for one. Repeatable. By default "
+        "ordinal for naive-bayes and tree, and onehot for the others."
+    )
+    scoring: str = _what(
+        "kappa, or one of scikit-learn's scores, such as f1_macro or roc_auc.", default="accuracy"
+    )
+    separate: bool = _how(
+        "Take each file as a data set, and rank the methods over them.", "--separate", default=False
+    )
+    cv: int | None = _how("The number of folds.", min=2, show_default="10")
+    fold_column: str | None = _how("The column that names each row's fold.")
+    fold_files: bool = _how(
+        "Take each file as one fold's test rows. With --separate, each quoted pattern is a "
+        "data set.",
+        "--fold-files",
+        default=False,
+    )
+    repeats: int = _how("How often to repeat, with new folds.", default=1, min=1)
+    seed: int = _how("The same seed repeats the scores.", default=0, min=0)
+    control: str | None = _other("The method to test the others against. By default the best.")
+    plot: Path | None = _other("Draw the ranks to a .png, .svg or .pdf file. Needs the plot extra.")
 
     def __post_init__(self) -> None:
         if sum([self.cv is not None, self.fold_column is not None, self.fold_files]) > 1:

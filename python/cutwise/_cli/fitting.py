@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -184,61 +184,54 @@ def _refuse_missing(batch: Part, training: Training) -> None:
 
 @dataclass(frozen=True)
 class CardOptions:
-    base_points: Annotated[float, _card("The score at the base odds.")] = 600
-    base_odds: Annotated[float, _card("The odds against the event at the base score.")] = 50
-    pdo: Annotated[float, _card("The points that double the odds.")] = 20
-    integer_points: Annotated[bool, _card("Whether to round each bin's points.")] = True
-    unseen_points: Annotated[
-        str, _card("What a value that training lacked scores: neutral or worst.")
-    ] = "neutral"
-    min_iv: Annotated[float | None, _card("Drop columns with less information value.")] = None
-    max_correlation: Annotated[
-        float | None, _card("Drop a column that is more correlated with a stronger one.")
-    ] = None
-    drop_wrong_signs: Annotated[
-        bool | None,
-        _card(
-            "Drop columns until no coefficient is negative, as a regression does by default.",
-            "--drop-wrong-signs/--keep-wrong-signs",
-        ),
-    ] = None
+    base_points: float = _card("The score at the base odds.", default=600)
+    base_odds: float = _card("The odds against the event at the base score.", default=50)
+    pdo: float = _card("The points that double the odds.", default=20)
+    integer_points: bool = _card("Whether to round each bin's points.", default=True)
+    unseen_points: str = _card(
+        "What a value that training lacked scores: neutral or worst.", default="neutral"
+    )
+    min_iv: float | None = _card("Drop columns with less information value.")
+    max_correlation: float | None = _card(
+        "Drop a column that is more correlated with a stronger one."
+    )
+    drop_wrong_signs: bool | None = _card(
+        "Drop columns until no coefficient is negative, as a regression does by default.",
+        "--drop-wrong-signs/--keep-wrong-signs",
+    )
 
 
 @dataclass(frozen=True)
 class CardColumns(ColumnOptions):
     """With the help of the flags that mean something else for a card."""
 
-    target: Annotated[
-        str | None,
-        column_flag("The column of two classes. By default KEEL's output.", "--target", "-t"),
-    ] = None
-    kinds: Annotated[str | None, column_flag(KINDS_HELP, show_default="all")] = None
+    target: str | None = column_flag(
+        "The column of two classes. By default KEEL's output.", "--target", "-t"
+    )
+    kinds: str | None = column_flag(KINDS_HELP, show_default="all")
 
 
 @dataclass(frozen=True)
 class CardMethod(MethodOptions):
     """With the help of the flags that mean something else for a card."""
 
-    method: Annotated[
-        str | None,
-        method_flag(
-            "See 'cutwise methods'. By default joint, whose terms become the points. A regression "
-            "follows any other.",
-            "--method",
-            "-m",
-        ),
-    ] = None
-    min_bin_size: Annotated[
-        str | None, bin_size_flag(show_default=f"{DEFAULT_BINS['min_bin_size']} for joint")
-    ] = None
-    trend: Annotated[
-        str | None, parameter_flag(TREND_HELP, show_default=f"{DEFAULT_BINS['trend']} for joint")
-    ] = None
-    pos_label: Annotated[
-        str | None, method_flag("The event, the bad outcome. Not needed if it is 1 or true.")
-    ] = None
-    encode: Annotated[str | None, method_flag("", hidden=True)] = None
-    target_type: Annotated[str | None, method_flag("", hidden=True)] = None
+    method: str | None = method_flag(
+        "See 'cutwise methods'. By default joint, whose terms become the points. A regression "
+        "follows any other.",
+        "--method",
+        "-m",
+    )
+    min_bin_size: str | None = bin_size_flag(
+        show_default=f"{DEFAULT_BINS['min_bin_size']} for joint"
+    )
+    trend: str | None = parameter_flag(
+        TREND_HELP, show_default=f"{DEFAULT_BINS['trend']} for joint"
+    )
+    pos_label: str | None = method_flag(
+        "The event, the bad outcome. Not needed if it is 1 or true."
+    )
+    encode: str | None = method_flag("", hidden=True)
+    target_type: str | None = method_flag("", hidden=True)
 
 
 def fit_card(

@@ -1,8 +1,11 @@
 """The flags and arguments that several commands share."""
 
+# A flag is a dataclass field, which is no shared default.
+# ruff: noqa: RUF009
+
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import Field, dataclass, field, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +16,7 @@ from cutwise._cli.terminal import note, progress_bar, reporting
 from cutwise._sources.files.dataset import Files
 from cutwise._sources.files.options import ReadOptions
 
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 KINDS_HELP = "all, or some of number, category and time, with commas between."
 
 DataFiles = Annotated[
@@ -42,9 +46,12 @@ TableOutput = Annotated[
 ]
 
 
-def flags_in(panel: str) -> Callable[..., object]:
-    def flag(text: str, *names: str, **settings: Any) -> object:
-        return typer.Option(*names, help=text, rich_help_panel=panel, **settings)
+def flags_in(panel: str | None) -> Callable[..., Any]:
+    """Gives a function that declares a dataclass's field as a flag in this panel of the help."""
+
+    def flag(text: str, *names: str, default: object = None, **settings: Any) -> Any:
+        option = typer.Option(*names, help=text, rich_help_panel=panel, **settings)
+        return field(default=default, metadata={"option": option})
 
     return flag
 
@@ -57,46 +64,33 @@ parameter_flag = flags_in("Parameters of single methods")
 
 @dataclass(frozen=True)
 class ReadFlags(ReadOptions):
-    sep: Annotated[
-        str | None, _reading("The separator, such as ';', ' ' or tab. By default it is found.")
-    ] = None
-    decimal: Annotated[
-        str | None, _reading("The decimal mark: '.' or ','. By default it is found.")
-    ] = None
-    thousands: Annotated[
-        str | None, _reading("The mark between thousands. By default it is found.")
-    ] = None
-    encoding: Annotated[
-        str | None, _reading("Any of Python's, such as cp1252 or utf-16.", show_default="utf-8")
-    ] = None
-    sheet: Annotated[str | None, _reading("The sheet of a workbook.", show_default="the first")] = (
-        None
+    sep: str | None = _reading("The separator, such as ';', ' ' or tab. By default it is found.")
+    decimal: str | None = _reading("The decimal mark: '.' or ','. By default it is found.")
+    thousands: str | None = _reading("The mark between thousands. By default it is found.")
+    encoding: str | None = _reading(
+        "Any of Python's, such as cp1252 or utf-16.", show_default="utf-8"
     )
-    skip: Annotated[int | None, _reading("The number of lines to skip at the top.", min=0)] = None
-    header: Annotated[
-        bool | None,
-        _reading("Whether the first row names the columns. By default its values decide."),
-    ] = None
-    header_rows: Annotated[
-        int | None, _reading("How many rows the header has. The first gives the names.", min=1)
-    ] = None
-    names: Annotated[str | None, _reading("Names for all columns, with commas between.")] = None
-    na: Annotated[list[str] | None, _reading("A marker of missing values. Repeatable.")] = None
-    quote: Annotated[
-        str | None, _reading("The quotation mark, or '' for none.", show_default='"')
-    ] = None
-    escape: Annotated[
-        str | None, _reading("What precedes a quotation mark in a field. By default it is doubled.")
-    ] = None
-    comment: Annotated[str | None, _reading("The character that starts a comment line.")] = None
-    date_order: Annotated[
-        str | None,
-        _reading("dmy, mdy or ymd, for dates such as 01/02/2024. By default it is found."),
-    ] = None
-    time_format: Annotated[
-        list[str] | None,
-        _reading("How times are spelt, if that cannot be found, as in %d/%m/%Y. Repeatable."),
-    ] = None
+    sheet: str | None = _reading("The sheet of a workbook.", show_default="the first")
+    skip: int | None = _reading("The number of lines to skip at the top.", min=0)
+    header: bool | None = _reading(
+        "Whether the first row names the columns. By default its values decide."
+    )
+    header_rows: int | None = _reading(
+        "How many rows the header has. The first gives the names.", min=1
+    )
+    names: str | None = _reading("Names for all columns, with commas between.")
+    na: list[str] | None = _reading("A marker of missing values. Repeatable.")
+    quote: str | None = _reading("The quotation mark, or '' for none.", show_default='"')
+    escape: str | None = _reading(
+        "What precedes a quotation mark in a field. By default it is doubled."
+    )
+    comment: str | None = _reading("The character that starts a comment line.")
+    date_order: str | None = _reading(
+        "dmy, mdy or ymd, for dates such as 01/02/2024. By default it is found."
+    )
+    time_format: list[str] | None = _reading(
+        "How times are spelt, if that cannot be found, as in %d/%m/%Y. Repeatable."
+    )
 
     def open(self, arguments: Sequence[str]) -> Files:
         return Files(arguments, self, note, progress_bar)
@@ -104,30 +98,18 @@ class ReadFlags(ReadOptions):
 
 @dataclass(frozen=True)
 class ColumnOptions:
-    target: Annotated[
-        str | None,
-        column_flag(
-            "The column of class labels or amounts. By default KEEL's output.", "--target", "-t"
-        ),
-    ] = None
-    columns: Annotated[
-        list[str] | None,
-        column_flag(
-            "The columns to bin, with commas between. By default those of --kinds.",
-            "--columns",
-            "-c",
-        ),
-    ] = None
-    exclude: Annotated[
-        list[str] | None, column_flag("Columns to leave alone.", "--exclude", "-x")
-    ] = None
-    kinds: Annotated[str | None, column_flag(KINDS_HELP, show_default="number")] = None
-    categorical: Annotated[
-        list[str] | None, column_flag("Columns to bin as categories, such as postcodes.")
-    ] = None
-    skip_unlabelled: Annotated[
-        bool, column_flag("Leave out rows whose target is missing.", "--skip-unlabelled")
-    ] = False
+    target: str | None = column_flag(
+        "The column of class labels or amounts. By default KEEL's output.", "--target", "-t"
+    )
+    columns: list[str] | None = column_flag(
+        "The columns to bin, with commas between. By default those of --kinds.", "--columns", "-c"
+    )
+    exclude: list[str] | None = column_flag("Columns to leave alone.", "--exclude", "-x")
+    kinds: str | None = column_flag(KINDS_HELP, show_default="number")
+    categorical: list[str] | None = column_flag("Columns to bin as categories, such as postcodes.")
+    skip_unlabelled: bool = column_flag(
+        "Leave out rows whose target is missing.", "--skip-unlabelled", default=False
+    )
 
 
 def command(function: Callable[..., int | None]) -> Callable[..., None]:
@@ -141,21 +123,27 @@ def command(function: Callable[..., int | None]) -> Callable[..., None]:
         for parameter in parameters
         if is_dataclass(parameter.annotation)
     }
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @wraps(function)
     def run(**flags: Any) -> None:
         with reporting():
             for name, group in groups.items():
-                flags[name] = group(**{field: flags.pop(field) for field in fields[name]})
+                flags[name] = group(**{flag.name: flags.pop(flag.name) for flag in fields(group)})
             status = function(**flags)
         if status:
             raise typer.Exit(status)
 
     flat = []
     for parameter in parameters:
-        shown = fields[parameter.name].values() if parameter.name in groups else [parameter]
-        flat += [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in shown]
+        if parameter.name in groups:
+            flat += map(_as_parameter, fields(groups[parameter.name]))
+        else:
+            flat.append(parameter.replace(kind=_KEYWORD))
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
+
+
+def _as_parameter(flag: Field[Any]) -> inspect.Parameter:
+    annotation = Annotated[flag.type, flag.metadata["option"]]  # type: ignore[name-defined]
+    return inspect.Parameter(flag.name, _KEYWORD, default=flag.default, annotation=annotation)

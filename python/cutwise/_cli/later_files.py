@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any, Self, get_args
+from typing import Any, Self, get_args
 
 import pyarrow as pa
 
@@ -91,20 +91,14 @@ def _as_typed(flags: dict[str, Any]) -> list[str]:
 
 @dataclass(frozen=True)
 class NewRowOptions:
-    target: Annotated[
-        str | None, _new("The column of outcomes, if they are known.", "--target", "-t")
-    ] = None
-    weight: Annotated[str | None, _new("The column of weights.", "--weight", "-w")] = None
-    weight_type: Annotated[str | None, _new("frequency or sampling.", show_default="as fitted")] = (
-        None
+    target: str | None = _new("The column of outcomes, if they are known.", "--target", "-t")
+    weight: str | None = _new("The column of weights.", "--weight", "-w")
+    weight_type: str | None = _new("frequency or sampling.", show_default="as fitted")
+    by: str | None = _new("The column with each row's period.")
+    every: str | None = _new("Group the dates of --by: day, month, quarter or year.")
+    skip_unlabelled: bool = _new(
+        "Leave out rows whose target is missing.", "--skip-unlabelled", default=False
     )
-    by: Annotated[str | None, _new("The column with each row's period.")] = None
-    every: Annotated[str | None, _new("Group the dates of --by: day, month, quarter or year.")] = (
-        None
-    )
-    skip_unlabelled: Annotated[
-        bool, _new("Leave out rows whose target is missing.", "--skip-unlabelled")
-    ] = False
 
     def or_as_fitted(self, fitted: Any, files: Files, *, with_target: bool) -> Self:
         """The columns that the fit named keep their roles, where the files have them."""

@@ -1,11 +1,14 @@
 """From the flags of ``fit`` to a discretizer."""
 
+# A flag is a dataclass field, which is no shared default.
+# ruff: noqa: RUF009
+
 import csv
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import typer
@@ -63,7 +66,7 @@ def _size_or_auto(typed: str) -> float | str:
         raise typer.BadParameter(f"{typed!r} is not a valid number, or auto.") from None
 
 
-def bin_size_flag(**settings: Any) -> object:
+def bin_size_flag(**settings: Any) -> Any:
     return method_flag(
         "The least bin, for supervised methods: a share below 1, or a number of rows. auto is 5%, "
         "but allows a smaller bin where the evidence is strong.",
@@ -75,122 +78,85 @@ def bin_size_flag(**settings: Any) -> object:
 
 @dataclass(frozen=True)
 class MethodOptions:
-    method: Annotated[
-        str | None,
-        method_flag(
-            "See 'cutwise methods'. By default mdlp for classes, variance for amounts, and "
-            "frequency without a target.",
-            "--method",
-            "-m",
-        ),
-    ] = None
-    n_bins: Annotated[
-        str | None,
-        method_flag(
-            "The number of bins or sets, for unsupervised methods. mixture also takes auto.",
-            "--n-bins",
-            "--bins",
-            parser=_count_or_auto,
-            metavar="INTEGER|auto",
-        ),
-    ] = None
-    max_bins: Annotated[int | None, method_flag("The most bins, for supervised methods.")] = None
-    min_bin_size: Annotated[str | None, bin_size_flag()] = None
-    special: Annotated[
-        list[str] | None,
-        method_flag("Sentinels: -999,n/a for all columns, or end=9999-12-31 for one. Repeatable."),
-    ] = None
-    missing: Annotated[str | None, method_flag(MISSING_HELP, show_default="bin")] = None
-    unseen: Annotated[str | None, method_flag(UNSEEN_HELP, show_default="bin")] = None
-    min_level_size: Annotated[
-        float | None,
-        method_flag(
-            "Rarer levels are pooled: a share below 1, or a number of rows.", show_default="10"
-        ),
-    ] = None
-    target_type: Annotated[
-        str | None,
-        method_flag("classes or continuous. By default fractions or over 20 numbers are amounts."),
-    ] = None
-    weight_type: Annotated[str | None, method_flag(WEIGHT_TYPE_HELP)] = None
-    encode: Annotated[str | None, method_flag(f"What apply and export give: {ENCODE_HELP}")] = None
-    pos_label: Annotated[
-        str | None, method_flag("The event, of two classes. By default the later in order.")
-    ] = None
-    trim: Annotated[
-        float | None, parameter_flag("width: the share left out of the range at each end.")
-    ] = None
-    count: Annotated[
-        str | None, parameter_flag("frequency: balance the rows or the distinct values.")
-    ] = None
-    cuts: Annotated[
-        list[str] | None,
-        parameter_flag(
-            "fixed: numbers or dates, as 18,65 for all columns, or age=18,65 for one. Repeatable."
-        ),
-    ] = None
-    closed: Annotated[
-        str | None, parameter_flag("fixed: left or right, the end that holds its cut.")
-    ] = None
-    criterion: Annotated[str | None, parameter_flag("mdlp: fayyad-irani or kononenko.")] = None
-    p: Annotated[int | None, parameter_flag("gini: the stopping parameter.", "--p")] = None
-    alpha: Annotated[
-        float | None, parameter_flag("chimerge, chisplit: the significance level.")
-    ] = None
-    min_expected: Annotated[
-        float | None, parameter_flag("chimerge, chi2: the least expected count.")
-    ] = None
-    max_inconsistency: Annotated[
-        float | None,
-        parameter_flag("chi2: the share of rows whose class the bins may fail to tell."),
-    ] = None
-    bin_per_class: Annotated[
-        bool | None,
-        parameter_flag("ameva: make at least as many bins as classes.", "--bin-per-class"),
-    ] = None
-    min_majority: Annotated[
-        int | None, parameter_flag("1r: the fewest rows of its majority class that close a bin.")
-    ] = None
-    ties: Annotated[
-        str | None,
-        parameter_flag("1r: label or column, the order that decides between equal classes."),
-    ] = None
-    initial_bins: Annotated[
-        int | None, parameter_flag("hartemink: the number of bins to start from.")
-    ] = None
-    trend: Annotated[str | None, parameter_flag(TREND_HELP)] = None
-    min_class_size: Annotated[
-        float | None, parameter_flag("monotonic: the fewest rows of each class in a bin.")
-    ] = None
-    max_pvalue: Annotated[
-        float | None, parameter_flag("monotonic: the level at which neighbouring bins must differ.")
-    ] = None
-    min_rate_gap: Annotated[
-        float | None,
-        parameter_flag("monotonic: the least gap between neighbouring event rates, as 0.02."),
-    ] = None
-    penalty: Annotated[float | None, parameter_flag("joint: the cost of each further bin.")] = None
-    shoulders: Annotated[
-        bool | None,
-        parameter_flag(
-            "mufcm, fcm, mixture: treat a value beyond an outer centre as that centre. On by "
-            "default, except for mu.",
-            "--shoulders/--no-shoulders",
-        ),
-    ] = None
-    tol: Annotated[
-        float | None, parameter_flag("mufcm, fcm, mixture: the tolerance that ends the iteration.")
-    ] = None
-    max_iter: Annotated[int | None, parameter_flag("mufcm, fcm, mixture: the most iterations.")] = (
-        None
+    method: str | None = method_flag(
+        "See 'cutwise methods'. By default mdlp for classes, variance for amounts, and "
+        "frequency without a target.",
+        "--method",
+        "-m",
     )
-    m: Annotated[float | None, parameter_flag("fcm: the fuzzifier.", "--m")] = None
-    discretizer: Annotated[
-        str | None, parameter_flag("fuzzy-cut: the crisp method, which takes its own flags.")
-    ] = None
-    overlap: Annotated[
-        str | None, parameter_flag("fuzzy-cut: width, deviation, coverage, entropy or triangle.")
-    ] = None
+    n_bins: str | None = method_flag(
+        "The number of bins or sets, for unsupervised methods. mixture also takes auto.",
+        "--n-bins",
+        "--bins",
+        parser=_count_or_auto,
+        metavar="INTEGER|auto",
+    )
+    max_bins: int | None = method_flag("The most bins, for supervised methods.")
+    min_bin_size: str | None = bin_size_flag()
+    special: list[str] | None = method_flag(
+        "Sentinels: -999,n/a for all columns, or end=9999-12-31 for one. Repeatable."
+    )
+    missing: str | None = method_flag(MISSING_HELP, show_default="bin")
+    unseen: str | None = method_flag(UNSEEN_HELP, show_default="bin")
+    min_level_size: float | None = method_flag(
+        "Rarer levels are pooled: a share below 1, or a number of rows.", show_default="10"
+    )
+    target_type: str | None = method_flag(
+        "classes or continuous. By default fractions or over 20 numbers are amounts."
+    )
+    weight_type: str | None = method_flag(WEIGHT_TYPE_HELP)
+    encode: str | None = method_flag(f"What apply and export give: {ENCODE_HELP}")
+    pos_label: str | None = method_flag("The event, of two classes. By default the later in order.")
+    trim: float | None = parameter_flag("width: the share left out of the range at each end.")
+    count: str | None = parameter_flag("frequency: balance the rows or the distinct values.")
+    cuts: list[str] | None = parameter_flag(
+        "fixed: numbers or dates, as 18,65 for all columns, or age=18,65 for one. Repeatable."
+    )
+    closed: str | None = parameter_flag("fixed: left or right, the end that holds its cut.")
+    criterion: str | None = parameter_flag("mdlp: fayyad-irani or kononenko.")
+    p: int | None = parameter_flag("gini: the stopping parameter.", "--p")
+    alpha: float | None = parameter_flag("chimerge, chisplit: the significance level.")
+    min_expected: float | None = parameter_flag("chimerge, chi2: the least expected count.")
+    max_inconsistency: float | None = parameter_flag(
+        "chi2: the share of rows whose class the bins may fail to tell."
+    )
+    bin_per_class: bool | None = parameter_flag(
+        "ameva: make at least as many bins as classes.", "--bin-per-class"
+    )
+    min_majority: int | None = parameter_flag(
+        "1r: the fewest rows of its majority class that close a bin."
+    )
+    ties: str | None = parameter_flag(
+        "1r: label or column, the order that decides between equal classes."
+    )
+    initial_bins: int | None = parameter_flag("hartemink: the number of bins to start from.")
+    trend: str | None = parameter_flag(TREND_HELP)
+    min_class_size: float | None = parameter_flag(
+        "monotonic: the fewest rows of each class in a bin."
+    )
+    max_pvalue: float | None = parameter_flag(
+        "monotonic: the level at which neighbouring bins must differ."
+    )
+    min_rate_gap: float | None = parameter_flag(
+        "monotonic: the least gap between neighbouring event rates, as 0.02."
+    )
+    penalty: float | None = parameter_flag("joint: the cost of each further bin.")
+    shoulders: bool | None = parameter_flag(
+        "mufcm, fcm, mixture: treat a value beyond an outer centre as that centre. On by "
+        "default, except for mu.",
+        "--shoulders/--no-shoulders",
+    )
+    tol: float | None = parameter_flag(
+        "mufcm, fcm, mixture: the tolerance that ends the iteration."
+    )
+    max_iter: int | None = parameter_flag("mufcm, fcm, mixture: the most iterations.")
+    m: float | None = parameter_flag("fcm: the fuzzifier.", "--m")
+    discretizer: str | None = parameter_flag(
+        "fuzzy-cut: the crisp method, which takes its own flags."
+    )
+    overlap: str | None = parameter_flag(
+        "fuzzy-cut: width, deviation, coverage, entropy or triangle."
+    )
 
 
 def build_table(options: MethodOptions, training: Training) -> TableDiscretizer:
