@@ -14,7 +14,7 @@ from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise.export import to_pmml
 from export import export_suite as suite
 from export.kinds_suite import KindsSuite, grouped
-from export.scores_suite import ROUTES, ScoresSuite, card_with, fitted_card
+from export.scores_suite import ROUTES, ScoresSuite, card_and_rows, card_with
 
 
 @cache
@@ -77,7 +77,7 @@ def test_reasons_are_the_columns_that_lose_points():
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_reasons_are_those_of_python(route):
-    card, table = fitted_card(route)
+    card, table = card_and_rows(route)
     found = Pmml()(card, table, reasons=3)
     ranked = zip(*(found[f"reason_{rank}"] for rank in (1, 2, 3)), strict=True)
     assert [[*filter(None, row)] for row in ranked] == card.reasons(table, n=3)

@@ -265,7 +265,7 @@ class DeclaredEngine(Engine):
 
     def arrays(self, fitted, table, keep):
         card = card_of(fitted)
-        names = [*keep, *(card.points if card else fitted.partitions_)]
+        names = [*keep, *(card.binning.partitions if card else fitted.partitions_)]
         arrays = {}
         for name in names:
             column = table[name].combine_chunks()

@@ -1,28 +1,62 @@
 """What every export must do for a scorecard."""
 
-from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from sklearn.base import clone
 
 from cutwise import FixedDiscretizer, Scorecard, TableDiscretizer
 from cutwise._additive.card import Card, Scale
-from export.export_suite import ODD_TEXTS, assert_same
+from cutwise._additive.family import Binomial
+from cutwise._additive.model import AdditiveModel, Term
+from cutwise._binning.binning import binning_of
+from export.export_suite import ODD_TEXTS, assert_same, transformed
+from support.pairs import applicants, card_with_pairs
+
+
+def card_of_terms(columns, terms, pdo=20):
+    """``columns`` is a fitted discretizer, whose bins say what each column refuses."""
+    model = AdditiveModel(tuple(terms), np.zeros(1), Binomial((0, 1), 1))
+    best = {term.name: float(term.values.max()) for term in terms}
+    neutral = dict.fromkeys(best, 0.0)
+    return Card(binning_of(columns), model, Scale(600, 50, pdo), neutral, "neutral", best)
 
 
 def card_with(names, points, pdo=20):
     """Each column is cut at 0, and has a row of points: below, above and missing."""
     table = pa.table({name: [-1.0, 1.0, None] for name in names})
-    binning = TableDiscretizer(FixedDiscretizer([0])).fit(table, [0, 1, 0])._binning()
-    partitions = {
-        name: replace(bins, terms=np.reshape(row, (3, 1)))
-        for (name, bins), row in zip(binning.partitions.items(), points, strict=True)
-    }
-    binning = binning.with_partitions(partitions).encoded_as("effect")
-    best = {name: float(max(row)) for name, row in zip(names, points, strict=True)}
-    return Card(binning, Scale(600, 50, pdo), dict.fromkeys(names, 0.0), "neutral", best)
+    fitted = TableDiscretizer(FixedDiscretizer([0])).fit(table, [0, 1, 0])
+    terms = [
+        Term((name,), (bins,), np.array(row, float))
+        for (name, bins), row in zip(fitted.partitions_.items(), points, strict=True)
+    ]
+    return card_of_terms(fitted, terms, pdo)
+
+
+def pair_over(axes):
+    """A term over the two columns of a fitted discretizer. No two cells have the same points."""
+    shape = [bins.n_codes for bins in axes.partitions_.values()]
+    points = np.random.default_rng(0).normal(600, 50, shape)
+    return Term(tuple(axes.partitions_), tuple(axes.partitions_.values()), points)
+
+
+def check_pair(engine, axes, table, columns=None):
+    """The card has just the pair, whose points are looked up by the codes of ``transform``."""
+    pair = pair_over(axes)
+    table = engine.stored(table)
+    first, second = transformed(axes, table).values()
+    score = pair.values[first, second]
+    expected = {"score": score, "probability": 1 / (1 + 50 * 2 ** ((score - 600) / 20))}
+    assert_scores(engine(card_of_terms(columns or axes, [pair]), table), expected)
+
+
+def every_combination(**columns):
+    first, second = map(pa.array, columns.values())
+    rows, others = np.divmod(np.arange(len(first) * len(second)), len(second))
+    return pa.table([first.take(rows), second.take(others)], names=list(columns))
 
 
 def assert_scores(found, expected):
@@ -85,19 +119,78 @@ def fitted_card(route):
     return card, pa.concat_tables([table[:30], probes])
 
 
-ROUTES = ["joint", "unrounded", "edited"]
+@cache
+def fitted_card_with_pairs():
+    """Its rows are some of training, and others on the pairs' cuts and outside their bins."""
+    table = pa.table(applicants().drop(columns="bad")).replace_schema_metadata()
+    table = table.cast(table.schema.set(0, pa.field("job", pa.string())))
+    cut = datetime(2021, 3, 1)
+    by_job = every_combination(
+        job=["clerk", "司机", "nurse", "pilot", None], age=[32.9, 33.0, 60.9, 61.0, None]
+    )
+    by_noise = every_combination(
+        joined=[
+            cut - timedelta(microseconds=1),
+            cut,
+            cut - timedelta(900),
+            cut + timedelta(1),
+            None,
+        ],
+        noise=[2.4, 2.5, 5.0, -1.0, None],
+    )
+    probes = pa.table(by_job.to_pydict() | by_noise.to_pydict())
+    probes = probes.select(table.column_names).cast(table.schema)
+    return card_with_pairs(), pa.concat_tables([table[:50], probes])
+
+
+def card_and_rows(route):
+    return fitted_card_with_pairs() if route == "pairs" else fitted_card(route)
+
+
+ROUTES = ["joint", "unrounded", "edited", "pairs"]
 
 
 class ScoresSuite:
     @pytest.mark.parametrize("route", ROUTES)
     def test_a_fitted_scorecard(self, engine, route):
-        card, table = fitted_card(route)
+        card, table = card_and_rows(route)
         table = engine.stored(table)
         expected = {"score": card.points(table), "probability": card.predict_proba(table)[:, 1]}
         by_column = card.points(table, by_column=True)
         expected |= {f"{name}_points": values for name, values in by_column.items()}
-        assert len(by_column) == 4
+        assert len(by_column) >= 4
         assert_scores(engine(card, table, points=True), expected)
+
+    @pytest.mark.parametrize("missing", ["bin", "merge"])
+    def test_a_pair_of_levels_and_times(self, engine, missing):
+        days = np.array(["2024-01-01", "2024-01-02", "2024-01-03", "NaT"], "M8[D]")
+        training = every_combination(job=["a", "b", "c", "?", None], day=days)
+        given = {"job": [["a", "c"]], "day": days[2:3]}
+        special = {"job": ["?"], "day": days[:1]}
+        axes = TableDiscretizer(per_column=given, special=special, missing=missing).fit(training)
+        jobs = ["a", "b", "c", "?", "new", None, " B" if engine.matches_twins else "b"]
+        check_pair(engine, axes, every_combination(job=jobs, day=days))
+
+    def test_a_pair_of_many_cells(self, engine):
+        cuts = np.arange(50) / 8
+        values = [*cuts[::7], *(cuts[3::7] - 0.01), -1.0, np.inf, np.nan, None]
+        table = every_combination(a=values, b=pa.array(values[::2], pa.float32()))
+        axes = TableDiscretizer(FixedDiscretizer(cuts), special=[-1]).fit(table)
+        check_pair(engine, axes, table)
+
+    def test_a_column_refuses_the_same_in_a_pair(self, engine):
+        known = every_combination(job=["a", "b", "c"], age=[1.0, 3.0])
+        given = {"job": [["a"]], "age": [2]}
+        strict = TableDiscretizer(per_column=given, missing="error", unseen="error")
+        columns = clone(strict).fit(known)
+        # A level that only the pair lacks has a cell, whatever the pair's own policy.
+        axes = TableDiscretizer(per_column=given).fit(known[:4])
+        check_pair(engine, axes, known, columns)
+        card = card_of_terms(columns, [pair_over(strict.fit(known[:4]))])
+        assert len(engine(card, known)["score"]) == len(known)
+        for fault, job, age in [("unseen", "new", 1.0), ("missing", "a", np.nan)]:
+            with pytest.raises(Exception, match=engine.refusals[fault]):
+                engine(card, pa.table({"job": ["a", job], "age": [1.0, age]}))
 
     @pytest.mark.parametrize("is_integer", [True, False])
     def test_a_card_keeps_names_as_text(self, engine, is_integer):

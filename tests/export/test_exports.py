@@ -16,10 +16,14 @@ from sklearn.pipeline import make_pipeline
 
 import cutwise
 from cutwise import FixedDiscretizer, TableDiscretizer
+from cutwise._additive.model import joint_model_of
+from cutwise._binning.binning import binning_of
 from cutwise.export import to_polars, to_sql
+from cutwise.export._polars import _PolarsEngine
+from cutwise.export._scores import model_formulas
 from export import export_suite as suite
 from export.kinds_suite import ZONE, KindsSuite, a_group_each, grouped, without_twins
-from export.scores_suite import ScoresSuite, card_with
+from export.scores_suite import ScoresSuite, card_of_terms, card_with, every_combination, pair_over
 from support.catalogue import make
 
 DIALECTS = ["duckdb", "postgres", "sqlite", "spark"]
@@ -176,6 +180,39 @@ def test_frozen_bins_and_cards_export_as_they_are():
         assert cutwise.export.to_pmml(frozen) == cutwise.export.to_pmml(fitted)
         assert cutwise.export.to_onnx(frozen) == cutwise.export.to_onnx(fitted)
         assert_frame_equal(frame.select(to_polars(frozen)), frame.select(to_polars(fitted)))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *(lambda card, dialect=dialect: to_sql(card, "t", dialect) for dialect in DIALECTS),
+        lambda card: cutwise.export.to_pmml(card, points=True),
+        lambda card: str(cutwise.export.to_onnx(card)),
+        lambda card: to_polars(card)[0].meta.serialize(format="json"),
+    ],
+    ids=[*DIALECTS, "pmml", "onnx", "polars"],
+)
+def test_a_pair_has_the_tests_of_each_column_once(written):
+    def mentions(n_cuts):
+        table = every_combination(age=[1.0], job=["clerk", "cook"])
+        given = {"age": np.arange(n_cuts) + 1000.25, "job": [["clerk"]]}
+        axes = TableDiscretizer(per_column=given).fit(table)
+        text = written(card_of_terms(axes, [pair_over(axes)]))
+        return text.count("clerk"), text.count("1000.25")
+
+    assert mentions(1) == mentions(20)
+    assert mentions(1)[0] > 0
+
+
+def test_the_formulas_of_a_joint_model_add_its_intercept():
+    x, y = suite.training()
+    frame = pl.DataFrame({"x": x})
+    fitted = TableDiscretizer("joint", encode="effect").fit(frame, np.nan_to_num(x).clip(-3) + y)
+    binning = binning_of(fitted)
+    formulas = model_formulas(_PolarsEngine(), joint_model_of(binning), binning, "effect")
+    expected = fitted.transform(frame)["x"] + binning.intercept.item()
+    assert binning.intercept.item() > 1
+    assert frame.select(formulas.total).to_series().to_list() == expected.to_list()
 
 
 def by_date(*cuts):

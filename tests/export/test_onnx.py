@@ -11,7 +11,7 @@ from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise.export import to_onnx
 from export import export_suite as suite
 from export.kinds_suite import KindsSuite, grouped
-from export.scores_suite import ScoresSuite
+from export.scores_suite import ScoresSuite, card_of_terms, pair_over
 
 NULL = "no text"
 
@@ -112,6 +112,12 @@ def test_no_rows():
 def test_refusals(levels, options, error, message):
     with pytest.raises(error, match=message):
         to_onnx(grouped(levels), **options)
+
+
+def test_a_level_of_a_pair_cannot_stand_for_a_missing_value():
+    pair = pair_over(grouped({"x": ["nan", "a"], "y": [1, 2]}))
+    with pytest.raises(ValueError, match="level of column 'x'"):
+        to_onnx(card_of_terms(grouped({"x": ["a"], "y": [1, 2]}), [pair]))
 
 
 def test_a_constant_that_is_nearly_neutral_still_counts():

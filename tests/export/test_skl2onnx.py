@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import skl2onnx
-from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType, Int64TensorType
+from skl2onnx.common.data_types import (
+    DoubleTensorType,
+    FloatTensorType,
+    Int64TensorType,
+    StringTensorType,
+)
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.frozen import FrozenEstimator
@@ -20,6 +25,7 @@ from cutwise import FixedDiscretizer, Scorecard, TableDiscretizer
 from export.test_onnx import run
 from support.catalogue import ALL, make
 from support.loans import SENTINEL, loans, numbers_and_labels
+from support.pairs import applicants, card_with_pairs
 
 
 def as_inputs(table):
@@ -62,6 +68,19 @@ def test_a_scorecard(event):
     card = Scorecard(pos_label=event).fit(X, y)
     found = run(skl2onnx.to_onnx(make_pipeline(card), X[:1]), as_inputs(X))
     assert found["label"].tolist() == card.predict(X).tolist()
+    assert found["score"].ravel().tolist() == card.points(X).tolist()
+    np.testing.assert_allclose(found["probabilities"], card.predict_proba(X), atol=1e-12)
+
+
+def test_a_scorecard_with_pairs():
+    card, X = card_with_pairs(), applicants().drop(columns="bad")
+    X = X.astype({"job": object, "joined": "M8[us]"})
+    given = as_inputs(X) | {"joined": X[["joined"]].to_numpy().view(np.int64)}
+    tensors = {"job": StringTensorType, "joined": Int64TensorType}
+    types = [(name, tensors.get(name, DoubleTensorType)([None, 1])) for name in X]
+    options = {Scorecard: {"missing_text": "nan"}}
+    model = skl2onnx.convert_sklearn(make_pipeline(card), initial_types=types, options=options)
+    found = run(model, given)
     assert found["score"].ravel().tolist() == card.points(X).tolist()
     np.testing.assert_allclose(found["probabilities"], card.predict_proba(X), atol=1e-12)
 

@@ -139,6 +139,10 @@ class Engine(ABC):
         """The value of the first branch whose condition holds."""
 
     @abstractmethod
+    def entry(self, values: Sequence[float], position: Expr) -> Expr:
+        """One of these floats, or of these integers, counted from 0. It has ``position`` once."""
+
+    @abstractmethod
     def is_in(self, value: Expr, values: Sequence[float] | Sequence[str]) -> Expr: ...
 
     @abstractmethod

@@ -37,11 +37,19 @@ class Formulas(ABC):
     ) -> None:
         self.engine, self.name, self.bins = engine, name, bins
         self._is_missing = is_missing
-        # Conditions that stop the query, and never hold.
-        self._failures: list[Expr] = []
+        # Each condition under which a value is refused, with its message.
+        self._refusals: list[tuple[Expr, str]] = []
         if missing == "error":
             self._refuse(is_missing, 'has a missing value, and missing="error"')
         self._allows_missing = missing != "error"
+
+    @cached_property
+    def failures(self) -> list[Expr]:
+        """Conditions that stop the query, and never hold."""
+        return [
+            self.engine.failure(self.name, condition, message)
+            for condition, message in self._refusals
+        ]
 
     @property
     def x(self) -> Expr:
@@ -59,7 +67,7 @@ class Formulas(ABC):
     def unless_aside(self, results: Sequence[Expr], in_bins: Choice) -> Expr:
         """For a value outside the bins the entry at its code, and otherwise ``in_bins``."""
         results = [results[code] for code in self.bins.applied_codes.tolist()]
-        first = [*self._failures, self._is_missing] if self._allows_missing else self._failures
+        first = [*self.failures, self._is_missing] if self._allows_missing else self.failures
         missing = [(condition, results[self.bins.n_bins]) for condition in first]
         branches, default = in_bins
         return self.engine.case([*missing, *self._aside(results, in_bins), *branches], default)
@@ -77,8 +85,7 @@ class Formulas(ABC):
             self._refuse(is_other, f"must hold {wanted}, as in training")
 
     def _refuse(self, condition: Expr, fault: str) -> None:
-        message = f"column {self.name!r} {fault}"
-        self._failures.append(self.engine.failure(self.name, condition, message))
+        self._refusals.append((condition, f"column {self.name!r} {fault}"))
 
 
 class IntervalFormulas(Formulas):

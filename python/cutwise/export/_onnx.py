@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from cutwise import _parameters as check
-from cutwise._binning.binning import Binning
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import nearest_float32
 from cutwise._data.times import Clock
@@ -16,7 +15,7 @@ from cutwise._encodings.engine import SECOND
 from cutwise._extras import require
 from cutwise._types import Encode
 from cutwise._version import __version__
-from cutwise.export._outputs import Types, export_of, input_types, output_names
+from cutwise.export._outputs import Export, Types, export_of, input_types, output_names
 from cutwise.export._trees import Tree, TreeEngine, TreeTimes, Type, common_type
 
 # The oldest that has these operators, since a runtime refuses a file newer than itself.
@@ -94,7 +93,7 @@ def to_onnx(
     def new_name(like: str) -> str:
         return next(name for number in numbers if (name := f"{like}_{number}") not in taken)
 
-    graph = Graph(new_name, checked_missing_text(export.binning, missing_text))
+    graph = Graph(new_name, checked_missing_text(export, missing_text))
     tensors = graph.tensors(
         [output.expression for output in found], {name: name for name in inputs}
     )
@@ -106,7 +105,7 @@ def to_onnx(
     return _model(graph, export.binning.title, inputs, outputs)
 
 
-def checked_missing_text(binning: Binning, given: object) -> tuple[str, ...]:
+def checked_missing_text(export: Export, given: object) -> tuple[str, ...]:
     texts = (given,) if isinstance(given, str) else given
     if (
         not isinstance(texts, list | tuple)
@@ -114,7 +113,7 @@ def checked_missing_text(binning: Binning, given: object) -> tuple[str, ...]:
         or not all(isinstance(text, str) for text in texts)
     ):
         raise TypeError(check.refusal("missing_text", "a text, or a list of texts", given))
-    for name, bins in binning.partitions.items():
+    for name, bins in export.all_bins():
         for text in texts:
             if isinstance(bins, Groups) and text in bins.code_of_level:
                 raise ValueError(
@@ -244,6 +243,9 @@ class Graph:
                 holds = self._as(condition, "boolean")
                 result = self.node("Where", holds, self._as(value, tree.type), result)
             return result
+        if operation == "entry":
+            values = self.constant(tree.value, _DTYPES[tree.type])
+            return self.node("Gather", values, self._as(arguments[0], "integer"))
         if operation == "failure":
             # ONNX has no node that raises, but an index out of range is an error.
             never = self.constant([False], np.bool_)

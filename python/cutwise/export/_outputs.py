@@ -1,6 +1,6 @@
 """What an export reads and gives: its inputs, and each output as an expression of any engine."""
 
-from collections.abc import Collection, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from cutwise._data.times import NANOSECONDS
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import formulas_of
 from cutwise._messages import list_names
-from cutwise.export._scores import has_integer_scores, score_columns
+from cutwise.export._scores import has_integer_sums, score_columns
 
 # One type for all columns of numbers, or a type for each of some columns.
 Types = DTypeLike | Mapping[str, DTypeLike] | None
@@ -52,7 +52,7 @@ class Export:
 
     @cached_property
     def has_integer_scores(self) -> bool:
-        return self.card is not None and has_integer_scores(self.card)
+        return self.card is not None and has_integer_sums(self.card.model)
 
     @property
     def sources(self) -> list[str]:
@@ -61,6 +61,14 @@ class Export:
     @property
     def kept(self) -> list[str]:
         return [name for name, is_binned in self.selection if not is_binned]
+
+    def all_bins(self) -> Iterator[tuple[str, Bins]]:
+        """Each column with its bins, and with those that it has in any pair."""
+        yield from self.binning.partitions.items()
+        if self.card is not None:
+            for term in self.card.model.terms:
+                if not term.is_main:
+                    yield from zip(term.columns, term.bins, strict=True)
 
     def outputs(self, engine: Engine) -> list[Output]:
         listed = []

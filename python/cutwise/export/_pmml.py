@@ -18,7 +18,7 @@ from cutwise._encodings.engine import SECOND, Branches
 from cutwise._types import Encode
 from cutwise._version import __version__
 from cutwise.export._outputs import Export, Types, export_of, input_types, output_names
-from cutwise.export._scores import points_name, points_of, probability
+from cutwise.export._scores import model_formulas, points_name, probability
 from cutwise.export._trees import ALWAYS, Tree, TreeEngine, TreeTimes, common_type, tick_of
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
@@ -200,6 +200,11 @@ class _PmmlEngine(TreeEngine):
         tests = [(test, result) for test, result in branches if test.operation != "failure"]
         return super().case(tests, otherwise) if tests else otherwise
 
+    def entry(self, values: Sequence[float], position: Tree) -> Tree:
+        # A table and a predicate can read only a field.
+        (cell,) = self.shared("cell", [position])
+        return super().entry(values, cell)
+
     def expression(self, tree: Tree) -> Element:
         operation, arguments = tree.operation, tree.arguments
         if operation in ("column", "field"):
@@ -215,6 +220,8 @@ class _PmmlEngine(TreeEngine):
             for branch in reversed(tree.branches):
                 result = _element("Apply", [*map(self.expression, branch), result], function="if")
             return result
+        if operation == "entry":
+            return _table(tree)
         if operation == "in":
             listed = (Tree("constant", common_type(arguments), value=value) for value in tree.value)
             operation, arguments = "isIn", (*arguments, *listed)
@@ -310,7 +317,7 @@ def _transformations(export: Export, engine: _PmmlEngine, schema: Element) -> El
 def _scorecard(
     export: Export, card: Card, engine: _PmmlEngine, schema: Element, n_reasons: int
 ) -> Element:
-    points = points_of(card, engine)
+    points = model_formulas(engine, card.model, card.binning, "points").terms
     ranks = range(1, n_reasons + 1)
     wanted = ["score", "probability", *(f"reason_{rank}" for rank in ranks)]
     if export.points:
@@ -381,14 +388,31 @@ def _model_head(engine: _PmmlEngine, schema: Element, outputs: list[Element]) ->
     return head
 
 
+def _table(entry: Tree) -> Element:
+    rows = [
+        _element("row", [_element("cell", text=str(cell)), _element("value", text=_literal(value))])
+        for cell, value in enumerate(entry.value)
+    ]
+    key = _element("FieldColumnPair", field=entry.arguments[0].value, column="cell")
+    parts = [key, _element("InlineTable", rows)]
+    return _element("MapValues", parts, outputColumn="value", dataType=entry.type)
+
+
 def _outcomes(tree: Tree, condition: Tree = ALWAYS) -> Iterator[tuple[Tree, Tree]]:
     """Nested cases as one list of conditions and results, of which the first that holds counts."""
-    if tree.operation != "case":
+    if tree.operation == "case":
+        for test, result in tree.branches:
+            yield from _outcomes(result, condition & test)
+        yield from _outcomes(tree.arguments[-1], condition)
+    elif tree.operation == "entry":
+        cells_by_value: dict[float, list[int]] = {}
+        for cell, value in enumerate(tree.value):
+            cells_by_value.setdefault(value, []).append(cell)
+        for value, cells in cells_by_value.items():
+            test = Tree("in", "boolean", tree.arguments[0], value=cells)
+            yield condition & test, Tree("constant", tree.type, value=value)
+    else:
         yield condition, tree
-        return
-    for test, result in tree.branches:
-        yield from _outcomes(result, condition & test)
-    yield from _outcomes(tree.arguments[-1], condition)
 
 
 def _predicate(tree: Tree, holds: bool = True) -> Element:
@@ -426,9 +450,8 @@ def _is_in(field: str, values: Sequence[Any], holds: bool) -> Element:
     parts = [_comparison(field, "==", value, holds) for value in values if value not in plain]
     if plain:
         text = " ".join(f'"{value}"' if is_text else _literal(value) for value in plain)
-        array = _element(
-            "Array", text=text, n=str(len(plain)), type="string" if is_text else "real"
-        )
+        kind = {str: "string", int: "int"}.get(type(values[0]), "real")
+        array = _element("Array", text=text, n=str(len(plain)), type=kind)
         operator = "isIn" if holds else "isNotIn"
         parts.append(_element("SimpleSetPredicate", [array], field=field, booleanOperator=operator))
     return _compound(not holds, parts)

@@ -139,6 +139,9 @@ class _PolarsEngine(Engine):
             chain = chain.when(condition).then(value)
         return chain.otherwise(otherwise)
 
+    def entry(self, values: Sequence[float], position: Expr) -> Expr:
+        return position.replace_strict(list(range(len(values))), self.pl.Series(values))
+
     def is_in(self, value: Expr, values: Sequence[float] | Sequence[str]) -> Expr:
         return value.is_in(list(values))
 

@@ -1,6 +1,11 @@
-"""A scorecard's points, their sum and its probability, as expressions of any engine."""
+"""An additive model's terms and their sum, and a card's scores, as expressions of any engine."""
+
+import math
+from typing import NamedTuple
 
 from cutwise._additive.card import Card
+from cutwise._additive.model import AdditiveModel, Term
+from cutwise._binning.binning import Binning
 from cutwise._encodings.engine import MAX_TERMS, Engine, Expr
 from cutwise._encodings.formulas import formulas_of
 
@@ -8,44 +13,82 @@ from cutwise._encodings.formulas import formulas_of
 _MAX_LOG_ODDS = 700.0
 
 
-def score_columns(card: Card, engine: Engine, with_points: bool) -> dict[str, Expr]:
-    """The steps are not named as the outputs are, which a table may hold from earlier scoring."""
-    steps = {f"points for {name}": points for name, points in points_of(card, engine).items()}
+class ModelFormulas(NamedTuple):
+    # By the name of each term.
+    terms: dict[str, Expr]
+    # The terms from left to right, and then the intercept.
+    total: Expr
+
+
+def model_formulas(
+    engine: Engine, model: AdditiveModel, binning: Binning, noun: str
+) -> ModelFormulas:
+    """For a model of one output. ``binning`` says what each column refuses.
+
+    ``noun`` is what a term's values are. It names the steps, which must not be named as the
+    outputs are, since a table may hold those from earlier scoring.
+    """
+    kind = int if has_integer_sums(model) else float
+    steps = {
+        f"{noun} for {term.name}": _term_formula(engine, term, binning, kind)
+        for term in model.terms
+    }
     # A name takes a column of a subquery, of which an engine has only so many.
-    points = engine.named(steps) if len(steps) <= MAX_TERMS else [*steps.values()]
-    total = engine.integer_total if has_integer_scores(card) else engine.total
-    (score,) = engine.named({"sum of points": total(points)})
-    scores = {"score": score, "probability": probability(card, engine, score)}
+    terms = engine.named(steps) if len(steps) <= MAX_TERMS else [*steps.values()]
+    parts = list(terms)
+    if intercept := model.intercept.item():
+        parts.append(engine.literal(kind(intercept)))
+    add = engine.integer_total if kind is int else engine.total
+    (total,) = engine.named({f"sum of {noun}": add(parts)})
+    return ModelFormulas(dict(zip(model.by_name, terms, strict=True)), total)
+
+
+def has_integer_sums(model: AdditiveModel) -> bool:
+    """Whether all values are whole, and every sum of them fits the 32 bits of an SQL integer."""
+    parts = [model.intercept, *(term.values for term in model.terms)]
+    is_whole = not any((values % 1).any() for values in parts)
+    return is_whole and sum(abs(values).max() for values in parts) < 2**31
+
+
+def _term_formula(engine: Engine, term: Term, binning: Binning, kind: type[float]) -> Expr:
+    values = [kind(value) for value in term.by_cell.tolist()]
+    if term.is_main:
+        missing = binning.setups[term.name].encoding.missing
+        literals = {value: engine.literal(value) for value in values}
+        formulas = formulas_of(engine, term.name, term.bins[0], missing)
+        return formulas.by_code([literals[value] for value in values])
+    # A choice within a choice would repeat one column's tests for each code of the other.
+    offsets = []
+    for axis, (name, bins) in enumerate(zip(term.columns, term.bins, strict=True)):
+        missing = binning.setups[name].encoding.missing
+        formulas = formulas_of(engine, name, bins, missing)
+        # As in Python, the column's bins refuse a value, and those of a pair never do.
+        formulas.failures = formulas_of(engine, name, binning.partitions[name], missing).failures
+        stride = math.prod(term.shape[axis + 1 :])
+        starts = [engine.constant(code * stride) for code in range(bins.n_codes)]
+        offsets.append(formulas.by_code(starts))
+    return engine.entry(values, engine.integer_total(offsets))
+
+
+def score_columns(card: Card, engine: Engine, with_points: bool) -> dict[str, Expr]:
+    points, score = model_formulas(engine, card.model, card.binning, "points")
+    columns = {"score": score, "probability": probability(card, engine, score)}
     if with_points:
-        scores |= dict(zip(map(points_name, card.points), points, strict=True))
-    return scores
+        columns |= {points_name(name): formula for name, formula in points.items()}
+    return columns
 
 
-def points_name(column: str) -> str:
-    return f"{column}_points"
-
-
-def has_integer_scores(card: Card) -> bool:
-    """Whether every sum of points fits the 32 bits of an SQL integer."""
-    return card.is_integer and sum(abs(points).max() for points in card.points.values()) < 2**31
-
-
-def points_of(card: Card, engine: Engine) -> dict[str, Expr]:
-    binning, is_integer, found = card.binning, has_integer_scores(card), {}
-    for name, bins in binning.partitions.items():
-        formulas = formulas_of(engine, name, bins, binning.setups[name].encoding.missing)
-        values = card.points[name].tolist()
-        literals = {v: engine.constant(int(v)) if is_integer else engine.number(v) for v in values}
-        found[name] = formulas.by_code([literals[value] for value in values])
-    return found
+def points_name(term: str) -> str:
+    return f"{term}_points"
 
 
 def probability(card: Card, engine: Engine, score: Expr) -> Expr:
     """That of the event."""
     number, scale = engine.number, card.scale
-    safety = (score - number(scale.offset)) / number(scale.factor)
-    ends = (sum(map(end, card.points.values())) for end in (min, max))
-    if max(abs(scale.log_odds(end)) for end in ends) > _MAX_LOG_ODDS:
-        safety = engine.call("greatest", safety, number(-_MAX_LOG_ODDS))
-        safety = engine.call("least", safety, number(_MAX_LOG_ODDS))
-    return number(1.0) / (number(1.0) + engine.call("exp", safety))
+    log_odds = (number(scale.offset) - score) / number(scale.factor)
+    lowest = sum(points.min() for points in card.points.values())
+    highest = sum(points.max() for points in card.points.values())
+    if max(scale.log_odds(lowest), -scale.log_odds(highest)) > _MAX_LOG_ODDS:
+        log_odds = engine.call("greatest", log_odds, number(-_MAX_LOG_ODDS))
+        log_odds = engine.call("least", log_odds, number(_MAX_LOG_ODDS))
+    return card.model.family.mean_formula(engine, log_odds)

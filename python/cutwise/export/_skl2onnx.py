@@ -132,7 +132,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         )
     if container.target_opset < OPSETS[""]:
         raise ValueError(f"cutwise's converter needs a target_opset of at least {OPSETS['']}")
-    texts = checked_missing_text(step.export.binning, options.get("missing_text", MISSING_TEXT))
+    texts = checked_missing_text(step.export, options.get("missing_text", MISSING_TEXT))
     graph = Graph(scope.get_unique_variable_name, texts)
     tensors = step.tensors(graph, bool(options.get("raw_scores")))
     for tensor, variable in zip(tensors, operator.outputs, strict=False):

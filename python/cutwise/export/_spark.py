@@ -118,6 +118,9 @@ class _SparkEngine(Engine):
             chain = chain.when(condition, value)
         return chain.otherwise(otherwise)
 
+    def entry(self, values: Sequence[float], position: Expr) -> Expr:
+        return self.functions.array(*map(self.literal, values))[position]
+
     def is_in(self, value: Expr, values: Sequence[float] | Sequence[str]) -> Expr:
         return value.isin(list(values))
 

@@ -168,6 +168,7 @@ class DuckDB(SqlEngine):
     exact_text = 'CAST({} AS TEXT) COLLATE "binary"'
     # To DuckDB alone, the dotted capital is a plain i.
     folded_text = r"LOWER(REPLACE(TRIM({}, E' \t\n\r'), CHR(304), 'i' || CHR(775)))"
+    entry_text = "[{values}][{position} + 1]"
     time_column = DuckDBTimes
     hidden_columns = ("rowid", "filename", "file_row_number")
 
@@ -222,6 +223,7 @@ class Postgres(SqlEngine):
     # A cast would drop the blanks that pad a CHAR(n), which a client reads.
     exact_text = 'CONCAT({}) COLLATE "C"'
     folded_text = r"LOWER(BTRIM({}, E' \t\n\r'))"
+    entry_text = "(ARRAY[{values}])[{position} + 1]"
     time_column = PostgresTimes
     max_columns = 1664
 
@@ -377,6 +379,11 @@ class SQLite(SqlEngine):
     def is_float32(self, name: str) -> None:
         return None
 
+    def entry(self, values: Sequence[float], position: Sql) -> Sql:
+        # SQLite has no arrays.
+        branches = (f"WHEN {at} THEN {self.literal(value)}" for at, value in enumerate(values))
+        return Sql(f"CASE {position} {' '.join(branches)} END")
+
     def infinity(self, value: float) -> Sql:
         return Sql("-9e999" if value < 0 else "9e999")
 
@@ -436,6 +443,7 @@ class SparkSql(SqlEngine):
     name = "spark"
     exact_text = "CAST({} AS STRING)"
     folded_text = r"LOWER(BTRIM({}, ' \t\n\r'))"
+    entry_text = "ARRAY({values})[{position}]"
     time_column = SparkSqlTimes
     takes_empty_names = True
 

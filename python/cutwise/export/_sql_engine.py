@@ -93,6 +93,8 @@ class SqlEngine(Engine):
     exact_text: ClassVar[str]
     # Text as `Engine.folded` describes it.
     folded_text: ClassVar[str]
+    # The entry of a list of values at a position that counts from 0.
+    entry_text: ClassVar[str]
     time_column: ClassVar[type[SqlTimes]]
     function_names: ClassVar[dict[str, str]] = {}
     max_columns: ClassVar[float] = math.inf
@@ -188,6 +190,10 @@ class SqlEngine(Engine):
     def case(self, branches: Branches, otherwise: Sql) -> Sql:
         lines = [f"WHEN {condition} THEN {value}" for condition, value in branches]
         return Sql("\n    ".join(["CASE", *lines, f"ELSE {otherwise}\n  END"]))
+
+    def entry(self, values: Sequence[float], position: Sql) -> Sql:
+        listed = ", ".join(str(self.literal(value)) for value in values)
+        return Sql(self.entry_text.format(values=listed, position=position))
 
     def is_in(self, value: Sql, values: Sequence[float] | Sequence[str]) -> Sql:
         listed = map(self.literal, values)

@@ -112,6 +112,9 @@ class TreeEngine(Engine):
         kind = common_type([*(result for _, result in branches), otherwise])
         return Tree("case", kind, *(tree for branch in branches for tree in branch), otherwise)
 
+    def entry(self, values: Sequence[float], position: Tree) -> Tree:
+        return Tree("entry", self.literal(values[0]).type, position, value=tuple(values))
+
     def is_in(self, value: Tree, values: Sequence[float] | Sequence[str]) -> Tree:
         return Tree("in", "boolean", value, value=tuple(values))
 
