@@ -130,7 +130,7 @@ class Engine(ABC):
     def constant(self, value: int | str | None) -> Expr:
         """A code or a label."""
 
-    def literal(self, value: float | str) -> Expr:
+    def literal(self, value: float | str | None) -> Expr:
         """A float as a `number`, and anything else as a `constant`."""
         return self.number(value) if isinstance(value, float) else self.constant(value)
 

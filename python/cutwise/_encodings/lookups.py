@@ -44,11 +44,8 @@ class Lookup(Encoding):
         return bins.representatives[self.codes_from(name, bins, block[:, 0])]
 
     def codes_from(self, name: str, bins: Bins, output: Any) -> NDArray[np.intp]:
-        return self._codes_of_values(name, bins, self._table(name, bins), output)
-
-    def _codes_of_values(
-        self, name: str, bins: Bins, values: Floats, output: Any
-    ) -> NDArray[np.intp]:
+        # Of several output columns, the first tells the codes apart.
+        values = self._table(name, bins).reshape(bins.n_codes, -1)[:, 0]
         distinct, inverse = np.unique(read_array(output, f"column {name!r}"), return_inverse=True)
         order = np.argsort(values, kind="stable")
         first, end = (np.searchsorted(values[order], distinct, side) for side in ("left", "right"))
@@ -69,7 +66,7 @@ class Lookup(Encoding):
         return [formulas.by_code([self.literal(formulas.engine, value) for value in values])]
 
     def literal(self, engine: Engine, value: Any) -> Expr:
-        return engine.number(value)
+        return engine.literal(value)
 
     def _table(self, name: str, bins: Bins) -> NDArray[Any]:
         values = self.values(name, bins)
@@ -169,9 +166,6 @@ class Effects(Lookup):
         columns = self._table(formulas.name, formulas.bins).T.tolist()
         return [formulas.by_code([*map(formulas.engine.number, terms)]) for terms in columns]
 
-    def codes_from(self, name: str, bins: Bins, output: Any) -> NDArray[np.intp]:
-        return self._codes_of_values(name, bins, self._table(name, bins)[:, 0], output)
-
 
 class CodeLabels(Lookup):
     name = "label"
@@ -205,9 +199,6 @@ class CodeLabels(Lookup):
         if unknown := [label for label in given if label not in codes]:
             raise ValueError(f"column {name!r} holds {unknown[0]!r}, which is none of its labels")
         return np.array([codes[label] for label in given], dtype=np.intp)
-
-    def literal(self, engine: Engine, value: Any) -> Expr:
-        return engine.constant(value)
 
 
 def _categories(labels: tuple[str, ...], positions: NDArray[np.int32], library: str) -> Any:
