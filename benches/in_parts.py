@@ -19,7 +19,7 @@ from sklearn.metrics import log_loss
 
 import cutwise
 from cutwise._fitting import joint
-from cutwise._fitting.source import Source
+from cutwise._sources.base import Source
 
 MODELS = {
     "hartemink": cutwise.TableDiscretizer("hartemink", kinds="all"),
@@ -53,7 +53,7 @@ def compare(title: str, table: pl.DataFrame) -> None:
     for name, model in MODELS.items():
         with (
             patch.object(joint, "_gathers", return_value=False),
-            patch.object(Source, "read", autospec=True, side_effect=Source.read) as read,
+            patch.object(Source, "run", autospec=True, side_effect=Source.run) as read,
         ):
             found = cutwise.distributed.fit(clone(model), train.lazy(), target)
         expected = clone(model).fit(train, target)

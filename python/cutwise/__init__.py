@@ -1,6 +1,6 @@
 """Turn columns into intervals, groups or fuzzy sets."""
 
-from cutwise import _old_pickles, compat, distributed, export, plot, study
+from cutwise import compat, distributed, export, plot, study
 from cutwise._binning.edits import Edit
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
@@ -52,6 +52,7 @@ from cutwise._pickling import pickled_as as _pickled_as
 from cutwise._pickling import restore as restore
 from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
+from cutwise._saving import old as _old
 from cutwise._saving.files import load, save
 from cutwise._version import __version__ as __version__
 
@@ -118,4 +119,4 @@ for _prefix, _names in ("", globals()), ("study.", vars(study)), ("compat.", var
         if isinstance(_names[_name], type):
             _pickled_as(_prefix + _name)(_names[_name])
 
-_old_pickles.register()
+_old.register()

@@ -3,7 +3,7 @@
 import copyreg
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
-from types import MappingProxyType
+from importlib import import_module
 from typing import Any, TypeVar
 
 _C = TypeVar("_C", bound=type)
@@ -27,13 +27,9 @@ def _reduced(kind: str, value: Any) -> Any:
     if isinstance(value, tuple):
         return restore, (kind, value._asdict())  # type: ignore[attr-defined]
     if is_dataclass(value) and not hasattr(value, "__setstate__"):
-        given = {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        given = {field.name: getattr(value, field.name) for field in fields(value)}
         return restore, (kind, given)
     return restore, (kind,), value.__getstate__()
-
-
-def _plain(value: Any) -> Any:
-    return dict(value) if isinstance(value, MappingProxyType) else value
 
 
 def restore(kind: str, fields: dict[str, Any] | None = None) -> Any:
@@ -47,3 +43,9 @@ def restore(kind: str, fields: dict[str, Any] | None = None) -> Any:
 
 
 restore.__module__ = "cutwise"
+
+
+def upgrade(estimator: Any) -> None:
+    """Called once a pickle has set its attributes, which may be those of an earlier release."""
+    # That module knows every estimator, and so none can import it.
+    import_module("cutwise._saving.old").upgrade(estimator)

@@ -3,15 +3,15 @@
 import reprlib
 from typing import Any, TypeVar
 
-from cutwise._fitting.engine import Fits
-from cutwise._fitting.tallies import DEFAULT_MAX_CELLS
-from cutwise._sources.dask import fit_dask, is_dask
-from cutwise._sources.polars import fit_lazy_frame, is_lazy_frame
-from cutwise._sources.spark import fit_spark, is_spark
+from cutwise._discretizers.base import Discretizer, refuse_subclass
+from cutwise._models.scorecard.estimator import Scorecard
+from cutwise._sources import source_of, source_type
+from cutwise._sources.base import DEFAULT_MAX_CELLS
+from cutwise._sources.memory import RowsInMemory
 
 __all__ = ["fit"]
 
-_D = TypeVar("_D", bound=Fits)
+_D = TypeVar("_D", bound=Discretizer | Scorecard)
 
 
 def fit(
@@ -23,6 +23,8 @@ def fit(
     max_cells: int = DEFAULT_MAX_CELLS,
 ) -> _D:
     """Fit a discretizer on a table that is read in parts, and return it.
+
+    An estimator's own ``fit`` takes these tables too. This function also sets ``max_cells``.
 
     Workers summarize their partitions and merge the summaries in a tree, so the client or driver
     receives one summary for each pass. It runs on Dask's current scheduler, or in the frame's
@@ -53,19 +55,19 @@ def fit(
     >>> fit(MDLPDiscretizer(), frame, target="sick").cuts_
     [array([24.5])]
     """
-    if isinstance(discretizer, type) or not hasattr(discretizer, "_fit_source"):
+    if not isinstance(discretizer, Discretizer | Scorecard):
         raise TypeError(
             "discretizer must be one of cutwise's discretizers, such as MDLPDiscretizer(), or a "
             f"Scorecard, got {reprlib.repr(discretizer)}"
         )
-    if is_dask(frame, "DataFrame", "Array"):
-        return fit_dask(discretizer, frame, target, weight, max_cells)
-    if is_spark(frame):
-        return fit_spark(discretizer, frame, target, weight, max_cells)
-    if is_lazy_frame(frame):
-        return fit_lazy_frame(discretizer, frame, target, weight, max_cells)
-    raise TypeError(
-        "frame must be a Dask dataframe or array, a Spark DataFrame or a Polars LazyFrame, got a "
-        f"{type(frame).__name__}. Call fit on a table in memory, to_frame() on a Dask series, and "
-        "to_spark() on a pandas-on-Spark frame."
-    )
+    if issubclass(source_type(frame), RowsInMemory):
+        raise TypeError(
+            "frame must be a Dask dataframe or array, a Spark DataFrame or a Polars LazyFrame, got "
+            f"a {type(frame).__name__}. Call fit on a table in memory, to_frame() on a Dask "
+            "series, and to_spark() on a pandas-on-Spark frame."
+        )
+    if isinstance(discretizer, Discretizer):
+        refuse_subclass(discretizer, "fit")
+    source = source_of(frame, target, weight)
+    source.max_cells = max_cells
+    return discretizer.fit(source, None)

@@ -10,7 +10,7 @@ import pytest
 import cutwise
 from cutwise import JointDiscretizer, TableDiscretizer
 from cutwise._fitting import joint
-from cutwise._fitting.source import Source
+from cutwise._sources.base import Source
 from discretizers.test_joint import predicted
 from support.customers import customers
 
@@ -22,14 +22,14 @@ TARGETS = {"two": TABLE["bad"], "three": pd.qcut(TABLE["spend"], 3, labels=list(
 @pytest.fixture
 def received(monkeypatch):
     """The bytes that each pass brings to the client, which never gathers."""
-    sizes, read = [], Source.read
+    sizes, read = [], Source.run
 
     def measured(self, survey):
         found = read(self, survey)
         sizes.append(len(pickle.dumps(found)))
         return found
 
-    monkeypatch.setattr(Source, "read", measured)
+    monkeypatch.setattr(Source, "run", measured)
     monkeypatch.setattr(joint, "_gathers", lambda *_: False)
     return sizes
 

@@ -14,6 +14,7 @@ from sklearn.base import clone
 
 import cutwise
 from cutwise import JointDiscretizer, TableDiscretizer
+from cutwise._discretizers.base import fit_for_model
 from support.sources import events, every_source
 
 N = 900
@@ -25,7 +26,7 @@ ALL = TableDiscretizer(kinds="all")
 
 
 def left_out(fitted):
-    return dict(fitted._binning().schema.left_out)
+    return dict(fitted.binning_.schema.left_out)
 
 
 @every_source
@@ -80,7 +81,7 @@ def test_a_named_identifier_is_binned():
 
 def test_small_tables_and_tables_of_counts_have_no_identifiers():
     small = TABLE[:18].assign(town=EMAILS[:18], age=np.arange(20, 38))
-    assert list(ALL._fit_for_model(small, "y").partitions_) == ["x", "town", "age"]
+    assert list(fit_for_model(ALL, small, "y").partitions_) == ["x", "town", "age"]
     counts = TableDiscretizer(kinds="all", weight_type="frequency")
     assert "town" in counts.fit(TABLE.assign(town=EMAILS), "y", 30).partitions_
 
@@ -242,7 +243,7 @@ def test_a_useless_column_changes_no_calls_success(useless, method, first, seed,
 
 @pytest.mark.parametrize("special", [{0: [5]}, [[5], [-9]]])
 def test_the_settings_of_a_column_that_is_left_out_do_no_harm(special):
-    bins = TableDiscretizer(special=special)._fit_for_model(np.c_[np.arange(N), X], TABLE["y"])
+    bins = fit_for_model(TableDiscretizer(special=special), np.c_[np.arange(N), X], TABLE["y"])
     assert list(bins.partitions_) == ["x1"]
 
 

@@ -28,7 +28,7 @@ def fitted(name):
 def test_every_public_estimator_is_a_subject():
     public = [getattr(module, n) for module in (cutwise, cutwise.compat) for n in module.__all__]
     estimators = {k for k in public if isinstance(k, type) and issubclass(k, BaseEstimator)}
-    assert estimators - {cutwise.Discretizer} == {
+    assert estimators - {cutwise.Discretizer, cutwise.SupervisedDiscretizer} == {
         type(subjects.make(name)) for name in subjects.ALL
     }
 

@@ -12,8 +12,9 @@ from numpy.testing import assert_array_equal
 
 import cutwise
 from cutwise import _core
+from hardening import subjects
 from hardening.isolation import in_child, needs_fork
-from support import catalogue, subjects
+from support import catalogue
 
 pytestmark = needs_fork
 

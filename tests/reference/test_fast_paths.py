@@ -143,7 +143,7 @@ X = np.exp(rng.normal(size=(len(y), 2)) + y[:, None])
 X[::97, 1] = np.nan
 print(cutwise._core.simd_level())
 for name, method in cutwise.methods().items():
-    fitted = method._example()
+    fitted = example_of(method)
     out = fitted.fit_transform(X, y)
     print(name, hashlib.sha1(out.tobytes() + np.concatenate(fitted.cuts_).tobytes()).hexdigest())
 """

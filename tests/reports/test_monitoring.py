@@ -143,7 +143,7 @@ def test_gini_ks_and_expected_events(card):
     assert found.performance["ks"] == pytest.approx(
         ks_2samp(scores[is_bad], scores[~is_bad]).statistic
     )
-    bands = card._card().bands.cuts.searchsorted(scores, "right")
+    bands = card.card_.bands.cuts.searchsorted(scores, "right")
     chances = card.predict_proba(rows)[:, 1]
     np.testing.assert_allclose(found.bands["events"], np.bincount(bands, is_bad))
     np.testing.assert_allclose(found.bands["expected_events"], np.bincount(bands, chances))

@@ -123,7 +123,7 @@ def use(fitted, path):
     """A parameter that does not suit the data may still be refused."""
     is_card = isinstance(fitted, cutwise.Scorecard)
     partitions = (fitted.discretizer_ if is_card else fitted).partitions_
-    schema = fitted._binning().schema
+    schema = fitted.binning_.schema
     X = pd.DataFrame({at: probes_for(partitions.get(n)) for at, n in enumerate(schema.names)})
     names = getattr(fitted, "feature_names_in_", range(fitted.n_features_in_))
     X.columns = pd.Index(names, dtype=object)
@@ -137,7 +137,7 @@ def use(fitted, path):
     for job in [
         *jobs,
         lambda: fitted.transform_one(X.iloc[1].to_dict()),
-        lambda: str(fitted.table(next(iter(fitted._binning().partitions)))),
+        lambda: str(fitted.table(next(iter(fitted.binning_.partitions)))),
         lambda: str(fitted.stability(X)),
         lambda: cutwise.export.to_polars(fitted),
     ]:
@@ -150,7 +150,7 @@ def use(fitted, path):
             assert error_source(error).startswith(MAY_REFUSE)  # noqa: PT017
     assert str(fitted)
     cutwise.save(fitted, path)
-    assert cutwise.load(path)._binning().partitions == fitted._binning().partitions
+    assert cutwise.load(path).binning_.partitions == fitted.binning_.partitions
 
 
 def error_source(error):

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import cutwise
 from cutwise import MDLPDiscretizer, TableDiscretizer
-from cutwise._fitting import engine
+from cutwise._sources.base import Columns
 from support.customers import customers
 
 pytestmark = pytest.mark.skipif(
@@ -20,14 +20,14 @@ NUMBERS = TABLE.select("age", pl.col("spend").alias("^s.*$"))
 
 @pytest.fixture(autouse=True)
 def batch_sizes(monkeypatch):
-    sizes, tally = [], engine.tally_named
+    sizes, read = [], Columns.read
 
-    def counted(survey, part, *roles):
+    def counted(columns, part, *roles):
         sizes.append(len(part))
-        return tally(survey, part, *roles)
+        return read(columns, part, *roles)
 
-    monkeypatch.setattr(engine, "rows_per_part", lambda n_columns: 170)
-    monkeypatch.setattr(engine, "tally_named", counted)
+    monkeypatch.setattr("cutwise._sources.polars.rows_per_part", lambda n_columns: 170)
+    monkeypatch.setattr(Columns, "read", counted)
     return sizes
 
 

@@ -3,21 +3,24 @@
 import numpy as np
 
 import cutwise
-from cutwise._discretizers.registry import make_discretizer
+from cutwise._discretizers.base import traits_of
+from cutwise._discretizers.registry import example_of, make_discretizer
 from cutwise._encodings import ENCODINGS
 
 METHODS = cutwise.methods()
 EVERY = list(METHODS)
 # Those that take one column at a time, with classes of any names.
 ALL = [
-    n for n, m in METHODS.items() if not m.multivariate and m._example()._takes() != "continuous"
+    n
+    for n, m in METHODS.items()
+    if not m.multivariate and traits_of(example_of(m)).takes != "continuous"
 ]
 CRISP = [name for name in ALL if not METHODS[name].fuzzy]
 FUZZY = [name for name in ALL if METHODS[name].fuzzy]
 SUPERVISED = [name for name in ALL if METHODS[name].supervised]
 UNSUPERVISED = [name for name in ALL if name not in SUPERVISED]
-LIMITED = [name for name in ALL if "max_bins" in METHODS[name]._example().get_params()]
-BINARY_ONLY = [name for name in ALL if METHODS[name]._example().__sklearn_tags__().classifier_tags]
+LIMITED = [name for name in ALL if "max_bins" in example_of(METHODS[name]).get_params()]
+BINARY_ONLY = [name for name in ALL if example_of(METHODS[name]).__sklearn_tags__().classifier_tags]
 
 
 def make(name, **parameters):
@@ -37,6 +40,9 @@ def column(values, dtype=None):
 
 def encodings_of(name):
     method = METHODS[name]
-    lacks = {"terms": not method.dynamic, "events": method._example()._takes() == "continuous"}
-    suited = (own for own in ENCODINGS.values() if method.discretizer._sets in own.sets)
+    lacks = {
+        "terms": not method.dynamic,
+        "events": traits_of(example_of(method)).takes == "continuous",
+    }
+    suited = (own for own in ENCODINGS.values() if traits_of(example_of(method)).sets in own.sets)
     return [own.name for own in suited if not lacks.get(own.needs)]

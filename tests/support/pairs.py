@@ -39,10 +39,10 @@ def card_with_pairs(**settings):
         terms.append(Term((first, second), (bins[first], bins[second]), points))
     with_pairs = replace(
         card,
-        binning=scoring_bins(scorecard.discretizer_._binning(), table.columns.drop("bad")),
+        binning=scoring_bins(scorecard.discretizer_.binning_, table.columns.drop("bad")),
         model=replace(card.model, terms=(*card.model.terms, *terms)),
         neutral={**card.neutral, **{term.name: 0.0 for term in terms}},
         best={**card.best, **{term.name: float(term.values.max()) for term in terms}},
     )
-    scorecard._held = with_pairs
+    scorecard.card_ = with_pairs
     return scorecard

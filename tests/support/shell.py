@@ -1,6 +1,5 @@
 """Fixtures for tests that run the command."""
 
-from cutwise._sources.files import dataset
 import shlex
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cutwise._cli.app import app
+from cutwise._sources.files import dataset
 
 
 class Shell:

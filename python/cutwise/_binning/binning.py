@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self, get_args
+from typing import Any, NamedTuple, NoReturn, Self, TypeVar, get_args
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from cutwise._pickling import pickled_as
 from cutwise._sklearn import unfrozen
 from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec, WeightType
 
+_T = TypeVar("_T")
 _NONE: Mapping[str, Floats] = MappingProxyType({})
 
 
@@ -40,12 +41,44 @@ class Setup(NamedTuple):
     # The penalty, trend and limits, if the joint model chooses the bins.
     joint: Spec | None = None
     weight_type: WeightType = "auto"
+    # With `drop_one_bin`, the column's encoding for as long as its bins tell anything.
+    if_informative: Encoding | None = None
+
+    def encoded_by(self, encoding: Encoding) -> "Setup":
+        """With this encoding, whatever the bins are."""
+        return self._replace(encoding=encoding, if_informative=None)
+
+    def reencoded(self, encode: str | None, missing: str | None, column: str) -> "Setup":
+        """None keeps what it has."""
+        old = self.if_informative or self.encoding
+        name, parameter = old.name if encode is None else encode, f"encode for column {column!r}"
+        new = checked_encoding(self.sets, name, missing or old.missing, parameter)
+        return self._replace(encoding=new, if_informative=self.if_informative and new)
 
 
 def checked_encoding(sets: str | None, encode: Any, missing: Any, name: str = "encode") -> Encoding:
     choices = [key for key, encoding in ENCODINGS.items() if sets in encoding.sets]
     encoding = ENCODINGS[check.choice(name, encode, choices)]
     return encoding(check.choice("missing", missing, get_args(Missing)))
+
+
+class ReadOnlyDict(dict[str, _T]):
+    """A dict that refuses to change, since what was derived from it would not follow."""
+
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError("fitted bins cannot be changed in place. Use an edit, such as set_cuts.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> Any:
+        return dict, (dict(self),)
+
+
+def is_informative(bins: Bins) -> bool:
+    """One bin still tells something if some training rows were missing or special."""
+    counts = bins.applied_counts
+    return bins.n_bins > 1 or (counts is not None and int(counts.any(axis=1).sum()) > 1)
 
 
 class _Batch(NamedTuple):
@@ -71,15 +104,20 @@ class Binning:
     n_jobs: int | None
     # The columns that pass through although the user did not ask for that.
     passed: tuple[str, ...] = ()
+    # After a joint fit, what the terms of the bins add to.
     intercept: Floats | None = None
 
     def __post_init__(self) -> None:
-        partitions = dict(self.partitions)
-        for (name, bins), setup in zip(partitions.items(), self.setups.values(), strict=True):
-            if setup.encoding.missing == "merge" or bins.merges_missing or bins.kind == "category":
-                partitions[name] = bins.with_policies(setup.encoding.missing, setup.unseen)
-        object.__setattr__(self, "partitions", MappingProxyType(partitions))
-        object.__setattr__(self, "setups", MappingProxyType(dict(self.setups)))
+        partitions, setups = dict(self.partitions), dict(self.setups)
+        for (name, bins), setup in zip(partitions.items(), setups.values(), strict=True):
+            missing = setup.encoding.missing
+            if missing == "merge" or bins.merges_missing or bins.kind == "category":
+                partitions[name] = bins = bins.with_policies(missing, setup.unseen)
+            if setup.if_informative is not None:
+                encoding = setup.if_informative if is_informative(bins) else Dropped(missing)
+                setups[name] = setup._replace(encoding=encoding)
+        object.__setattr__(self, "partitions", ReadOnlyDict(partitions))
+        object.__setattr__(self, "setups", ReadOnlyDict(setups))
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -115,16 +153,8 @@ class Binning:
         return replace(self, partitions=partitions, setups={n: self.setups[n] for n in partitions})
 
     def encoded_as(self, encode: str | None, missing: str | None = None) -> Self:
-        """None keeps each column's own."""
-        setups = {}
-        for name, setup in self.setups.items():
-            own = setup.encoding
-            kind, policy = own.name if encode is None else encode, missing or own.missing
-            if isinstance(own, Dropped):
-                setups[name] = setup._replace(encoding=Dropped(policy))
-                continue
-            encoding = checked_encoding(setup.sets, kind, policy, f"encode for column {name!r}")
-            setups[name] = setup._replace(encoding=encoding)
+        """None keeps what each column has."""
+        setups = {name: old.reencoded(encode, missing, name) for name, old in self.setups.items()}
         return replace(self, setups=setups)
 
     def output_names(self, name: str, shown: str | None = None) -> list[str]:
@@ -176,9 +206,10 @@ class Binning:
                 labels[start:] = self._wide_names[name]
             places[name] = range(start, len(labels))
         library = library or (given.library if schema.mixed else None)
-        for own, output in self._outputs(dict(zip(names, columns, strict=True)), library):
-            output = np.hstack([known[name] for name in own]) if own[0] in known else output
-            pieces += frames.pieces(output, [at for name in own for at in places[name]])
+        for batch, output in self._outputs(dict(zip(names, columns, strict=True)), library):
+            if batch[0] in known:
+                output = np.hstack([known[name] for name in batch])
+            pieces += frames.pieces(output, [at for name in batch for at in places[name]])
         like = given.native if given.library == library else None
         return frames.assemble(library, labels, pieces, like)
 
@@ -207,10 +238,12 @@ class Binning:
     def _value_encoders(self) -> list[tuple[str, one_row.ValueEncoder | None]]:
         """One for each feature, or None if it passes through."""
         names, found = [n for n in self.schema.names if n not in self.schema.withheld], {}
-        frames.refuse_repeats([own for name in names for own in self.output_names(name)])
+        frames.refuse_repeats([output for name in names for output in self.output_names(name)])
         for batch in self._batches:
-            for name, bins, own in zip(batch.names, batch.partitions, batch.prepared, strict=True):
-                alone = batch._replace(names=[name], partitions=[bins], prepared=[own])
+            for name, bins, prepared in zip(
+                batch.names, batch.partitions, batch.prepared, strict=True
+            ):
+                alone = batch._replace(names=[name], partitions=[bins], prepared=[prepared])
                 code = partial(self._coded, alone)
                 found[name] = one_row.value_encoder(name, bins, batch.encoding, code)
         return [(name, found.get(name)) for name in names]
@@ -229,7 +262,9 @@ class Binning:
                 refuse_missing(name, column)
         if not batch.is_numbers:
             pairs = zip(batch.names, batch.partitions, columns, strict=True)
-            columns = [_checked(*own, batch.encoding.missing) for own in pairs]
+            columns = [
+                _checked(name, bins, values, batch.encoding.missing) for name, bins, values in pairs
+            ]
         work = effort(self.n_jobs, len(columns) * n_rows // 16)
         codes = compute_codes(batch.partitions, columns, batch.code_type, work)
         return Coded(batch.partitions, batch.prepared, columns, codes, work)
@@ -243,7 +278,7 @@ class Binning:
     @cached_property
     def _wide_names(self) -> dict[str, list[str]]:
         outputs = ((name, self.output_names(name)) for name in self.partitions)
-        return {name: own for name, own in outputs if own != [name]}
+        return {name: labels for name, labels in outputs if labels != [name]}
 
     @cached_property
     def _batches(self) -> list[_Batch]:
@@ -252,9 +287,8 @@ class Binning:
         if self.schema.mixed:
             alike = {}
             for name in names:
-                alike.setdefault((self.setups[name].encoding, self.code_type(name)), []).append(
-                    name
-                )
+                key = self.setups[name].encoding, self.code_type(name)
+                alike.setdefault(key, []).append(name)
         batches = []
         for (encoding, dtype), names in alike.items():
             partitions = list(map(self.partitions.__getitem__, names))
@@ -280,15 +314,15 @@ def _checked(name: str, bins: Bins, values: Values, missing: str) -> Any:
 
 
 def binning_of(fitted: Any) -> Binning:
-    """The binning that a fitted discretizer holds."""
+    """The binning that a fitted discretizer, a scorecard or its card holds."""
     fitted = unfrozen(fitted)
     if isinstance(fitted, Binning):
         return fitted
+    if hasattr(type(fitted), "binning_"):
+        return fitted.binning_
     if isinstance(getattr(fitted, "binning", None), Binning):
         return fitted.binning
-    if isinstance(fitted, type) or not hasattr(type(fitted), "_binning"):
-        raise TypeError(
-            f"expected a fitted cutwise discretizer, got a {type(fitted).__name__}. "
-            'From a pipeline, pass the step: pipeline["name"].'
-        )
-    return fitted._binning()
+    raise TypeError(
+        f"expected a fitted cutwise discretizer, got a {type(fitted).__name__}. "
+        'From a pipeline, pass the step: pipeline["name"].'
+    )

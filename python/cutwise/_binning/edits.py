@@ -1,6 +1,6 @@
-"""The edits of a binning, from the user's arguments. Each returns a new binning."""
+"""The edits of a binning, from the user's arguments. Each returns the bins that change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,7 +9,6 @@ import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
-from cutwise._binning.samples import Data, recounted
 from cutwise._bins import edits
 from cutwise._bins.base import MAX_BINS, Bins
 from cutwise._bins.edits import with_groups, with_names, words_for
@@ -46,6 +45,10 @@ class Edit(NamedTuple):
     description: str
 
 
+# The new bins of each column that an edit is about.
+Changed = dict[str, Bins]
+
+
 class Change(NamedTuple):
     """A column's new bins, and the words for how they differ."""
 
@@ -58,7 +61,7 @@ def edits_of(binning: Binning) -> tuple[Edit, ...]:
     return tuple(Edit(column, *edit) for column, bins in partitions for edit in bins.edits)
 
 
-def recorded(old: Bins, new: Bins, name: str, description: str) -> Bins:
+def _with_entry(old: Bins, new: Bins, name: str, description: str) -> Bins:
     """An edit that changes nothing is left out, so rounding all columns marks only some."""
     return old if new == old else replace(new, edits=(*old.edits, (name, description)))
 
@@ -78,7 +81,7 @@ def in_words(texts: Sequence[str]) -> str:
 _MAX_LISTED_CUTS = 40
 
 
-def add_cut(binning: Binning, column: ColumnKey, cut: Any, data: Data) -> Binning:
+def add_cut(binning: Binning, column: ColumnKey, cut: Any) -> Changed:
     name, partition = _intervals(binning, column)
     cuts, origins = _keys(partition), list(range(len(partition.cuts)))
     new = partition.given_key("cut", cut)
@@ -90,10 +93,10 @@ def add_cut(binning: Binning, column: ColumnKey, cut: Any, data: Data) -> Binnin
     change = Change(
         _with_cuts(binning, name, cuts, origins), f"added the cut {_text(partition, new)}"
     )
-    return edited(binning, "add_cut", {name: change}, data)
+    return _recorded(binning, "add_cut", {name: change})
 
 
-def move_cut(binning: Binning, column: ColumnKey, cut: Any, to: Any, data: Data) -> Binning:
+def move_cut(binning: Binning, column: ColumnKey, cut: Any, to: Any) -> Changed:
     name, partition = _intervals(binning, column)
     cuts, position = _keys(partition), _position_of(cut, name, partition)
     cuts[position] = partition.given_key("to", to)
@@ -103,19 +106,19 @@ def move_cut(binning: Binning, column: ColumnKey, cut: Any, to: Any, data: Data)
             f"the cuts are {partition.listing(_MAX_LISTED_CUTS)}. Use set_cuts."
         )
     moved = _with_cuts(binning, name, cuts, range(len(cuts)))
-    old, new = (own.text_of(own.cuts[position]) for own in (partition, moved))
-    return edited(binning, "move_cut", {name: Change(moved, f"moved the cut {old} to {new}")}, data)
+    old, new = (bins.text_of(bins.cuts[position]) for bins in (partition, moved))
+    return _recorded(binning, "move_cut", {name: Change(moved, f"moved the cut {old} to {new}")})
 
 
-def remove_cut(binning: Binning, column: ColumnKey, cut: Any, data: Data) -> Binning:
+def remove_cut(binning: Binning, column: ColumnKey, cut: Any) -> Changed:
     name, partition = _intervals(binning, column)
     position = _position_of(cut, name, partition)
     description = f"removed the cut {partition.text_of(partition.cuts[position])}"
     change = Change(_joined(binning, name, [position, position + 1]), description)
-    return edited(binning, "remove_cut", {name: change}, data)
+    return _recorded(binning, "remove_cut", {name: change})
 
 
-def merge_bins(binning: Binning, column: ColumnKey, bins: Any, data: Data) -> Binning:
+def merge_bins(binning: Binning, column: ColumnKey, bins: Any) -> Changed:
     name, old = binning.column(column)
     if isinstance(bins, str) or not hasattr(bins, "__iter__"):
         raise TypeError(check.refusal("bins", "a list of codes or labels", bins))
@@ -130,7 +133,7 @@ def merge_bins(binning: Binning, column: ColumnKey, bins: Any, data: Data) -> Bi
         new = edits.with_merged(new, others, inside[0] if inside else None)
     texts = old.descriptions
     change = Change(new, f"merged {in_words([texts[code] for code in codes])}")
-    return edited(binning, "merge_bins", {name: change}, data)
+    return _recorded(binning, "merge_bins", {name: change})
 
 
 def _joined(binning: Binning, name: str, codes: Sequence[int]) -> Bins:
@@ -147,10 +150,10 @@ def _joined(binning: Binning, name: str, codes: Sequence[int]) -> Bins:
     return _with_cuts(binning, name, [cuts[at] for at in kept], kept)
 
 
-def unmerge(binning: Binning, column: ColumnKey, values: Any, data: Data) -> Binning:
+def unmerge(binning: Binning, column: ColumnKey, values: Any) -> Changed:
     name, old = binning.column(column)
     codes = sorted({any_code_of(key, name, old) for key in check.one_or_many(values)})
-    merged = {code for host, own in old.merged_into.items() for code in (host, *own)}
+    merged = {code for host, guests in old.merged_into.items() for code in (host, *guests)}
     texts, merged = old.plain_texts, merged.difference(range(old.n_bins))
     if not codes or not merged.issuperset(codes):
         listed = in_words([repr(texts[code]) for code in sorted(merged)]) or "it has none"
@@ -158,10 +161,10 @@ def unmerge(binning: Binning, column: ColumnKey, values: Any, data: Data) -> Bin
         raise ValueError(check.refusal("values", wanted, values))
     description = f"set apart {in_words([texts[code] for code in codes])}"
     change = Change(edits.with_unmerged(old, codes), description)
-    return edited(binning, "unmerge", {name: change}, data)
+    return _recorded(binning, "unmerge", {name: change})
 
 
-def set_cuts(binning: Binning, column: ColumnKey, cuts: Any, data: Data) -> Binning:
+def set_cuts(binning: Binning, column: ColumnKey, cuts: Any) -> Changed:
     name, partition = _intervals(binning, column)
     if partition.kind == "number":
         given: list[Any] = check.numbers("cuts", cuts, MAX_BINS - 1)
@@ -173,12 +176,12 @@ def set_cuts(binning: Binning, column: ColumnKey, cuts: Any, data: Data) -> Binn
     positions = {cut: position for position, cut in enumerate(_keys(partition))}
     changed = _with_cuts(binning, name, new, [positions.get(cut, -1) for cut in new])
     change = Change(changed, f"changed the cuts {_from_to(partition, changed)}")
-    return edited(binning, "set_cuts", {name: change}, data)
+    return _recorded(binning, "set_cuts", {name: change})
 
 
 def round_cuts(
-    binning: Binning, column: ColumnKey | None, decimals: Any, significant: Any, data: Data
-) -> Binning:
+    binning: Binning, column: ColumnKey | None, decimals: Any, significant: Any
+) -> Changed:
     if decimals is not None and significant is not None:
         raise ValueError("give decimals or significant, not both")
     places = 0 if decimals is None else check.integer("decimals", decimals, -400, 400)
@@ -191,15 +194,17 @@ def round_cuts(
     for name, old in chosen.items():
         new = _with_cuts(binning, name, *edits.rounded_cuts(old, places, digits))
         changes[name] = Change(new, f"rounded the cuts {_from_to(old, new)}")
-    rounded = edited(binning, "round_cuts", changes, data)
-    for name, old in chosen.items():
-        new = _intervals(rounded, name)[1]
+    return _recorded(binning, "round_cuts", changes)
+
+
+def warn_of_emptied(before: Binning, rounded: Binning, names: Iterable[str]) -> None:
+    for name in names:
+        old, new = _intervals(before, name)[1], _intervals(rounded, name)[1]
         if len(emptied := _empty_bins(new)) > len(_empty_bins(old)):
             warn(
                 f"Rounding leaves no training row in the bin {new.bin_texts[emptied[0]]} of "
                 f"column {name!r}. Keep more digits, or merge it with a neighbour."
             )
-    return rounded
 
 
 def _empty_bins(partition: Partition) -> list[int]:
@@ -230,8 +235,8 @@ def _with_cuts(
     return edits.with_cuts(partition, cuts, origins)
 
 
-def edited(binning: Binning, edit: str, changes: Mapping[str, Change], data: Data) -> Binning:
-    """Every edit ends here, to be checked, recorded, and counted if there is data."""
+def _recorded(binning: Binning, edit: str, changes: Mapping[str, Change]) -> Changed:
+    """Every edit ends here, to be checked and recorded."""
     changed = {}
     for name, (new, description) in changes.items():
         old = binning.partitions[name]
@@ -246,12 +251,8 @@ def edited(binning: Binning, edit: str, changes: Mapping[str, Change], data: Dat
                 f"In column {name!r}, the bin that held {released} was split, so these values "
                 "stand apart again. Use merge_bins to say which bin takes them."
             )
-        changed[name] = recorded(old, new, edit, description)
-    if data.X is not None:
-        return recounted(binning.with_partitions(changed), list(changed), data)
-    if data.y is not None or data.sample_weight is not None:
-        raise ValueError("y and sample_weight are of no use without X. Pass X too.")
-    return binning.with_partitions(changed)
+        changed[name] = _with_entry(old, new, edit, description)
+    return changed
 
 
 def _released(old: Bins, new: Bins) -> list[str]:
@@ -271,7 +272,7 @@ def _text(partition: Partition, key: float) -> str:
 
 
 def _from_to(old: Partition, new: Partition) -> str:
-    return "from [{}] to [{}]".format(*(own.listing(_MAX_LISTED_CUTS) for own in (old, new)))
+    return "from [{}] to [{}]".format(*(bins.listing(_MAX_LISTED_CUTS) for bins in (old, new)))
 
 
 def _intervals(binning: Binning, column: ColumnKey | None) -> tuple[str, Partition]:
@@ -300,44 +301,44 @@ def _position_of(cut: Any, name: str, partition: Partition) -> int:
     return cuts.index(value)
 
 
-def code_of(key: Any, name: str, partition: Bins) -> int:
+def code_of(key: Any, name: str, bins: Bins) -> int:
     """The code of a bin, which is given by its code or its label."""
-    if (code := _find(key, partition)) is None or code >= partition.n_bins:
-        raise ValueError(check.refusal(f"a bin of column {name!r}", _ways_to_name(partition), key))
+    if (code := _find(key, bins)) is None or code >= bins.n_bins:
+        raise ValueError(check.refusal(f"a bin of column {name!r}", _ways_to_name(bins), key))
     return code
 
 
-def any_code_of(key: Any, name: str, partition: Bins) -> int:
+def any_code_of(key: Any, name: str, bins: Bins) -> int:
     """Missing, special and unseen values go by their labels, so that no miscount means them."""
-    if (code := _find(key, partition)) is None:
-        others = list_names(partition.plain_texts[partition.n_bins :])
-        wanted = f"{_ways_to_name(partition)}, or one of {others}"
+    if (code := _find(key, bins)) is None:
+        others = list_names(bins.plain_texts[bins.n_bins :])
+        wanted = f"{_ways_to_name(bins)}, or one of {others}"
         raise ValueError(check.refusal(f"a bin of column {name!r}", wanted, key))
     return code
 
 
-def _find(key: Any, partition: Bins) -> int | None:
+def _find(key: Any, bins: Bins) -> int | None:
     if check.is_integer(key):
-        return int(key) if 0 <= key < partition.n_bins else None
-    for texts in (partition.labels, partition.descriptions, partition.plain_texts):
+        return int(key) if 0 <= key < bins.n_bins else None
+    for texts in (bins.labels, bins.descriptions, bins.plain_texts):
         if isinstance(key, str) and key in texts:
             return texts.index(key)
     return None
 
 
-def _ways_to_name(partition: Bins) -> str:
-    return f"a code from 0 to {partition.n_bins - 1} or a label such as {partition.labels[0]!r}"
+def _ways_to_name(bins: Bins) -> str:
+    return f"a code from 0 to {bins.n_bins - 1} or a label such as {bins.labels[0]!r}"
 
 
-def move_level(binning: Binning, column: ColumnKey, level: Any, to: Any, data: Data) -> Binning:
+def move_level(binning: Binning, column: ColumnKey, level: Any, to: Any) -> Changed:
     name, old = _groups(binning, column)
     moved = given_levels("level", level)
-    if special := [own for own in moved if own in old.special]:
+    if special := [value for value in moved if value in old.special]:
         raise ValueError(
             f"{special[0]!r} is a special value of column {name!r}, and in no group. "
             "To put it in one, use merge_bins."
         )
-    groups = [[own for own in group if own not in moved] for group in old.groups] + [[]]
+    groups = [[value for value in group if value not in moved] for group in old.groups] + [[]]
     home = -1 if to is None else _group_of(to, name, old)
     groups[home] += moved
     kept = [code for code, group in enumerate(groups) if group]
@@ -345,18 +346,18 @@ def move_level(binning: Binning, column: ColumnKey, level: Any, to: Any, data: D
     new = with_groups(old, [groups[at] for at in kept], origins)
     place = "a new group" if to is None else old.bin_texts[home]
     change = Change(new, f"moved {in_words([*map(old.text_of, moved)])} to {place}")
-    return edited(binning, "move_level", {name: change}, data)
+    return _recorded(binning, "move_level", {name: change})
 
 
-def set_groups(binning: Binning, column: ColumnKey, groups: Any, data: Data) -> Binning:
+def set_groups(binning: Binning, column: ColumnKey, groups: Any) -> Changed:
     name, old = _groups(binning, column)
     new = given_groups("groups", groups, [level for group in old.groups for level in group])
     codes = {frozenset(group): code for code, group in enumerate(old.groups)}
     origins = [codes.get(frozenset(group), -1) for group in new]
     changed = with_groups(old, new, origins)
-    before, after = (in_words(own.bin_texts) for own in (old, changed))
+    before, after = (in_words(bins.bin_texts) for bins in (old, changed))
     change = Change(changed, f"changed the groups from {before} to {after}")
-    return edited(binning, "set_groups", {name: change}, data)
+    return _recorded(binning, "set_groups", {name: change})
 
 
 def _groups(binning: Binning, column: ColumnKey) -> tuple[str, Groups]:
@@ -374,7 +375,7 @@ def _group_of(key: Any, name: str, groups: Groups) -> int:
     return code_of(key, name, groups)
 
 
-def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Binning:
+def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Changed:
     name, bins = binning.column(column)
     if names is None:
         by_code = dict.fromkeys(range(bins.n_codes))
@@ -397,13 +398,13 @@ def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Binning:
                 f"{bins.labels[hosts[code]]!r}, so its name would never show. Name that instead."
             )
     texts = {code: text and str(text) for code, text in by_code.items()}
-    return edited(binning, "name_bins", {name: _renamed(bins, texts)}, Data(None))
+    return _recorded(binning, "name_bins", {name: _renamed(bins, texts)})
 
 
-def name_in_words(binning: Binning, columns: Any) -> Binning:
+def name_in_words(binning: Binning, columns: Any) -> Changed:
     if columns is None:
         partitions = binning.partitions.items()
-        chosen = {n: own for n, own in partitions if not (isinstance(own, Groups) or own.names)}
+        chosen = {n: bins for n, bins in partitions if not (isinstance(bins, Groups) or bins.names)}
     else:
         chosen = dict(map(binning.column, check.one_or_many(columns)))
     changes = {}
@@ -414,7 +415,7 @@ def name_in_words(binning: Binning, columns: Any) -> Binning:
                 "Use name_bins."
             )
         changes[name] = _renamed(bins, dict(enumerate(words_for(bins.n_bins))))
-    return edited(binning, "name_in_words", changes, Data(None))
+    return _recorded(binning, "name_in_words", changes)
 
 
 def _renamed(bins: Bins, names: Mapping[int, str | None]) -> Change:
@@ -422,5 +423,7 @@ def _renamed(bins: Bins, names: Mapping[int, str | None]) -> Change:
     changed = [(code, name) for code, name in sorted(names.items()) if name != old[code]]
     given = in_words([f'{texts[code]} "{name}"' for code, name in changed if name])
     removed = in_words([f'"{old[code]}"' for code, name in changed if not name])
-    parts = [given and f"named {given}", removed and f"took away {removed}"]
-    return Change(with_names(bins, names), "; ".join(filter(None, parts)))
+    parts = [
+        f"{verb} {words}" for verb, words in [("named", given), ("took away", removed)] if words
+    ]
+    return Change(with_names(bins, names), "; ".join(parts))

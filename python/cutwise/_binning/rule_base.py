@@ -83,8 +83,8 @@ def degree_encoding(bins: Bins, missing: str) -> Encoding:
 
 def as_degrees(binning: Binning, title: str) -> Binning:
     setups = {
-        name: own._replace(encoding=degree_encoding(binning.partitions[name], own.encoding.missing))
-        for name, own in binning.setups.items()
+        name: setup.encoded_by(degree_encoding(binning.partitions[name], setup.encoding.missing))
+        for name, setup in binning.setups.items()
     }
     return replace(binning, title=title, setups=setups)
 

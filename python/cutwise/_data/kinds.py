@@ -23,8 +23,8 @@ from cutwise._types import Column, Kind
 
 # A "flag" holds booleans, and "coded" numbered categories: both can also be read as numbers.
 # "objects" are Python's own integers and floats.
-Contents = Literal[Kind, "flag", "coded", "objects", "duration"]
-KINDS: dict[Contents, Kind] = {
+Holding = Literal[Kind, "flag", "coded", "objects", "duration"]
+KINDS: dict[Holding, Kind] = {
     "number": "number",
     "objects": "number",
     "category": "category",
@@ -33,18 +33,18 @@ KINDS: dict[Contents, Kind] = {
     "time": "time",
     "duration": "time",
 }
-Source = nw.Series[Any] | NDArray[Any]
+Vector = nw.Series[Any] | NDArray[Any]
 Values = Column | Levels | Times
 
 
-def contents_of(source: Source) -> Contents | None:
+def contents_of(vector: Vector) -> Holding | None:
     """None for a column that cannot be binned, or holds nothing that would tell."""
-    if isinstance(source, np.ndarray):
-        by_letter: dict[str, Contents] = {"M": "time", "m": "duration"}
-        if source.dtype.kind in "OSUT":
-            return _contents_of_objects(source.tolist())
-        return by_letter.get(source.dtype.kind, "number")
-    series = without_dictionary(source)
+    if isinstance(vector, np.ndarray):
+        by_letter: dict[str, Holding] = {"M": "time", "m": "duration"}
+        if vector.dtype.kind in "OSUT":
+            return _contents_of_objects(vector.tolist())
+        return by_letter.get(vector.dtype.kind, "number")
+    series = without_dictionary(vector)
     dtype = dtype_of(series)
     if series.implementation.is_pandas_like():
         native = series.to_native()
@@ -56,7 +56,7 @@ def contents_of(source: Source) -> Contents | None:
         if native.dtype == object:
             return _contents_of_objects(native.tolist())
     if is_numeric(series):
-        return "number" if series is source else "coded"
+        return "number" if series is vector else "coded"
     if dtype in (nw.Date, nw.Datetime, nw.Duration):
         return "duration" if dtype == nw.Duration else "time"
     if dtype == nw.Boolean:
@@ -73,7 +73,7 @@ def _is_period(kind: type) -> bool:
     return kind.__name__ == "Period"
 
 
-def _contents_of_objects(values: list[Any]) -> Contents | None:
+def _contents_of_objects(values: list[Any]) -> Holding | None:
     examples = dict(zip(map(type, values), values, strict=True)).values()
     # NaN marks a gap among objects of any type.
     types = {type(own) for own in examples if not is_null(own)}
@@ -91,10 +91,10 @@ def _contents_of_objects(values: list[Any]) -> Contents | None:
     return "objects" if all(issubclass(kind, Integral) for kind in others) else "number"
 
 
-def read_values(source: Source, kind: Kind, what: str) -> Values:
+def read_values(vector: Vector, kind: Kind, what: str) -> Values:
     of_array: Any = {"number": read_array, "category": array_levels, "time": _array_times}
     of_series: Any = {"number": read_series, "category": series_levels, "time": _times}
-    return (of_array if isinstance(source, np.ndarray) else of_series)[kind](source, what)
+    return (of_array if isinstance(vector, np.ndarray) else of_series)[kind](vector, what)
 
 
 def missing_rows(values: Values) -> NDArray[np.bool_]:

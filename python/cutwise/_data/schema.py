@@ -6,12 +6,19 @@ from functools import cached_property
 from typing import Any, Self
 
 from cutwise._data.copies import copies_of, may_be_copy
-from cutwise._data.kinds import Contents
-from cutwise._data.table import Input, Table, are_names, mixed_labels, names_by_position
+from cutwise._data.kinds import Holding
+from cutwise._data.table import Input, Table, are_names
 from cutwise._messages import list_names, warn
 from cutwise._parameters import is_integer
 from cutwise._pickling import pickled_as
 from cutwise._types import ColumnKey, Kind
+
+# Files hold these, and tell by them which role a withheld column had.
+ROLE_REASONS = {"target": "it is the target", "weight": "it is the weight"}
+
+
+class NumberedColumn(int):
+    """The label of a column of weights. A plain number would be the weight of every row."""
 
 
 @pickled_as("schema")
@@ -21,14 +28,14 @@ class Schema:
     names: tuple[str, ...]
     # Whether the names are the table's own, rather than x0, x1, and so on.
     named: bool
-    # Whether columns may pass through or have a role, as in a TableDiscretizer.
+    # Whether columns may pass through, as in a TableDiscretizer.
     mixed: bool = False
     has_target: bool = False
     # The labels of the columns that held the target and the weights, which are no features.
     target: ColumnKey | None = None
     weight: ColumnKey | None = None
     # What each feature of a mixed table held. A saved file does not say.
-    kinds: tuple[Contents | None, ...] = ()
+    kinds: tuple[Holding | None, ...] = ()
     # Whether the fit had weights.
     weighted: bool = False
     # The features of the fit, if `select` has kept only some. A table may have those or these.
@@ -41,51 +48,77 @@ class Schema:
     withheld: tuple[str, ...] = ()
     # Whether the target's type says that it holds labels, even if they are many numbers.
     has_labels: bool = False
+    # How the command read the training files, which is its default for later ones.
+    file_reading: Mapping[str, Any] | None = None
 
     @classmethod
     def of_numbers(cls, given: Input, y: Any, sample_weight: Any) -> Self:
-        names, named = tuple(names_by_position(given.labels)), are_names(given.labels)
-        schema = cls(names, named, has_target=y is not None, weighted=sample_weight is not None)
-        return replace(schema, has_labels=True) if _is_categorical(y) else schema
+        """For a method that bins every column but those that are the target or the weights."""
+        target, weight = role_labels(given, y, sample_weight)
+        positions = _without_labels(given, [target, weight])
+        schema = cls._of_features(given, positions, y, sample_weight)
+        if not schema.named or (y is None and sample_weight is None):
+            return schema
+        roles = {given.position_of(y), given.position_of(sample_weight)}
+        features = zip(schema.names, positions, strict=True)
+        return schema._keeping([name for name, position in features if position not in roles])
 
     @classmethod
     def of_mixed(cls, given: Input, y: Any, sample_weight: Any) -> Self:
-        """A numbered column is called by its number, not by its position."""
-        target, weight = role_labels(given, y, sample_weight)
-        positions = _feature_positions(given, target, weight)
-        labels = [given.labels[at] for at in positions]
-        named = are_names(labels)
-        if not (named or all(map(is_integer, labels))):
-            raise mixed_labels(labels)
-        names = tuple(str(label) if named else f"x{label}" for label in labels)
+        roles = role_labels(given, y, sample_weight)
+        positions = _without_labels(given, [*roles, *given.stored_index()])
+        schema = cls._of_features(given, positions, y, sample_weight)
         itself = {"weight": given.position_of(sample_weight), "target": given.position_of(y)}
-        kinds, weighted = _contents(given, positions, itself["target"]), sample_weight is not None
-        schema = cls(names, named, True, y is not None, target, weight, kinds, weighted)
+        kinds = _contents(given, positions, itself["target"])
         left_out = tuple(
             (name, f"it is empty, or its type, {given.type_name(at)}, cannot be binned")
-            for name, at, held in zip(names, positions, kinds, strict=True)
+            for name, at, held in zip(schema.names, positions, kinds, strict=True)
             if held is None
         )
-        has_labels = _is_categorical(schema.roles(given, y, None)[0])
-        schema = replace(schema, left_out=left_out, has_labels=has_labels)
-        name_at = dict(zip(positions, names, strict=True))
+        schema = replace(schema, mixed=True, kinds=kinds, left_out=left_out)
+        name_at = dict(zip(positions, schema.names, strict=True))
         for role, values in (("weight", sample_weight), ("target", y)):
             for at in copies_of(given, values, itself[role], are_weights=role == "weight"):
                 if at in name_at:
                     schema = schema.withholding(name_at[at], role)
         return schema
 
-    def without_roles(self, given: Input, y: Any, sample_weight: Any) -> Self:
-        """For a method that bins every column: without those that are the target or the weights."""
-        if self.mixed or not self.named or (y is None and sample_weight is None):
-            return self
-        roles = {given.position_of(y), given.position_of(sample_weight)}
-        names = [name for at, name in enumerate(self.names) if at not in roles]
+    @classmethod
+    def _of_features(
+        cls, given: Input, positions: Sequence[int], y: Any, sample_weight: Any
+    ) -> Self:
+        """A numbered column is called by its number, and one with any other label by its place."""
+        labels = (
+            given.labels if isinstance(positions, range) else [given.labels[at] for at in positions]
+        )
+        if named := are_names(labels):
+            names = tuple(map(str, labels))
+        else:
+            is_numbered = given.library is not None and all(map(is_integer, labels))
+            names = tuple(f"x{n}" for n in (labels if is_numbered else range(len(labels))))
+        target, weight = role_labels(given, y, sample_weight)
+        return cls(
+            names,
+            named,
+            has_target=y is not None,
+            target=target,
+            weight=weight,
+            weighted=sample_weight is not None,
+            has_labels=_is_categorical(role_values(given, y, None)[0]),
+        )
+
+    def all_binned(self) -> Self:
+        """A mixed table, for a method whose output has no room for a column as it is."""
+        schema = self._keeping([name for name in self.names if name not in self.withheld])
+        return replace(schema, mixed=False, left_out=(), withheld=())
+
+    def _keeping(self, names: Sequence[str]) -> Self:
+        """If nothing else is left, the user must have meant those that would go."""
         return self.selecting(names) if 0 < len(names) < len(self.names) else self
 
     def withholding(self, name: str, role: str) -> Self:
         """For a feature whose values were also passed as the ``"target"`` or the ``"weight"``."""
-        left_out = dict(self.left_out) | {name: f"it is the {role}"}
+        left_out = dict(self.left_out) | {name: ROLE_REASONS[role]}
         withheld = tuple(dict.fromkeys([*self.withheld, name]))
         return replace(self, left_out=tuple(left_out.items()), withheld=withheld)
 
@@ -123,12 +156,13 @@ class Schema:
         """Without the features that `select` left out."""
         if not self.selected_from:
             return given
-        left_out, found = set(self.selected_from) - set(self.names), self.features_in(given)
+        features = self.features_in(given)
         if self.named and given.library:
-            dropped = {at for at in found if given.labels[at] in left_out}
-        elif len(found) == len(self.selected_from):
-            dropped = {at for at, n in zip(found, self.selected_from, strict=True) if n in left_out}
+            left_out = set(self.selected_from) - set(self.names)
+            dropped = {at for at in features if given.labels[at] in left_out}
         else:
+            dropped = set(features).difference(self._among_others(features))
+        if not dropped:
             return given
         return Input(given.select([at for at in range(len(given.labels)) if at not in dropped]))
 
@@ -153,7 +187,7 @@ class Schema:
         labels = [given.labels[at] for at in positions]
         if not (self.named and tuple(labels) == self.names):
             check_labels(labels, self.names if self.named else len(self.names), owner)
-            self._refuse_reordered(given, labels)
+            self._refuse_reordered(given, positions)
         return positions
 
     def continued(
@@ -163,7 +197,7 @@ class Schema:
         positions = self.match(given, owner)
         found = _contents(given, positions, given.position_of(y)) if self.kinds else ()
         for name in self.withheld:
-            is_target = dict(self.left_out)[name] == "it is the target"
+            is_target = dict(self.left_out)[name] == ROLE_REASONS["target"]
             if is_target and not may_be_copy(given, positions[self.positions[name]], y):
                 raise ValueError(
                     f"column {name!r} was the target in the first part, and was left out, but "
@@ -175,66 +209,86 @@ class Schema:
         )
         return replace(self, kinds=kinds, weighted=self.weighted or sample_weight is not None)
 
-    def locate(self, given: Input, names: Sequence[str]) -> list[int]:
+    def locate(self, given: Input, names: Sequence[str]) -> Sequence[int]:
         """Where these features are in a table that, if it has names, may have any others."""
         if self.named and given.library is not None:
             found = {label: at for at, label in enumerate(given.labels)}
             if absent := [name for name in names if name not in found]:
                 given.series(absent[0])
             return [found[name] for name in names]
-        if (present := self.as_in(given)) is not self:
-            return present.locate(given, names)
         positions = self.features_in(given)
         if len(positions) != len(self.names):
-            raise ValueError(f"X has {len(positions)} columns, but the fit had {len(self.names)}")
-        self._refuse_reordered(given, [given.labels[at] for at in positions])
+            positions = self._among_others(positions)
+            if len(positions) != len(self.names):
+                return self._without_withheld(given).locate(given, names)
+        self._refuse_reordered(given, positions)
+        if tuple(names) == self.names:
+            return positions
         return [positions[self.positions[name]] for name in names]
 
-    def read(
-        self, given: Input, kinds: Mapping[str, Kind], positions: Sequence[int] | None = None
-    ) -> Table:
-        """These features of a table. ``positions`` is what `match` gave, if it was asked."""
-        features, names = self.features_in(given) if positions is None else positions, list(kinds)
-        if tuple(names) != self.names:
-            features = [features[self.positions[name]] for name in names]
-        if set(kinds.values()) == {"number"}:
-            return Table(names, given.numbers(features, names))
-        return Table(names, list(map(given.read, features, names, kinds.values())))
+    def _among_others(self, positions: Sequence[int]) -> Sequence[int]:
+        """If a table without names has all features of the fit, those that `select` kept."""
+        if len(positions) != len(self.selected_from):
+            return positions
+        whole = zip(positions, self.selected_from, strict=True)
+        return [position for position, name in whole if name in self.positions]
 
-    def roles(self, given: Input, y: Any, sample_weight: Any) -> tuple[Any, Any]:
-        """The values of the target and the weights, which a mixed table may hold."""
-        if not self.mixed:
-            return y, sample_weight
-        target, weight = role_labels(given, y, sample_weight)
-        return (
-            y if target is None else given.series(target).to_native(),
-            sample_weight if weight is None else given.series(weight).to_native(),
-        )
+    def _without_withheld(self, given: Input) -> Self:
+        if (present := self.as_in(given)) is self:
+            n_columns = len(self.features_in(given))
+            raise ValueError(f"X has {n_columns} columns, but the fit had {len(self.names)}")
+        return present
+
+    def read(self, given: Input, kinds: Mapping[str, Kind], positions: Sequence[int]) -> Table:
+        """These features of a table. ``positions`` is what `match` gave."""
+        if tuple(kinds) != self.names:
+            positions = [positions[self.positions[name]] for name in kinds]
+        return given.table(positions, kinds)
 
     def features_in(self, given: Input) -> Sequence[int]:
-        if self.mixed:
-            return _feature_positions(given, self.target, self.weight)
-        return range(len(given.labels))
+        index = [label for label in given.stored_index() if label not in self.names]
+        return _without_labels(given, [self.target, self.weight, *index])
 
-    def _refuse_reordered(self, given: Input, labels: Sequence[Any]) -> None:
-        if not self.mixed or given.library is None:
+    def _refuse_reordered(self, given: Input, positions: Sequence[int]) -> None:
+        if given.library is None or self.named:
             return
+        labels = [given.labels[at] for at in positions]
         numbered = tuple(f"x{label}" for label in labels if is_integer(label))
-        if numbered != self.names and sorted(numbered) == sorted(self.names):
+        if numbered == self.names or sorted(numbered) != sorted(self.names):
+            return
+        # Such names may as well be those of an array's columns, which have only places.
+        if self.mixed or self.names != tuple(f"x{at}" for at in range(len(numbered))):
             raise ValueError(
                 f"X has the columns {list_names(labels)}, but they must be in the order of the "
                 f"fit: {list_names(int(name[1:]) for name in self.names)}"
             )
 
 
-def role_labels(given: Input, y: Any, sample_weight: Any) -> tuple[ColumnKey | None, str | None]:
+def role_labels(
+    given: Input, y: Any, sample_weight: Any
+) -> tuple[ColumnKey | None, ColumnKey | None]:
     """The labels of the columns that ``y`` and ``sample_weight`` name."""
-    is_number = is_integer(y) and given.library is not None
-    target = str(y) if isinstance(y, str) else int(y) if is_number else None
-    weight = str(sample_weight) if isinstance(sample_weight, str) else None
-    for label in {target, weight} - {None}:
-        given.series(label)
+    target = _label(y, is_numbered=is_integer(y) and given.library is not None)
+    weight = _label(sample_weight, is_numbered=isinstance(sample_weight, NumberedColumn))
+    for label in target, weight:
+        if label is not None:
+            given.series(label)
     return target, weight
+
+
+def _label(role: Any, *, is_numbered: bool) -> ColumnKey | None:
+    if isinstance(role, str):
+        return str(role)
+    return int(role) if is_numbered else None
+
+
+def role_values(given: Input, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+    """The values of the target and the weights, whether they are passed or named."""
+    target, weight = role_labels(given, y, sample_weight)
+    return (
+        y if target is None else given.series(target).to_native(),
+        sample_weight if weight is None else given.series(weight).to_native(),
+    )
 
 
 def _is_categorical(y: Any) -> bool:
@@ -244,16 +298,16 @@ def _is_categorical(y: Any) -> bool:
 
 def _contents(
     given: Input, positions: Sequence[int], target: int | None
-) -> tuple[Contents | None, ...]:
+) -> tuple[Holding | None, ...]:
     """A column that was also passed as the target is not one to bin."""
     return tuple(None if at == target else given.contents(at) for at in positions)
 
 
-def _feature_positions(given: Input, *roles: ColumnKey | None) -> Sequence[int]:
-    if given.library is None:
+def _without_labels(given: Input, labels: Sequence[Any]) -> Sequence[int]:
+    """The positions of the other columns."""
+    if given.library is None or not (labels := [label for label in labels if label is not None]):
         return range(len(given.labels))
-    others = [*roles, *given.stored_index()]
-    return [at for at, label in enumerate(given.labels) if label not in others]
+    return [at for at, label in enumerate(given.labels) if label not in labels]
 
 
 def check_labels(labels: Sequence[Any], fitted: Sequence[str] | int, owner: str) -> None:
@@ -276,7 +330,8 @@ def check_labels(labels: Sequence[Any], fitted: Sequence[str] | int, owner: str)
         lines = ["The feature names should match those that were passed during fit."]
         for fault, names in faults.items():
             shown = [*names[:5], "..."] if len(names) > 5 else names
-            lines += [f"Feature names {fault}:", *(f"- {name}" for name in shown)] if names else []
+            if names:
+                lines += [f"Feature names {fault}:", *(f"- {name}" for name in shown)]
         if not any(faults.values()):
             lines.append("Feature names must be in the same order as they were in fit.")
         raise ValueError("\n".join([*lines, ""]))

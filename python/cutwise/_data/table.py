@@ -1,6 +1,6 @@
 """The one reader of tables: a dense or sparse array, or a pandas, Polars or Arrow table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, issparse
 
 from cutwise._data.columns import WIDE_INTEGERS, as_array, is_readable
-from cutwise._data.kinds import Contents, Source, Values, contents_of, read_values
+from cutwise._data.kinds import Holding, Values, Vector, contents_of, read_values
 from cutwise._messages import list_names
 from cutwise._types import Kind
 
@@ -28,6 +28,10 @@ class Table(NamedTuple):
     def n_rows(self) -> int:
         first = self.columns[0]
         return len(first if isinstance(first, np.ndarray) else getattr(first, "codes", first[0]))
+
+    @property
+    def by_name(self) -> dict[str, Any]:
+        return dict(zip(self.names, self.columns, strict=True))
 
     @property
     def size(self) -> int:
@@ -73,9 +77,9 @@ class Input:
         if isinstance(series, nw.DataFrame) and series.shape[1] == 1:
             series = series[:, 0]
         if self.library in (None, "pyarrow") or not isinstance(series, nw.Series):
-            own = _memory(given)
-            shared = (at for at in range(len(self.labels)) if own == _memory(self._native(at)))
-            return next(shared, None) if own else None
+            memory = _memory(given)
+            shared = (at for at in range(len(self.labels)) if memory == _memory(self._native(at)))
+            return next(shared, None) if memory else None
         if series.name not in self.labels or len(series) != self.n_rows:
             return None
         position = self.labels.index(series.name)
@@ -96,18 +100,18 @@ class Input:
             return []
         return (self.native.schema.pandas_metadata or {}).get("index_columns", [])
 
-    def contents(self, position: int) -> Contents | None:
-        found = contents_of(self._source(position))
+    def contents(self, position: int) -> Holding | None:
+        found = contents_of(self._vector(position))
         # An array promises numbers, unless it holds something else.
         return "number" if self.library is None and found in (None, "flag", "objects") else found
 
     def type_name(self, position: int) -> str:
-        source = self._source(position)
-        if isinstance(source, np.ndarray):
-            return str(source.dtype)
-        native = source.to_native()
-        if source.dtype == nw.Object or str(getattr(native, "dtype", "")) == "object":
-            return next((type(v).__name__ for v in source.drop_nulls().head(1)), "object")
+        vector = self._vector(position)
+        if isinstance(vector, np.ndarray):
+            return str(vector.dtype)
+        native = vector.to_native()
+        if vector.dtype == nw.Object or str(getattr(native, "dtype", "")) == "object":
+            return next((type(v).__name__ for v in vector.drop_nulls().head(1)), "object")
         return str(native.type if self.library == "pyarrow" else native.dtype)
 
     def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
@@ -119,11 +123,18 @@ class Input:
             )
         return [self.read(at, name, "number") for at, name in zip(positions, names, strict=True)]
 
+    def table(self, positions: Sequence[int], kinds: Mapping[str, Kind]) -> Table:
+        """The columns at these positions, under the names of ``kinds`` and read as it says."""
+        names = list(kinds)
+        if set(kinds.values()) == {"number"}:
+            return Table(names, self.numbers(positions, names))
+        return Table(names, list(map(self.read, positions, names, kinds.values())))
+
     def read(self, position: int, name: str, kind: Kind) -> Values:
-        source = self._source(position)
-        if kind == "number" and isinstance(source, np.ndarray) and is_readable(source):
-            return source
-        return read_values(source, kind, f"column {name!r}")
+        vector = self._vector(position)
+        if kind == "number" and isinstance(vector, np.ndarray) and is_readable(vector):
+            return vector
+        return read_values(vector, kind, f"column {name!r}")
 
     def row(self, row: int, positions: list[int]) -> NDArray[Any]:
         if self.library is None:
@@ -147,7 +158,7 @@ class Input:
             return self._pandas_arrays[position].copy()
         return self.native[:, position] if self.library is None else self._at(position).to_native()
 
-    def _source(self, position: int) -> Source:
+    def _vector(self, position: int) -> Vector:
         if self.library is None:
             return self.native[:, position]
         values = self._pandas_arrays[position] if self.library == "pandas" else None
@@ -163,8 +174,10 @@ class Input:
         # Making a Series of each column would be most of the cost of a short table.
         if hasattr(self.native, "_iter_column_arrays"):
             return list(self.native._iter_column_arrays())
-        columns = (column for _, column in self.native.items())
-        return [own.to_numpy() if isinstance(own.dtype, np.dtype) else own.array for own in columns]
+        return [
+            series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+            for _, series in self.native.items()
+        ]
 
 
 def _memory(column: Any) -> Any:
@@ -178,7 +191,10 @@ def _memory(column: Any) -> Any:
         return column.size and (column.ctypes.data, column.shape, column.strides, column.dtype)
     # Arrow's empty arrays all have one address.
     if (chunks := getattr(column, "chunks", None)) and len(column):
-        return [(own.offset, len(own), [b and b.address for b in own.buffers()]) for own in chunks]
+        return [
+            (chunk.offset, len(chunk), [buffer.address for buffer in chunk.buffers() if buffer])
+            for chunk in chunks
+        ]
     # pandas hands out its own array of text or categories.
     return id(column) if hasattr(column, "isna") else None
 
@@ -193,8 +209,7 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(
             f"X is a lazy {type(X).__name__}, but must be in memory here. Collect it first. "
-            "cutwise.distributed.fit fits on Dask, Spark and Polars without that, and "
-            "cutwise.export.to_spark transforms on Spark."
+            "On Spark, cutwise.export.to_spark transforms and scores."
         )
     return frame if isinstance(frame, nw.DataFrame) else None
 
@@ -268,13 +283,13 @@ class SparseInput(Input):
 
     def stored(self, position: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """The rows in which a column has an entry, and those entries."""
-        own = slice(*self.native.indptr[position : position + 2])
-        return self.native.indices[own], self.native.data[own]
+        entries = slice(*self.native.indptr[position : position + 2])
+        return self.native.indices[entries], self.native.data[entries]
 
     def position_of(self, given: Any) -> None:
         return None
 
-    def contents(self, position: int) -> Contents:
+    def contents(self, position: int) -> Holding:
         return "number"
 
     def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
@@ -288,9 +303,15 @@ class SparseInput(Input):
         column[rows] = entries
         return column
 
-    _source = unchanged
+    _vector = unchanged
 
 
-def any_input(X: Any) -> Input:
-    """For the callers that can do without a dense matrix. `Input` refuses a sparse one."""
-    return SparseInput(X) if issparse(X) else Input(X)
+def as_one_column(X: Any) -> Any:
+    """A series or a flat array as a table of one column, and None for anything else."""
+    if issparse(X) or as_frame(X) is not None:
+        return None
+    series = nw.from_native(X, pass_through=True, allow_series=True)
+    if isinstance(series, nw.Series):
+        return series.alias("").to_frame().to_native()
+    array = as_array(X, "X")
+    return array[:, None] if array.ndim == 1 else None

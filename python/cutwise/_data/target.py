@@ -1,5 +1,6 @@
 """What all columns of a table share: each row's weight, and its class or amount if it has one."""
 
+import reprlib
 from typing import Any, Literal, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -24,6 +25,19 @@ MAX_OPTIONAL_CLASSES = 500
 _MAX_ROWS = 2**32 - 1
 
 
+@pickled_as("outcome")
+class Outcome(NamedTuple):
+    """What a target turned out to be: classes, continuous, or neither."""
+
+    classes: tuple[Label, ...] | None = None
+    continuous: bool = False
+
+    @property
+    def width(self) -> int:
+        """The length of a row of *stats*: a weight per class, or weight, mean and squares."""
+        return 3 if self.continuous else len(self.classes or [None])
+
+
 @pickled_as("reading")
 class Reading(NamedTuple):
     """How a fit reads its target."""
@@ -36,19 +50,18 @@ class Reading(NamedTuple):
     declared: bool = False
     # Amounts beyond these are read as these.
     limits: Limits | None = None
+    # What the target turned out to be in an earlier pass or fit. These rows may lack a class.
+    known: Outcome | None = None
+
+    @classmethod
+    def of(cls, known: Outcome, limits: Limits | None = None) -> "Reading":
+        """As it was read before, whatever it looks like now."""
+        is_used = known != Outcome()
+        return cls("continuous" if known.continuous else "classes", is_used, is_used, limits, known)
 
 
-@pickled_as("outcome")
-class Outcome(NamedTuple):
-    """What a target turned out to be: classes, continuous, or neither."""
-
-    classes: tuple[Label, ...] | None = None
-    continuous: bool = False
-
-    @property
-    def width(self) -> int:
-        """The length of a row of *stats*: a weight per class, or weight, mean and squares."""
-        return 3 if self.continuous else len(self.classes or [None])
+class OtherClassesError(ValueError):
+    """A target has a class that an earlier pass or fit lacked."""
 
 
 class Target(NamedTuple):
@@ -77,6 +90,14 @@ class Target(NamedTuple):
         if limits is None or not self.outcome.continuous:
             return self
         return self._replace(values=self.amounts.clip(*limits))
+
+    def of_rows(self, rows: slice | NDArray[np.intp], n_rows: int) -> "Target":
+        """Some of the rows, which are this many, coded by the same classes."""
+        values = None if self.values is None else self.values[rows]
+        if self.weights is None:
+            return Target(self.outcome, values, None, n_rows, n_rows)
+        weights = self.weights[rows]
+        return Target(self.outcome, values, weights, int(np.count_nonzero(weights)), weights.sum())
 
     def ignored(self) -> "Target":
         """The weights alone."""
@@ -119,6 +140,12 @@ class Target(NamedTuple):
         """The same rows, coded by classes of which they may have only some."""
         if self.codes is None or outcome.classes is None or self.outcome == outcome:
             return self
+        if not set(self.classes or ()) <= set(outcome.classes):
+            raise OtherClassesError(
+                f"y has the classes {reprlib.repr(list(self.classes or ()))}, but the bins were "
+                f"fitted with {reprlib.repr(list(outcome.classes))}. Pass data with the same "
+                "classes."
+            )
         positions = np.array([*map(outcome.classes.index, self.classes or ())], np.uint16)
         return self._replace(outcome=outcome, values=positions[self.codes])
 
@@ -153,6 +180,8 @@ def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Ta
         )
     target = Target(Outcome(), None, None, n_rows, n_rows)
     weights = read_weights(sample_weight, n_rows)
+    if reading.known == Outcome():
+        y = None
     try:
         found = None if y is None else _labels_or_amounts(_of_weighted(y, weights), n_rows, reading)
     except NotClassesError:
@@ -164,7 +193,9 @@ def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Ta
     elif found is not None:
         target = target._replace(outcome=Outcome(continuous=True), values=found)
     target = target.clipped(reading.limits)
-    return target if weights is None else target.weighted(weights)
+    if weights is not None:
+        target = target.weighted(weights)
+    return target.among(reading.known) if reading.known and target.n_weighted else target
 
 
 def _of_weighted(y: Any, weights: Floats | None) -> Any:

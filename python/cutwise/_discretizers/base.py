@@ -1,59 +1,76 @@
-"""The one estimator base: it fits, holds the binning, and encodes by it."""
+"""The one estimator base: it plans, fits, holds the binning, and encodes by it.
 
-from collections.abc import Mapping
-from contextvars import ContextVar
+A discretizer's underscored members are private to this module and to its own subclasses. The
+functions at the end are how the rest of the package gets at them.
+"""
+
+import html
+import os
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from operator import is_
+from itertools import chain, compress, count, pairwise
+from operator import is_not
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, csr_matrix, issparse, spmatrix
 from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from cutwise import _old_pickles, _sklearn
+from cutwise import _parameters as check
+from cutwise import _pickling, _sklearn
 from cutwise._binning import edits
-from cutwise._binning.binning import Binning, Setup
+from cutwise._binning.binning import Binning, Setup, checked_encoding, is_informative
 from cutwise._binning.decoding import decode
+from cutwise._binning.edits import Edit
 from cutwise._binning.sparse import transform_sparse
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._data.schema import Schema
-from cutwise._data.table import Input, any_input, check_shape
-from cutwise._discretizers.choosing import Choosing
-from cutwise._discretizers.edits import Edits
-from cutwise._discretizers.lazy import lazy_for_dask
-from cutwise._discretizers.planning import Planning
-from cutwise._discretizers.printing import Printing
-from cutwise._discretizers.streaming import only_for_streams, refuse_without_stream
-from cutwise._fitting.folds import check_splitter, cross_fitted
+from cutwise._data.table import check_shape
+from cutwise._discretizers.columns import Narrowing, checked_special, selected_names
+from cutwise._discretizers.wrappers import lazy_for_engines, only_for_streams
+from cutwise._fitting.counting import Data, recounted
+from cutwise._fitting.fit import fit
+from cutwise._fitting.folds import check_splitter, cross_fitted, held_out_information, in_memory
 from cutwise._fitting.kept import keeping
-from cutwise._fitting.on_sparse import fit_any
-from cutwise._fitting.plan import Fitted, Plan
-from cutwise._fitting.source import Source
+from cutwise._fitting.plan import Fitted, Plan, Recipe, Takes
 from cutwise._fitting.stream import Stream, add_part
-from cutwise._sources.polars import fit_lazy_frame, is_lazy_frame
+from cutwise._fitting.tallies import Tally
+from cutwise._plots.page import write_page
+from cutwise._reports import stability, tables, validation
+from cutwise._reports.counting import Census
+from cutwise._reports.periods import Every
+from cutwise._reports.report import Report
+from cutwise._reports.validation import Validation
+from cutwise._sources import source_of
+from cutwise._sources.base import Source
 from cutwise._types import (
+    ColumnKey,
+    Cut,
     Encode,
-    Floats,
+    Kind,
     Label,
     Missing,
+    Spec,
     Special,
     TargetType,
     WeightType,
 )
-from cutwise.export._skl2onnx import OnnxHooks
+from cutwise.export import _skl2onnx
+
+_D = TypeVar("_D", bound="Discretizer")
 
 # Each of our own classes, by its method's name.
 CLASSES: dict[str, type["Discretizer"]] = {}
-# No argument could pass through the `fit` of a subclass.
-_is_for_model = ContextVar("is_for_model", default=False)
 
 
-class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMixin, BaseEstimator):
+class Discretizer(TransformerMixin, BaseEstimator):
     """The base of every discretizer, with the parameters and methods that they share.
 
     Use it in annotations and `isinstance`. Every edit returns a new discretizer, and takes a
@@ -88,11 +105,6 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         ``"frequency"`` weights equal repeating the row. ``"auto"`` means sampling, but refuses
         whole weights that vary and average over 10.
 
-    Attributes
-    ----------
-    partitions_ : dict[str, Partition | Groups]
-        Each binned column's bins. The columns of an array are ``x0``, ``x1``, and so on.
-
     Examples
     --------
     >>> import cutwise
@@ -101,15 +113,23 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
     (True, [['[5, inf)'], ['missing']])
     """
 
-    partitions_: dict[str, Any]
-    _schema: Schema
-    # The binning, with the settings that it was made for.
-    _held: tuple[Binning, list[Any]] | None = None
-    _intercept: Floats | None = None
+    # The method's name in the kernels and in the registry.
+    _method: ClassVar[str]
+    # The kind of fuzzy sets that it gives, if any.
+    _sets: ClassVar[str | None] = None
+    # Whether it takes mixed tables, rather than binning every column by one method.
+    _is_table: ClassVar[bool] = False
+    # Whether it bins all columns, of any kind, for one model.
+    _is_joint: ClassVar[bool] = False
+    # Whether it bins each column in view of the others.
+    _is_multivariate: ClassVar[bool] = False
+
+    _binning: Binning
+    # The `_later_settings` that the binning follows.
+    _followed: list[Any]
+    _stream: Stream | None = None
     # Edited bins that `edits_` does not list: those of a clone, and those of a release without it.
     _inherited_edits: Mapping[str, Bins] = MappingProxyType({})
-    # How the command read the training files, which is its default for later ones.
-    _file_reading: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -137,129 +157,174 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         if "_method" in vars(cls):
             CLASSES.setdefault(cls._method, cls)
         if "transform" in vars(cls):
-            lazy_for_dask(cls)
+            lazy_for_engines(cls, _for_workers)
 
-    # From a plan to the binning that it holds.
+    # What a method defines.
+
+    def _parameters(self) -> Spec:
+        """The method's own parameters, checked."""
+        return {}
+
+    def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
+        """What the kernels run on each column."""
+        return [{"method": self._method, **self._parameters()}] * len(kinds)
+
+    def _is_supervised(self) -> bool:
+        return False
+
+    def _takes(self) -> Takes:
+        """The kinds of target that it can be fitted with."""
+        return "either"
+
+    def _reads_size(self) -> bool:
+        """Whether the scale of the weights would move a cut."""
+        return self._is_supervised()
+
+    def _inherited(self, parameter: str) -> Any:
+        """A shared parameter, which a method may take from an inner discretizer."""
+        return getattr(self, parameter)
 
     def _inner(self) -> list["Discretizer"]:
         """The discretizers among its parameters."""
         return []
 
-    def _plan_anew(self, schema: Schema) -> Plan:
-        """The plan of a fit that keeps nothing but the columns that were edited or frozen."""
-        check_splitter(self._inherited("cv"))
-        if absent := [name for name in self._own_edited() if name not in schema.positions]:
-            raise ValueError(
-                f"the bins of column {absent[0]!r} were edited, and a fit keeps them, but X has no "
-                "such column. To start afresh, call forget_edits() first."
-            )
-        kept = self._edited()
-        for name, frozen in self._frozen(schema).items():
-            # An edit that was made on top of the frozen bins stays.
-            if name not in kept or kept[name].edits[:-1][: len(frozen.edits)] != frozen.edits:
-                kept[name] = frozen
-        return keeping(self._plan(schema), kept)
+    # From those to a plan.
 
-    def _own_edited(self) -> dict[str, Bins]:
+    def _read_schema(self, source: Source) -> Schema:
+        return source.numeric_schema()
+
+    def _setup(self) -> Setup:
+        if not hasattr(self, "_method"):
+            raise TypeError("Discretizer is only a base. Use a class from cutwise.methods().")
+        encoding = checked_encoding(self._sets, self.encode, self.missing)
+        weights: Any = check.choice(
+            "weight_type", self._inherited("weight_type"), get_args(WeightType)
+        )
+        pos_label = self._inherited("pos_label")
+        return Setup(self._method, self._sets, encoding, pos_label, weight_type=weights)
+
+    def _setups_of(self, names: Sequence[str]) -> list[Setup]:
+        return [self._setup()] * len(names)
+
+    def _recipes(self, kinds: Mapping[str, Kind]) -> list[Recipe]:
+        names, title = list(kinds), type(self).__name__
+        setups, specs = self._setups_of(names), self._specs(kinds)
+        target_type: Any = check.choice(
+            "target_type", self._inherited("target_type"), get_args(TargetType)
+        )
+        takes = self._takes()
+        if setups[0].encoding.needs == "events":
+            if takes == "continuous":
+                raise ValueError(f'encode="woe" needs two classes, which {title} does not take')
+            takes = "classes"
+        supervised, reads_size = self._is_supervised(), self._reads_size()
+        special = check.per_column("special", self._inherited("special"), names)
+        by_column: tuple[list[Any], ...] = setups, specs, list(kinds.values()), special
+        # Neighbours that share all four objects share a recipe.
+        changes = (compress(count(1), map(is_not, listed, listed[1:])) for listed in by_column)
+        recipes = []
+        for start, end in pairwise(sorted({0, len(names), *chain(*changes)})):
+            kind = kinds[names[start]]
+            recipe = Recipe(
+                names[start:end],
+                title,
+                setups[start],
+                specs[start],
+                kind,
+                checked_special(special[start], kind),
+                supervised,
+                takes,
+                target_type,
+                reads_size,
+            )
+            recipes.append(recipe)
+        return recipes
+
+    def _plan(self, schema: Schema) -> Plan:
+        recipes = self._recipes(dict.fromkeys(schema.names, "number"))
+        return Plan(type(self).__name__, schema, recipes, self.n_jobs)
+
+    def _edited_bins(self) -> dict[str, Bins]:
         """The bins that a fit keeps."""
         if not self.__sklearn_is_fitted__():
             return dict(self._inherited_edits)
-        partitions = self.partitions_.items()
+        partitions = self._binning.partitions.items()
         return {n: bins for n, bins in partitions if bins.edits or n in self._inherited_edits}
-
-    def _edited(self) -> dict[str, Bins]:
-        """With those of the discretizers among its parameters."""
-        inner = {name: bins for each in self._inner() for name, bins in each._edited().items()}
-        return inner | self._own_edited()
-
-    def _has_edits(self) -> bool:
-        return bool(self._edited())
 
     def _frozen(self, schema: Schema) -> dict[str, Bins]:
         """The columns whose bins come from a frozen discretizer among its parameters."""
         return {}
 
-    def _passed(self) -> tuple[str, ...]:
-        return ()
+    # The binning that it holds.
 
-    def _setups(self) -> dict[str, Setup]:
-        return dict(zip(self.partitions_, self._setups_of(list(self.partitions_)), strict=True))
+    def _hold(self, fitted: Fitted) -> Self:
+        """Nothing is stored until nothing can fail, so a refused fit leaves the last one whole."""
+        binning = fitted.binning
+        _sklearn.record_columns(self, binning.schema.names, binning.schema.named)
+        self._binning, self._followed, self._stream = binning, self._later_settings(), None
+        unlisted = self._inherited_edits.items()
+        pass_on(
+            self, {n: bins for n, bins in unlisted if not bins.edits and n in binning.partitions}
+        )
+        return self
 
-    def _output_settings(self) -> list[Any]:
-        """The parameters that may be set after the fit, and then reach its output."""
-        return [
-            self.encode,
-            self.missing,
-            self.pos_label,
-            self.n_jobs,
-            self.weight_type,
-            "feature_names_in_" in vars(self),
-        ]
+    def _finished(self, binning: Binning) -> Binning:
+        """With what the parameters say of the output as a whole."""
+        return binning
 
-    def _binning(self) -> Binning:
+    def _later_settings(self) -> list[Any]:
+        """The parameters that may be set after the fit, since they change no bin."""
+        return [self.encode, self.missing, self.n_jobs, self.weight_type, self.pos_label]
+
+    def _setups_for(self, schema: Schema, partitions: Mapping[str, Bins]) -> dict[str, Setup]:
+        """What the parameters now say of these fitted columns."""
+        return dict(zip(partitions, self._setups_of(list(partitions)), strict=True))
+
+    @property
+    def binning_(self) -> Binning:
         # scikit-learn's check builds the tags, which costs a third of encoding one row.
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        held, settings = self._held, self._output_settings()
-        is_set_alike = held and len(held[1]) == len(settings) and all(map(is_, held[1], settings))
-        if held and is_set_alike and held[0].partitions == self.partitions_:
-            return held[0]
-        # The fitted attributes may have been set or deleted by hand.
-        is_named = hasattr(self, "feature_names_in_")
-        schema = vars(self).get("_schema") or Schema(tuple(self.partitions_), is_named)
-        self._schema = schema if is_named or not schema.named else replace(schema, named=False)
-        own = self._schema, self.partitions_, self._setups(), self.n_jobs, self._passed()
-        binning = Binning(type(self).__name__, *own, self._intercept)
-        if binning.partitions != self.partitions_:
-            self.partitions_.update(binning.partitions)
-        self._held = binning, settings
-        return binning
+        if (settings := self._later_settings()) != self._followed:
+            binning, setups = self._binning, {}
+            for name, new in self._setups_for(binning.schema, binning.partitions).items():
+                setup = binning.setups[name].reencoded(
+                    new.encoding.name, new.encoding.missing, name
+                )
+                setups[name] = setup._replace(
+                    unseen=new.unseen, weight_type=new.weight_type, pos_label=new.pos_label
+                )
+            self._binning = replace(binning, setups=setups, n_jobs=self.n_jobs)
+            self._followed = settings
+        return self._binning
 
-    def _hold(self, schema: Schema, fitted: Fitted, stream: Stream | None = None) -> Self:
-        """Nothing is stored until nothing can fail, so a refused fit leaves the last one whole."""
-        schema = schema.after_fit(fitted.partitions.keys(), fitted.left_out)
-        _sklearn.record_columns(self, schema.names, schema.named)
-        self._schema, self._stream, self._held = schema, stream, None
-        self._file_reading = None
-        unlisted = self._inherited_edits.items()
-        self._pass_on(
-            {n: bins for n, bins in unlisted if not bins.edits and n in fitted.partitions}
-        )
-        found, self._intercept = fitted.partitions, fitted.intercept
-        in_order = tuple(found) == schema.names
-        self.partitions_ = found if in_order else {n: found[n] for n in schema.names if n in found}
-        self._binning()
-        return self
+    @property
+    def partitions_(self) -> dict[str, Any]:
+        """Each binned column's `Partition` or `Groups`. An array has ``x0``, ``x1``, and so on."""
+        return self.binning_.partitions  # type: ignore[return-value]
 
-    def _pass_on(self, edited: dict[str, Bins]) -> None:
-        if edited or self._inherited_edits:
-            self._inherited_edits = edited
+    @property
+    def cuts_(self) -> list[NDArray[Any]]:
+        """The inner cuts of each binned column: numbers, times, or none for categories."""
+        return [bins.cuts for bins in self.partitions_.values()]
 
-    def _holding(self, binning: Binning) -> Self:
-        n_iter, left_out = getattr(self, "n_iter_", 0), binning.schema.left_out
-        fitted = Fitted(dict(binning.partitions), n_iter, binning.intercept, left_out)
-        copy = clone(self)._hold(binning.schema, fitted)
-        copy._file_reading = self._file_reading
-        return copy
+    @property
+    def n_bins_(self) -> NDArray[np.int64]:
+        """The number of bins or sets of each binned column."""
+        return np.array([bins.n_bins for bins in self.partitions_.values()])
 
-    def forget_edits(self) -> Self:
-        """A copy with the same bins and an empty `edits_`. Its next `fit` starts afresh.
+    @property
+    def groups_(self) -> dict[str, list[list[Label]]]:
+        """For each column of categories, its groups, each a list of levels."""
+        partitions = self.partitions_.items()
+        return {n: [*map(list, bins.groups)] for n, bins in partitions if isinstance(bins, Groups)}
 
-        Examples
-        --------
-        >>> from cutwise import FixedDiscretizer
-        >>> FixedDiscretizer([18]).fit([[5]]).add_cut(0, 65).forget_edits().edits_
-        ()
-        """
-        is_fitted = self.__sklearn_is_fitted__()
-        copy = self._holding(edits.forgotten(self._binning())) if is_fitted else clone(self)
-        copy._forget_inherited_edits()
-        return copy
-
-    def _forget_inherited_edits(self) -> None:
-        self._pass_on({})
-        for inner in self._inner():
-            inner._forget_inherited_edits()
+    @property
+    def intercept_(self) -> Any:
+        """After a joint fit, what the terms add to: a number, or one for each of more classes."""
+        if (intercept := self.binning_.intercept) is None:
+            raise AttributeError('only the method "joint" fits a model, and has an intercept_')
+        return intercept.copy() if len(intercept) > 1 else float(intercept[0])
 
     # Fitting and encoding.
 
@@ -270,40 +335,18 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         ----------
         X
             A 2-D array of real numbers, dense or sparse, or a pandas, Polars or Arrow table. A
-            Polars LazyFrame is read in batches, and ``y`` and ``sample_weight`` name its columns.
+            Polars LazyFrame, a Dask collection or a Spark DataFrame is read in parts.
         y
-            A class label or an amount per row. Unsupervised methods use it only for counts.
+            A class label or an amount per row, or the name of their column, which is then no
+            feature. Unsupervised methods use it only for counts.
         sample_weight
-            A weight per row, which means what ``weight_type`` says. 0 drops the row.
-            A `TableDiscretizer` also takes the name of a column, here and as ``y``.
+            A weight per row, or the name of their column. It means what ``weight_type`` says, and
+            0 drops the row.
         groups
             Only `fit_transform` uses it. scikit-learn's routing looks for it here.
         """
-        if is_lazy_frame(X):
-            return fit_lazy_frame(self, X, y, sample_weight)
-        schema, given = self._read_first(any_input(X), y, sample_weight)
-        schema = replace(schema, in_model=True) if _is_for_model.get() else schema
-        check_shape(given.n_rows, len(schema.names), min_rows=1)
-        fitted = fit_any(self._plan_anew(schema), given, y, sample_weight)
-        return self._hold(schema, fitted)
-
-    def _read_first(self, given: Input, y: Any, sample_weight: Any) -> tuple[Schema, Input]:
-        """The schema of rows in memory that start a fit, and the columns that it has."""
-        schema = self._read_schema(given, y, sample_weight).without_roles(given, y, sample_weight)
-        return schema, schema.narrowed(given)
-
-    def _fit_for_model(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`fit`, without the columns that no model may use. See `Schema.in_model`."""
-        token = _is_for_model.set(True)
-        try:
-            # A subclass's `fit` need not take weights.
-            return self.fit(X, y) if sample_weight is None else self.fit(X, y, sample_weight)
-        finally:
-            _is_for_model.reset(token)
-
-    def _fit_source(self, schema: Schema, source: Source) -> Self:
-        """The fit on files or a collection, whose schema came from `_read_schema`."""
-        return self._hold(schema, source.fit(self._plan_anew(schema)))
+        source = source_of(X, y, sample_weight)
+        return fit_source(self, source, schema_of(self, source))
 
     @only_for_streams
     def partial_fit(
@@ -331,32 +374,31 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         >>> halves.partial_fit([[1], [9]]).partial_fit([[2], [3]]).cuts_
         [array([2.5])]
         """
-        refuse_without_stream(self)
-        given, stream = any_input(X), vars(self).get("_stream")
+        source, stream = source_of(X, y, sample_weight), self._stream
         if stream is None:
-            schema, given = self._read_first(given, y, sample_weight)
-            check_shape(given.n_rows, len(schema.names), min_rows=0)
+            schema = self._read_schema(source)
+            check_shape(source.head.n_rows, len(schema.names), min_rows=0)
         else:
-            given = self._schema.narrowed(given)
-            schema = self._schema.continued(
-                given, y, sample_weight, stream.undecided, type(self).__name__
-            )
-        plan = self._plan_anew(replace(schema, has_target=y is not None))
+            earlier, title = self._binning.schema, type(self).__name__
+            given = earlier.narrowed(source.head)
+            schema = earlier.continued(given, source.y, source.weights, stream.undecided, title)
+        plan = plan_of(self, replace(schema, has_target=source.y is not None))
         plan.reading()
         if plan.schema.has_target != schema.has_target:
             raise ValueError(
                 f"y was {'given' if schema.has_target else 'None'} for the earlier parts, but not "
                 "for this one. Pass it with every part, or with none."
             )
-        if (added := add_part(stream, plan, (given, y, sample_weight), max_cells)) is None:
-            return self
-        return self._hold(schema, added[1], added[0])
+        if (added := add_part(stream, plan, source, max_cells)) is not None:
+            stream, (binning, n_iter) = added
+            self._hold(Fitted(self._finished(binning), n_iter))._stream = stream
+        return self
 
     def transform(self, X: Any) -> Any:
         """Encode a table that has the training columns, as ``encode`` says."""
         if issparse(X):
-            return transform_sparse(self._binning(), X, _sklearn.output_library(self))
-        return self._binning().transform(X, _sklearn.output_library(self))
+            return transform_sparse(self.binning_, X, _sklearn.output_library(self))
+        return self.binning_.transform(X, _sklearn.output_library(self))
 
     def fit_transform(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
@@ -367,27 +409,16 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         """
         # A subclass's `fit` need not take weights.
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        binning, cv = self.fit(X, y, **weights)._binning(), self._inherited("cv")
-        if cv is None or not any(setup.encoding.needs for setup in binning.setups.values()):
+        if not encodes_target(self.fit(X, y, **weights)):
             return self.transform(X)
-        if (type(self).fit, type(self).transform) != (Discretizer.fit, Discretizer.transform):
-            raise TypeError(
-                f"cross-fitting cannot run a subclass's own fit or transform, as "
-                f"{type(self).__name__} has. To encode by the fit on all rows, set cv=None."
-            )
-        if is_lazy_frame(X):
-            raise TypeError(
-                "cross-fitting needs the rows in memory. Collect X first or, to encode by the fit "
-                "on all rows, set cv=None."
-            )
-        rows, library = X.toarray() if issparse(X) else X, _sklearn.output_library(self)
-        plan = self._plan_anew(self._schema)
-        given = Input(rows)
-        groups = given.series(groups).to_native() if isinstance(groups, str) else groups
-        known = cross_fitted(
-            plan, binning, cv, self._schema.narrowed(given), y, sample_weight, groups
-        )
-        output = binning.transform(rows, library, known)
+        remedy = "to encode by the fit on all rows, set cv=None"
+        refuse_subclass(self, "fit", "transform", remedy=f"In cross-fitting, {remedy}")
+        source = source_of(X, y, sample_weight)
+        source.schema, library = self.binning_.schema, _sklearn.output_library(self)
+        rows = in_memory(source, "cross-fitting", f" or, {remedy}")
+        plan = plan_of(self, source.schema)
+        known = cross_fitted(plan, self.binning_, self._inherited("cv"), rows, groups)
+        output = self.binning_.transform(rows.head.native, library, known)
         if issparse(X) and not library and output.dtype != object:
             return csr_matrix(output) if isinstance(X, spmatrix) else csr_array(output)
         return output
@@ -403,7 +434,7 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         >>> FixedDiscretizer([18], encode="label").fit([[1]]).transform_one({"x0": 40, "id": 7})
         {'x0': '[18, inf)'}
         """
-        return self._binning().transform_one(row)
+        return self.binning_.transform_one(row)
 
     def inverse_transform(self, X: Any) -> Any:
         """Turn the output of `transform` back into a value per column.
@@ -411,66 +442,437 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         A bin gives its midpoint, with the training range closing the outer bins, and a group
         its first level. Memberships give the weighted mean of the sets' centres.
         """
-        return decode(self._binning(), X)
+        return decode(self.binning_, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the output columns, without a named target or weight."""
-        binning = self._binning()
-        own = binning.schema.names
+        binning = self.binning_
+        names = binning.schema.names
         if input_features is not None and tuple(input_features) == binning.schema.selected_from:
             input_features = None
-        shown = own if input_features is None else _sklearn.input_names(self, input_features)
-        listed = map(binning.output_names, own, shown)
-        return np.array([name for names in listed for name in names], dtype=object)
+        shown = names if input_features is None else _sklearn.input_names(self, input_features)
+        listed = map(binning.output_names, names, shown)
+        return np.array(list(chain.from_iterable(listed)), dtype=object)
+
+    # Reports.
+
+    def table(self, column: ColumnKey | None = None) -> Report:
+        """One column's bins, with a row per code: the bins, missing, and each special value.
+
+        It has the training ``weight``, ``share`` and a count per class; with two classes
+        also the ``event_rate``, weight of evidence (``woe``) and information value (``iv``);
+        with a continuous target its ``mean`` and ``deviation``. Fuzzy sets show their
+        ``center`` and ``scale``, and are counted by their crisp cuts.
+
+        Without ``column``, all columns' bins come as one table.
+        """
+        binning = self.binning_
+        if column is None and len(binning.partitions) > 1:
+            return tables.all_bins(binning)
+        return tables.bin_table(*binning.column(column))
+
+    def overview(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        cv: Any = 5,
+        groups: Any = None,
+    ) -> Report:
+        """A row per binned column, with the one that tells most about the target first.
+
+        Two classes rank by information value (``iv``), more by mutual information in bits
+        (``gain``), and a continuous target by its variance explained (``r2``). Without a target
+        the columns keep their order.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training rows, as in `recount`. They add ``cv_iv``, the information value held
+            out, and the columns rank by it. Each fold fits its own bins, without any edits.
+        cv, groups
+            A number of folds or a splitter, and the groups of rows as in `fit_transform`.
+        """
+        binning, data = self.binning_, Data(X, y, sample_weight)
+        if X is None:
+            return tables.overview(binning)
+        schema = binning.schema_for_refit
+        plan = self._plan(schema if schema.mixed else replace(schema, has_target=True))
+        return tables.overview(binning, held_out_information(plan, binning, cv, data, groups))
+
+    def stability(
+        self,
+        X: Any,
+        column: ColumnKey | None = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        every: Every | None = None,
+    ) -> Report:
+        """The population stability index (``psi``) of new data against the training shares.
+
+        Few rows give a large PSI by chance, so set limits on ``drift``, which allows for that.
+        A column with one bin has neither, and ``beyond_range`` is the share of the new values
+        that lie outside those of training.
+
+        Parameters
+        ----------
+        X
+            A table with the binned columns, in memory or as `fit` reads it in parts.
+        column
+            If given, the report has a row per bin of this column. Otherwise it has a row
+            per column, with the least stable first.
+        sample_weight
+            A weight per row, or the name of their column. ``weight_type`` says what they mean.
+        by
+            The name of the column with each row's period, or a value per row. The report then
+            has its rows for each ``period``.
+        every
+            ``"day"``, ``"month"``, ``"quarter"`` or ``"year"``, to group the dates of ``by``.
+        """
+        return stability.report(self._census(by, every), Data(X, None, sample_weight), column)
+
+    def validate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        every: Every | None = None,
+    ) -> Validation:
+        """How the frozen bins do on new rows with a known target.
+
+        Parameters
+        ----------
+        X
+            As in `stability`.
+        y
+            A target per row, or the name of its column. By default the column that the fit named.
+        sample_weight, by, every
+            As in `stability`. A period without events is reported with what is defined for it.
+        """
+        return validation.report(self._census(by, every), Data(X, y, sample_weight))
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        every: Every | None = None,
+    ) -> None:
+        """Write one HTML file that needs no network. It needs the ``plot`` extra.
+
+        It has the overview, the edits, and each column's table and plot. Given new rows, as for
+        `validate`, it adds their stability and, if they have a target, their validation.
+        """
+        write_page(path, self._census(by, every), Data(X, y, sample_weight))
+
+    def _census(self, by: Any, every: Every | None) -> Census:
+        return Census(self.binning_, None, by, every, self._inherited("weight_type"))
+
+    # Choosing columns.
+
+    def get_support(self, indices: bool = False) -> NDArray[Any]:
+        """A flag for each input column that has more than one bin, or their ``indices``.
+
+        Training rows that were missing or special count as a bin.
+        """
+        binning = self.binning_
+        found = (binning.partitions.get(name) for name in binning.schema.names)
+        flags = np.array([bins is not None and is_informative(bins) for bins in found])
+        return np.flatnonzero(flags) if indices else flags
+
+    def select(self, columns: Sequence[ColumnKey] | NDArray[Any]) -> Self:
+        """A copy with only these columns, in their table order. It also takes the whole table.
+
+        ``columns`` has names, positions, or the flags of `get_support`.
+        """
+        binning = self.binning_
+        kept = selected_names(binning.schema, columns)
+        if not (binned := [name for name in kept if name in binning.partitions]):
+            raise ValueError(check.refusal("columns", "a list with a binned column", columns))
+        passed = tuple(name for name in binning.passed if name in kept)
+        binning = replace(binning.of_columns(binned), schema=binning.schema.selecting(kept))
+        return holding(self, replace(binning, passed=passed), kept)
+
+    # Edits. Each returns a copy.
 
     @property
-    def cuts_(self) -> list[NDArray[Any]]:
-        """The inner cuts of each binned column: numbers, times, or none for categories."""
-        return [partition.cuts for partition in self._partitions()]
+    def edits_(self) -> tuple[Edit, ...]:
+        """The edits of its bins: column by column, and within a column oldest first."""
+        return edits.edits_of(self.binning_)
 
-    @property
-    def n_bins_(self) -> NDArray[np.int64]:
-        """The number of bins or sets of each binned column."""
-        return np.array([partition.n_bins for partition in self._partitions()])
+    def _edited(self, changed: edits.Changed, data: Data) -> Self:
+        binning = self.binning_.with_partitions(changed)
+        if data.X is not None:
+            binning = recounted(binning, list(changed), data)
+        elif data.y is not None or data.sample_weight is not None:
+            raise ValueError("y and sample_weight are of no use without X. Pass X too.")
+        return holding(self, binning)
 
-    @property
-    def groups_(self) -> dict[str, list[list[Label]]]:
-        """For each column of categories, its groups, each a list of levels."""
-        found = zip(self._partitions(), self.partitions_, strict=True)
-        return {name: [*map(list, own.groups)] for own, name in found if isinstance(own, Groups)}
+    def add_cut(
+        self, column: ColumnKey, cut: Cut, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """A copy with one more cut, which stays even if it leaves a bin empty.
 
-    @property
-    def intercept_(self) -> Any:
-        """After a joint fit, what the terms add to: a number, or one for each of more classes."""
-        check_is_fitted(self)
-        if self._intercept is None:
-            raise AttributeError('only the method "joint" fits a model, and has an intercept_')
-        return self._intercept.copy() if len(self._intercept) > 1 else float(self._intercept[0])
+        ``X``, ``y`` and ``sample_weight`` are as in `recount`. Without them the column has no
+        counts, and so no weight of evidence, until `recount` is called.
+        """
+        changed = edits.add_cut(self.binning_, column, cut)
+        return self._edited(changed, Data(X, y, sample_weight))
 
-    def _partitions(self) -> list[Bins]:
-        check_is_fitted(self)
-        return list(self.partitions_.values())
+    def move_cut(
+        self,
+        column: ColumnKey,
+        cut: Cut,
+        to: Cut,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with the cut at the value ``cut`` moved, between its neighbours, to ``to``.
 
-    # Pickling and scikit-learn.
+        The bins keep their names. The data is as in `add_cut`.
+        """
+        changed = edits.move_cut(self.binning_, column, cut, to)
+        return self._edited(changed, Data(X, y, sample_weight))
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A binning is made again when it is needed, so no pickle depends on its classes.
-        state = super().__getstate__()
-        return {**state, "_held": None} if "_held" in state else state
+    def remove_cut(
+        self, column: ColumnKey, cut: Cut, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """A copy without the cut at the value ``cut``. It needs no data: counts add up."""
+        changed = edits.remove_cut(self.binning_, column, cut)
+        return self._edited(changed, Data(X, y, sample_weight))
+
+    def merge_bins(
+        self,
+        column: ColumnKey,
+        bins: Sequence[int | str],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with neighbouring bins or any groups, given by code or label, as one.
+
+        The list may also have the labels ``"missing"``, ``"unseen"`` and those of special values.
+        These values then join the bin or, if the list has none, share one code. It needs no data.
+
+        Examples
+        --------
+        >>> from cutwise import FixedDiscretizer
+        >>> bins = FixedDiscretizer([18], special=[-1], encode="label").fit([[5], [40]])
+        >>> bins.merge_bins(0, [1, "missing"]).transform([[None], [40]]).tolist()
+        [['[18, inf) + missing'], ['[18, inf) + missing']]
+        >>> bins.merge_bins(0, ["missing", "special -1"]).transform([[-1]]).tolist()
+        [['missing + special -1']]
+        """
+        changed = edits.merge_bins(self.binning_, column, bins)
+        return self._edited(changed, Data(X, y, sample_weight))
+
+    def unmerge(
+        self,
+        column: ColumnKey,
+        values: str | Sequence[str],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy in which missing, special or unseen values have their own codes again.
+
+        Parameters
+        ----------
+        column
+            A name or position.
+        values
+            One label or a list, of values that `merge_bins` put in a bin or pooled.
+        X, y, sample_weight
+            As in `recount`. Only the terms of a joint model need them.
+
+        Examples
+        --------
+        >>> from cutwise import FixedDiscretizer
+        >>> merged = FixedDiscretizer([18]).fit([[5], [40]]).merge_bins(0, [0, "missing"])
+        >>> merged.unmerge(0, "missing").transform([[None]]).tolist()
+        [[2]]
+        """
+        changed = edits.unmerge(self.binning_, column, values)
+        return self._edited(changed, Data(X, y, sample_weight))
+
+    def set_cuts(
+        self,
+        column: ColumnKey,
+        cuts: Sequence[Cut],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with these increasing cuts in one column. The data is as in `add_cut`."""
+        changed = edits.set_cuts(self.binning_, column, cuts)
+        return self._edited(changed, Data(X, y, sample_weight))
+
+    def round_cuts(
+        self,
+        column: ColumnKey | None = None,
+        decimals: int | None = None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        significant: int | None = None,
+    ) -> Self:
+        """A copy with the cuts of one column, or of all, rounded. Cuts that meet become one.
+
+        Give ``decimals`` (0 by default; -2 rounds to hundreds) or a number of ``significant``
+        digits. Halves go the way that keeps round values in their bins, so 24.5 becomes 25
+        in left-closed bins. The data is as in `add_cut`.
+        """
+        changed = edits.round_cuts(self.binning_, column, decimals, significant)
+        rounded = self._edited(changed, Data(X, y, sample_weight))
+        edits.warn_of_emptied(self.binning_, rounded.binning_, changed)
+        return rounded
+
+    def move_level(
+        self,
+        column: ColumnKey,
+        level: Label | Sequence[Label],
+        to: int | str | None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with a level, or a list of them, in the group ``to``. The level may be new.
+
+        ``to`` is a group's code or label or, for text, one of its levels. None makes a new
+        group. The data is as in `add_cut`.
+        """
+        changed = edits.move_level(self.binning_, column, level, to)
+        return self._edited(changed, Data(X, y, sample_weight))
+
+    def set_groups(
+        self,
+        column: ColumnKey,
+        groups: Sequence[Sequence[Label]],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy with these groups in one column, and one more for any levels they leave out.
+
+        The data is as in `add_cut`, and is not needed if the groups are unions of the old ones.
+        """
+        changed = edits.set_groups(self.binning_, column, groups)
+        return self._edited(changed, Data(X, y, sample_weight))
+
+    def name_bins(
+        self, column: ColumnKey, names: Sequence[str | None] | Mapping[Any, str | None] | None
+    ) -> Self:
+        """A copy whose bins or fuzzy sets have names, as labels and in output columns.
+
+        ``names`` is a list with a name per bin, lowest first, or a dict from code or label
+        to name. A dict can also name missing, special and unseen values, as in
+        ``{"missing": "no record"}``. None removes one name, or all.
+        """
+        return self._edited(edits.name_bins(self.binning_, column, names), Data(None))
+
+    def name_in_words(self, columns: Sequence[ColumnKey] | None = None) -> Self:
+        """A copy whose bins or fuzzy sets are called low, medium, high, and so on.
+
+        Two are low and high, and an odd number has a medium. Four or five add very low and very
+        high, six or seven fairly low and fairly high, and eight or nine extremely low and
+        extremely high. More are called like ``3 of 12``, and a single one ``any``.
+
+        Parameters
+        ----------
+        columns
+            Names or positions. By default every column of numbers or times whose bins have
+            no names yet. Groups of levels must be ordered to be listed.
+
+        Examples
+        --------
+        >>> from cutwise import FCMDiscretizer
+        >>> sets = FCMDiscretizer(3).fit([[1], [2], [5], [6], [9]]).name_in_words()
+        >>> sets.get_feature_names_out().tolist()
+        ['x0_low', 'x0_medium', 'x0_high']
+        """
+        return self._edited(edits.name_in_words(self.binning_, columns), Data(None))
+
+    def recount(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """A copy with the same bins, and this data as its training data.
+
+        Parameters
+        ----------
+        X
+            A table with the binned columns. An edit of one column also takes just its values.
+        y
+            A class label per row, or the name of their column. It is needed if the fit had
+            classes, unless the fit named that column.
+        sample_weight
+            A weight per row, or the name of their column. It is needed if the fit had weights.
+        """
+        binning, data = self.binning_, Data(X, y, sample_weight)
+        return holding(self, recounted(binning, [*binning.partitions], data))
+
+    def forget_edits(self) -> Self:
+        """A copy with the same bins and an empty `edits_`. Its next `fit` starts afresh.
+
+        Examples
+        --------
+        >>> from cutwise import FixedDiscretizer
+        >>> FixedDiscretizer([18]).fit([[5]]).add_cut(0, 65).forget_edits().edits_
+        ()
+        """
+        is_fitted = self.__sklearn_is_fitted__()
+        afresh = holding(self, edits.forgotten(self.binning_)) if is_fitted else clone(self)
+        _forget_inherited_edits(afresh)
+        return afresh
+
+    # Printing. `repr` stays scikit-learn's, so that pipelines and searches print as usual.
+
+    def _printable(self) -> Binning | None:
+        # Printing must work before a fit, and with parameters that were set wrongly after it.
+        try:
+            return self.binning_
+        except (TypeError, ValueError):
+            return None
+
+    def __str__(self) -> str:
+        return repr(self.overview() if self._printable() else self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        binning = self._printable()
+        return tables.as_html(binning) if binning else f"<pre>{html.escape(repr(self))}</pre>"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if self._printable() is None:
+            return _sklearn.diagram(self, **options)
+        return {"text/plain": str(self), "text/html": self._repr_html_()}
+
+    # Pickling, scikit-learn and skl2onnx.
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(_old_pickles.upgraded(state, type(self)))
+        super().__setstate__(state)
+        _pickling.upgrade(self)
+        _skl2onnx.register_if_imported(type(self))
 
     def __sklearn_clone__(self) -> Self:
         # A pipeline fits a clone, and no fit could find edited bins again.
-        copy = super().__sklearn_clone__()
-        copy._pass_on(self._own_edited())
-        return copy
+        unfitted = super().__sklearn_clone__()
+        pass_on(unfitted, self._edited_bins())
+        return unfitted
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "partitions_" in vars(self)
+        return "_binning" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
+        _skl2onnx.register_if_imported(type(self))
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing != "error"
         tags.input_tags.sparse = True
@@ -481,10 +883,199 @@ class Discretizer(Planning, Choosing, Printing, Edits, OnnxHooks, TransformerMix
         tags.transformer_tags.preserves_dtype = ["float64"] if is_float else []
         return tags
 
+    def onnx_parser(self) -> Callable[..., list[Any]]:
+        return _skl2onnx.parser_of(self)
 
-lazy_for_dask(Discretizer)
+    def onnx_shape_calculator(self) -> Callable[[Any], None]:
+        return _skl2onnx.shape_calculator_of(self)
+
+    def onnx_converter(self) -> Callable[[Any, Any, Any], None]:
+        return _skl2onnx.converter_of(self)
+
+
+def _for_workers(discretizer: Discretizer) -> Discretizer:
+    """A copy that a later fit does not change, for an engine that runs parts side by side."""
+    frozen = copy(discretizer)
+    frozen.n_jobs, frozen._stream = 1, None
+    frozen._binning = frozen.binning_
+    _sklearn.forget_output(frozen)
+    return frozen
+
+
+lazy_for_engines(Discretizer, _for_workers)
+
+
+def _forget_inherited_edits(discretizer: Discretizer) -> None:
+    pass_on(discretizer, {})
+    for inner in discretizer._inner():
+        _forget_inherited_edits(inner)
+
+
+def _narrowed(estimator: _D, narrowing: Narrowing, *, is_entry: bool = False) -> _D:
+    """Unfitted, with the parameters for fewer columns."""
+    if isinstance(estimator, FrozenEstimator):
+        return estimator
+    narrowed = clone(estimator)
+    for name, value in estimator.get_params(deep=False).items():
+        setattr(narrowed, name, narrowing.of(value, name, _narrowed, is_entry=is_entry))
+    edited = narrowed._inherited_edits
+    pass_on(narrowed, {name: edited[name] for name in narrowing.kept if name in edited})
+    return narrowed
+
+
+# What a method is.
+
+
+class Traits(NamedTuple):
+    # A table has no name, since its columns may differ.
+    name: str | None
+    sets: str | None
+    supervised: bool
+    takes: Takes
+    is_joint: bool
+    is_multivariate: bool
+
+
+def traits_of(discretizer: Discretizer) -> Traits:
+    return Traits(
+        getattr(discretizer, "_method", None),
+        discretizer._sets,
+        discretizer._is_supervised(),
+        discretizer._takes(),
+        discretizer._is_joint,
+        discretizer._is_multivariate,
+    )
 
 
 def is_method(value: Any) -> bool:
     """Whether it is a discretizer that bins every column by one method."""
     return isinstance(value, Discretizer) and not value._is_table
+
+
+def inherited(discretizer: Discretizer, parameter: str) -> Any:
+    """A shared parameter, which may come from a discretizer among its parameters."""
+    return discretizer._inherited(parameter)
+
+
+def is_unset(parameter: str, value: Any) -> bool:
+    """Whether a shared parameter is left to an inner discretizer. ``cv=None`` is a choice."""
+    return check.is_auto(value) or (value is None and parameter != "cv")
+
+
+def refuse_subclass(discretizer: Discretizer, *methods: str, remedy: str = "") -> None:
+    """For the callers that use only its plan, and so would skip a subclass's own code."""
+    for method in methods:
+        if getattr(type(discretizer), method) is not getattr(Discretizer, method):
+            remedy = remedy or "Use it on its own, or write it as a FunctionDiscretizer"
+            raise TypeError(
+                f"{type(discretizer).__name__} has its own {method}, which would be skipped "
+                f"here. {remedy}."
+            )
+
+
+# Its plan, whole or as a part of another's.
+
+
+def check_parameters(method: Discretizer) -> None:
+    method._setup()
+    method._parameters()
+
+
+def specs_of(method: Discretizer, kinds: Mapping[str, Kind]) -> list[Spec]:
+    refuse_subclass(method, "fit", "transform")
+    return method._specs(kinds)
+
+
+def recipes_of(method: Discretizer, kinds: Mapping[str, Kind]) -> list[Recipe]:
+    refuse_subclass(method, "fit", "transform")
+    return method._recipes(kinds)
+
+
+def setups_for(
+    discretizer: Discretizer, schema: Schema, partitions: Mapping[str, Bins]
+) -> dict[str, Setup]:
+    return discretizer._setups_for(schema, partitions)
+
+
+def later_settings(discretizer: Discretizer) -> list[Any]:
+    return discretizer._later_settings()
+
+
+def schema_of(discretizer: Discretizer, source: Source) -> Schema:
+    schema = discretizer._read_schema(source)
+    check_shape(source.head.n_rows, len(schema.names), min_rows=int(source.has_rows_in_head))
+    return schema
+
+
+def plan_of(discretizer: Discretizer, schema: Schema) -> Plan:
+    """The plan of a fit that keeps nothing but the columns that were edited or frozen."""
+    check_splitter(discretizer._inherited("cv"))
+    if absent := [name for name in discretizer._edited_bins() if name not in schema.positions]:
+        raise ValueError(
+            f"the bins of column {absent[0]!r} were edited, and a fit keeps them, but X has no "
+            "such column. To start afresh, call forget_edits() first."
+        )
+    kept = edited_bins(discretizer)
+    for name, frozen in discretizer._frozen(schema).items():
+        # An edit that was made on top of the frozen bins stays.
+        if name not in kept or kept[name].edits[:-1][: len(frozen.edits)] != frozen.edits:
+            kept[name] = frozen
+    return keeping(discretizer._plan(schema), kept)
+
+
+def edited_bins(discretizer: Discretizer) -> dict[str, Bins]:
+    """The bins that a fit keeps, with those of the discretizers among its parameters."""
+    kept: dict[str, Bins] = {}
+    for inner in discretizer._inner():
+        kept |= edited_bins(inner)
+    return kept | discretizer._edited_bins()
+
+
+def pass_on(discretizer: Discretizer, edited: dict[str, Bins]) -> None:
+    """Makes its fits keep these bins."""
+    if edited or discretizer._inherited_edits:
+        discretizer._inherited_edits = edited
+
+
+# Its fit.
+
+
+def fit_source(discretizer: _D, source: Source, schema: Schema, first: Tally | None = None) -> _D:
+    binning, n_iter = fit(plan_of(discretizer, schema), source, first)
+    return discretizer._hold(Fitted(discretizer._finished(binning), n_iter))
+
+
+def fit_for_model(discretizer: _D, X: Any, y: Any, sample_weight: Any = None) -> _D:
+    """`fit`, without the columns that no model may use. See `Schema.in_model`."""
+    refuse_subclass(discretizer, "fit")
+    source = source_of(X, y, sample_weight)
+    return fit_source(discretizer, source, replace(schema_of(discretizer, source), in_model=True))
+
+
+def encodes_target(discretizer: Discretizer) -> bool:
+    """Whether its output for the training rows must be cross-fitted."""
+    setups = discretizer.binning_.setups.values()
+    return discretizer._inherited("cv") is not None and any(s.encoding.needs for s in setups)
+
+
+def hold(discretizer: _D, binning: Binning, n_iter: int) -> _D:
+    return discretizer._hold(Fitted(binning, n_iter))
+
+
+def holding(discretizer: _D, binning: Binning, columns: Sequence[str] | None = None) -> _D:
+    """A copy of a fitted one with this binning. Its parameters name only ``columns``, if given."""
+    if columns is None:
+        unfitted = clone(discretizer)
+    else:
+        old = discretizer.binning_
+        unfitted = _narrowed(discretizer, Narrowing(old.schema, list(old.partitions), columns))
+    return hold(unfitted, binning, getattr(discretizer, "n_iter_", 0))
+
+
+def binning_by_parameters(
+    discretizer: Discretizer, schema: Schema, partitions: Mapping[str, Bins], intercept: Any
+) -> Binning:
+    """For bins that an earlier release stored without saying how they are encoded."""
+    setups, title = discretizer._setups_for(schema, partitions), type(discretizer).__name__
+    binning = Binning(title, schema, partitions, setups, discretizer.n_jobs, intercept=intercept)
+    return discretizer._finished(binning)

@@ -1,50 +1,48 @@
-"""Which columns of a table a discretizer's parameters name, and as what kind they are binned."""
+"""What the parameters say of each column: if it is binned, as what kind, and what is special."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.frozen import FrozenEstimator
+from sklearn.base import BaseEstimator
 
 from cutwise import _parameters as check
-from cutwise._data.kinds import KINDS, Contents
+from cutwise._bins import partition
+from cutwise._bins.base import MAX_SPECIAL
+from cutwise._bins.groups import given_levels
+from cutwise._data.kinds import KINDS, Holding
 from cutwise._data.schema import Schema
+from cutwise._data.times import given_time
 from cutwise._messages import list_names
 from cutwise._types import Kind
 
 
 def binned_kinds(settings: Mapping[str, Any], schema: Schema) -> dict[str, Kind]:
     """In table order. ``settings`` are a TableDiscretizer's parameters."""
-    wanted, own = (
-        _wanted_kinds(settings["kinds"]),
-        by_name(schema, "per_column", settings["per_column"]),
-    )
+    wanted = _wanted_kinds(settings["kinds"])
+    entries = by_name(schema, "per_column", settings["per_column"])
     listed, excluded, categorical = (
         find_all(schema, key, settings[key]) for key in ("columns", "exclude", "categorical")
     )
-    if both := sorted(excluded & own.keys()):
+    if both := sorted(excluded & entries.keys()):
         raise ValueError(f"column {both[0]!r} is in both exclude and per_column. Choose one.")
     contents = dict(zip(schema.names, schema.kinds, strict=False))
     kinds: dict[str, Any] = {}
     for name in schema.names:
-        held, entry = contents.get(name), own.get(name)
+        held, entry = contents.get(name), entries.get(name)
         is_wanted = name in categorical or _is_wanted(held, wanted)
         is_chosen = is_wanted if settings["columns"] is None else name in listed
         if name in categorical and held in ("time", "duration"):
             raise ValueError(f"categorical names column {name!r}, which holds times. Make it text.")
-        if name in own or (is_chosen and name not in excluded):
+        if name in entries or (is_chosen and name not in excluded):
             kinds[name] = "category" if name in categorical else _kind(held, entry, wanted)
     # A copy of the target is binned only if it is named, or is all that there is.
-    if others := {
-        n: k
-        for n, k in kinds.items()
-        if n not in schema.withheld or n in listed | categorical | own.keys()
-    }:
-        kinds = others
+    copies = set(schema.withheld) - listed - categorical - entries.keys()
+    kinds = {name: kind for name, kind in kinds.items() if name not in copies} or kinds
     if not kinds:
+        noun = "numeric column" if wanted == {"number"} else "column"
         raise ValueError(
-            f"there is no {'numeric ' * (wanted == {'number'})}column to bin among "
+            f"there is no {noun} to bin among "
             f"{list_names(schema.names)}. If numbers were read as text, convert them; to bin "
             'categories and times, set kinds="all"; or check columns, exclude and y.'
         )
@@ -80,12 +78,12 @@ def _wanted_kinds(kinds: Any) -> set[str]:
     return {*get_args(Kind)} if "all" in chosen else chosen
 
 
-def _is_wanted(held: Contents | None, wanted: set[str]) -> bool:
+def _is_wanted(held: Holding | None, wanted: set[str]) -> bool:
     # Python's own numbers in a column of objects are often identifiers.
     return held is not None and KINDS[held] in wanted and (held != "objects" or len(wanted) > 1)
 
 
-def _kind(held: Contents | None, entry: Any, wanted: set[str]) -> Kind:
+def _kind(held: Holding | None, entry: Any, wanted: set[str]) -> Kind:
     """Booleans and numbered categories are numbers, unless categories or groups were asked for."""
     if held not in ("coded", "flag"):
         return KINDS[held or "number"]
@@ -145,30 +143,76 @@ class Narrowing(NamedTuple):
     binned: Sequence[str]
     kept: Sequence[str]
 
-    def of(self, value: Any, parameter: str = "", *, is_entry: bool = False) -> Any:
+    def of(
+        self, value: Any, parameter: str, of_estimator: Callable[..., Any], *, is_entry: bool
+    ) -> Any:
         """Positions become names, since they move. ``is_entry`` is for one column's settings."""
-        if isinstance(value, FrozenEstimator):
-            return value
         if isinstance(value, BaseEstimator):
-            given = value.get_params(deep=False).items()
-            copy = clone(value).set_params(
-                **{k: self.of(v, k, is_entry=is_entry) for k, v in given}
-            )
-            if edited := getattr(copy, "_inherited_edits", None):
-                copy._pass_on({name: edited[name] for name in self.kept if name in edited})
-            return copy
+            return of_estimator(value, self, is_entry=is_entry)
         if parameter in _LISTS_OF_COLUMNS and value is not None:
             # `exclude` may also name the target or the weights.
             listed = set(map(self.schema.find, check.one_or_many(value)))
             return [name for name in self.kept if name in listed]
         if parameter not in _DICTS_BY_COLUMN:
             if isinstance(value, Mapping) and is_entry:
-                return {key: self.of(own, key, is_entry=True) for key, own in value.items()}
+                return {
+                    key: self.of(setting, key, of_estimator, is_entry=True)
+                    for key, setting in value.items()
+                }
             return value
         if isinstance(value, Mapping):
             entries = {self.schema.find(key): entry for key, entry in value.items()}
-        elif is_entry or (each := check.per_column(parameter, value, self.binned))[0] is value:
+        elif (
+            is_entry
+            or (listed_entries := check.per_column(parameter, value, self.binned))[0] is value
+        ):
             return value
         else:
-            entries = dict(zip(self.binned, each, strict=True))
-        return {n: self.of(own, is_entry=True) for n, own in entries.items() if n in self.kept}
+            entries = dict(zip(self.binned, listed_entries, strict=True))
+        return {
+            name: self.of(entry, "", of_estimator, is_entry=True)
+            for name, entry in entries.items()
+            if name in self.kept
+        }
+
+
+def checked_special(values: Any, kind: Kind) -> tuple[Any, ...]:
+    """Times are checked later, once the column has shown what times it holds."""
+    if values is None or kind == "number":
+        return partition.checked_special(values)
+    listed = _listed(values)
+    if isinstance(values, set | frozenset | Mapping) or len(listed) > MAX_SPECIAL:
+        raise TypeError(check.refusal("special", f"a list of at most {MAX_SPECIAL:,}", values))
+    return given_levels("special", listed) if kind == "category" else tuple(listed)
+
+
+def shared_out(values: Any, contents: Mapping[str, Any]) -> dict[str, Any]:
+    """Of one list for all columns, each gets the values of the type that it holds."""
+    listed, held = _listed(values), set(contents.values())
+    if held == {"number"} or isinstance(values, set | frozenset):
+        return dict.fromkeys(contents, values)
+    homes = [_homes(value) & held for value in listed]
+    # What suits no column goes to the numbers, which refuse it with their own words.
+    if "number" in held:
+        homes = [home or {"number"} for home in homes]
+    elif set() in homes and not all(map(check.is_real, listed)):
+        stray = listed[homes.index(set())]
+        raise TypeError(f"special has {stray!r:.60}, but no binned column holds values of its type")
+    lists = {
+        kind: [v for v, home in zip(listed, homes, strict=True) if kind in home] for kind in held
+    }
+    return {name: lists[kind] for name, kind in contents.items()}
+
+
+def _homes(value: Any) -> set[str]:
+    """The contents of the columns that may hold this value."""
+    if given_time(value, "duration") is not None:
+        return {"duration"}
+    as_time = set() if given_time(value, "utc") is None else {"time"}
+    if isinstance(value, str):
+        return as_time | {"category"}
+    return as_time or {"number", "coded", "objects"}
+
+
+def _listed(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str | bytes) or not np.iterable(values) else list(values)

@@ -14,15 +14,17 @@ from cutwise._bins.sets import (
     RampSets,
     TriangularSets,
 )
-from cutwise._data.schema import Schema
-from cutwise._discretizers.base import CLASSES, Discretizer, is_method
+from cutwise._discretizers.base import (
+    CLASSES,
+    Discretizer,
+    is_method,
+    is_unset,
+    specs_of,
+    traits_of,
+)
 from cutwise._discretizers.options import Options, extends
-from cutwise._discretizers.planning import is_unset
-from cutwise._discretizers.subclasses import with_own_fit
-from cutwise._discretizers.together import reads_several_columns
 from cutwise._discretizers.unsupervised import MAX_CLUSTERS
-from cutwise._fitting.plan import Fitted, Group, Takes
-from cutwise._fitting.stream import Stream
+from cutwise._fitting.plan import Fitted, Takes
 from cutwise._types import ByColumn, Floats, FuzzyEncode, Kind, MethodName, Spec
 
 MAX_CHOSEN_SETS = 9
@@ -46,7 +48,7 @@ class CenteredSets(Discretizer):
 
     def _of_sets(self, field: str) -> list[Floats]:
         # Editing a column's cuts can drop its sets.
-        return [np.array(getattr(p.sets, field, ())) for p in self._partitions()]
+        return [np.array(getattr(bins.sets, field, ())) for bins in self.partitions_.values()]
 
 
 class _ClusteringDiscretizer(CenteredSets):
@@ -65,9 +67,9 @@ class _ClusteringDiscretizer(CenteredSets):
             "max_iter": check.integer("max_iter", self.max_iter, 1, 10**9),
         }
 
-    def _hold(self, schema: Schema, fitted: Fitted, stream: Stream | None = None) -> Self:
+    def _hold(self, fitted: Fitted) -> Self:
         self.n_iter_ = fitted.n_iter
-        return super()._hold(schema, fitted, stream)
+        return super()._hold(fitted)
 
 
 class MuFCMDiscretizer(_ClusteringDiscretizer):
@@ -291,39 +293,41 @@ class FuzzyCutDiscretizer(Discretizer):
         self.discretizer = discretizer
         self.overlap = overlap
 
-    def _crisp(self) -> Discretizer:
-        crisp: Any = "mdlp" if self.discretizer is None else self.discretizer
-        if isinstance(crisp, str) and crisp in CLASSES and crisp != "fixed":
-            crisp = CLASSES[crisp]()
-        if not is_method(crisp) or crisp._sets or reads_several_columns(crisp):
-            wanted = 'one of our crisp discretizers of one column, such as "mdlp"'
-            raise TypeError(check.refusal("discretizer", wanted, self.discretizer))
-        return crisp
-
     def _inner(self) -> list[Discretizer]:
         return [self.discretizer] if isinstance(self.discretizer, Discretizer) else []
 
     def _is_supervised(self) -> bool:
         # Tags call this before the parameters are checked, so it must not fail.
         try:
-            return str(self.overlap) == "entropy" or self._crisp()._is_supervised()
+            return str(self.overlap) == "entropy" or traits_of(crisp_of(self)).supervised
         except TypeError:
             return True
 
     def _takes(self) -> Takes:
-        return self._crisp()._takes()
+        try:
+            return traits_of(crisp_of(self)).takes
+        except TypeError:
+            return "either"
 
     def _inherited(self, parameter: str) -> Any:
         value = getattr(self, parameter)
-        return getattr(self._crisp(), parameter) if is_unset(parameter, value) else value
+        return getattr(crisp_of(self), parameter) if is_unset(parameter, value) else value
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         rules = ["width", "deviation", "coverage", "entropy", "triangle"]
-        own = {"method": self._method, "overlap": check.choice("overlap", self.overlap, rules)}
-        return [{**own, "crisp": spec} for spec in self._crisp()._specs(kinds)]
+        ramps = {"method": self._method, "overlap": check.choice("overlap", self.overlap, rules)}
+        return [{**ramps, "crisp": spec} for spec in specs_of(crisp_of(self), kinds)]
 
-    def _groups(self, kinds: Mapping[str, Kind]) -> list[Group]:
-        return with_own_fit(super()._groups(kinds), self._crisp())
+
+def crisp_of(fuzzy: FuzzyCutDiscretizer) -> Discretizer:
+    """The method that finds its cuts."""
+    crisp: Any = "mdlp" if fuzzy.discretizer is None else fuzzy.discretizer
+    if isinstance(crisp, str) and crisp in CLASSES and crisp != "fixed":
+        crisp = CLASSES[crisp]()
+    if not is_method(crisp) or traits_of(crisp).sets or traits_of(crisp).is_multivariate:
+        wanted = 'one of our crisp discretizers of one column, such as "mdlp"'
+        raise TypeError(check.refusal("discretizer", wanted, fuzzy.discretizer))
+    return crisp
 
 
 _KINDS = {
@@ -405,8 +409,8 @@ class FixedSetsDiscretizer(CenteredSets):
             for key in ("centers", "scales", "weights")
         )
         return [
-            {"method": self._method, "sets": self._sets_of(*own)}
-            for own in zip(names, *entries, strict=True)
+            {"method": self._method, "sets": self._sets_of(name, centers, scales, weights)}
+            for name, centers, scales, weights in zip(names, *entries, strict=True)
         ]
 
     def _sets_of(self, column: str, centers: Any, scales: Any, weights: Any) -> Spec:

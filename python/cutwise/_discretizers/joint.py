@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import Any, Literal, Unpack, get_args
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Setup
-from cutwise._binning.joint import cell_spec
 from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
-from cutwise._data.table import Input
+from cutwise._discretizers.columns import shared_out
 from cutwise._discretizers.options import Options, extends
-from cutwise._discretizers.special import shared_out
 from cutwise._discretizers.supervised import BinSize, SupervisedDiscretizer
+from cutwise._fitting.joint import cell_spec
 from cutwise._fitting.plan import Plan, Takes
+from cutwise._sources.base import Source
 from cutwise._types import CrispEncode, Kind, Spec
 
 Trend = Literal["auto", "ascending", "descending", "peak", "valley", "unimodal"]
@@ -55,6 +54,7 @@ class JointDiscretizer(SupervisedDiscretizer):
 
     _method = "joint"
     _is_joint = True
+    _is_multivariate = True
     _has_auto_size = True
 
     @extends(SupervisedDiscretizer)
@@ -84,25 +84,18 @@ class JointDiscretizer(SupervisedDiscretizer):
     def _takes(self) -> Takes:
         return "either"
 
-    def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
-        schema = super()._read_schema(given, y, sample_weight)
-        return replace(schema, kinds=tuple(map(given.contents, range(len(schema.names)))))
+    def _read_schema(self, source: Source) -> Schema:
+        return source.mixed_schema().all_binned()
 
     def _plan(self, schema: Schema) -> Plan:
-        contents = {
-            name: own or "number" for name, own in zip(schema.names, schema.kinds, strict=True)
-        }
-        kinds = {name: KINDS[own] for name, own in contents.items()}
-        own = copy(self)
-        if (
-            self.special is not None
-            and check.per_column("special", self.special, schema.names)[0] is self.special
-        ):
-            own.special = shared_out(
-                self.special,
-                {n: "number" if kinds[n] == "number" else held for n, held in contents.items()},
-            )
-        return Plan(schema, own._groups(kinds), self.n_jobs)
+        listed = zip(schema.names, schema.kinds, strict=True)
+        held = {name: holding or "number" for name, holding in listed}
+        kinds, method = {name: KINDS[holding] for name, holding in held.items()}, copy(self)
+        special = self.special
+        if special is not None and check.per_column("special", special, schema.names)[0] is special:
+            types = {name: "number" if kinds[name] == "number" else held[name] for name in held}
+            method.special = shared_out(special, types)
+        return Plan(type(self).__name__, schema, method._recipes(kinds), self.n_jobs)
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         cells = cell_spec(self._limits())
@@ -113,12 +106,11 @@ class JointDiscretizer(SupervisedDiscretizer):
             "penalty": check.real("penalty", self.penalty, 0, 1e100),
             "limits": self._limits(),
         }
-        by_column = isinstance(self.trend, Mapping)
-        trends = (
-            check.per_column("trend", self.trend, names) if by_column else [self.trend] * len(names)
-        )
-        trends = [
-            own if own is None else check.choice("trend", own, get_args(Trend)) for own in trends
-        ]
-        setups = {own: self._setup()._replace(joint=shared | {"trend": own}) for own in set(trends)}
+        trends = [self.trend] * len(names)
+        if isinstance(self.trend, Mapping):
+            trends = check.per_column("trend", self.trend, names)
+        for trend in trends:
+            if trend is not None:
+                check.choice("trend", trend, get_args(Trend))
+        setups = {t: self._setup()._replace(joint=shared | {"trend": t}) for t in set(trends)}
         return [setups[trend] for trend in trends]

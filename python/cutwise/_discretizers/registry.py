@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from cutwise import _parameters as check
 from cutwise._discretizers import fuzzy, joint, merging, optimal, splitting, together, unsupervised
-from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.base import Discretizer, Traits, traits_of
 
 
 @dataclass(frozen=True)
@@ -42,36 +43,43 @@ class MethodInfo:
     @property
     def name(self) -> str:
         """The name that selects the method."""
-        return self.discretizer._method
+        return str(self._traits.name)
 
     @property
     def supervised(self) -> bool:
         """Whether it needs a target."""
-        return self._example()._is_supervised()
+        return self._traits.supervised
 
     @property
     def fuzzy(self) -> bool:
         """Whether it gives fuzzy sets."""
-        return self.discretizer._sets is not None
+        return self._traits.sets is not None
 
     @property
     def picks_n_bins(self) -> bool:
         """Whether it finds the number of bins itself."""
-        return not {"n_bins", "cuts"} & self._example().get_params().keys()
+        return not {"n_bins", "cuts"} & example_of(self).get_params().keys()
 
     @property
     def dynamic(self) -> bool:
         """Whether it runs inside a learner, rather than before one."""
-        return self.discretizer._is_joint
+        return self._traits.is_joint
 
     @property
     def multivariate(self) -> bool:
         """Whether it weighs columns jointly, rather than one at a time."""
-        return together.reads_several_columns(self._example())
+        return self._traits.is_multivariate
 
-    def _example(self) -> Discretizer:
-        required: dict[str, Any] = {"cuts": []} if self.name == "fixed" else {}
-        return self.discretizer(**required)
+    @cached_property
+    def _traits(self) -> Traits:
+        return traits_of(example_of(self))
+
+
+def example_of(method: MethodInfo) -> Discretizer:
+    """With its default parameters."""
+    is_fixed = method.discretizer is unsupervised.FixedDiscretizer
+    required: dict[str, Any] = {"cuts": []} if is_fixed else {}
+    return method.discretizer(**required)
 
 
 _REGISTRY = [
@@ -118,7 +126,7 @@ def methods() -> dict[str, MethodInfo]:
 def make_discretizer(name: str, **parameters: Any) -> Discretizer:
     """The named method's estimator. A parameter that it lacks is refused by name."""
     method = methods()[check.choice("method", name, methods())]
-    known = refuse_unknown(method._example(), parameters)
+    known = refuse_unknown(example_of(method), parameters)
     if "cuts" in known and "cuts" not in parameters:
         raise TypeError(f"method {name!r} needs the parameter 'cuts', a list of numbers")
     return method.discretizer(**parameters)
@@ -129,7 +137,7 @@ def refuse_unknown(method: Discretizer, parameters: Iterable[str]) -> list[str]:
     known = list(method.get_params(deep=False))
     if unknown := [name for name in parameters if name not in known]:
         raise TypeError(
-            f"method {method._method!r} has no parameter {unknown[0]!r}. "
+            f"method {traits_of(method).name!r} has no parameter {unknown[0]!r}. "
             f"It takes {', '.join(known)}."
         )
     return known

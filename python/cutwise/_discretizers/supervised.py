@@ -26,6 +26,12 @@ class SupervisedDiscretizer(Discretizer):
         share of the weight that takes part in the fit, so without missing and special rows.
         For ``joint``, ``monotonic`` and ``variance``, ``"auto"`` is 5%, but allows a smaller bin
         where the evidence for it is strong. It leaves other methods to their own rule.
+
+    Examples
+    --------
+    >>> from cutwise import MDLPDiscretizer
+    >>> isinstance(MDLPDiscretizer(max_bins=4), SupervisedDiscretizer)
+    True
     """
 
     _has_auto_size = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from inspect import signature
 from typing import Any, Literal, TypeVar, Unpack, cast, get_args
 
@@ -9,15 +10,13 @@ import sklearn
 from sklearn.utils import Tags
 
 from cutwise import _parameters as check
-from cutwise._binning.binning import Setup
+from cutwise._binning.binning import Binning, Setup
 from cutwise._bins.base import Bins, kinds_of
 from cutwise._data.schema import Schema
-from cutwise._data.table import Input
-from cutwise._discretizers.base import Discretizer
+from cutwise._data.table import mixed_labels
+from cutwise._discretizers.base import Discretizer, is_unset, later_settings, recipes_of, setups_for
 from cutwise._discretizers.columns import binned_kinds, named_columns, passed_by_default
 from cutwise._discretizers.options import Options, extends
-from cutwise._discretizers.planning import is_unset
-from cutwise._discretizers.subclasses import with_own_fit
 from cutwise._discretizers.table_plan import (
     Owner,
     as_given,
@@ -28,9 +27,8 @@ from cutwise._discretizers.table_plan import (
     plan_owners,
     refuse_unused_size,
 )
-from cutwise._encodings.base import Dropped
-from cutwise._fitting.plan import Group, Plan
-from cutwise._reports.measures import is_informative
+from cutwise._fitting.plan import Plan, Recipe
+from cutwise._sources.base import Source
 from cutwise._types import ColumnKey, Encode, Kind, MethodName, Unseen
 
 _T = TypeVar("_T")
@@ -128,13 +126,13 @@ class TableDiscretizer(Discretizer):
         self.unseen = unseen
         self.drop_one_bin = drop_one_bin
 
-    def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
-        return Schema.of_mixed(given, y, sample_weight)
-
-    def _settings(self) -> dict[str, Any]:
-        """A subclass's constructor may name only some of the parameters."""
-        settings = {name: getattr(self, name) for name in signature(TableDiscretizer).parameters}
-        return settings | as_given(settings)
+    def _read_schema(self, source: Source) -> Schema:
+        schema = source.mixed_schema()
+        if not schema.named:
+            labels = [source.head.labels[at] for at in schema.features_in(source.head)]
+            if not all(map(check.is_integer, labels)):
+                raise mixed_labels(labels)
+        return schema
 
     def _frozen(self, schema: Schema) -> dict[str, Bins]:
         found = {schema.find(key): bins for key, bins in kept_bins(self.per_column).items()}
@@ -142,78 +140,81 @@ class TableDiscretizer(Discretizer):
 
     def _inner(self) -> list[Discretizer]:
         entries = self.per_column.values() if isinstance(self.per_column, Mapping) else []
-        return [own for own in (self.method, *entries) if isinstance(own, Discretizer)]
+        return [entry for entry in (self.method, *entries) if isinstance(entry, Discretizer)]
 
     def _inherited(self, parameter: str) -> Any:
         value = getattr(self, parameter)
         return getattr(self.method, parameter, value) if is_unset(parameter, value) else value
 
     def _plan(self, schema: Schema) -> Plan:
-        settings = self._settings()
+        settings = settings_of(self)
         kinds = binned_kinds(settings, schema)
         is_amounts = str(self.target_type) == "continuous"
         owners = plan_owners(settings, schema, kinds, is_amounts)
         refuse_unused_size(settings, owners)
-        plan = Plan(schema, self._groups_of(owners, kinds), owners[0].discretizer.n_jobs)
+        plan = Plan(
+            type(self).__name__,
+            schema,
+            self._recipes_of(owners, kinds),
+            owners[0].discretizer.n_jobs,
+        )
         named, as_levels = named_columns(settings, schema)
         plan = plan._replace(unnamed=frozenset(kinds.keys() - named), as_levels=as_levels)
         if self.method is None and schema.has_target and not is_amounts:
             # Parameters that only MDLP has leave the table with classes alone.
             with suppress(TypeError, ValueError):
                 others = plan_owners(settings, schema, kinds, True)
-                return plan._replace(for_amounts=self._groups_of(others, kinds))
+                return plan._replace(for_amounts=self._recipes_of(others, kinds))
         return plan
 
-    def _groups_of(self, owners: list[Owner], kinds: Mapping[str, Kind]) -> list[Group]:
-        least, groups = level_size(self.min_level_size), []
-        check.choice("unseen", self.unseen, get_args(Unseen))
+    def _recipes_of(self, owners: list[Owner], kinds: Mapping[str, Kind]) -> list[Recipe]:
+        least, unseen = (
+            level_size(self.min_level_size),
+            check.choice("unseen", self.unseen, get_args(Unseen)),
+        )
         check.flag("drop_one_bin", self.drop_one_bin)
-        for names, owner in owners:
-            groups += with_own_fit(owner._groups({name: kinds[name] for name in names}), owner)
         return [
-            Group(
-                names, r._replace(min_level_size=least, setup=r.setup._replace(unseen=self.unseen))
-            )
-            for names, r in groups
+            recipe._replace(min_level_size=least, setup=recipe.setup._replace(unseen=unseen))
+            for names, owner in owners
+            for recipe in recipes_of(owner, {name: kinds[name] for name in names})
         ]
 
-    def _setups(self) -> dict[str, Setup]:
-        kinds = kinds_of(self.partitions_)
-        is_amounts = any(bins.continuous for bins in self.partitions_.values())
-        unseen = check.choice("unseen", self.unseen, get_args(Unseen))
-        setups: dict[str, Setup] = {}
-        for names, owner in plan_owners(
-            self._settings(), self._schema, kinds, is_amounts, is_fitted=True
-        ):
-            setups |= {
-                n: own._replace(unseen=unseen)
-                for n, own in zip(names, owner._setups_of(names), strict=True)
+    def _finished(self, binning: Binning) -> Binning:
+        setups = binning.setups
+        if self.drop_one_bin:
+            setups = {
+                n: setup._replace(if_informative=setup.encoding) for n, setup in setups.items()
             }
-        if check.flag("drop_one_bin", self.drop_one_bin):
-            for name, bins in self.partitions_.items():
-                missing = setups[name].encoding.missing
-                if not is_informative(bins.with_policies(missing, unseen)):
-                    setups[name] = setups[name]._replace(encoding=Dropped(missing))
-        return {name: setups[name] for name in kinds}
+        passed = passed_by_default(settings_of(self), binning.schema, binning.partitions)
+        return replace(binning, setups=setups, passed=passed, n_jobs=self.n_jobs)
 
-    def _passed(self) -> tuple[str, ...]:
-        return passed_by_default(self._settings(), self._schema, self.partitions_)
+    def _setups_for(self, schema: Schema, partitions: Mapping[str, Bins]) -> dict[str, Setup]:
+        is_amounts = any(bins.continuous for bins in partitions.values())
+        unseen = check.choice("unseen", self.unseen, get_args(Unseen))
+        owners = plan_owners(
+            settings_of(self), schema, kinds_of(partitions), is_amounts, is_fitted=True
+        )
+        setups: dict[str, Setup] = {}
+        for names, owner in owners:
+            setups |= setups_for(owner, schema, {name: partitions[name] for name in names})
+        return {name: setups[name]._replace(unseen=unseen) for name in partitions}
 
-    def _output_settings(self) -> list[Any]:
-        settings = [*super()._output_settings(), self.unseen, self.drop_one_bin]
-        settings += [self.method, self.per_column]
-        entries = self.per_column.values() if isinstance(self.per_column, Mapping) else []
-        for entry in (self.method, *entries):
-            if type(entry) is dict:
-                settings += entry.values()
-            else:
-                settings += entry._output_settings() if isinstance(entry, Discretizer) else [entry]
-        return settings
+    def _later_settings(self) -> list[Any]:
+        return [*super()._later_settings(), self.unseen, *map(later_settings, self._inner())]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required, tags.transformer_tags.preserves_dtype = False, []
         return tags
+
+
+_PARAMETERS = tuple(signature(TableDiscretizer).parameters)
+
+
+def settings_of(table: TableDiscretizer) -> dict[str, Any]:
+    """A subclass's constructor may name only some of the parameters."""
+    settings = {name: getattr(table, name) for name in _PARAMETERS}
+    return settings | as_given(settings)
 
 
 def discretize(

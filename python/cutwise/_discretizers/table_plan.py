@@ -14,11 +14,16 @@ from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition
 from cutwise._data.schema import Schema
-from cutwise._discretizers.base import Discretizer, is_method
-from cutwise._discretizers.columns import by_name
-from cutwise._discretizers.fuzzy import MAX_CHOSEN_SETS, FuzzyCutDiscretizer
+from cutwise._discretizers.base import (
+    Discretizer,
+    check_parameters,
+    inherited,
+    is_method,
+    traits_of,
+)
+from cutwise._discretizers.columns import by_name, shared_out
+from cutwise._discretizers.fuzzy import MAX_CHOSEN_SETS, FuzzyCutDiscretizer, crisp_of
 from cutwise._discretizers.registry import make_discretizer, refuse_unknown
-from cutwise._discretizers.special import shared_out
 from cutwise._encodings import ENCODINGS
 from cutwise._fitting.kept import given_cuts
 from cutwise._messages import list_names
@@ -54,7 +59,7 @@ def plan_owners(
     is_fitted: bool = False,
 ) -> list[Owner]:
     """``settings`` are a TableDiscretizer's parameters, and ``kinds`` has the binned columns."""
-    own, binned = by_name(schema, "per_column", settings["per_column"]), list(kinds)
+    entries, binned = by_name(schema, "per_column", settings["per_column"]), list(kinds)
     shared = {
         key: settings[key] for key, unset in _SHARED.items() if _differs(settings[key], unset)
     }
@@ -63,23 +68,22 @@ def plan_owners(
     special = {}
     # Fitted bins have their own, and a list by column may be too long for the columns left.
     if not is_fitted:
-        special = _special(default._inherited("special"), schema, kinds)
+        special = _special(inherited(default, "special"), schema, kinds)
         special |= _special(settings["special"], schema, kinds)
     owners, cv = [], default.cv if check.is_auto(settings["cv"]) else settings["cv"]
-    if rest := [name for name in binned if name not in own]:
+    if rest := [name for name in binned if name not in entries]:
         discretizer = clone(default)
         discretizer.special = {name: special[name] for name in rest if name in special}
         owners.append(Owner(rest, _narrowed(discretizer, rest, schema, binned)))
-    for name in filter(own.__contains__, binned):
-        entry = own[name]
+    for name in filter(entries.__contains__, binned):
+        entry = entries[name]
         if isinstance(entry, list | tuple) or getattr(entry, "ndim", 0) > 0:
             # A list of groups must not pass for a list for each column.
             entry = {"method": "fixed", "cuts": entry if kinds[name] == "number" else {name: entry}}
         try:
             discretizer = _for_column(entry, default, shared, special.get(name))
             _narrowed(discretizer, [name], schema, binned)
-            discretizer._setup()
-            discretizer._parameters()
+            check_parameters(discretizer)
             if not check.is_auto(discretizer.cv) and repr(discretizer.cv) != repr(cv):
                 raise ValueError("all columns share their folds, so set cv on the table")
         except (TypeError, ValueError) as error:
@@ -147,9 +151,9 @@ def _for_column(
         # A size that equals the class's default may well have been chosen.
         shared = {key: value for key, value in shared.items() if key not in _SIZES}
     keys = ("missing", "pos_label", "n_jobs", "target_type", "weight_type")
-    inherited = {key: getattr(default, key) for key in keys}
-    discretizer = configured(method, parameters, inherited | dict(shared))
-    if discretizer._inherited("special") is None:
+    of_default = {key: getattr(default, key) for key in keys}
+    discretizer = configured(method, parameters, of_default | dict(shared))
+    if inherited(discretizer, "special") is None:
         discretizer.set_params(special=special)
     is_open = "encode" not in {*parameters, *shared} and _is_default(discretizer, "encode")
     if is_open and not _is_default(default, "encode") and _suits(default.encode, discretizer):
@@ -182,12 +186,13 @@ def _sized(discretizer: Discretizer) -> Discretizer:
     """The discretizer that decides on the number of bins. Fuzzy-cut leaves that to another."""
     if not isinstance(discretizer, FuzzyCutDiscretizer):
         return discretizer
-    discretizer.discretizer = discretizer._crisp()
+    discretizer.discretizer = crisp_of(discretizer)
     return discretizer.discretizer
 
 
 def _suits(encode: Any, discretizer: Discretizer) -> bool:
-    return any(encode == name and discretizer._sets in own.sets for name, own in ENCODINGS.items())
+    sets = traits_of(discretizer).sets
+    return any(encode == name and sets in encoding.sets for name, encoding in ENCODINGS.items())
 
 
 def _is_default(discretizer: Discretizer, key: str) -> bool:
@@ -201,18 +206,18 @@ def _differs(value: Any, default: Any) -> bool:
 
 def _stand_in_sizes(shared: Mapping[str, Any], methods: Sequence[Any]) -> None:
     """A size that no method has still limits the bins, so that a search can vary the method."""
-    if "n_bins" in shared and not any(hasattr(own, "n_bins") for own in methods):
+    if "n_bins" in shared and not any(hasattr(method, "n_bins") for method in methods):
         n_bins = check.integer("n_bins", shared["n_bins"], 1, 2**32)
-        for own in methods:
-            if getattr(own, "max_bins", 0) is None:
-                own.max_bins = n_bins
-    if "max_bins" in shared and not any(hasattr(own, "max_bins") for own in methods):
+        for method in methods:
+            if getattr(method, "max_bins", 0) is None:
+                method.max_bins = n_bins
+    if "max_bins" in shared and not any(hasattr(method, "max_bins") for method in methods):
         most = check.integer("max_bins", shared["max_bins"], 1, 2**32)
-        for own in methods:
-            if check.is_integer(getattr(own, "n_bins", None)):
-                is_open = "n_bins" not in shared and _is_default(own, "n_bins")
-                own.n_bins = most if is_open else min(own.n_bins, most)
-            elif str(getattr(own, "n_bins", None)) == "auto" and most < MAX_CHOSEN_SETS:
+        for method in methods:
+            if check.is_integer(getattr(method, "n_bins", None)):
+                is_open = "n_bins" not in shared and _is_default(method, "n_bins")
+                method.n_bins = most if is_open else min(method.n_bins, most)
+            elif str(getattr(method, "n_bins", None)) == "auto" and most < MAX_CHOSEN_SETS:
                 raise ValueError(
                     f'n_bins="auto" chooses up to {MAX_CHOSEN_SETS} sets, which max_bins={most} '
                     "cannot limit. Give n_bins a number."
@@ -222,8 +227,11 @@ def _stand_in_sizes(shared: Mapping[str, Any], methods: Sequence[Any]) -> None:
 def refuse_unused_size(settings: Mapping[str, Any], owners: Sequence[Owner]) -> None:
     """Cuts that the user gave stand above any limit."""
     methods = [_sized(owner.discretizer) for owner in owners]
-    ignoring = {repr(own._method) for own in methods if not hasattr(own, "cuts")}
-    is_used, size = any(hasattr(own, "min_bin_size") for own in methods), settings["min_bin_size"]
+    ignoring = {repr(traits_of(method).name) for method in methods if not hasattr(method, "cuts")}
+    is_used, size = (
+        any(hasattr(method, "min_bin_size") for method in methods),
+        settings["min_bin_size"],
+    )
     if size is not None and not check.is_auto(size) and ignoring and not is_used:
         raise ValueError(f"{', '.join(sorted(ignoring))} cannot keep to min_bin_size. Set n_bins.")
 

@@ -8,7 +8,7 @@ from cutwise._bins.base import MAX_BINS
 from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.options import CrispOptions, SupervisedOptions, extends
 from cutwise._discretizers.supervised import SupervisedDiscretizer
-from cutwise._fitting.plan import Group
+from cutwise._fitting.plan import Recipe
 from cutwise._types import Kind, Spec
 
 # A byte numbers a column's cells, with one code to spare for the missing values.
@@ -17,6 +17,8 @@ _MAX_INITIAL_BINS = 255
 
 class TogetherDiscretizer(Discretizer):
     """The base of the methods that give each column cells, and then join those of all columns."""
+
+    _is_multivariate = True
 
     @property
     def partial_fit(self) -> Any:
@@ -30,14 +32,9 @@ class TogetherDiscretizer(Discretizer):
         """The parameters of the second step, checked."""
         raise NotImplementedError
 
-    def _groups(self, kinds: Mapping[str, Kind]) -> list[Group]:
+    def _recipes(self, kinds: Mapping[str, Kind]) -> list[Recipe]:
         together = {"method": self._method, **self._joining()}
-        groups = super()._groups(kinds)
-        return [Group(names, recipe._replace(together=together)) for names, recipe in groups]
-
-
-def reads_several_columns(discretizer: Discretizer) -> bool:
-    return discretizer._is_joint or isinstance(discretizer, TogetherDiscretizer)
+        return [recipe._replace(together=together) for recipe in super()._recipes(kinds)]
 
 
 class Chi2Discretizer(TogetherDiscretizer, SupervisedDiscretizer):

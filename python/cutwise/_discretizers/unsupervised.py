@@ -152,8 +152,8 @@ class FixedDiscretizer(Discretizer):
             if entry is None:
                 raise ValueError(f"cuts has no list for column {name!r}. Give [] for a single bin.")
             # Times and groups are checked against the column, once that has been read.
-            own = {"cuts": _checked_cuts(name, entry)} if kind == "number" else {"given": entry}
-            specs.append({"method": self._method, **own, "closed": closed})
+            cuts = {"cuts": _checked_cuts(name, entry)} if kind == "number" else {"given": entry}
+            specs.append({"method": self._method, **cuts, "closed": closed})
         return specs
 
 

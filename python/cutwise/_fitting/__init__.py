@@ -1,1 +1,1 @@
-"""From a plan and some rows, in memory or in parts, to partitions."""
+"""From a plan and a source of rows to a binning. `fit.py` has the order of the steps."""

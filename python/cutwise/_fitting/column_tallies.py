@@ -13,7 +13,7 @@ from cutwise._data.target import Outcome, Target
 from cutwise._data.times import CLOCK_NOUNS, Clock
 from cutwise._data.weights import RowWeights, whole_if_near
 from cutwise._fitting.grouping import summary_of
-from cutwise._fitting.jobs import MAX_COUNTS
+from cutwise._fitting.settling import MAX_COUNTS
 from cutwise._kernels import effort, kernels
 from cutwise._pickling import pickled_as
 from cutwise._types import Column, Floats, Label
@@ -50,17 +50,24 @@ class ColumnTally(NamedTuple):
         if row_weights is None:
             return summary
         if isinstance(summary, Moments):
-            divisors = np.array([row_weights[0], 1, row_weights[0]])
+            divisors = stat_divisors(row_weights, continuous=True)
             return summary._replace(stats=summary.stats / divisors, aside=summary.aside / divisors)
         divisors = np.broadcast_to(row_weights, summary.aside.shape[1:])
         weights = whole_if_near(summary.weights / divisors.take(summary.classes))
         return summary._replace(weights=weights, aside=whole_if_near(summary.aside / divisors))
 
-    def recoded(self, own: Outcome, joint: Outcome) -> "ColumnTally":
+    def recoded(self, found: Outcome, joint: Outcome) -> "ColumnTally":
         """The same rows, with their target as it reads over all parts."""
-        if own == joint:
+        if found == joint:
             return self
-        return self._replace(summaries=tuple(_recoded(s, own, joint) for s in self.summaries))
+        return self._replace(
+            summaries=tuple(_recoded(summary, found, joint) for summary in self.summaries)
+        )
+
+
+def stat_divisors(row_weights: tuple[float, ...], *, continuous: bool) -> Floats:
+    """What turns a row of stats into effective rows. A mean stays as it is."""
+    return np.array((row_weights[0], 1, row_weights[0]) if continuous else row_weights)
 
 
 def tally_levels(
@@ -90,7 +97,7 @@ def tally_levels(
     aside, stats = np.split(stats, [3 + len(special)])
     is_present: Any = stats.any(axis=1)
     present = tuple(level for level, kept in zip(levels, is_present.tolist(), strict=True) if kept)
-    order = tuple(own for own in column.values if own is not None) if column.ordered else None
+    order = tuple(level for level in column.values if level is not None) if column.ordered else None
     summary = summary_of(stats[is_present], aside, target.outcome.continuous)
     tally = ColumnTally(
         (summary,), False, bool(present) or bool(aside[3:].any()), None, present, order
@@ -154,10 +161,8 @@ def _in_one_cell(summary: AnySummary) -> AnySummary:
 
 def _n_unique(parts: Sequence[ColumnTally], merged: Sequence[AnySummary]) -> int | None:
     """Once values share cells, only a range that is too narrow shows repeats between parts."""
-    counts = (
-        [part.n_unique for part in parts if len(part.summaries[0].lows)] if len(merged) == 1 else []
-    )
-    if not counts or None in counts:
+    counts = [part.n_unique for part in parts if len(part.summaries[0].lows)]
+    if len(merged) > 1 or not counts or None in counts:
         return None
     (summary,), n_rows = merged, sum(filter(None, counts))
     room = summary.highs[-1] - summary.lows[0] + 1 if summary.coarseness else len(summary.lows)
@@ -196,17 +201,17 @@ def merge_summaries(summaries: Sequence[Any], max_cells: int) -> AnySummary:
     return Summary.from_kernel(fields, summaries[0].aside.shape[1])
 
 
-def _recoded(summary: AnySummary, own: Outcome, joint: Outcome) -> AnySummary:
+def _recoded(summary: AnySummary, found: Outcome, joint: Outcome) -> AnySummary:
     if isinstance(summary, Moments):
         return summary_of(summary.stats[:, :1], summary.aside[:, :1], False)._replace(
             lows=summary.lows, highs=summary.highs, dropped_bits=summary.dropped_bits
         )
     if joint.continuous:
-        return summary.as_moments(np.array(own.classes, dtype=float))
+        return summary.as_moments(np.array(found.classes, dtype=float))
     if joint.classes is None:
         return summary.without_classes()
     position = {label: code for code, label in enumerate(joint.classes)}
-    return summary.with_classes([position[label] for label in own.classes or ()], len(position))
+    return summary.with_classes([position[label] for label in found.classes or ()], len(position))
 
 
 def _order(name: str, parts: Sequence[ColumnTally]) -> tuple[Label, ...] | None:

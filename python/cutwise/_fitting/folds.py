@@ -11,17 +11,18 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
-from cutwise._binning.samples import Data, read_training_rows, with_fitted_outcome
 from cutwise._bins.base import Bins
 from cutwise._bins.codes import codes_of
 from cutwise._data.columns import as_array
 from cutwise._data.kinds import missing_rows, take_rows
 from cutwise._data.levels import array_levels
-from cutwise._data.table import Input
-from cutwise._data.target import Target, read_target
-from cutwise._encodings.lookups import Evidence
-from cutwise._fitting.plan import Group, Plan
-from cutwise._fitting.rows import fit_rows
+from cutwise._data.target import Reading, Target
+from cutwise._encodings import ENCODINGS
+from cutwise._fitting.counting import Data, fitted_outcome, training_rows
+from cutwise._fitting.fit import fit
+from cutwise._fitting.plan import Plan
+from cutwise._sources.base import Source
+from cutwise._sources.memory import RowsInMemory
 from cutwise._types import Floats, TargetType, WeightType
 
 _DEFAULT_FOLDS = 5
@@ -39,23 +40,20 @@ def check_splitter(cv: Any) -> None:
 
 
 def cross_fitted(
-    plan: Plan,
-    binning: Binning,
-    cv: Any,
-    given: Input,
-    y: Any,
-    sample_weight: Any,
-    groups: Any = None,
+    plan: Plan, binning: Binning, cv: Any, source: RowsInMemory, groups: Any = None
 ) -> dict[str, Floats]:
     """The output of each column whose encoding uses the target.
 
     The bins are fitted anew too, since cuts that were chosen by a row's target give it away.
     """
-    setups = {name: setup for name, setup in binning.setups.items() if setup.encoding.needs}
-    y, sample_weight = plan.schema.roles(given, y, sample_weight)
-    target = read_target(y, sample_weight, given.n_rows, plan.reading())
+    setups = {
+        name: setup.encoded_by(setup.encoding)
+        for name, setup in binning.setups.items()
+        if setup.encoding.needs
+    }
+    source.schema, given = plan.schema, source.head
+    table, target = source.rows({name: binning.kinds[name] for name in setups}, plan.reading())
     plan = _for_folds(plan.given(target.outcome), binning, setups.keys(), target)
-    table = plan.schema.read(given, {name: binning.kinds[name] for name in setups})
     # A level that one fold lacks is no surprise.
     for name, setup in setups.items():
         if setup.unseen == "error" or setup.encoding.missing == "error":
@@ -63,7 +61,9 @@ def cross_fitted(
     needs = {setup.encoding.needs for setup in setups.values()}
     needs_every_class = needs != {"means"} or isinstance((target.classes or [0])[0], str)
     outputs = {name: _neutral(binning, name, given.n_rows) for name in setups}
-    groups = None if groups is None else _group_codes(groups, given.n_rows)
+    if groups is not None:
+        labels = given.series(groups).to_native() if isinstance(groups, str) else groups
+        groups = _group_codes(labels, given.n_rows)
     for train, test in _folds(cv, target, given.n_rows, groups):
         weights = _training_weights(train, target, given.n_rows, plan.weight_type, groups)
         rows = target.weighted(weights)
@@ -72,7 +72,7 @@ def cross_fitted(
             if check.is_auto(cv):
                 continue
             raise ValueError("a fold of cv trains without one of the classes. Use fewer folds.")
-        found = fit_rows(plan, given, y, weights).partitions
+        found = fit(plan, source.with_roles(source.y, weights)).binning.partitions
         fold = replace(binning, partitions={name: found[name] for name in setups}, setups=setups)
         held_out = {name: take_rows(values, test) for name, values in zip(*table, strict=True)}
         for name, columns in fold.encode_columns(held_out, None).items():
@@ -91,13 +91,13 @@ def _for_folds(plan: Plan, binning: Binning, names: Collection[str], target: Tar
     """The whole fit has settled what the target and the weights are, and what is binned."""
     kind: TargetType = "continuous" if target.outcome.continuous else "classes"
     weight_type: WeightType = "sampling" if plan.weight_type == "auto" else plan.weight_type
-    groups = []
-    for listed, recipe in plan.groups:
+    recipes = []
+    for recipe in plan.recipes:
         is_linked = plan.is_joint or recipe.together
-        if needed := [n for n in listed if n in (binning.partitions if is_linked else names)]:
+        if needed := [n for n in recipe.names if n in (binning.partitions if is_linked else names)]:
             setup = recipe.setup._replace(weight_type=weight_type)
-            groups.append(Group(needed, recipe._replace(target_type=kind, setup=setup)))
-    return plan._replace(groups=groups, unnamed=frozenset(dict(binning.schema.left_out)))
+            recipes.append(recipe._replace(names=needed, target_type=kind, setup=setup))
+    return plan._replace(recipes=recipes, unnamed=frozenset(dict(binning.schema.left_out)))
 
 
 def _neutral(binning: Binning, name: str, n_rows: int) -> Floats:
@@ -152,7 +152,7 @@ def _group_codes(groups: Any, n_rows: int) -> NDArray[np.integer[Any]]:
 
 def _folds(cv: Any, target: Target, n_rows: int, groups: Any) -> list[tuple[Rows, Rows]]:
     if check.is_auto(cv) or check.is_integer(cv):
-        return _own_folds(cv, target, n_rows, groups)
+        return _default_folds(cv, target, n_rows, groups)
     folds = list(check_cv(cv).split(np.zeros((n_rows, 1)), target.values, groups))
     held_out = np.concatenate([test for _, test in folds] or [[]])
     if not np.array_equal(np.sort(held_out), np.arange(n_rows)):
@@ -160,7 +160,7 @@ def _folds(cv: Any, target: Target, n_rows: int, groups: Any) -> list[tuple[Rows
     return folds
 
 
-def _own_folds(cv: Any, target: Target, n_rows: int, groups: Any) -> list[tuple[Rows, Rows]]:
+def _default_folds(cv: Any, target: Target, n_rows: int, groups: Any) -> list[tuple[Rows, Rows]]:
     """Rows of weight 0 have no part in the split, and the first fold encodes them."""
     rows = np.arange(n_rows) if target.weights is None else np.flatnonzero(target.weights)
     codes = None if target.codes is None else target.codes[rows]
@@ -198,24 +198,28 @@ def held_out_information(
     check_splitter(cv := "auto" if cv is None else cv)
     if (event := next(iter(binning.partitions.values())).event) is None:
         raise ValueError("a cross-validated information value needs a fit with two classes")
-    target = with_fitted_outcome(
-        binning, read_training_rows(binning, data, list(binning.partitions))[1]
-    )
-    given = Input(data.X)
-    groups = given.series(groups).to_numpy() if isinstance(groups, str) else groups
-    given = binning.schema.narrowed(given)
-    given = Input(given.select(binning.schema.locate(given, binning.schema.names)))
-    weights = np.ones(given.n_rows) if target.weights is None else target.weights
+    rows, _ = training_rows(binning, data, list(binning.partitions))
+    source = in_memory(rows, "a cross-validated information value")
+    _, target = source.rows(binning.kinds, Reading.of(fitted_outcome(binning, source)))
+    weights = np.ones(source.head.n_rows) if target.weights is None else target.weights
     events = weights * (target.values == event)
     if not events.any() or not (others := weights - events).any():
         raise ValueError("a cross-validated information value needs both classes in y")
-    setups = {
-        name: own._replace(encoding=Evidence("merge" if own.encoding.missing == "merge" else "bin"))
-        for name, own in binning.setups.items()
-    }
-    labels = np.array(target.classes)[target.values]
-    woe = cross_fitted(
-        plan, replace(binning, setups=setups), cv, given, labels, target.weights, groups
-    )
+    setups = {}
+    for name, setup in binning.setups.items():
+        missing = "merge" if setup.encoding.missing == "merge" else "bin"
+        setups[name] = setup.encoded_by(ENCODINGS["woe"](missing))
+    woe = cross_fitted(plan, replace(binning, setups=setups), cv, source, groups)
     contrast = others / others.sum() - events / events.sum()
-    return {name: float(contrast @ own[:, 0]) for name, own in woe.items()}
+    return {name: float(contrast @ output[:, 0]) for name, output in woe.items()}
+
+
+def in_memory(source: Source, purpose: str, remedy: str = "") -> RowsInMemory:
+    """Folds need each row by its position. A sparse matrix becomes dense."""
+    if not isinstance(source, RowsInMemory):
+        raise TypeError(f"{purpose} needs the rows in memory. Collect X first{remedy}.")
+    if source.is_whole:
+        return source
+    dense = RowsInMemory(source.head.native.toarray()).with_roles(source.y, source.weights)
+    dense.schema = source.schema
+    return dense

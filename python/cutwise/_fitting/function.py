@@ -48,10 +48,11 @@ class Call(NamedTuple):
         takes_part = np.isfinite(x) & ~np.isin(x, special)
         if target.weights is not None:
             takes_part &= target.weights > 0
-        rows = [own if own is None else own[takes_part] for own in (target.weights, target.values)]
-        order = np.lexsort([own for own in [*rows, x[takes_part]] if own is not None])
-        weights, y = (own if own is None else own[order] for own in rows)
-        return self._spec(x[takes_part][order], y, weights, column.itemsize == 4)
+        rows = np.flatnonzero(takes_part)
+        keys = [key[rows] for key in (target.weights, target.values, x) if key is not None]
+        rows = rows[np.lexsort(keys)]
+        target = target.of_rows(rows, len(rows))
+        return self._spec(x[rows], target.values, target.weights, column.itemsize == 4)
 
     def on_summary(self, summary: Summary | Moments, float32: bool) -> Spec:
         if isinstance(summary, Moments):

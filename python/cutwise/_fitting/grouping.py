@@ -12,7 +12,8 @@ from scipy.special import chdtrc, gammaln, xlogy
 from cutwise._bins.base import pool, stats_fields
 from cutwise._bins.groups import Groups, given_groups, in_label_order
 from cutwise._data.summaries import Moments, Summary
-from cutwise._fitting.jobs import Job, fit_summary
+from cutwise._fitting.partitions import fit_summary
+from cutwise._fitting.plan import Recipe
 from cutwise._kernels import effort, kernels
 from cutwise._parameters import is_integer
 from cutwise._types import Floats, Label, Spec
@@ -37,10 +38,10 @@ def summary_of(stats: Floats, aside: Floats, continuous: bool) -> Summary | Mome
 
 
 def fit_groups(
-    job: Job, name: str, summary: Summary | Moments, levels: Sequence[Label], order: Any
+    recipe: Recipe, name: str, summary: Summary | Moments, levels: Sequence[Label], order: Any
 ) -> Groups:
     """``levels`` are sorted, and ``order`` is the order that the column's type declares, if any."""
-    stats, weights, spec = summary.stats, summary.cell_weights, job.recipe.crisp_spec
+    stats, weights, spec = summary.stats, summary.cell_weights, recipe.crisp_spec
     if order is not None:
         place = {level: at for at, level in enumerate(order)}
         rows = sorted(range(len(levels)), key=lambda row: place[levels[row]])
@@ -52,12 +53,16 @@ def fit_groups(
         home = {level: code for code, group in enumerate(groups) for level in group}
         members = np.array([home[level] for level in levels], dtype=np.intp)
     elif len(levels):
-        cells, rare = cells_of(weights, job.recipe.min_level_size, order is not None)
-        pooled = pool(stats, cells, cells.max() + 1, job.outcome.continuous)
+        cells, rare = cells_of(weights, recipe.min_level_size, order is not None)
+        pooled = pool(stats, cells, cells.max() + 1, recipe.outcome.continuous)
         if spec["method"] == "levels":
             found: _Members = np.arange(len(pooled))
         else:
-            found = _group_in_order(job, spec, pooled) if order else _group(job, spec, pooled, rare)
+            found = (
+                _group_in_order(recipe, spec, pooled)
+                if order
+                else _group(recipe, spec, pooled, rare)
+            )
         members = np.unique(found, return_inverse=True)[1][cells]
         groups = [[] for _ in range(members.max() + 1)]
         for level, code in zip(levels, members.tolist(), strict=True):
@@ -65,15 +70,15 @@ def fit_groups(
         if order is None:
             weight_of = dict(zip(levels, weights.tolist(), strict=True))
             groups = [in_label_order(group, weight_of) for group in groups]
-    in_groups = pool(stats, members, len(groups), job.outcome.continuous)
-    by_code = np.concatenate([in_groups, summary.aside[2:], np.zeros((1, job.outcome.width))])
+    in_groups = pool(stats, members, len(groups), recipe.outcome.continuous)
+    by_code = np.concatenate([in_groups, summary.aside[2:], np.zeros((1, recipe.outcome.width))])
     return Groups(
         groups=tuple(map(tuple, groups)),
         ordered=order is not None and "given" not in spec,
-        special=job.recipe.special,
+        special=recipe.special,
         has_missing=bool(summary.aside[2].any()),
-        **job.shared_fields,
-        **stats_fields(by_code, job.outcome.continuous),
+        **recipe.target_fields,
+        **stats_fields(by_code, recipe.outcome.continuous),
     )
 
 
@@ -98,29 +103,29 @@ def cells_of(weights: Floats, min_size: float, is_ordered: bool) -> tuple[_Membe
     return np.where(is_kept, np.cumsum(is_kept) - 1, n_kept), None if is_kept.all() else n_kept
 
 
-def _group(job: Job, spec: Spec, stats: Floats, rare: int | None) -> _Members:
+def _group(recipe: Recipe, spec: Spec, stats: Floats, rare: int | None) -> _Members:
     if "n_bins" in spec:
-        weights = stats[:, 0].copy() if job.outcome.continuous else stats.sum(axis=1)
+        weights = stats[:, 0].copy() if recipe.outcome.continuous else stats.sum(axis=1)
         if rare is not None:
             weights[rare] = -1.0
         ranks = np.argsort(np.argsort(-weights, kind="stable"))
         return np.minimum(ranks, spec["n_bins"] - 1)
     if spec["method"] in ("mdlp", "modl"):
         found = kernels.group_levels(stats, json.dumps(spec["limits"]), effort(1, 0))
-        scores = _scores(job, pool(stats, found, int(found.max()) + 1, False))
+        scores = _scores(recipe, pool(stats, found, int(found.max()) + 1, False))
         return np.argsort(np.argsort(scores, kind="stable"))[found]
     # A user's function has no limits, and its groups stand. Two levels cannot be regrouped.
     pays = "limits" in spec and len(stats) > 2
-    if pays and not _levels_differ(stats, job.outcome.continuous):
+    if pays and not _levels_differ(stats, recipe.outcome.continuous):
         return np.zeros(len(stats), np.intp)
     # Levels of equal score are equal values, and share a bin.
-    ranks = np.unique(_scores(job, stats), return_inverse=True)[1]
+    ranks = np.unique(_scores(recipe, stats), return_inverse=True)[1]
     if "trend" in spec:
         spec = spec | {"trend": "ascending"}
-    ranked = pool(stats, ranks, ranks.max() + 1, job.outcome.continuous)
-    groups = _group_in_order(job, spec, ranked)[ranks]
+    ranked = pool(stats, ranks, ranks.max() + 1, recipe.outcome.continuous)
+    groups = _group_in_order(recipe, spec, ranked)[ranks]
     if pays and len(stats) > _FREE_LEVELS:
-        return _paid_for(stats, groups, job.outcome.continuous)
+        return _paid_for(stats, groups, recipe.outcome.continuous)
     return groups
 
 
@@ -187,19 +192,19 @@ def _log_likelihoods(sums: Floats, continuous: bool) -> Floats:
     return np.asarray(xlogy(sums, sums).sum(axis=1) - xlogy(weights, weights))
 
 
-def _group_in_order(job: Job, spec: Spec, stats: Floats) -> _Members:
-    summary = summary_of(stats, np.zeros((3, stats.shape[1])), job.outcome.continuous)
+def _group_in_order(recipe: Recipe, spec: Spec, stats: Floats) -> _Members:
+    summary = summary_of(stats, np.zeros((3, stats.shape[1])), recipe.outcome.continuous)
     return np.searchsorted(fit_summary(summary, spec)["cuts"], summary.lows, "right")
 
 
-def _scores(job: Job, stats: Floats) -> Floats:
+def _scores(recipe: Recipe, stats: Floats) -> Floats:
     """The mean, the event rate, or the first axis of correspondence analysis."""
-    if job.outcome.continuous:
+    if recipe.outcome.continuous:
         return stats[:, 1]
     weights = stats.sum(axis=1, keepdims=True)
     profiles = stats / weights
     if stats.shape[1] <= 2:
-        return profiles[:, job.event or 0]
+        return profiles[:, recipe.event or 0]
     overall = stats.sum(axis=0) / weights.sum()
     # A class may have no rows outside the missing and special ones.
     scaled = (profiles - overall) / np.sqrt(np.where(overall > 0, overall, 1))

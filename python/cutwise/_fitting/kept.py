@@ -34,12 +34,12 @@ def _counting(recipe: Recipe, name: str, bins: Bins) -> Recipe:
             f"the edited bins of column {name!r} are of {_NOUNS[bins.kind]}, but it now holds "
             f"{_NOUNS[recipe.kind]}. {remedy}"
         )
-    recipe = recipe._replace(special=bins.special, own_fit=None, together=None)
+    recipe = recipe._replace(special=bins.special, together=None)
     # Fuzzy-cut lays its ramps around any cuts.
     if "crisp" in recipe.spec and bins.sets is None:
         return recipe.with_crisp_spec(_given(bins))
-    encoding = recipe.setup.encoding
-    if isinstance(bins, Partition) and (bins.sets and bins.sets.kind) not in encoding.sets:
+    encoding, set_kind = recipe.setup.encoding, None if bins.sets is None else bins.sets.kind
+    if isinstance(bins, Partition) and set_kind not in encoding.sets:
         raise ValueError(
             f"the edited bins of column {name!r} do not suit encode={encoding.name!r}. {remedy}"
         )

@@ -1,7 +1,7 @@
-"""Further passes over rows that can be read again: to split heavy cells, and to count bins."""
+"""The fit on rows that are read in parts, with the further passes that make it exact."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,67 +10,82 @@ import numpy as np
 from cutwise._bins.base import Bins, stats_fields
 from cutwise._bins.partition import Partition
 from cutwise._data.summaries import coarse_shares
+from cutwise._data.target import Reading
 from cutwise._data.weights import RowWeights
-from cutwise._fitting.basis import Basis
-from cutwise._fitting.jobs import fit_summary
-from cutwise._fitting.plan import Plan
-from cutwise._fitting.sweeps import changed_rows
-from cutwise._fitting.tallies import UNLIMITED_CELLS, Survey, Tally, Zone
+from cutwise._fitting.counting import count
+from cutwise._fitting.partitions import fit_summary
+from cutwise._fitting.plan import Found, Plan
+from cutwise._fitting.settling import Basis, settle
+from cutwise._fitting.summaries import counted_in, fit_summaries
+from cutwise._fitting.tallies import Survey, Tally, Zone
+from cutwise._sources.base import Source, changed_rows
 from cutwise._types import Spec
 
 MAX_COARSENESS = 0.001
 # With this many, a pass resolves at least 6 of a value's 64 bits, which bounds the passes.
 MIN_ZONE_CELLS = 64
 
-# Makes one pass over all rows.
-Read = Callable[[Survey], Tally | None]
+
+def fit_parts(
+    plan: Plan, basis: Basis, first: Tally, survey: Survey, source: Source
+) -> tuple[Found, dict[str, Bins] | None]:
+    """The bins and, if a joint fit must clip the amounts, the same bins with those counts."""
+    first = first._replace(columns={name: first.columns[name] for name in survey.kinds})
+    tally, clipped = _refined(plan, basis, first, survey, source), None
+    clipping = survey.clipping(basis.limits)
+    if basis.limits is not None:
+        clipped = _refined(plan, basis, source.run(clipping), clipping, source)
+    recipes = settle(plan, tally.outcome, basis)
+    found = fit_summaries(recipes, tally.outcome, tally.columns, clipped and clipped.columns)
+    counted = _with_exact_counts(found.partitions, tally, survey.reading, source)
+    found = found._replace(partitions=counted)
+    if clipped is None or not plan.is_joint:
+        return found, None
+    cells = {name: counted_in(bins, clipped.columns[name]) for name, bins in counted.items()}
+    return found, _with_exact_counts(cells, clipped, clipping.reading, source)
 
 
-def with_fine_cells(tally: Tally, read: Read, survey: Survey) -> Tally:
+def _refined(plan: Plan, basis: Basis, tally: Tally, survey: Survey, source: Source) -> Tally:
+    """With no heavy cell left, and with exact quantiles where a method starts from those.
+
+    Hartemink's and the joint method choose among near ties, so a starting cut that is off by a
+    few rows can move a final cut by a whole bin.
+    """
     while heavy := _heavy_cells(tally, survey.max_cells):
-        tally = with_zones_read(tally, heavy, read, survey)
+        tally = _with_cells_split(tally, heavy, survey, source)
+    specs = {
+        name: (recipe.spec, basis.seen_by(recipe)[0])
+        for recipe in plan.recipes
+        if (recipe.together or recipe.setup.joint) and recipe.spec["method"] == "frequency"
+        for name in recipe.names
+    }
+    while beside := _beside_cuts(specs, tally, survey.max_cells):
+        tally = _with_cells_split(tally, beside, survey, source)
     return tally
 
 
-def with_zones_read(
-    tally: Tally, cells: dict[str, dict[int, Zone]], read: Read, survey: Survey
-) -> Tally:
-    """One pass, which splits some cells of some columns, given by their positions."""
-    zones = {name: tuple(own.values()) for name, own in cells.items()}
-    return _split_cells(tally, cells, read_again(read, survey._replace(zones=zones), tally))
-
-
-def with_exact_counts(
-    partitions: Mapping[str, Bins], read: Read, survey: Survey, tally: Tally
+def _with_exact_counts(
+    partitions: Mapping[str, Bins], tally: Tally, reading: Reading, source: Source
 ) -> dict[str, Bins]:
     """A cut that is given or computed, and not chosen among the gaps, may lie inside a cell."""
-    inexact = {name: p for name, p in partitions.items() if _cuts_a_cell(p, tally, name)}
     exact = dict(partitions)
-    if not inexact:
-        return exact
-    counting = survey._replace(partitions=inexact, max_cells=UNLIMITED_CELLS)
-    for name, column in read_again(read, counting, tally).columns.items():
-        partition = partitions[name]
-        (codes,) = column.recoded(tally.outcome, partition.outcome).summaries
-        stats = np.zeros((partition.n_codes, partition.outcome.width))
-        stats[codes.lows.astype(int)] = codes.stats
-        exact[name] = replace(partition, **stats_fields(stats, partition.continuous))
+    if inexact := {n: bins for n, bins in partitions.items() if _cuts_a_cell(bins, tally, n)}:
+        counted = count(inexact, source, reading)
+        by_outcome = {
+            outcome: counted.among(outcome) for outcome in {b.outcome for b in inexact.values()}
+        }
+        for name, bins in inexact.items():
+            stats = by_outcome[bins.outcome].stats[name]
+            exact[name] = replace(bins, **stats_fields(stats, bins.continuous))
     return exact
 
 
-def _cuts_a_cell(partition: Bins, tally: Tally, name: str) -> bool:
-    if not isinstance(partition, Partition):
+def _cuts_a_cell(bins: Bins, tally: Tally, name: str) -> bool:
+    if not isinstance(bins, Partition):
         return False
-    (summary,), thresholds = tally.columns[name].summaries, partition.thresholds
+    (summary,), thresholds = tally.columns[name].summaries, bins.thresholds
     begun, ended = summary.lows.searchsorted(thresholds), summary.highs.searchsorted(thresholds)
     return bool((begun > ended).any())
-
-
-def read_again(read: Read, survey: Survey, first: Tally) -> Tally:
-    tally = read(survey)
-    if tally is None or (tally.n_weighted, tally.outcome) != (first.n_weighted, first.outcome):
-        raise changed_rows()
-    return tally
 
 
 def _heavy_cells(tally: Tally, max_cells: int) -> dict[str, dict[int, Zone]]:
@@ -86,7 +101,11 @@ def _heavy_cells(tally: Tally, max_cells: int) -> dict[str, dict[int, Zone]]:
     return heavy
 
 
-def _split_cells(tally: Tally, heavy: dict[str, dict[int, Zone]], finer: Tally) -> Tally:
+def _with_cells_split(
+    tally: Tally, heavy: dict[str, dict[int, Zone]], survey: Survey, source: Source
+) -> Tally:
+    """One pass, which splits some cells of some columns, given by their positions."""
+    finer = source.run(survey.in_zones({n: tuple(zones.values()) for n, zones in heavy.items()}))
     columns = dict(tally.columns)
     for name, zones in heavy.items():
         summary: Any = columns[name].summaries[0]
@@ -97,20 +116,6 @@ def _split_cells(tally: Tally, heavy: dict[str, dict[int, Zone]], finer: Tally) 
             raise changed_rows()
         columns[name] = columns[name]._replace(summaries=(summary.with_cells_split(cells, pieces),))
     return tally._replace(columns=columns)
-
-
-def with_exact_quantiles(
-    plan: Plan, basis: Basis, tally: Tally, read: Read, survey: Survey
-) -> Tally:
-    specs = {
-        name: (recipe.spec, basis.seen_by(recipe)[0])
-        for names, recipe in plan.given(tally.outcome).groups
-        if (recipe.together or recipe.setup.joint) and recipe.spec["method"] == "frequency"
-        for name in names
-    }
-    while zones := _beside_cuts(specs, tally, survey.max_cells):
-        tally = with_zones_read(tally, zones, read, survey)
-    return tally
 
 
 def _beside_cuts(

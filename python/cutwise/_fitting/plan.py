@@ -5,11 +5,13 @@ from itertools import chain, groupby, repeat
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from cutwise._binning.binning import Setup
+from cutwise._binning.binning import Binning, Setup
 from cutwise._bins.base import Bins
+from cutwise._data.amounts import Limits
 from cutwise._data.labels import FOR_AMOUNTS
 from cutwise._data.schema import Schema
 from cutwise._data.target import Outcome, Reading
+from cutwise._data.weights import RowWeights
 from cutwise._parameters import is_integer
 from cutwise._types import Floats, Kind, Spec, TargetType, WeightType
 
@@ -17,8 +19,10 @@ Takes = Literal["classes", "continuous", "either"]
 
 
 class Recipe(NamedTuple):
-    """How a column is binned."""
+    """How some columns are binned. It is the one plan of a column, from parameters to kernels."""
 
+    # In table order.
+    names: list[str]
     # The estimator's class, for messages.
     title: str
     setup: Setup
@@ -32,12 +36,26 @@ class Recipe(NamedTuple):
     # Whether the scale of the weights would move a cut.
     reads_size: bool
     min_level_size: float = 10
-    # The `fit` of a user's subclass, from a table of its columns, y and weights to their bins.
-    own_fit: Callable[[Any, Any, Any], list[Bins]] | None = None
     # If `spec` gives only cells, the method that joins those of all its columns, with parameters.
     together: Spec | None = None
     # Whether the levels of one or two rows count as unseen, and so are not stored.
     forgets_rare: bool = False
+
+    # `settle` fills in the rest, once the target is known.
+    outcome: Outcome = Outcome()
+    event: int | None = None
+    # What the bins record as the weight of one row in each class.
+    row_weights: RowWeights = None
+    # What the method divides the weights by, and where it clips the amounts.
+    divisors: RowWeights = None
+    limits: Limits | None = None
+
+    @property
+    def target_fields(self) -> dict[str, Any]:
+        """What the bins of any kind record of the target."""
+        classes, continuous = self.outcome
+        fields = {"classes": classes, "event": self.event, "continuous": continuous}
+        return fields | {"row_weights": self.row_weights}
 
     @property
     def needs_target(self) -> bool:
@@ -67,52 +85,64 @@ class Recipe(NamedTuple):
         return self._replace(spec=self.spec | {"crisp": crisp} if "crisp" in self.spec else crisp)
 
 
-class Group(NamedTuple):
-    """Columns that are binned alike, in table order."""
+class Found(NamedTuple):
+    """The bins of some columns, and the most iterations that one of them took."""
 
-    names: list[str]
-    recipe: Recipe
+    partitions: dict[str, Bins]
+    n_iter: int = 0
+
+    def joined(self, other: "Found") -> "Found":
+        return Found(self.partitions | other.partitions, max(self.n_iter, other.n_iter))
+
+
+class Fitted(NamedTuple):
+    binning: Binning
+    n_iter: int
 
 
 class Plan(NamedTuple):
+    # The estimator's class, for the binning's title.
+    title: str
     schema: Schema
-    groups: list[Group]
+    recipes: list[Recipe]
     n_jobs: int | None
-    # The groups that take their place if the target turns out continuous.
-    for_amounts: list[Group] | None = None
+    # The recipes that take their place if the target turns out continuous.
+    for_amounts: list[Recipe] | None = None
     # The columns that were chosen by their kind, and may yet be left out. None stands for all.
     unnamed: frozenset[str] | None = None
     # The columns whose text the user has called levels.
     as_levels: frozenset[str] = frozenset()
     # The bins that were edited or frozen. Their recipes only count them.
     kept: Mapping[str, Bins] = MappingProxyType({})
+    # As in the schema, for the columns whose rows showed that they must not be binned.
+    left_out: tuple[tuple[str, str], ...] = ()
 
     @property
     def kinds(self) -> dict[str, Kind]:
-        """How each binned column is read, group by group."""
-        return dict(chain(*(zip(names, repeat(own.kind)) for names, own in self.groups)))
+        """How each binned column is read, recipe by recipe."""
+        return dict(chain(*(zip(recipe.names, repeat(recipe.kind)) for recipe in self.recipes)))
 
     @property
     def setups(self) -> dict[str, Setup]:
-        return {name: recipe.setup for names, recipe in self.groups for name in names}
+        return dict(chain(*(zip(recipe.names, repeat(recipe.setup)) for recipe in self.recipes)))
 
     @property
     def is_joint(self) -> bool:
         """Whether the first fit gives only cells, which the joint model then joins into bins."""
-        return any(recipe.setup.joint for _, recipe in self.groups)
+        return any(recipe.setup.joint for recipe in self.recipes)
 
     @property
     def suspects(self) -> frozenset[str]:
         """The columns that are left out if they are identifiers or, in a model, the target."""
         kinds = ("category", "number") if self.schema.in_model else ("category",)
-        if not (lists := [names for names, recipe in self.groups if recipe.kind in kinds]):
+        if not (lists := [recipe.names for recipe in self.recipes if recipe.kind in kinds]):
             return frozenset()
         names = frozenset(chain(*lists))
         return (names if self.unnamed is None else names & self.unnamed).difference(self.kept)
 
     @property
     def weight_type(self) -> WeightType:
-        declared = {recipe.setup.weight_type for _, recipe in self.groups} - {"auto"}
+        declared = {recipe.setup.weight_type for recipe in self.recipes} - {"auto"}
         if len(declared) > 1:
             raise ValueError('weight_type is "sampling" for one column and "frequency" for another')
         return declared.pop() if declared else "auto"
@@ -121,8 +151,8 @@ class Plan(NamedTuple):
         """The plan for the target as it turned out."""
         if self.for_amounts is None:
             return self
-        groups = self.for_amounts if outcome.continuous else self.groups
-        return self._replace(groups=groups, for_amounts=None)
+        recipes = self.for_amounts if outcome.continuous else self.recipes
+        return self._replace(recipes=recipes, for_amounts=None)
 
     def with_recipes(
         self, names: Collection[str], change: Callable[[str, Recipe], Recipe | None]
@@ -131,21 +161,31 @@ class Plan(NamedTuple):
         if not names:
             return self
 
-        def changed(groups: list[Group]) -> Iterator[Group]:
-            for listed, recipe in groups:
-                for name, run in groupby(listed, lambda name: name if name in names else None):
-                    if new := (recipe if name is None else change(name, recipe)):
-                        yield Group(list(run), new)
+        def changed(recipes: list[Recipe]) -> Iterator[Recipe]:
+            for recipe in recipes:
+                for name, run in groupby(recipe.names, lambda n: n if n in names else None):
+                    new = recipe if name is None else change(name, recipe)
+                    if new is not None:
+                        yield new._replace(names=list(run))
 
-        for_amounts = self.for_amounts and list(changed(self.for_amounts))
-        return self._replace(groups=list(changed(self.groups)), for_amounts=for_amounts)
+        for_amounts = None if self.for_amounts is None else list(changed(self.for_amounts))
+        return self._replace(recipes=list(changed(self.recipes)), for_amounts=for_amounts)
 
     def without(self, names: Collection[str]) -> "Plan":
         return self.with_recipes(names, lambda name, recipe: None)
 
+    def fitted(self, found: Found, intercept: Floats | None = None) -> Fitted:
+        schema = self.schema.after_fit(found.partitions.keys(), self.left_out)
+        partitions, setups = found.partitions, self.setups
+        if not tuple(partitions) == tuple(setups) == schema.names:
+            partitions = {name: partitions[name] for name in schema.names if name in partitions}
+            setups = {name: setups[name] for name in partitions}
+        binning = Binning(self.title, schema, partitions, setups, self.n_jobs, intercept=intercept)
+        return Fitted(binning, found.n_iter)
+
     def reading(self) -> Reading:
         """Refuses a plan whose methods cannot agree on the target, or lack one."""
-        recipes = [recipe for _, recipe in self.groups]
+        recipes = self.recipes
         needing = [recipe for recipe in recipes if recipe.needs_target]
         if any(recipe.setup.encoding.needs == "terms" for recipe in recipes) and not self.is_joint:
             raise ValueError('encode="effect" gives the terms of a model, which only "joint" fits')
@@ -155,7 +195,8 @@ class Plan(NamedTuple):
                 f"{_who(needing[0])} requires y to be passed, but the target y is None. "
                 f"Call fit(X, y) with {wanted} per row."
             )
-        needing += [own for own in recipes if own.calls_function and self.schema.has_target]
+        if self.schema.has_target:
+            needing += [recipe for recipe in recipes if recipe.calls_function]
         declared = {recipe.target_type for recipe in recipes} - {"auto"}
         if len(declared) > 1:
             raise ValueError('target_type is "classes" for one column and "continuous" for another')
@@ -172,7 +213,7 @@ class Plan(NamedTuple):
         is_declared = bool(declared) or self.schema.has_labels
         # An unsupervised method has no use for amounts, unless missing values are to be merged.
         has_use = needing or any(recipe.setup.encoding.missing == "merge" for recipe in recipes)
-        can_take = all(own.takes != "classes" for _, own in self.for_amounts or self.groups)
+        can_take = all(recipe.takes != "classes" for recipe in self.for_amounts or recipes)
         kind: Takes = "either" if has_use and can_take and not is_declared else "classes"
         return Reading(kind, bool(needing), is_declared)
 
@@ -181,16 +222,3 @@ def _who(recipe: Recipe) -> str:
     encoding = recipe.setup.encoding
     by_encoding = encoding.needs and not recipe.supervised
     return f'encode="{encoding.name}"' if by_encoding else recipe.title
-
-
-class Fitted(NamedTuple):
-    partitions: dict[str, Bins]
-    n_iter: int = 0
-    intercept: Floats | None = None
-    # As in the schema, for the columns whose rows showed that they must not be binned.
-    left_out: tuple[tuple[str, str], ...] = ()
-
-    def joined(self, other: "Fitted") -> "Fitted":
-        if not other.partitions:
-            return self
-        return Fitted(self.partitions | other.partitions, max(self.n_iter, other.n_iter))

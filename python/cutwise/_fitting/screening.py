@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from cutwise._data.levels import MAX_LEVELS
-from cutwise._data.target import Outcome, Target
+from cutwise._data.target import Target
 from cutwise._data.text_forms import prevailing_form
 from cutwise._fitting.column_tallies import MIN_FIRST_SHARE, N_EXAMPLES, ColumnTally, seldom_repeat
 from cutwise._fitting.plan import Plan, Recipe
+from cutwise._fitting.tallies import Tally
 from cutwise._types import Column
 
 # In a small table few values repeat, so the unique rows must be this many more than half.
@@ -121,16 +122,15 @@ _MIN_MIRRORED_ROWS = 20
 IDENTIFIER, _RECODING = "it is an identifier", "it is the target in other words"
 
 
-def screened(
-    plan: Plan, columns: Mapping[str, ColumnTally], outcome: Outcome, n_rows: int
-) -> tuple[Plan, tuple[tuple[str, str], ...]]:
-    """The plan without such columns, and the reason for each. Text for numbers is refused."""
+def screened(plan: Plan, tally: Tally) -> Plan:
+    """The plan without such columns, and with the reason for each. Text for numbers is refused."""
+    columns, outcome, n_rows = tally.columns, tally.outcome, tally.n_weighted
     if not columns:
-        return plan, ()
+        return plan
     reasons, suspects = {}, plan.suspects
     n_classes = len(outcome.classes or ()) if n_rows >= _MIN_MIRRORED_ROWS else 0
-    for names, recipe in plan.groups:
-        for name in filter(columns.__contains__, names):
+    for recipe in plan.recipes:
+        for name in filter(columns.__contains__, recipe.names):
             column, is_frequency = columns[name], recipe.setup.weight_type == "frequency"
             if "given" not in recipe.crisp_spec and name not in plan.as_levels:
                 refuse_unconverted(plan, name, column, is_frequency)
@@ -147,8 +147,8 @@ def screened(
     private = {name for name in binned if has_private_levels(columns[name])}
     plan = plan.with_recipes(private, _forgetting_rare_levels)
     if not reasons:
-        return plan, ()
-    return _leaving_out(plan, reasons), tuple(reasons.items())
+        return plan
+    return _leaving_out(plan, reasons)._replace(left_out=tuple(reasons.items()))
 
 
 def _is_text_identifier(column: ColumnTally, reason: str) -> bool:
@@ -166,7 +166,7 @@ def _leaving_out(plan: Plan, reasons: Mapping[str, str]) -> Plan:
         kinds = plan.kinds
         text = {name for name in reasons if kinds[name] == "category"}
         return plan.with_recipes(text, lambda _, recipe: recipe._replace(spec={"method": "none"}))
-    if not (rest := plan.without(reasons)).groups:
+    if not (rest := plan.without(reasons)).recipes:
         name, reason = next(iter(reasons.items()))
         raise ValueError(
             f"there is no column to bin: {name!r} is left out, as {reason}. To bin it anyway, "

@@ -1,20 +1,22 @@
 """The fit on parts that come one at a time, and cannot be read again."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutwise._data.table import Input, SparseInput
+from cutwise import _parameters as check
 from cutwise._fitting.column_tallies import ColumnTally
 from cutwise._fitting.kept import restored
-from cutwise._fitting.on_sparse import tally_sparse
 from cutwise._fitting.passes import MAX_COARSENESS
 from cutwise._fitting.plan import Fitted, Plan
 from cutwise._fitting.screening import screened
-from cutwise._fitting.summaries import fit_tally
-from cutwise._fitting.tallies import DEFAULT_MAX_CELLS, Survey, Tally
+from cutwise._fitting.settling import settle
+from cutwise._fitting.summaries import fit_summaries
+from cutwise._fitting.tallies import Survey, Tally
 from cutwise._messages import warn
 from cutwise._pickling import pickled_as
+from cutwise._sources.base import DEFAULT_MAX_CELLS, NoRowsError, Source
 
 # A cut misses its place by at most the share of the rows in one cell.
 _MAX_HARMLESS_SHARE = 0.01
@@ -37,60 +39,69 @@ class Stream(NamedTuple):
 
 
 def add_part(
-    stream: Stream | None, plan: Plan, part: tuple[Input, Any, Any], max_cells: int | None
+    stream: Stream | None, plan: Plan, source: Source, max_cells: int | None
 ) -> tuple[Stream, Fitted] | None:
     """The fit on all parts so far, or None if they have no rows."""
-    if plan.is_joint:
-        raise ValueError(
-            'partial_fit cannot fit "joint", which reads the rows twice. Use '
-            "cutwise.distributed.fit or the command line."
-        )
+    for recipe in plan.recipes:
+        if recipe.setup.joint or recipe.together:
+            raise ValueError(
+                f'partial_fit cannot fit "{recipe.setup.method}", which reads the rows twice. Use '
+                "cutwise.distributed.fit or the command line."
+            )
     if max_cells is None:
         max_cells = DEFAULT_MAX_CELLS if stream is None else stream.survey.max_cells
-    survey = Survey.of(plan, max_cells)
+    max_cells = check.integer("max_cells", max_cells, 2, 10**8)
+    survey, source.schema = Survey.of(plan, plan.reading(), max_cells, plan.n_jobs), plan.schema
+    earlier = clipped = None
     if stream is not None:
         stream = _with_new_kinds(stream, survey)
         _check_continues(stream.survey, survey)
-    earlier = None if stream is None else stream.tally
-    tally_part: Any = tally_sparse if isinstance(part[0], SparseInput) else Survey.tally_part
-    tally = survey.merge(earlier, tally_part(survey, plan.schema, *part))
-    if tally is None:
+        earlier, clipped = stream.tally, stream.clipped
+    if (tally := _extended(earlier, survey, source)) is None:
         return None
-    basis, clipped = tally.basis(plan, more_may_follow=True), stream and stream.clipped
-    if clipped or basis.limits is not None:
-        clipping = survey.clipping(basis.limits)
-        clipped = survey.merge(clipped or earlier, tally_part(clipping, plan.schema, *part))
-    if basis.limits is not None and basis.limits[0] == basis.limits[1]:
-        basis = basis._replace(limits=None)
-    plan, left_out = screened(plan, tally.columns, tally.outcome, tally.n_weighted)
-    fitted = fit_tally(plan, basis, tally, clipped, more_may_follow=True)
-    fitted = fitted._replace(partitions=restored(fitted.partitions, plan.kept), left_out=left_out)
-    _check_coarseness(tally, earlier, survey.max_cells)
+    basis = tally.basis(plan, more_may_follow=True)
+    # The rest of a stream may vary, even if all amounts so far would be clipped to one.
+    if clipped is not None or basis.extremes is not None:
+        clipped = _extended(clipped or earlier, survey.clipping(basis.extremes), source)
+    plan = screened(plan.given(tally.outcome), tally)
+    recipes = settle(plan, tally.outcome, basis, more_may_follow=True)
+    found = fit_summaries(recipes, tally.outcome, tally.columns, clipped and clipped.columns)
+    fitted = plan.fitted(found._replace(partitions=restored(found.partitions, plan.kept)))
+    _check_coarseness(tally, earlier, max_cells)
     return Stream(survey, tally, clipped), fitted
+
+
+def _extended(earlier: Tally | None, survey: Survey, source: Source) -> Tally | None:
+    try:
+        part = source.run(survey)
+    except NoRowsError:
+        return earlier
+    return part if earlier is None else survey.merge([earlier, part])
 
 
 def _with_new_kinds(stream: Stream, survey: Survey) -> Stream:
     """A reader gives an empty column any type, so the first values may show another."""
-    tasks = dict(stream.survey.tasks)
+    kinds, special = dict(stream.survey.kinds), dict(stream.survey.special)
     changed: dict[str, ColumnTally] = {}
     for name in stream.undecided:
-        task = survey.tasks.get(name)
-        if task is None:
-            del tasks[name]
-        elif task.kind != tasks[name].kind:
+        if name not in survey.kinds:
+            del kinds[name], special[name]
+        elif survey.kinds[name] != kinds[name]:
+            kinds[name], special[name] = survey.kinds[name], survey.special[name]
             (summary,) = stream.tally.columns[name].summaries
-            aside = np.pad(summary.aside[:3], [(0, len(task.special)), (0, 0)])
-            levels = () if task.kind == "category" else None
+            aside = np.pad(summary.aside[:3], [(0, len(special[name])), (0, 0)])
+            levels = () if kinds[name] == "category" else None
             changed[name] = ColumnTally(
                 (summary._replace(aside=aside),), False, False, None, levels
             )
-            tasks[name] = task
 
     def updated(tally: Tally) -> Tally:
-        return tally._replace(columns={n: changed.get(n, tally.columns[n]) for n in tasks})
+        return tally._replace(columns={n: changed.get(n, tally.columns[n]) for n in kinds})
 
-    clipped = stream.clipped and updated(stream.clipped)
-    return Stream(stream.survey._replace(tasks=tasks), updated(stream.tally), clipped)
+    complete = stream.survey.complete.intersection(kinds)
+    earlier = replace(stream.survey, kinds=kinds, special=special, complete=complete)
+    clipped = None if stream.clipped is None else updated(stream.clipped)
+    return Stream(earlier, updated(stream.tally), clipped)
 
 
 def _check_continues(earlier: Survey, survey: Survey) -> None:
@@ -99,16 +110,21 @@ def _check_continues(earlier: Survey, survey: Survey) -> None:
             f"max_cells is {survey.max_cells:,}, but was {earlier.max_cells:,} for the "
             "earlier parts. Leave it out, or start again on a clone."
         )
-    if late := [name for name in survey.tasks if name not in earlier.tasks]:
+    if late := [name for name in survey.kinds if name not in earlier.kinds]:
         raise ValueError(
             f"column {late[0]!r} would be binned now, but was not in the first part. Give "
             "it its type in every part, or list the columns to bin in columns."
         )
-    if survey.tasks != earlier.tasks or _is_amounts(survey) != _is_amounts(earlier):
+    if _what_it_asks(survey) != _what_it_asks(earlier):
         raise ValueError(
             "the columns, special values, missing policy or use of the target differ from those "
             "of the earlier parts. Set them back, or start again on a clone."
         )
+
+
+def _what_it_asks(survey: Survey) -> tuple[Any, ...]:
+    is_amounts = survey.reading.kind == "continuous"
+    return survey.kinds, survey.special, survey.complete, survey.reading.required, is_amounts
 
 
 def _check_coarseness(tally: Tally, earlier: Tally | None, max_cells: int) -> None:
@@ -131,7 +147,3 @@ def _heavy_columns(tally: Tally | None) -> dict[str, float]:
     columns = {} if tally is None else tally.columns
     shares = {name: column.summaries[0].coarseness for name, column in columns.items()}
     return {name: share for name, share in shares.items() if share > MAX_COARSENESS}
-
-
-def _is_amounts(survey: Survey) -> bool:
-    return survey.reading.kind == "continuous"

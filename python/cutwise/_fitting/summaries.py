@@ -13,117 +13,98 @@ from cutwise._bins.partition import Partition
 from cutwise._data.levels import rare_twins
 from cutwise._data.summaries import Fits
 from cutwise._data.target import Outcome
-from cutwise._fitting.basis import Basis
 from cutwise._fitting.column_tallies import AnySummary, ColumnTally
 from cutwise._fitting.grouping import fit_groups, summary_of
-from cutwise._fitting.jobs import (
-    Job,
+from cutwise._fitting.partitions import (
     fit_summary,
     partitions_of,
-    settle,
     stats_by_code,
     warn_of_unsettled,
 )
-from cutwise._fitting.plan import Fitted, Plan
+from cutwise._fitting.plan import Found, Recipe
 from cutwise._fitting.screening import MAX_PRIVATE_ROWS
-from cutwise._fitting.tallies import Tally
 from cutwise._fitting.times import fit_times
 from cutwise._types import Label
 
 _B = TypeVar("_B", bound=Bins)
 
 
-def fit_tally(
-    plan: Plan,
-    basis: Basis,
-    tally: Tally,
-    clipped: Tally | None = None,
-    *,
-    more_may_follow: bool = False,
-) -> Fitted:
-    """``clipped`` is of the same rows, with their amounts within the limits of the basis."""
-    plan = plan.given(tally.outcome)
-    if titles := [recipe.title for _, recipe in plan.groups if recipe.own_fit]:
-        raise TypeError(f"a fit in parts cannot call the own fit of {titles[0]}. Fit in memory.")
-    jobs = settle(plan, tally.outcome, basis, more_may_follow=more_may_follow)
-    return fit_jobs(jobs, tally.outcome, tally.columns, clipped and clipped.columns)
-
-
-def fit_jobs(
-    jobs: Sequence[Job],
+def fit_summaries(
+    recipes: Sequence[Recipe],
     outcome: Outcome,
     columns: Mapping[str, ColumnTally],
     clipped: Mapping[str, ColumnTally] | None,
-) -> Fitted:
+) -> Found:
+    """``clipped`` are of the same rows, with their amounts within the recipes' limits."""
     found: dict[str, Bins] = {}
     fits = []
-    for job in jobs:
-        for name in job.names:
-            column = true = columns[name].recoded(outcome, job.outcome)
-            if job.limits is not None and clipped is not None:
+    for recipe in recipes:
+        for name in recipe.names:
+            column = true = columns[name].recoded(outcome, recipe.outcome)
+            if recipe.limits is not None and clipped is not None:
                 column = clipped[name]
             if column.levels is not None:
-                found[name] = _fit_levels(job, name, column, true)
+                found[name] = _fit_levels(recipe, name, column, true)
                 continue
-            bins, fit = _fit_cuts(job, name, column)
-            is_true = column is true and job.divisors is None
+            bins, fit = _fit_cuts(recipe, name, column)
+            is_true = column is true and recipe.divisors is None
             found[name] = bins if is_true else counted_in(bins, true)
             fits.append(fit)
-    with_cuts = [job for job in jobs if job.recipe.kind != "category"]
+    with_cuts = [recipe for recipe in recipes if recipe.kind != "category"]
     warn_of_unsettled(with_cuts, [fit["converged"][0] for fit in fits])
-    return Fitted(found, max((fit["n_iter"] for fit in fits), default=0))
+    return Found(found, max((fit["n_iter"] for fit in fits), default=0))
 
 
-def _fit_cuts(job: Job, name: str, column: ColumnTally) -> tuple[Partition, Fits]:
-    job, summary = job._replace(names=[name]), column.effective(job.divisors)
+def _fit_cuts(recipe: Recipe, name: str, column: ColumnTally) -> tuple[Partition, Fits]:
+    recipe, summary = recipe._replace(names=[name]), column.effective(recipe.divisors)
     # Cells do not know how many values they hold, and balancing cells would mean nothing.
-    if summary.coarseness and job.recipe.crisp_spec.get("count") == "distinct":
+    if summary.coarseness and recipe.crisp_spec.get("count") == "distinct":
         raise ValueError(
             f'count="distinct" needs every distinct value, but column {name!r} has more '
             'than max_cells of them. Raise max_cells, or use count="rows".'
         )
     bins: Partition
-    if job.recipe.kind == "time":
-        bins, fit = fit_times(job, name, summary, column.clock or "local")
+    if recipe.kind == "time":
+        bins, fit = fit_times(recipe, name, summary, column.clock or "local")
     else:
-        fit = fit_summary(summary, job.recipe.spec, column.float32)
-        (bins,) = partitions_of([job], fit, [column.float32])
+        fit = fit_summary(summary, recipe.spec, column.float32)
+        (bins,) = partitions_of([recipe], fit, [column.float32])
     return replace(bins, coarseness=summary.coarseness) if summary.coarseness else bins, fit
 
 
-def _fit_levels(job: Job, name: str, column: ColumnTally, true: ColumnTally) -> Bins:
+def _fit_levels(recipe: Recipe, name: str, column: ColumnTally, true: ColumnTally) -> Bins:
     """A rare spelling has no say in the groups, and then follows its twin."""
-    if job.recipe.spec["method"] == "none":
-        return _without_levels(job, true)
-    levels, summary = column.levels or (), column.effective(job.divisors)
-    given = job.recipe.crisp_spec.get("given")
+    if recipe.spec["method"] == "none":
+        return _without_levels(recipe, true)
+    levels, summary = column.levels or (), column.effective(recipe.divisors)
+    given = recipe.crisp_spec.get("given")
     hosts = {} if column.order else rare_twins(levels, summary.cell_weights, given)
     if hosts:
-        levels, summary = _with_twins_pooled(levels, summary, hosts, job.outcome.continuous)
-    if job.recipe.forgets_rare and column.level_rows is not None:
+        levels, summary = _with_twins_pooled(levels, summary, hosts, recipe.outcome.continuous)
+    if recipe.forgets_rare and column.level_rows is not None:
         n_rows = dict(zip(column.levels or (), column.level_rows.tolist(), strict=True))
         kept = np.array([n_rows[level] > MAX_PRIVATE_ROWS for level in levels])
         levels = tuple(compress(levels, kept))
-        summary = summary_of(summary.stats[kept], summary.aside, job.outcome.continuous)
+        summary = summary_of(summary.stats[kept], summary.aside, recipe.outcome.continuous)
         hosts = {twin: host for twin, host in hosts.items() if n_rows[host] > MAX_PRIVATE_ROWS}
-    bins = fit_groups(job, name, summary, levels, column.order)
+    bins = fit_groups(recipe, name, summary, levels, column.order)
     if hosts:
         groups = [list(group) for group in bins.groups]
         for twin, host in hosts.items():
             groups[bins.code_of_level[host]].append(twin)
         bins = replace(bins, groups=tuple(map(tuple, groups)))
-    is_true = column is true and job.divisors is None and not job.recipe.forgets_rare
+    is_true = column is true and recipe.divisors is None and not recipe.forgets_rare
     return bins if is_true else counted_in(bins, true)
 
 
-def _without_levels(job: Job, column: ColumnTally) -> Groups:
+def _without_levels(recipe: Recipe, column: ColumnTally) -> Groups:
     """For an identifier in an output that has no room for it as it is. Every level is unseen."""
     (summary,) = column.summaries
     bins = Groups(
         groups=((),),
-        special=job.recipe.special,
+        special=recipe.special,
         has_missing=bool(summary.aside[2].any()),
-        **job.shared_fields,
+        **recipe.target_fields,
     )
     return counted_in(bins, column)
 

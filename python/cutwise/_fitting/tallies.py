@@ -1,15 +1,13 @@
 """The summaries of a part of a table, and how those of several parts add up."""
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cutwise import _parameters as check
-from cutwise._bins.base import Bins
-from cutwise._bins.codes import codes_of
 from cutwise._bins.partition import in_type_of
 from cutwise._data.amounts import Amounts, Limits, are_many_numbers
 from cutwise._data.kinds import refuse_missing
@@ -20,13 +18,11 @@ from cutwise._data.labels import (
     NotClassesError,
     sort_classes,
 )
-from cutwise._data.schema import Schema
 from cutwise._data.summaries import Moments
-from cutwise._data.table import Input, Table
-from cutwise._data.target import MAX_OPTIONAL_CLASSES, Outcome, Reading, Target, read_target
+from cutwise._data.table import Table
+from cutwise._data.target import MAX_OPTIONAL_CLASSES, Outcome, Reading, Target
 from cutwise._data.times import Times
 from cutwise._data.weights import WeightSums
-from cutwise._fitting.basis import Basis
 from cutwise._fitting.column_tallies import (
     AnySummary,
     ColumnTally,
@@ -35,13 +31,14 @@ from cutwise._fitting.column_tallies import (
     merged,
     tally_levels,
 )
-from cutwise._fitting.plan import Plan, Recipe
+from cutwise._fitting.plan import Plan
+from cutwise._fitting.settling import Basis
 from cutwise._fitting.times import special_keys
 from cutwise._kernels import effort
 from cutwise._pickling import pickled_as
+from cutwise._sources.base import ColumnMeasure, changed_rows
 from cutwise._types import Column, Floats, Kind, Label
 
-DEFAULT_MAX_CELLS = 65_536
 UNLIMITED_CELLS = 2**32
 
 
@@ -51,18 +48,6 @@ class Zone(NamedTuple):
     low: float
     high: float
     max_cells: int
-
-
-class ColumnTask(NamedTuple):
-    special: tuple[Any, ...]
-    refuses_missing: bool
-    needs_target: bool
-    kind: Kind = "number"
-
-    @classmethod
-    def of(cls, recipe: Recipe) -> Self:
-        refuses_missing = recipe.setup.encoding.missing == "error"
-        return cls(recipe.special, refuses_missing, recipe.needs_target, recipe.kind)
 
 
 @pickled_as("tally")
@@ -84,8 +69,9 @@ class Tally(NamedTuple):
         return Outcome(self.classes, self.continuous)
 
     def basis(self, plan: Plan, *, more_may_follow: bool = False) -> Basis:
-        known = self.outcome, self.weights, self.amounts
-        return Basis.of(plan, *known, more_may_follow=more_may_follow)
+        return Basis.of(
+            plan, self.outcome, self.weights, self.amounts, more_may_follow=more_may_follow
+        )
 
     def _class_totals(self) -> Floats:
         """Every column has every row."""
@@ -95,118 +81,111 @@ class Tally(NamedTuple):
         in_cells = np.bincount(summary.classes, summary.weights, len(self.classes))
         return in_cells + summary.aside.sum(axis=0)
 
-    def _weights_among(self, joint: Outcome) -> WeightSums:
+    def weights_among(self, joint: Outcome) -> WeightSums:
         sums = self.weights or WeightSums.of_counts(self._class_totals())
         if joint.classes is None or self.classes is None:
             return sums.as_one_class()
         return sums.pooled([*map(joint.classes.index, self.classes)], len(joint.classes))
 
-    def _as_amounts(self) -> Amounts | None:
+    def as_amounts(self) -> Amounts | None:
         if self.classes is None:
             return self.amounts
         return Amounts.of(np.array(self.classes, dtype=float), self._class_totals())
 
 
-class Survey(NamedTuple):
-    """What one pass collects. It is small and holds no estimator, so it travels to workers.
+@pickled_as("survey")
+@dataclass(frozen=True)
+class Survey(ColumnMeasure[Tally]):
+    """The measure that gives a `Tally`. It holds no estimator, so it is small."""
 
-    None stands for the tally of no rows.
-    """
-
-    tasks: dict[str, ColumnTask]
+    kinds: Mapping[str, Kind]
+    reading: Reading
+    special: Mapping[str, tuple[Any, ...]]
+    # The columns that refuse missing values.
+    complete: frozenset[str]
+    # The columns that may turn out to be identifiers or the target.
+    suspects: frozenset[str]
     max_cells: int
     n_jobs: int | None
-    # In a further pass, the columns to read and their zones.
-    zones: dict[str, tuple[Zone, ...]] | None = None
-    # In a pass that counts the bins, the columns to read. Their codes stand in for their values.
-    partitions: dict[str, Bins] | None = None
-    reading: Reading = Reading()
-    # The columns that may turn out to be identifiers or the target.
-    suspects: frozenset[str] = frozenset()
+    # In a further pass, the zones of each column.
+    zones: Mapping[str, tuple[Zone, ...]] | None = None
 
     @classmethod
-    def of(cls, plan: Plan, max_cells: Any) -> Self:
-        tasks = {name: ColumnTask.of(recipe) for names, recipe in plan.groups for name in names}
-        max_cells = check.integer("max_cells", max_cells, 2, 10**8)
-        return cls(tasks, max_cells, plan.n_jobs, reading=plan.reading(), suspects=plan.suspects)
+    def of(cls, plan: Plan, reading: Reading, max_cells: int, n_jobs: int | None) -> Self:
+        special = {name: recipe.special for recipe in plan.recipes for name in recipe.names}
+        strict = (recipe for recipe in plan.recipes if recipe.setup.encoding.missing == "error")
+        complete = frozenset(name for recipe in strict for name in recipe.names)
+        return cls(plan.kinds, reading, special, complete, plan.suspects, max_cells, n_jobs)
 
-    @property
-    def kinds(self) -> dict[str, Kind]:
-        """The columns to read in this pass, and how."""
-        return {name: self.tasks[name].kind for name in self.partitions or self.zones or self.tasks}
+    def only(self, names: Sequence[str]) -> Self:
+        return replace(self, kinds={name: self.kinds[name] for name in names})
 
-    def tally_part(self, schema: Schema, given: Input, y: Any, sample_weight: Any) -> Tally | None:
-        return self.tally(schema.read(given, self.kinds), *schema.roles(given, y, sample_weight))
-
-    def tally(self, table: Table, y: Any, sample_weight: Any) -> Tally | None:
-        target = read_target(y, sample_weight, table.n_rows, self.reading)
-        return self.whole(self.tally_columns(table, target), target) if target.n_weighted else None
+    def in_zones(self, zones: Mapping[str, tuple[Zone, ...]]) -> Self:
+        return replace(self.only(list(zones)), zones=zones)
 
     def clipping(self, limits: Limits | None) -> Self:
         """The same pass, in which amounts beyond the limits are read as the limits."""
-        return self._replace(reading=Reading("continuous", True, True, limits))
-
-    @property
-    def _is_first(self) -> bool:
-        return self.zones is None and self.partitions is None
+        return replace(self, reading=Reading.of(Outcome(continuous=True), limits))
 
     def whole(self, columns: dict[str, ColumnTally], target: Target) -> Tally:
-        """The tally of rows whose columns have these tallies."""
         classes, continuous = target.outcome
         tally = Tally(columns, classes, target.n_weighted, float(target.total_weight), continuous)
-        if not self._is_first:
+        if self.zones is not None:
             return tally
         amounts = Amounts.of(target.amounts, target.weights) if continuous else None
         return tally._replace(weights=target.weight_sums(), amounts=amounts)
 
-    def tally_columns(self, table: Table, target: Target) -> dict[str, ColumnTally]:
-        values, kinds = dict(zip(*table, strict=True)), self.kinds
-        columns = {
-            name: tally_levels(
-                name,
-                values[name],
-                self.tasks[name].special,
-                target,
-                is_suspect=name in self.suspects,
-            )
-            for name, kind in kinds.items()
-            if kind == "category"
-        }
-        inputs = [self._kernel_input(name, values[name]) for name in kinds if name not in columns]
+    def side_by_side(self, parts: Sequence[Tally]) -> Tally:
+        if len({part.outcome for part in parts}) > 1:
+            raise changed_rows()
+        columns = {name: column for part in parts for name, column in part.columns.items()}
+        return parts[0]._replace(columns=columns)
+
+    def of_columns(self, table: Table, target: Target) -> dict[str, ColumnTally]:
+        values, columns, inputs = table.by_name, {}, []
+        for name, kind in self.kinds.items():
+            if kind == "category":
+                special, is_suspect = self.special[name], name in self.suspects
+                columns[name] = tally_levels(
+                    name, values[name], special, target, is_suspect=is_suspect
+                )
+            else:
+                inputs.append(self._kernel_input(name, values[name]))
         max_cells = self.max_cells if self.zones is None else UNLIMITED_CELLS
         summaries = target.summarize(inputs, max_cells, effort(self.n_jobs, table.size))
-        for (name, column, special), summary in zip(inputs, summaries, strict=True):
-            has_values = len(summary.lows) > 0 or not np.isnan(column).all()
-            own = column.itemsize == 4, has_values, getattr(values[name], "clock", None)
-            columns[name] = ColumnTally(self._by_zone(name, summary), *own)
-            if self._is_first and name in self.suspects and kinds[name] == "number":
-                n_unique = count_if_unique(column, special, target.weights)
-                columns[name] = columns[name]._replace(n_unique=n_unique)
+        for (name, column, sentinels), summary in zip(inputs, summaries, strict=True):
+            n_unique = None
+            if self.zones is None and name in self.suspects and self.kinds[name] == "number":
+                n_unique = count_if_unique(column, sentinels, target.weights)
+            columns[name] = ColumnTally(
+                self._by_zone(name, summary),
+                float32=column.itemsize == 4,
+                has_values=len(summary.lows) > 0 or not np.isnan(column).all(),
+                clock=getattr(values[name], "clock", None),
+                n_unique=n_unique,
+            )
         for name, tallied in columns.items():
-            if self.tasks[name].refuses_missing and tallied.summaries[0].aside[2].any():
+            if name in self.complete and tallied.summaries[0].aside[2].any():
                 refuse_missing(name, values[name])
         return columns
 
-    def merge(self, *parts: Tally | None) -> Tally | None:
-        """The tally of all these rows. It depends on neither their order nor their grouping."""
-        tallies = [part for part in parts if part is not None]
-        if len(tallies) < 2:
-            return tallies[0] if tallies else None
-        joint, columns = self._joint_outcome([tally.outcome for tally in tallies]), {}
+    def merge(self, parts: Sequence[Tally]) -> Tally:
+        """It depends on neither the order of the parts nor their grouping."""
+        joint, columns = self._joint_outcome([part.outcome for part in parts]), {}
         for name in self.kinds:
-            own = [tally.columns[name].recoded(tally.outcome, joint) for tally in tallies]
-            sizes = (
-                [self.max_cells] if self.zones is None else [z.max_cells for z in self.zones[name]]
-            )
-            columns[name] = merged(name, own, sizes, is_suspect=name in self.suspects)
-        n_weighted = sum(tally.n_weighted for tally in tallies)
-        total_weight = sum(tally.total_weight for tally in tallies)
+            recoded = [part.columns[name].recoded(part.outcome, joint) for part in parts]
+            sizes = [self.max_cells]
+            if self.zones is not None:
+                sizes = [zone.max_cells for zone in self.zones[name]]
+            columns[name] = merged(name, recoded, sizes, is_suspect=name in self.suspects)
+        n_weighted = sum(part.n_weighted for part in parts)
+        total_weight = sum(part.total_weight for part in parts)
         whole = Tally(columns, joint.classes, n_weighted, total_weight, joint.continuous)
-        if any(tally.weights for tally in tallies):
-            sums = (tally._weights_among(joint) for tally in tallies)
+        if any(part.weights for part in parts):
+            sums = (part.weights_among(joint) for part in parts)
             whole = whole._replace(weights=reduce(WeightSums.joined, sums))
-        if self._is_first and joint.continuous:
-            amounts: Any = [tally._as_amounts() for tally in tallies]
+        if self.zones is None and joint.continuous:
+            amounts: Any = [part.as_amounts() for part in parts]
             # A stream from before 0.2.0 has none.
             if all(amounts):
                 whole = whole._replace(amounts=reduce(Amounts.joined, amounts))
@@ -215,9 +194,7 @@ class Survey(NamedTuple):
     def _kernel_input(
         self, name: str, values: Column | Times
     ) -> tuple[str, Column, Sequence[float]]:
-        special = self.tasks[name].special
-        if self.partitions is not None:
-            return name, codes_of(self.partitions[name], values, name).astype(np.float64), []
+        special = self.special[name]
         if isinstance(values, Times):
             has_times = not np.isnan(values.keys).all()
             return name, values.keys, special_keys(special, values.clock if has_times else None)
@@ -244,7 +221,8 @@ class Survey(NamedTuple):
         labels = [label for outcome in outcomes for label in outcome.classes or ()]
         is_continuous = any(outcome.continuous for outcome in outcomes)
         try:
-            classes = sort_classes([*labels, *[0.5] * is_continuous])
+            # A fraction among the labels refuses text, as it would in one column.
+            classes = sort_classes([*labels, 0.5] if is_continuous else labels)
         except NotClassesError:
             if self.reading.required:
                 raise

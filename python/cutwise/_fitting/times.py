@@ -11,7 +11,8 @@ from cutwise._bins.sets import RampSets
 from cutwise._data import times
 from cutwise._data.summaries import Fits, Moments, Summary
 from cutwise._data.times import NANOSECONDS, Clock
-from cutwise._fitting.jobs import Job, fit_summary, partitions_of
+from cutwise._fitting.partitions import fit_summary, partitions_of
+from cutwise._fitting.plan import Recipe
 from cutwise._parameters import refusal
 from cutwise._types import Floats
 
@@ -20,11 +21,11 @@ _FIXED_UNITS = (_DAY, 3600 * 10**9, 60 * 10**9, 10**9, 10**6, 10**3, 1)
 
 
 def fit_times(
-    job: Job, name: str, summary: Summary | Moments, clock: Clock
+    recipe: Recipe, name: str, summary: Summary | Moments, clock: Clock
 ) -> tuple[TimePartition, Fits]:
     """``summary`` is of the times' keys."""
     origin = summary.lows[0] if len(summary.lows) else 0.0
-    measured, recipe = _in_seconds(summary, origin), job.recipe
+    measured = _in_seconds(summary, origin)
     closed = recipe.crisp_spec.get("closed", "left")
     if "given" in recipe.crisp_spec:
         counts = given_times(f"cuts of column {name!r}", recipe.crisp_spec["given"], clock)
@@ -39,7 +40,7 @@ def fit_times(
     fixed = {"method": "fixed", "cuts": _keys(counts, clock).tolist(), "closed": closed}
     counted = fit_summary(summary, fixed)
     counted["sets"] = fit["sets"]
-    state = partitions_of([job], counted, [False])[0].__getstate__()
+    state = partitions_of([recipe], counted, [False])[0].__getstate__()
 
     def each(keys: Any) -> tuple[Any, ...]:
         return tuple(times.as_times([count], clock)[0] for count in times.counts_of(keys))
@@ -84,7 +85,9 @@ def _round_cuts(
     """Each cut stays between the same two times. Cuts that share a gap divide it among them."""
     if not len(cuts):
         return []
-    keys, seconds = (np.column_stack([own.lows, own.highs]).ravel() for own in (summary, measured))
+    keys, seconds = (
+        np.column_stack([cells.lows, cells.highs]).ravel() for cells in (summary, measured)
+    )
     above = seconds.searchsorted(cuts)
     lows, highs = (times.counts_of(keys.take(at, mode="clip")) for at in (above - 1, above))
     (origin,) = times.counts_of(keys[:1])
@@ -109,9 +112,10 @@ def roundest(low: int, high: int, clock: Clock) -> int:
     """
     middle = (low + high) // 2
     candidates = [[(middle // size + step) * size for step in (1, 0)] for size in _FIXED_UNITS]
-    for unit in "" if clock == "duration" else "MY":
-        start = np.datetime64(middle // _DAY, "D").astype(f"M8[{unit}]")
-        days = (start + np.array([1, 0])).astype("M8[D]").view(np.int64).tolist()
-        candidates.insert(0, [day * _DAY for day in days])
-    inside = ([own for own in pair if low < own <= high] for pair in candidates)
-    return min(next(filter(None, inside)), key=lambda own: abs(2 * own - low - high))
+    if clock != "duration":
+        for unit in "MY":
+            start = np.datetime64(middle // _DAY, "D").astype(f"M8[{unit}]")
+            days = (start + np.array([1, 0])).astype("M8[D]").view(np.int64).tolist()
+            candidates.insert(0, [day * _DAY for day in days])
+    inside = ([instant for instant in pair if low < instant <= high] for pair in candidates)
+    return min(next(filter(None, inside)), key=lambda instant: abs(2 * instant - low - high))

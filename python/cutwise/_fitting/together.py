@@ -5,20 +5,21 @@ Each takes one more pass over the rows, wherever those are.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._binning.joint import joined_cells
 from cutwise._bins.base import Bins, kinds_of
 from cutwise._bins.codes import codes_of
 from cutwise._data.table import Table
-from cutwise._data.target import Target
+from cutwise._data.target import Reading, Target
+from cutwise._fitting.joint import joined_cells
 from cutwise._fitting.plan import Plan
-from cutwise._fitting.sweeps import Sweep, Total
 from cutwise._kernels import effort, kernels
+from cutwise._sources.base import Measure, Source, Total
 from cutwise._types import Floats, Kind, Spec
 
 # Pair tables of 400 MB.
@@ -31,24 +32,29 @@ _Members = Sequence[NDArray[np.integer[Any]]]
 
 
 def joined_together(
-    plan: Plan, found: Mapping[str, Bins], sweep: Sweep, *, may_gather: bool = True
+    plan: Plan, found: dict[str, Bins], source: Source, reading: Reading
 ) -> dict[str, Bins]:
     """``found``, with bins in place of the cells of such methods' columns."""
     specs_by_method: dict[str, dict[str, Spec]] = defaultdict(dict)
-    for names, recipe in plan.groups:
+    for recipe in plan.recipes:
         if recipe.together is not None:
-            specs_by_method[recipe.together["method"]] |= dict.fromkeys(names, recipe.together)
-    if "chi2" in specs_by_method and not may_gather:
+            specs_by_method[recipe.together["method"]] |= dict.fromkeys(
+                recipe.names, recipe.together
+            )
+    if "chi2" in specs_by_method and source.gathers == "never":
         raise ValueError(
             '"chi2" compares whole rows, and this engine sends none to the driver. Fit it on a '
             'sample in memory, or use "chimerge".'
         )
+    if not specs_by_method:
+        return found
     partitions = dict(found)
     for method, specs in specs_by_method.items():
         # The result depends on the order of the columns, which must be the table's.
         cells = {name: found[name] for name in plan.schema.names if name in specs}
         join = _by_consistency if method == "chi2" else _by_information
-        for name, members in zip(cells, join(cells, specs, sweep, plan.n_jobs), strict=True):
+        found_members = join(cells, specs, source, reading, plan.n_jobs)
+        for name, members in zip(cells, found_members, strict=True):
             partitions[name] = joined_cells(cells[name], members.astype(np.intp))
     return partitions
 
@@ -62,7 +68,11 @@ def _codes(name: str, cells: Bins, values: Any) -> NDArray[np.unsignedinteger[An
 
 
 def _by_information(
-    cells: Mapping[str, Bins], specs: Mapping[str, Spec], sweep: Sweep, n_jobs: int | None
+    cells: Mapping[str, Bins],
+    specs: Mapping[str, Spec],
+    source: Source,
+    reading: Reading,
+    n_jobs: int | None,
 ) -> _Members:
     sizes = [bins.n_bins for bins in cells.values()]
     if sum(sizes) > MAX_PAIRED_CELLS:
@@ -70,7 +80,7 @@ def _by_information(
             f'"hartemink" would start from {sum(sizes):,} bins in {len(sizes):,} columns, above '
             f"the limit of {MAX_PAIRED_CELLS:,}. Lower initial_bins, or bin fewer columns."
         )
-    tables = sweep(Total(kinds_of(cells), partial(_pair_tables, cells, n_jobs)))
+    tables = source.run(Total(kinds_of(cells), reading, partial(_pair_tables, cells, n_jobs)))
     n_bins = [specs[name]["n_bins"] for name in cells]
     return kernels.join_by_information(tables, sizes, n_bins, effort(1, 0))
 
@@ -86,32 +96,31 @@ def _pair_tables(
     return kernels.pair_tables(codes, sizes, target.weights, effort(n_jobs, table.size))
 
 
-class _Part(NamedTuple):
+class _CodedRows(NamedTuple):
     # A row for each column.
     codes: NDArray[np.uint32]
     labels: Any
     weights: Floats | None
 
 
-class _RowCodes(NamedTuple):
+@dataclass(frozen=True)
+class _RowCodes(Measure[list[_CodedRows]]):
     """The measure that keeps every row, as its class, weight and cell in each column."""
 
+    kinds: Mapping[str, Kind]
+    reading: Reading
     cells: Mapping[str, Bins]
 
-    @property
-    def kinds(self) -> dict[str, Kind]:
-        return kinds_of(self.cells)
-
-    def of_rows(self, table: Table, target: Target) -> list[_Part]:
+    def of_rows(self, table: Table, target: Target) -> list[_CodedRows]:
         _check_gathered(table.size)
         codes = np.empty((len(table.names), table.n_rows), np.uint32)
-        for own, name, values in zip(codes, *table, strict=True):
-            own[:] = _codes(name, self.cells[name], values)
+        for row, name, values in zip(codes, *table, strict=True):
+            row[:] = _codes(name, self.cells[name], values)
         row_weights = next(iter(self.cells.values())).row_weights
-        return [_Part(codes, target.codes, target.effective(row_weights).weights)]
+        return [_CodedRows(codes, target.codes, target.effective(row_weights).weights)]
 
-    def merge(self, parts: Sequence[list[_Part]]) -> list[_Part]:
-        gathered = [part for own in parts for part in own]
+    def merge(self, parts: Sequence[list[_CodedRows]]) -> list[_CodedRows]:
+        gathered = [rows for part in parts for rows in part]
         _check_gathered(sum(part.codes.size for part in gathered))
         return gathered
 
@@ -125,17 +134,21 @@ def _check_gathered(n_values: int) -> None:
 
 
 def _by_consistency(
-    cells: Mapping[str, Bins], specs: Mapping[str, Spec], sweep: Sweep, n_jobs: int | None
+    cells: Mapping[str, Bins],
+    specs: Mapping[str, Spec],
+    source: Source,
+    reading: Reading,
+    n_jobs: int | None,
 ) -> _Members:
     shared: list[float] = []
     for key in ("max_inconsistency", "min_expected"):
         if len(given := {spec[key] for spec in specs.values()}) > 1:
             raise ValueError(f'the columns of "chi2" share one {key}, but have {sorted(given)}')
         shared += given
-    parts = sweep(_RowCodes(cells))
+    parts = source.run(_RowCodes(kinds_of(cells), reading, cells))
     codes, labels, weights = (
-        own[0] if len(own) == 1 or own[0] is None else np.concatenate(own, axis=-1)
-        for own in zip(*parts, strict=True)
+        pieces[0] if len(pieces) == 1 or pieces[0] is None else np.concatenate(pieces, axis=-1)
+        for pieces in zip(*parts, strict=True)
     )
     columns = list(zip(codes, [bins.n_bins for bins in cells.values()], strict=True))
     rows = labels, next(iter(cells.values())).outcome.width, weights

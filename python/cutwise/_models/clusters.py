@@ -14,8 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from cutwise import _old_pickles
 from cutwise import _parameters as check
+from cutwise import _pickling
 from cutwise._data.table import Table, read_table
 from cutwise._data.target import read_weights
 from cutwise._kernels import effort, kernels
@@ -167,7 +167,8 @@ class MuFCM(ClusterMixin, BaseEstimator):
         return ln_mu - np.log(unit).sum()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(_old_pickles.with_earlier_defaults(type(self), state))
+        super().__setstate__(state)
+        _pickling.upgrade(self)
 
 
 def _points_of(table: Table, weights: Floats | None = None) -> Floats:

@@ -10,7 +10,7 @@ from cutwise._binning.binning import binning_of
 from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
-from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.base import Discretizer, fit_for_model, holding, is_method, traits_of
 from cutwise._discretizers.registry import make_discretizer, methods
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._encodings import ENCODINGS
@@ -28,7 +28,9 @@ def is_weighable(encode: str | None) -> bool:
 def with_column_per_bin(discretizer: Discretizer) -> Discretizer:
     """Makes ``discretizer`` give a dense array of numbers that a network can weigh."""
     if not is_weighable(discretizer.encode):
-        discretizer.set_params(encode="membership" if discretizer._sets else "onehot-dense")
+        discretizer.set_params(
+            encode="membership" if traits_of(discretizer).sets else "onehot-dense"
+        )
     return discretizer.set_params(target_type="classes").set_output(transform="default")
 
 
@@ -38,7 +40,7 @@ def frozen_discretizer(given: Any) -> Discretizer | None:
         return None
     if not isinstance(given.estimator, Discretizer):
         raise TypeError(check.refusal("discretizer", _WANTED, given))
-    return given.estimator._holding(binning_of(given.estimator))
+    return holding(given.estimator, binning_of(given.estimator))
 
 
 def fitted_discretizer(
@@ -58,21 +60,21 @@ def fitted_discretizer(
     )
     # A method that the user has set up reads booleans and numbered categories as numbers.
     numbers = {"number", "objects"} if is_name else {"number", "objects", "flag", "coded"}
-    if method._is_table or (set(schema.kinds) <= numbers and not roles_among(schema)):
-        fitted = clone(method)._fit_for_model(X, y, sample_weight)
+    if not is_method(method) or (set(schema.kinds) <= numbers and not roles_among(schema)):
+        fitted = fit_for_model(clone(method), X, y, sample_weight)
         # A method alone only lists the columns that it should have left out.
-        if method._is_table or not binning_of(fitted).schema.left_out:
+        if not is_method(method) or not binning_of(fitted).schema.left_out:
             return fitted
     table = TableDiscretizer(method, kinds="all", **settings)
     contents = zip(schema.names, schema.kinds, strict=True)
     grouped = [name for name, held in contents if held and KINDS[held] == "category"]
-    if grouped and not method._is_supervised():
+    if grouped and not traits_of(method).supervised:
         # Without the classes, a method could only keep the commonest levels and pool the rest.
         # But a column that per_column names is binned even if it is an identifier.
         trial = TableDiscretizer("width", kinds="all", **settings)
-        usable = trial._fit_for_model(X, y, sample_weight).partitions_
+        usable = fit_for_model(trial, X, y, sample_weight).partitions_
         table.per_column = {name: "mdlp" for name in grouped if name in usable}
-    return table._fit_for_model(X, y, sample_weight)
+    return fit_for_model(table, X, y, sample_weight)
 
 
 def roles_among(schema: Schema) -> set[Any]:
@@ -83,12 +85,6 @@ def roles_among(schema: Schema) -> set[Any]:
 def positions_in(given: Input, schema: Schema) -> dict[str, int]:
     """Where each feature is in a table that has them all."""
     return dict(zip(schema.names, schema.features_in(given), strict=False))
-
-
-def encodes_target(discretizer: Discretizer) -> bool:
-    """Whether a model must train on its cross-fitted output."""
-    setups = binning_of(discretizer).setups.values()
-    return discretizer._inherited("cv") is not None and any(s.encoding.needs for s in setups)
 
 
 def allows_missing(given: Any) -> bool:

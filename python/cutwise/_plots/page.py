@@ -3,17 +3,22 @@
 import base64
 import html
 import io
+import os
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cutwise._additive.card import Card
 from cutwise._binning.binning import Binning
+from cutwise._drafts import write_whole
 from cutwise._extras import require
+from cutwise._fitting.counting import Data
 from cutwise._plots import bins as scores
 from cutwise._plots.whole_table import FROM_THE_FIT, MAX_PANELS, default_kind
+from cutwise._reports import points, stability, tables
+from cutwise._reports.counting import Census
 from cutwise._reports.report import Report, printable
-from cutwise._reports.validation import Validation
+from cutwise._reports.validation import Validation, validation
 from cutwise._version import __version__
 
 _STYLE = """
@@ -44,6 +49,30 @@ class Contents(NamedTuple):
     edits: Report | None
     validation: Validation | None
     stability: Report | None
+
+
+def write_page(
+    path: str | os.PathLike[str], census: Census, data: Data, model: Sequence[Report] = ()
+) -> None:
+    binning, card = census.binning, census.card
+    validated = moved = None
+    if data.X is not None:
+        source = census.source_of(data, has_target=True)
+        periods = census.take(source, with_target=source.y is not None)
+        validated = None if source.y is None else validation(census, periods)
+        moved = stability.by_column(census, periods)
+    elif any(given is not None for given in (data.y, data.sample_weight, census.by, census.every)):
+        raise ValueError("y, sample_weight, by and every describe new rows, so pass X too")
+    if card is None:
+        overview = tables.overview(binning)
+        shown = {n: tables.bin_table(n, binning.partitions[n]) for n in overview["column"]}
+    else:
+        overview = points.overview(card)
+        shown = {name: points.points_table(card, [name]) for name in overview["column"]}
+    contents = Contents(
+        binning, card, overview, model, shown, tables.edits(binning), validated, moved
+    )
+    write_whole(path, page(contents).encode())
 
 
 def page(contents: Contents) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from cutwise._binning.binning import binning_of
-from cutwise._binning.samples import Data, read_training_rows
 from cutwise._bins.base import Bins
 from cutwise._bins.codes import codes_of
 from cutwise._bins.partition import Partition
@@ -13,6 +12,7 @@ from cutwise._bins.sets import CauchySets, RampSets
 from cutwise._data.kinds import Values
 from cutwise._data.target import Target
 from cutwise._encodings.memberships import set_degrees
+from cutwise._fitting.counting import Data, read_training_rows
 from cutwise._kernels import effort
 from cutwise._plots import canvas
 from cutwise._plots.bins import draw_counts, draw_means, layer_colors, short_cuts

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from cutwise import _parameters as check
 from cutwise._additive.card import card_of
 from cutwise._binning.binning import binning_of
-from cutwise._binning.samples import Data, read_training_rows
 from cutwise._bins.base import Bins
 from cutwise._extras import require
+from cutwise._fitting.counting import Data, read_training_rows
 from cutwise._plots import bins, values
 from cutwise._types import ColumnKey
 

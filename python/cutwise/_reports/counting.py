@@ -1,31 +1,31 @@
 """New rows, counted in frozen bins. The counts of parts add up, so any source can give them."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise import _parameters as check
 from cutwise._additive.card import Bands, Card
+from cutwise._additive.model import AdditiveModel
 from cutwise._binning.binning import Binning
-from cutwise._binning.samples import Data, read_sample, with_fitted_outcome
 from cutwise._bins.base import Bins, pool
-from cutwise._bins.codes import codes_of
 from cutwise._bins.partition import Partition
-from cutwise._data.kinds import Values
 from cutwise._data.table import Table
-from cutwise._data.target import Outcome, Target
-from cutwise._data.weights import RowWeights, WeightSums
+from cutwise._data.target import Outcome, Reading, Target
+from cutwise._fitting.counting import Counted, Data, apart_codes, fitted_outcome, new_rows
 from cutwise._reports.periods import (
     WHOLE,
     Every,
     Period,
     in_order,
-    read_periods,
     refuse_many,
     rows_by_period,
 )
-from cutwise._types import Codes, Floats, WeightType
+from cutwise._sources.base import Measure, Source
+from cutwise._types import Codes, Floats, Kind, WeightType
 
 _N_BANDS = 10
 # Points that are not rounded give nearly every row its own score, which parts must not pile up.
@@ -85,116 +85,124 @@ class ScoreCounts(NamedTuple):
         return Bands(cuts, self.by_band(cuts), gini or 0.0, ks or 0.0)
 
 
-class Counted(NamedTuple):
-    outcome: Outcome
-    n_rows: int
-    # A row of stats for each code of each column. Merged values are still apart, so that a rise
-    # in missing values shows even where they have joined a bin.
-    stats: dict[str, Floats]
+@dataclass(frozen=True)
+class PeriodCounts:
+    """The rows of one period."""
+
+    counted: Counted
     scores: ScoreCounts | None
-    # None without weights.
-    weight_sums: WeightSums | None
     # The weight of each column's values outside its training range, if it has one.
     beyond: dict[str, float]
 
-    def row_weights(self, weight_type: WeightType) -> RowWeights:
-        return None if self.weight_sums is None else self.weight_sums.row_weights(weight_type)
-
     def in_rows(self, weights: Floats, weight_type: WeightType) -> Floats:
         """Some sums of these rows' weights, scaled to say how much is known."""
-        if self.weight_sums is None:
+        if (sums := self.counted.weight_sums) is None:
             return weights
-        row_weights = self.weight_sums.as_one_class().row_weights(weight_type)
+        row_weights = sums.as_one_class().row_weights(weight_type)
         return weights if row_weights is None else weights / row_weights[0]
 
     def applied(self, name: str, bins: Bins) -> Floats:
         """The stats, with merged values in the codes that they join."""
-        return pool(self.stats[name], bins.applied_codes, bins.n_codes, self.outcome.continuous)
+        stats, continuous = self.counted.stats[name], self.counted.outcome.continuous
+        return pool(stats, bins.applied_codes, bins.n_codes, continuous)
 
     def weights(self, name: str, bins: Bins) -> Floats:
         return self._weights(self.applied(name, bins))
 
     def missing_share(self, name: str, bins: Bins) -> float:
-        weights = self._weights(self.stats[name])
+        weights = self._weights(self.counted.stats[name])
         return float(weights[bins.n_bins] / weights.sum())
 
     def _weights(self, stats: Floats) -> Floats:
-        return stats[:, 0] if self.outcome.continuous else stats.sum(axis=1)
+        return stats[:, 0] if self.counted.outcome.continuous else stats.sum(axis=1)
 
-    def merged(self, other: "Counted") -> "Counted":
-        stats = {}
-        for name, first in self.stats.items():
-            both, codes = np.vstack([first, other.stats[name]]), np.tile(np.arange(len(first)), 2)
-            stats[name] = pool(both, codes, len(first), self.outcome.continuous)
-        scores = self.scores and other.scores and self.scores.merged(other.scores)
-        sums = self.weight_sums and other.weight_sums and self.weight_sums.joined(other.weight_sums)
+    def merged(self, other: "PeriodCounts") -> "PeriodCounts":
+        scores = None
+        if self.scores is not None and other.scores is not None:
+            scores = self.scores.merged(other.scores)
         beyond = {name: weight + other.beyond[name] for name, weight in self.beyond.items()}
-        return Counted(self.outcome, self.n_rows + other.n_rows, stats, scores, sums, beyond)
+        return PeriodCounts(self.counted.merged(other.counted), scores, beyond)
 
 
-class Sample(NamedTuple):
-    """Some rows: the values of each binned column, the target, and those that tell the period."""
-
-    columns: list[Any]
-    target: Target
-    when: Values | None
+Periods = dict[Period, PeriodCounts]
 
 
 class Census(NamedTuple):
-    """What to count. Its result has the periods in order, or one entry without periods."""
+    """What to count of new rows."""
 
     binning: Binning
     card: Card | None
-    with_target: bool
-    by_period: bool = False
-    every: Every | None = None
-    weight_type: WeightType = "auto"
+    # The name of the column of periods, a value for each row, or None.
+    by: Any
+    every: Every | None
+    # What the weights of the new rows mean.
+    weight_type: WeightType
 
-    def of_table(self, data: Data, by: Any) -> dict[Period, Counted]:
-        names = list(self.binning.partitions)
-        columns, target = read_sample(self.binning, data, names, with_target=self.with_target)
-        when = read_periods(data.X, by, Table(names, columns).n_rows) if self.by_period else None
-        return self.take([Sample(columns, target, when)])
+    @property
+    def by_period(self) -> bool:
+        return self.by is not None
 
-    def take(self, parts: Iterable[Sample]) -> dict[Period, Counted]:
-        if not self.by_period and self.every is not None:
+    def source_of(self, data: Data, *, has_target: bool) -> Source:
+        return new_rows(self.binning, data, list(self.binning.partitions), has_target=has_target)
+
+    def take(self, source: Source, *, with_target: bool) -> Periods:
+        """The periods in order, or one entry without periods."""
+        check.choice("weight_type", self.weight_type, get_args(WeightType))
+        if self.every is not None and not self.by_period:
             raise ValueError("every groups the dates of by, so pass by too")
-        found: dict[Period, Counted] = {}
-        for part in parts:
-            for period, counted in self._of_part(part):
-                found[period] = found[period].merged(counted) if period in found else counted
-            refuse_many(found)
-        if not found:
-            raise ValueError("X has no rows with a weight above 0, so there is nothing to count")
+        kinds, by = dict(self.binning.kinds), None
+        if self.by_period:
+            by, kind = source.extra_column("by", self.by)
+            kinds[by] = kind
+        reading = Reading.of(fitted_outcome(self.binning, source) if with_target else Outcome())
+        model = None if self.card is None else self.card.model
+        found = source.run(
+            _ByPeriod(kinds, reading, self.binning.partitions, model, by, self.every)
+        )
         return {period: found[period] for period in in_order(found)}
 
-    def _of_part(self, sample: Sample) -> Iterable[tuple[Period, Counted]]:
-        partitions, (columns, target, when) = self.binning.partitions, sample
-        if not target.n_weighted:
-            return
-        target = with_fitted_outcome(self.binning, target) if self.with_target else target
-        apart = (bins.unmerged() for bins in partitions.values())
-        codes = list(map(codes_of, apart, columns, partitions))
-        # A merged value's own code has the points of the one that it joins.
-        scores = None if self.card is None else self.card.scores(codes)
-        periods: Any = {WHOLE: slice(None)} if when is None else rows_by_period(when, self.every)
+
+@dataclass(frozen=True)
+class _ByPeriod(Measure[Periods]):
+    kinds: Mapping[str, Kind]
+    reading: Reading
+    partitions: Mapping[str, Bins]
+    model: AdditiveModel | None
+    # The name of the table's column of periods.
+    by: str | None
+    every: Every | None
+
+    def of_rows(self, table: Table, target: Target) -> Periods:
+        columns, codes = table.by_name, apart_codes(self.partitions, table)
+        by_name, scores = dict(zip(self.partitions, codes, strict=True)), None
+        if self.model is not None:
+            # A merged value's own code has the points of the one that it joins.
+            scores = self.model.sums(self.model.cells(columns, by_name))
         outside = {
-            name: _is_outside(name, bins, values, column_codes)
-            for (name, bins), values, column_codes in zip(
-                partitions.items(), columns, codes, strict=True
-            )
+            name: _is_outside(name, bins, columns[name], by_name[name])
+            for name, bins in self.partitions.items()
             if isinstance(bins, Partition) and bins.value_range is not None
         }
+        periods: Any = {WHOLE: slice(None)}
+        if self.by is not None:
+            periods = rows_by_period(columns[self.by], self.every)
+        found = {}
         for period, rows in periods.items():
-            part = _rows_of(target, rows, len(codes[0][rows]))
-            if not part.n_weighted:
-                continue
-            pairs = zip(partitions.items(), codes, strict=True)
-            stats = {name: part.tally(x[rows], bins.n_codes) for (name, bins), x in pairs}
-            spread = None if scores is None else ScoreCounts.of(scores[rows], part)
-            beyond = {name: _weight_of(flags[rows], part) for name, flags in outside.items()}
-            sums = part.weight_sums()
-            yield period, Counted(part.outcome, part.n_weighted, stats, spread, sums, beyond)
+            if (part := target.of_rows(rows, len(codes[0][rows]))).n_weighted:
+                found[period] = PeriodCounts(
+                    Counted.of(self.partitions, [column[rows] for column in codes], part),
+                    None if scores is None else ScoreCounts.of(scores[rows], part),
+                    {name: _weight_of(flags[rows], part) for name, flags in outside.items()},
+                )
+        return found
+
+    def merge(self, parts: Sequence[Periods]) -> Periods:
+        whole: Periods = {}
+        for part in parts:
+            for period, counts in part.items():
+                whole[period] = whole[period].merged(counts) if period in whole else counts
+        refuse_many(whole)
+        return whole
 
 
 def _is_outside(name: str, bins: Partition, values: Any, codes: Codes) -> NDArray[np.bool_]:
@@ -208,13 +216,3 @@ def _is_outside(name: str, bins: Partition, values: Any, codes: Codes) -> NDArra
 
 def _weight_of(flags: NDArray[np.bool_], target: Target) -> float:
     return float(np.count_nonzero(flags) if target.weights is None else target.weights @ flags)
-
-
-def _rows_of(target: Target, rows: Any, n_rows: int) -> Target:
-    values = None if target.values is None else target.values[rows]
-    part = target._replace(values=values, n_weighted=n_rows, total_weight=n_rows)
-    if target.weights is None:
-        return part
-    weights = target.weights[rows]
-    n_weighted = int(np.count_nonzero(weights))
-    return part._replace(weights=weights, n_weighted=n_weighted, total_weight=weights.sum())

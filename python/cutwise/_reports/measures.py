@@ -112,12 +112,6 @@ def trend(means: Floats) -> str:
     return (("descending", "ascending"), ("valley", "peak"))[n_turns][int(signs[0] > 0)]
 
 
-def is_informative(bins: Bins) -> bool:
-    """One bin still tells something if some training rows were missing or special."""
-    counts = bins.applied_counts
-    return bins.n_bins > 1 or (counts is not None and int(counts.any(axis=1).sum()) > 1)
-
-
 def known_counts(name: str, partition: Bins) -> Floats:
     if partition.applied_counts is None:
         raise ValueError(

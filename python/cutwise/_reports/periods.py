@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise import _parameters as check
-from cutwise._binning.samples import as_one_column
 from cutwise._data import times
-from cutwise._data.kinds import KINDS, Values
+from cutwise._data.kinds import Values
 from cutwise._data.levels import Levels, array_levels
-from cutwise._data.table import Input
 from cutwise._data.times import Times
 
 Every = Literal["day", "month", "quarter", "year"]
@@ -20,21 +18,6 @@ Period = tuple[Any, Any]
 WHOLE: Period = (0, None)
 _MAX_PERIODS = 1000
 _UNITS = {"day": "D", "month": "M", "quarter": "M", "year": "Y"}
-
-
-def read_periods(X: Any, by: Any, n_rows: int) -> Values:
-    """``by`` names a column of ``X``, or has a value per row."""
-    if isinstance(by, str):
-        (given := Input(X)).series(by)
-        position = given.labels.index(by)
-    elif (column := as_one_column(by)) is not None:
-        given, position = Input(column), 0
-    else:
-        raise TypeError(check.refusal("by", "the name of a column, or a value per row", by))
-    if given.n_rows != n_rows:
-        raise ValueError(f"by has {given.n_rows:,} values, but X has {n_rows:,} rows")
-    is_time = KINDS[given.contents(position) or "category"] == "time"
-    return given.read(position, "by", "time" if is_time else "category")
 
 
 def rows_by_period(values: Values, every: Every | None) -> dict[Period, NDArray[np.intp]]:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from cutwise._bins.base import Bins, stats_fields
+from cutwise._fitting.counting import Data
 from cutwise._reports import measures
-from cutwise._reports.counting import Census, Counted
+from cutwise._reports.counting import Census, PeriodCounts
 from cutwise._reports.periods import Period
 from cutwise._reports.report import Report, Row, report_of
 from cutwise._reports.stability import (
@@ -95,16 +96,21 @@ class Validation(Report):
         return "".join([*parts, super()._repr_html_()])
 
 
-def validation(census: Census, periods: Mapping[Period, Counted]) -> Validation:
+def report(census: Census, data: Data) -> Validation:
+    source = census.source_of(data, has_target=True)
+    return validation(census, census.take(source, with_target=True))
+
+
+def validation(census: Census, periods: Mapping[Period, PeriodCounts]) -> Validation:
     columns, bins, performance, bands = [], [], [], []
-    for period, counted in periods.items():
-        when = period_row(period, counted)
+    for period, later in periods.items():
+        when = period_row(period, later)
         for name in census.binning.partitions:
-            column, *rows = _column_and_bins(census, counted, name)
+            column, *rows = _column_and_bins(census, later, name)
             columns.append(when | column)
             bins += [when | row for row in rows]
         if census.card is not None:
-            whole, *rows = _score_and_bands(census, counted)
+            whole, *rows = _score_and_bands(census, later)
             performance.append(when | whole)
             bands += [when | row for row in rows]
     first: Any = {"period": None} if census.by_period else {}
@@ -119,18 +125,18 @@ def validation(census: Census, periods: Mapping[Period, Counted]) -> Validation:
     return found
 
 
-def _column_and_bins(census: Census, counted: Counted, name: str) -> Iterator[Row]:
+def _column_and_bins(census: Census, later: PeriodCounts, name: str) -> Iterator[Row]:
     old = census.binning.partitions[name]
-    weights, new_weights = measures.known_counts(name, old).sum(axis=1), counted.weights(name, old)
-    fields = stats_fields(counted.applied(name, old), old.continuous)
-    new = replace(old, row_weights=counted.row_weights(census.weight_type), **fields)
+    weights, new_weights = measures.known_counts(name, old).sum(axis=1), later.weights(name, old)
+    fields = stats_fields(later.applied(name, old), old.continuous)
+    new = replace(old, row_weights=later.counted.row_weights(census.weight_type), **fields)
     per_code: dict[str, Any] = {"weight": new_weights}
     per_code |= {
         "training_share": weights / weights.sum(),
         "share": new_weights / new_weights.sum(),
     }
-    column: Row = {"column": name, "missing": counted.missing_share(name, old)}
-    column |= column_drift(census, counted, name)
+    column: Row = {"column": name, "missing": later.missing_share(name, old)}
+    column |= column_drift(census, later, name)
     rates = []
     for prefix, bins in (("training_", old), ("", new)):
         key, strength = measures.strength(bins)
@@ -162,10 +168,10 @@ def _reversed(bins: Bins, training: Floats, new: Floats) -> Any:
     return found
 
 
-def _score_and_bands(census: Census, counted: Counted) -> Iterator[Row]:
+def _score_and_bands(census: Census, later: PeriodCounts) -> Iterator[Row]:
     card = census.card
     assert card is not None
-    bands, scores, event = card.bands, counted.scores, card.event
+    bands, scores, event = card.bands, later.scores, card.event
     assert bands is not None
     assert scores is not None
     weights = scores.counts.sum(axis=1)
@@ -173,7 +179,7 @@ def _score_and_bands(census: Census, counted: Counted) -> Iterator[Row]:
     sums = scores.by_band(bands.cuts, np.column_stack(by_score))
     total, events, expected = sums.sum(axis=0).tolist()
     gini, ks = scores.ranking(event)
-    whole = {"events": events, "expected_events": expected} | score_drift(census, counted)
+    whole = {"events": events, "expected_events": expected} | score_drift(census, later)
     yield whole | {"training_gini": bands.gini, "gini": gini, "training_ks": bands.ks, "ks": ks}
     for label, training, (weight, events, expected) in zip(
         bands.labels, bands.counts, sums.tolist(), strict=True

@@ -9,11 +9,17 @@ from sklearn.exceptions import NotFittedError
 from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
 from cutwise._data.schema import Schema
-from cutwise._discretizers.base import Discretizer
-from cutwise._fitting.plan import Fitted
-from cutwise._old_pickles import visibly_edited
+from cutwise._discretizers.base import (
+    Discretizer,
+    binning_by_parameters,
+    hold,
+    is_method,
+    pass_on,
+    traits_of,
+)
 from cutwise._saving import parameters, partitions
 from cutwise._saving.fields import DamagedError, Node
+from cutwise._saving.old import visibly_edited
 from cutwise._sklearn import own_output
 from cutwise._types import ColumnKey
 from cutwise._version import __version__
@@ -44,11 +50,10 @@ def to_document(fitted: Discretizer) -> dict[str, Any]:
     given = {"columns": list(schema.names), "named": schema.named, "weighted": schema.weighted}
     given["left_out"] = [{"column": name, "reason": reason} for name, reason in schema.left_out]
     given["withheld"] = list(schema.withheld)
-    if schema.mixed:
-        given |= {key: getattr(schema, key) for key in _TABLE_KEYS}
+    given |= {key: getattr(schema, key) for key in _TABLE_KEYS}
     if schema.selected_from:
         given["selected_from"] = list(schema.selected_from)
-    intercept = fitted._intercept
+    intercept = fitted.binning_.intercept
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -68,11 +73,11 @@ def from_document(document: dict[str, Any]) -> Discretizer:
     version = fields["version"].integer(1, VERSION)
     fields["written_by"].text()
     fitted = parameters.read_estimator(fields["discretizer"])
-    is_table = fitted._is_table
+    is_table = not is_method(fitted)
     keys = ["columns", "named", *(_TABLE_KEYS if is_table else ())]
     if version > 2:
         keys += ["weighted", "left_out", "withheld"]
-    given = fields["input"].members(keys, optional=["selected_from"] * is_later)
+    given = fields["input"].members(keys, optional=["selected_from", *_TABLE_KEYS] * is_later)
     names, named = [item.text() for item in given["columns"].items()], given["named"].flag()
     given["columns"].require(0 < len(set(names)) == len(names), "distinct names, at least one")
 
@@ -82,9 +87,9 @@ def from_document(document: dict[str, Any]) -> Discretizer:
     if not listed or [name for name, _ in listed] != expected:
         raise DamagedError("partitions must follow input.columns, with one for each binned column")
     schema = Schema(tuple(names), named)
-    if is_table:
+    if set(_TABLE_KEYS) <= given.keys():
         target, weight = (read_role(given[key], names) for key in ("target", "weight"))
-        schema = Schema(tuple(names), named, True, given["has_target"].flag(), target, weight)
+        schema = Schema(tuple(names), named, is_table, given["has_target"].flag(), target, weight)
     if "selected_from" in given:
         schema = replace(schema, selected_from=_selected_from(given["selected_from"], names))
     if version > 2:
@@ -107,14 +112,13 @@ def from_document(document: dict[str, Any]) -> Discretizer:
     # These are the parameters that `transform` reads. A new fit checks the others.
     try:
         check.job_count(fitted.n_jobs)
-        binning = binning_of(
-            fitted._hold(schema, Fitted(found, n_iter, intercept, schema.left_out))
-        )
+        binning = binning_by_parameters(fitted, schema, found, intercept)
+        hold(fitted, binning, n_iter)
     except (TypeError, ValueError) as error:
         raise DamagedError(f"in discretizer.parameters, {error}") from None
     for name, partition in found.items():
         encoding = binning.setups[name].encoding
-        if partition.kind != "number" and not (is_table or fitted._is_joint):
+        if partition.kind != "number" and not (is_table or traits_of(fitted).is_joint):
             raise DamagedError(
                 f"column {name!r} must hold numbers, as only a table has other kinds"
             )
@@ -124,7 +128,7 @@ def from_document(document: dict[str, Any]) -> Discretizer:
         ):
             raise DamagedError(f"the sets of column {name!r} do not fit encode={encoding.name!r}")
     if version == 1:
-        fitted._pass_on(visibly_edited(found))
+        pass_on(fitted, visibly_edited(found))
     return fitted
 
 

@@ -3,9 +3,12 @@
 import json
 import os
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cutwise._discretizers.base import Discretizer, hold
 from cutwise._drafts import write_whole
 from cutwise._saving.document import FORMAT, VERSION, from_document, to_document
 from cutwise._saving.fields import DamagedError, Node
@@ -105,13 +108,16 @@ def _read(document: dict[str, Any]) -> Any:
     return fitted
 
 
-def reading_of(fitted: Any) -> dict[str, Any] | None:
+def reading_of(fitted: Any) -> Any:
     """How the command read the files of the fit. A model's bins hold it, and so do their edits."""
-    return getattr(getattr(fitted, "discretizer_", fitted), "_file_reading", None)
+    bins = getattr(fitted, "discretizer_", fitted)
+    return bins.binning_.schema.file_reading if isinstance(bins, Discretizer) else None
 
 
-def keep_reading(fitted: Any, reading: dict[str, Any] | None) -> None:
-    getattr(fitted, "discretizer_", fitted)._file_reading = reading
+def keep_reading(fitted: Any, reading: Mapping[str, Any] | None) -> None:
+    if isinstance(bins := getattr(fitted, "discretizer_", fitted), Discretizer):
+        schema = replace(bins.binning_.schema, file_reading=reading)
+        hold(bins, replace(bins.binning_, schema=schema), getattr(bins, "n_iter_", 0))
 
 
 def _refuse_constant(text: str) -> None:

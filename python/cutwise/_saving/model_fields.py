@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
 from cutwise._discretizers.base import Discretizer
-from cutwise._old_pickles import with_earlier_defaults
 from cutwise._saving import parameters
 from cutwise._saving.document import to_document
 from cutwise._saving.fields import Node
+from cutwise._saving.old import with_earlier_defaults
 from cutwise._saving.scorecards import read_bins
 from cutwise._sklearn import input_names, record_columns
 from cutwise._types import Floats

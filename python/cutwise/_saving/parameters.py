@@ -15,8 +15,8 @@ from cutwise._discretizers.fuzzy import FixedSetsDiscretizer
 from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._discretizers.table_plan import as_given
-from cutwise._old_pickles import with_earlier_defaults
 from cutwise._saving.fields import DamagedError, Node
+from cutwise._saving.old import with_earlier_defaults
 from cutwise._saving.values import read_plain, read_time, write_plain, write_time
 
 _MAX_DEPTH = 16

@@ -10,7 +10,7 @@ from cutwise._additive.model import AdditiveModel
 from cutwise._binning.binning import Binning
 from cutwise._discretizers.base import Discretizer
 from cutwise._models.scorecard.discretizing import given_bins
-from cutwise._models.scorecard.estimator import Lacking, Scorecard
+from cutwise._models.scorecard.estimator import Lacking, Review, Scorecard, stored_bins
 from cutwise._models.scorecard.model import (
     INTERCEPT,
     Coefficient,
@@ -18,11 +18,11 @@ from cutwise._models.scorecard.model import (
     whole_joint_model,
 )
 from cutwise._models.scorecard.scaling import earlier_baselines, in_points, scoring_bins
-from cutwise._models.scorecard.selection import Dropped, information_value
-from cutwise._old_pickles import with_earlier_defaults
+from cutwise._models.scorecard.selection import DroppedColumn, information_value
 from cutwise._saving import parameters
 from cutwise._saving.document import FORMAT, from_document, read_role, to_document
 from cutwise._saving.fields import DamagedError, Node
+from cutwise._saving.old import with_earlier_defaults
 
 _KEYS = (
     "parameters",
@@ -40,7 +40,7 @@ _KEYS = (
 
 
 def write(fitted: Scorecard) -> dict[str, Any]:
-    card, given = fitted._card(), fitted.get_params(deep=False)
+    card, given = fitted.card_, fitted.get_params(deep=False)
     assert card.bands is not None
     # The file has fitted bins once, and not again among the parameters.
     if is_given := given_bins(given["discretizer"]) is not None:
@@ -59,11 +59,11 @@ def write(fitted: Scorecard) -> dict[str, Any]:
         ],
         "bands": {key: np.asarray(value).tolist() for key, value in card.bands._asdict().items()},
         "dropped": [
-            {"column": name, "reason": reason, "iv": fitted._dropped_iv[name]}
-            for name, reason in fitted._dropped.items()
+            {"column": name, "reason": reason, "iv": iv}
+            for name, (reason, iv) in fitted.review_.dropped.items()
         ],
-        "coefficients": [coefficient._asdict() for coefficient in fitted._coefficients],
-        "bins": to_document(fitted._stored_bins()),
+        "coefficients": [coefficient._asdict() for coefficient in fitted.review_.coefficients],
+        "bins": to_document(stored_bins(fitted)),
     }
 
 
@@ -75,7 +75,7 @@ def read(node: Node) -> Scorecard:
     fitted = fields["parameters"].build(Scorecard, **with_earlier_defaults(Scorecard, given))
     if fields["bins_given"].flag():
         fitted.discretizer = bins
-    binning = bins._binning()
+    binning = bins.binning_
     _check_counts(fields["bins"], binning)
     columns = None if is_earlier else _read_columns(fields["columns"], binning)
     points, neutral, best = _read_points(fields["points"], binning, is_earlier)
@@ -95,7 +95,8 @@ def read(node: Node) -> Scorecard:
         [*binning.partitions, *(c.column for c in coefficients[1:])],
     )
     _check_points(fields["points"], card, _model(fields, binning, coefficients), dropped)
-    return fitted._hold(bins, card, dropped, coefficients)
+    fitted.discretizer_, fitted.card_, fitted.review_ = bins, card, Review(dropped, coefficients)
+    return fitted
 
 
 def read_bins(node: Node) -> Discretizer:
@@ -170,7 +171,7 @@ def _read_bands(node: Node, binning: Binning) -> Bands:
     return Bands(cuts, counts, fields["gini"].number(), fields["ks"].number())
 
 
-def _read_dropped(node: Node, binning: Binning, is_earlier: bool) -> dict[str, Dropped]:
+def _read_dropped(node: Node, binning: Binning, is_earlier: bool) -> dict[str, DroppedColumn]:
     dropped, keys = {}, ["column", "reason"]
     for item in node.items():
         fields = item.members(keys if is_earlier else [*keys, "iv"])
@@ -180,7 +181,7 @@ def _read_dropped(node: Node, binning: Binning, is_earlier: bool) -> dict[str, D
         elif fields["iv"].value is not None:
             iv = fields["iv"].number()
         fields["column"].require(fields["column"].text() not in dropped, "listed once")
-        dropped[fields["column"].text()] = Dropped(fields["reason"].text(), iv)
+        dropped[fields["column"].text()] = DroppedColumn(fields["reason"].text(), iv)
     return dropped
 
 
@@ -200,7 +201,9 @@ def _read_coefficients(node: Node, is_earlier: bool) -> tuple[Coefficient, ...]:
     return tuple(coefficients)
 
 
-def _check_columns(node: Node, card: Card, dropped: Mapping[str, Dropped], used: list[str]) -> None:
+def _check_columns(
+    node: Node, card: Card, dropped: Mapping[str, DroppedColumn], used: list[str]
+) -> None:
     for name in used:
         if name not in card.points and name not in dropped:
             raise DamagedError(f"{node.place} lacks the column {name!r}, which was not dropped")
@@ -223,7 +226,7 @@ def _model(
 
 
 def _check_points(
-    node: Node, card: Card, model: AdditiveModel, dropped: Mapping[str, Dropped]
+    node: Node, card: Card, model: AdditiveModel, dropped: Mapping[str, DroppedColumn]
 ) -> None:
     """The file holds the model too, from which the points may differ only by their rounding."""
     slack = 1e-6 * (1 + card.scale.pdo + abs(card.scale.offset))

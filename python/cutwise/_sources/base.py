@@ -4,7 +4,8 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
+from functools import partial
+from typing import Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from cutwise._config import config_context, current_backend
 from cutwise._data.kinds import KINDS
@@ -154,6 +155,11 @@ class Columns(NamedTuple):
         return Part(table, y, weights)
 
 
+class PartTransform(Protocol):
+    def __call__(self, part: Any, output: str) -> Any:
+        """``output`` is as in scikit-learn's ``set_output``."""
+
+
 class NoRowsError(ValueError):
     def __init__(self) -> None:
         super().__init__("there are no rows with a weight above zero, so nothing to fit or count")
@@ -175,6 +181,11 @@ class Source(ABC):
 
     # Whether `parts` gives all rows as one part, at little cost. Fits then need no summaries.
     is_whole = False
+    has_rows_in_head = False
+    # Whether the user passed the values of one column, and no table.
+    is_one_column = False
+    # Whether `mapped` is defined.
+    is_mappable = False
     # Whether the engine runs parts side by side, so that each should have one thread.
     is_parallel = False
     # When a code for each value may be brought into this process, in place of sums.
@@ -196,11 +207,19 @@ class Source(ABC):
         self.n_passes = 0
         # How many of `MAX_PASSES` the caller will need after the fit of the bins.
         self.n_reserved = 0
-        # What the first pass of a fit found.
-        self.first: Any = None
-        self._n_rows: int | None = None
-        self._aliases: dict[str, Any] = {}
+        # The number of rows whose weight is not zero, once they have been read.
+        self.n_rows: int | None = None
+        self._aliases: dict[str, int] = {}
         self._targets: dict[Reading, Target] = {}
+
+    @staticmethod
+    def accepts(X: Any) -> bool:
+        """Whether `source_of` should make one of these from what a user passed."""
+        return False
+
+    def mapped(self, transform: PartTransform) -> Any:
+        """Another lazy table of the same engine, which computes nothing yet."""
+        raise NotImplementedError
 
     # Which columns are what.
 
@@ -241,9 +260,10 @@ class Source(ABC):
         """Where these columns are in the head."""
         if not self._aliases:
             return self.schema.locate(self.head, names)
-        features = [name for name in names if name not in self._aliases]
-        found = dict(zip(features, self.schema.locate(self.head, features), strict=True))
-        return [self._aliases.get(name, found.get(name)) for name in names]
+        found = dict(self._aliases)
+        if features := [name for name in names if name not in found]:
+            found.update(zip(features, self.schema.locate(self.head, features), strict=True))
+        return [found[name] for name in names]
 
     def columns(self, kinds: Mapping[str, Kind]) -> Columns:
         labels = [self.head.labels[position] for position in self.positions(list(kinds))]
@@ -270,14 +290,14 @@ class Source(ABC):
         try:
             found = self.measured(Pass(measure, self.settled(measure.reading)))
         except OtherClassesError:
-            if self.first is None:
+            if self.is_whole or self.n_rows is None:
                 raise
             raise changed_rows() from None
-        if self._n_rows not in (None, found and found.n_rows):
-            raise changed_rows()
         if found is None:
-            raise NoRowsError
-        self._n_rows = found.n_rows
+            raise changed_rows() if self.n_rows else NoRowsError()
+        if self.n_rows not in (None, found.n_rows):
+            raise changed_rows()
+        self.n_rows = found.n_rows
         return found.value
 
     def repeatedly(
@@ -290,11 +310,15 @@ class Source(ABC):
         if self.is_whole:
             coded = code(*self.rows(kinds, reading))
             return lambda function: function(coded)
-        return lambda function: self.run(Total(kinds, reading, _Composed(code, function)))
+        return lambda function: self.run(Total(kinds, reading, partial(_composed, code, function)))
+
+    def threads(self, n_jobs: int | None) -> int | None:
+        """For the work on one part."""
+        return 1 if self.is_parallel else n_jobs
 
     @property
-    def passes_left(self) -> float:
-        return float("inf") if self.is_whole else MAX_PASSES - self.n_passes
+    def passes_left(self) -> int:
+        return MAX_PASSES if self.is_whole else MAX_PASSES - self.n_passes
 
     def rows(self, kinds: Mapping[str, Kind], reading: Reading) -> tuple[Table, Target]:
         """All rows at once, for the work that cannot be done in parts."""
@@ -304,6 +328,9 @@ class Source(ABC):
         (part,) = self.parts(kinds, reading)
         if reading not in self._targets:
             self._targets[reading] = self._read_target(part, reading)
+        self.n_rows = self._targets[reading].n_weighted
+        if not self.n_rows:
+            raise NoRowsError
         return part.table, self._targets[reading]
 
     def _read_target(self, part: Part, reading: Reading) -> Target:
@@ -313,12 +340,13 @@ class Source(ABC):
         return read_target(part.y, part.weights, part.table.n_rows, reading)
 
 
-class _Composed(NamedTuple):
-    code: Callable[[Table, Target], Any]
-    function: Callable[[Any], Any]
-
-    def __call__(self, table: Table, target: Target) -> Any:
-        return self.function(self.code(table, target))
+def _composed(
+    code: Callable[[Table, Target], _Coded],
+    function: Callable[[_Coded], _T],
+    table: Table,
+    target: Target,
+) -> _T:
+    return function(code(table, target))
 
 
 def kind_of_extra(given: Input, position: int) -> Kind:

@@ -2,42 +2,139 @@
 
 import reprlib
 import sys
-from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
-from cutwise._config import config_context, current_backend
-from cutwise._data.schema import Schema
+from cutwise._data.schema import NumberedColumn, Schema
 from cutwise._data.table import Input
 from cutwise._extras import require
-from cutwise._fitting.engine import TALLIES_PER_MERGE, Fits, schema_of
-from cutwise._fitting.source import Source
-from cutwise._fitting.tallies import Survey, Tally
+from cutwise._parameters import is_integer
+from cutwise._sources.base import RESULTS_PER_MERGE, Columns, Measured, PartTransform, Pass, Source
 
-_F = TypeVar("_F", bound=Fits)
-# Gives the features, the target and the weights of a partition.
-_Split = Callable[..., tuple[Any, Any, Any]]
 # How Dask names the tasks that send rows to other partitions, where they arrive in any order.
 _SHUFFLES = ("diskshuffle", "p2pshuffle", "taskshuffle", "simpleshuffle", "hashjoinp2p")
 
 
-def is_dask(X: Any, *classes: Literal["DataFrame", "Series", "Array"]) -> bool:
+class DaskRows(Source):
+    is_parallel = True
+    is_mappable = True
+
+    @staticmethod
+    def accepts(X: Any) -> bool:
+        return _is_dask(X, "DataFrame", "Array")
+
+    def __init__(self, collection: Any) -> None:
+        self._dask, self._is_array = require("dask", "dask"), _is_dask(collection, "Array")
+        self._collection = _in_whole_rows(collection) if self._is_array else collection
+        super().__init__(Input(_no_rows(self._collection)))
+        # The target and the weights that were given as series, which become further columns.
+        self._series: dict[str, Any] = {}
+        # For each partition, the delayed table and, beside an array, its target and weights.
+        self._partitions: list[tuple[Any, ...]] = []
+
+    def set_roles(self, y: Any, weights: Any) -> None:
+        if self._is_array:
+            array = self._collection
+            blocks = _aligned_blocks(array, "target", y), _aligned_blocks(array, "weight", weights)
+            self._partitions = list(zip(array.to_delayed().ravel(), *blocks, strict=True))
+            self.y, self.weights = (None if role is None else np.empty(0) for role in (y, weights))
+            return
+        self.y, self.weights = self._in_head("target", y), self._in_head("weight", weights)
+        frame = self._collection
+        for role, series in self._series.items():
+            frame = _with_column(frame, series, _label_of(role), role)
+        self._partitions = [(partition,) for partition in frame.to_delayed()]
+
+    def _in_head(self, role: str, given: Any) -> Any:
+        if _is_dask(given, "Series"):
+            self._series[role] = given
+            # Without rows, it would equal any column of its name.
+            return _no_rows(given).rename(_label_of(role))
+        if given is not None and not (
+            (isinstance(given, str) or is_integer(given)) and given in self.head.labels
+        ):
+            raise ValueError(
+                f"{role} must be a Dask series or one of the columns "
+                f"{reprlib.repr(self.head.labels)}, got {reprlib.repr(given)}"
+            )
+        return NumberedColumn(given) if is_integer(given) else given
+
+    def mixed_schema(self) -> Schema:
+        schema = super().mixed_schema()
+        if self._is_array:
+            return schema
+        positions = schema.features_in(self.head)
+        # A column of objects shows what it holds only in its rows.
+        if None in schema.kinds:
+            first = self._partitions[0][0]
+            kinds = self._dask.delayed(_contents)(first, list(positions), schema.kinds).compute()
+            unknown = {name for name, kind in zip(schema.names, kinds, strict=True) if kind is None}
+            left_out = tuple((name, reason) for name, reason in schema.left_out if name in unknown)
+            schema = replace(schema, kinds=tuple(kinds), left_out=left_out)
+        name_of = {self.head.labels[at]: n for at, n in zip(positions, schema.names, strict=True)}
+        tokenize = require("dask.base", "dask").tokenize
+        for role, series in reversed(self._series.items()):
+            label = series.name
+            if label in name_of and tokenize(self._collection[label]) == tokenize(series):
+                schema = schema.withholding(name_of[label], role)
+        return schema
+
+    def measured(self, task: Pass) -> Measured | None:
+        columns = self.columns(task.measure.kinds)
+        columns = columns._replace(**{role: _label_of(role) for role in self._series})  # type: ignore[arg-type]
+        delayed = self._dask.delayed
+        # As one opaque node, the work is sent once, and Dask does not rebuild its tuples.
+        worker = delayed(_Worker(task, columns), traverse=False)
+        level = [delayed(_Worker.measure)(worker, *partition) for partition in self._partitions]
+        while len(level) > 1:
+            level = [
+                delayed(_Worker.merge)(worker, *level[first : first + RESULTS_PER_MERGE])
+                for first in range(0, len(level), RESULTS_PER_MERGE)
+            ]
+        # The source is optimized already, and Dask's cost of doing so is quadratic in the calls.
+        return level[0].compute(optimize_graph=False)
+
+    def mapped(self, transform: PartTransform) -> Any:
+        """A dataframe gives a dataframe and an array an array, whatever ``set_output`` says."""
+        # This also refuses wrong columns now, and not when the result is computed.
+        collection, empty = self._collection, transform(self.head.native, "default")
+        of_part = partial(transform, output="default")
+        if self._is_array:
+            chunks = collection.chunks[0], (empty.shape[1],)
+            return collection.map_blocks(of_part, chunks=chunks, meta=empty)
+        if not hasattr(empty, "columns"):
+            of_part = partial(transform, output="pandas")
+        return collection.map_partitions(of_part, meta=of_part(self.head.native))
+
+
+class _Worker:
+    def __init__(self, task: Pass, columns: Columns) -> None:
+        self.task, self.columns = task, columns
+
+    def measure(self, *partition: Any) -> Measured | None:
+        return self.task.of_part(self.columns.read(*partition))
+
+    def merge(self, *results: Measured | None) -> Measured | None:
+        return self.task.merge(*results)
+
+
+def _is_dask(X: Any, *classes: Literal["DataFrame", "Series", "Array"]) -> bool:
     # Whoever holds such a collection has imported its module.
     modules = (sys.modules.get("dask.array" if n == "Array" else "dask.dataframe") for n in classes)
     return any(isinstance(X, getattr(*pair, ())) for pair in zip(modules, classes, strict=True))
 
 
-def no_rows(X: Any) -> Any:
+def _no_rows(X: Any) -> Any:
     """An in-memory table with the columns and types of the collection."""
-    if is_dask(X, "Array"):
+    if _is_dask(X, "Array"):
         return np.empty((0, X.shape[1]), X.dtype)
     return sys.modules["dask.dataframe"].utils.make_meta(X)
 
 
-def whole_rows(array: Any) -> Any:
+def _in_whole_rows(array: Any) -> Any:
     """The array in blocks that span all columns."""
     if array.ndim != 2 or np.isnan(array.shape[1]):
         raise ValueError(
@@ -47,92 +144,13 @@ def whole_rows(array: Any) -> Any:
     return array.rechunk({1: -1})
 
 
-def fit_dask(estimator: _F, frame: Any, target: Any, weight: Any, max_cells: int) -> _F:
-    dask = require("dask", "dask")
-    if is_dask(frame, "DataFrame"):
-        source = _frame_source(frame, target, weight)
-    else:
-        source = _array_source(whole_rows(frame), target, weight)
-    given, schema = Input(source.no_rows[0]), schema_of(estimator, source.no_rows, target, weight)
-    if schema.kinds and given.library is not None:
-        kinds = list(schema.kinds)
-        # A column of objects shows what it holds only in its rows.
-        if None in kinds:
-            kinds = dask.delayed(_contents)(source.split, kinds, *source.parts[0]).compute()
-        unknown = {name for name, kind in zip(schema.names, kinds, strict=True) if kind is None}
-        left_out = tuple(entry for entry in schema.left_out if entry[0] in unknown)
-        schema = replace(schema, kinds=tuple(kinds), left_out=left_out)
-    for role, series in (("weight", weight), ("target", target)):
-        if schema.mixed and _is_column_of(frame, series) and series.name in given.labels:
-            schema = schema.withholding(schema.names[given.labels.index(series.name)], role)
-
-    def read(survey: Survey) -> Tally | None:
-        # As one opaque node, the job is sent once, and Dask does not rebuild its tuples.
-        job = dask.delayed(_Job(source.split, schema, survey), traverse=False)
-        level = [dask.delayed(_Job.tally)(job, *part) for part in source.parts]
-        while len(level) > 1:
-            level = [
-                dask.delayed(_Job.merge)(job, *level[first : first + TALLIES_PER_MERGE])
-                for first in range(0, len(level), TALLIES_PER_MERGE)
-            ]
-        # The source is optimized already, and Dask's cost of doing so is quadratic in the calls.
-        return level[0].compute(optimize_graph=False)
-
-    return estimator._fit_source(schema, Source(read, max_cells, is_parallel=True))
+def _label_of(role: str) -> str:
+    return f"cutwise {role}"
 
 
-def _contents(split: _Split, known: list[Any], *part: Any) -> list[Any]:
-    given = Input(split(*part)[0])
-    return [own or given.contents(position) for position, own in enumerate(known)]
-
-
-def _is_column_of(frame: Any, series: Any) -> bool:
-    if not (is_dask(frame, "DataFrame") and is_dask(series, "Series")):
-        return False
-    tokenize = require("dask.base", "dask").tokenize
-    return series.name in frame.columns and tokenize(frame[series.name]) == tokenize(series)
-
-
-class _Job:
-    """What a worker does."""
-
-    def __init__(self, split: _Split, schema: Schema, survey: Survey) -> None:
-        self.split, self.schema, self.survey = split, schema, survey
-        self.backend = current_backend()
-
-    def tally(self, *part: Any) -> Tally | None:
-        X, y, weights = self.split(*part)
-        with config_context(backend=self.backend):
-            return self.survey.tally_part(self.schema, Input(X), y, weights)
-
-    def merge(self, *tallies: Tally | None) -> Tally | None:
-        with config_context(backend=self.backend):
-            return self.survey.merge(*tallies)
-
-
-class _Parts(NamedTuple):
-    # The features, target and weights of no rows.
-    no_rows: tuple[Any, Any, Any]
-    split: _Split
-    # For each partition, the delayed arguments of `split`.
-    parts: list[tuple[Any, ...]]
-
-
-def _frame_source(frame: Any, target: Any, weight: Any) -> _Parts:
-    keys = []
-    for role, given in {"target": target, "weight": weight}.items():
-        key = given
-        if is_dask(given, "Series"):
-            key = f"cutwise {role}"
-            frame = _with_column(frame, given, key, role)
-        elif given is not None and not (isinstance(given, Hashable) and given in frame.columns):
-            raise ValueError(
-                f"{role} must be a Dask series or one of the columns "
-                f"{reprlib.repr(list(frame.columns))}, got {reprlib.repr(given)}"
-            )
-        keys.append(key)
-    split = partial(_split_frame, keys)
-    return _Parts(split(no_rows(frame)), split, [(part,) for part in frame.to_delayed()])
+def _contents(partition: Any, positions: list[int], known: tuple[Any, ...]) -> list[Any]:
+    given = Input(partition)
+    return [held or given.contents(at) for at, held in zip(positions, known, strict=True)]
 
 
 def _with_column(frame: Any, series: Any, key: str, role: str) -> Any:
@@ -146,7 +164,7 @@ def _with_column(frame: Any, series: Any, key: str, role: str) -> Any:
             "unknown divisions, so their rows cannot be paired. Make it a column of the frame."
         )
     _check_order(frame, series, role)
-    meta = no_rows(frame).assign(**{key: no_rows(series)})
+    meta = _no_rows(frame).assign(**{key: _no_rows(series)})
     return frame.map_partitions(_paired, series, key, role, meta=meta, align_dataframes=False)
 
 
@@ -174,18 +192,6 @@ def _paired(part: Any, column: Any, key: str, role: str) -> Any:
     return part.assign(**{key: column})
 
 
-def _split_frame(keys: list[Any], part: Any) -> tuple[Any, Any, Any]:
-    y, weights = (None if key is None else part[key] for key in keys)
-    return part.drop(columns=[key for key in keys if key is not None]), y, weights
-
-
-def _array_source(array: Any, target: Any, weight: Any) -> _Parts:
-    blocks = (_aligned_blocks(array, *given) for given in [("target", target), ("weight", weight)])
-    y, weights = (None if given is None else np.empty(0) for given in (target, weight))
-    parts = list(zip(array.to_delayed().ravel(), *blocks, strict=True))
-    return _Parts((no_rows(array), y, weights), lambda *part: part, parts)
-
-
 def _aligned_blocks(array: Any, role: str, given: Any) -> list[Any]:
     """A delayed block of ``given`` for each block of the array."""
     if given is None:
@@ -194,8 +200,8 @@ def _aligned_blocks(array: Any, role: str, given: Any) -> list[Any]:
         raise TypeError(
             f"{role} must hold a value per row, as the frame is an array, got {given!r}"
         )
-    vector = given.to_dask_array() if is_dask(given, "Series") else given
-    if not is_dask(vector, "Array"):
+    vector = given.to_dask_array() if _is_dask(given, "Series") else given
+    if not _is_dask(vector, "Array"):
         vector = require("dask.array", "dask").from_array(np.asanyarray(vector), chunks=-1)
     if vector.shape[1:] not in [(), (1,)] or vector.ndim == 0:
         raise ValueError(f"{role} must hold one value per row, got shape {vector.shape}")

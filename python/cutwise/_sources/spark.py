@@ -1,20 +1,26 @@
-"""A Spark DataFrame as a source. Only tallies leave the executors, pickled and in pieces."""
+"""A Spark DataFrame as a source. Only measures leave the executors, pickled and in pieces."""
 
 import pickle
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from importlib import import_module
 from itertools import chain, groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from cutwise._config import config_context, current_backend
-from cutwise._fitting import engine
-from cutwise._fitting.source import Source
-from cutwise._fitting.sweeps import changed_rows
-from cutwise._fitting.tallies import Survey, Tally
+from cutwise._data.table import Input
+from cutwise._sources.base import (
+    RESULTS_PER_MERGE,
+    ColumnMeasure,
+    Columns,
+    Measured,
+    Pass,
+    Source,
+    changed_rows,
+    rows_per_part,
+)
 
-_F = TypeVar("_F", bound=engine.Fits)
 _FIELDS = "part int, position int, piece binary"
 # Spark Connect sends no row of more than 128 MB.
 _PIECE_BYTES = 2**20
@@ -24,71 +30,60 @@ _JOB_CELLS = 100 * 65_536
 _ASSUMED_PARTITIONS = 64
 
 
-def is_spark(X: Any) -> bool:
-    # Before Spark 4, the DataFrame of Spark Connect is a class apart.
-    modules = map(sys.modules.get, ("pyspark.sql", "pyspark.sql.connect.dataframe"))
-    return any(isinstance(X, getattr(module, "DataFrame", ())) for module in modules)
+class SparkRows(Source):
+    is_parallel = True
+    gathers = "never"
 
+    @staticmethod
+    def accepts(X: Any) -> bool:
+        # Before Spark 4, the DataFrame of Spark Connect is a class apart.
+        modules = map(sys.modules.get, ("pyspark.sql", "pyspark.sql.connect.dataframe"))
+        return any(isinstance(X, getattr(module, "DataFrame", ())) for module in modules)
 
-def fit_spark(estimator: _F, frame: Any, target: Any, weight: Any, max_cells: int) -> _F:
-    pa = import_module("pyarrow")
-    if frame.isStreaming:
-        raise ValueError("frame is a stream, which never ends. Fit on a table that it has written.")
-    names = frame.columns
-    for role, given in {"target": target, "weight": weight}.items():
-        engine.check_role(role, given, names)
-    empty = pa.schema([(own.name, _arrow_type(own.dataType)) for own in frame.schema]).empty_table()
-    features = empty.select([at for at, name in enumerate(names) if name not in (target, weight)])
-    y, weights = (None if name is None else empty[name] for name in (target, weight))
-    schema = engine.schema_of(estimator, (features, y, weights), target, weight)
-    # Spark reads a dot in a name as a path, and does not tell names apart by their case.
-    plain = {name: f"c{at}" for at, name in enumerate(names)}
-    frame = frame.toDF(*plain.values())
-    is_remote = type(frame).__module__.startswith("pyspark.sql.connect")
-    n_partitions = _ASSUMED_PARTITIONS if is_remote else frame.rdd.getNumPartitions()
+    def __init__(self, frame: Any) -> None:
+        if frame.isStreaming:
+            raise ValueError(
+                "frame is a stream, which never ends. Use a table that it has written."
+            )
+        fields = [(field.name, _arrow_type(field.dataType)) for field in frame.schema]
+        super().__init__(Input(import_module("pyarrow").schema(fields).empty_table()))
+        # Spark reads a dot in a name as a path, and does not tell names apart by their case.
+        self._plain = {name: f"c{at}" for at, name in enumerate(frame.columns)}
+        self._frame = frame.toDF(*self._plain.values())
 
-    def run(survey: Any) -> Any:
-        job = _Job(survey, target, weight, current_backend())
-        level = frame.select([plain[name] for name in job.columns]).mapInArrow(job.tally, _FIELDS)
-        width = n_partitions
+    @cached_property
+    def _n_partitions(self) -> int:
+        is_remote = type(self._frame).__module__.startswith("pyspark.sql.connect")
+        return _ASSUMED_PARTITIONS if is_remote else self._frame.rdd.getNumPartitions()
+
+    def measured(self, task: Pass) -> Measured | None:
+        measure, names = task.measure, list(task.measure.kinds)
+        # As many columns as one job can send to the driver.
+        size = max(1, _JOB_CELLS // self.max_cells)
+        if not isinstance(measure, ColumnMeasure) or len(names) <= size:
+            return self._job(task)
+        results = [
+            self._job(Pass(measure.only(names[start : start + size]), task.reading))
+            for start in range(0, len(names), size)
+        ]
+        if len({None if result is None else result.n_rows for result in results}) > 1:
+            raise changed_rows()
+        if not (found := [result for result in results if result is not None]):
+            return None
+        return Measured(measure.side_by_side([result.value for result in found]), found[0].n_rows)
+
+    def _job(self, task: Pass) -> Measured | None:
+        executor = _Executor(task, self.columns(task.measure.kinds))
+        needed = self._frame.select([self._plain[label] for label in executor.columns.needed])
+        level, width = needed.mapInArrow(executor.measure, _FIELDS), self._n_partitions
         while width > 1:
-            width = -(-width // engine.TALLIES_PER_MERGE)
+            width = -(-width // RESULTS_PER_MERGE)
             level = level.repartition(width, "part").sortWithinPartitions("part", "position")
-            level = level.mapInArrow(job.merge, _FIELDS)
-        found = job.merged(sorted(level.collect()))
+            level = level.mapInArrow(executor.merge, _FIELDS)
+        found = executor.merged(sorted(level.collect()))
         if isinstance(found, Exception):
             raise found
         return found
-
-    def read(survey: Any) -> Any:
-        if not isinstance(survey, Survey):
-            return run(survey)
-        return _side_by_side([*map(run, _split_by_columns(survey, max_cells))])
-
-    source = Source(read, max_cells, is_parallel=True, gathers="never")
-    return estimator._fit_source(schema, source)
-
-
-def _split_by_columns(survey: Survey, max_cells: int) -> Iterator[Survey]:
-    """Surveys of as many columns as one job can send to the driver."""
-    names, size = list(survey.kinds), max(1, _JOB_CELLS // max_cells)
-    if len(names) <= size:
-        yield survey
-        return
-    # The first of these fields that is set says which columns a pass reads.
-    field = next(field for field in ("partitions", "zones", "tasks") if getattr(survey, field))
-    for start in range(0, len(names), size):
-        narrowed: Any = {name: getattr(survey, field)[name] for name in names[start : start + size]}
-        yield survey._replace(**{field: narrowed})
-
-
-def _side_by_side(tallies: list[Tally | None]) -> Tally | None:
-    """One tally from those of different columns of the same rows."""
-    if len({tally and (tally.n_weighted, tally.outcome) for tally in tallies}) > 1:
-        raise changed_rows()
-    found = [tally for tally in tallies if tally is not None]
-    columns = {name: column for tally in found for name, column in tally.columns.items()}
-    return found[0]._replace(columns=columns) if found else None
 
 
 def _arrow_type(spark_type: Any) -> Any:
@@ -103,29 +98,24 @@ def _arrow_type(spark_type: Any) -> Any:
     return pa.binary()
 
 
-class _Job(NamedTuple):
-    """What an executor does.
+class _Executor(NamedTuple):
+    """A refusal of the data travels in place of a result.
 
-    A refusal of the data travels in place of a tally. Raised in a task, it would be retried in
-    vain, and reach the user as a Java error.
+    Raised in a task, it would be retried in vain, and reach the user as a Java error.
     """
 
-    survey: Any
-    target: str | None
-    weight: str | None
-    backend: Any
+    task: Pass
+    columns: Columns
 
-    @property
-    def columns(self) -> list[str]:
-        return engine.columns_for(self.survey, self.target, self.weight)
-
-    def tally(self, batches: Iterator[Any]) -> Iterator[Any]:
-        pa, columns, whole = import_module("pyarrow"), self.columns, None
-        for run in engine.grouped(batches, engine.rows_per_part(len(columns))):
-            part = pa.Table.from_batches(run).rename_columns(columns)
-            own = self._attempt(engine.tally_named, self.survey, part, self.target, self.weight)
-            whole = self._attempt(self.survey.merge, whole, own)
+    def measure(self, batches: Iterator[Any]) -> Iterator[Any]:
+        pa, labels, whole = import_module("pyarrow"), self.columns.needed, None
+        for run in _grouped(batches, rows_per_part(len(labels))):
+            table = pa.Table.from_batches(run).rename_columns(labels)
+            whole = _attempt(self.task.merge, whole, _attempt(self._of_table, table))
         return _as_batches(whole)
+
+    def _of_table(self, table: Any) -> Measured | None:
+        return self.task.of_part(self.columns.read(table))
 
     def merge(self, batches: Iterator[Any]) -> Iterator[Any]:
         rows = (zip(*batch.to_pydict().values(), strict=True) for batch in batches)
@@ -133,25 +123,40 @@ class _Job(NamedTuple):
 
     def merged(self, rows: Iterable[tuple[int, int, bytes]]) -> Any:
         """The rows have the `_FIELDS`, and are sorted."""
-        parts = groupby(rows, key=lambda row: row[0])
-        tallies = (pickle.loads(b"".join(row[2] for row in part)) for _, part in parts)
-        return engine.merged_in_turn(lambda *two: self._attempt(self.survey.merge, *two), tallies)
-
-    def _attempt(self, function: Any, *arguments: Any) -> Any:
-        if refusals := [own for own in arguments if isinstance(own, Exception)]:
-            return refusals[0]
-        try:
-            with config_context(backend=self.backend):
-                return function(*arguments)
-        except (TypeError, ValueError) as refusal:
-            return refusal
+        whole = None
+        for _, pieces in groupby(rows, key=lambda row: row[0]):
+            result = pickle.loads(b"".join(piece for _, _, piece in pieces))
+            whole = _attempt(self.task.merge, whole, result)
+        return whole
 
 
-def _as_batches(tally: Any) -> Iterator[Any]:
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    if refusals := [argument for argument in arguments if isinstance(argument, Exception)]:
+        return refusals[0]
+    try:
+        return function(*arguments)
+    except (TypeError, ValueError) as refusal:
+        return refusal
+
+
+def _grouped(batches: Iterable[Any], n_rows: int) -> Iterator[list[Any]]:
+    """Runs of batches, each but the last with at least this many rows."""
+    run, size = [], 0
+    for batch in batches:
+        run.append(batch)
+        size += len(batch)
+        if size >= n_rows:
+            yield run
+            run, size = [], 0
+    if run:
+        yield run
+
+
+def _as_batches(result: Any) -> Iterator[Any]:
     pa, part = import_module("pyarrow"), import_module("pyspark").TaskContext.get().partitionId()
-    if tally is None:
+    if result is None:
         return
-    pickled = pickle.dumps(tally)
+    pickled = pickle.dumps(result)
     for position, start in enumerate(range(0, len(pickled), _PIECE_BYTES)):
         numbers = (pa.array([number], pa.int32()) for number in (part, position))
         piece = pa.array([pickled[start : start + _PIECE_BYTES]], pa.binary())

@@ -13,7 +13,7 @@ from cutwise._binning.binning import binning_of
 from cutwise._data.columns import dtype_of
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, as_frame, as_matrix
-from cutwise._discretizers.base import is_method
+from cutwise._discretizers.base import fit_for_model, is_method, traits_of
 from cutwise._discretizers.registry import make_discretizer
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._models.discretizing import positions_in, with_column_per_bin
@@ -78,7 +78,7 @@ def _unusable_numbers(given: Input, schema: Schema, y: Any) -> dict[int, tuple[s
     contents = zip(schema.names, schema.kinds, strict=True)
     numbers = {name for name, held in contents if held == "number"}
     if numbers:
-        trial = TableDiscretizer("width", target_type="classes")._fit_for_model(given.native, y)
+        trial = fit_for_model(TableDiscretizer("width", target_type="classes"), given.native, y)
         schema = binning_of(trial).schema
     positions, unusable = positions_in(given, schema), numbers.union(schema.withheld)
     return {positions[name]: (name, why) for name, why in schema.left_out if name in unusable}
@@ -135,7 +135,7 @@ def named_entries(
 
 def _name(method: Any) -> str:
     if is_method(method):
-        return method._method
+        return str(traits_of(method).name)
     return "raw" if method is None else method if isinstance(method, str) else type(method).__name__
 
 

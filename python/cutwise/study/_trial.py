@@ -13,11 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 
 from cutwise._binning.binning import binning_of
-from cutwise._binning.samples import Data, read_sample
 from cutwise._bins.codes import codes_of
 from cutwise._data.table import Input, as_frame
-from cutwise._discretizers.base import Discretizer
-from cutwise._models.discretizing import encodes_target, positions_in
+from cutwise._data.target import Reading
+from cutwise._discretizers.base import Discretizer, encodes_target, fit_for_model
+from cutwise._fitting.counting import Data, new_rows
+from cutwise._models.discretizing import positions_in
 from cutwise._models.networks.classes import ClassCodes
 from cutwise._models.networks.committee import CommitteeClassifier
 from cutwise._models.networks.data import Rows
@@ -68,7 +69,7 @@ class BinnedFold:
         discretizer = self._discretizer = _seeded(discretizer, fold.seed)
         start = perf_counter()
         if isinstance(discretizer, Discretizer):
-            discretizer._fit_for_model(fold.tables[0], fold.labels[0])
+            fit_for_model(discretizer, fold.tables[0], fold.labels[0])
         else:
             # A pipeline takes the step's `fit_transform` if it has one, which may cross-fit.
             pipeline = make_pipeline(discretizer, "passthrough")
@@ -186,7 +187,8 @@ def _patterns(discretizer: Any, X: Any) -> NDArray[Any] | None:
     """Each row's bins: fuzzy sets by their crisp cuts, other transformers by their codes."""
     if isinstance(discretizer, Discretizer):
         binning = binning_of(discretizer)
-        columns, _ = read_sample(binning, Data(X), [*binning.partitions], with_target=False)
+        source = new_rows(binning, Data(X), [*binning.partitions], has_target=False)
+        columns = source.rows(binning.kinds, Reading())[0].columns
         return np.column_stack([*map(codes_of, binning.partitions.values(), columns)])
     output = _dense(discretizer.transform(X))
     if output.dtype.kind == "f" and (np.nan_to_num(output) % 1).any():

@@ -17,9 +17,9 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine, make_circles, make_classification
 from sklearn.model_selection import ShuffleSplit, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support.isolation import in_child, needs_fork
 
 from cutwise import ELMClassifier, OPELMClassifier, OPELMRegressor, config_context
+from hardening.isolation import in_child, needs_fork
 
 X, y = load_iris(return_X_y=True)
 NETWORKS = [kind(20, random_state=0) for kind in (ELMClassifier, OPELMClassifier, OPELMRegressor)]

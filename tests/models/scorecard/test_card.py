@@ -55,7 +55,7 @@ def test_the_published_scale():
 
 def test_integer_points_are_rounded_before_they_are_added():
     card = Scorecard("mdlp").fit(AB.assign(z=AB["x"]), "bad")
-    scale, binning = card._card().scale, card.discretizer_._binning()
+    scale, binning = card.card_.scale, card.discretizer_.binning_
     values = np.array([10.4, 0, 0, 0]) / -scale.factor
     terms = tuple(Term((name,), (binning.partitions[name],), values) for name in "xz")
     model = AdditiveModel(terms, np.array([scale.log_odds(500.4)]), card.card_.model.family)
@@ -154,7 +154,7 @@ def test_reasons_are_the_greatest_losses():
     card = Scorecard("mdlp").fit(AB.assign(y=AB["x"], z=AB["x"]), "bad")
     points = {"x": [50, 45, 99, 0], "y": [30, 10, 0, 0], "z": [20, 20, 0, 0]}
     model = in_points(card.card_.binning, {n: np.array(p, float) for n, p in points.items()})
-    card._held = replace(card.card_, model=model, best={"x": 50, "y": 30, "z": 20})
+    card.card_ = replace(card.card_, model=model, best={"x": 50, "y": 30, "z": 20})
     rows = pd.DataFrame(dict.fromkeys("xyz", ("b", "a")))
     assert card.reasons(rows) == [["y", "x"], []]
     assert card.reasons(rows, n=1) == [["y"], []]

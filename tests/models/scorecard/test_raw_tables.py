@@ -92,7 +92,7 @@ def test_one_missing_or_special_event_is_near_neutral(method, gap, column):
     table.loc[row := table["bad"].idxmax(), column] = gap
     card = Scorecard(method, special=[-99]).fit(table, "bad")
     points = card.points(table.loc[[row]], by_column=True)
-    assert column not in points or abs(points[column][0] - card._card().neutral[column]) <= 10
+    assert column not in points or abs(points[column][0] - card.card_.neutral[column]) <= 10
 
 
 @pytest.mark.parametrize("method", ROUTES)

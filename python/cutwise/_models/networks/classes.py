@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cutwise._data.amounts import are_amounts
 from cutwise._data.columns import as_array
-from cutwise._data.schema import Schema
+from cutwise._data.schema import Schema, role_values
 from cutwise._data.table import Input
 from cutwise._data.target import Reading, Target, read_target
 from cutwise._models.networks.data import check_training_rows
@@ -119,7 +119,8 @@ def read_classes_to_bin_by(
     given: Input, schema: Schema, y: Any, sample_weight: Any = None, discretizer: Any = None
 ) -> tuple[NDArray[Any], Target]:
     """The classes that have some weight, and the rows. Amounts are refused, as discretizers do."""
-    classes, target = _read(*schema.roles(given, y, sample_weight), given.n_rows)
+    y, sample_weight = role_values(given, y, sample_weight)
+    classes, target = _read(y, sample_weight, given.n_rows)
     is_declared = str(getattr(discretizer, "target_type", None)) == "classes" or schema.has_labels
     if are_amounts(target.classes) and not is_declared:
         raise ValueError(

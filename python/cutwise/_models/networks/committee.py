@@ -15,7 +15,7 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import binning_of
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, column_names
-from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.base import Discretizer, fit_for_model
 from cutwise._models.discretizing import (
     allows_missing,
     fitted_discretizer,
@@ -149,7 +149,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
             if frozen is not None:
                 return blocks, blocks
             # The discretizer is refitted too, since it may read the labels.
-            refitted = clone(discretizer)._fit_for_model(X, labels, weights)
+            refitted = fit_for_model(clone(discretizer), X, labels, weights)
             plain = member_blocks(refitted, X, columns)
             return plain | cross_fitted_blocks(refitted, X, labels, weights), plain
 

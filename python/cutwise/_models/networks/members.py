@@ -12,9 +12,10 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import degree_encoding, read_outputs
 from cutwise._data.table import Input, as_frame, as_matrix
-from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.base import Discretizer, encodes_target, inherited, plan_of
 from cutwise._fitting.folds import cross_fitted
-from cutwise._models.discretizing import encodes_target, is_weighable, positions_in
+from cutwise._models.discretizing import is_weighable, positions_in
+from cutwise._sources.memory import RowsInMemory
 from cutwise._types import Floats
 
 
@@ -89,7 +90,7 @@ def cross_fitted_blocks(
     if not encodes_target(discretizer):
         return {}
     given, binning = Input(X), member_inputs(discretizer)
-    plan, cv = discretizer._plan_anew(binning.schema), discretizer._inherited("cv")
+    plan, cv = plan_of(discretizer, binning.schema), inherited(discretizer, "cv")
     positions = positions_in(given, binning.schema)
-    outputs = cross_fitted(plan, binning, cv, given, y, weights)
+    outputs = cross_fitted(plan, binning, cv, RowsInMemory(X).with_roles(y, weights))
     return {positions[name]: block for name, block in outputs.items()}

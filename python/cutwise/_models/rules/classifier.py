@@ -11,16 +11,15 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from cutwise import _old_pickles, _sklearn
 from cutwise import _parameters as check
+from cutwise import _pickling, _sklearn
 from cutwise._binning.binning import binning_of
 from cutwise._binning.rule_base import Learned, RuleBase, as_degrees
 from cutwise._bins.groups import Groups
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, check_shape
 from cutwise._data.target import Target
-from cutwise._discretizers.base import Discretizer
-from cutwise._discretizers.columns import Narrowing
+from cutwise._discretizers.base import Discretizer, holding, inherited
 from cutwise._models.discretizing import (
     allows_missing,
     fitted_discretizer,
@@ -115,7 +114,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         classes, target = read_classes_to_bin_by(given, schema, y, sample_weight, self.discretizer)
         weight_type = check.choice("weight_type", self.weight_type, get_args(WeightType))
         if weight_type == "auto" and isinstance(self.discretizer, Discretizer):
-            weight_type = self.discretizer._inherited("weight_type")
+            weight_type = inherited(self.discretizer, "weight_type")
         examples = _examples(given, target, weight_type, type(self).__name__)
         discretizer = frozen_discretizer(self.discretizer) or fitted_discretizer(
             self.discretizer, X, y, sample_weight, weight_type=weight_type
@@ -201,9 +200,8 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         return {"text/plain": str(self), "text/html": self.table()._repr_html_()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_learned" in state and not state["_learned"].labels:
-            state = state | {"_learned": state["_learned"].labelled_by_points()}
-        super().__setstate__(_old_pickles.with_earlier_defaults(type(self), state))
+        super().__setstate__(state)
+        _pickling.upgrade(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -233,9 +231,7 @@ def _without_unused_levels(discretizer: Discretizer, learned: Learned) -> Discre
     if kept and schema.mixed:
         # Its parameters may name these columns, and their levels too.
         others = [name for name in schema.names if name not in unused]
-        discretizer = Narrowing(schema, list(binning.partitions), others).of(discretizer)
-        binning = binning.of_columns(kept)
-    else:
-        # A binning needs a column, and a method alone needs all of them.
-        binning = binning.with_partitions(dict.fromkeys(unused, Groups(groups=((),))))
-    return discretizer._holding(replace(binning, schema=schema))
+        return holding(discretizer, replace(binning.of_columns(kept), schema=schema), others)
+    # A binning needs a column, and a method alone needs all of them.
+    binning = binning.with_partitions(dict.fromkeys(unused, Groups(groups=((),))))
+    return holding(discretizer, replace(binning, schema=schema))

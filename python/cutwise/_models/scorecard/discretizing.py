@@ -1,7 +1,6 @@
 """The discretizer that a scorecard's parameters ask for, and the columns that it leaves out."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any, cast
 
 from sklearn.base import clone
@@ -16,11 +15,11 @@ from cutwise._discretizers.base import Discretizer, is_method
 from cutwise._discretizers.columns import find_all, named_columns
 from cutwise._discretizers.joint import JointDiscretizer
 from cutwise._discretizers.registry import methods
-from cutwise._discretizers.table import TableDiscretizer
+from cutwise._discretizers.table import TableDiscretizer, settings_of
 from cutwise._fitting.plan import Plan
 from cutwise._fitting.screening import IDENTIFIER, screened
-from cutwise._models.scorecard.passes import Rows
-from cutwise._types import MethodName
+from cutwise._models.scorecard.passes import TrainingRows, plan_of_cells
+from cutwise._types import MethodName, WeightType
 
 DEFAULT_BINS: dict[str, Any] = {"trend": "unimodal", "min_bin_size": "auto"}
 _PLURALS = {"number": "numbers", "category": "categories", "time": "times"}
@@ -106,21 +105,30 @@ def without(binning: Binning, reasons: Mapping[str, str]) -> Binning:
     return binning.of_columns(names)
 
 
-def plan_of_given(bins: Discretizer, usable: Binning) -> Plan:
+def narrowed(bins: Discretizer, reasons: Mapping[str, str]) -> Discretizer:
+    """Fitted bins without these columns."""
+    binning = bins.binning_
+    usable = without(binning, reasons).partitions
+    if len(usable) == len(binning.partitions):
+        return bins
+    return bins.select(
+        [n for n in binning.schema.names if n in usable or n not in binning.partitions]
+    )
+
+
+def plan_of_given(usable: Binning, weight_type: WeightType) -> Plan:
     """It suspects every column, since the bins may have been fitted for another target."""
-    plan = bins._plan(replace(bins._binning().schema_for_refit, in_model=True, has_target=True))
-    plan = plan.without(plan.kinds.keys() - usable.partitions.keys())
-    return plan._replace(unnamed=None, as_levels=frozenset(plan.kinds))
+    plan = plan_of_cells(usable, usable.partitions, weight_type)
+    return plan._replace(unnamed=None, as_levels=frozenset(usable.partitions))
 
 
 def leaks(
-    bins: Discretizer, binning: Binning, rows: Rows, named: Collection[str]
+    bins: Discretizer, binning: Binning, rows: TrainingRows, named: Collection[str]
 ) -> dict[str, str]:
     """The given columns whose rows show them to be the target, or identifiers that nobody named."""
-    plan = plan_of_given(bins, binning)
-    _, reasons = screened(plan, rows.tallies(plan), rows.outcome, rows.n_weighted)
+    reasons = screened(plan_of_given(binning, rows.weight_type), rows.first).left_out
     if isinstance(bins, TableDiscretizer):
-        named = {*named, *named_columns(bins._settings(), binning.schema)[0]}
+        named = {*named, *named_columns(settings_of(bins), binning.schema)[0]}
     return {
         name: reason
         for name, reason in reasons

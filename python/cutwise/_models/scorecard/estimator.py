@@ -1,42 +1,56 @@
 """The scorecard as a scikit-learn classifier."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from inspect import signature
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
-from cutwise import _sklearn
-from cutwise._additive.card import Bands, Card, Scale
+from cutwise import _pickling, _sklearn
+from cutwise._additive.card import Card, Scale
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit
-from cutwise._data.schema import Schema, role_labels
-from cutwise._data.table import Input, check_shape
-from cutwise._data.target import Outcome
-from cutwise._data.weights import WeightSums
-from cutwise._discretizers.base import Discretizer
-from cutwise._discretizers.reports import Reports
-from cutwise._fitting.source import Source
+from cutwise._data.table import check_shape
+from cutwise._data.target import Reading
+from cutwise._discretizers.base import (
+    Discretizer,
+    edited_bins,
+    fit_source,
+    holding,
+    inherited,
+    plan_of,
+    refuse_subclass,
+    schema_of,
+)
+from cutwise._fitting.counting import Data
+from cutwise._fitting.fit import first_pass
+from cutwise._fitting.tallies import Tally
 from cutwise._messages import warn
-from cutwise._models.scorecard import discretizing, model, passes, scoring, selection
-from cutwise._models.scorecard.discretizing import DEFAULT_BINS as DEFAULT_BINS
-from cutwise._models.scorecard.events import event_of, read_classes
-from cutwise._models.scorecard.scaling import earlier_baselines, in_points, scaled, scoring_bins
-from cutwise._models.scorecard.selection import Dropped, information_value
-from cutwise._old_pickles import with_earlier_defaults
+from cutwise._models.scorecard import discretizing, model, passes, selection
+from cutwise._models.scorecard.events import check_training_rows, event_of
+from cutwise._models.scorecard.passes import TrainingRows
+from cutwise._models.scorecard.scaling import scaled
+from cutwise._models.scorecard.scoring import cells_of_rows
+from cutwise._models.scorecard.selection import DroppedColumn, information_value
+from cutwise._plots.page import write_page
 from cutwise._reports import points as printed
+from cutwise._reports import stability, validation
+from cutwise._reports.counting import Census
+from cutwise._reports.periods import Every
 from cutwise._reports.report import Report
+from cutwise._reports.validation import Validation
+from cutwise._sources import source_of
 from cutwise._types import ColumnKey, Floats, Label, MethodName, Special, WeightType
-from cutwise.export._skl2onnx import OnnxHooks
+from cutwise.export import _skl2onnx
 
 Lacking = Literal["neutral", "worst"]
 # What a joint fit in parts leaves for a regression after it.
@@ -44,7 +58,17 @@ _REGRESSION_PASSES = 7
 _MAX_SCALE = 1e9
 
 
-class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
+@_pickling.pickled_as("review")
+class Review(NamedTuple):
+    """How a card came about."""
+
+    dropped: Mapping[str, DroppedColumn]
+    coefficients: tuple[model.Coefficient, ...]
+    # What was stored is stored again as it is. Earlier releases stored every column's bins.
+    stores_all_bins: bool = True
+
+
+class Scorecard(ClassifierMixin, BaseEstimator):
     """Gives each bin points, and each row their sum. A higher score is safer.
 
     It takes a raw table of numbers, categories and times, and two classes, of which the
@@ -98,6 +122,9 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
     [[], ['home']]
     """
 
+    discretizer_: Discretizer
+    review_: Review
+
     def __init__(
         self,
         discretizer: MethodName | Discretizer | FrozenEstimator | None = None,
@@ -141,54 +168,51 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X
-            A pandas, Polars or Arrow table, or a 2-D array.
+            A pandas, Polars or Arrow table, or a 2-D array. A Polars LazyFrame, a Dask collection
+            or a Spark DataFrame is read in parts.
         y
             One of two labels per row, or the name of their column.
         sample_weight
             A weight per row, or the name of their column.
         """
-        given, bins = Input(X), self._bins_to_fit()
-        check_shape(given.n_rows, len(given.labels), min_rows=1)
-        if given.library is None and given.native.dtype.kind == "c":
-            raise ValueError("Complex data not supported: X must hold real numbers")
-        values, weights = (
-            passed if label is None else given.series(label).to_native()
-            for passed, label in zip(
-                (y, sample_weight), role_labels(given, y, sample_weight), strict=True
-            )
-        )
-        target = read_classes(values, weights, given.n_rows)
-        sums = target.weight_sums()
-        event = self._checked_event(bins, target.outcome, sums)
+        source, bins = source_of(X, y, sample_weight), self._bins_to_fit()
+        check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
+        check_training_rows(source)
+        weight_type, usable = self._weight_type(bins), None
         if bins.__sklearn_is_fitted__():
-            roles = Schema.of_mixed(given, y, sample_weight)
-            binning = self._usable(bins, roles)
+            schema = source.mixed_schema()
+            barred = discretizing.barred(self._settings(), bins.binning_, schema)
+            usable = discretizing.without(bins.binning_, barred)
+            plan = discretizing.plan_of_given(usable, weight_type)
         else:
-            flat = values if getattr(y, "ndim", 1) == 2 and given.library is None else y
-            binning = bins._fit_for_model(X, flat, sample_weight)._binning()
-            roles = binning.schema
-        rows = passes.RowsInMemory(scoring.read_columns(binning, given), target, sums)
-        return self._fit_points(bins, binning, rows, event, roles)
-
-    def _read_schema(self, given: Input, y: Any, sample_weight: Any) -> Schema:
-        return replace(Schema.of_mixed(given, y, sample_weight), in_model=True)
-
-    def _fit_source(self, schema: Schema, source: Source) -> Self:
-        if not schema.has_target:
-            raise ValueError("a scorecard needs y, the target")
-        schema, bins = replace(schema, in_model=True), self._bins_to_fit()
-        usable = self._usable(bins, schema) if bins.__sklearn_is_fitted__() else None
+            refuse_subclass(bins, "fit")
+            schema = replace(schema_of(bins, source), in_model=True)
+            plan = plan_of(bins, schema)
         # The target is checked after the first pass, and not after them all.
-        plan = discretizing.plan_of_given(bins, usable) if usable else bins._plan_anew(schema)
-        first = source.first_tally(plan)
-        event = self._checked_event(bins, first.outcome, first.weights)
+        first = first_pass(plan, source, Reading("either", required=True))
+        event = self._checked_event(bins, first)
         # The bands take one pass. A regression takes one for its tests, and two after dropping.
         needs_regression = usable or not plan.is_joint or self._selection().needs_regression
         n_last = 4 if needs_regression else 1
         source.n_reserved = n_last + _REGRESSION_PASSES if needs_regression else n_last
-        binning = usable or bins._fit_source(schema, source)._binning()
-        rows = passes.RowsOfSource(source, first, n_last)
-        return self._fit_points(bins, binning, rows, event, schema)
+        rows = TrainingRows(source, first, weight_type, n_last)
+        if usable is None:
+            bins = fit_source(bins, source, schema, first)
+            unbinned = discretizing.unbinned(bins, bins.binning_)
+        else:
+            named = () if self.columns is None else usable.partitions
+            unbinned = barred | discretizing.leaks(bins, usable, rows, named)
+            bins = discretizing.narrowed(bins, unbinned)
+        evidence = first.classes, event, first.weights and first.weights.row_weights(weight_type)
+        counted = {(b.classes, b.event, b.row_weights) for b in bins.partitions_.values()}
+        if usable is not None or counted != {evidence}:
+            bins = holding(bins, passes.recounted(bins.binning_, rows, event, evidence[2]))
+        card, review = self._weighed(bins.binning_, rows)
+        dropped = {**review.dropped} | {n: DroppedColumn(reason) for n, reason in unbinned.items()}
+        self.discretizer_, self.review_ = bins, review._replace(dropped=dropped)
+        # Given bins may have had another target or weight, or none that was a column.
+        self.card_ = card.with_roles(schema.target, schema.weight)
+        return self
 
     def _settings(self) -> dict[str, Any]:
         """A subclass's constructor may name only some of the parameters."""
@@ -199,26 +223,18 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         check.choice("weight_type", self.weight_type, get_args(WeightType))
         return discretizing.bins_to_fit(self._settings())
 
-    def _checked_event(self, bins: Discretizer, outcome: Outcome, sums: WeightSums | None) -> int:
-        label = bins._inherited("pos_label") if self.pos_label is None else self.pos_label
-        event = event_of(outcome, label)
+    def _checked_event(self, bins: Discretizer, first: Tally) -> int:
+        label = inherited(bins, "pos_label") if self.pos_label is None else self.pos_label
+        event = event_of(first.outcome, label)
         if label is None and event == 0 and not bins.__sklearn_is_fitted__():
             # "TRUE" sorts before "false", and bins would take the later label.
-            bins.pos_label = (outcome.classes or ())[event]
-        if sums is not None:
-            sums.refuse_ambiguous(self._weight_type_of(bins), "a scorecard")
+            bins.pos_label = (first.classes or ())[event]
+        if first.weights is not None:
+            first.weights.refuse_ambiguous(self._weight_type(bins), "a scorecard")
         return event
 
-    def _weight_type_of(self, bins: Discretizer) -> WeightType:
-        return bins._weight_type() if self.weight_type == "auto" else self.weight_type
-
-    def _weight_type(self) -> WeightType:
-        return self._weight_type_of(self._discretizer())
-
-    def _usable(self, bins: Discretizer, roles: Schema) -> Binning:
-        """The given bins of the columns that are worth reading."""
-        binning = bins._binning()
-        return discretizing.without(binning, discretizing.barred(self._settings(), binning, roles))
+    def _weight_type(self, bins: Discretizer) -> WeightType:
+        return inherited(bins, "weight_type") if self.weight_type == "auto" else self.weight_type
 
     def _scale(self) -> Scale:
         check.flag("integer_points", self.integer_points)
@@ -237,82 +253,32 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
             None if drops is None else check.flag("drop_wrong_signs", drops),
         )
 
-    def _fit_points(
-        self, bins: Discretizer, binning: Binning, rows: passes.Rows, event: int, roles: Schema
-    ) -> Self:
-        is_given = bins is discretizing.given_bins(self.discretizer)
-        weight_type, sums = self._weight_type_of(bins), rows.weight_sums
-        if is_given:
-            unbinned = discretizing.barred(self._settings(), bins._binning(), roles)
-            named = () if self.columns is None else binning.partitions
-            unbinned |= discretizing.leaks(bins, binning, rows, named)
-            if len(usable := discretizing.without(binning, unbinned).partitions) < len(
-                bins.partitions_
-            ):
-                bins = bins.select(
-                    [n for n in binning.schema.names if n in usable or n not in bins.partitions_]
-                )
-                binning = bins._binning()
-        else:
-            unbinned = discretizing.unbinned(bins, binning)
-        evidence = rows.outcome.classes, event, sums and sums.row_weights(weight_type)
-        counted = {(b.classes, b.event, b.row_weights) for b in binning.partitions.values()}
-        if is_given or counted != {evidence}:
-            binning = passes.recounted(binning, rows, event, evidence[2])
-            bins = bins._holding(binning)
+    def _weighed(self, binning: Binning, rows: TrainingRows) -> tuple[Card, Review]:
         options = self._selection()
-        joint = None if options.needs_regression else model.whole_joint_model(binning)
-        found = (
-            model.Weighed(joint, {})
-            if joint
-            else model.evidence_model(binning, rows, options, weight_type)
-        )
+        if options.needs_regression or (joint := model.whole_joint_model(binning)) is None:
+            found = model.evidence_model(binning, rows, options)
+        else:
+            found = model.Weighed(joint, {})
         card, reasons = scaled(
             binning, found.model, self._scale(), self.integer_points, self.unseen
         )
-        reasons = found.dropped | reasons
-        card, dropped = _reviewed(card, binning, reasons, rows, weight_type)
-        dropped |= {name: Dropped(reason) for name, reason in unbinned.items()}
-        # Given bins may have had another target or weight, or none that was a column.
-        self._hold(bins, card.with_roles(roles.target, roles.weight), dropped, found.coefficients)
-        self._stores_all_bins = False
-        return self
-
-    def _hold(
-        self,
-        bins: Discretizer,
-        card: Card,
-        dropped: Mapping[str, Dropped],
-        coefficients: tuple[model.Coefficient, ...],
-    ) -> Self:
-        schema = card.binning.schema
-        _sklearn.record_columns(self, schema.names, schema.named)
-        self.discretizer_, self.classes_ = bins, np.array(card.classes)
-        self._held, self._coefficients = card, coefficients
-        self._dropped = {name: reason for name, (reason, _) in dropped.items()}
-        self._dropped_iv = {name: iv for name, (_, iv) in dropped.items()}
-        # What was stored is stored again as it is. Earlier releases stored every column's bins.
-        self._stores_all_bins = True
-        return self
-
-    def _stored_bins(self) -> Discretizer:
-        """The levels and cuts of a column that does not score are nobody's business."""
-        bins, card = self.discretizer_, self._held
-        if self._stores_all_bins or len(card.binning.partitions) == len(bins.partitions_):
-            return bins
-        return bins.select([*card.binning.partitions, *card.binning.schema.withheld])
+        card, dropped = _reviewed(card, binning, found.dropped | reasons, rows)
+        return card, Review(dropped, found.coefficients, stores_all_bins=False)
 
     @property
     def card_(self) -> Card:
-        return self._card()
-
-    def _card(self) -> Card:
-        if "_held" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self._held
+        return self._card
 
-    def _binning(self) -> Binning:
-        return self._card().binning
+    @card_.setter
+    def card_(self, card: Card) -> None:
+        _sklearn.record_columns(self, card.binning.schema.names, card.binning.schema.named)
+        self._card, self.classes_ = card, np.array(card.classes)
+
+    @property
+    def binning_(self) -> Binning:
+        return self.card_.binning
 
     def _discretizer(self) -> Discretizer:
         check_is_fitted(self)
@@ -324,12 +290,13 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         """Each row's score, or with ``by_column`` a dict with each column's points.
 
         A table with names needs only the columns that score, in any order, among any others.
+        A LazyFrame or a Dask collection is computed part by part, and gives an array too.
         """
-        card = self._card()
-        codes = scoring.codes_of_rows(card, X)
+        card = self.card_
+        cells = cells_of_rows(card, X)
         if by_column:
-            return card.points_by_column(codes)
-        return card.scores(codes).astype(card.score_type)
+            return card.points_by_column(cells)
+        return card.scores(cells).astype(card.score_type)
 
     def reasons(self, X: Any, n: int = 4) -> list[list[str]]:
         """For each row, up to ``n`` columns that lose it most points against their best bins.
@@ -337,21 +304,19 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         The greatest loss comes first, and a column that loses nothing is no reason. A few
         missing or special training values are no best bin.
         """
-        card = self._card()
-        return scoring.reasons(
-            card, scoring.codes_of_rows(card, X), check.integer("n", n, 1, 10**6)
-        )
+        card = self.card_
+        return card.reasons(cells_of_rows(card, X), check.integer("n", n, 1, 10**6))
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]``, which follow from the score."""
-        card = self._card()
+        card = self.card_
         log_odds = card.scale.log_odds(self.points(X))
         return log_odds if card.event else -log_odds
 
     def predict_proba(self, X: Any) -> Floats:
         """A column of probabilities for each of `classes_`, which follow from the score."""
         odds = self.decision_function(X)
-        return expit(np.column_stack([-odds, odds]))
+        return self.card_.model.family.mean(np.column_stack([-odds, odds]))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likelier class. To decide on rare events, compare `points` with a cut-off."""
@@ -363,7 +328,7 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
 
         Values are found by name, other keys are ignored, and None is a missing value.
         """
-        return self._card().score_one(row)
+        return self.card_.score_one(row)
 
     # Reports.
 
@@ -372,17 +337,17 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
 
         A ``note`` marks the values that training lacked, and says how they score.
         """
-        card = self._card()
+        card = self.card_
         names = list(card.points) if column is None else [card.binning.column(column)[0]]
         return printed.points_table(card, names)
 
     def overview(self) -> Report:
         """A row per column that scores, with the one whose points differ most first."""
-        return printed.overview(self._card())
+        return printed.overview(self.card_)
 
     def selection(self) -> Report:
         """A row per input column, with whether it is ``kept`` and, if not, the ``reason``."""
-        return selection.selection_table(self._binning(), self._dropped, self._dropped_iv)
+        return selection.selection_table(self.binning_, self.review_.dropped)
 
     def coefficients(self) -> Report:
         """The regression's coefficients, with ``standard_error``, ``p_value`` and ``vif``.
@@ -391,12 +356,12 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         tests whether the column adds to the others, and is not flattered by the choice of bins.
         """
         check_is_fitted(self)
-        if not self._coefficients:
+        if not self.review_.coefficients:
             raise ValueError(
                 "this card has the joint model's terms, and no coefficients. For a regression "
                 "on the same bins, fit Scorecard(card.discretizer_)."
             )
-        return model.coefficient_table(self._coefficients)
+        return model.coefficient_table(self.review_.coefficients)
 
     def select(self, columns: Sequence[ColumnKey]) -> Discretizer:
         """The fitted bins of only these columns, to export or to fit another scorecard on."""
@@ -407,8 +372,51 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         """The edits that were made to its bins."""
         return self._discretizer().edits_
 
-    def _model_reports(self) -> list[Report]:
-        return [self.selection(), *([self.coefficients()] if self._coefficients else [])]
+    def stability(
+        self,
+        X: Any,
+        column: ColumnKey | None = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        every: Every | None = None,
+    ) -> Report:
+        """As `Discretizer.stability`, with a row for the score.
+
+        Each column's ``points_shift`` is how far it has moved the mean score.
+        """
+        return stability.report(self._census(by, every), Data(X, None, sample_weight), column)
+
+    def validate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        every: Every | None = None,
+    ) -> Validation:
+        """As `Discretizer.validate`, with how the scores rank and what they expect."""
+        return validation.report(self._census(by, every), Data(X, y, sample_weight))
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        every: Every | None = None,
+    ) -> None:
+        """As `Discretizer.report`, with the points, and how the columns were chosen."""
+        census, shown = self._census(by, every), [self.selection()]
+        if self.review_.coefficients:
+            shown.append(self.coefficients())
+        write_page(path, census, Data(X, y, sample_weight), shown)
+
+    def _census(self, by: Any, every: Every | None) -> Census:
+        return Census(self.binning_, self.card_, by, every, self._weight_type(self.discretizer_))
 
     # Printing, pickling and scikit-learn.
 
@@ -416,65 +424,66 @@ class Scorecard(Reports, OnnxHooks, ClassifierMixin, BaseEstimator):
         return repr(self.table() if self.__sklearn_is_fitted__() else self)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Plain values only, so that no pickle depends on a private class.
         state = dict(super().__getstate__())
-        if card := state.get("_held"):
-            assert card.bands is not None
-            fields = card.points, tuple(card.scale), dict(card.neutral), card.unseen
-            state["_held"] = (*fields, tuple(card.bands), card.roles)
-            state["_best"], state["_columns"] = dict(card.best), card.binning.schema.names
-            state["_coefficients"] = [*map(tuple, self._coefficients)]
-            state["discretizer_"], state["_stores_all_bins"] = self._stored_bins(), True
-            if not self._stores_all_bins and discretizing.given_bins(self.discretizer) is not None:
+        if self.__sklearn_is_fitted__() and not self.review_.stores_all_bins:
+            state["discretizer_"] = stored_bins(self)
+            state["review_"] = self.review_._replace(stores_all_bins=True)
+            if discretizing.given_bins(self.discretizer) is not None:
                 state["discretizer"] = discretizing.like(self.discretizer, state["discretizer_"])
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = with_earlier_defaults(type(self), state)
-        held, best, columns = (state.pop(key, None) for key in ("_held", "_best", "_columns"))
         super().__setstate__(state)
-        if held is None:
-            return
-        points, scale, neutral, unseen, bands, roles = held
-        binning = scoring_bins(self.discretizer_._binning(), points, columns)
-        additive = in_points(binning, points)
-        read_coefficient: Any = model.Coefficient
-        if best is None:
-            best, read_coefficient = earlier_baselines(additive), model.Coefficient.by_wald
-            partitions = self.discretizer_._binning().partitions
-            self._dropped_iv = {name: information_value(partitions[name]) for name in self._dropped}
-            self._stores_all_bins = True
-        card = Card(binning, additive, Scale(*scale), neutral, unseen, best, Bands(*bands))
-        self._held = card.with_roles(*roles)
-        self._coefficients = tuple(read_coefficient(*fields) for fields in state["_coefficients"])
+        _pickling.upgrade(self)
+        _skl2onnx.register_if_imported(type(self))
 
     def __sklearn_clone__(self) -> Self:
         # No fit can find edited bins again, so a search or a cross-validation keeps them.
         copy, bins = super().__sklearn_clone__(), self.discretizer
-        if isinstance(bins, Discretizer) and bins.__sklearn_is_fitted__() and bins._has_edits():
+        if isinstance(bins, Discretizer) and bins.__sklearn_is_fitted__() and edited_bins(bins):
             copy.discretizer = deepcopy(bins)
         return copy
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_held" in vars(self)
+        return "_card" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
+        _skl2onnx.register_if_imported(type(self))
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.input_tags.allow_nan = True
         tags.classifier_tags.multi_class = False
         return tags
+
+    def onnx_parser(self) -> Callable[..., list[Any]]:
+        return _skl2onnx.parser_of(self)
+
+    def onnx_shape_calculator(self) -> Callable[[Any], None]:
+        return _skl2onnx.shape_calculator_of(self)
+
+    def onnx_converter(self) -> Callable[[Any, Any, Any], None]:
+        return _skl2onnx.converter_of(self)
 
 
 _PARAMETERS = tuple(signature(Scorecard).parameters)
 
 
+def stored_bins(scorecard: Scorecard) -> Discretizer:
+    """The levels and cuts of a column that does not score are nobody's business."""
+    scoring, bins = scorecard.binning_, scorecard.discretizer_
+    if scorecard.review_.stores_all_bins or len(scoring.partitions) == len(bins.partitions_):
+        return bins
+    return bins.select([*scoring.partitions, *scoring.schema.withheld])
+
+
 def _reviewed(
-    card: Card, binning: Binning, reasons: Mapping[str, str], rows: passes.Rows, kind: WeightType
-) -> tuple[Card, dict[str, Dropped]]:
+    card: Card, binning: Binning, reasons: Mapping[str, str], rows: TrainingRows
+) -> tuple[Card, dict[str, DroppedColumn]]:
     """The last pass finds the bands, and what the card says of the columns that it lacks."""
     partitions = binning.partitions
     dropped = {
-        name: Dropped(why, information_value(partitions[name])) for name, why in reasons.items()
+        name: DroppedColumn(why, information_value(partitions[name]))
+        for name, why in reasons.items()
     }
     # One bin from a joint fit does not show that a column tells nothing on its own.
     uncut = [
@@ -482,7 +491,7 @@ def _reviewed(
     ]
     cells = {
         name: replace(bins, event=card.event)
-        for name, bins in passes.cells_of(binning, uncut, rows, kind).items()
+        for name, bins in rows.cells(binning, uncut).items()
         if selection.differ_in_risk(bins)
     }
     scores, expected = passes.scored(card, cells, rows)

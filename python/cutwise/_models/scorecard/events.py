@@ -1,27 +1,26 @@
 """A scorecard's two classes, and which of them is the event."""
 
 import reprlib
-from typing import Any
 
 from sklearn.exceptions import DataConversionWarning
 
 from cutwise._data.labels import event_position
-from cutwise._data.target import Outcome, Reading, Target, read_target
+from cutwise._data.target import Outcome
 from cutwise._messages import warn
+from cutwise._sources.base import Source
 from cutwise._types import Label
 
 
-def read_classes(y: Any, sample_weight: Any, n_rows: int) -> Target:
+def check_training_rows(source: Source) -> None:
     # scikit-learn's checks look for the words of these messages.
-    if y is None:
+    head = source.head
+    if head.library is None and head.native.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X must hold real numbers")
+    if source.y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    target = read_target(y, sample_weight, n_rows, Reading("either", required=True))
-    if target.n_weighted == 0:
-        raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
-    if len(getattr(y, "shape", ())) == 2:
+    if len(getattr(source.y, "shape", ())) == 2:
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
         warn(message, DataConversionWarning)
-    return target
 
 
 def event_of(outcome: Outcome, pos_label: Label | None) -> int:

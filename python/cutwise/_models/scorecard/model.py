@@ -11,7 +11,7 @@ from cutwise._additive.family import family_of
 from cutwise._additive.model import AdditiveModel, Term, joint_model_of
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
-from cutwise._models.scorecard.passes import Rows, cells_of
+from cutwise._models.scorecard.passes import TrainingRows
 from cutwise._models.scorecard.regression import (
     Evidence,
     Likelihood,
@@ -20,12 +20,14 @@ from cutwise._models.scorecard.regression import (
     p_values,
 )
 from cutwise._models.scorecard.selection import NO_EVIDENCE, information_value
+from cutwise._pickling import pickled_as
 from cutwise._reports.report import Report, report_of
-from cutwise._types import Floats, WeightType
+from cutwise._types import Floats
 
 INTERCEPT = "(intercept)"
 
 
+@pickled_as("coefficient")
 class Coefficient(NamedTuple):
     column: str
     coefficient: float
@@ -85,9 +87,7 @@ def shrunk_woe(bins: Bins) -> Floats:
     return bins.woe * np.where(is_light(bins), shares, 1)
 
 
-def evidence_model(
-    binning: Binning, rows: Rows, selection: Selection, weight_type: WeightType
-) -> Weighed:
+def evidence_model(binning: Binning, rows: TrainingRows, selection: Selection) -> Weighed:
     iv = {name: information_value(bins) for name, bins in binning.partitions.items()}
     dropped = _weak(iv, selection.min_iv)
     partitions = {name: bins for name, bins in binning.partitions.items() if name not in dropped}
@@ -117,7 +117,7 @@ def evidence_model(
     if fit.names:
         kept = [names.index(name) for name in fit.names]
         inflation = np.linalg.inv(correlations[np.ix_(kept, kept)]).diagonal().tolist()
-        cells = cells_of(binning, fit.names, rows, weight_type)
+        cells = rows.cells(binning, fit.names)
         run = rows.in_bins({name: partitions[name] for name in fit.names}, cells)
         slopes = map(Coefficient.by_wald, fit.names, values[1:], errors[1:], inflation)
         # The column must add to the others, and do so through this coefficient.

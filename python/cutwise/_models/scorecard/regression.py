@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 from cutwise._bins.base import Bins
 from cutwise._data.weights import RowWeights
 from cutwise._models.newton import Local, minimum
-from cutwise._models.scorecard.passes import Part, Pass
+from cutwise._models.scorecard.passes import CodedRows, Sweep
 from cutwise._types import Floats
 
 # Per unit of weight. It keeps copied columns finite, and moves nothing else.
@@ -72,7 +72,7 @@ class Evidence(NamedTuple):
 
 class Likelihood(NamedTuple):
     evidence: Evidence
-    run: Pass
+    run: Sweep
     is_out_of_passes: Callable[[], bool]
     # The columns whose coefficients have a normal prior, with a mean and a variance of 1.
     steadied: Collection[str]
@@ -145,7 +145,7 @@ class Block(NamedTuple):
     curvatures: Floats
 
 
-def blocks(evidence: Evidence, coefficients: Floats, part: Part) -> Iterator[Block]:
+def blocks(evidence: Evidence, coefficients: Floats, part: CodedRows) -> Iterator[Block]:
     target = part.target.effective(evidence.row_weights)
     labels = target.codes
     assert labels is not None
@@ -168,7 +168,7 @@ def blocks(evidence: Evidence, coefficients: Floats, part: Part) -> Iterator[Blo
         )
 
 
-def _quadratic(evidence: Evidence, coefficients: Floats, part: Part) -> Quadratic:
+def _quadratic(evidence: Evidence, coefficients: Floats, part: CodedRows) -> Quadratic:
     size = len(coefficients)
     total = Quadratic(0.0, 0.0, np.zeros(size), np.zeros((size, size)))
     for block in blocks(evidence, coefficients, part):
@@ -189,7 +189,7 @@ class _CellSums(NamedTuple):
 
 
 def p_values(
-    fit: Regression, evidence: Evidence, cells: Mapping[str, Bins], run: Pass
+    fit: Regression, evidence: Evidence, cells: Mapping[str, Bins], run: Sweep
 ) -> list[float]:
     """One for each column. ``run`` is a pass over the rows in their bins and cells."""
     starts = np.cumsum([0, *(cells[name].n_codes for name in fit.names)])
@@ -201,7 +201,9 @@ def p_values(
     ]
 
 
-def _cell_sums(evidence: Evidence, coefficients: Floats, starts: Floats, part: Part) -> _CellSums:
+def _cell_sums(
+    evidence: Evidence, coefficients: Floats, starts: Floats, part: CodedRows
+) -> _CellSums:
     sums = np.zeros((starts[-1], len(coefficients) + 1))
     for block in blocks(evidence, coefficients, part):
         codes = np.column_stack([part.cells[name][block.rows] for name in evidence.woe])

@@ -83,7 +83,7 @@ def scoring_bins(
         setup = binning.setups[name]
         missing = "bin" if setup.encoding.missing == "propagate" else setup.encoding.missing
         partitions[name] = replace(binning.partitions[name], sets=None, terms=None)
-        setups[name] = setup._replace(sets=None, encoding=Ordinal(missing), joint=None)
+        setups[name] = setup.encoded_by(Ordinal(missing))._replace(sets=None, joint=None)
     return Binning("Scorecard", schema, partitions, setups, binning.n_jobs)
 
 
