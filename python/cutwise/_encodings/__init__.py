@@ -2,7 +2,14 @@
 
 from cutwise._encodings.base import Dropped, Encoding
 from cutwise._encodings.indicators import DenseIndicators, Indicators, Items
-from cutwise._encodings.lookups import CodeLabels, Effects, Evidence, Means, Ordinal, Tokens
+from cutwise._encodings.lookups import (
+    CodeLabels,
+    Effects,
+    Means,
+    Ordinal,
+    Tokens,
+    WeightsOfEvidence,
+)
 from cutwise._encodings.memberships import Memberships, Mu
 from cutwise._encodings.ramps import Ramps
 from cutwise._pickling import pickled_as
@@ -12,7 +19,7 @@ _ALL = (
     CodeLabels,
     Indicators,
     DenseIndicators,
-    Evidence,
+    WeightsOfEvidence,
     Means,
     Effects,
     Memberships,

@@ -107,7 +107,7 @@ class FromCounts(Lookup):
         return super()._table(name, bins)
 
 
-class Evidence(FromCounts):
+class WeightsOfEvidence(FromCounts):
     name = "woe"
     noun = "weight of evidence"
     needs = "events"

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from cutwise._additive.card import Card
 from cutwise._additive.model import AdditiveModel, Term
 from cutwise._binning.binning import Binning
@@ -46,12 +48,12 @@ def model_formulas(
 def has_integer_sums(model: AdditiveModel) -> bool:
     """Whether all values are whole, and every sum of them fits the 32 bits of an SQL integer."""
     parts = [model.intercept, *(term.values for term in model.terms)]
-    is_whole = not any((values % 1).any() for values in parts)
+    is_whole = not (np.concatenate(parts, axis=None) % 1).any()
     return is_whole and sum(abs(values).max() for values in parts) < 2**31
 
 
 def _term_formula(engine: Engine, term: Term, binning: Binning, kind: type[float]) -> Expr:
-    values = [kind(value) for value in term.by_cell.tolist()]
+    values = term.values.astype(kind).ravel().tolist()
     if term.is_main:
         missing = binning.setups[term.name].encoding.missing
         literals = {value: engine.literal(value) for value in values}

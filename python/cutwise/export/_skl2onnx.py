@@ -1,4 +1,8 @@
-"""Our estimators as steps of a pipeline that skl2onnx converts."""
+"""Our estimators as steps of a pipeline that skl2onnx converts.
+
+skl2onnx looks for an estimator's methods `onnx_parser`, `onnx_shape_calculator` and
+`onnx_converter`, so nothing has to be imported or registered before.
+"""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -65,30 +69,6 @@ def shape_calculator_of(estimator: object) -> Callable[[Any], None]:
 def converter_of(estimator: object) -> Callable[[Any, Any, Any], None]:
     """The result of `onnx_converter`, which adds the nodes."""
     return _convert
-
-
-class OnnxHooks:
-    """skl2onnx looks for these methods, so nothing has to be imported or registered before."""
-
-    def __sklearn_tags__(self) -> Any:
-        register_if_imported(type(self))
-        return super().__sklearn_tags__()  # type: ignore[misc]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        register_if_imported(type(self))
-        super().__setstate__(state)  # type: ignore[misc]
-
-    def onnx_parser(self) -> Callable[..., list[Any]]:
-        """For skl2onnx: declares the outputs."""
-        return parser_of(self)
-
-    def onnx_shape_calculator(self) -> Callable[[Any], None]:
-        """For skl2onnx: gives the outputs their types and shapes."""
-        return shape_calculator_of(self)
-
-    def onnx_converter(self) -> Callable[[Any, Any, Any], None]:
-        """For skl2onnx: adds the nodes."""
-        return converter_of(self)
 
 
 def _declare_outputs(fitted: object, scope: Any, inputs: Sequence[Any]) -> list[Any]:
