@@ -114,7 +114,7 @@ def test_columns_with_one_bin_can_be_dropped(library, tmp_path):
         assert bins.get_feature_names_out().tolist() == ["id", "size"]
     assert list(as_lists(fitted.inverse_transform(fitted.transform(table)))) == ["id", "size"]
     assert list(as_lists(fitted.add_cut("flat", 1).transform(table))) == ["id", "size", "flat"]
-    assert len(as_lists(fitted.set_params(drop_one_bin=False).transform(table))) == 4
+    assert len(as_lists(fitted.set_params(drop_one_bin=False).fit_transform(table))) == 4
 
 
 def test_dropping_in_an_array_in_parts_and_in_folds():

@@ -1,6 +1,5 @@
 """What every export must do for levels, times, merged missing values and continuous targets."""
 
-import copy
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from cutwise import FixedDiscretizer, TableDiscretizer
+from cutwise._discretizers.base import holding
 from export.export_suite import ODD_TEXTS, assert_same, check, transformed
 from support.catalogue import FUZZY, make
 
@@ -44,11 +44,8 @@ def a_group_each(levels, **parameters):
 
 def without_twins(fitted):
     """As the bins of a file from before 0.2.0 are."""
-    exact = copy.copy(fitted)
-    exact.partitions_ = {
-        name: replace(bins, matches_twins=False) for name, bins in fitted.partitions_.items()
-    }
-    return exact
+    exact = {name: replace(bins, matches_twins=False) for name, bins in fitted.partitions_.items()}
+    return holding(fitted, fitted.binning_.with_partitions(exact))
 
 
 def times(counts, kind):

@@ -63,9 +63,9 @@ def test_what_fll_cannot_express_is_refused_by_name(parameters, message):
 def test_ramps_that_overlap_are_refused():
     fitted = cutwise.FuzzyCutDiscretizer(cutwise.FixedDiscretizer([1, 2])).fit([[0], [3]])
     wide = RampSets((1.0, 2.0), (1.0, 1.0))
-    fitted.partitions_["x0"] = replace(fitted.partitions_["x0"], sets=wide)
+    binning = fitted.binning_.with_partitions({"x0": replace(fitted.partitions_["x0"], sets=wide)})
     with pytest.raises(ValueError, match="column 'x0' has a set that falls before"):
-        to_fll(fitted)
+        to_fll(binning)
 
 
 def test_frozen_sets_and_rules_export_as_they_are():
