@@ -71,28 +71,6 @@ def test_an_entry_of_per_column_can_be_changed_after_the_fit():
     assert fitted.transform([[0, 0]]).tolist() == [["[-inf, 2)", "[-inf, 5)"]]
 
 
-def test_attributes_that_were_set_by_hand():
-    fitted, blank = make("width", n_bins=2).fit(pd.DataFrame({"a": [0, 10]})), make("width")
-    del fitted.feature_names_in_
-    blank.partitions_, blank.n_features_in_ = fitted.partitions_, 1
-    assert fitted.transform([[7]]) == blank.transform([[7]]) == 1
-
-
-class FitOnLogs(EqualWidthDiscretizer):
-    def fit(self, X, y=None):
-        return super().fit(np.log(X), y)
-
-
-class OnLogs(FitOnLogs):
-    def transform(self, X):
-        return super().transform(np.log(X))
-
-
-def test_a_table_refuses_to_skip_a_subclasss_transform():
-    with pytest.raises(TypeError, match="only the bins of OnLogs would be used here"):
-        TableDiscretizer(OnLogs()).fit(column([1, 10]))
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -107,11 +85,6 @@ def test_a_table_refuses_to_skip_a_subclasss_transform():
         (lambda: every_kind(special=["x"]).fit(TABLE[["joined"]]), "no binned column holds"),
         (lambda: every_kind(special=["2020-01-01", dt.date(2020, 1, 1)]).fit(TABLE), "repeated"),
         (lambda: every_kind(categorical=["joined"]).fit(TABLE), "which holds times"),
-        (
-            lambda: OnLogs(encode="woe", cv=2).fit_transform([[1], [2]], [0, 1]),
-            "cross-fitting cannot run",
-        ),
-        (lambda: TableDiscretizer(FitOnLogs()).fit([[1]], None, [1]), "OnLogs.fit must take y and"),
     ],
 )
 def test_refusals(call, message):

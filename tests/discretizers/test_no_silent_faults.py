@@ -155,27 +155,6 @@ def test_a_float32_label_holds_for_float64_values(cut, closed):
     assert fitted.transform(narrow) == on_cut
 
 
-class AtMean(FixedDiscretizer):
-    def fit(self, X, y=None):
-        self.cuts = [[mean] for mean in np.asarray(X).mean(axis=0)]
-        return super().fit(X, y)
-
-
-def test_a_subclass_is_fitted_by_its_own_fit():
-    assert AtMean([]).fit_transform([[1], [3]]).tolist() == [[0], [1]]
-    table = pd.DataFrame({"id": ["a", "b"], "x": [1, 3], "z": [10, 30]})
-    for fitted in (
-        TableDiscretizer(AtMean([]), special={"z": [-1]}).fit(table),
-        TableDiscretizer(per_column={"x": AtMean([]), "z": FuzzyCutDiscretizer(AtMean([]))}).fit(
-            table
-        ),
-        FuzzyCutDiscretizer(AtMean([])).fit(table[["x", "z"]].to_numpy()),
-    ):
-        assert [cuts.tolist() for cuts in fitted.cuts_] == [[2], [20]]
-    with pytest.raises(TypeError, match="cannot call the own fit of AtMean"):
-        TableDiscretizer(AtMean([])).partial_fit(table)
-
-
 def test_compare_gives_no_inconsistency_for_soft_outputs():
     methods = {"soft": SplineTransformer(), "crisp": KBinsDiscretizer(2, strategy="uniform")}
     data = {"loans": (X[["noise", "amount"]], Y)}

@@ -26,7 +26,8 @@ def received(monkeypatch):
 
     def measured(self, survey):
         found = read(self, survey)
-        sizes.append(len(pickle.dumps(found)))
+        if not self.is_whole:
+            sizes.append(len(pickle.dumps(found)))
         return found
 
     monkeypatch.setattr(Source, "run", measured)

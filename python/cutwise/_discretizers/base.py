@@ -412,7 +412,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         if not encodes_target(self.fit(X, y, **weights)):
             return self.transform(X)
         remedy = "to encode by the fit on all rows, set cv=None"
-        refuse_subclass(self, "fit", "transform", remedy=f"In cross-fitting, {remedy}")
+        refuse_subclass(self, "fit", "transform", remedy=f"Cross-fitting cannot run it: {remedy}")
         source = source_of(X, y, sample_weight)
         source.schema, library = self.binning_.schema, _sklearn.output_library(self)
         rows = in_memory(source, "cross-fitting", f" or, {remedy}")

@@ -200,7 +200,11 @@ class TableDiscretizer(Discretizer):
         return {name: setups[name]._replace(unseen=unseen) for name in partitions}
 
     def _later_settings(self) -> list[Any]:
-        return [*super()._later_settings(), self.unseen, *map(later_settings, self._inner())]
+        settings = [*super()._later_settings(), self.unseen, *map(later_settings, self._inner())]
+        if isinstance(self.per_column, Mapping):
+            entries = (entry for entry in self.per_column.values() if type(entry) is dict)
+            settings += [(entry.get("encode"), entry.get("missing")) for entry in entries]
+        return settings
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
