@@ -74,7 +74,9 @@ def test_joint_bins_take_a_target_as_a_table_of_them_does(way):
     table = TableDiscretizer("joint", kinds="all", encode="effect").fit(X, y, weights)
     expected = JointDiscretizer(encode="effect").fit(*WAYS["values"]()).transform(FEATURES)
     assert list(alone.partitions_) == list(table.partitions_)
-    whole = NUMBERED.drop(columns=1) if way == "a number" else FEATURES if way == "values" else TABLE
+    whole = (
+        NUMBERED.drop(columns=1) if way == "a number" else FEATURES if way == "values" else TABLE
+    )
     features = whole.iloc[:, :2]
     for rows in whole, features:
         np.testing.assert_allclose(alone.transform(rows), expected, atol=1e-9)

@@ -162,8 +162,10 @@ class PartTransform(Protocol):
 
 class NoRowsError(ValueError):
     def __init__(self) -> None:
-        super().__init__("there are no rows with a weight above zero: X is empty, or sample_weight is zero in "
-"every row. So there is nothing to fit, and nothing to count.")
+        super().__init__(
+            "there are no rows with a weight above zero: X is empty, or sample_weight is zero in "
+            "every row. So there is nothing to fit, and nothing to count."
+        )
 
 
 def changed_rows() -> ValueError:
