@@ -87,7 +87,7 @@ def test_a_card_takes_a_sparse_matrix():
 def test_what_needs_each_row_by_its_position_says_so():
     lazy = SOURCES["polars"](TABLE)
     joint = TableDiscretizer("joint").fit(TABLE, "bad")
-    with pytest.raises(TypeError, match="must be in memory here. Collect it first"):
+    with pytest.raises(TypeError, match=r"must be in memory here\. Collect it first"):
         joint.add_cut("age", 20, lazy)
-    with pytest.raises(TypeError, match="needs the rows in memory. Collect X first"):
+    with pytest.raises(TypeError, match=r"needs the rows in memory\. Collect X first"):
         joint.overview(lazy)

@@ -194,7 +194,7 @@ class Binning:
         labels: list[Any] = []
         places: dict[str, range] = {}
         pieces: list[frames.Piece] = []
-        for position in positions if library else range(len(given.labels)):
+        for position in positions if library or not schema.mixed else range(len(given.labels)):
             name, start = features.get(position), len(labels)
             if name in schema.withheld:
                 continue

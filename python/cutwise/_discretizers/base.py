@@ -278,7 +278,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
     def _setups_for(self, schema: Schema, partitions: Mapping[str, Bins]) -> dict[str, Setup]:
         """What the parameters now say of these fitted columns."""
-        return dict(zip(partitions, self._setups_of(list(partitions)), strict=True))
+        setups = _by_label(self, schema)._setups_of(list(partitions))
+        return dict(zip(partitions, setups, strict=True))
 
     @property
     def binning_(self) -> Binning:
@@ -498,7 +499,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         if X is None:
             return tables.overview(binning)
         schema = binning.schema_for_refit
-        plan = self._plan(schema if schema.mixed else replace(schema, has_target=True))
+        plan = _by_label(self, schema)._plan(schema if schema.mixed else replace(schema, has_target=True))
         return tables.overview(binning, held_out_information(plan, binning, cv, data, groups))
 
     def stability(
@@ -905,6 +906,25 @@ def _for_workers(discretizer: Discretizer) -> Discretizer:
 lazy_for_engines(Discretizer, _for_workers)
 
 
+def _by_label(discretizer: _D, schema: Schema) -> _D:
+    """Where columns are numbered, an integer in a dict by column is a label, and no position."""
+    if schema.named or schema.mixed:
+        return discretizer
+    renamed = {
+        parameter: {f"x{key}" if check.is_integer(key) else key: v for key, v in value.items()}
+        for parameter, value in vars(discretizer).items()
+        if parameter in check.BY_COLUMN and isinstance(value, Mapping)
+    }
+    for parameter, value in vars(discretizer).items():
+        if isinstance(value, Discretizer):
+            renamed[parameter] = _by_label(value, schema)  # type: ignore[assignment]
+    if not renamed:
+        return discretizer
+    labelled = copy(discretizer)
+    vars(labelled).update(renamed)
+    return labelled
+
+
 def _forget_inherited_edits(discretizer: Discretizer) -> None:
     pass_on(discretizer, {})
     for inner in discretizer._inner():
@@ -1020,7 +1040,7 @@ def plan_of(discretizer: Discretizer, schema: Schema) -> Plan:
         # An edit that was made on top of the frozen bins stays.
         if name not in kept or kept[name].edits[:-1][: len(frozen.edits)] != frozen.edits:
             kept[name] = frozen
-    return keeping(discretizer._plan(schema), kept)
+    return keeping(_by_label(discretizer, schema)._plan(schema), kept)
 
 
 def edited_bins(discretizer: Discretizer) -> dict[str, Bins]:

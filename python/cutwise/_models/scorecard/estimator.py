@@ -410,10 +410,12 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         every: Every | None = None,
     ) -> None:
         """As `Discretizer.report`, with the points, and how the columns were chosen."""
-        census, shown = self._census(by, every), [self.selection()]
-        if self.review_.coefficients:
-            shown.append(self.coefficients())
-        write_page(path, census, Data(X, y, sample_weight), shown)
+        write_page(path, self._census(by, every), Data(X, y, sample_weight), self._model_reports())
+
+    def _model_reports(self) -> list[Report]:
+        if not self.review_.coefficients:
+            return [self.selection()]
+        return [self.selection(), self.coefficients()]
 
     def _census(self, by: Any, every: Every | None) -> Census:
         return Census(self.binning_, self.card_, by, every, self._weight_type(self.discretizer_))
