@@ -22,7 +22,13 @@ from cutwise._cli.flags import (
     Weight,
     command,
 )
-from cutwise._cli.later_files import NewRowOptions, count_files, files_for, remember_reading
+from cutwise._cli.later_files import (
+    NewRowOptions,
+    drift_reports,
+    files_for,
+    new_rows,
+    remember_reading,
+)
 from cutwise._cli.methods import ENCODE_HELP, MISSING_HELP, UNSEEN_HELP, MethodOptions, flags_of
 from cutwise._cli.terminal import note
 from cutwise._cli.wording import in_flags
@@ -34,17 +40,16 @@ from cutwise._cli.writing import (
     write_plot,
     write_report,
 )
+from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.registry import methods as all_methods
-from cutwise._discretizers.reports import Reports
 from cutwise._extras import require
-from cutwise._fitting.tallies import DEFAULT_MAX_CELLS
 from cutwise._messages import list_names
-from cutwise._reports import stability
+from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._reports.report import Field, Report
-from cutwise._reports.validation import validation
 from cutwise._saving.files import load, save, write_fit
+from cutwise._sources.base import DEFAULT_MAX_CELLS
 from cutwise._sources.files.options import find_names, numbered
-from cutwise._sources.files.source import Training
+from cutwise._sources.files.source import FileRows
 from cutwise._version import __version__
 from cutwise.export import to_onnx, to_pmml, to_sql
 from cutwise.plot import grid
@@ -76,7 +81,7 @@ app = typer.Typer(
 
 def _load_bins(path: Path) -> Any:
     """A discretizer or a scorecard."""
-    if not isinstance(fitted := load(path), Reports):
+    if not isinstance(fitted := load(path), Discretizer | Scorecard):
         raise ValueError(f"{path} holds a {type(fitted).__name__}, which only Python can use")
     return fitted
 
@@ -122,15 +127,20 @@ def fit(
     opened = reading.open(files)
     if output is not None:
         check_output(output, opened.paths)
-    training = Training(
-        opened, **asdict(columns), weight=weight, target_type=parameters.target_type
+    source = FileRows(
+        opened,
+        **asdict(columns),
+        weight=weight,
+        target_type=parameters.target_type,
+        missing=parameters.missing,
+        max_cells=max_cells,
     )
     with in_flags():
-        fitted = fit_files(training, parameters, max_cells)
+        fitted = fit_files(source, parameters)
     if output is not None:
         remember_reading(fitted, opened)
         with whole(output) as draft:
-            write_fit(fitted, draft, read_back=len(training.forms) <= _MAX_READ_BACK)
+            write_fit(fitted, draft, read_back=len(source.forms) <= _MAX_READ_BACK)
     if output != STANDARD_OUTPUT:
         print(fitted.overview())
     if output is None:
@@ -383,13 +393,13 @@ def report(
         raise ValueError(
             "--target, --weight, --by and --every describe new rows. Name their files."
         )
-    with in_flags():
-        counts = opened and count_files(
-            fitted, opened, new.or_as_fitted(fitted, opened, with_target=True)
-        )
-        text = fitted._page(counts)
-    with whole(output) as draft:
-        draft.write_bytes(text)
+    with whole(output) as draft, in_flags():
+        if opened is None:
+            fitted.report(draft)
+        else:
+            source, by = new_rows(fitted, opened, new, with_target=True)
+            fitted.report(draft, source, by=by, every=new.every)
+            note(*source.remarks())
     if output != STANDARD_OUTPUT:
         note(f"Wrote {output}.")
 
@@ -425,14 +435,11 @@ def monitor(
     if output is not None:
         check_output(output, [bins, *opened.paths])
     with in_flags():
-        census, periods = count_files(
-            fitted, opened, new.or_as_fitted(fitted, opened, with_target=False)
-        )
-        drift = stability.by_column(census, periods)
+        reports = drift_reports(fitted, opened, new)
+    drift = reports[0]
     if output is not None:
         write_report(drift, output)
     if output != STANDARD_OUTPUT:
-        reports = [drift, validation(census, periods)] if census.with_target else [drift]
         print(*(shown._text(max_rows=None) for shown in reports), sep="\n\n")
     if max_psi is not None and (above := drift["drift"] > max_psi).any():
         names = list_names(dict.fromkeys(drift["column"][above]))[1:-1]

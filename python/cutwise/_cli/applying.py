@@ -22,7 +22,6 @@ from cutwise._cli.writing import STANDARD_OUTPUT, cell_for, write_table
 from cutwise._data.kinds import Values, missing_rows
 from cutwise._data.levels import Levels
 from cutwise._messages import counted
-from cutwise._models.scorecard.scoring import reasons
 from cutwise._sources.files.dataset import Batch, Files
 from cutwise._sources.files.forms import Form, prepare
 from cutwise._sources.files.numbers import is_text, plain_type
@@ -216,20 +215,20 @@ class ScoredFiles(_Rewriter):
         super().__init__(card.binning, files, output)
         self._card, self._n_reasons, self._has_points = card, n_reasons, has_points
         self._kept = find_names(keep, files.names, "--keep", files.aliases) or files.names
-        self._cells = {name: self._as_cell(name) for name in card.points}
+        self._shown = {name: self._as_cell(name) for name in card.points}
 
     def _rewritten(self, table: pa.Table, values: dict[str, Values]) -> pa.Table:
         card = self._card
-        codes = card.binning.codes(values)
-        scores = card.scores(codes).astype(card.score_type)
+        cells = card.cells(values)
+        scores = card.scores(cells).astype(card.score_type)
         added = {"score": scores, "probability": card.scale.probability(scores)}
         if self._has_points:
-            for name, points in card.points_by_column(codes).items():
+            for name, points in card.points_by_column(cells).items():
                 added[self._as_cell(points_name(name))] = points
-        found = reasons(card, codes, self._n_reasons) if self._n_reasons else []
+        found = card.reasons(cells, self._n_reasons) if self._n_reasons else []
         for at in range(self._n_reasons):
-            cells = [self._cells[row[at]] if at < len(row) else None for row in found]
-            added[f"reason_{at + 1}"] = pa.array(cells, pa.string())
+            names = [self._shown[row[at]] if at < len(row) else None for row in found]
+            added[f"reason_{at + 1}"] = pa.array(names, pa.string())
         if taken := [name for name in self._kept if name in added]:
             raise ValueError(
                 f"the files have a column {taken[0]!r} already. Name the columns to keep, without "

@@ -24,7 +24,7 @@ from cutwise._data.levels import Levels
 from cutwise._data.times import Times, seconds_since
 from cutwise._extras import require
 from cutwise._sources.files.dataset import Files, expand
-from cutwise._sources.files.source import Training
+from cutwise._sources.files.source import FileRows, all_labels
 from cutwise._types import Floats
 from cutwise.study._arguments import read_data_sets
 
@@ -159,19 +159,17 @@ def _arguments_by_title(arguments: list[str], options: CompareOptions) -> dict[s
 
 
 def _read(files: Files, columns: ColumnOptions, options: CompareOptions) -> _DataSet:
-    training, fold_column = _training(files, columns, options.fold_column)
-    names = list(training.forms)
-    if training.n_rows * len(names) > _MAX_VALUES:
+    source, fold_column = _source(files, columns, options.fold_column)
+    names = list(source.forms)
+    if files.n_rows * len(names) > _MAX_VALUES:
         raise ValueError(
             f"compare works in memory, on at most {_MAX_VALUES:,} values, but there are "
-            f"{training.n_rows:,} rows of {len(names):,} columns. Give it a sample."
+            f"{files.n_rows:,} rows of {len(names):,} columns. Give it a sample."
         )
-    batches = list(training.batches(names))
-    parts = zip(*(batch.table.columns for batch in batches), strict=True)
-    table = dict(zip(names, map(_joined, parts), strict=True))
-    y = pa.chunked_array(
-        [chunk for batch in batches for chunk in batch.y.chunks], batches[0].y.type
-    )
+    parts = list(source.read(names))
+    pieces = zip(*(part.table.columns for part in parts), strict=True)
+    table = dict(zip(names, map(_joined, pieces), strict=True))
+    y = all_labels(parts)
     cv: int | _Folds = options.cv or 10
     if fold_column is not None:
         folds = table.pop(fold_column).indices
@@ -181,22 +179,22 @@ def _read(files: Files, columns: ColumnOptions, options: CompareOptions) -> _Dat
             raise ValueError(f"{files}: there is no column to bin but the fold column")
         cv = _given_folds(folds.to_numpy(), f"the fold column {fold_column!r} of {files}")
     elif options.fold_files:
-        sizes = list(training.rows_by_file.values())
+        sizes = list(source.rows_by_file.values())
         cv = _given_folds(np.repeat(range(len(sizes)), sizes), f"--fold-files with {files}")
     is_numbers = all(isinstance(column, np.ndarray) for column in table.values())
     X = np.column_stack(list(table.values())) if is_numbers else pa.table(table)
     try:
-        with in_flags(), classes_needed(training, takes_amounts=False):
+        with in_flags(), classes_needed(source, takes_amounts=False):
             read_data_sets((X, y))
     except ValueError as error:
         raise ValueError(f"{files}: {error}") from None
-    note(*training.remarks(f"{files}: " if options.separate else ""))
+    note(*source.remarks(f"{files}: " if options.separate else ""))
     return _DataSet(X, y, cv)
 
 
-def _training(
+def _source(
     files: Files, columns: ColumnOptions, fold_column: str | None
-) -> tuple[Training, str | None]:
+) -> tuple[FileRows, str | None]:
     """The fold column is read as a category, among the binned ones."""
     if columns.target is None and files.is_arff and not files.outputs:
         columns = replace(columns, target=files.names[-1])
@@ -204,17 +202,17 @@ def _training(
     if not (columns.target or (columns.target is None and len(files.outputs) == 1)):
         raise ValueError("compare needs class labels. Name their column with --target.")
     if fold_column is None:
-        return Training(files, **asdict(columns)), None
+        return FileRows(files, **asdict(columns)), None
     name = files.find(fold_column, "--fold-column")
     columns = replace(
         columns,
         categorical=[*(columns.categorical or []), name],
         columns=[*columns.columns, name] if columns.columns else None,
     )
-    training = Training(files, **asdict(columns))
-    if name not in training.forms:
+    source = FileRows(files, **asdict(columns))
+    if name not in source.forms:
         raise ValueError(f"the fold column {name!r} is never binned, and must not be excluded")
-    return training, name
+    return source, name
 
 
 def _given_folds(fold_of_row: NDArray[np.intp], source: str) -> _Folds:

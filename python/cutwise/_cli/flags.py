@@ -133,7 +133,7 @@ def command(function: Callable[..., int | None]) -> Callable[..., None]:
         if status:
             raise typer.Exit(status)
 
-    flat = []
+    flat: list[inspect.Parameter] = []
     for parameter in parameters:
         if parameter.name in groups:
             flat += map(_as_parameter, fields(groups[parameter.name]))

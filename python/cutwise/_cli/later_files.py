@@ -1,28 +1,29 @@
 """Reads later files as those of a saved fit were read, and with the same roles."""
 
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self, get_args
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
 import pyarrow as pa
 
 from cutwise import _parameters as check
+from cutwise._additive.card import card_of
 from cutwise._binning.binning import binning_of
-from cutwise._binning.samples import reading_for
-from cutwise._cli.flags import ColumnOptions, ReadFlags, flags_in
-from cutwise._cli.methods import find_label
+from cutwise._cli.flags import ReadFlags, flags_in
 from cutwise._cli.terminal import note
 from cutwise._cli.wording import flag
-from cutwise._data.target import Outcome, Target, read_target
-from cutwise._reports.counting import Census, Counted, Sample
-from cutwise._reports.periods import Period
+from cutwise._discretizers.base import inherited
+from cutwise._reports import stability
+from cutwise._reports.counting import Census
+from cutwise._reports.report import Report
+from cutwise._reports.validation import validation
 from cutwise._saving.files import keep_reading, reading_of
 from cutwise._sources.files.dataset import Files, Notation
 from cutwise._sources.files.dates import MONTH_NUMBER
 from cutwise._sources.files.numbers import matching
-from cutwise._sources.files.source import Training
+from cutwise._sources.files.source import FileRows
 from cutwise._types import WeightType
 
 _new = flags_in("New rows")
@@ -100,65 +101,51 @@ class NewRowOptions:
         "Leave out rows whose target is missing.", "--skip-unlabelled", default=False
     )
 
-    def or_as_fitted(self, fitted: Any, files: Files, *, with_target: bool) -> Self:
-        """The columns that the fit named keep their roles, where the files have them."""
-        schema = binning_of(fitted).schema
-        target, weight = (
-            str(label) if label in files.names else None for label in (schema.target, schema.weight)
-        )
-        target = self.target or (target if with_target else None)
-        return replace(self, target=target, weight=self.weight or weight)
 
-
-def count_files(
-    fitted: Any, files: Files, options: NewRowOptions
-) -> tuple[Census, dict[Period, Counted]]:
-    binning, has_target = binning_of(fitted), options.target is not None
-    by = options.by and files.find(options.by, "--by")
-    census = fitted._census(has_target, by is not None, options.every)
+def new_rows(
+    fitted: Any, files: Files, options: NewRowOptions, *, with_target: bool
+) -> tuple[FileRows, str | None]:
+    """With the column of periods. Columns keep the roles of the fit, where the files have them."""
+    binning = binning_of(fitted)
+    target, weight = (
+        str(label) if label in files.names else None
+        for label in (binning.schema.target, binning.schema.weight)
+    )
+    by = files.find(options.by, "--by") if options.by else None
     if options.weight_type is not None:
         weight_type = check.choice("--weight-type", options.weight_type, get_args(WeightType))
-        census = census._replace(weight_type=weight_type)
-    outcome = next(iter(binning.partitions.values())).outcome
-    named = [by] if by else None
-    columns = ColumnOptions(
-        options.target, named, kinds="all", skip_unlabelled=options.skip_unlabelled
-    )
-    if by and options.every is None and _holds_months(files, by):
-        columns = replace(columns, categorical=[by])
-    target_type = "continuous" if outcome.continuous else None
-    rows = Training(
+        fitted.set_params(weight_type=weight_type)
+    is_continuous = next(iter(binning.partitions.values())).continuous
+    source = FileRows(
         files,
-        **asdict(columns),
-        weight=options.weight,
-        target_type=target_type,
+        # An empty name keeps a KEEL file's output from becoming the target.
+        target=options.target or (target if with_target else None) or "",
+        weight=options.weight or weight,
+        columns=[by] if by else None,
+        kinds="all",
+        categorical=[by] if by and options.every is None and _holds_months(files, by) else None,
+        skip_unlabelled=options.skip_unlabelled,
+        target_type="continuous" if is_continuous else None,
         fitted=(binning.schema, binning.partitions),
     )
-    names = list(binning.partitions)
-    period = [rows.name_of(by)] if by else []
+    return source, by
 
-    def samples() -> Iterator[Sample]:
-        for table, y, weights in rows.batches([*names, *period]):
-            target = read_target(
-                y, weights, table.n_rows, reading_for({outcome} if has_target else set())
-            )
-            when = table.columns[-1] if by else None
-            yield Sample(table.columns[: len(names)], _as_fitted(target, outcome), when)
 
-    periods = census.take(samples())
-    note(*rows.remarks())
-    return census, periods
+def drift_reports(fitted: Any, files: Files, options: NewRowOptions) -> list[Report]:
+    """The stability and, with a target, the validation. The methods would take a pass each."""
+    source, by = new_rows(fitted, files, options, with_target=False)
+    weight_type = fitted.weight_type
+    if options.weight_type is None and weight_type == "auto":
+        weight_type = inherited(getattr(fitted, "discretizer_", fitted), "weight_type")
+    every: Any = options.every
+    census = Census(binning_of(fitted), card_of(fitted), by, every, weight_type)
+    periods = census.take(source, with_target=source.y is not None)
+    note(*source.remarks())
+    drift = stability.by_column(census, periods)
+    return [drift] if source.y is None else [drift, validation(census, periods)]
 
 
 def _holds_months(files: Files, name: str) -> bool:
     """As periods, texts such as 2024-01 keep their spelling, and are not a month's first day."""
     top = files.top([name], 100) if files.types(name) == {pa.string()} else None
     return top is not None and bool(matching(top[name], f"^{MONTH_NUMBER}$").any())
-
-
-def _as_fitted(target: Target, fitted: Outcome) -> Target:
-    """A file spells as text what a fit in Python knew as booleans, or the other way round."""
-    if not (target.classes and fitted.classes):
-        return target
-    classes = tuple(find_label(str(label), fitted.classes, "the label") for label in target.classes)
-    return target._replace(outcome=Outcome(classes))

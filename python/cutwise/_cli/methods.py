@@ -16,14 +16,14 @@ import typer
 from cutwise._cli.flags import method_flag, parameter_flag
 from cutwise._cli.wording import flag
 from cutwise._data.times import NANOSECONDS, given_time
-from cutwise._discretizers.base import Discretizer
-from cutwise._discretizers.registry import make_discretizer, methods
+from cutwise._discretizers.base import Discretizer, traits_of
+from cutwise._discretizers.registry import example_of, make_discretizer, methods
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._discretizers.table_plan import default_method
 from cutwise._sources.files.forms import Form
 from cutwise._sources.files.numbers import TRUTHS
 from cutwise._sources.files.options import NoSuchColumnError, find_name
-from cutwise._sources.files.source import Training
+from cutwise._sources.files.source import FileRows
 from cutwise._types import ByColumn
 
 ENCODE_HELP = (
@@ -159,25 +159,24 @@ class MethodOptions:
     )
 
 
-def build_table(options: MethodOptions, training: Training) -> TableDiscretizer:
-    """Without ``pos_label``, whose type is known only once the classes are."""
+def build_table(options: MethodOptions, source: FileRows) -> TableDiscretizer:
     given = {key: value for key, value in asdict(options).items() if value is not None}
     given.pop("pos_label", None)
     for key in given.keys() & {"special", "cuts"}:
-        given[key] = _lists_by_column(flag(key), given[key], training.forms, training.files.aliases)
+        given[key] = _lists_by_column(flag(key), given[key], source.forms, source.files.aliases)
     for key in given.keys() & {"min_bin_size", "min_level_size"}:
         if given[key] != "auto" and given[key] >= 1 and given[key].is_integer():
             given[key] = int(given[key])
     of_table: dict[str, Any] = {
         key: given.pop(key) for key in ("unseen", "min_level_size") if key in given
     }
-    has_target = training.target is not None
-    if training.declares_amounts and "target_type" not in given and options.pos_label is None:
+    has_target = source.y is not None
+    if source.declares_amounts and "target_type" not in given and options.pos_label is None:
         # The header's word yields to a method or an encoding that needs classes.
         method = _build_method(dict(given), has_target, is_continuous="criterion" not in given)
-        if method._takes() != "classes" and given.get("encode") != "woe":
+        if traits_of(method).takes != "classes" and given.get("encode") != "woe":
             given["target_type"] = "continuous"
-    is_continuous = training.is_continuous or given.get("target_type") == "continuous"
+    is_continuous = source.is_continuous or given.get("target_type") == "continuous"
     chosen: Discretizer | None = _build_method(dict(given), has_target, is_continuous)
     if has_target and not is_continuous and given.keys() <= _OF_ANY_METHOD:
         # Only the fit shows whether whole numbers are classes or amounts.
@@ -185,7 +184,10 @@ def build_table(options: MethodOptions, training: Training) -> TableDiscretizer:
     # These are the table's too, so that they can be set again on the loaded object.
     for key in given.keys() & {"encode", "missing", "target_type", "weight_type"}:
         of_table[key] = given[key]
-    return TableDiscretizer(chosen, **training.selection(), **of_table)
+    table = TableDiscretizer(chosen, **source.selection(), **of_table)
+    if options.pos_label is not None:
+        (chosen or table).set_params(pos_label=source.label_for(options.pos_label))
+    return table
 
 
 def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) -> Discretizer:
@@ -203,24 +205,12 @@ def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) 
     who = f"--encode {given.get('encode')}"
     if "target_type" in given:
         who, needs = "--target-type", "amounts or labels"
-    elif method._is_supervised():
+    elif traits_of(method).supervised:
         who = f"method {name!r}"
-        needs = "amounts" if method._takes() == "continuous" else "class labels"
+        needs = "amounts" if traits_of(method).takes == "continuous" else "class labels"
     if needs:
         raise ValueError(f"{who} needs {needs}. Name their column with --target.")
     return method
-
-
-def find_label(typed: str, classes: tuple[Any, ...] | None, what: str = "--pos-label") -> Any:
-    if classes is None:
-        raise ValueError("--pos-label needs a --target of classes")
-    for label in classes:
-        if typed in (str(label), str(label).removesuffix(".0")):
-            return label
-    spelt = [label for label in classes if str(label).casefold() == typed.casefold()]
-    if len(spelt) != 1:
-        raise ValueError(f"{what} {typed!r} is not among the classes {list(classes)[:12]}")
-    return spelt[0]
 
 
 def flags_of(name: str) -> list[str]:
@@ -232,7 +222,7 @@ def flags_of(name: str) -> list[str]:
 def _parameters_of(name: str, who: str) -> list[str]:
     if name not in methods():
         raise ValueError(f"{who} must be one of {', '.join(methods())}, got {name!r}")
-    return list(methods()[name]._example().get_params(deep=False))
+    return list(example_of(methods()[name]).get_params(deep=False))
 
 
 def _make(name: str, given: dict[str, Any], who: str) -> Discretizer:

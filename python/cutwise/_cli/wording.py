@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cutwise._cli.terminal import note
-from cutwise._discretizers.registry import methods
+from cutwise._discretizers.registry import example_of, methods
 
 _PHRASES = {
     "set drop_wrong_signs=True": "pass --drop-wrong-signs",
@@ -50,7 +50,7 @@ def in_flags() -> Iterator[None]:
 
 def _reworded(message: object) -> str:
     words = {
-        type(method._example()).__name__: f"method {name!r}" for name, method in methods().items()
+        type(example_of(method)).__name__: f"method {name!r}" for name, method in methods().items()
     }
     words["y"] = "the target"
 

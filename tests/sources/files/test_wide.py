@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from cutwise import TableDiscretizer, load
-from cutwise._cli import fitting
+from cutwise._sources.files import source
 from support.catalogue import make
 
 
 @pytest.fixture
 def genes(shell, monkeypatch):
-    monkeypatch.setattr(fitting, "_MIN_WIDE_COLUMNS", 5)
+    monkeypatch.setattr(source, "_MIN_WIDE_COLUMNS", 5)
     rng = np.random.default_rng(0)
     sick = rng.random(80) < 0.5
     table = pd.DataFrame((rng.normal(size=(80, 6)) + 2 * sick[:, None]).round(3)).add_prefix("g")
@@ -36,7 +36,7 @@ def test_it_gives_the_fit_in_memory(shell, genes, batch_rows, method):
 def test_it_saves_what_the_fit_in_batches_saves(shell, genes, monkeypatch):
     line = "fit genes.csv -t y -w w --special 0.5 --encode woe -o -"
     at_once = shell.run(line).stdout
-    monkeypatch.setattr(fitting, "_MIN_WIDE_COLUMNS", 100)
+    monkeypatch.setattr(source, "_MIN_WIDE_COLUMNS", 100)
     assert shell.run(line).stdout == at_once
 
 

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutwise._data.schema import Schema
-from cutwise._fitting.sweeps import changed_rows
 from cutwise._messages import list_names
+from cutwise._sources.base import changed_rows
 from cutwise._sources.files.arff import ArffFile, is_arff
 from cutwise._sources.files.csv import CsvFile
 from cutwise._sources.files.numbers import number_remedy, plain_type, read_numbers
@@ -25,6 +25,7 @@ from cutwise._sources.files.options import (
     ReadOptions,
     default_names,
     find_name,
+    find_names,
     quoted,
 )
 from cutwise._sources.files.parquet import PARQUET_SUFFIXES, ParquetFile
@@ -170,14 +171,20 @@ class Files:
         try:
             return find_name(typed, self.names, flag, self.aliases)
         except NoSuchColumnError as error:
-            raise self.lacking(error) from None
+            raise self._lacking(error) from None
+
+    def find_all(self, lists: Sequence[str] | None, flag: str) -> list[str]:
+        try:
+            return find_names(lists, self.names, flag, self.aliases)
+        except NoSuchColumnError as error:
+            raise self._lacking(error) from None
 
     def as_fitted(self, name: str) -> Notation:
         """A later file may write the name in another case."""
         known = self.fitted_notations
         return known.get(name) or known.get(name.casefold(), Notation())
 
-    def lacking(self, error: Exception) -> ValueError:
+    def _lacking(self, error: Exception) -> ValueError:
         """The error for a column that was not found, with its likely cause."""
         unnamed = not self.is_typed and self.header[0].rstrip("0") == "column"
         hint = " If the first row holds the names, pass --header; otherwise use these, or --names."

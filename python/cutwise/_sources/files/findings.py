@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cutwise._data.labels import MAX_CLASSES
 from cutwise._messages import counted
 from cutwise._sources.files.dataset import Files, Notation
 from cutwise._sources.files.dates import DATE_LIKE, iso_day, ordered_days, read_times
@@ -58,8 +59,8 @@ class Findings:
     two_ways: str = ""
     # Whether every number is nothing but digits.
     is_digits: bool = True
-    # Up to three distinct values of a column that is stored as numbers.
-    some_numbers: set[float] = field(default_factory=set)
+    # A target's distinct texts or numbers, up to somewhat more than could be classes.
+    distinct: set[object] = field(default_factory=set)
     is_within_one: bool = True
     decimal: str | None = None
     date_order: str | None = None
@@ -86,6 +87,16 @@ class Findings:
         if has_fractions:
             self.is_digits = False
             self._fractions_under.update(DECIMAL_MARKS)
+
+    def add_distinct(self, column: pa.ChunkedArray, options: ReadOptions) -> None:
+        if len(self.distinct) > MAX_CLASSES:
+            return
+        if is_text(plain_type(column.type)):
+            values = column.cast(pa.string()).unique().drop_null()
+        else:
+            numbers = read_numbers(column, options)[0].to_numpy()
+            values = pa.array(np.unique(numbers[~np.isnan(numbers)]))
+        self.distinct.update(values[: MAX_CLASSES + 1].to_pylist())
 
     def _add(self, column: pa.ChunkedArray, options: ReadOptions) -> None:
         if is_text(column.type):
@@ -155,8 +166,6 @@ class Findings:
         self._note_size(abs(readings[mark]))
         if not self.needs_mark:
             self._has_whole |= bool(((readings["."] == readings[","]) & (readings["."] > 0)).any())
-        if not is_spelt and len(self.some_numbers) < 3:
-            self.some_numbers.update(np.unique(readings[mark][is_number])[:3].tolist())
         if not is_digits and is_number.any():
             self.is_digits &= mark not in self._fractions_under
             if self.is_digits or not is_plain:
@@ -331,11 +340,13 @@ def _extremes(earlier: list[str], texts: pa.ChunkedArray) -> list[str]:
     return found[:1] + found[-1:]
 
 
-def survey(files: Files, names: Sequence[str]) -> dict[str, Findings]:
+def survey(files: Files, names: Sequence[str], target: str | None = None) -> dict[str, Findings]:
     """One pass that tells what these columns hold, and tells the files how to read them."""
     found = {name: Findings() for name in names}
     for batch in files.read(names or files.names[:1], "Checking"):
         _add_table(found, batch.table, files.options)
+        if target in found:
+            found[target].add_distinct(batch.table[target], files.options)
     _settle(files, found)
     return found
 

@@ -1,22 +1,27 @@
-"""The columns that a fit uses, and their values batch by batch."""
+"""Files as a source of rows: which columns are used, and their values batch by batch."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cutwise._bins.base import Bins
-from cutwise._data.kinds import take_rows
+from cutwise._data.amounts import are_amounts
+from cutwise._data.kinds import missing_rows, take_rows
 from cutwise._data.schema import Schema
-from cutwise._data.table import Table
+from cutwise._data.table import Input, Table
+from cutwise._data.target import Reading
 from cutwise._data.text_forms import prevailing_form
 from cutwise._messages import counted
+from cutwise._sources.base import DEFAULT_MAX_CELLS, Part, Source
 from cutwise._sources.files.dataset import Batch, Files
-from cutwise._sources.files.findings import Findings, survey
+from cutwise._sources.files.findings import survey
 from cutwise._sources.files.forms import (
     EMPTY,
     HOW_TO_BIN,
@@ -27,21 +32,24 @@ from cutwise._sources.files.forms import (
     wanted_kinds,
 )
 from cutwise._sources.files.numbers import is_numeric, is_text, without_markers
-from cutwise._sources.files.options import NoSuchColumnError, find_name, find_names, quoted
-from cutwise._types import Column
+from cutwise._sources.files.options import quoted
+from cutwise._types import Column, Kind, Label
+
+# The exact summaries of a short and wide table cost far more to make than its rows to hold.
+_MIN_WIDE_COLUMNS = 500
+_MAX_HELD_VALUES = 2**25
 
 
-class Part(NamedTuple):
-    table: Table
-    y: Any
-    weights: Column | None
+class FileRows(Source):
+    """Making one takes a pass over the columns whose type does not tell what they hold.
 
-
-class Training:
-    """``forms`` has the binned columns, in the order of the files.
-
-    Given ``fitted`` bins, it has their columns, by the fit's names, and any that are named.
+    The parameters are the command's flags. ``forms`` then has the columns to bin, in the order
+    of the files. Given the schema and the bins that were ``fitted``, it has their columns, by
+    the fit's names, and any that are named.
     """
+
+    y: str | None
+    weights: str | None
 
     def __init__(
         self,
@@ -55,142 +63,157 @@ class Training:
         categorical: Sequence[str] | None = None,
         skip_unlabelled: bool = False,
         target_type: str | None = None,
+        missing: str | None = None,
+        max_cells: int = DEFAULT_MAX_CELLS,
         fitted: tuple[Schema, Mapping[str, Bins]] | None = None,
     ) -> None:
-        self.files, self._skip_unlabelled, self._n_passes = files, skip_unlabelled, 0
-        self.kinds, self._target_type = wanted_kinds(kinds), target_type
-        names, aliases = files.names, files.aliases
+        super().__init__(Input(pa.table(dict.fromkeys(files.names, pa.nulls(0)))))
+        self.files, self.max_cells = files, max_cells
+        self._skip_unlabelled, self._target_type = skip_unlabelled, target_type
+        self._refuses_missing = missing == "error"
+        self._kinds = wanted_kinds(kinds)
+        self.missing_texts = tuple(filter(None, files.options.markers))
+        # The pass that checks the columns counts too.
+        self.n_passes = 1
+
         if target is None and len(files.outputs) == 1:
             (target,) = files.outputs
-        try:
-            self.target = find_name(target, names, "--target", aliases) if target else None
-            self.weight = weight and find_name(weight, names, "--weight", aliases)
-            named = set(find_names(columns, names, "--columns", aliases))
-            excluded = set(find_names(exclude, names, "--exclude", aliases))
-            as_levels = set(find_names(categorical, names, "--categorical", aliases))
-        except NoSuchColumnError as error:
-            raise files.lacking(error) from None
-        roles = self._roles = [name for name in (self.target, self.weight) if name]
-        if clash := [name for name in roles if name in named | as_levels or roles.count(name) > 1]:
-            raise ValueError(
-                f"column {clash[0]!r} is named by two of --target, --weight and "
-                f"{'--categorical' if clash[0] in as_levels else '--columns'}"
-            )
-        self.features = [name for name in names if name not in roles]
-        wanted = (named or files.inputs | as_levels) - excluded
-        candidates = [name for name in self.features if name in wanted]
-        self._fit_names = {} if fitted is None else files.locate(fitted[1], fitted[0])
-        if fitted is not None:
-            candidates = [n for n in candidates if n in named and n not in self._fit_names]
+        self.y = files.find(target, "--target") if target else None
+        self.weights = files.find(weight, "--weight") if weight else None
+        self._roles = [name for name in (self.y, self.weights) if name]
+        self._features = [name for name in files.names if name not in self._roles]
+        self._named = set(files.find_all(columns, "--columns"))
+        excluded = set(files.find_all(exclude, "--exclude"))
+        self._categorical = set(files.find_all(categorical, "--categorical"))
+        self._refuse_two_roles()
 
-        # A typed file says what a column holds, so its text is read only if it may be binned.
-        may_bin_text = not files.is_typed or named or self.kinds != ["number"]
-        undeclared = [name for name in candidates if may_bin_text and name not in files.nominal]
-        self._findings = self._check([*undeclared, *roles])
-        self.n_rows = files.n_rows
-        if not self.n_rows:
-            raise ValueError(f"there are no rows in {files}")
-        chooser = Chooser(files, self._findings, self.kinds)
-        for name in filter(
-            None, [self.weight, self.target if target_type == "continuous" else None]
-        ):
-            chooser.require_numbers(name)
-        if self.target in self._findings and target_type != "classes":
-            chooser.check_target(self.target)
-        found = {
-            name: chooser.choose(name, is_named=bool(named), is_categorical=name in as_levels)
-            for name in candidates
-        }
-        self.forms = {name: form for name, form in found.items() if isinstance(form, Form)}
-        if fitted:
-            self.forms |= {name: Form.of(bins) for name, bins in fitted[1].items()}
+        wanted = (self._named or files.inputs | self._categorical) - excluded
+        # From a binned column's name in the files to its name in the earlier fit.
+        self._fit_names: dict[str, str] = {}
+        if fitted is None:
+            self._choose(wanted)
+            self._account_for_others(wanted, excluded)
+            self.is_whole = self._is_short_and_wide()
+        else:
+            schema, partitions = fitted
+            self._fit_names = files.locate(partitions, schema)
+            self._choose((wanted & self._named) - self._fit_names.keys())
+            self.forms |= {name: Form.of(bins) for name, bins in partitions.items()}
             prepare(files, {name: self.forms[known] for name, known in self._fit_names.items()})
-        self._is_named = bool(named)
-        # An ARFF header's word that numbers or dates are levels is as good as the flag.
-        self._as_levels = as_levels | {
-            name
-            for name, levels in files.nominal.items()
-            if prevailing_form(levels)[0] not in ("digits", "other")
-        }
-        self.left_alone = {name: why for name, why in found.items() if isinstance(why, str)}
-        self._how_to_bin = [HOW_TO_BIN] if chooser.has_more else []
+        self._held: Part | None = None
+
+    # Which columns are what.
+
+    def _refuse_two_roles(self) -> None:
+        for name in self._roles:
+            if name in self._named | self._categorical or self.y == self.weights:
+                raise ValueError(
+                    f"column {name!r} is named by two of --target, --weight and "
+                    f"{'--categorical' if name in self._categorical else '--columns'}"
+                )
+
+    def _choose(self, wanted: set[str]) -> None:
+        files = self.files
+        candidates = [name for name in self._features if name in wanted]
+        # A typed file says what a column holds, so its text is read only if it may be binned.
+        may_bin_text = not files.is_typed or self._named or self._kinds != ["number"]
+        to_check = [*candidates, *self._roles] if may_bin_text else self._roles
+        unknown = [name for name in to_check if self._needs_check(name)]
+        self._findings = survey(files, unknown, self.y) if unknown or not files.is_parquet else {}
+        if not files.n_rows:
+            raise ValueError(f"there are no rows in {files}")
+
+        chooser = Chooser(files, self._findings, self._kinds)
+        if self.weights:
+            chooser.require_numbers(self.weights)
+        if self.y and self._target_type == "continuous":
+            chooser.require_numbers(self.y)
+        if self.y in self._findings and self._target_type != "classes":
+            chooser.check_target(self.y)
+        self.forms: dict[str, Form] = {}
+        # The reason for each feature that has no form.
+        self.left_alone: dict[str, str] = {}
+        for name in candidates:
+            is_categorical = name in self._categorical
+            found = chooser.choose(name, is_named=bool(self._named), is_categorical=is_categorical)
+            if isinstance(found, Form):
+                self.forms[name] = found
+            else:
+                self.left_alone[name] = found
+        self._has_other_kinds = chooser.has_more
+
+    def _needs_check(self, name: str) -> bool:
+        types = self.files.types(name)
+        if self.files.is_typed and name == self.y and self._target_type != "continuous":
+            may_be_amounts = all(is_numeric(dtype) or is_text(dtype) for dtype in types)
+            is_whole = all(map(pa.types.is_integer, types))
+            return may_be_amounts and not is_whole and name not in self.files.nominal
+        is_declared = name in self.files.nominal and name not in self._roles
+        return any(map(is_text, types)) and not is_declared
+
+    def _account_for_others(self, wanted: set[str], excluded: set[str]) -> None:
         if not self.forms:
-            examples = "; ".join(f"{quoted(n)}: {r}" for n, r in [*self.left_alone.items()][:3])
-            advice = files.hint or "".join(f" {text}" for text in self._how_to_bin)
-            raise ValueError(
-                f"{files}: there is no {'numeric ' * (self.kinds == ['number'])}column to bin"
-                f"{f' ({examples})' if examples else ''}.{advice}"
-            )
-        unwanted = "not in --columns" if named else "not in @inputs"
-        for name in self.features if fitted is None else ():
-            if name not in found:
+            examples = [f"{quoted(name)}: {why}" for name, why in self.left_alone.items()][:3]
+            what = "numeric column" if self._kinds == ["number"] else "column"
+            shown = f" ({'; '.join(examples)})" if examples else ""
+            advice = self.files.hint or (f" {HOW_TO_BIN}" if self._has_other_kinds else "")
+            raise ValueError(f"{self.files}: there is no {what} to bin{shown}.{advice}")
+        unwanted = "not in --columns" if self._named else "not in @inputs"
+        for name in self._features:
+            if name not in wanted:
                 self.left_alone[name] = "excluded" if name in excluded else unwanted
+
+    def _is_short_and_wide(self) -> bool:
+        return (
+            len(self.forms) >= _MIN_WIDE_COLUMNS
+            and self.files.n_rows <= min(self.max_cells, _MAX_HELD_VALUES // len(self.forms))
+            and set(self.forms.values()) in ({Form()}, {Form(float32=True)})
+        )
 
     def selection(self) -> dict[str, Any]:
         """A table's parameters. Only what the user named is exempt from its checks."""
         excluded = [name for name, reason in self.left_alone.items() if reason != EMPTY]
+        # An ARFF header's word that numbers or dates are levels is as good as the flag.
+        as_levels = self._categorical | {
+            name
+            for name, levels in self.files.nominal.items()
+            if prevailing_form(levels)[0] not in ("digits", "other")
+        }
         return {
-            "columns": list(self.forms) if self._is_named else None,
-            "exclude": None if self._is_named else excluded or None,
-            "kinds": self.kinds,
-            "categorical": [name for name in self.forms if name in self._as_levels] or None,
+            "columns": list(self.forms) if self._named else None,
+            "exclude": None if self._named else excluded or None,
+            "kinds": self._kinds,
+            "categorical": [name for name in self.forms if name in as_levels] or None,
         }
 
-    def schema(self, *, in_model: bool = False) -> Schema:
-        forms, features = self.forms, tuple(self.features)
+    def mixed_schema(self) -> Schema:
+        forms = self.forms
+        empty = [name for name, reason in self.left_alone.items() if reason == EMPTY]
         return Schema(
-            features,
+            tuple(self._features),
             named=True,
             mixed=True,
-            has_target=self.target is not None,
-            target=self.target,
-            weight=self.weight,
-            kinds=tuple(forms[name].kind if name in forms else None for name in features),
-            weighted=self.weight is not None,
-            in_model=in_model,
-            left_out=tuple(
-                (n, "it is empty") for n, why in self.left_alone.items() if why == EMPTY
-            ),
+            has_target=self.y is not None,
+            target=self.y,
+            weight=self.weights,
+            kinds=tuple(forms[name].kind if name in forms else None for name in self._features),
+            weighted=self.weights is not None,
+            left_out=tuple((name, "it is empty") for name in empty),
         )
 
-    def name_of(self, column: str) -> str:
-        """What ``forms`` calls a column of the files."""
-        if (name := self._fit_names.get(column, column)) not in self.forms:
-            reason = self.left_alone.get(column, "it is the target or the weight")
-            raise ValueError(f"{self.files}: column {column!r} cannot be used ({reason})")
-        return name
+    def numeric_schema(self) -> Schema:
+        numbers = [name for name, form in self.forms.items() if form.kind == "number"]
+        return self.mixed_schema().selecting(numbers).all_binned()
 
-    def _check(self, names: list[str]) -> dict[str, Findings]:
-        """A pass over the columns whose type does not tell enough."""
-        files, found = self.files, []
-        for name in names:
-            types = files.types(name)
-            if files.is_typed and name == self.target and self._target_type != "continuous":
-                may_be_amounts = all(is_numeric(kind) or is_text(kind) for kind in types)
-                is_whole = all(map(pa.types.is_integer, types))
-                is_open = may_be_amounts and not is_whole and name not in files.nominal
-            else:
-                is_open = any(map(is_text, types))
-            if is_open:
-                found.append(name)
-        return survey(files, found) if found or not files.is_parquet else {}
-
-    @property
-    def is_continuous(self) -> bool:
-        """Whether the target holds amounts."""
-        if self._target_type in ("classes", "continuous"):
-            return self._target_type == "continuous"
-        findings = self._findings.get(self.target or "")
-        return findings is not None and findings.has_fractions and not findings.n_texts
-
-    @property
-    def declares_amounts(self) -> bool:
-        """Whether an ARFF header calls the target numeric. Two values are a flag all the same."""
-        findings = self._findings.get(self.target or "")
-        return self.files.is_arff and findings is not None and len(findings.some_numbers) > 2
+    def extra_column(self, parameter: str, given: str) -> tuple[str, Kind]:
+        """It must be binned, or be among the ``columns``."""
+        if (name := self._fit_names.get(given, given)) not in self.forms:
+            reason = self.left_alone.get(given, "it is the target or the weight")
+            raise ValueError(f"{self.files}: column {given!r} cannot be used ({reason})")
+        return name, self.forms[name].kind
 
     def remarks(self, prefix: str = "") -> list[str]:
-        """What was passed over."""
+        """What was passed over, once the rows have been read."""
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.left_alone.items():
             by_reason.setdefault(reason, []).append(name)
@@ -198,67 +221,171 @@ class Training:
             f"{prefix}Left alone: {', '.join(map(repr, names))} ({reason})"
             for reason, names in by_reason.items()
         ]
-        lines += self._how_to_bin
+        if self._has_other_kinds:
+            lines.append(HOW_TO_BIN)
         for what, count in self._left_out.items():
             if count:
                 lines.append(f"{prefix}Left out {counted(count, what)}.")
         return lines
 
-    def batches(self, names: list[str]) -> Iterator[Part]:
-        """One pass over these columns."""
-        self._n_passes += 1
-        title = "Reading" if self._n_passes == 1 else f"Reading again ({self._n_passes})"
+    # The target.
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the target holds amounts."""
+        if self._target_type in ("classes", "continuous"):
+            return self._target_type == "continuous"
+        findings = self._findings.get(self.y or "")
+        return findings is not None and findings.has_fractions and not findings.n_texts
+
+    @property
+    def declares_amounts(self) -> bool:
+        """Whether an ARFF header calls the target numeric. Two values are a flag all the same."""
+        if not (self.files.is_arff and self.y in self._findings):
+            return False
+        return (
+            self.files.types(self.y) == {pa.float64()} and len(self._findings[self.y].distinct) > 2
+        )
+
+    def settled(self, reading: Reading) -> Reading:
+        """A batch may lack the fractions that others have."""
+        if self.is_continuous and reading.kind == "either":
+            return reading._replace(kind="continuous")
+        return reading
+
+    def label_for(self, typed: str) -> Label:
+        """The class that --pos-label means, as far as that is known before the rows are read."""
+        files, name = self.files, self.y
+        if name is None or self.is_continuous:
+            return typed
+        if files.types(name) == {pa.bool_()}:
+            return find_label(typed, [False, True])
+        if name in files.nominal:
+            return find_label(typed, sorted(files.nominal[name]))
+        if name in self._findings:
+            values = pa.table({name: list(self._findings[name].distinct)})
+            labels = self._labels(Batch(values, files, files.paths[0], 1, False), name)
+            classes = sorted(labels.unique().drop_null().to_pylist())
+            if self._target_type == "classes" or not are_amounts(classes):
+                return find_label(typed, classes)
+        # Stored integers need no check, so the fit is the first to see them.
+        with suppress(ValueError):
+            return int(typed)
+        return typed
+
+    def _labels(self, batch: Batch, name: str) -> pa.ChunkedArray:
+        """Labels are numbers if all of them are, so that 1 and 1.0 are one class."""
+        column = batch.table[name]
+        types = self.files.types(name)
+        findings = self._findings.get(name)
+        is_whole = False
+        if self._target_type != "continuous" and self.files.is_typed:
+            if types == {pa.bool_()} or all(map(pa.types.is_integer, types)):
+                return column
+            spells_amounts = findings and not (findings.n_texts or findings.is_digits)
+            if not (all(map(is_numeric, types)) or spells_amounts):
+                return column.cast(pa.string())
+        elif self._target_type != "continuous" and findings:
+            if findings.n_texts or findings.is_codes:
+                return without_markers(column, self.files.options)
+            is_whole = findings.is_whole
+        numbers = pa.chunked_array([pa.array(batch.numbers(name), from_pandas=True)])
+        return numbers.cast(pa.int64()) if is_whole else numbers
+
+    # Passes.
+
+    def parts(self, kinds: Mapping[str, Kind], reading: Reading) -> Iterator[Part]:
+        if self.is_whole:
+            self._held = self._held or self._all_rows()
+            columns = self._held.table.by_name
+            yield self._held._replace(table=Table(list(kinds), [columns[name] for name in kinds]))
+            return
+        classes = reading.known.classes if self._fit_names and reading.known else None
+        for part in self.read(list(kinds)):
+            yield part._replace(y=_as_fitted(part, classes)) if classes else part
+
+    def _all_rows(self) -> Part:
+        names = list(self.forms)
+        parts = list(self.read(names))
+        columns = np.hstack([np.array(part.table.columns) for part in parts])
+        weights = np.concatenate([part.weights for part in parts]) if self.weights else None
+        return Part(Table(names, list(columns)), all_labels(parts) if self.y else None, weights)
+
+    def read(self, names: list[str]) -> Iterator[Part]:
+        """One pass over these of the ``forms``."""
+        files = self.files
+        title = "Reading" if self.n_passes <= 2 else f"Reading again ({self.n_passes - 1})"
         self._left_out = {"empty row": 0, "unlabelled row": 0}
         self.rows_by_file: Counter[Path] = Counter()
-        files, in_files = self.files, {known: name for name, known in self._fit_names.items()}
-        sources = [in_files.get(name, name) for name in names]
-        wanted = list(dict.fromkeys([*sources, *self._roles]))
+        file_names = {known: name for name, known in self._fit_names.items()}
+        stored = [file_names.get(name, name) for name in names]
         # A row of a CSV file is empty only if all its fields are.
-        for part in files.read(wanted if files.is_typed else files.names, title, to_fit=True):
-            columns = read_columns(part, sources, [self.forms[name] for name in names])
-            y = self._labels(part, self.target) if self.target else None
-            weights = part.numbers(self.weight) if self.weight else None
-            kept = self._kept_rows(part, y, weights)
+        needed = list(dict.fromkeys([*stored, *self._roles])) if files.is_typed else files.names
+        for batch in files.read(needed, title, to_fit=True):
+            columns = read_columns(batch, stored, [self.forms[name] for name in names])
+            y = self._labels(batch, self.y) if self.y else None
+            weights = batch.numbers(self.weights) if self.weights else None
+            kept = self._kept_rows(batch, y, weights)
             if not kept.all():
                 columns = [take_rows(column, kept) for column in columns]
                 y = None if y is None else y.filter(kept)
                 weights = None if weights is None else weights[kept]
-            self.rows_by_file[part.path] += int(np.count_nonzero(kept))
+            self.rows_by_file[batch.path] += int(np.count_nonzero(kept))
+            if self._refuses_missing:
+                self._refuse_missing(Table(names, columns))
             yield Part(Table(names, columns), y, weights)
 
-    def _kept_rows(self, part: Batch, y: Any, weights: Column | None) -> Any:
-        def refuse(rows: Any, fault: str) -> None:
+    def _kept_rows(
+        self, batch: Batch, y: pa.ChunkedArray | None, weights: Column | None
+    ) -> NDArray[np.bool_]:
+        def refuse(rows: NDArray[np.bool_], fault: str) -> None:
             if rows.any():
-                raise part.refusal(rows.argmax(), fault)
+                raise batch.refusal(int(rows.argmax()), fault)
 
-        kept = ~part.empty_rows()
+        kept = ~batch.empty_rows()
         self._left_out["empty row"] += len(kept) - int(np.count_nonzero(kept))
         if y is not None and y.null_count:
             if weights is not None:
                 kept &= (weights != 0) | pc.is_valid(y).to_numpy()
             unlabelled = kept & pc.is_null(y).to_numpy()
             if not self._skip_unlabelled:
-                fault = f"the target {self.target!r} is missing. To leave such rows out, pass"
+                fault = f"the target {self.y!r} is missing. To leave such rows out, pass"
                 refuse(unlabelled, f"{fault} --skip-unlabelled.")
             self._left_out["unlabelled row"] += int(np.count_nonzero(unlabelled))
             kept &= ~unlabelled
         if weights is not None:
-            fault = f"the weight {self.weight!r} is missing, negative or infinite"
+            fault = f"the weight {self.weights!r} is missing, negative or infinite"
             refuse(kept & ~((weights >= 0) & (weights < np.inf)), fault)
         return kept
 
-    def _labels(self, part: Batch, name: str) -> pa.ChunkedArray:
-        """Labels are numbers if all of them are, so that 1 and 1.0 are one class."""
-        column, kinds = part.table[name], self.files.types(name)
-        if self._target_type == "continuous":
-            return pa.chunked_array([pa.array(part.numbers(name), from_pandas=True)])
-        if self.files.is_typed:
-            if kinds == {pa.bool_()} or all(map(pa.types.is_integer, kinds)):
-                return column
-            spelt = self._findings.get(name)
-            if not all(map(is_numeric, kinds)) and (not spelt or spelt.n_texts or spelt.is_digits):
-                return column.cast(pa.string())
-        elif (findings := self._findings[name]).n_texts or findings.is_codes:
-            return without_markers(column, self.files.options)
-        labels = pa.chunked_array([pa.array(part.numbers(name), from_pandas=True)])
-        return labels if self.files.is_typed or not findings.is_whole else labels.cast(pa.int64())
+    def _refuse_missing(self, table: Table) -> None:
+        for name, column in table.by_name.items():
+            if missing_rows(column).any():
+                raise ValueError(
+                    f"{self.files}: column {name!r} has missing values, and --missing is error"
+                )
+
+
+def all_labels(parts: Sequence[Part]) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for part in parts for chunk in part.y.chunks], parts[0].y.type)
+
+
+def find_label(typed: str, classes: Sequence[Label] | None, what: str = "--pos-label") -> Label:
+    if classes is None:
+        raise ValueError("--pos-label needs a --target of classes")
+    for label in classes:
+        if typed in (str(label), str(label).removesuffix(".0")):
+            return label
+    spelt = [label for label in classes if str(label).casefold() == typed.casefold()]
+    if len(spelt) != 1:
+        raise ValueError(f"{what} {typed!r} is not among the classes {list(classes)[:12]}")
+    return spelt[0]
+
+
+def _as_fitted(part: Part, classes: Sequence[Label]) -> pa.ChunkedArray:
+    """A file spells as text what a fit in Python knew as booleans, or the other way round."""
+    spelt = (part.y if part.weights is None else part.y.filter(part.weights > 0)).unique().sort()
+    known = [find_label(str(label), classes, "the label") for label in spelt.to_pylist()]
+    if known == spelt.to_pylist():
+        return part.y
+    return pa.chunked_array([known]).take(pc.index_in(part.y, spelt))
