@@ -1,81 +1,74 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._data.fits import Fits
-from cutwise._data.moments import Moments
-from cutwise._data.summary import Summary
-from cutwise._networks.layer import Layer
-from cutwise._types import Codes, Column, Effort, Floats
-
-# A name, the values and the special values.
-_Input = tuple[str, Column, Sequence[float]]
-# The class codes, the number of classes and the weights.
-_Rows = tuple[NDArray[np.uint16] | None, int, Floats | None]
-# A continuous target and the weights.
-_Amounts = tuple[Floats, Floats | None]
-# The thresholds, the code of NaN, and the special values with their codes.
-_Coder = tuple[Floats, int, Sequence[tuple[float, int]]]
-# The class codes and one row of each class, or None if there are too many classes.
-_Factors = tuple[NDArray[np.uint16], list[int]] | None
-# The centres and the covariances.
-_Clusters = tuple[Floats, Floats]
-# The output weights, the intercept and the ridge penalty.
-_Solution = tuple[Floats, Floats, float]
-
-class JointFit(TypedDict):
-    # For each column, the bin of each ordinary cell.
-    bins: list[NDArray[np.intp]]
-    # For each column, a row for each bin and then each code set aside, and a column for each
-    # output. There is always a bin, even without ordinary cells.
-    terms: list[Floats]
-    intercept: Floats
+from cutwise._data.summaries import Fits, Moments, Summary
+from cutwise._types import (
+    AmountRows,
+    ClassRows,
+    Clusters,
+    Coder,
+    Codes,
+    Column,
+    ColumnInput,
+    Effort,
+    Expand,
+    Factors,
+    FamilyJson,
+    Floats,
+    JointFit,
+    JointTarget,
+    Neurons,
+    Solution,
+)
 
 def fit_columns(
-    inputs: Iterable[_Input], methods: Sequence[str], rows: _Rows, effort: Effort
+    inputs: Iterable[ColumnInput], methods: Sequence[str], rows: ClassRows, effort: Effort
 ) -> Fits: ...
 def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) -> Fits: ...
 def summarize(
-    inputs: Sequence[_Input], rows: _Rows, max_cells: int, effort: Effort
+    inputs: Sequence[ColumnInput], rows: ClassRows, max_cells: int, effort: Effort
 ) -> list[dict[str, Any]]: ...
 def merge_summaries(
     summaries: Sequence[Summary], max_cells: int, effort: Effort
 ) -> dict[str, Any]: ...
 def fit_amount_columns(
-    inputs: Iterable[_Input], methods: Sequence[str], target: _Amounts, effort: Effort
+    inputs: Iterable[ColumnInput], methods: Sequence[str], target: AmountRows, effort: Effort
 ) -> Fits: ...
 def fit_amount_summary(moments: Moments, float32: bool, method: str, effort: Effort) -> Fits: ...
 def summarize_amounts(
-    inputs: Sequence[_Input], target: _Amounts, max_cells: int, effort: Effort
+    inputs: Sequence[ColumnInput], target: AmountRows, max_cells: int, effort: Effort
 ) -> list[dict[str, Any]]: ...
 def merge_amount_summaries(
     summaries: Sequence[Moments], max_cells: int, effort: Effort
 ) -> dict[str, Any]: ...
 def group_levels(counts: Floats, limits: str, effort: Effort) -> NDArray[np.uint32]: ...
-def tally_codes(codes: NDArray[np.uint32], n_codes: int, rows: _Rows, effort: Effort) -> Floats: ...
-def weight_sums(rows: _Rows, effort: Effort) -> tuple[Floats, bool]: ...
+def tally_codes(
+    codes: NDArray[np.uint32], n_codes: int, rows: ClassRows, effort: Effort
+) -> Floats: ...
+def weight_sums(rows: ClassRows, effort: Effort) -> tuple[Floats, bool]: ...
 def tally_amounts(
-    codes: NDArray[np.uint32], n_codes: int, target: _Amounts, effort: Effort
+    codes: NDArray[np.uint32], n_codes: int, target: AmountRows, effort: Effort
 ) -> Floats: ...
 def encode(
-    columns: Sequence[Column], coders: Iterable[_Coder], out: Codes, effort: Effort
+    columns: Sequence[Column], coders: Iterable[Coder], out: Codes, effort: Effort
 ) -> None: ...
 def memberships(
     columns: Sequence[Column], sets: str, normalized: bool, out: Floats, effort: Effort
 ) -> None: ...
-def factorize_integers(labels: NDArray[np.int64], max_classes: int) -> _Factors: ...
-def factorize_bytes(bytes: NDArray[np.uint8], width: int, max_classes: int) -> _Factors: ...
+def factorize_integers(labels: NDArray[np.int64], max_classes: int) -> Factors: ...
+def factorize_bytes(bytes: NDArray[np.uint8], width: int, max_classes: int) -> Factors: ...
 def factorize_text(
     bytes: NDArray[np.uint8], offsets: NDArray[np.int64], max_classes: int
-) -> _Factors: ...
-def factorize_objects(labels: NDArray[np.object_], max_classes: int) -> _Factors: ...
+) -> Factors: ...
+def factorize_objects(labels: NDArray[np.object_], max_classes: int) -> Factors: ...
 def fit_clusters(
-    points: Floats, weights: Floats, start: _Clusters, tol: float, max_iter: int, effort: Effort
+    points: Floats, weights: Floats, start: Clusters, tol: float, max_iter: int, effort: Effort
 ) -> tuple[Floats, Floats, int | None]: ...
 def cluster_closeness(
-    points: Floats, clusters: _Clusters, effort: Effort
+    points: Floats, clusters: Clusters, effort: Effort
 ) -> tuple[Floats, Floats]: ...
 def fit_joint(
     # For each column, a contiguous uint8 or uint16 code for each row.
@@ -87,8 +80,7 @@ def fit_joint(
     #   bins: the given bin of each cell. Limits are then ignored, and neighbours that would
     #     break the trend share a term. `fixed: true` gives each cell a bin of its own.
     rules: str,
-    # uint16 class codes or float64 amounts, the number of classes (0 for amounts), the weights.
-    target: tuple[NDArray[Any], int, Floats | None],
+    target: JointTarget,
     # A JSON object with `penalty` (0.1) and `min_gain` (0.0002).
     options: str,
     # Called on this thread with the work done and the total. They are equal in the last call.
@@ -96,31 +88,33 @@ def fit_joint(
     effort: Effort,
 ) -> JointFit: ...
 
-# One pass's table for some rows. For each code of each column it has the sums of the predictions
-# and of the curvatures, and then for each two columns the curvatures of each pair of their codes.
-# There is one curvature for amounts, and one for each pair of classes.
+# One pass's table for some rows. For each code of each column it has the sums of the gradients,
+# from which a canonical family leaves out the target, and of the curvatures. Then come, for each
+# two columns, the curvatures of each pair of their codes, and last the sum of squared residuals.
 def expand_joint(
     cells: Sequence[Codes],
     # For each column, a row of outputs for each code. A row's score is the sum of its terms.
     terms: Sequence[Floats],
-    n_classes: int,
+    family: FamilyJson,
     weights: Floats | None,
     effort: Effort,
+    # The rows' amounts, and one column's stats of all rows. The normal family can do without.
+    amounts: tuple[Floats, Floats] | None = None,
 ) -> Floats: ...
 def fit_joint_parts(
     # For each column, a row of stats for each code.
     stats: Sequence[Floats],
     rules: str,
-    n_classes: int,
+    family: FamilyJson,
     options: str,
-    # What adds up `expand_joint` over all rows, given the terms, and how often it may be called.
-    passes: tuple[Callable[[list[Floats]], Floats], int],
+    # What makes a pass over all rows, and how often it may be called.
+    passes: tuple[Expand, int],
     effort: Effort,
 ) -> JointFit: ...
 def join_by_consistency(
     # For each column, a contiguous code for each row, and the number of ordinary cells.
     cells: Sequence[tuple[NDArray[np.uint32], int]],
-    rows: _Rows,
+    rows: ClassRows,
     max_inconsistency: float,
     min_expected: float,
     effort: Effort,
@@ -132,13 +126,13 @@ def join_by_information(
     tables: Floats, sizes: Sequence[int], n_bins: Sequence[int], effort: Effort
 ) -> list[NDArray[np.uint32]]: ...
 def fit_elm(
-    layer: Layer, inputs: Floats, targets: Floats, alphas: Sequence[float], effort: Effort
-) -> tuple[_Solution, Floats]: ...
+    layer: Neurons, inputs: Floats, targets: Floats, alphas: Sequence[float], effort: Effort
+) -> tuple[Solution, Floats]: ...
 def fit_opelm(
-    layer: Layer, inputs: Floats, targets: Floats, alphas: Sequence[float], effort: Effort
-) -> tuple[_Solution, list[int], Floats, Floats]: ...
+    layer: Neurons, inputs: Floats, targets: Floats, alphas: Sequence[float], effort: Effort
+) -> tuple[Solution, list[int], Floats, Floats]: ...
 def network_outputs(
-    layer: Layer, inputs: Floats, weights: Floats, intercept: Floats, effort: Effort
+    layer: Neurons, inputs: Floats, weights: Floats, intercept: Floats, effort: Effort
 ) -> Floats: ...
 def rank_rules(
     # For each condition, every row's degree, and the column that it is about.

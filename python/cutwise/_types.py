@@ -1,9 +1,9 @@
 """Names for the options that users pass, and for the arrays that cross into the kernels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,3 +39,58 @@ Codes = NDArray[np.unsignedinteger[Any]]
 Effort = tuple[int, bool]
 # A method's name under "method", and its checked parameters.
 Spec = dict[str, Any]
+# A JSON object with a family's name under "family", and its parameters.
+FamilyJson = str
+
+# A name, the values and the special values.
+ColumnInput = tuple[str, Column, Sequence[float]]
+# The class codes, the number of classes and the weights.
+ClassRows = tuple[NDArray[np.uint16] | None, int, Floats | None]
+# A continuous target and the weights.
+AmountRows = tuple[Floats, Floats | None]
+# The class codes or the amounts, the family and the weights.
+JointTarget = tuple[NDArray[np.uint16] | Floats, FamilyJson, Floats | None]
+# From each column's terms to the sum of `expand_joint` over all rows.
+Expand = Callable[[list[Floats]], Floats]
+# The thresholds, the code of NaN, and the special values with their codes.
+Coder = tuple[Floats, int, Sequence[tuple[float, int]]]
+# The class codes and one row of each class, or None if there are too many classes.
+Factors = tuple[NDArray[np.uint16], list[int]] | None
+# The centres and the covariances.
+Clusters = tuple[Floats, Floats]
+# The output weights, the intercept and the ridge penalty.
+Solution = tuple[Floats, Floats, float]
+
+
+class SizeLimits(TypedDict, total=False):
+    """What a spec has under "limits"."""
+
+    max_bins: int
+    min_weight: float
+    min_share: float
+    # Whether a bin may be lighter if it holds a stretch that stands out.
+    yields: bool
+
+
+class JointFit(TypedDict):
+    # For each column, the bin of each ordinary cell.
+    bins: list[NDArray[np.intp]]
+    # For each column, a row for each bin and then each code set aside, and a column for each
+    # output. There is always a bin, even without ordinary cells.
+    terms: list[Floats]
+    intercept: Floats
+
+
+class Neurons(Protocol):
+    """A network's hidden layer, in this order: linear, tanh, Gaussian."""
+
+    @property
+    def linear(self) -> list[int]: ...
+    @property
+    def weights(self) -> Floats: ...
+    @property
+    def biases(self) -> Floats: ...
+    @property
+    def centers(self) -> Floats: ...
+    @property
+    def widths(self) -> Floats: ...

@@ -66,9 +66,9 @@ def moments_by(codes, n_codes, y, weights):
     """Straight from the definition."""
     rows = np.zeros((n_codes, 3))
     for code in np.unique(codes[weights > 0]):
-        own, w = y[codes == code], weights[codes == code]
-        mean = np.average(own, weights=w)
-        rows[code] = w.sum(), mean, w @ (own - mean) ** 2
+        amounts, w = y[codes == code], weights[codes == code]
+        mean = np.average(amounts, weights=w)
+        rows[code] = w.sum(), mean, w @ (amounts - mean) ** 2
     return rows
 
 
@@ -104,16 +104,18 @@ def assert_same_fit(found, expected):
 
 @given(SEARCHES | st.sampled_from(WITHOUT_TARGET[:3]), samples())
 def test_the_twins_agree(spec, sample):
-    assert_same_fit(*(fit(own, spec, *sample, special=[-77.5]) for own in (_core, twins)))
+    assert_same_fit(*(fit(kernels, spec, *sample, special=[-77.5]) for kernels in (_core, twins)))
 
 
 @pytest.mark.parametrize("overlap", ["width", "deviation", "coverage", "entropy"])
 @given(SEARCHES | st.sampled_from(WITHOUT_TARGET[:3]), samples())
 def test_the_twins_ramps_are_as_wide(overlap, crisp, sample):
     spec = {"method": "fuzzy-cut", "crisp": crisp, "overlap": overlap}
-    ours, twin = (fit(own, spec, *sample) for own in (_core, twins))
+    ours, twin = (fit(kernels, spec, *sample) for kernels in (_core, twins))
     assert_same_fit(ours, twin)
-    assert_allclose(*(json.loads(own["sets"][0])["half_widths"] for own in (ours, twin)), rtol=1e-9)
+    assert_allclose(
+        *(json.loads(found["sets"][0])["half_widths"] for found in (ours, twin)), rtol=1e-9
+    )
 
 
 @given(samples(), st.sampled_from([2, 5, 1000]), st.integers(0, 120))
@@ -175,7 +177,7 @@ def test_the_twins_refine_alike():
 def test_threads_and_layout_change_nothing():
     x, y, weights = large_sample()
     table = np.column_stack([x, -x, x.round(1)])
-    inputs, methods = [("x", own, []) for own in table.T], [json.dumps(VARIANCE)] * 3
+    inputs, methods = [("x", column, []) for column in table.T], [json.dumps(VARIANCE)] * 3
     together = _core.fit_amount_columns(inputs, methods, (y, weights), (3, False))
     assert_same_fit(together, joined([fit(_core, VARIANCE, x.copy(), y, weights) for x in table.T]))
 
@@ -183,11 +185,13 @@ def test_threads_and_layout_change_nothing():
 def every_partition(x, y, limits):
     """Each allowed partition's cuts, means and squared error."""
     for n_cuts in range(limits.get("max_bins", 8)):
-        for own in combinations([(a + b) / 2 for a, b in pairwise(np.unique(x))], n_cuts):
-            sizes, means, squares = moments_by(np.searchsorted(own, x), n_cuts + 1, y, x * 0 + 1).T
+        for chosen in combinations([(a + b) / 2 for a, b in pairwise(np.unique(x))], n_cuts):
+            sizes, means, squares = moments_by(
+                np.searchsorted(chosen, x), n_cuts + 1, y, x * 0 + 1
+            ).T
             least = max(limits.get("min_weight", 0), limits.get("min_share", 0) * len(x))
             if not n_cuts or sizes.min() >= least:
-                yield list(own), means, squares.sum()
+                yield list(chosen), means, squares.sum()
 
 
 def small_sample(seed):
@@ -201,7 +205,7 @@ def test_variance_has_the_least_criterion(kernels, seed, limits):
     x, y = small_sample(seed)
     best, *_ = min(
         every_partition(x, y, limits),
-        key=lambda own: 40 * np.log(own[2] / 40) + 3 * len(own[0]) * np.log(40),
+        key=lambda partition: 40 * np.log(partition[2] / 40) + 3 * len(partition[0]) * np.log(40),
     )
     assert cuts(kernels, {"method": "variance", "limits": limits}, x, y) == best
 
@@ -219,9 +223,9 @@ def test_monotonic_has_the_least_squared_error_in_trend(kernels, seed, limits, t
         }[trend]
 
     x, y = small_sample(seed)
-    allowed = [own for own in every_partition(x, y, limits) if follows(own[1])]
+    allowed = [partition for partition in every_partition(x, y, limits) if follows(partition[1])]
     spec = {"method": "monotonic", "trend": trend, "event": None, "limits": limits}
-    assert cuts(kernels, spec, x, y) == min(allowed, key=lambda own: own[2])[0]
+    assert cuts(kernels, spec, x, y) == min(allowed, key=lambda partition: partition[2])[0]
 
 
 @pytest.mark.parametrize("noise", [0.01, 0.3, 3])

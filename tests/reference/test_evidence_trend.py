@@ -49,10 +49,14 @@ def follows(table, trend, missing):
 )
 def test_the_bins_are_the_best_whose_rates_and_evidence_follow(kernels, rows, missing, trend):
     counts = np.array([*rows[:3], (2, 1), *rows[3:]], float)
-    inner = [own for k in range(len(counts)) for own in combinations(range(1, len(counts)), k)]
+    inner = [
+        starts for k in range(len(counts)) for starts in combinations(range(1, len(counts)), k)
+    ]
     tables = [np.add.reduceat(counts, [0, *starts]) for starts in inner]
     values = [
-        woe_and_iv(own, counts.sum(axis=0))[1] for own in tables if follows(own, trend, missing)
+        woe_and_iv(table, counts.sum(axis=0))[1]
+        for table in tables
+        if follows(table, trend, missing)
     ]
     found = np.add.reduceat(
         counts, np.ceil([0, *cuts(kernels, counts, trend, missing)]).astype(int)

@@ -42,7 +42,7 @@ def set_partitions(n_levels):
     if n_levels == 1:
         return np.zeros((1, 1), int)
     shorter = set_partitions(n_levels - 1)
-    return np.array([[*own, last] for own in shorter for last in range(own.max() + 2)])
+    return np.array([[*groups, last] for groups in shorter for last in range(groups.max() + 2)])
 
 
 def costs(counts, groupings):

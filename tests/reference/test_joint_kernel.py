@@ -17,8 +17,13 @@ TRENDS = ["auto", "ascending", "descending", "peak", "valley", "unimodal"]
 every_target = pytest.mark.parametrize("n_classes", [0, 2, 3])
 
 
+def family_of(n_classes):
+    named = {0: {"family": "normal"}, 2: {"family": "binomial"}}
+    return json.dumps(named.get(n_classes, {"family": "multinomial", "n_classes": n_classes}))
+
+
 def fit(cells, rules, y, n_classes, weights=None, *, by=_core, threads=1, progress=None, **options):
-    target = y, n_classes, weights
+    target = y, family_of(n_classes), weights
     effort = threads, False
     return by.fit_joint(cells, json.dumps(rules), target, json.dumps(options), progress, effort)
 
@@ -66,9 +71,11 @@ def n_bins(result):
 
 
 def assert_same(first, second, tolerance=0.0):
-    assert [own.tolist() for own in first["bins"]] == [own.tolist() for own in second["bins"]]
-    for a, b in zip(*([own["intercept"], *own["terms"]] for own in (first, second)), strict=True):
-        np.testing.assert_allclose(a, b, rtol=0, atol=tolerance)
+    for bins, expected in zip(first["bins"], second["bins"], strict=True):
+        assert bins.tolist() == expected.tolist()
+    for terms, expected in zip(first["terms"], second["terms"], strict=True):
+        np.testing.assert_allclose(terms, expected, rtol=0, atol=tolerance)
+    np.testing.assert_allclose(first["intercept"], second["intercept"], rtol=0, atol=tolerance)
 
 
 @st.composite
@@ -120,22 +127,22 @@ def test_bins_and_terms_keep_their_rules(problem):
     weights = np.ones(len(y)) if weights is None else weights
     result = fit(*problem)
     np.testing.assert_allclose(weights @ row_terms(result, cells), 0, atol=1e-9)
-    for codes, own, bins, terms in zip(cells, rules, result["bins"], result["terms"], strict=True):
-        is_ordinary = codes < own["n_cells"]
+    for codes, rule, bins, terms in zip(cells, rules, result["bins"], result["terms"], strict=True):
+        is_ordinary = codes < rule["n_cells"]
         sizes = np.bincount(bins[codes[is_ordinary]], weights[is_ordinary])
         moves = np.diff(terms[: bins.max(initial=0) + 1, -1])
-        if "fixed" not in own and "bins" not in own and len(moves):
-            limits = own["limits"]
+        if "fixed" not in rule and "bins" not in rule and len(moves):
+            limits = rule["limits"]
             assert len(sizes) == len(moves) + 1 <= limits.get("max_bins", np.inf)
             assert sizes.min() > 0
             assert sizes.min() >= limits.get("min_weight", 0) - 1e-9
             assert sizes.min() >= limits.get("min_share", 0) * sizes.sum() - 1e-9
-            assert set(np.diff(bins)) <= {0, 1} if own["ordered"] else (moves >= 0).all()
-        if own["ordered"] and own["trend"]:
+            assert set(np.diff(bins)) <= {0, 1} if rule["ordered"] else (moves >= 0).all()
+        if rule["ordered"] and rule["trend"]:
             signs = "".join("+" if move > 0 else "-" for move in moves if move)
             peak, valley = "-+" not in signs, "+-" not in signs
             holds = [peak and valley, "-" not in signs, "+" not in signs, peak, valley]
-            assert [*holds, peak or valley][TRENDS.index(own["trend"])]
+            assert [*holds, peak or valley][TRENDS.index(rule["trend"])]
 
 
 @every_target
@@ -171,7 +178,7 @@ def test_the_unit_and_origin_of_amounts_change_no_bin(unit, origin):
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_the_codes_of_classes_change_no_bin(n_classes):
     cells, rules, y = table(n_classes)
-    plain, flipped = (fit(cells, rules, own, n_classes) for own in (y, n_classes - 1 - y))
+    plain, flipped = (fit(cells, rules, labels, n_classes) for labels in (y, n_classes - 1 - y))
     back = -scores(flipped, cells) if n_classes == 2 else scores(flipped, cells)[:, ::-1]
     np.testing.assert_allclose(back, scores(plain, cells), atol=1e-7)
 
@@ -220,7 +227,7 @@ def test_copies_share_one_effect(n_classes):
 def test_given_the_bins_of_a_fit_a_refit_finds_its_terms(n_classes):
     cells, rules, y = table(n_classes)
     first = fit(cells, rules, y, n_classes)
-    same = [own | {"bins": bins.tolist()} for own, bins in zip(rules, first["bins"], strict=True)]
+    same = [rule | {"bins": bins.tolist()} for rule, bins in zip(rules, first["bins"], strict=True)]
     assert_same(fit(cells, same, y, n_classes), first, 0.02)
 
 
@@ -261,7 +268,7 @@ def test_what_cannot_tell_rows_apart_has_terms_of_zero(by):
     cells, rules, y = table(2)
     constants = [np.zeros(len(y), "u1")] * 2
     result = fit(cells + constants, [*rules, ordered(3), ordered(0, n_aside=2)], y, 2, by=by)
-    assert [own.tolist() for own in result["terms"][4:]] == [[[0]], [[0]] * 3]
+    assert [terms.tolist() for terms in result["terms"][4:]] == [[[0]], [[0]] * 3]
     assert result["terms"][0][-1] == 0
     for same, n_classes, intercept in [
         (0 * y, 1, 0),
@@ -283,7 +290,7 @@ def test_progress_is_reported_on_the_calling_thread_and_can_stop_the_fit():
         y,
         2,
         threads=2,
-        progress=lambda *own: calls.append((*own, threading.get_ident())),
+        progress=lambda done, total: calls.append((done, total, threading.get_ident())),
     )
     done, totals, threads = zip(*calls, strict=True)
     assert done[0] < done[-1]
@@ -307,7 +314,9 @@ def test_progress_is_reported_on_the_calling_thread_and_can_stop_the_fit():
         ({"rules": [ordered(2, trend="auto")], "n_classes": 3}, "a trend needs two classes"),
         ({"n_classes": 1}, "class codes must be below 1"),
         ({"rules": [ordered(60_000)], "n_classes": 60_000}, "too much memory"),
-        ({"y": np.array([0, 1, np.nan])}, "must be finite"),
+        ({"y": np.array([0, 1, np.nan]), "n_classes": 0}, "must be finite"),
+        ({"y": np.zeros(3)}, "another kind of target"),
+        ({"n_classes": -1}, "bad family"),
         ({"weights": np.zeros(3)}, "weight is above 0"),
         ({"weights": np.array([1.0, -1, 1])}, "not negative"),
         ({"weights": np.full(3, 1e308)}, "must sum to"),

@@ -9,8 +9,16 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from cutwise import _core
-from cutwise.reference import joint_parts as twin
-from reference.test_joint_kernel import assert_same, fit, ordered, problems, scores, table
+from cutwise.reference import joint as twin
+from reference.test_joint_kernel import (
+    assert_same,
+    family_of,
+    fit,
+    ordered,
+    problems,
+    scores,
+    table,
+)
 
 EFFORT = 1, False
 
@@ -30,11 +38,13 @@ def fit_parts(cells, rules, y, n_classes, weights=None, *, by=_core, max_passes=
     def expand(terms):
         if seen is not None:
             seen.append(terms)
-        return by.expand_joint(cells, terms, n_classes, weights, EFFORT)
+        return by.expand_joint(cells, terms, family_of(n_classes), weights, EFFORT)
 
     margins = list(map(stats, cells, sizes_of(rules)))
     passes = expand, max_passes
-    return by.fit_joint_parts(margins, json.dumps(rules), n_classes, "{}", passes, EFFORT)
+    return by.fit_joint_parts(
+        margins, json.dumps(rules), family_of(n_classes), "{}", passes, EFFORT
+    )
 
 
 @settings(max_examples=max(30, settings().max_examples // 2))
@@ -44,19 +54,34 @@ def test_the_twin_agrees(problem, max_passes):
     assert_same(found, expected, 1e-6)
 
 
-@pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.parametrize("n_classes", [0, 1, 2, 4])
 def test_the_tables_of_parts_add_up_to_the_twins_of_the_whole(n_classes):
     (cells, rules, _), rng = table(2, 50_000), np.random.default_rng(0)
     terms = [rng.normal(size=(size, 4 if n_classes > 2 else 1)) for size in sizes_of(rules)]
     weights = rng.random(50_000)
     parts = [
         _core.expand_joint(
-            [own[rows] for own in cells], terms, n_classes, weights[rows], (2, False)
+            [codes[rows] for codes in cells], terms, family_of(n_classes), weights[rows], (2, False)
         )
         for rows in (slice(0), slice(100), slice(100, None))
     ]
-    expected = twin.expand_joint(cells, terms, n_classes, weights, EFFORT)
+    expected = twin.expand_joint(cells, terms, family_of(n_classes), weights, EFFORT)
     np.testing.assert_allclose(sum(parts), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("by", [_core, twin])
+def test_a_pass_with_amounts_also_sums_their_squared_residuals(by):
+    cells, y = [np.array([0, 1, 1], "u1")], np.array([10.0, 14.0, 1e308])
+    weights, stats = np.array([3.0, 3.0, 0.0]), np.array([[6.0, 12.0, 24.0]])
+    terms = [np.array([[-1.0], [0.5]])]
+    found = by.expand_joint(cells, terms, family_of(0), weights, EFFORT, (y, stats))
+    assert found.tolist() == [-3.0, 3.0, 1.5, 3.0, 3 * 0.5**2]
+
+
+@pytest.mark.parametrize("by", [_core, twin])
+def test_a_single_class_has_terms_of_zero(by):
+    cells, rules, y = table(2)
+    assert not scores(fit_parts(cells, rules, 0 * y, 1, by=by), cells).any()
 
 
 def test_amounts_take_one_pass_and_give_the_fit_on_rows():
@@ -74,7 +99,7 @@ def test_a_rare_class_and_correlated_columns_do_not_overshoot(max_passes):
     y = (rng.random(len(cause)) < expit(2.5 * cause - 8)).astype("u2")
     problem = cells, [ordered(16)] * 8, y, 2
     found = fit_parts(*problem, max_passes=max_passes, seen=seen), fit(*problem)
-    first, second = (expit(scores(own, cells)) for own in found)
+    first, second = (expit(scores(result, cells)) for result in found)
     assert len(seen) <= max_passes
     assert np.abs(first - second).mean() < 0.1 * y.mean()
 
@@ -82,11 +107,11 @@ def test_a_rare_class_and_correlated_columns_do_not_overshoot(max_passes):
 def test_a_pass_that_fails_or_does_not_fit_is_reported():
     def call(expand):
         rules = json.dumps([ordered(2)])
-        return _core.fit_joint_parts([np.eye(2)], rules, 2, "{}", (expand, 5), EFFORT)
+        return _core.fit_joint_parts([np.eye(2)], rules, family_of(2), "{}", (expand, 5), EFFORT)
 
     with pytest.raises(ZeroDivisionError):
         call(lambda terms: 1 / 0)
     with pytest.raises(ValueError, match="another size"):
         call(lambda terms: np.zeros(3))
     with pytest.raises(ValueError, match="codes must be below 2"):
-        _core.expand_joint([np.array([2], "u1")], [np.zeros((2, 1))], 2, None, EFFORT)
+        _core.expand_joint([np.array([2], "u1")], [np.zeros((2, 1))], family_of(2), None, EFFORT)

@@ -82,7 +82,7 @@ def test_each_rule_is_the_best_of_all_where_the_beam_holds_them_all(rank):
     rules, before = [], len(indicators) * indicators.var(axis=0).sum()
     for _ in range(3):
         short, long = (
-            max((before - error([*rules, own]), own) for own in candidates if own not in rules)
+            max((before - error([*rules, rule]), rule) for rule in candidates if rule not in rules)
             for candidates in ([[at] for at in range(6)], pairs)
         )
         rules.append(long[1] if long[0] > 1.05 * short[0] else short[1])
@@ -98,8 +98,8 @@ def test_the_error_is_that_of_refitting_without_each_row(rank, weights):
     degrees, columns, (codes, _, weights) = arguments = problem(2, 20, 3, weights=weights)
     rules, errors = rank(*arguments, (2, 2, 1.0), ONE_THREAD)
     inputs, indicators, squares = strengths_of(rules, degrees), np.eye(2)[codes], []
-    for row, own in enumerate(np.eye(20)):
-        fit = Ridge(1.0).fit(inputs, indicators, np.maximum(weights - own, 0))
+    for row, left_out in enumerate(np.eye(20)):
+        fit = Ridge(1.0).fit(inputs, indicators, np.maximum(weights - left_out, 0))
         squares.append(np.sum((fit.predict(inputs[[row]]) - indicators[row]) ** 2))
     assert errors[-1] == pytest.approx(np.average(squares, weights=weights))
     assert all(len({columns[at] for at in rule}) == len(rule) for rule in rules)

@@ -22,8 +22,8 @@ def summarize(kernels, sample, rows, max_cells):
 
 
 def assert_same(found, expected):
-    for field, own, other in zip(Summary._fields, found, expected, strict=True):
-        np.testing.assert_array_equal(own, other, err_msg=field)
+    for field, values, other in zip(Summary._fields, found, expected, strict=True):
+        np.testing.assert_array_equal(values, other, err_msg=field)
 
 
 @given(samples("mdlp", weights=WHOLE_WEIGHTS), st.integers(2, 40))
@@ -48,7 +48,7 @@ def test_a_cell_keeps_its_ends_and_class_weights(sample, max_cells):
     x = sample.X[:, 0].astype(float)
     weights = np.ones(len(x)) if sample.weights is None else sample.weights
     used = np.isfinite(x) & (x != 1) & (weights > 0)
-    for low, high, counts in zip(*summary[:2], reference.dense_counts(summary), strict=True):
+    for low, high, counts in zip(*summary[:2], summary.stats, strict=True):
         inside = used & (low <= x) & (x <= high)
         assert (x[inside].min(), x[inside].max()) == (low, high)
         assert counts.tolist() == np.bincount(sample.y[inside], weights[inside], N_CLASSES).tolist()

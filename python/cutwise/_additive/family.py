@@ -1,5 +1,6 @@
 """What kind of target an additive model has, and how the sum of its terms predicts it."""
 
+import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from scipy.special import expit, softmax
 from cutwise._data.target import Outcome, Target
 from cutwise._data.weights import RowWeights
 from cutwise._encodings.engine import Engine, Expr
-from cutwise._types import Floats, Label
+from cutwise._types import FamilyJson, Floats, Label
 
 
 class Family(ABC):
@@ -19,7 +20,7 @@ class Family(ABC):
 
     @property
     @abstractmethod
-    def for_kernel(self) -> Any:
+    def for_kernel(self) -> FamilyJson:
         """How the kernels are told the family. They have its gradient and curvature."""
 
     @property
@@ -58,7 +59,7 @@ class Family(ABC):
 class Normal(Family):
     """Amounts, by least squares."""
 
-    for_kernel = 0
+    for_kernel = json.dumps({"family": "normal"})
     unit = "term"
 
     def mean(self, sums: Floats) -> Floats:
@@ -76,7 +77,7 @@ class Binomial(Family):
     # The event's position among the classes.
     event: int
 
-    for_kernel = 2
+    for_kernel = json.dumps({"family": "binomial"})
 
     @property
     def unit(self) -> str:
@@ -113,8 +114,8 @@ class Multinomial(Family):
     unit = "logit"
 
     @property
-    def for_kernel(self) -> Any:
-        return len(self.classes)
+    def for_kernel(self) -> FamilyJson:
+        return json.dumps({"family": "multinomial", "n_classes": len(self.classes)})
 
     @property
     def outputs(self) -> tuple[Label | None, ...]:

@@ -9,30 +9,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._data.summaries import Fits, Moments, Summary, joined, pooled
-from cutwise._types import Codes, Column, Effort, Floats, Spec
-from cutwise.reference import amounts, fuzzy, merging, mixture, monotonic, splitting, unsupervised
-from cutwise.reference.cells import Bins, Cells
-from cutwise.reference.clusters import cluster_closeness, fit_clusters
+from cutwise._types import (
+    AmountRows,
+    ClassRows,
+    Coder,
+    Codes,
+    Column,
+    ColumnInput,
+    Effort,
+    Factors,
+    Floats,
+    Spec,
+)
+from cutwise.reference import amounts, fuzzy, merging, monotonic, splitting, unsupervised
+from cutwise.reference.cells import CellTable, CutPoints, sums_by
 from cutwise.reference.compat import bin_numbers, column_ends, lloyd_centers, order_statistics
+from cutwise.reference.fuzzy import cluster_closeness, evaluate, fit_clusters
 from cutwise.reference.grouping import group_levels
-from cutwise.reference.joint import fit_joint
-from cutwise.reference.joint_parts import expand_joint, fit_joint_parts
-from cutwise.reference.memberships import evaluate
-from cutwise.reference.moments import (
-    Amounts,
-    Unit,
+from cutwise.reference.joint import expand_joint, fit_joint, fit_joint_parts
+from cutwise.reference.networks import fit_elm, fit_opelm, network_outputs
+from cutwise.reference.rules import rank_rules
+from cutwise.reference.summaries import (
+    AmountUnit,
     ensure_finite,
     merge_amount_summaries,
+    merge_summaries,
     moments_of_column,
     of_rows,
+    summarize,
     summarize_amounts,
+    summarize_column,
     tally_amounts,
     tally_codes,
     weight_sums,
 )
-from cutwise.reference.networks import fit_elm, fit_opelm, network_outputs
-from cutwise.reference.rules import rank_rules
-from cutwise.reference.summaries import dense_counts, merge_summaries, summarize, summarize_column
 from cutwise.reference.together import join_by_consistency, join_by_information, pair_tables
 
 __all__ = [
@@ -62,14 +72,14 @@ __all__ = [
     "weight_sums",
 ]
 
-_FAMILIES = (unsupervised, splitting, merging, monotonic, fuzzy, mixture)
+_METHOD_MODULES = (unsupervised, splitting, merging, monotonic, fuzzy)
 
 
 def _twin_name(method: str) -> str:
     return "one_r" if method == "1r" else method.replace("-", "_")
 
 
-def _run(cells: Cells, aside: Floats, spec: Spec) -> Bins:
+def _run(cells: CellTable, aside: Floats, spec: Spec) -> CutPoints:
     """A method's twin is the function of its name, and takes its parameters."""
     parameters = dict(spec)
     name = _twin_name(parameters.pop("method"))
@@ -79,21 +89,21 @@ def _run(cells: Cells, aside: Floats, spec: Spec) -> Bins:
         parameters["aside"] = aside
     if name == "variance":
         raise ValueError("the method 'variance' needs a continuous target")
-    (twin,) = [getattr(family, name) for family in _FAMILIES if hasattr(family, name)]
+    (twin,) = [getattr(module, name) for module in _METHOD_MODULES if hasattr(module, name)]
     return twin(cells, **parameters)
 
 
 # The definitions compute both branches of a choice, and discard the one that is 0/0.
 @np.errstate(all="ignore")
 def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) -> Fits:
-    cells = Cells(summary.lows, summary.highs, dense_counts(summary), float32)
+    cells = CellTable(summary.lows, summary.highs, summary.stats, float32)
     bins = _run(cells, summary.aside, json.loads(method))
-    counts = np.zeros((len(bins.cuts) + 1, cells.counts.shape[1]))
-    np.add.at(counts, np.searchsorted(bins.thresholds, cells.values, "right"), cells.counts)
+    bin_of_cell = np.searchsorted(bins.thresholds, cells.values, "right")
+    counts = sums_by(bin_of_cell, cells.counts, len(bins.cuts) + 1)
     return _fit_fields(cells, bins, counts, summary.aside)
 
 
-def _fit_fields(cells: Cells, bins: Bins, counts: Floats, aside: Floats) -> Fits:
+def _fit_fields(cells: CellTable, bins: CutPoints, counts: Floats, aside: Floats) -> Fits:
     ends = (float(cells.lows[0]), float(cells.highs[-1])) if len(cells.lows) else None
     cuts = np.array(bins.cuts, dtype=float)
     return Fits(
@@ -110,19 +120,19 @@ def _fit_fields(cells: Cells, bins: Bins, counts: Floats, aside: Floats) -> Fits
 
 
 def fit_columns(
-    inputs: Iterable[Any], methods: Sequence[str], rows: tuple[Any, int, Any], effort: Effort
+    inputs: Iterable[ColumnInput], methods: Sequence[str], rows: ClassRows, effort: Effort
 ) -> Fits:
     return joined(
         [
             fit_summary(
-                summarize_column(column, special, *rows), column.itemsize == 4, method, effort
+                summarize_column(column, special, rows), column.itemsize == 4, method, effort
             )
             for (_, column, special), method in zip(inputs, methods, strict=True)
         ]
     )
 
 
-def _run_on_amounts(cells: Cells, stats: Floats, spec: Spec) -> Bins:
+def _run_on_amounts(cells: CellTable, stats: Floats, spec: Spec) -> CutPoints:
     parameters = dict(spec)
     name = _twin_name(parameters.pop("method"))
     if "crisp" in parameters:
@@ -135,9 +145,9 @@ def _run_on_amounts(cells: Cells, stats: Floats, spec: Spec) -> Bins:
 
 
 @np.errstate(all="ignore")
-def _fit_amounts(moments: Moments, unit: Unit, float32: bool, method: str) -> Fits:
+def _fit_amounts(moments: Moments, unit: AmountUnit, float32: bool, method: str) -> Fits:
     """The moments are in that unit, and the result is in the target's own."""
-    cells = Cells(moments.lows, moments.highs, moments.stats[:, :1], float32)
+    cells = CellTable(moments.lows, moments.highs, moments.stats[:, :1], float32)
     bins = _run_on_amounts(cells, moments.stats, json.loads(method))
     bin_of_cell = np.searchsorted(bins.thresholds, cells.values, "right")
     of_bins = pooled(moments.stats, bin_of_cell, len(bins.cuts) + 1)
@@ -145,15 +155,16 @@ def _fit_amounts(moments: Moments, unit: Unit, float32: bool, method: str) -> Fi
 
 
 def fit_amount_summary(moments: Moments, float32: bool, method: str, effort: Effort) -> Fits:
-    unit = Unit.suiting(np.vstack([ensure_finite(moments).stats, moments.aside]))
+    unit = AmountUnit.suiting(np.vstack([ensure_finite(moments).stats, moments.aside]))
     scaled = moments._replace(stats=unit.apply(moments.stats), aside=unit.apply(moments.aside))
     return _fit_amounts(scaled, unit, float32, method)
 
 
 def fit_amount_columns(
-    inputs: Iterable[Any], methods: Sequence[str], target: Amounts, effort: Effort
+    inputs: Iterable[ColumnInput], methods: Sequence[str], target: AmountRows, effort: Effort
 ) -> Fits:
-    unit = Unit.suiting(rows := of_rows(target))
+    rows = of_rows(target)
+    unit = AmountUnit.suiting(rows)
     rows = unit.apply(rows)
     return joined(
         [
@@ -165,7 +176,7 @@ def fit_amount_columns(
     )
 
 
-def encode(columns: Sequence[Column], coders: Iterable[Any], out: Codes, effort: Effort) -> None:
+def encode(columns: Sequence[Column], coders: Iterable[Coder], out: Codes, effort: Effort) -> None:
     for position, (thresholds, missing, exact) in enumerate(coders):
         x = columns[position].astype(np.float64)
         out[:, position] = np.select(
@@ -179,27 +190,28 @@ def encode(columns: Sequence[Column], coders: Iterable[Any], out: Codes, effort:
 def memberships(
     columns: Sequence[Column], sets: str, normalized: bool, out: Floats, effort: Effort
 ) -> None:
-    out[:] = np.hstack(
-        [
-            np.where(np.isnan(x)[:, None], np.nan, evaluate(x.astype(np.float64), own, normalized))
-            for x, own in zip(columns, json.loads(sets), strict=True)
-        ]
-    )
+    degrees = []
+    for x, column_sets in zip(columns, json.loads(sets), strict=True):
+        evaluated = evaluate(x.astype(np.float64), column_sets, normalized)
+        degrees.append(np.where(np.isnan(x)[:, None], np.nan, evaluated))
+    out[:] = np.hstack(degrees)
 
 
-def factorize_integers(labels: NDArray[Any], max_classes: int) -> Any:
+def factorize_integers(labels: NDArray[Any], max_classes: int) -> Factors:
     _, examples, codes = np.unique(labels, return_index=True, return_inverse=True)
-    return (codes.astype(np.uint16), examples) if len(examples) <= max_classes else None
+    return (codes.astype(np.uint16), examples.tolist()) if len(examples) <= max_classes else None
 
 
-def factorize_bytes(bytes: NDArray[np.uint8], width: int, max_classes: int) -> Any:
+def factorize_bytes(bytes: NDArray[np.uint8], width: int, max_classes: int) -> Factors:
     return factorize_integers(bytes.view(f"V{width}"), max_classes)
 
 
-def factorize_text(bytes: NDArray[np.uint8], offsets: NDArray[np.int64], max_classes: int) -> Any:
+def factorize_text(
+    bytes: NDArray[np.uint8], offsets: NDArray[np.int64], max_classes: int
+) -> Factors:
     labels = [bytes[start:end].tobytes() for start, end in pairwise(offsets)]
     return factorize_integers(np.array(labels, dtype=object), max_classes)
 
 
-def factorize_objects(labels: NDArray[np.object_], max_classes: int) -> Any:
+def factorize_objects(labels: NDArray[np.object_], max_classes: int) -> Factors:
     return factorize_integers(np.array([id(label) for label in labels]), max_classes)

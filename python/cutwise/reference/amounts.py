@@ -1,15 +1,14 @@
 """The methods for a continuous target. Each takes the cells, and a row of moments for each."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from cutwise._data.summaries import pooled
-from cutwise._types import Floats
+from cutwise._types import Floats, SizeLimits
 from cutwise.reference import fuzzy
-from cutwise.reference.cells import TIE, Bins, Cells
-from cutwise.reference.memberships import ramp
+from cutwise.reference.cells import TIE, CellTable, CutPoints
+from cutwise.reference.fuzzy import ramp
 from cutwise.reference.monotonic import (
     Candidates,
     Contrast,
@@ -17,8 +16,7 @@ from cutwise.reference.monotonic import (
     starts_in_trend,
     with_significant_turn,
 )
-from cutwise.reference.refinement import refined_starts
-from cutwise.reference.segments import cheapest_starts
+from cutwise.reference.segments import cheapest_starts, refined_starts
 
 
 def _whole(stats: Floats) -> Floats:
@@ -26,7 +24,7 @@ def _whole(stats: Floats) -> Floats:
 
 
 def _search(
-    cells: Cells, stats: Floats, rule: SizeRule, best_starts: Callable[[Candidates], list[int]]
+    cells: CellTable, stats: Floats, rule: SizeRule, best_starts: Callable[[Candidates], list[int]]
 ) -> list[int]:
     """A bin's value is its term of R², and its level its mean in standard deviations."""
     total, mean, squares = _whole(stats)
@@ -46,11 +44,12 @@ def _search(
     return refined_starts(cells.weights, best_among, rounds=4)
 
 
-def variance(cells: Cells, stats: Floats, limits: dict[str, Any]) -> Bins:
-    n, checked = cells.weights.sum(), cells.limits(**limits)
+def variance(cells: CellTable, stats: Floats, limits: SizeLimits) -> CutPoints:
+    n = cells.weights.sum()
+    checked = cells.limits(**limits)
     max_bins = int(min(checked.max_bins, n / 2 * (1 + 1e-12), len(stats), 2048))
     if max_bins < 2:
-        return Bins([])
+        return CutPoints([])
 
     def cost(n_bins: int, r2: float) -> float:
         return np.log(max(1 - r2, TIE)) + 3 * (n_bins - 1) * np.log(n) / n
@@ -62,20 +61,21 @@ def variance(cells: Cells, stats: Floats, limits: dict[str, Any]) -> Bins:
 
 
 def monotonic(
-    cells: Cells,
+    cells: CellTable,
     stats: Floats,
     trend: str,
-    limits: dict[str, Any],
+    limits: SizeLimits,
     event: int | None = None,
     max_pvalue: float | None = None,
     **for_classes: float,
-) -> Bins:
+) -> CutPoints:
     if for_classes:
         raise ValueError(
             f"{min(for_classes)} needs two classes, but the target is continuous. "
             "Use min_bin_size or max_pvalue."
         )
-    checked, contrast = cells.limits(**limits), Contrast(max_pvalue)
+    checked = cells.limits(**limits)
+    contrast = Contrast(max_pvalue)
     rule = SizeRule(checked)
 
     def search(trend: str) -> list[int]:
@@ -87,16 +87,17 @@ def monotonic(
         if not starts:
             return 0.0
         total, _, squares = _whole(stats)
-        error = sum(_whole(own)[2] for own in np.split(stats, starts))
+        error = sum(_whole(in_bin)[2] for in_bin in np.split(stats, starts))
         return total * np.log(max(error / squares, TIE))
 
     return cells.cut_below(with_significant_turn(trend, search, deviance))
 
 
-def fuzzy_cut(cells: Cells, stats: Floats, crisp: Bins, overlap: str) -> Bins:
+def fuzzy_cut(cells: CellTable, stats: Floats, crisp: CutPoints, overlap: str) -> CutPoints:
     if overlap != "entropy":
         return fuzzy.fuzzy_cut(cells, crisp, overlap)
-    bin_of, half_widths = np.searchsorted(crisp.thresholds, cells.values, "right"), []
+    bin_of = np.searchsorted(crisp.thresholds, cells.values, "right")
+    half_widths = []
     low, high = (cells.lows[0], cells.highs[-1]) if len(stats) else (np.inf, -np.inf)
     half_bin_widths = np.diff(np.array([low, *crisp.cuts, high]) / 2)
     for i, cut in enumerate(crisp.cuts):

@@ -1,18 +1,21 @@
 """What a method reads and returns, and where exactly a cut lies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cutwise._bins.partition import nearest_float32
 from cutwise._types import Floats
+
+Numbers = NDArray[np.intp]
 
 # Scores this close, relative to the larger of 1 and the best, tie.
 TIE = 1e-10
 
 
-class Bins(NamedTuple):
+class CutPoints(NamedTuple):
     cuts: list[float]
     closed: Literal["left", "right"] = "left"
     sets: dict[str, Any] | None = None
@@ -26,14 +29,14 @@ class Bins(NamedTuple):
         return cuts if self.closed == "left" else np.nextafter(cuts, np.inf)
 
 
-class Limits(NamedTuple):
+class CheckedLimits(NamedTuple):
     max_bins: float
     min_weight: float
     # Whether a bin may be lighter if it holds a stretch that stands out.
     yields: bool = False
 
 
-class Cells(NamedTuple):
+class CellTable(NamedTuple):
     """A column's distinct values, or runs of neighbouring ones, with a weight per class."""
 
     lows: Floats
@@ -60,10 +63,10 @@ class Cells(NamedTuple):
         min_weight: float = 0,
         min_share: float = 0,
         yields: bool = False,
-    ) -> Limits:
+    ) -> CheckedLimits:
         # 7 rows of 100 must count as a share of 0.07, though 0.07 * 100 exceeds 7.
         least = max(min_weight, min_share * self.counts.sum()) * (1 - 1e-12)
-        return Limits(max_bins, least, yields)
+        return CheckedLimits(max_bins, least, yields)
 
     def nearest(self, x: float) -> float:
         """The nearest number of the column's type."""
@@ -86,10 +89,10 @@ class Cells(NamedTuple):
         inside = (cut for cut in (self.rounded(x), self.nearest(x)) if lower < cut <= upper)
         return next(inside, self.nearest(upper))
 
-    def cut_below(self, starts: Iterable[int]) -> Bins:
+    def cut_below(self, starts: Iterable[int]) -> CutPoints:
         """The bins that begin at these cells."""
         gaps = [(self.highs[start - 1], self.lows[start]) for start in sorted(starts)]
-        return Bins([self.cut_near(midpoint(*gap), *gap) for gap in gaps])
+        return CutPoints([self.cut_near(midpoint(*gap), *gap) for gap in gaps])
 
     def row_quantiles(self, shares: Iterable[float]) -> Floats:
         """Linear quantiles with weights as repeats. A value lighter than 1 sets the unit."""
@@ -104,6 +107,12 @@ class Cells(NamedTuple):
         return interpolate(lower, upper, ranks - whole)
 
 
+def sums_by(groups: Numbers, rows: Floats, n_groups: int = 0) -> Floats:
+    """The rows past the end of ``groups`` are left out."""
+    sums = [np.bincount(groups, column[: len(groups)], n_groups) for column in rows.T]
+    return np.column_stack(sums).astype(np.float64)
+
+
 def significant(x: float, digits: int) -> float:
     return float(f"{x:.{digits - 1}e}")
 
@@ -112,12 +121,12 @@ def midpoint(low: float, high: float) -> float:
     return (low + high) / 2 if np.isfinite(low + high) else low / 2 + high / 2
 
 
-def interpolate(low: Any, high: Any, share: Any) -> Floats:
+def interpolate(low: Floats | float, high: Floats | float, share: Floats) -> Floats:
     direct = low + share * (high - low)
     return np.where(np.isfinite(high - low), direct, low * (1 - share) + high * share)
 
 
-def first_best(scores: Any, tie: float | None = None) -> int:
+def first_best(scores: Floats | Sequence[float], tie: float | None = None) -> int:
     """The leftmost score that ties with the greatest."""
     best = np.max(scores)
     width = TIE * max(1, abs(best)) if tie is None else tie

@@ -1,7 +1,6 @@
 """The kernels of `cutwise.compat`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from cutwise._types import Column, Effort, Floats
 def order_statistics(
     columns: Sequence[Column], ranks: Sequence[Sequence[int]], effort: Effort
 ) -> list[list[float]]:
-    return [np.sort(x)[list(own)].tolist() for x, own in zip(columns, ranks, strict=True)]
+    return [np.sort(x)[list(wanted)].tolist() for x, wanted in zip(columns, ranks, strict=True)]
 
 
 def bin_numbers(buffers: tuple[Column, Column], edges: Sequence[Floats], effort: Effort) -> bool:
     values, out = (buffer.reshape(-1, len(edges)) for buffer in buffers)
-    for position, own in enumerate(edges):
-        out[:, position] = np.searchsorted(own, values[:, position], "right")
+    for position, inner in enumerate(edges):
+        out[:, position] = np.searchsorted(inner, values[:, position], "right")
     return bool(np.isfinite(values).all())
 
 
@@ -31,8 +30,9 @@ def lloyd_centers(
     ties: tuple[float, float],
     effort: Effort,
 ) -> list[list[float] | None]:
+    closeness, tolerated = ties
     return [
-        _lloyd(x.astype(np.float64), np.array(start), *ties)
+        _lloyd(x.astype(np.float64), np.array(start), closeness, tolerated)
         for x, start in zip(columns, starts, strict=True)
     ]
 
@@ -44,9 +44,9 @@ def _lloyd(x: Floats, centers: Floats, closeness: float, tolerated: float) -> li
     def borders() -> Floats:
         return (centers[:-1] + centers[1:]) / 2
 
-    def is_tied() -> Any:
+    def is_tied() -> bool:
         near = np.abs(x[:, None] - borders()) <= closeness * np.abs(x).max()
-        return near.sum() > tolerated * len(x)
+        return bool(near.sum() > tolerated * len(x))
 
     if not np.finfo(float).tiny <= x.var() < np.inf:
         return None

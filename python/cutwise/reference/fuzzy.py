@@ -1,4 +1,8 @@
-"""μFCM and fuzzy c-means on one column, given sets, and fuzzy sets from crisp cuts."""
+"""Fuzzy sets: the degree of each value (rows) in each set (columns), and the methods.
+
+These are μFCM, fuzzy c-means, given sets, sets from crisp cuts, a Gaussian mixture, and last μFCM
+on several standardised columns at once.
+"""
 
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -6,11 +10,73 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
+from scipy.special import logsumexp, softmax
 
-from cutwise._types import Floats
-from cutwise.reference.cells import TIE, Bins, Cells, midpoint
-from cutwise.reference.memberships import evaluate, inverse_distance, ln_mu, ramp
+from cutwise._types import Clusters, Effort, Floats
+from cutwise.reference.cells import TIE, CellTable, CutPoints, midpoint
 from cutwise.reference.splitting import entropy
+
+
+def ln_mu(x: Floats, centers: Floats, scales: Floats) -> Floats:
+    """ln of μ = (1 + d²)^(−3/2) / s, where d = (x − v) / s."""
+    return 2 * np.log(scales) - 3 * np.log(np.hypot(scales, x[:, None] - centers))
+
+
+def inverse_distance(x: Floats, centers: Floats, m: float) -> Floats:
+    distances = np.abs(x[:, None] - centers)
+    nearest = distances.min(axis=1, keepdims=True)
+    # Dividing by the nearest distance cancels out, and gives a point on a centre to it alone.
+    closeness = np.where(distances > nearest, nearest / distances, 1.0) ** (2 / (m - 1))
+    return closeness / closeness.sum(axis=1, keepdims=True)
+
+
+def ramp(x: Floats, cut: Floats | float, half_width: Floats | float) -> Floats:
+    return np.where(half_width > 0, np.clip(((x - cut) / half_width + 1) / 2, 0, 1), x >= cut)
+
+
+def triangles(x: Floats, centers: Floats) -> Floats:
+    """A value is shared between the centres on either side of it."""
+    x = np.minimum(x, centers[-1])
+    degrees = np.zeros((len(x), len(centers)))
+    upper = np.minimum(centers.searchsorted(x, "right"), len(centers) - 1)
+    lower, rows = np.maximum(upper - 1, 0), np.arange(len(x))
+    gaps = centers[upper] / 2 - centers[lower] / 2
+    shares = np.where(gaps > 0, (x / 2 - centers[lower] / 2) / gaps, 1.0)
+    degrees[rows, lower] = 1 - shares
+    degrees[rows, upper] = shares
+    return degrees
+
+
+def posteriors(x: Floats, centers: Floats, scales: Floats, weights: Floats) -> Floats:
+    reach = 1e6 * max(np.ptp(centers), scales.max())
+    distances = abs(np.clip(x, centers[0] - reach, centers[-1] + reach)[:, None] - centers) / scales
+    # Taking out the least square cancels out, and keeps the digits of the weights.
+    nearest = distances.min(axis=1, keepdims=True)
+    excess = (distances - nearest) * (distances + nearest) / 2
+    return softmax(np.log(weights) - np.log(scales) - excess, axis=1)
+
+
+def evaluate(x: Floats, sets: dict[str, Any], normalized: bool) -> Floats:
+    if sets["kind"] == "ramps":
+        rising = ramp(x[:, None], np.array(sets["thresholds"]), np.array(sets["half_widths"]))
+        rising = np.column_stack([np.ones(len(x)), rising, np.zeros(len(x))])
+        return rising[:, :-1] - rising[:, 1:]
+    centers = np.array(sets["centers"])
+    if sets["kind"] == "triangles":
+        return triangles(x, centers)
+    has_shoulders = normalized if sets["shoulders"] == "auto" else sets["shoulders"]
+    if has_shoulders:
+        x = np.clip(x, centers[0], centers[-1])
+    if sets["kind"] == "inverse-distance":
+        return inverse_distance(x, centers, sets["m"])
+    scales = np.array(sets["scales"])
+    if sets["kind"] == "gaussian":
+        return posteriors(x, centers, scales, np.array(sets["weights"]))
+    logarithms = ln_mu(x, centers, scales)
+    if not normalized:
+        return np.exp(logarithms)
+    logarithms[np.isinf(x)] = 2 * np.log(scales)
+    return softmax(logarithms, axis=1)
 
 
 class _Start(NamedTuple):
@@ -22,7 +88,7 @@ class _Start(NamedTuple):
     centers: Floats
 
 
-def first_centers(cells: Cells, c: int) -> _Start:
+def _first_centers(cells: CellTable, c: int) -> _Start:
     values = cells.values
     origin = values[len(values) // 2]
     spread = np.subtract(*np.quantile(values - origin, [0.75, 0.25]))
@@ -34,11 +100,12 @@ def first_centers(cells: Cells, c: int) -> _Start:
     return _Start(origin, spread, x, centers)
 
 
-def _cuts(cells: Cells, centers: Floats, places: list[float]) -> list[float]:
+def _cuts(cells: CellTable, centers: Floats, places: list[float]) -> list[float]:
     cuts: list[float] = []
-    for place, pair in zip(places, pairwise(centers), strict=True):
+    for place, (lower, upper) in zip(places, pairwise(centers), strict=True):
+        cut = _readable(cells, place, lower, upper)
         # Sets may share a centre, but each needs a bin of its own.
-        cuts.append(max([_readable(cells, place, *pair), *map(cells.next_up, cuts[-1:])]))
+        cuts.append(max(cut, cells.next_up(cuts[-1])) if cuts else cut)
     # No cut can lie above the greatest float.
     ceilings = [np.inf]
     for _ in cuts:
@@ -46,7 +113,7 @@ def _cuts(cells: Cells, centers: Floats, places: list[float]) -> list[float]:
     return np.minimum(cuts, ceilings[:0:-1]).tolist()
 
 
-def _readable(cells: Cells, place: float, lower: float, upper: float) -> float:
+def _readable(cells: CellTable, place: float, lower: float, upper: float) -> float:
     """Rounded if that moves it by at most 1e-5 of the gap, or else up to the column's type."""
     place = max(place, np.nextafter(lower, np.inf))
     short = cells.rounded(place)
@@ -57,19 +124,21 @@ def _readable(cells: Cells, place: float, lower: float, upper: float) -> float:
 
 def _distinct(centers: Floats, scales: Floats, resolutions: Floats) -> NDArray[np.bool_]:
     """Which sets differ from every earlier one, by over a hundredth of their resolution."""
-    apart = np.maximum(*(abs(own[:, None] - own) for own in (centers, scales)))
+    apart = np.maximum(abs(centers[:, None] - centers), abs(scales[:, None] - scales))
     return np.asarray(~np.tril(apart <= resolutions[:, None] / 100, -1).any(axis=1))
 
 
-def _single_center(cells: Cells) -> list[float]:
+def _single_center(cells: CellTable) -> list[float]:
     return [*cells.values] or [0.0]
 
 
-def mufcm(cells: Cells, n_bins: int, shoulders: bool | str, tol: float, max_iter: int) -> Bins:
+def mufcm(
+    cells: CellTable, n_bins: int, shoulders: bool | str, tol: float, max_iter: int
+) -> CutPoints:
     sets: dict[str, Any] = {"kind": "cauchy", "shoulders": shoulders}
     if len(cells.lows) < 2:
-        return Bins([], sets={**sets, "centers": _single_center(cells), "scales": [1.0]})
-    origin, spread, x, v = first_centers(cells, n_bins)
+        return CutPoints([], sets={**sets, "centers": _single_center(cells), "scales": [1.0]})
+    origin, spread, x, v = _first_centers(cells, n_bins)
     floor = max(np.diff(x).min() / np.sqrt(12), 1 / 1000)
     n_iter, converged = 1, True
     if len(x) <= n_bins:
@@ -90,29 +159,18 @@ def mufcm(cells: Cells, n_bins: int, shoulders: bool | str, tol: float, max_iter
                 v, s, converged = v[kept], s[kept], bool(kept.all())
         order = np.argsort(v, kind="stable")
         centers, scales = origin + v[order] * spread, s[order] * spread
-    crossings = [_crossing(centers[k : k + 2], scales[k : k + 2]) for k in range(len(centers) - 1)]
     sets |= {"centers": centers.tolist(), "scales": scales.tolist()}
-    return Bins(_cuts(cells, centers, crossings), sets=sets, n_iter=n_iter, converged=converged)
+    return CutPoints(_cuts_between(cells, sets), sets=sets, n_iter=n_iter, converged=converged)
 
 
-def _crossing(centers: Floats, scales: Floats) -> float:
-    """Where two neighbours' μ are equal between their centres, or else midway."""
-    gap = centers[1] - centers[0]
-
-    def lead(share: float) -> float:
-        return np.subtract(*ln_mu(np.array([share * gap]), centers - centers[0], scales)[0])
-
-    if scales[0] == scales[1] or not lead(0) > 0 >= lead(1):
-        return midpoint(*centers)
-    return centers[0] + gap * brentq(lead, 0, 1, xtol=1e-16)
-
-
-def fcm(cells: Cells, n_bins: int, shoulders: bool, tol: float, max_iter: int, m: float) -> Bins:
+def fcm(
+    cells: CellTable, n_bins: int, shoulders: bool, tol: float, max_iter: int, m: float
+) -> CutPoints:
     n_iter, converged = 1, True
     if len(cells.lows) <= n_bins:
         centers = cells.values if len(cells.lows) else np.zeros(1)
     else:
-        origin, spread, x, v = first_centers(cells, n_bins)
+        origin, spread, x, v = _first_centers(cells, n_bins)
         n_iter, converged = 0, False
         while n_iter < max_iter and not converged:
             pull = cells.weights[:, None] * inverse_distance(x, v, m) ** m
@@ -127,24 +185,24 @@ def fcm(cells: Cells, n_bins: int, shoulders: bool, tol: float, max_iter: int, m
         centers = origin + np.sort(v) * spread
     cuts = _cuts(cells, centers, [midpoint(*pair) for pair in pairwise(centers)])
     sets = {"kind": "inverse-distance", "centers": centers.tolist(), "m": m, "shoulders": shoulders}
-    return Bins(cuts, sets=sets, n_iter=n_iter, converged=converged)
+    return CutPoints(cuts, sets=sets, n_iter=n_iter, converged=converged)
 
 
-def fixed_sets(cells: Cells, sets: dict[str, Any]) -> Bins:
-    return Bins(cuts_between(cells, sets), sets=sets)
+def fixed_sets(cells: CellTable, sets: dict[str, Any]) -> CutPoints:
+    return CutPoints(_cuts_between(cells, sets), sets=sets)
 
 
-def cuts_between(cells: Cells, sets: dict[str, Any]) -> list[float]:
+def _cuts_between(cells: CellTable, sets: dict[str, Any]) -> list[float]:
     """Where neighbours' degrees are equal between their centres, or else midway."""
-    lists = {key: own for key, own in sets.items() if isinstance(own, list)}
+    lists = {key: by_set for key, by_set in sets.items() if isinstance(by_set, list)}
     pairs = (
-        sets | {key: own[k : k + 2] for key, own in lists.items()}
+        sets | {key: by_set[k : k + 2] for key, by_set in lists.items()}
         for k in range(len(sets["centers"]) - 1)
     )
-    return _cuts(cells, sets["centers"], [*map(_crossing_of, pairs)])
+    return _cuts(cells, sets["centers"], [*map(_crossing, pairs)])
 
 
-def _crossing_of(pair: dict[str, Any]) -> float:
+def _crossing(pair: dict[str, Any]) -> float:
     low, high = pair["centers"]
 
     def lead(share: float) -> float:
@@ -157,22 +215,23 @@ def _crossing_of(pair: dict[str, Any]) -> float:
     return low + (high - low) * brentq(lead, 0, 1, xtol=1e-16, maxiter=500)
 
 
-def fuzzy_cut(cells: Cells, crisp: Bins, overlap: str) -> Bins:
-    x, half_widths = cells.values, []
+def fuzzy_cut(cells: CellTable, crisp: CutPoints, overlap: str) -> CutPoints:
+    x = cells.values
     bin_of = np.searchsorted(crisp.thresholds, x, "right")
     low, high = (cells.lows[0], cells.highs[-1]) if len(x) else (np.inf, -np.inf)
     if overlap == "triangle":
-        known = [*([low, high] if len(x) else []), *crisp.cuts] or [0.0]
+        known = [low, high, *crisp.cuts] if len(x) else crisp.cuts or [0.0]
         centers = [midpoint(*ends) for ends in pairwise([min(known), *crisp.cuts, max(known)])]
         return crisp._replace(sets={"kind": "triangles", "centers": [*map(float, centers)]})
     half_bin_widths = np.diff(np.array([low, *crisp.cuts, high]) / 2)
+    half_widths = []
     for i, cut in enumerate(crisp.cuts):
         cap = max(0.0, half_bin_widths[i : i + 2].min())
         sides = [(x[bin_of == side], cells.counts[bin_of == side]) for side in (i, i + 1)]
         if overlap == "width" or cap == 0:
             half_width = cap / 2
         elif overlap == "deviation":
-            half_width = min(_deviation(*side) for side in sides)
+            half_width = min(_deviation(values, counts) for values, counts in sides)
         elif overlap == "coverage":
             half_width = min(_coverage(abs(values - cut), counts) for values, counts in sides)
         else:
@@ -209,3 +268,105 @@ def _widest_informative(sides: list[tuple[Floats, Floats]], cut: float, cap: flo
     needed = 0.9 * crisp_gain - TIE * counts.sum()
     widths = cap * (np.arange(1, 21) / 20)
     return max((width for width in widths if gain(ramp(x, cut, width)) >= needed), default=0.0)
+
+
+class _Mixture(NamedTuple):
+    centers: Floats
+    scales: Floats
+    weights: Floats
+    likelihood: float = 0.0
+    n_iter: int = 1
+    converged: bool = True
+
+
+def mixture(
+    cells: CellTable, n_bins: int, shoulders: bool, tol: float, max_iter: int, by_bic: bool = False
+) -> CutPoints:
+    if len(cells.lows) < 2:
+        best = _Mixture(np.array(_single_center(cells)), np.ones(1), np.ones(1))
+    else:
+        most, n = min(n_bins, len(cells.lows)), cells.weights.sum()
+        runs = [
+            _fit_mixture(cells, c, tol, max_iter) for c in range(1 if by_bic else most, most + 1)
+        ]
+        bic = [(3 * len(r.centers) - 1) * np.log(max(n, 1)) - 2 * n * r.likelihood for r in runs]
+        best = runs[np.argmax(np.array(bic) <= min(bic) + 2 * n * TIE)]
+    order = np.argsort(best.centers, kind="stable")
+    sets: dict[str, Any] = {"kind": "gaussian", "shoulders": shoulders}
+    sets |= {key: getattr(best, key)[order].tolist() for key in ("centers", "scales", "weights")}
+    return CutPoints(
+        _cuts_between(cells, sets), sets=sets, n_iter=best.n_iter, converged=best.converged
+    )
+
+
+def _fit_mixture(cells: CellTable, c: int, tol: float, max_iter: int) -> _Mixture:
+    origin, spread, x, v = _first_centers(cells, c)
+    floor = max(np.diff(x).min() / np.sqrt(12), 1 / 1000)
+    shares = cells.weights / cells.weights.sum()
+
+    def ln_densities(v: Floats, s: Floats, w: Floats) -> Floats:
+        reach = 1e6 * max(np.ptp(v), s.max())
+        held = x.clip(v.min() - reach, v.max() + reach)
+        return np.log(w / s) - ((held[:, None] - v) / s) ** 2 / 2
+
+    def likelihood(v: Floats, s: Floats, w: Floats) -> float:
+        return float(shares @ logsumexp(ln_densities(v, s, w), axis=1))
+
+    if len(x) == c:
+        s = np.full(c, floor)
+        return _Mixture(cells.values, s * spread, shares, likelihood(x, s, shares))
+    s, w = np.full(c, max(1 / c, floor)), np.full(c, 1 / c)
+    last, n_iter, converged = -np.inf, 0, False
+    while n_iter < max_iter and not converged:
+        reached = likelihood(v, s, w)
+        parts = shares[:, None] * softmax(ln_densities(v, s, w), axis=1)
+        parts = parts[:, parts.sum(axis=0) >= 1e-12]
+        w = parts.sum(axis=0)
+        v = x @ parts / w
+        s = np.maximum(np.sqrt((parts * (x[:, None] - v) ** 2).sum(axis=0) / w), floor)
+        if abs(reached - last) <= tol:
+            v, s, w = _without_twins(v, s, w)
+            converged = len(w) == parts.shape[1]
+        last, n_iter = reached, n_iter + 1
+    return _Mixture(origin + v * spread, s * spread, w, likelihood(v, s, w), n_iter, converged)
+
+
+def _without_twins(v: Floats, s: Floats, w: Floats) -> tuple[Floats, Floats, Floats]:
+    """A set within a hundredth of its scale of an earlier one gives that one its weight."""
+    kept: dict[int, float] = {}
+    for k in range(len(v)):
+        twins = (j for j in kept if max(abs(v[j] - v[k]), abs(s[j] - s[k])) <= s[k] / 100)
+        heir = next(twins, k)
+        kept[heir] = kept.get(heir, 0.0) + w[k]
+    return v[[*kept]], s[[*kept]], np.array([*kept.values()])
+
+
+def cluster_closeness(points: Floats, clusters: Clusters, effort: Effort) -> tuple[Floats, Floats]:
+    """ln μ and d² of each point (rows) in each cluster (columns)."""
+    centers, covariances = clusters
+    offsets = points[:, None, :] - centers
+    squared = np.einsum("nki,kij,nkj->nk", offsets, np.linalg.inv(covariances), offsets)
+    exponent = max(3, points.shape[1] + 1) / 2
+    return -exponent * np.log1p(squared) - np.linalg.slogdet(covariances)[1] / 2, squared
+
+
+def fit_clusters(
+    points: Floats,
+    weights: Floats,
+    start: Clusters,
+    tol: float,
+    max_iter: int,
+    effort: Effort,
+) -> tuple[Floats, Floats, int | None]:
+    old = start
+    for step in range(1, max_iter + 1):
+        pull = weights[:, None] * softmax(cluster_closeness(points, old, effort)[0], axis=1) ** 2
+        pull /= pull.sum(axis=0)
+        centers = pull.T @ points
+        offsets = points[:, None, :] - centers
+        scatter = np.einsum("nk,nki,nkj->kij", pull, offsets, offsets)
+        new = centers, scatter + 1e-6 * np.eye(points.shape[1])
+        if all(np.abs(a - b).max() <= tol for a, b in zip(new, old, strict=True)):
+            return *new, step
+        old = new
+    return *old, None

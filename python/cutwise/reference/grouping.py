@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from cutwise._types import Effort, Floats
-from cutwise.reference.cells import Cells, first_best
+from cutwise.reference.cells import CellTable, first_best, sums_by
 from cutwise.reference.merging import modl_interval_cost
 from cutwise.reference.segments import cheapest_starts, ln_groupings
 
@@ -17,7 +17,7 @@ from cutwise.reference.segments import cheapest_starts, ln_groupings
 Groups = NDArray[np.intp]
 
 
-class _Model(NamedTuple):
+class _GroupingModel(NamedTuple):
     priors: Floats
     max_groups: int
     min_weight: float
@@ -30,12 +30,6 @@ class _Model(NamedTuple):
 def _numbered(keys: Iterable[Hashable]) -> Groups:
     seen: dict[Hashable, int] = {}
     return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.intp)
-
-
-def _pooled(table: Floats, groups: Groups) -> Floats:
-    sums = np.zeros((groups.max() + 1, table.shape[1]))
-    np.add.at(sums, groups, table)
-    return sums
 
 
 def _shares(table: Floats) -> Floats:
@@ -58,14 +52,16 @@ def group_levels(counts: Floats, limits: str, effort: Effort) -> NDArray[np.uint
         return np.zeros(0, np.uint32)
     levels = counts[:, counts.any(axis=0)]
     profile_of = _numbered(map(tuple, _shares(levels)))
-    profiles = _pooled(levels, profile_of)
+    profiles = sums_by(profile_of, levels)
     cell_of = _cells(profiles)
-    cells = _pooled(profiles, cell_of)
+    cells = sums_by(cell_of, profiles)
 
-    checked = Cells(np.empty(0), np.empty(0), levels, False).limits(**json.loads(limits))
+    checked = CellTable(np.empty(0), np.empty(0), levels, False).limits(**json.loads(limits))
     max_groups = int(min(checked.max_bins, len(cells)))
     tie = max(1e-13 * gammaln(levels.sum() + levels.shape[1]), 1e-9)
-    model = _Model(ln_groupings(len(levels), max_groups), max_groups, checked.min_weight, tie)
+    model = _GroupingModel(
+        ln_groupings(len(levels), max_groups), max_groups, checked.min_weight, tie
+    )
     if levels.shape[1] == 2:
         groups = _moved(profiles, _best_runs(cells, model)[cell_of], model)
     else:
@@ -94,7 +90,7 @@ def _cells(table: Floats) -> Groups:
     return _numbered(cell_of)
 
 
-def _best_runs(cells: Floats, model: _Model) -> Groups:
+def _best_runs(cells: Floats, model: _GroupingModel) -> Groups:
     order = np.argsort(_shares(cells)[:, 1], kind="stable")
     order = order if order[0] < order[-1] else order[::-1]
     below = np.vstack([[0, 0], np.cumsum(cells[order], axis=0)])
@@ -109,15 +105,16 @@ def _best_runs(cells: Floats, model: _Model) -> Groups:
     return _numbered(np.searchsorted(starts, np.argsort(order), "right"))
 
 
-def _merges(cells: Floats, model: _Model) -> list[Groups]:
+def _merges(cells: Floats, model: _GroupingModel) -> list[Groups]:
     """The groupings within the limits that greedy merging passes, from one group up."""
     groups, passed = np.arange(len(cells)), []
-    while len(table := _pooled(cells, groups)) > 1:
-        light, own = table.sum(axis=1) < model.min_weight, modl_interval_cost(table)
+    while len(table := sums_by(groups, cells)) > 1:
+        light = table.sum(axis=1) < model.min_weight
+        costs = modl_interval_cost(table)
         if not light.any() and len(table) <= model.max_groups:
             passed.append(groups)
         later, earlier = np.tril_indices(len(table), -1)
-        losses = modl_interval_cost(table[earlier] + table[later]) - own[earlier] - own[later]
+        losses = modl_interval_cost(table[earlier] + table[later]) - costs[earlier] - costs[later]
         if light.any():
             losses[~light[earlier] & ~light[later]] = np.inf
         pair = first_best(-losses, model.tie)
@@ -125,33 +122,35 @@ def _merges(cells: Floats, model: _Model) -> list[Groups]:
     return [groups, *passed[::-1]]
 
 
-def _best_moved(table: Floats, path: list[Groups], model: _Model) -> Groups:
+def _best_moved(table: Floats, path: list[Groups], model: _GroupingModel) -> Groups:
     """From the cheapest grouping of the path, each way until three in a row do no better."""
-    first = first_best([-model.cost(_pooled(table, groups)) for groups in path], model.tie)
+    first = first_best([-model.cost(sums_by(groups, table)) for groups in path], model.tie)
     best = _moved(table, path[first], model)
     for direction in (-1, 1):
         n_groups, failures = first + 1, 0
         while 1 <= (n_groups := n_groups + direction * max(1, n_groups // 8)) <= len(path):
-            other, failures = _moved(table, path[n_groups - 1], model), failures + 1
-            if model.cost(_pooled(table, other)) < model.cost(_pooled(table, best)) - model.tie:
+            other = _moved(table, path[n_groups - 1], model)
+            failures += 1
+            if model.cost(sums_by(other, table)) < model.cost(sums_by(best, table)) - model.tie:
                 best, failures = other, 0
             if failures == 3:
                 break
     return best
 
 
-def _moved(table: Floats, start: Groups, model: _Model) -> Groups:
+def _moved(table: Floats, start: Groups, model: _GroupingModel) -> Groups:
     """Moves each row in turn to the group where it costs least, in a limited number of sweeps."""
-    groups, sums = start.copy(), _pooled(table, start)
+    groups, sums = start.copy(), sums_by(start, table)
     for _ in range(np.clip(10**8 // table.size // len(sums), 2, 30)):
         before = groups.copy()
         for row, counts in enumerate(table):
-            own, without = groups[row], sums.copy()
-            without[own] = np.maximum(sums[own] - counts, 0)
-            if (groups == own).sum() == 1 or without[own].sum() < model.min_weight:
+            home = groups[row]
+            without = sums.copy()
+            without[home] = np.maximum(sums[home] - counts, 0)
+            if (groups == home).sum() == 1 or without[home].sum() < model.min_weight:
                 continue
             rises = modl_interval_cost(without + counts) - modl_interval_cost(without)
-            if (to := _first_least(rises, rises[own], model.tie)) is not None:
+            if (to := _first_least(rises, rises[home], model.tie)) is not None:
                 groups[row], sums = to, without
                 sums[to] += counts
         if np.array_equal(groups, before):

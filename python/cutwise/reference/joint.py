@@ -1,117 +1,287 @@
-"""Joint bins: every column's cuts, chosen together for one additive model."""
+"""Joint bins: every column's cuts, chosen together for one additive model.
+
+Rows are in memory or in parts. In parts, gradients are expanded around those of the last pass.
+"""
 
 import json
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cutwise._types import Codes, Effort, Floats
-from cutwise.reference.joint_smooth import Effect, Model, fit_smooth
-from cutwise.reference.joint_steps import Numbers, fit_steps
+from cutwise._data.summaries import pooled
+from cutwise._types import Codes, Effort, Expand, FamilyJson, Floats, JointFit, JointTarget
+from cutwise.reference.cells import Numbers, sums_by
+from cutwise.reference.families import AmountScale, CellSums, FamilyTwin, twin_of
+from cutwise.reference.joint_model import CellModel, ColumnRules, Effect, fit_smooth, fit_steps
 
-_RULES: dict[str, Any] = {
-    "n_cells": 0,
-    "n_aside": 0,
-    "ordered": False,
-    "trend": None,
-    "limits": {},
-    "bins": None,
-}
 _OPTIONS = {"penalty": 0.1, "min_gain": 2e-4}
+
+
+class _Goals:
+    """The target as a family fits it, from stats that cover all rows."""
+
+    def __init__(self, family: FamilyTwin, stats: Floats) -> None:
+        self.family = family
+        if family.n_classes is None:
+            ((self.weight, mean, squares),) = pooled(stats, np.zeros(len(stats), int), 1)
+            deviation = np.sqrt(squares / self.weight)
+            self.scale = family.scale(mean, deviation)
+            self.variance = (deviation / self.scale.unit) ** 2
+            self.is_constant = deviation == 0
+            self.baseline = family.baseline(self.of_rows(np.array([mean]))[0])
+        else:
+            self.weight, totals = stats.sum(), stats.sum(axis=0)
+            self.scale = AmountScale()
+            self.is_constant = np.count_nonzero(totals) < 2
+            # A class without rows counts as half a row.
+            counted = np.where(totals > 0, totals, min(self.weight, 1) / 2)
+            self.baseline = family.baseline(counted / self.weight)
+
+    def of_rows(self, y: Floats | Codes) -> Floats:
+        if self.family.n_classes is None:
+            return (y[:, None] - self.scale.origin) / self.scale.unit
+        return np.eye(self.family.n_classes)[y.astype(int), -self.family.n_outputs :]
+
+    def of_cells(self, stats: Floats) -> Floats:
+        """The goals' sums."""
+        if self.family.n_classes is None:
+            return stats[:, :1] * self.of_rows(stats[:, 1])
+        return stats[:, -self.family.n_outputs :]
+
+    def effect(self, stats: Floats, rules: dict[str, Any]) -> Effect:
+        if self.family.n_classes is None:
+            weights, squares = stats[:, 0], stats[:, 2] / self.scale.unit**2
+        else:
+            weights, squares = stats.sum(axis=1), np.zeros(len(stats))
+        sums = self.of_cells(stats)
+        excesses = sums - weights[:, None] * sums.sum(axis=0) / self.weight
+        codes = np.flatnonzero(weights)
+        values = np.zeros((len(codes), self.family.n_outputs))
+        return Effect(
+            _filled(rules), codes, weights[codes], squares[codes], excesses[codes], values
+        )
+
+
+def _filled(rules: dict[str, Any]) -> ColumnRules:
+    n_cells, bins = rules.get("n_cells", 0), rules.get("bins")
+    if bins is None and rules.get("fixed"):
+        bins = list(range(n_cells))
+    return ColumnRules(
+        n_cells=n_cells,
+        n_aside=rules.get("n_aside", 0),
+        ordered=rules.get("ordered", False),
+        trend=rules.get("trend") if rules.get("ordered") else None,
+        limits=rules.get("limits", {}),
+        bins=bins,
+    )
+
+
+class _HeldRows(CellModel):
+    def __init__(
+        self, goals: _Goals, y: Floats | Codes, weights: Floats, cell_of_row: dict[Effect, Numbers]
+    ) -> None:
+        super().__init__(goals.family, goals.baseline, goals.weight)
+        self.goals, self.weights = goals.of_rows(y), weights[:, None]
+        self.cell_of_row = cell_of_row
+
+    def scores(self) -> Floats:
+        terms = (effect.values[cells] for effect, cells in self.cell_of_row.items())
+        return self.baseline + sum(terms, np.zeros_like(self.goals))
+
+    def derivatives(self, effect: Effect) -> tuple[Floats, Floats]:
+        gradients, curvatures = self.family.derivatives(self.scores(), self.goals)
+        cells = self.cell_of_row[effect]
+        return sums_by(cells, self.weights * gradients), sums_by(cells, self.weights * curvatures)
+
+    def squared_error(self) -> float:
+        squares = self.family.squared_residuals(self.scores(), self.goals)
+        return float((self.weights * squares).sum())
 
 
 def fit_joint(
     cells: Sequence[Codes],
     rules: str,
-    target: tuple[NDArray[Any], int, Floats | None],
+    target: JointTarget,
     options: str,
     progress: Callable[[int, int], object] | None,
     effort: Effort,
-) -> dict[str, Any]:
-    y, n_classes, weights = target
+) -> JointFit:
+    y, family, weights = target
+    twin = twin_of(family)
     weights = np.ones(len(y)) if weights is None else weights
     counts = weights > 0
     y, weights = y[counts], weights[counts]
-    model, origin, unit = empty_model(y, n_classes, weights)
-    columns = [
-        effect_of(codes[counts], own, weights, len(model.baseline))
-        for codes, own in zip(cells, json.loads(rules), strict=True)
-    ]
-    excess = model.goal - weights @ model.goal / weights.sum()
-    excesses = [effect.sums(model.weights * excess) for effect in columns]
-    if model.link == "identity":
-        for effect, sums in zip(columns, excesses, strict=True):
-            within = excess - (sums / effect.weights[:, None])[effect.cell_of_row]
-            effect.squares = effect.sums(model.weights * within**2)[:, 0]
-    found = fit_model(model, columns, excesses, options, (origin, unit if np.ptp(y) else 0.0))
+
+    def stats(codes: Numbers) -> Floats:
+        if twin.n_classes is None:
+            return pooled(np.column_stack([weights, y, np.zeros(len(y))]), codes, codes.max() + 1)
+        return sums_by(codes, weights[:, None] * (y[:, None] == np.arange(twin.n_classes)))
+
+    goals = _Goals(twin, stats(np.zeros(len(y), np.intp)))
+    cell_of_row = {}
+    for column, column_rules in zip(cells, json.loads(rules), strict=True):
+        codes = column[counts].astype(np.intp)
+        effect = goals.effect(stats(codes), column_rules)
+        cell_of_row[effect] = effect.codes.searchsorted(codes)
+    found = _fit(_HeldRows(goals, y, weights, cell_of_row), list(cell_of_row), goals, options)
     if progress is not None:
         progress(1, 1)
     return found
 
 
-def fit_model(
-    model: Model,
-    columns: list[Effect],
-    excesses: list[Floats],
+def expand_joint(
+    cells: Sequence[Codes],
+    terms: Sequence[Floats],
+    family: FamilyJson,
+    weights: Floats | None,
+    effort: Effort,
+    amounts: tuple[Floats, Floats] | None = None,
+) -> Floats:
+    twin = twin_of(family)
+    scores = np.sum([table[codes] for table, codes in zip(terms, cells, strict=True)], axis=0)
+    weights = np.ones(len(scores)) if weights is None else weights
+    goals, squared_error = np.zeros_like(scores), 0.0
+    if amounts is not None:
+        y, stats = amounts
+        goals[weights > 0] = _Goals(twin, stats).of_rows(y[weights > 0])
+        squared_error = (weights @ twin.squared_residuals(scores, goals)).sum()
+    gradients, _ = twin.derivatives(scores, np.zeros_like(goals) if twin.is_canonical else goals)
+    curvatures = weights[:, None] * twin.curvatures(scores, goals)
+    both = np.hstack([weights[:, None] * gradients, curvatures])
+
+    columns = [(codes.astype(int), len(table)) for codes, table in zip(cells, terms, strict=True)]
+    margins = [sums_by(codes, both, size) for codes, size in columns]
+    blocks = [sums_by(a * n + b, curvatures, m * n) for (a, m), (b, n) in combinations(columns, 2)]
+    return np.concatenate([*margins, *blocks, [squared_error]], axis=None)
+
+
+class _Expansion(CellModel):
+    """Its arrays have a row for each code of each column."""
+
+    def __init__(
+        self, goals: _Goals, stats: dict[Effect, Floats], expand: Expand, max_passes: int
+    ) -> None:
+        super().__init__(goals.family, goals.baseline, goals.weight)
+        self.goals, self.expand = goals, expand
+        self.starts = np.cumsum([0, *map(len, stats.values())])
+        self.rows = {effect: self.starts[at] + effect.codes for at, effect in enumerate(stats)}
+        # What a pass leaves out of the gradients.
+        self.left_out = np.vstack([goals.of_cells(column) for column in stats.values()])
+        if not self.family.is_canonical:
+            self.left_out[:] = 0
+        self.passes_left = max_passes
+        self.kept_for_steps = max_passes // 3
+        self.last_sweep = 0
+        self.read()
+
+    def values(self) -> Floats:
+        values = np.zeros_like(self.left_out)
+        for effect, rows in self.rows.items():
+            values[rows] = effect.values
+        return values
+
+    def read(self) -> None:
+        self.passes_left -= 1
+        self.anchor = self.values()
+        terms = np.split(self.values(), self.starts[1:-1])
+        terms[0] += self.baseline
+        table = self.expand(terms)
+        n, width, depth = self.starts[-1], self.family.n_outputs, self.family.n_curvatures
+        at = n * (width + depth)
+        self.found, self.curvatures = np.hsplit(table[:at].reshape(n, -1), [width])
+        self.gradients = self.found.copy()
+        self.pairs = np.zeros((n, n, depth))
+        for a, b in combinations(map(slice, self.starts, self.starts[1:]), 2):
+            block = self.pairs[a, b]
+            block[:] = table[at : at + block.size].reshape(block.shape)
+            at += block.size
+        self.pairs += self.pairs.transpose(1, 0, 2).copy()
+        self.pairs[range(n), range(n)] = self.curvatures
+        self.error_then = table[at]
+        if self.family.is_quadratic:
+            # Its one pass is at the baseline.
+            self.error_then = self.total_weight * self.goals.variance
+
+    def cells(self, effect: Effect) -> CellSums:
+        rows = self.rows[effect]
+        return CellSums(
+            effect.weights[:, None], self.found[rows], self.curvatures[rows], self.gradients[rows]
+        )
+
+    def derivatives(self, effect: Effect) -> tuple[Floats, Floats]:
+        gradients = (self.gradients - self.left_out)[self.rows[effect]]
+        return gradients, self.family.present_curvatures(self.cells(effect))
+
+    def move(self, effect: Effect, values: Floats) -> None:
+        flows = self.family.flows(self.cells(effect), values - effect.values)
+        flowed = np.einsum("abp,ap->bp", self.pairs[self.rows[effect]], flows)
+        self.gradients += self.family.rises(flowed)
+        effect.values = values
+
+    def squared_error(self) -> float:
+        """That of the last pass, and the change of the deviance since, by the trapezoid rule."""
+        slopes = self.found + self.gradients - 2 * self.left_out
+        return float(self.error_then + ((self.values() - self.anchor) * slopes).sum())
+
+    def renew(self, sweep: int | None, is_settled: bool) -> bool:
+        spare = self.passes_left - (0 if sweep is None else self.kept_for_steps)
+        drift = ((self.values() - self.anchor) * (self.gradients - self.found)).sum()
+        curvature = self.curvatures[: self.starts[1]].sum()
+        if self.family.is_quadratic or spare < 1 or abs(drift) <= 0.02**2 * curvature:
+            return False
+        if sweep is not None:
+            due = self.last_sweep ** (spare / (spare + 1)) * 30 ** (1 / (spare + 1))
+            if not is_settled and sweep < due:
+                return False
+            self.last_sweep = sweep
+        self.read()
+        return True
+
+
+def fit_joint_parts(
+    stats: Sequence[Floats],
+    rules: str,
+    family: FamilyJson,
     options: str,
-    scale: tuple[float, float],
-) -> dict[str, Any]:
-    """``excesses`` are each cell's sums of the centred target. A constant target has no unit."""
-    (origin, unit), total = scale, model.weights.sum()
-    if model.link == "softmax" and any(effect.rules["trend"] for effect in columns):
+    passes: tuple[Expand, int],
+    effort: Effort,
+) -> JointFit:
+    goals = _Goals(twin_of(family), stats[0])
+    columns = list(map(goals.effect, stats, json.loads(rules)))
+    expand, max_passes = passes
+    model = _Expansion(goals, dict(zip(columns, stats, strict=True)), expand, max_passes)
+    return _fit(model, columns, goals, options)
+
+
+def _fit(model: CellModel, columns: list[Effect], goals: _Goals, options: str) -> JointFit:
+    if model.family.n_outputs > 1 and any(effect.rules["trend"] for effect in columns):
         raise ValueError("a trend needs two classes or a continuous target")
 
-    def strongest_first(place: int) -> tuple[float, list[float]]:
-        effect = columns[place]
-        explained = excesses[place] ** 2 / effect.weights[:, None]
-        return -float(np.float32(explained.sum() / total)), effect.weights.tolist()
+    def strongest_first(effect: Effect) -> tuple[float, list[float]]:
+        explained = effect.excesses**2 / effect.weights[:, None]
+        return -float(np.float32(explained.sum() / goals.weight)), effect.weights.tolist()
 
-    varying = [place for place, own in enumerate(columns) if len(own.codes) > 1 and unit]
-    places = sorted(varying, key=strongest_first)
-    model.effects = [columns[place] for place in places]
+    if not goals.is_constant:
+        varying = [effect for effect in columns if len(effect.codes) > 1]
+        model.effects = sorted(varying, key=strongest_first)
     fit_smooth(model)
     chosen = _OPTIONS | json.loads(options)
     penalty = max(chosen["penalty"], chosen["min_gain"] * model.gain())
-    found = dict(zip(places, fit_steps(model, penalty), strict=True))
+    found = dict(zip(model.effects, fit_steps(model, penalty), strict=True))
 
-    intercept, bins, terms = origin + model.baseline, [], []
-    for place, effect in enumerate(columns):
+    unit = goals.scale.score_unit
+    intercept = goals.scale.score_origin + unit * model.baseline
+    bins, terms = [], []
+    for effect in columns:
         shape = effect.values - effect.values[0]
         offset = effect.weights @ shape / effect.weights.sum()
         intercept += unit * (effect.values[0] + offset)
         effect.values = unit * (shape - offset)
-        bins.append(_bins(effect, found.get(place)))
+        bins.append(_bins(effect, found.get(effect)))
         terms.append(_terms(effect, bins[-1]))
-    return {"bins": bins, "terms": terms, "intercept": intercept}
-
-
-def empty_model(y: NDArray[Any], n_classes: int, weights: Floats) -> tuple[Model, float, float]:
-    """The model without columns, and the origin and unit of its scores."""
-    if y.dtype.kind == "f":
-        origin = y[0] + np.average(y - y[0], weights=weights)
-        unit = np.sqrt(np.average((y - origin) ** 2, weights=weights))
-        goal = (y[:, None] - origin) / (unit or 1)
-        return Model([], "identity", np.zeros(1), goal, weights[:, None]), origin, unit
-    goal = np.eye(n_classes)[y]
-    totals = weights @ goal
-    logs = np.log(np.where(totals > 0, totals, min(weights.sum(), 1) / 2) / weights.sum())
-    if n_classes > 2:
-        return Model([], "softmax", logs, goal, weights[:, None]), 0.0, 1.0
-    return Model([], "logistic", logs[-1:] - logs[0], goal[:, -1:], weights[:, None]), 0.0, 1.0
-
-
-def effect_of(cells: Any, rules: dict[str, Any], weights: Floats, width: int) -> Effect:
-    rules = _RULES | rules
-    if rules.get("fixed") and rules["bins"] is None:
-        rules["bins"] = list(range(rules["n_cells"]))
-    if not rules["ordered"]:
-        rules["trend"] = None
-    codes, cell_of_row = np.unique(cells.astype(np.intp), return_inverse=True)
-    weights = np.bincount(cell_of_row, weights).astype(float)
-    values, squares = np.zeros((len(codes), width)), np.zeros(len(codes))
-    return Effect(rules, codes, cell_of_row, weights, values, squares)
+    return JointFit(bins=bins, terms=terms, intercept=intercept)
 
 
 def _bins(effect: Effect, found: Numbers | None) -> Numbers:

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 from scipy.special import gammainc, gammaln
 
-from cutwise._types import Floats
-from cutwise.reference.cells import TIE, Bins, Cells, Limits, first_best
+from cutwise._types import Floats, SizeLimits
+from cutwise.reference.cells import TIE, CellTable, CheckedLimits, CutPoints, first_best
 from cutwise.reference.splitting import pair_chi2
 
 Loss = Callable[[Floats, Floats], Floats]
 
 
-def _cheapest_merge(table: Floats, loss: Loss, among: Any = True) -> tuple[int, float]:
+def _cheapest_merge(
+    table: Floats, loss: Loss, among: NDArray[np.bool_] | bool = True
+) -> tuple[int, float]:
     """The interval that would join its left neighbour, and the loss."""
     losses = np.where(among, loss(table[:-1], table[1:]), np.inf)
     pair = first_best(-losses)
@@ -32,16 +34,17 @@ def _merge_undersized(counts: Floats, starts: list[int], loss: Loss, min_weight:
 
 
 def _merge(
-    cells: Cells,
-    limits: Limits,
+    cells: CellTable,
+    limits: CheckedLimits,
     loss: Loss,
     wants: Callable[[Floats, float], bool],
-    own_min_weight: float = 0,
-) -> Bins:
-    counts, starts = cells.present, list(range(len(cells.lows)))
+    method_min_weight: float = 0,
+) -> CutPoints:
+    counts = cells.present
+    starts = list(range(len(counts)))
     if counts.shape[1] < 2:
-        return Bins([])
-    for min_weight in (limits.min_weight, own_min_weight):
+        return CutPoints([])
+    for min_weight in (limits.min_weight, method_min_weight):
         _merge_undersized(counts, starts, loss, min_weight)
     while len(starts) > 1:
         table = np.add.reduceat(counts, starts)
@@ -52,7 +55,7 @@ def _merge(
     return cells.cut_below(starts[1:])
 
 
-def chimerge(cells: Cells, alpha: float, min_expected: float, limits: dict[str, Any]) -> Bins:
+def chimerge(cells: CellTable, alpha: float, min_expected: float, limits: SizeLimits) -> CutPoints:
     threshold = stats.chi2.isf(alpha, cells.present.shape[1] - 1)
     return _merge(
         cells,
@@ -62,17 +65,18 @@ def chimerge(cells: Cells, alpha: float, min_expected: float, limits: dict[str, 
     )
 
 
-def _merge_to_limits(counts: Floats, starts: list[int], loss: Loss, limits: Limits) -> None:
+def _merge_to_limits(counts: Floats, starts: list[int], loss: Loss, limits: CheckedLimits) -> None:
     _merge_undersized(counts, starts, loss, limits.min_weight)
     while len(starts) > limits.max_bins:
         del starts[_cheapest_merge(np.add.reduceat(counts, starts), loss)[0]]
 
 
-def chi2(cells: Cells, min_expected: float, limits: dict[str, Any]) -> Bins:
+def chi2(cells: CellTable, min_expected: float, limits: SizeLimits) -> CutPoints:
     """The cells that Chi2 starts from. `together.join_by_consistency` does the rest."""
-    counts, starts = cells.present, list(range(len(cells.lows)))
+    counts = cells.present
+    starts = list(range(len(counts)))
     if counts.shape[1] < 2:
-        return Bins([])
+        return CutPoints([])
     loss = partial(pair_chi2, min_expected=min_expected)
     _merge_to_limits(counts, starts, loss, cells.limits(**limits))
     table = np.add.reduceat(counts, starts)
@@ -80,10 +84,10 @@ def chi2(cells: Cells, min_expected: float, limits: dict[str, Any]) -> Bins:
     return cells.cut_below(np.array(starts[1:], dtype=int)[is_mixed])
 
 
-def one_r(cells: Cells, min_majority: int, ties: str, limits: dict[str, Any]) -> Bins:
+def one_r(cells: CellTable, min_majority: int, ties: str, limits: SizeLimits) -> CutPoints:
     counts = cells.present
     if counts.shape[1] < 2:
-        return Bins([])
+        return CutPoints([])
     if ties == "column":
         # Sums of fractional weights that differ by rounding alone must not decide.
         fractions, exponents = np.frexp(counts)
@@ -123,7 +127,7 @@ def ln_chi2_tail(statistic: float, degrees: float) -> float:
     return a * np.log(x) - x - gammaln(a) - np.log(fraction)
 
 
-def khiops(cells: Cells, limits: dict[str, Any]) -> Bins:
+def khiops(cells: CellTable, limits: SizeLimits) -> CutPoints:
     totals = cells.present.sum(axis=0)
     n = totals.sum()
 
@@ -161,10 +165,11 @@ def modl_cost(table: Floats) -> float:
     return modl_prior(table.sum(), len(table)) + modl_interval_cost(table).sum()
 
 
-def modl(cells: Cells, limits: dict[str, Any]) -> Bins:
-    counts, checked = cells.present, cells.limits(**limits)
+def modl(cells: CellTable, limits: SizeLimits) -> CutPoints:
+    counts = cells.present
+    checked = cells.limits(**limits)
     if counts.shape[1] < 2:
-        return Bins([])
+        return CutPoints([])
     # The costs are differences of numbers as large as ln N!, and so is their rounding.
     least_gain = max(1e-9, 1e-14 * gammaln(counts.sum() + 1))
     starts = _cheapest_on_merge_path(counts, checked)
@@ -177,7 +182,7 @@ def modl(cells: Cells, limits: dict[str, Any]) -> Bins:
         starts = moves[first_best(gains)]
 
 
-def _cheapest_on_merge_path(counts: Floats, limits: Limits) -> list[int]:
+def _cheapest_on_merge_path(counts: Floats, limits: CheckedLimits) -> list[int]:
     def loss(a: Floats, b: Floats) -> Floats:
         return modl_interval_cost(a + b) - modl_interval_cost(a) - modl_interval_cost(b)
 
@@ -194,10 +199,12 @@ def _cheapest_on_merge_path(counts: Floats, limits: Limits) -> list[int]:
         del starts[_cheapest_merge(table, loss)[0]]
 
 
-def _moves(counts: Floats, starts: list[int], limits: Limits) -> list[list[int]]:
+def _moves(counts: Floats, starts: list[int], limits: CheckedLimits) -> list[list[int]]:
     """Each run of one, two or three intervals replaced by the best two that cover it."""
-    edges, moves = [*starts, len(counts)], []
-    for size in (1, 2, 3) if len(starts) < limits.max_bins else (2, 3):
+    edges = [*starts, len(counts)]
+    shortest = 1 if len(starts) < limits.max_bins else 2
+    moves = []
+    for size in range(shortest, 4):
         for first in range(len(starts) - size + 1):
             union = counts[edges[first] : edges[first + size]]
             left, right = np.cumsum(union, axis=0)[:-1], np.cumsum(union[::-1], axis=0)[-2::-1]

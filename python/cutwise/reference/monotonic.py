@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtri, xlogy
 
-from cutwise._types import Floats
-from cutwise.reference.cells import TIE, Bins, Cells, Limits, first_best
-from cutwise.reference.refinement import refined_starts
-from cutwise.reference.standouts import Estimate, stretches
+from cutwise._types import Floats, SizeLimits
+from cutwise.reference.cells import TIE, CellTable, CheckedLimits, CutPoints, first_best
+from cutwise.reference.segments import Estimate, refined_starts, stretches
 from cutwise.reference.unsupervised import balanced_starts
 
 _SAME_LEVEL = 1e-12
@@ -42,7 +42,7 @@ class Candidates(NamedTuple):
 class SizeRule:
     """The limits on one column's bins. Its first search finds the stretches that stand out."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: CheckedLimits) -> None:
         self.limits = limits
         self.cores: list[tuple[float, float]] | None = None if limits.yields else []
 
@@ -78,7 +78,7 @@ class Contrast(NamedTuple):
         ones = means * self.row_weights[1]
         return ones / (ones + (1 - means) * self.row_weights[0])
 
-    def holds(self, bins: Candidates, start: int, ends: Any) -> Any:
+    def holds(self, bins: Candidates, start: int, ends: int | slice) -> NDArray[np.bool_]:
         """Between the bins from ``start`` to ``ends``, and each one that ends at ``start``."""
         left, right = np.s_[:start, start], np.s_[start, ends, None]
         gaps = abs(bins.means[left] - bins.means[right])
@@ -93,19 +93,19 @@ class Contrast(NamedTuple):
 
 
 def monotonic(
-    cells: Cells,
+    cells: CellTable,
     trend: str,
     event: int,
-    limits: dict[str, Any],
+    limits: SizeLimits,
     aside: Floats,
     min_class_size: float | None = None,
     max_pvalue: float | None = None,
     min_rate_gap: float | None = None,
     row_weights: Sequence[float] | None = None,
-) -> Bins:
+) -> CutPoints:
     least = (min_class_size or 0) * (1 - 1e-12)
     if cells.present.shape[1] < 2 or cells.counts.sum(axis=0).min() < least:
-        return Bins([])
+        return CutPoints([])
     contrast = Contrast(max_pvalue, min_rate_gap, row_weights)
     rule = SizeRule(cells.limits(**limits))
     is_free = (min_class_size, max_pvalue, min_rate_gap) == (None, None, None)
@@ -127,7 +127,7 @@ def monotonic(
     return cells.cut_below(with_significant_turn(trend, search, deviance))
 
 
-def _with_corners(cells: Cells, limits: Limits) -> list[int]:
+def _with_corners(cells: CellTable, limits: CheckedLimits) -> list[int]:
     """512 cells, each cut where its events are furthest from even, and a Gini tree's cuts."""
     total, m = cells.weights.sum(), len(cells.weights)
     least = max(limits.min_weight / total, (1 - 1e-12) / 128)
@@ -185,33 +185,35 @@ def _evidence(table: Floats, aside: Floats, min_class_size: float) -> Candidates
     return Candidates(sizes, value, np.min(rates, axis=0), np.max(rates, axis=0), rates[0], squares)
 
 
-def starts_in_trend(bins: Candidates, trend: str, limits: Limits, contrast: Contrast) -> list[int]:
+def starts_in_trend(
+    bins: Candidates, trend: str, limits: CheckedLimits, contrast: Contrast
+) -> list[int]:
     mirrored = bins._replace(lowest=-bins.highest, highest=-bins.lowest)
     shapes = {"ascending": [bins], "peak": [bins], "descending": [mirrored], "valley": [mirrored]}
     may_turn = trend in ("peak", "valley", "unimodal")
     options = [
-        _best(own, may_turn, limits, contrast) for own in shapes.get(trend, [bins, mirrored])
+        _best(shape, may_turn, limits, contrast) for shape in shapes.get(trend, [bins, mirrored])
     ]
     best = max(value for value, _ in options)
     return min(starts for value, starts in options if value >= best - TIE)
 
 
 def _best(
-    bins: Candidates, may_turn: bool, limits: Limits, contrast: Contrast
+    bins: Candidates, may_turn: bool, limits: CheckedLimits, contrast: Contrast
 ) -> tuple[float, list[int]]:
     m, value = len(bins.sizes) - 1, bins.value
 
-    def is_step(heights: Floats, start: int, ends: Any) -> Any:
+    def is_step(heights: Floats, start: int, ends: int | slice) -> NDArray[np.bool_]:
         is_step = heights > _SAME_LEVEL
         if contrast.max_pvalue or contrast.min_gap:
             return is_step & contrast.holds(bins, start, ends)
         return is_step
 
-    def is_above(start: int, ends: Any) -> Any:
+    def is_above(start: int, ends: int | slice) -> NDArray[np.bool_]:
         """Whether the bins from ``start`` to ``ends`` lie above each one that ends at ``start``."""
         return is_step(bins.lowest[start, ends, None] - bins.highest[:start, start], start, ends)
 
-    def is_below(start: int, ends: Any) -> Any:
+    def is_below(start: int, ends: int | slice) -> NDArray[np.bool_]:
         return is_step(bins.lowest[:start, start] - bins.highest[start, ends, None], start, ends)
 
     # rises[k] is the best value of at most k + 1 bins, the last one given, whose levels only

@@ -1,14 +1,11 @@
 """ELM and OP-ELM in plain numpy. The inputs are standardised, and the layer is already drawn."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from cutwise._types import Effort, Floats
-
-# The output weights, the intercept and the ridge penalty.
-Solution = tuple[Floats, Floats, float]
+from cutwise._types import Effort, Floats, Neurons, Solution
 
 # Steps and errors this close, relatively, are tied: rounding must not choose between them.
 _TIE = 1e-9
@@ -20,17 +17,7 @@ _MIN_SQUARED_LENGTH = 1e-10
 _MIN_CORRELATION = 1e-10
 
 
-class Layer(Protocol):
-    """The hidden neurons, in this order: linear, tanh, Gaussian."""
-
-    linear: list[int]
-    weights: Floats
-    biases: Floats
-    centers: Floats
-    widths: Floats
-
-
-def hidden_outputs(layer: Layer, inputs: Floats) -> Floats:
+def hidden_outputs(layer: Neurons, inputs: Floats) -> Floats:
     """Rows by neurons."""
     gaussian = [
         np.exp(-np.sum((inputs - center) ** 2, axis=1) / width**2)
@@ -41,13 +28,13 @@ def hidden_outputs(layer: Layer, inputs: Floats) -> Floats:
 
 
 def network_outputs(
-    layer: Layer, inputs: Floats, weights: Floats, intercept: Floats, effort: Effort
+    layer: Neurons, inputs: Floats, weights: Floats, intercept: Floats, effort: Effort
 ) -> Floats:
     return hidden_outputs(layer, inputs) @ weights + intercept
 
 
 def fit_elm(
-    layer: Layer, inputs: Floats, targets: Floats, alphas: list[float], effort: Effort
+    layer: Neurons, inputs: Floats, targets: Floats, alphas: list[float], effort: Effort
 ) -> tuple[Solution, Floats]:
     """The least-squares weights of least norm, with the penalty of least leave-one-out error.
 
@@ -90,7 +77,7 @@ def _least_norm(hidden: Floats, targets: Floats, alpha: float) -> tuple[Floats, 
 
 
 def fit_opelm(
-    layer: Layer, inputs: Floats, targets: Floats, alphas: list[float], effort: Effort
+    layer: Neurons, inputs: Floats, targets: Floats, alphas: list[float], effort: Effort
 ) -> tuple[Solution, list[int], Floats, Floats]:
     """Rank the neurons, and keep the prefix with the least leave-one-out error.
 
@@ -185,11 +172,12 @@ def loo_residuals(ranked: Floats, targets: Floats, alpha: float) -> Iterator[Flo
         slacks = 1 - 1 / len(q) - np.sum(basis**2, axis=1)
         residuals = _centered(targets) - basis @ (basis.T @ _centered(targets))
         residuals /= np.maximum(slacks, _MIN_SLACK)[:, None]
-        for row in np.flatnonzero(slacks <= _MIN_SLACK).tolist() if length else []:
-            usable = np.delete(ranked[:, :length], skipped.setdefault(row, length - 1), axis=1)
-            others = np.arange(len(q)) != row
-            weights, intercept = ridge(usable[others], targets[others], alpha)
-            residuals[row] = targets[row] - (usable[row] @ weights + intercept)
+        if length > 0:
+            for row in np.flatnonzero(slacks <= _MIN_SLACK).tolist():
+                usable = np.delete(ranked[:, :length], skipped.setdefault(row, length - 1), axis=1)
+                others = np.arange(len(q)) != row
+                weights, intercept = ridge(usable[others], targets[others], alpha)
+                residuals[row] = targets[row] - (usable[row] @ weights + intercept)
         yield residuals
 
 

@@ -1,7 +1,6 @@
 """The search for fuzzy rules in plain numpy. It fits every candidate's regression anew."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from cutwise._types import Effort, Floats
 
 # The positions of its conditions, increasing.
-Rule = tuple[int, ...]
+Conjunction = tuple[int, ...]
 
 _BEAM_WIDTH = 8
 # A longer rule must gain this many times as much as a shorter one.
@@ -31,7 +30,7 @@ class _Problem:
         self.degrees, self.indicators = degrees, indicators
         self.weights, self.ridge = weights, ridge
 
-    def inputs(self, rules: Sequence[Rule]) -> Floats:
+    def inputs(self, rules: Sequence[Conjunction]) -> Floats:
         strengths = [np.prod([self.degrees[at] for at in rule], axis=0) for rule in rules]
         return np.column_stack([np.ones(len(self.weights)), *strengths])
 
@@ -48,14 +47,14 @@ class _Problem:
         squares = np.sum(self.weights @ (targets - inputs @ coefficients) ** 2)
         return float(squares + self.ridge * np.sum(coefficients[1:] ** 2))
 
-    def gain(self, rules: Sequence[Rule], new: Rule) -> float:
+    def gain(self, rules: Sequence[Conjunction], new: Conjunction) -> float:
         after = self.inputs([*rules, new])
         before, strengths = after[:, :-1], after[:, -1]
         if self.error(before, strengths) <= _MIN_UNEXPLAINED * (self.weights @ strengths**2):
             return 0.0
         return self.error(before, self.indicators) - self.error(after, self.indicators)
 
-    def leave_one_out(self, rules: Sequence[Rule]) -> float:
+    def leave_one_out(self, rules: Sequence[Conjunction]) -> float:
         """The mean squared error of each row, when up to one unit of its weight is left out."""
         inputs = self.inputs(rules)
         residuals = self.indicators - inputs @ self.solve(inputs, self.indicators)
@@ -67,24 +66,25 @@ class _Problem:
 def rank_rules(
     degrees: Sequence[Floats],
     columns: Sequence[int],
-    target: tuple[NDArray[Any], int, Floats],
+    target: tuple[NDArray[np.uint16], int, Floats],
     options: tuple[int, int, float],
     effort: Effort,
 ) -> tuple[list[list[int]], list[float]]:
     """The rules in their order of entry, and each prefix's leave-one-out error."""
-    (codes, n_classes, weights), (max_rules, max_conditions, ridge) = target, options
+    codes, n_classes, weights = target
+    max_rules, max_conditions, ridge = options
     problem = _Problem(degrees, np.eye(n_classes)[codes], weights, ridge)
     first_error = problem.error(problem.inputs([]), problem.indicators)
-    rules: list[Rule] = []
+    rules: list[Conjunction] = []
     while len(rules) < max_rules:
         best, best_gain = None, -np.inf
-        beam: list[Rule] = [()]
+        beam: list[Conjunction] = [()]
         for _ in range(max_conditions):
             longer = {
                 tuple(sorted((*rule, new)))
                 for rule in beam
                 for new, column in enumerate(columns)
-                if column not in [columns[own] for own in rule]
+                if column not in [columns[condition] for condition in rule]
             }
             gains = {rule: problem.gain(rules, rule) for rule in longer - set(rules)}
             beam = _leaders(gains, _TIE * first_error)
@@ -97,9 +97,9 @@ def rank_rules(
     return [list(rule) for rule in rules], errors
 
 
-def _leaders(gains: dict[Rule, float], tie: float) -> list[Rule]:
+def _leaders(gains: dict[Conjunction, float], tie: float) -> list[Conjunction]:
     """The best rules. Of those that tie, the one with the earliest conditions leads."""
-    rest, leaders = dict(gains), list[Rule]()
+    rest, leaders = dict(gains), list[Conjunction]()
     while rest and len(leaders) < _BEAM_WIDTH:
         bar = max(rest.values()) - tie
         leaders.append(min(rule for rule, gain in rest.items() if gain >= bar))

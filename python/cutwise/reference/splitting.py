@@ -5,17 +5,17 @@ Each criterion takes class counts in its last axis, for one interval or for many
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 from scipy.special import gammaln, xlogy
 
-from cutwise._types import Floats
-from cutwise.reference.cells import TIE, Bins, Cells, first_best
+from cutwise._types import Floats, SizeLimits
+from cutwise.reference.cells import TIE, CellTable, CutPoints, first_best
 
 
-class Cut(NamedTuple):
+class Split(NamedTuple):
     """The best cut of the interval of cells ``start:end``."""
 
     start: int
@@ -24,35 +24,37 @@ class Cut(NamedTuple):
     gain: float
     left: Floats
     right: Floats
-    parent: "Cut | None"
+    parent: "Split | None"
 
 
 def _search(
-    cells: Cells,
-    limits: dict[str, Any],
+    cells: CellTable,
+    limits: SizeLimits,
     gain: Callable[[Floats, Floats], Floats],
     *,
-    accepts: Callable[[Cut], bool] = lambda cut: True,
-    goes_on: Callable[[Floats, Cut], bool] = lambda table, cut: True,
+    accepts: Callable[[Split], bool] = lambda cut: True,
+    goes_on: Callable[[Floats, Split], bool] = lambda table, cut: True,
     tie: Callable[[float, float], float] = lambda best, weight: TIE * max(1, best),
-) -> Bins:
+) -> CutPoints:
     """A recursive method judges each cut alone, by ``accepts``. A best-first method
     judges the best cut of all beside the table so far, by ``goes_on``.
     """
-    counts, (max_bins, min_weight, _) = cells.present, cells.limits(**limits)
+    counts = cells.present
+    max_bins, min_weight, _ = cells.limits(**limits)
 
-    def best_cut(start: int, end: int, parent: Cut | None) -> list[Cut]:
-        own, weight = counts[start:end], counts[start:end].sum()
+    def best_cut(start: int, end: int, parent: Split | None) -> list[Split]:
+        inside = counts[start:end]
+        weight = inside.sum()
         if end - start < 2 or weight <= 1:
             return []
-        left, right = np.cumsum(own, axis=0)[:-1], np.cumsum(own[::-1], axis=0)[-2::-1]
+        left, right = np.cumsum(inside, axis=0)[:-1], np.cumsum(inside[::-1], axis=0)[-2::-1]
         gains = gain(left, right)
         allowed = np.minimum(left.sum(axis=1), right.sum(axis=1)) >= min_weight
         gains = np.where(allowed & (gains >= TIE * weight), gains, -np.inf)
         if gains.max() == -np.inf:
             return []
         i = first_best(gains, tie(gains.max(), weight))
-        cut = Cut(start, start + 1 + i, end, gains[i], left[i], right[i], parent)
+        cut = Split(start, start + 1 + i, end, gains[i], left[i], right[i], parent)
         return [cut] if accepts(cut) else []
 
     starts: list[int] = []
@@ -80,7 +82,7 @@ def _total_information_gain(left: Floats, right: Floats) -> Floats:
     return whole - sides[0] - sides[1]
 
 
-def _fayyad_irani(cut: Cut) -> bool:
+def _fayyad_irani(cut: Split) -> bool:
     node = cut.left + cut.right
     k_times_h = [np.count_nonzero(part) * entropy(part) for part in (node, cut.left, cut.right)]
     k = int(np.count_nonzero(node))
@@ -89,7 +91,7 @@ def _fayyad_irani(cut: Cut) -> bool:
     return bool(cut.gain > price + TIE)
 
 
-def _kononenko(cut: Cut) -> bool:
+def _kononenko(cut: Split) -> bool:
     node = cut.left + cut.right
     k = np.count_nonzero(node)
 
@@ -101,7 +103,7 @@ def _kononenko(cut: Cut) -> bool:
     return bool(length(node) > np.log(node.sum() - 1) + length(cut.left) + length(cut.right) + TIE)
 
 
-def mdlp(cells: Cells, criterion: str, limits: dict[str, Any]) -> Bins:
+def mdlp(cells: CellTable, criterion: str, limits: SizeLimits) -> CutPoints:
     return _search(
         cells,
         limits,
@@ -111,14 +113,14 @@ def mdlp(cells: Cells, criterion: str, limits: dict[str, Any]) -> Bins:
     )
 
 
-def gini(cells: Cells, p: int, limits: dict[str, Any]) -> Bins:
+def gini(cells: CellTable, p: int, limits: SizeLimits) -> CutPoints:
     total = cells.counts.sum()
 
     def impurity(counts: Floats) -> Floats:
         n = counts.sum(axis=-1)
         return n * (1 - ((counts / n[..., None]) ** 2).sum(axis=-1))
 
-    def goes_on(table: Floats, cut: Cut) -> bool:
+    def goes_on(table: Floats, cut: Split) -> bool:
         before, size = impurity(table).sum() / total, len(table) + p
         after = before - cut.gain / total
         return bool(after * np.log(size + 1) <= before * np.log(size) + TIE)
@@ -132,11 +134,11 @@ def gini(cells: Cells, p: int, limits: dict[str, Any]) -> Bins:
     )
 
 
-def caim(cells: Cells, limits: dict[str, Any]) -> Bins:
+def caim(cells: CellTable, limits: SizeLimits) -> CutPoints:
     def dominance(counts: Floats) -> Floats:
         return counts.max(axis=-1) ** 2 / counts.sum(axis=-1)
 
-    def goes_on(table: Floats, cut: Cut) -> bool:
+    def goes_on(table: Floats, cut: Split) -> bool:
         n_bins, n_classes = table.shape
         before, after = dominance(table).mean(), (dominance(table).sum() + cut.gain) / (n_bins + 1)
         return bool(n_bins < n_classes or after > before + TIE * max(1, before))
@@ -160,8 +162,8 @@ def cacc_coefficient(statistic: float, n_bins: int, total: float) -> float:
 
 
 def _while_rising(
-    cells: Cells, limits: dict[str, Any], measure: Callable[[float, int], float], forced: bool
-) -> Bins:
+    cells: CellTable, limits: SizeLimits, measure: Callable[[float, int], float], forced: bool
+) -> CutPoints:
     """``measure`` takes the whole table's χ², and its number of bins."""
     shares = cells.present.sum(axis=0) / cells.counts.sum()
 
@@ -169,8 +171,9 @@ def _while_rising(
         expected = counts.sum(axis=-1, keepdims=True) * shares
         return ((counts - expected) ** 2 / expected).sum(axis=-1)
 
-    def goes_on(table: Floats, cut: Cut) -> bool:
-        (n_bins, n_classes), statistic = table.shape, table_chi2(table)
+    def goes_on(table: Floats, cut: Split) -> bool:
+        n_bins, n_classes = table.shape
+        statistic = table_chi2(table)
         before, after = measure(statistic, n_bins), measure(statistic + cut.gain, n_bins + 1)
         return (forced and n_bins < n_classes) or after > before + TIE * max(1, before)
 
@@ -182,11 +185,11 @@ def _while_rising(
     )
 
 
-def cacc(cells: Cells, limits: dict[str, Any]) -> Bins:
+def cacc(cells: CellTable, limits: SizeLimits) -> CutPoints:
     return _while_rising(cells, limits, partial(cacc_coefficient, total=cells.counts.sum()), True)
 
 
-def ameva(cells: Cells, bin_per_class: bool, limits: dict[str, Any]) -> Bins:
+def ameva(cells: CellTable, bin_per_class: bool, limits: SizeLimits) -> CutPoints:
     degrees = cells.present.shape[1] - 1
     return _while_rising(cells, limits, lambda chi2, n_bins: chi2 / n_bins / degrees, bin_per_class)
 
@@ -200,13 +203,13 @@ def pair_chi2(left: Floats, right: Floats, min_expected: float = 0) -> Floats:
     return np.where(expected > 0, terms, 0).sum(axis=(-2, -1))
 
 
-def chisplit(cells: Cells, alpha: float, limits: dict[str, Any]) -> Bins:
+def chisplit(cells: CellTable, alpha: float, limits: SizeLimits) -> CutPoints:
     threshold = stats.chi2.isf(alpha, cells.present.shape[1] - 1)
     return _search(cells, limits, pair_chi2, accepts=lambda cut: cut.gain > threshold)
 
 
-def correlation(cells: Cells, limits: dict[str, Any]) -> Bins:
-    def cramers_v(cut: Cut | None) -> float:
+def correlation(cells: CellTable, limits: SizeLimits) -> CutPoints:
+    def cramers_v(cut: Split | None) -> float:
         return 0 if cut is None else np.sqrt(cut.gain / (cut.left + cut.right).sum())
 
     return _search(

@@ -1,23 +1,28 @@
-"""A column's distinct values with their class weights, and how such summaries merge."""
+"""A column's distinct values, with class weights or a target's moments, and how they merge."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cutwise._data.summaries import Summary
-from cutwise._types import Column, Effort, Floats
+from cutwise._data.summaries import Moments, Summary, pooled
+from cutwise._types import AmountRows, ClassRows, Column, ColumnInput, Effort, Floats
 
 
-def summarize_column(
-    column: Column, special: Sequence[float], labels: Any, n_classes: int, weights: Floats | None
-) -> Summary:
-    x = column.astype(np.float64) + 0.0
-    labels = np.zeros(len(x), dtype=int) if labels is None else labels
-    weights = np.ones(len(x)) if weights is None else weights
+def _aside_kinds(x: Floats, special: Sequence[float]) -> NDArray[np.intp]:
+    """Each value's row among those set aside, or -1."""
     # A special value outranks infinity, and the first of two equal ones wins.
     kinds = [x == value for value in special] + [x == -np.inf, x == np.inf, np.isnan(x)]
-    kind = np.select(kinds, [*range(3, 3 + len(special)), 0, 1, 2], -1)
+    return np.select(kinds, [*range(3, 3 + len(special)), 0, 1, 2], -1)
+
+
+def summarize_column(column: Column, special: Sequence[float], rows: ClassRows) -> Summary:
+    x = column.astype(np.float64) + 0.0
+    labels, n_classes, weights = rows
+    labels = np.zeros(len(x), np.uint16) if labels is None else labels
+    weights = np.ones(len(x)) if weights is None else weights
+    kind = _aside_kinds(x, special)
     aside = np.zeros((3 + len(special), n_classes))
     np.add.at(aside, (kind[kind >= 0], labels[kind >= 0]), weights[kind >= 0])
 
@@ -34,18 +39,11 @@ def _from_counts(lows: Floats, highs: Floats, counts: Floats, aside: Floats, bit
     return Summary(lows, highs, starts, classes.astype(np.uint16), counts[counts > 0], aside, bits)
 
 
-def dense_counts(summary: Summary) -> Floats:
-    counts = np.zeros((len(summary.lows), summary.aside.shape[1]))
-    cell = np.repeat(np.arange(len(counts)), np.diff(summary.starts))
-    counts[cell, summary.classes] = summary.weights
-    return counts
-
-
 def merge_summaries(summaries: Sequence[Summary], max_cells: int, effort: Effort) -> dict[str, Any]:
     """Drops low bits of the values' ordered keys until they fall in few enough cells."""
     lows = np.concatenate([summary.lows for summary in summaries])
     highs = np.concatenate([summary.highs for summary in summaries])
-    counts = np.concatenate([dense_counts(summary) for summary in summaries])
+    counts = np.concatenate([summary.stats for summary in summaries])
     keys = np.where(lows < 0, ~lows.view(np.uint64), lows.view(np.uint64) | np.uint64(1 << 63))
     bits = max(summary.dropped_bits for summary in summaries)
     while len(np.unique(keys >> bits)) > max_cells:
@@ -62,7 +60,119 @@ def merge_summaries(summaries: Sequence[Summary], max_cells: int, effort: Effort
 
 
 def summarize(
-    inputs: Sequence[Any], rows: tuple[Any, int, Any], max_cells: int, effort: Effort
+    inputs: Sequence[ColumnInput], rows: ClassRows, max_cells: int, effort: Effort
 ) -> list[dict[str, Any]]:
-    exact = [summarize_column(column, special, *rows) for _, column, special in inputs]
+    exact = [summarize_column(column, special, rows) for _, column, special in inputs]
     return [merge_summaries([summary], max_cells, effort) for summary in exact]
+
+
+class AmountUnit(NamedTuple):
+    """An origin and a power of two, in which squares neither overflow nor vanish."""
+
+    origin: float
+    exponent: int
+
+    @classmethod
+    @np.errstate(over="ignore")
+    def suiting(cls, stats: Floats) -> Self:
+        weights, means, squares = stats[stats[:, 0] > 0].T
+        if not len(means):
+            return cls(0.0, 0)
+        deviations = np.sqrt(squares) / np.sqrt(weights)
+        ends = np.array([(means - deviations).min(), (means + deviations).max()])
+        # Numbers within a factor of two of each other subtract exactly.
+        origin = ends[0] if np.ptp(ends) <= abs(ends).min() else 0.0
+        return cls(origin, 256 - int(np.frexp(abs(ends - origin).max())[1]))
+
+    def apply(self, stats: Floats) -> Floats:
+        offsets = np.where(stats[:, :1] > 0, stats - [0, self.origin, 0], 0)
+        return np.ldexp(offsets, self.exponent * np.arange(3))
+
+    def undo(self, stats: Floats) -> Floats:
+        offsets = np.ldexp(stats, -self.exponent * np.arange(3))
+        return np.where(stats[:, :1] > 0, np.add(offsets, [0, self.origin, 0]), 0)
+
+
+def of_rows(target: AmountRows) -> Floats:
+    y, weights = target
+    if not np.isfinite(y).all():
+        raise ValueError("a continuous target must be finite")
+    return np.column_stack([np.ones(len(y)) if weights is None else weights, y, np.zeros(len(y))])
+
+
+def _check_codes(codes: NDArray[np.uint32], n_codes: int) -> None:
+    if len(codes) and codes.max() >= n_codes:
+        raise ValueError(f"code {codes.max()} is not one of {n_codes} codes")
+
+
+def tally_codes(codes: NDArray[np.uint32], n_codes: int, rows: ClassRows, effort: Effort) -> Floats:
+    _check_codes(codes, n_codes)
+    labels, n_classes, weights = rows
+    counts = np.zeros((n_codes, n_classes))
+    labels = np.zeros(len(codes), np.uint16) if labels is None else labels
+    np.add.at(counts, (codes, labels), 1 if weights is None else weights)
+    return counts
+
+
+def weight_sums(rows: ClassRows, effort: Effort) -> tuple[Floats, bool]:
+    """For each class its rows, and the sum, sum of squares, least and greatest of their weights."""
+    labels, n_classes, weights = rows
+    assert weights is not None
+    labels = np.zeros(len(weights), np.uint16) if labels is None else labels
+    by_class = (weights[(labels == label) & (weights > 0)] for label in range(n_classes))
+    sums = [[len(w), w.sum(), w @ w, w.min(initial=np.inf), w.max(initial=0)] for w in by_class]
+    return np.array(sums), bool((weights % 1 == 0).all())
+
+
+def tally_amounts(
+    codes: NDArray[np.uint32], n_codes: int, target: AmountRows, effort: Effort
+) -> Floats:
+    _check_codes(codes, n_codes)
+    return pooled(of_rows(target), codes, n_codes)
+
+
+def moments_of_column(column: Column, special: Sequence[float], rows: Floats) -> Moments:
+    x = column.astype(np.float64) + 0.0
+    kind = _aside_kinds(x, special)
+    aside = pooled(rows[kind >= 0], kind[kind >= 0], 3 + len(special))
+    used = (kind < 0) & (rows[:, 0] > 0)
+    values, cell = np.unique(x[used], return_inverse=True)
+    return Moments(values, values, pooled(rows[used], cell, len(values)), aside, 0)
+
+
+def ensure_finite(moments: Moments) -> Moments:
+    if not (np.isfinite(moments.stats).all() and np.isfinite(moments.aside).all()):
+        raise ValueError("the target's squares are too large for a float; give it in a larger unit")
+    return moments
+
+
+def _without_target(moments: Moments) -> Summary:
+    lows, highs, stats, aside, bits = moments
+    starts, classes = np.arange(len(lows) + 1, dtype=np.uint32), np.zeros(len(lows), np.uint16)
+    return Summary(lows, highs, starts, classes, stats[:, 0], aside[:, :1], bits)
+
+
+def merge_amount_summaries(
+    summaries: Sequence[Moments], max_cells: int, effort: Effort
+) -> dict[str, Any]:
+    """The cells are those that the same rows would get without a target."""
+    cells = merge_summaries([_without_target(part) for part in summaries], max_cells, effort)
+    lows = np.concatenate([part.lows for part in summaries])
+    stats = np.concatenate([part.stats for part in summaries])
+    aside = np.concatenate([part.aside for part in summaries])
+    n_kinds = len(cells["aside"])
+    merged = Moments(
+        cells["lows"],
+        cells["highs"],
+        pooled(stats, np.searchsorted(cells["highs"], lows), len(cells["lows"])),
+        pooled(aside, np.arange(len(aside)) % n_kinds, n_kinds),
+        cells["dropped_bits"],
+    )
+    return ensure_finite(merged)._asdict()
+
+
+def summarize_amounts(
+    inputs: Sequence[ColumnInput], target: AmountRows, max_cells: int, effort: Effort
+) -> list[dict[str, Any]]:
+    exact = [moments_of_column(column, special, of_rows(target)) for _, column, special in inputs]
+    return [merge_amount_summaries([moments], max_cells, effort) for moments in exact]

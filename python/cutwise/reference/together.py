@@ -9,40 +9,40 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 from scipy.stats import chi2
 
-from cutwise._types import Effort, Floats
-from cutwise.reference.cells import TIE, first_best
+from cutwise._types import ClassRows, Effort, Floats
+from cutwise.reference.cells import TIE, first_best, sums_by
 from cutwise.reference.splitting import pair_chi2
 
-_Bins = NDArray[Any]
+_Bins = NDArray[np.integer[Any]]
 
 
-def _one_hot(codes: NDArray[Any], size: int) -> Floats:
+def _one_hot(codes: NDArray[np.integer[Any]], size: int) -> Floats:
     return (codes[:, None] == np.arange(size)).astype(float)
 
 
 def _with_next_joined(bins: _Bins, left: int) -> _Bins:
-    return bins - (bins > left)
+    return np.where(bins > left, bins - 1, bins)
 
 
-def inconsistency(codes: NDArray[Any], class_weights: Floats) -> float:
+def inconsistency(codes: NDArray[np.integer[Any]], class_weights: Floats) -> float:
     """The weight of the rows whose class is not the majority among those with equal codes."""
     groups = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
-    table = np.zeros_like(class_weights)
-    np.add.at(table, groups, class_weights)
+    table = sums_by(groups, class_weights)
     return float((table.sum(axis=1) - table.max(axis=1)).sum())
 
 
 @np.errstate(all="ignore")
 def join_by_consistency(
     cells: Sequence[tuple[NDArray[np.uint32], int]],
-    rows: tuple[Any, int, Floats | None],
+    rows: ClassRows,
     max_inconsistency: float,
     min_expected: float,
     effort: Effort,
 ) -> list[_Bins]:
     labels, n_classes, weights = rows
+    assert labels is not None
     has_a_value = np.any([codes < size for codes, size in cells], axis=0)
-    weights = has_a_value * (1.0 if weights is None else weights)
+    weights = np.where(has_a_value, 1.0 if weights is None else weights, 0.0)
     class_weights = _one_hot(labels, n_classes) * weights[:, None]
     counts = [_one_hot(codes, size).T @ class_weights for codes, size in cells]
 
@@ -63,7 +63,7 @@ def join_by_consistency(
             bins = _with_next_joined(bins, pair)
         return bins
 
-    state = [np.arange(size) for _, size in cells]
+    state: list[_Bins] = [np.arange(size) for _, size in cells]
     limit = max(max_inconsistency * weights.sum(), inconsistent(state)) + TIE * weights.sum()
     for t in count():
         trial = [chimerged(column, bins, t) for column, bins in enumerate(state)]
@@ -75,7 +75,8 @@ def join_by_consistency(
         for column in active.copy():
             trial = [*state[:column], chimerged(column, state[column], t), *state[column + 1 :]]
             is_kept = inconsistent(trial) <= limit
-            state = trial if is_kept else state
+            if is_kept:
+                state = trial
             if not (is_kept and state[column][-1]):
                 active.remove(column)
         t += 1
@@ -101,10 +102,11 @@ def join_by_information(
 ) -> list[_Bins]:
     edges = np.cumsum(sizes)[:-1]
     pairs = [np.hsplit(band, edges) for band in np.vsplit(tables.reshape(sum(sizes), -1), edges)]
-    state = [np.arange(size) for size in sizes]
+    state: list[_Bins] = [np.arange(size) for size in sizes]
 
     def table(column: int, bins: _Bins, other: int) -> Floats:
-        down, across = (_one_hot(own, own[-1] + 1) for own in (bins, state[other]))
+        down = _one_hot(bins, bins[-1] + 1)
+        across = _one_hot(state[other], state[other][-1] + 1)
         return down.T @ pairs[column][other] @ across
 
     def information(column: int, bins: _Bins) -> float:

@@ -6,33 +6,42 @@ from typing import Literal
 import numpy as np
 
 from cutwise._types import Floats
-from cutwise.reference.cells import Bins, Cells, first_best, interpolate, midpoint, significant
+from cutwise.reference.cells import (
+    CellTable,
+    CutPoints,
+    first_best,
+    interpolate,
+    midpoint,
+    significant,
+)
 
 
-def fixed(cells: Cells, cuts: list[float], closed: Literal["left", "right"]) -> Bins:
+def fixed(cells: CellTable, cuts: list[float], closed: Literal["left", "right"]) -> CutPoints:
     cuts = [cells.nearest(cut) for cut in cuts]
     if len(set(cuts)) < len(cuts):
         raise ValueError("cuts must be increasing and distinct in the column's floating-point type")
-    return Bins(cuts, closed)
+    return CutPoints(cuts, closed)
 
 
-def width(cells: Cells, n_bins: int, trim: float) -> Bins:
+def width(cells: CellTable, n_bins: int, trim: float) -> CutPoints:
     if not len(cells.lows) or n_bins == 1:
-        return Bins([])
+        return CutPoints([])
     low, high = cells.lows[0], cells.highs[-1]
-    if trim > 0 and np.less(*(trimmed := cells.row_quantiles([trim, 1 - trim]))):
-        low, high = trimmed
+    if trim > 0:
+        trimmed = cells.row_quantiles([trim, 1 - trim])
+        if trimmed[0] < trimmed[1]:
+            low, high = trimmed
     if low == high:
-        return Bins([])
+        return CutPoints([])
     exact = interpolate(low, high, np.arange(1, n_bins) / n_bins)
     cuts = [_tidy(cells, cut, max(abs(low), abs(high))) for cut in exact]
     if all(a < b for a, b in pairwise([low, *cuts])) and cuts[-1] <= high:
-        return Bins(cuts)
+        return CutPoints(cuts)
     inside = {cut for cut in map(cells.at_least, exact) if low < cut <= high}
-    return Bins(sorted(inside) or [cells.at_least(high)])
+    return CutPoints(sorted(inside) or [cells.at_least(high)])
 
 
-def _tidy(cells: Cells, cut: float, magnitude: float) -> float:
+def _tidy(cells: CellTable, cut: float, magnitude: float) -> float:
     """Takes a short decimal for the cut if the rounding error of the range explains the rest."""
     error, digits = (2.0**-24, 4) if cells.float32 else (2.0**-51, 10)
     for short in (0.0, significant(cut, digits)):
@@ -41,7 +50,7 @@ def _tidy(cells: Cells, cut: float, magnitude: float) -> float:
     return cells.rounded(cut)
 
 
-def frequency(cells: Cells, n_bins: int, count: str, tails: int = 0) -> Bins:
+def frequency(cells: CellTable, n_bins: int, count: str, tails: int = 0) -> CutPoints:
     weights = cells.weights if count == "rows" else np.ones(len(cells.lows))
     return cells.cut_below(balanced_starts(weights, n_bins, tails if count == "rows" else 0))
 
@@ -77,11 +86,11 @@ def balanced_starts(weights: Floats, k: int, tails: int = 0) -> list[int]:
     return sorted(set(starts[1:]))
 
 
-def kmeans(cells: Cells, n_bins: int) -> Bins:
+def kmeans(cells: CellTable, n_bins: int) -> CutPoints:
     values, weights = cells.values, cells.weights
     m, k = len(values), min(n_bins, len(values))
     if k < 2:
-        return Bins([])
+        return CutPoints([])
     unit = values[-1] / 2 - values[0] / 2 or 1.0
     # least[j, end] is the least sum of squares of the first `end` values in j bins.
     least, last_start = np.full((k + 1, m + 1), np.inf), np.zeros((k + 1, m + 1), dtype=int)
@@ -99,7 +108,7 @@ def kmeans(cells: Cells, n_bins: int) -> Bins:
     for j in range(k, 0, -1):
         edges.insert(0, last_start[j, edges[0]])
     centers = [values[a:b] @ (weights[a:b] / weights[a:b].sum()) for a, b in pairwise(edges)]
-    return Bins(
+    return CutPoints(
         [
             cells.cut_near(midpoint(*pair), cells.highs[start - 1], cells.lows[start])
             for start, pair in zip(edges[1:-1], pairwise(centers), strict=True)

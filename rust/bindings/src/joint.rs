@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use cutwise_core::joint::{self, Codes, Column, Fit, Options, Outcomes, Rules, Target};
+use cutwise_core::joint::{self, Codes, Column, Fit, Options, Outcomes, Part, Rules};
 use cutwise_core::{Error, memory};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::call::{CELLS, Effort, Vector, run};
+use crate::call::{CELLS, Effort, Vector, guarded, run};
 
 /// Taking the interpreter back can take milliseconds while other threads run.
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
@@ -25,9 +25,9 @@ enum PyOutcomes<'py> {
     Amounts(PyReadonlyArray1<'py, f64>),
 }
 
-/// The class codes or the amounts, the number of classes, and the weights.
+/// The class codes or the amounts, the family, and the weights.
 #[derive(FromPyObject)]
-pub struct PyTarget<'py>(PyOutcomes<'py>, usize, Option<PyReadonlyArray1<'py, f64>>);
+pub struct PyTarget<'py>(PyOutcomes<'py>, String, Option<PyReadonlyArray1<'py, f64>>);
 
 #[derive(IntoPyObject)]
 pub struct PyFit<'py> {
@@ -58,10 +58,8 @@ fn invalid(error: serde_json::Error) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-fn slices<'a>(tables: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
-    let by_rows = |table: &'a PyReadonlyArray2<f64>| table.as_array().to_slice();
-    let slices: Option<_> = tables.iter().map(by_rows).collect();
-    slices.ok_or_else(|| PyValueError::new_err("a table must lie row by row"))
+fn by_rows<'a>(table: &'a PyReadonlyArray2<f64>) -> PyResult<&'a [f64]> {
+    table.as_array().to_slice().ok_or_else(|| PyValueError::new_err("a table must lie row by row"))
 }
 
 #[pyfunction]
@@ -76,8 +74,9 @@ pub fn fit_joint<'py>(
 ) -> PyResult<PyFit<'py>> {
     let columns = columns(&cells, serde_json::from_str(rules).map_err(invalid)?)?;
     let options: Options = serde_json::from_str(options).map_err(invalid)?;
+    let family = guarded(|| joint::parse_family(&target.1))?;
     let outcomes = match &target.0 {
-        PyOutcomes::Classes(labels) => Outcomes::Classes(labels.as_slice()?, target.1),
+        PyOutcomes::Classes(labels) => Outcomes::Classes(labels.as_slice()?),
         PyOutcomes::Amounts(amounts) => Outcomes::Amounts(amounts.as_slice()?),
     };
     let weights = target.2.as_ref().map(|weights| weights.as_slice()).transpose()?;
@@ -92,25 +91,32 @@ pub fn fit_joint<'py>(
         if raised.is_some() { Err(Error::Interrupted) } else { Ok(()) }
     };
     let outcome = run(py, effort, |context| {
-        joint::fit(&columns, &Target::new(outcomes, weights)?, &options, &mut report, context)
+        joint::fit(&columns, &*family, (outcomes, weights), &options, &mut report, context)
     });
     to_python(py, raised.map_or(outcome, Err)?)
 }
 
 #[pyfunction]
+#[pyo3(signature = (cells, terms, family, weights, effort, amounts=None))]
 pub fn expand_joint<'py>(
     py: Python<'py>,
     cells: Vec<PyCodes<'py>>,
     terms: Vec<PyReadonlyArray2<'py, f64>>,
-    n_classes: usize,
+    family: &str,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     effort: Effort,
+    amounts: Option<(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>)>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let family = guarded(|| joint::parse_family(family))?;
     let cells = cells.iter().map(PyCodes::read).collect::<PyResult<Vec<_>>>()?;
-    let (terms, weights) =
-        (slices(&terms)?, weights.as_ref().map(|own| own.as_slice()).transpose()?);
-    let table =
-        run(py, effort, |context| joint::expand(&cells, &terms, n_classes, weights, context));
+    let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+    let amounts = match &amounts {
+        Some((amounts, stats)) => Some((amounts.as_slice()?, by_rows(stats)?)),
+        None => None,
+    };
+    let terms = terms.iter().map(by_rows).collect::<PyResult<Vec<_>>>()?;
+    let part = Part { cells: &cells, weights, amounts };
+    let table = run(py, effort, |context| family.expand(&part, &terms, context));
     Ok(table?.into_pyarray(py))
 }
 
@@ -119,19 +125,21 @@ pub fn fit_joint_parts<'py>(
     py: Python<'py>,
     stats: Vec<PyReadonlyArray2<'py, f64>>,
     rules: &str,
-    n_classes: usize,
+    family: &str,
     options: &str,
     passes: (Py<PyAny>, usize),
     effort: Effort,
 ) -> PyResult<PyFit<'py>> {
     let rules: Vec<Rules> = serde_json::from_str(rules).map_err(invalid)?;
     let options: Options = serde_json::from_str(options).map_err(invalid)?;
-    let (stats, width) = (slices(&stats)?, joint::n_outputs(n_classes));
+    let family = guarded(|| joint::parse_family(family))?;
+    let stats = stats.iter().map(by_rows).collect::<PyResult<Vec<_>>>()?;
+    let width = family.n_outputs();
     let (read, max_passes) = passes;
     let one_pass = |py: Python, terms: Vec<Vec<f64>>| -> PyResult<Vec<f64>> {
-        let by_code = |own: Vec<f64>| {
-            let shape = [own.len() / width, width];
-            own.into_pyarray(py).reshape(shape)
+        let by_code = |terms: Vec<f64>| {
+            let shape = [terms.len() / width, width];
+            terms.into_pyarray(py).reshape(shape)
         };
         let terms = terms.into_iter().map(by_code).collect::<PyResult<Vec<_>>>()?;
         let table: PyReadonlyArray1<f64> = read.bind(py).call1((terms,))?.extract()?;
@@ -146,7 +154,7 @@ pub fn fit_joint_parts<'py>(
         })
     };
     let outcome = run(py, effort, |context| {
-        joint::fit_parts(rules, &stats, n_classes, &options, (&mut expand, max_passes), context)
+        joint::fit_parts(rules, &stats, &*family, &options, (&mut expand, max_passes), context)
     });
     to_python(py, raised.map_or(outcome, Err)?)
 }

@@ -80,12 +80,12 @@ impl Column<'_> {
         bins.clone().or_else(|| fixed.then(|| (0..*n_cells).collect()))
     }
 
-    pub(super) fn check(&self, n_rows: usize, n_classes: usize) -> Result<()> {
+    pub(super) fn check(&self, n_rows: usize, n_outputs: usize) -> Result<()> {
         let n_cells = self.rules.n_cells;
         self.codes.check(n_rows, self.n_codes())?;
         ensure!(
-            self.trend().is_none() || n_classes <= 2,
-            "a trend needs two classes or a continuous target, but there are {n_classes} classes"
+            self.trend().is_none() || n_outputs == 1,
+            "a trend needs two classes or a continuous target, but there are {n_outputs} classes"
         );
         if let Some(bins) = &self.rules.bins {
             ensure!(
@@ -105,7 +105,7 @@ mod tests {
     #[test]
     fn a_code_needs_a_cell() {
         let rules = || Rules { n_cells: 2, n_aside: 1, ..Rules::default() };
-        assert!(Column { codes: Codes::Narrow(&[0, 2]), rules: rules() }.check(2, 2).is_ok());
-        assert!(Column { codes: Codes::Wide(&[0, 3]), rules: rules() }.check(2, 2).is_err());
+        assert!(Column { codes: Codes::Narrow(&[0, 2]), rules: rules() }.check(2, 1).is_ok());
+        assert!(Column { codes: Codes::Wide(&[0, 3]), rules: rules() }.check(2, 1).is_err());
     }
 }

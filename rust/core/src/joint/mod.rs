@@ -6,6 +6,8 @@
 mod column;
 mod exact;
 mod expansion;
+mod families;
+mod family;
 mod model;
 mod pairs;
 mod posterior;
@@ -27,14 +29,15 @@ use serde::Deserialize;
 pub use column::{Codes, Column, Rules};
 pub use expansion::Expand;
 use expansion::Expansion;
+pub use families::{AnyFamily, parse_family};
+use family::Scale;
 use model::{Effect, Model};
-pub use pairs::expand;
-use predictions::Predictions;
+pub use pairs::Part;
 use progress::Progress;
 pub use progress::Report;
 pub use segments::Trend;
-use target::Margins;
-pub use target::{Outcomes, Target, n_outputs};
+pub use target::Outcomes;
+use target::{Margins, Target};
 pub use terms::ColumnFit;
 
 use crate::error::ensure;
@@ -68,27 +71,29 @@ pub struct Fit {
 /// Calls `report` on this thread with the work done and the total, and stops if that fails.
 pub fn fit(
     columns: &[Column],
-    target: &Target,
+    family: &dyn AnyFamily,
+    (outcomes, weights): (Outcomes, Option<&[f64]>),
     options: &Options,
     report: Report,
     context: &Context,
 ) -> Result<Fit> {
+    let target = &Target::new(family, outcomes, weights)?;
     check(columns, target, options, context)?;
     let margins = context.map(columns.iter().collect(), |column| Ok(target.margins(column)))?;
     let effects = effects(columns, &margins, target);
     drop(margins);
-    let model = Model::new(effects, target, Predictions::new(target, context));
+    let model = Model::new(effects, target, family.predictions(target, context));
     fit_model(model, columns, target, options, report, context)
 }
 
-/// The fit on rows that are read in parts, at most `max_passes` times and for amounts once.
+/// The fit on rows that are read in parts, at most `max_passes` times.
 ///
-/// Each column has its rules and its stats: for each code, a weight per class or, with 0 classes,
+/// Each column has its rules and its stats: for each code, a weight per class or, for amounts,
 /// the weight, the mean and the sum of squares around it.
 pub fn fit_parts(
     rules: Vec<Rules>,
     stats: &[&[f64]],
-    n_classes: usize,
+    family: &dyn AnyFamily,
     options: &Options,
     (expand, max_passes): (Expand, usize),
     context: &Context,
@@ -96,7 +101,7 @@ pub fn fit_parts(
     let without_rows = |rules| Column { codes: Codes::Narrow(&[]), rules };
     let columns: Vec<Column> = rules.into_iter().map(without_rows).collect();
     let is_whole = |(column, stats): (&Column, &&[f64])| {
-        let size = column.n_codes().saturating_mul(target::stats_width(n_classes));
+        let size = column.n_codes().saturating_mul(target::stats_width(family));
         size > 0 && stats.len() == size && stats.iter().all(|entry| entry.is_finite())
     };
     ensure!(
@@ -105,12 +110,12 @@ pub fn fit_parts(
             && columns.iter().zip(stats).all(is_whole),
         "every code of every column needs finite stats"
     );
-    let target = Target::of_stats(stats[0], n_classes)?;
+    let target = Target::of_stats(family, stats[0])?;
     check(&columns, &target, options, context)?;
-    let margins: Vec<Margins> = stats.iter().map(|own| target.margins_of_stats(own)).collect();
+    let margins: Vec<Margins> = stats.iter().map(|stats| target.margins_of_stats(stats)).collect();
     let mut expand = |terms| expand(terms);
     let expansion = Expansion::new(&target, &margins, &mut expand, max_passes)?;
-    let model = Model::new(effects(&columns, &margins, &target), &target, expansion);
+    let model = Model::new(effects(&columns, &margins, &target), &target, Box::new(expansion));
     fit_model(model, &columns, &target, options, &mut |_, _| context.check(), context)
 }
 
@@ -122,7 +127,7 @@ fn fit_model(
     report: Report,
     context: &Context,
 ) -> Result<Fit> {
-    let neutral = |column| ColumnFit::neutral(column, target.width());
+    let neutral = |column| ColumnFit::neutral(column, target.family.n_outputs());
     let mut fit =
         Fit { columns: columns.iter().map(neutral).collect(), intercept: target.baseline() };
     let mut progress =
@@ -132,10 +137,11 @@ fn fit_model(
     let penalty = options.penalty.max(options.min_gain * model.gain());
     let bins = steps::fit(&mut model, &priors, penalty, &mut progress, context)?;
 
-    fit.intercept.iter_mut().for_each(|term| *term = target.origin + target.unit * *term);
+    let Scale { score_origin, score_unit, .. } = target.scale;
+    fit.intercept.iter_mut().for_each(|term| *term = score_origin + score_unit * *term);
     for (mut effect, bins) in model.effects.into_iter().zip(bins) {
         for (values, intercept) in effect.values.iter_mut().zip(&mut fit.intercept) {
-            values.iter_mut().for_each(|value| *value *= target.unit);
+            values.iter_mut().for_each(|value| *value *= score_unit);
             *intercept += terms::centre(values, &effect.weights);
         }
         fit.columns[effect.place] = ColumnFit::new(&effect, &bins);
@@ -150,10 +156,11 @@ fn check(columns: &[Column], target: &Target, options: &Options, context: &Conte
     }
     for (place, column) in columns.iter().enumerate() {
         context.check()?;
-        let outcome = column.check(target.n_rows, target.n_classes());
+        let outcome = column.check(target.n_rows, target.family.n_outputs());
         outcome.map_err(|error| error.in_column(&place.to_string()))?;
     }
-    let (n_cells, width) = (columns.iter().map(Column::n_codes).sum::<usize>(), target.width());
+    let (n_cells, width) =
+        (columns.iter().map(Column::n_codes).sum::<usize>(), target.family.n_outputs());
     ensure!(
         target.n_rows.max(8 * n_cells).saturating_mul(width) <= MAX_VALUES,
         "{} rows and {n_cells} cells, with {width} terms each, need too much memory. \
@@ -169,12 +176,12 @@ fn effects<'a>(columns: &'a [Column<'a>], margins: &[Margins], target: &Target) 
     if target.is_constant() {
         return Vec::new();
     }
-    let effect = |place| Effect::new(place, &columns[place], &margins[place], target.width());
+    let effect = |place| Effect::new(place, &columns[place], &margins[place], target.family);
     let mut varying: Vec<_> =
         (0..columns.len()).map(effect).filter(|effect| effect.codes.len() > 1).collect();
     // In single precision, strengths that differ only by rounding are tied.
     varying.sort_by_cached_key(|effect| {
-        let strength = (effect.strength() / target.total_weight) as f32;
+        let strength = (effect.strength() / target.overall.weight) as f32;
         let weights: Vec<u64> = effect.weights.iter().map(|weight| weight.to_bits()).collect();
         (std::cmp::Reverse(strength.to_bits()), weights)
     });
@@ -195,9 +202,11 @@ mod tests {
             codes: Codes::Narrow(codes),
             rules: Rules { n_cells: 4, ordered: true, ..Rules::default() },
         });
-        let target = Target::new(Outcomes::Amounts(&amounts), None).unwrap();
+        let target = (Outcomes::Amounts(&amounts), None);
         let (options, context) = (Options::default(), Context::default());
-        let fit = fit(&columns, &target, &options, &mut |_, _| Ok(()), &context).unwrap();
+        let fit =
+            fit(&columns, &families::Normal {}, target, &options, &mut |_, _| Ok(()), &context)
+                .unwrap();
         assert_eq!(fit.columns[0].bins, [0, 0, 0, 1]);
         assert_eq!(fit.columns[1], ColumnFit { bins: vec![0; 4], terms: vec![0.0] });
         let found = [fit.intercept[0], fit.columns[0].terms[0], fit.columns[0].terms[1]];

@@ -1,19 +1,16 @@
 //! An additive model with a value for every cell, improved one column at a time.
 
 use super::column::Column;
+use super::family::Family;
 use super::predictions::Predictor;
 use super::quadratic::Quadratic;
-use super::target::{Link, Margins, Target};
+use super::target::{Margins, Target};
 use crate::{Result, memory};
 
 /// Where an outcome is rare, a full Newton step can overshoot by hundreds of log-odds.
 const MAX_STEP: f64 = 2.0;
 /// The least curvature for a unit of weight, so that a cell that is certain still has a mean.
 const MIN_CURVATURE: f64 = 1e-7;
-/// Classes move at once, each as if the others stood still, which can double a step.
-const SOFTMAX_CAUTION: f64 = 1.5;
-/// A perfect fit would otherwise have infinite curvature.
-const MIN_DISPERSION: f64 = 1e-8;
 /// Columns count their freedom as if they were alone, so together they can claim all there is.
 const MAX_SPENT_FREEDOM: f64 = 0.9999;
 
@@ -27,25 +24,41 @@ pub struct Effect<'a> {
     pub n_ordinary: usize,
     pub weights: Vec<f64>,
     pub squares: Vec<f64>,
-    /// For each output and cell, the sum that the predictions should have.
+    /// These are by output and cell. The first has the sums of the centred target.
+    excesses: Vec<Vec<f64>>,
+    /// What the gradients of a pass should be.
     goals: Vec<Vec<f64>>,
-    /// For each output and cell.
     pub values: Vec<Vec<f64>>,
 }
 
 impl<'a> Effect<'a> {
-    pub fn new(place: usize, column: &'a Column<'a>, margins: &Margins, width: usize) -> Self {
-        let Margins { weights, sums, squares } = margins;
-        let codes: Vec<usize> = (0..weights.len()).filter(|&code| weights[code] > 0.0).collect();
-        let goals = |output| memory::collect(codes.iter().map(|code| sums[code * width + output]));
+    pub fn new(
+        place: usize,
+        column: &'a Column<'a>,
+        margins: &Margins,
+        family: &dyn Family,
+    ) -> Self {
+        let width = family.n_outputs();
+        let codes: Vec<usize> =
+            (0..margins.weights.len()).filter(|&code| margins.weights[code] > 0.0).collect();
+        let weights: Vec<f64> = codes.iter().map(|&code| margins.weights[code]).collect();
+        let zeros = || (0..width).map(|_| memory::filled(0.0, codes.len())).collect();
+        let of_output =
+            |output| memory::collect(codes.iter().map(|code| margins.sums[code * width + output]));
+        let sums: Vec<Vec<f64>> = (0..width).map(of_output).collect();
+        let less_their_share = |sums: &Vec<f64>| {
+            let mean = sums.iter().sum::<f64>() / weights.iter().sum::<f64>();
+            memory::collect(sums.iter().zip(&weights).map(|(sum, weight)| sum - weight * mean))
+        };
         Self {
             column,
             place,
             n_ordinary: codes.partition_point(|&code| code < column.rules.n_cells),
-            weights: codes.iter().map(|&code| weights[code]).collect(),
-            squares: codes.iter().map(|&code| squares[code]).collect(),
-            goals: (0..width).map(goals).collect(),
-            values: (0..width).map(|_| memory::filled(0.0, codes.len())).collect(),
+            squares: codes.iter().map(|&code| margins.squares[code]).collect(),
+            excesses: sums.iter().map(less_their_share).collect(),
+            goals: if family.is_canonical() { sums } else { zeros() },
+            values: zeros(),
+            weights,
             codes,
         }
     }
@@ -56,26 +69,18 @@ impl<'a> Effect<'a> {
         self.n_ordinary == self.codes.len() && self.values.iter().all(is_level)
     }
 
-    /// For each output and cell: its goal less its share of all goals, its weight and its value.
-    fn excesses(&self) -> impl Iterator<Item = (f64, f64, f64)> {
-        self.goals.iter().zip(&self.values).flat_map(|(goals, values)| {
-            let mean = goals.iter().sum::<f64>() / self.weights.iter().sum::<f64>();
-            let cells = goals.iter().zip(&self.weights).zip(values);
-            cells.map(move |((goal, &weight), &value)| (goal - weight * mean, weight, value))
-        })
-    }
-
     /// The target's sum of squares between the cells.
     pub fn strength(&self) -> f64 {
-        self.excesses().map(|(excess, weight, _)| excess * excess / weight).sum()
+        let cells = self.excesses.iter().flat_map(|excesses| excesses.iter().zip(&self.weights));
+        cells.map(|(excess, weight)| excess * excess / weight).sum()
     }
 }
 
 pub struct Model<'a> {
     pub effects: Vec<Effect<'a>>,
-    /// What divides the log-likelihood: the residual variance of amounts, or else 1.
+    /// What divides the log-likelihood.
     pub dispersion: f64,
-    pub link: Link,
+    pub family: &'a dyn Family,
     total_weight: f64,
     pub predictions: Box<dyn Predictor<'a> + 'a>,
 }
@@ -83,59 +88,56 @@ pub struct Model<'a> {
 impl<'a> Model<'a> {
     pub fn new(
         effects: Vec<Effect<'a>>,
-        target: &Target,
-        predictions: impl Predictor<'a> + 'a,
+        target: &Target<'a>,
+        predictions: Box<dyn Predictor<'a> + 'a>,
     ) -> Self {
-        Self {
-            effects,
-            dispersion: 1.0,
-            link: target.link(),
-            total_weight: target.total_weight,
-            predictions: Box::new(predictions),
-        }
+        let Target { family, ref overall, .. } = *target;
+        Self { effects, dispersion: 1.0, family, total_weight: overall.weight, predictions }
     }
 
     /// `freedom` is the effective number of the model's parameters.
     pub fn estimate_dispersion(&mut self, freedom: f64) {
-        if self.link == Link::Identity {
+        if let Some(allowed) = self.family.dispersions() {
             let spent = (freedom / self.total_weight).min(MAX_SPENT_FREEDOM);
             let variance = self.predictions.squared_error() / (1.0 - spent);
-            self.dispersion = variance.clamp(MIN_DISPERSION, 1.0);
+            self.dispersion = variance.clamp(*allowed.start(), *allowed.end());
         }
     }
 
     /// About the log-likelihood that the columns gain: half the sum of products of the target
     /// and the centred terms.
     pub fn gain(&self) -> f64 {
-        let cells = self.effects.iter().flat_map(Effect::excesses);
-        0.5 * cells.map(|(excess, _, value)| excess * value).sum::<f64>() / self.dispersion
+        let outputs =
+            self.effects.iter().flat_map(|effect| effect.excesses.iter().zip(&effect.values));
+        let cells = outputs.flat_map(|(excesses, values)| excesses.iter().zip(values));
+        0.5 * cells.map(|(excess, value)| excess * value).sum::<f64>() / self.dispersion
     }
 
     /// From now on, this column is fitted to the present predictions in place of the target.
+    ///
+    /// The present gradients are taken out of all later ones, which makes the present model the
+    /// best for any link. For a canonical link, that is just what a new target would do.
     pub fn aim_at_predictions(&mut self, index: usize) -> Result<()> {
-        let effect = &mut self.effects[index];
-        let (moments, width) =
-            (self.predictions.moments(effect.place, effect.column)?, effect.goals.len());
+        let (effect, width) = (&mut self.effects[index], self.family.n_outputs());
+        let sums = self.predictions.derivatives(effect.place, effect.column)?;
         for (output, goals) in effect.goals.iter_mut().enumerate() {
-            *goals = effect.codes.iter().map(|code| moments[code * width + output][0]).collect();
+            *goals = effect.codes.iter().map(|code| sums[code * width + output][0]).collect();
         }
         Ok(())
     }
 
     /// The log-likelihood of a column's values, given the other columns, by output and cell.
     pub fn quadratics(&mut self, index: usize) -> Result<Vec<Vec<Quadratic>>> {
-        let effect = &self.effects[index];
-        let (moments, width) =
-            (self.predictions.moments(effect.place, effect.column)?, effect.goals.len());
-        let caution = if self.link == Link::Softmax { SOFTMAX_CAUTION } else { 1.0 };
+        let (effect, width) = (&self.effects[index], self.family.n_outputs());
+        let sums = self.predictions.derivatives(effect.place, effect.column)?;
+        let (caution, is_quadratic) = (self.family.caution(), self.family.is_quadratic());
         let quadratic = |output: usize, cell: usize| {
-            let [predicted, slope] = moments[effect.codes[cell] * width + output];
-            let (gradient, weight) = (effect.goals[output][cell] - predicted, effect.weights[cell]);
-            let h = match self.link {
-                Link::Identity => weight,
-                _ => (caution * slope).max(gradient.abs() / MAX_STEP).max(MIN_CURVATURE * weight),
-            };
-            let b = gradient + h * effect.values[output][cell];
+            let [gradient, curvature] = sums[effect.codes[cell] * width + output];
+            let gradient = gradient - effect.goals[output][cell];
+            let weight = effect.weights[cell];
+            let least = (gradient.abs() / MAX_STEP).max(MIN_CURVATURE * weight);
+            let h = if is_quadratic { weight } else { (caution * curvature).max(least) };
+            let b = h * effect.values[output][cell] - gradient;
             Quadratic { h: h / self.dispersion, b: b / self.dispersion }
         };
         let cells =
@@ -165,19 +167,20 @@ impl<'a> Model<'a> {
 #[cfg(test)]
 mod tests {
     use super::super::column::{Codes, Rules};
-    use super::super::predictions::Predictions;
+    use super::super::families::{AnyFamily, Binomial};
     use super::super::target::Outcomes;
     use super::*;
     use crate::Context;
 
     #[test]
     fn the_first_quadratics_are_the_scores_of_the_cells() {
-        let target = Target::new(Outcomes::Classes(&[0, 0, 1, 1], 2), None).unwrap();
+        let target = Target::new(&Binomial {}, Outcomes::Classes(&[0, 0, 1, 1]), None).unwrap();
         let rules = Rules { n_cells: 3, ..Rules::default() };
         let column = Column { codes: Codes::Narrow(&[0, 0, 2, 2]), rules };
-        let (context, effect) =
-            (Context::default(), Effect::new(0, &column, &target.margins(&column), 1));
-        let mut model = Model::new(vec![effect], &target, Predictions::new(&target, &context));
+        let effect = Effect::new(0, &column, &target.margins(&column), target.family);
+        let context = Context::default();
+        let mut model =
+            Model::new(vec![effect], &target, Binomial {}.predictions(&target, &context));
         let expected = [-1.0, 1.0].map(|b| Quadratic { h: 0.5, b });
         assert_eq!(model.quadratics(0).unwrap(), [expected]);
     }

@@ -1,9 +1,10 @@
-//! What one pass learns of a part of the rows: predictions by cell, and curvatures by pair of cells.
+//! What one pass learns of a part of the rows: gradients by cell, and curvatures by pair of cells.
 //!
 //! It is one flat table, so the tables of several parts add up entry by entry.
 
 use super::column::Codes;
-use super::target::n_outputs;
+use super::family::Family;
+use super::target::Target;
 use crate::error::ensure;
 use crate::{Context, Result, memory};
 
@@ -12,124 +13,131 @@ const MAX_ENTRIES: usize = 1 << 28;
 /// The curvatures that are held at once. Each block of the table is visited once for all of them.
 const CHUNK: usize = 1 << 17;
 
-/// First, for each code of each column, its `width` predictions and `depth` curvatures. Then for
-/// each two columns a block, with `depth` curvatures for each pair of their codes.
+/// First, for each code of each column, its `width` gradients and `depth` curvatures. Then for
+/// each two columns a block, with `depth` curvatures for each pair of their codes. Last, the sum
+/// of Pearson's squared residuals, if the rows came with their amounts.
 pub struct Layout {
     /// The number of each column's codes, and of those in the columns before it.
     pub sizes: Vec<usize>,
     pub starts: Vec<usize>,
     pub n_codes: usize,
     pub width: usize,
-    /// Each has a curvature. Amounts have one too, as two classes do.
-    pub class_pairs: Vec<(usize, usize)>,
-    /// Where the blocks of each column with the later ones begin, and then the table's length.
+    pub depth: usize,
+    /// Where the blocks of each column with the later ones begin, and then where the last end.
     rows: Vec<usize>,
 }
 
 impl Layout {
-    /// Amounts have 0 classes.
-    pub fn new(sizes: Vec<usize>, n_classes: usize) -> Result<Self> {
-        let (n_codes, n_classes) = (sizes.iter().sum::<usize>(), n_classes.max(2));
-        let width = n_outputs(n_classes);
+    pub fn new(sizes: Vec<usize>, family: &dyn Family) -> Result<Self> {
+        let n_codes = sizes.iter().sum::<usize>();
+        let (width, depth) = (family.n_outputs(), family.n_curvatures());
         let squares: f64 = sizes.iter().map(|&size| (size as f64).powi(2)).sum();
         let n_pairs = ((n_codes as f64).powi(2) - squares) / 2.0 + n_codes as f64;
         ensure!(
-            n_pairs.max(1.0) * n_classes as f64 * (n_classes - 1) as f64 / 2.0
-                <= MAX_ENTRIES as f64,
-            "the pairs of {n_codes} cells and of {n_classes} classes need too much memory"
+            n_pairs.max(1.0) * depth as f64 <= MAX_ENTRIES as f64,
+            "the pairs of {n_codes} cells, with {depth} sums each, need too much memory"
         );
-        let later = |first| (first + 1..n_classes).map(move |second| (first, second));
-        let class_pairs = memory::collect((0..n_classes).flat_map(later));
-        let (mut starts, mut rows) = (Vec::new(), vec![n_codes * (width + class_pairs.len())]);
+        let (mut starts, mut rows) = (Vec::new(), vec![n_codes * (width + depth)]);
         let mut start = 0;
         for (place, size) in sizes.iter().enumerate() {
             starts.push(start);
             start += size;
-            rows.push(rows[place] + size * (n_codes - start) * class_pairs.len());
+            rows.push(rows[place] + size * (n_codes - start) * depth);
         }
-        Ok(Self { sizes, starts, n_codes, width, class_pairs, rows })
-    }
-
-    pub fn depth(&self) -> usize {
-        self.class_pairs.len()
+        Ok(Self { sizes, starts, n_codes, width, depth, rows })
     }
 
     pub fn n_entries(&self) -> usize {
-        self.rows[self.sizes.len()]
+        self.rows[self.sizes.len()] + 1
     }
 
-    /// The predictions and the curvatures of a code, counted over all columns.
+    /// The gradients and the curvatures of a code, counted over all columns.
     pub fn margin<'t>(&self, table: &'t [f64], code: usize) -> (&'t [f64], &'t [f64]) {
-        let stride = self.width + self.depth();
+        let stride = self.width + self.depth;
         table[code * stride..][..stride].split_at(self.width)
     }
 
     /// The block of a column and a later one.
     pub fn block<'t>(&self, table: &'t [f64], first: usize, second: usize) -> &'t [f64] {
-        let per_code = self.sizes[first] * self.depth();
+        let per_code = self.sizes[first] * self.depth;
         let before = self.starts[second] - self.starts[first + 1];
         &table[self.rows[first] + before * per_code..][..self.sizes[second] * per_code]
     }
 }
 
-/// The table of these rows. `terms` has each column's row of outputs for each code, and a row's
-/// score is the sum of its terms.
-pub fn expand(
-    cells: &[Codes],
+/// Some of the rows.
+pub struct Part<'a> {
+    pub cells: &'a [Codes<'a>],
+    pub weights: Option<&'a [f64]>,
+    /// The rows' amounts, and one column's stats of all parts, which fix their scale. A canonical
+    /// family can do without them, unless its dispersion needs the residuals of each pass.
+    pub amounts: Option<(&'a [f64], &'a [f64])>,
+}
+
+pub fn expand<F: Family>(
+    family: &F,
+    part: &Part,
     terms: &[&[f64]],
-    n_classes: usize,
-    weights: Option<&[f64]>,
     context: &Context,
 ) -> Result<Vec<f64>> {
-    let width = n_outputs(n_classes);
-    let layout = Layout::new(terms.iter().map(|own| own.len() / width).collect(), n_classes)?;
+    let Part { cells, weights, .. } = *part;
+    let (width, depth) = (family.n_outputs(), family.n_curvatures());
+    let layout = Layout::new(terms.iter().map(|terms| terms.len() / width).collect(), family)?;
     ensure!(cells.len() == terms.len() && !cells.is_empty(), "every column needs its terms");
-    let (n_rows, depth) = (weights.map_or(cells[0].n_rows(), <[f64]>::len), layout.depth());
+    let n_rows = weights.map_or(cells[0].n_rows(), <[f64]>::len);
     for (codes, &size) in cells.iter().zip(&layout.sizes) {
         codes.check(n_rows, size)?;
     }
-    let mut table = memory::filled(0.0, layout.n_entries());
+    let amounts = scaled_amounts(family, part, n_rows)?;
+    let (mut state, mut idle) = (vec![0.0; family.state_len()], vec![0.0; family.state_len()]);
+    family.operands(&vec![0.0; width], &mut idle);
+    let (mut table, mut squared_error) = (memory::filled(0.0, layout.n_entries()), 0.0);
     let chunk = (CHUNK / depth).max(4096);
     for start in (0..n_rows).step_by(chunk) {
         let rows = start..n_rows.min(start + chunk);
         let widened =
             |codes: &Codes| memory::collect(rows.clone().map(|row| codes.get(row) as u16));
         let codes: Vec<Vec<u16>> = cells.iter().map(widened).collect();
-        let mut predictions = memory::filled(0.0, rows.len() * width);
+        let mut gradients = memory::filled(0.0, rows.len() * width);
         for (codes, terms) in codes.iter().zip(terms) {
-            for (scores, &code) in predictions.chunks_exact_mut(width).zip(codes) {
+            for (scores, &code) in gradients.chunks_exact_mut(width).zip(codes) {
                 add(scores, &terms[usize::from(code) * width..][..width]);
             }
         }
         let mut curvatures = memory::filled(0.0, rows.len() * depth);
-        let each = predictions.chunks_exact_mut(width).zip(curvatures.chunks_exact_mut(depth));
-        for (row, (scores, curvatures)) in rows.zip(each) {
-            predict(scores, curvatures, n_classes, &layout.class_pairs);
-            if let Some(weights) = weights {
-                scores.iter_mut().chain(curvatures).for_each(|value| *value *= weights[row]);
+        let by_row = gradients.chunks_exact_mut(width).zip(curvatures.chunks_exact_mut(depth));
+        for (row, (scores, curvatures)) in rows.zip(by_row) {
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            let amount = amounts.as_ref().map_or(f64::NAN, |amounts| amounts[row]);
+            if amounts.is_some() {
+                family.operands(scores, &mut state);
+                family.observe(&mut state, amount);
+                squared_error += weight * family.squared_residual(&state, &idle, amount);
+            }
+            family.differentiate(scores, amount, curvatures);
+            if weights.is_some() {
+                scores.iter_mut().chain(curvatures).for_each(|value| *value *= weight);
             }
         }
-        tabulate(&mut table, &layout, &codes, (&predictions, &curvatures), context)?;
+        tabulate(&mut table, &layout, &codes, (&gradients, &curvatures), context)?;
     }
+    table[layout.n_entries() - 1] = squared_error;
     Ok(table)
 }
 
-/// Turns a row's scores into its predictions.
-fn predict(scores: &mut [f64], curvatures: &mut [f64], n_classes: usize, pairs: &[(usize, usize)]) {
-    if n_classes == 0 {
-        curvatures[0] = 1.0;
-    } else if n_classes <= 2 {
-        let odds = libm::exp(-scores[0].abs());
-        let likelier = 1.0 / (1.0 + odds);
-        scores[0] = if scores[0] > 0.0 { likelier } else { odds * likelier };
-        curvatures[0] = odds * likelier * likelier;
-    } else {
-        let highest = scores.iter().copied().fold(f64::MIN, f64::max);
-        scores.iter_mut().for_each(|score| *score = libm::exp(*score - highest));
-        let total: f64 = scores.iter().sum();
-        scores.iter_mut().for_each(|share| *share /= total);
-        curvatures.iter_mut().zip(pairs).for_each(|(own, &(a, b))| *own = scores[a] * scores[b]);
-    }
+fn scaled_amounts(family: &dyn Family, part: &Part, n_rows: usize) -> Result<Option<Vec<f64>>> {
+    let Some((amounts, stats)) = part.amounts else {
+        let needs_no_residuals = family.dispersions().is_none() || family.is_quadratic();
+        ensure!(family.is_canonical() && needs_no_residuals, "this family needs the amounts");
+        return Ok(None);
+    };
+    ensure!(family.n_classes().is_none(), "the family takes another kind of target");
+    ensure!(amounts.len() == n_rows, "{} amounts came for {n_rows} rows", amounts.len());
+    let Target { overall, scale, .. } = Target::of_stats(family, stats)?;
+    // The amount of a row without weight may be of any size.
+    let counts = |row: usize| part.weights.is_none_or(|weights| weights[row] > 0.0);
+    let amount = |row| if counts(row) { amounts[row] } else { overall.mean };
+    Ok(Some(memory::collect((0..n_rows).map(|row| scale.apply(amount(row))))))
 }
 
 /// A task has one column's margins, and its blocks with the later columns.
@@ -137,23 +145,23 @@ fn tabulate(
     table: &mut [f64],
     layout: &Layout,
     codes: &[Vec<u16>],
-    (predictions, curvatures): (&[f64], &[f64]),
+    (gradients, curvatures): (&[f64], &[f64]),
     context: &Context,
 ) -> Result<()> {
-    let (width, depth) = (layout.width, layout.depth());
+    let (width, depth) = (layout.width, layout.depth);
     let (mut margins, mut blocks) = table.split_at_mut(layout.rows[0]);
     let mut tasks = Vec::new();
     for (first, size) in layout.sizes.iter().enumerate() {
-        let (own_margins, own_blocks);
-        (own_margins, margins) = margins.split_at_mut(size * (width + depth));
-        (own_blocks, blocks) = blocks.split_at_mut(layout.rows[first + 1] - layout.rows[first]);
-        tasks.push((first, own_margins, own_blocks));
+        let (column_margins, column_blocks);
+        (column_margins, margins) = margins.split_at_mut(size * (width + depth));
+        (column_blocks, blocks) = blocks.split_at_mut(layout.rows[first + 1] - layout.rows[first]);
+        tasks.push((first, column_margins, column_blocks));
     }
     context.map(tasks, |(first, margins, mut blocks): (usize, &mut [f64], &mut [f64])| {
-        let rows = predictions.chunks_exact(width).zip(curvatures.chunks_exact(depth));
-        for (&code, (predictions, curvatures)) in codes[first].iter().zip(rows) {
+        let rows = gradients.chunks_exact(width).zip(curvatures.chunks_exact(depth));
+        for (&code, (gradients, curvatures)) in codes[first].iter().zip(rows) {
             let margin = &mut margins[usize::from(code) * (width + depth)..];
-            add(margin, predictions);
+            add(margin, gradients);
             add(&mut margin[width..], curvatures);
         }
         for (others, &size) in codes.iter().zip(&layout.sizes).skip(first + 1) {
@@ -165,7 +173,7 @@ fn tabulate(
                 pairs.zip(curvatures).for_each(|(pair, curvature)| block[pair] += curvature);
             } else {
                 let rows = pairs.zip(curvatures.chunks_exact(depth));
-                rows.for_each(|(pair, own)| add(&mut block[pair * depth..], own));
+                rows.for_each(|(pair, curvatures)| add(&mut block[pair * depth..], curvatures));
             }
         }
         Ok(())
@@ -180,14 +188,16 @@ pub fn add(sums: &mut [f64], values: &[f64]) {
 
 #[cfg(test)]
 mod tests {
+    use super::super::families::Normal;
     use super::*;
 
     #[test]
     fn for_amounts_a_block_is_a_cross_table_of_weights() {
         let cells = [Codes::Narrow(&[0, 1, 1]), Codes::Wide(&[1, 0, 0])];
         let terms: [&[f64]; 2] = [&[1.0, 2.0], &[10.0, 20.0]];
-        let table = expand(&cells, &terms, 0, Some(&[1.0, 2.0, 3.0]), &Context::default()).unwrap();
-        let layout = Layout::new(vec![2, 2], 0).unwrap();
+        let part = Part { cells: &cells, weights: Some(&[1.0, 2.0, 3.0]), amounts: None };
+        let table = expand(&Normal {}, &part, &terms, &Context::default()).unwrap();
+        let layout = Layout::new(vec![2, 2], &Normal {}).unwrap();
         assert_eq!(layout.margin(&table, 1), (&[60.0][..], &[5.0][..]));
         assert_eq!(layout.block(&table, 0, 1), [0.0, 1.0, 5.0, 0.0]);
     }

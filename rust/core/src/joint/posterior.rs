@@ -109,20 +109,20 @@ impl Message {
 /// Messages from both ends meet at each step. Unlike a tridiagonal solve, they subtract no
 /// large numbers when a variance is tiny.
 pub fn walk(cells: &[Quadratic], gaps: &[f64], [of_walk, of_slope]: [f64; 2]) -> Posterior<2> {
-    let mut own = Vec::with_capacity(cells.len());
+    let mut of_cell = Vec::with_capacity(cells.len());
     let mut place = 0.0;
     for (Quadratic { h, b }, gap) in centred(cells).into_iter().zip(gaps.iter().chain([&0.0])) {
-        own.push(Message { h, data: b, line: h * place });
+        of_cell.push(Message { h, data: b, line: h * place });
         place += gap;
     }
-    let mut from_right = own.clone();
+    let mut from_right = of_cell.clone();
     for step in (0..gaps.len()).rev() {
-        from_right[step] = from_right[step + 1].onward(of_walk * gaps[step], own[step]);
+        from_right[step] = from_right[step + 1].onward(of_walk * gaps[step], of_cell[step]);
     }
 
     // For each step: its freedom, and how far the walk alone would move to follow either.
     let mut steps = Vec::with_capacity(gaps.len());
-    let (mut left, mut slope, mut shrinkage) = (own[0], Quadratic::default(), 0.0);
+    let (mut left, mut slope, mut shrinkage) = (of_cell[0], Quadratic::default(), 0.0);
     for (step, gap) in gaps.iter().enumerate() {
         let (right, variance) = (from_right[step + 1], of_walk * gap);
         let scale = variance / (left.h + right.h + variance * left.h * right.h);
@@ -131,7 +131,7 @@ pub fn walk(cells: &[Quadratic], gaps: &[f64], [of_walk, of_slope]: [f64; 2]) ->
         steps.push((scale * left.h * right.h, data, line));
         slope = slope + Quadratic { h: line / of_walk, b: data / of_walk };
         shrinkage += libm::log1p(left.h * variance);
-        left = left.onward(variance, own[step + 1]);
+        left = left.onward(variance, of_cell[step + 1]);
     }
     let curvature: f64 = cells.iter().map(|cell| cell.h).sum();
     shrinkage += libm::log(left.h / curvature * (1.0 + slope.h * of_slope));

@@ -89,18 +89,19 @@ fn scores(values: &[Vec<f64>], weights: &[f64]) -> Vec<f64> {
         return only[..n_cells].to_vec();
     }
     let dot = |a: &[f64], b: &[f64]| (0..n_cells).map(|c| weights[c] * a[c] * b[c]).sum::<f64>();
-    let centre = |own: &Vec<f64>| {
-        let mean = dot(own, &vec![1.0; n_cells]) / weights.iter().sum::<f64>();
-        memory::collect(own[..n_cells].iter().map(|value| value - mean))
+    let centre = |values: &Vec<f64>| {
+        let mean = dot(values, &vec![1.0; n_cells]) / weights.iter().sum::<f64>();
+        memory::collect(values[..n_cells].iter().map(|value| value - mean))
     };
     let outputs: Vec<Vec<f64>> = values.iter().map(centre).collect();
     let widest = outputs.iter().max_by(|a, b| dot(a, a).total_cmp(&dot(b, b)));
     let mut scores = widest.cloned().unwrap_or_default();
     for _ in 0..POWER_ITERATIONS {
-        let axis: Vec<f64> = outputs.iter().map(|own| dot(own, &scores)).collect();
+        let axis: Vec<f64> = outputs.iter().map(|values| dot(values, &scores)).collect();
         let length = axis.iter().map(|part| part * part).sum::<f64>().sqrt().max(f64::MIN_POSITIVE);
         for (cell, score) in scores.iter_mut().enumerate() {
-            *score = outputs.iter().zip(&axis).map(|(own, part)| own[cell] * part / length).sum();
+            *score =
+                outputs.iter().zip(&axis).map(|(values, part)| values[cell] * part / length).sum();
         }
     }
     scores

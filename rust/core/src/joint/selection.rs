@@ -33,9 +33,9 @@ struct Mixture {
 
 impl Mixture {
     fn fit(evidence: &[Evidence], usual: usize) -> Self {
-        let factor = |own: &Evidence| {
-            let at = |scale: usize| own[scale] - STEP_COST * scale.abs_diff(usual) as f64;
-            libm::exp((0..own.len()).map(at).fold(f64::MIN, f64::max).min(CERTAIN))
+        let factor = |by_scale: &Evidence| {
+            let at = |scale: usize| by_scale[scale] - STEP_COST * scale.abs_diff(usual) as f64;
+            libm::exp((0..by_scale.len()).map(at).fold(f64::MIN, f64::max).min(CERTAIN))
         };
         let factors: Vec<f64> = evidence.iter().map(factor).collect();
         let likelihood = |share: f64, factor: f64| share * factor + (1.0 - share);
@@ -55,7 +55,7 @@ mod tests {
 
     #[test]
     fn a_doubtful_column_shares_the_fate_of_its_company() {
-        let judge = |evidence: [f64; 4]| useful(&evidence.map(|own| [own; SCALES.len()]));
+        let judge = |evidence: [f64; 4]| useful(&evidence.map(|factor| [factor; SCALES.len()]));
         assert_eq!(judge([0.0, 9.0, 9.0, 9.0]), [true; 4]);
         assert_eq!(judge([0.0, -9.0, -9.0, -9.0]), [false; 4]);
         assert_eq!(judge([1e9, 1e9, -1e9, -1e9]), [true, true, false, false]);

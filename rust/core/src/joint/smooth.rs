@@ -6,7 +6,6 @@ use super::prior::{self, Prior};
 use super::progress::Progress;
 use super::selection::{self, Evidence};
 use super::standouts;
-use super::target::Link;
 use crate::Result;
 
 pub const MAX_SWEEPS: usize = 30;
@@ -49,8 +48,8 @@ pub fn fit(model: &mut Model, progress: &mut Progress) -> Result<Vec<Prior>> {
                 }
             }
             let mut values = prior.smooth(&model.effects[index], &cells, shared);
-            // The classes of a softmax overshoot already, by moving at once.
-            if sweep >= SLOW_SWEEP && model.link != Link::Softmax {
+            // Several outputs overshoot already, by moving at once.
+            if sweep >= SLOW_SWEEP && values.len() == 1 {
                 for (new, old) in values[0].iter_mut().zip(&model.effects[index].values[0]) {
                     *new = old + LONG_STEP * (*new - old);
                 }

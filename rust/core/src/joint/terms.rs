@@ -53,7 +53,7 @@ fn number_bins(effect: &Effect, found: &[usize]) -> Vec<usize> {
     let rules = &effect.column.rules;
     if rules.ordered {
         let live = &effect.codes[..found.len()];
-        let bin = |code| found[live.partition_point(|&own| own <= code).saturating_sub(1)];
+        let bin = |code| found[live.partition_point(|&other| other <= code).saturating_sub(1)];
         return (0..rules.n_cells).map(bin).collect();
     }
     let mut examples = vec![0; found.iter().max().map_or(0, |last| last + 1)];
@@ -62,7 +62,7 @@ fn number_bins(effect: &Effect, found: &[usize]) -> Vec<usize> {
     examples.sort_by(|&a, &b| last_output[a].total_cmp(&last_output[b]));
     let mut numbers = vec![0; examples.len()];
     examples.iter().enumerate().for_each(|(number, &cell)| numbers[found[cell]] = number);
-    let size = |cell: usize| effect.values.iter().map(|own| own[cell].powi(2)).sum::<f64>();
+    let size = |cell: usize| effect.values.iter().map(|values| values[cell].powi(2)).sum::<f64>();
     let neutral = examples.iter().min_by(|&&a, &&b| size(a).total_cmp(&size(b)));
     let mut bins = vec![neutral.map_or(0, |&cell| numbers[found[cell]]); rules.n_cells];
     effect.codes.iter().zip(found).for_each(|(&code, &bin)| bins[code] = numbers[bin]);
@@ -82,15 +82,16 @@ pub fn centre(values: &mut [f64], weights: &[f64]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::super::column::{Codes, Rules};
+    use super::super::families::Binomial;
     use super::super::target::{Outcomes, Target};
     use super::*;
 
     #[test]
     fn levels_are_numbered_by_term_and_codes_without_rows_are_neutral() {
-        let target = Target::new(Outcomes::Classes(&[0, 1, 0, 1], 2), None).unwrap();
+        let target = Target::new(&Binomial {}, Outcomes::Classes(&[0, 1, 0, 1]), None).unwrap();
         let rules = Rules { n_cells: 3, n_aside: 1, ..Rules::default() };
         let column = Column { codes: Codes::Narrow(&[0, 0, 0, 2]), rules };
-        let mut effect = Effect::new(0, &column, &target.margins(&column), 1);
+        let mut effect = Effect::new(0, &column, &target.margins(&column), target.family);
         effect.values = vec![vec![5.0, 1.0]];
         assert_eq!(centre(&mut effect.values[0], &effect.weights), 4.0);
         let expected = ColumnFit { bins: vec![1, 1, 0], terms: vec![-3.0, 1.0, 0.0] };
