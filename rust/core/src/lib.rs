@@ -29,6 +29,10 @@ mod error;
 mod examples;
 pub mod fit;
 pub mod fit_amounts;
+// As a program of its own, this test would have the whole crate compiled a second time.
+#[cfg(test)]
+#[path = "../tests/fuzz/mod.rs"]
+mod fuzz;
 mod gaussians;
 pub mod grouping;
 pub mod joint;
@@ -45,6 +49,10 @@ pub mod sets;
 pub mod simd;
 pub mod special_functions;
 pub mod table;
+
+// The fuzz targets name the crate as any other program does.
+#[cfg(test)]
+extern crate self as cutwise_core;
 
 pub use context::Context;
 pub use error::{Error, Result};

@@ -184,13 +184,13 @@ fn join_cells(source: &mut Source) {
         }
     };
 
-    let narrow: Vec<&[u8]> = codes.iter().map(|own| &own[..]).collect();
+    let narrow: Vec<&[u8]> = codes.iter().map(|column| &column[..]).collect();
     if let Ok(tables) = hartemink::pair_tables(&narrow, &sizes, rows, &context) {
         let found = hartemink::join_cells(tables, &sizes, &vec![3; sizes.len()], &context);
         assert_runs(&found.unwrap());
     }
     let wide: Vec<Vec<u32>> =
-        codes.iter().map(|own| own.iter().map(|&code| code.into()).collect()).collect();
+        codes.iter().map(|column| column.iter().map(|&code| code.into()).collect()).collect();
     let columns: Vec<_> =
         wide.iter().zip(&sizes).map(|(codes, &n_cells)| chi2::Cells { codes, n_cells }).collect();
     let (limit, min_expected) = (source.pick(&[0.05, 0.0, 1.0]), source.pick(&[0.5, 0.0, 1e300]));
