@@ -121,7 +121,7 @@ pub fn summarize_amounts<'py>(
     let summaries = run(py, effort, |context| {
         fit_amounts::summarize(&inputs, Target::new(amounts, weights)?, max_cells, context)
     })?;
-    allocating(|| memory::collect(summaries.into_iter().map(|own| export_summary(py, own))))
+    allocating(|| memory::collect(summaries.into_iter().map(|summary| export_summary(py, summary))))
 }
 
 #[pyfunction]

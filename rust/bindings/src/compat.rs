@@ -68,8 +68,8 @@ pub fn bin_numbers(
     edges: Vec<Vector<'_, f64>>,
     effort: Effort,
 ) -> PyResult<bool> {
-    let own = |edges: &Vector<f64>| memory::collect(edges.view().iter().copied());
-    let edges = allocating(|| memory::collect(edges.iter().map(own)))?;
+    let copied = |edges: &Vector<f64>| memory::collect(edges.view().iter().copied());
+    let edges = allocating(|| memory::collect(edges.iter().map(copied)))?;
     macro_rules! number {
         ($values:ident, $out:ident) => {{
             let (values, out) = ($values.as_slice()?, $out.as_slice_mut()?);

@@ -202,7 +202,7 @@ pub fn summarize<'py>(
     let summaries = run(py, effort, |context| {
         table::summarize(&inputs, Rows::new(labels, n_classes, weights)?, max_cells, context)
     })?;
-    allocating(|| memory::collect(summaries.into_iter().map(|own| export_summary(py, own))))
+    allocating(|| memory::collect(summaries.into_iter().map(|summary| export_summary(py, summary))))
 }
 
 #[pyfunction]

@@ -97,7 +97,10 @@ pub fn rank_rules<'py>(
     effort: Effort,
 ) -> PyResult<(Vec<rules::Rule>, Vec<f64>)> {
     let rows = rules::Rows {
-        degrees: degrees.iter().map(|own| own.contiguous("degrees")).collect::<PyResult<_>>()?,
+        degrees: degrees
+            .iter()
+            .map(|condition| condition.contiguous("degrees"))
+            .collect::<PyResult<_>>()?,
         columns: &columns,
         codes: target.0.as_slice()?,
         classes: target.1,

@@ -43,7 +43,8 @@ pub fn pair_tables<'py>(
     weights: Option<PyReadonlyArray1<'py, f64>>,
     effort: Effort,
 ) -> PyResult<Array<'py, f64>> {
-    let codes = codes.iter().map(|own| own.contiguous(CELLS)).collect::<PyResult<Vec<_>>>()?;
+    let codes =
+        codes.iter().map(|column| column.contiguous(CELLS)).collect::<PyResult<Vec<_>>>()?;
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
     let tables = run(py, effort, |context| {
         hartemink::pair_tables(&codes, &sizes, Rows::new(None, 1, weights)?, context)

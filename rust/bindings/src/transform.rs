@@ -28,12 +28,12 @@ pub fn encode<'py>(
     effort: Effort,
 ) -> PyResult<()> {
     let columns: Vec<_> = columns.iter().map(FloatColumn::values).collect();
-    let own = |PyCoder(thresholds, missing, exact): PyCoder| Coder {
+    let to_coder = |PyCoder(thresholds, missing, exact): PyCoder| Coder {
         thresholds: memory::collect(thresholds.view().iter().copied()),
         missing,
         exact,
     };
-    let coders = allocating(|| memory::collect(coders.into_iter().map(own)))?;
+    let coders = allocating(|| memory::collect(coders.into_iter().map(to_coder)))?;
     macro_rules! encode_into {
         ($array:ident) => {{
             let out = $array.as_array_mut();

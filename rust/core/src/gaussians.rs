@@ -52,7 +52,7 @@ impl<'a> Gaussians<'a> {
         }
         let mut least = [f64::INFINITY; LANES];
         for (cost, ln_peak) in out.iter_mut().zip(&self.ln_peaks) {
-            *cost = zip(cost, &nearest, |own, near| 2.0 * (own - near) * (own + near) - ln_peak);
+            *cost = zip(cost, &nearest, |far, near| 2.0 * (far - near) * (far + near) - ln_peak);
             least = zip(&least, cost, simd::min);
         }
         let mut sum = [0.0; LANES];
@@ -65,7 +65,7 @@ impl<'a> Gaussians<'a> {
             }
         }
         for set in out {
-            *set = zip(set, &sum, |own, sum| own / sum);
+            *set = zip(set, &sum, |density, sum| density / sum);
         }
         Densities { sum, cost: zip(&least, &nearest, |least, near| least + 2.0 * near * near) }
     }

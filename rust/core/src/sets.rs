@@ -94,9 +94,9 @@ impl Sets {
             _ => return low.midpoint(high),
         };
         let left_leads = |x| {
-            let (mut own, mut other) = ([0.0], [0.0]);
-            pair.evaluate(&[x], Output::Membership, &mut [&mut own, &mut other]);
-            own[0] > other[0]
+            let (mut left, mut right) = ([0.0], [0.0]);
+            pair.evaluate(&[x], Output::Membership, &mut [&mut left, &mut right]);
+            left[0] > right[0]
         };
         turning_point(low, high, left_leads)
     }
@@ -253,8 +253,11 @@ pub(crate) fn inverse_distance(centers: &[f64], m: f64, x: &Lanes, out: &mut [La
         nearest = zip(&nearest, distance, simd::min);
     }
     for set in out.iter_mut() {
-        let ratio =
-            zip(&nearest, set, |nearest, own| if own > nearest { nearest / own } else { 1.0 });
+        let ratio = zip(
+            &nearest,
+            set,
+            |nearest, distance| if distance > nearest { nearest / distance } else { 1.0 },
+        );
         *set = power(&ratio, 2.0 / (m - 1.0));
     }
     normalize(out);

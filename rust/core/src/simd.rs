@@ -116,7 +116,7 @@ pub fn extend_range(values: &[f64], low: f64, high: f64) -> (f64, f64) {
         least = least.min(if x.is_nan() { i64::MAX } else { key(x) });
         greatest = greatest.max(if x.is_nan() { i64::MIN } else { key(x) });
     }
-    let value = |own: i64| f64::from_bits(key(f64::from_bits(own as u64)) as u64);
+    let value = |rank: i64| f64::from_bits(key(f64::from_bits(rank as u64)) as u64);
     (value(least), value(greatest))
 }
 

@@ -207,8 +207,9 @@ fn transform<T: Send>(
         {
             context.check()?;
             let rows = start..start + out.nrows();
-            let mut targets =
-                memory::collect(out.columns_mut().into_iter().filter_map(|own| own.into_slice()));
+            let mut targets = memory::collect(
+                out.columns_mut().into_iter().filter_map(|column| column.into_slice()),
+            );
             let mut first = 0;
             for (index, (column, width)) in columns.iter().zip(widths).enumerate() {
                 let values = column.in_place().map(|all| &all[rows.clone()]).unwrap_or_else(|| {

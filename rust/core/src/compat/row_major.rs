@@ -92,18 +92,19 @@ impl<T: NdFloat> Counter<T> {
     fn new(edges: &[Vec<f64>], period: usize) -> Self {
         let most = edges.iter().map(Vec::len).max().unwrap_or(0);
         if most > MAX_COMPARED {
-            let coder = |own: &Vec<f64>| Coder {
-                thresholds: memory::copy(own),
-                missing: own.len() as u32,
+            let coder = |column: &Vec<f64>| Coder {
+                thresholds: memory::copy(column),
+                missing: column.len() as u32,
                 exact: Vec::new(),
             };
             return Self::Search(edges.iter().map(coder).collect());
         }
         let columns = || edges.iter().cycle().take(period);
-        let level =
-            |at| memory::collect(columns().map(|own| own.get(at).copied().unwrap_or(f64::NAN)));
+        let level = |at| {
+            memory::collect(columns().map(|column| column.get(at).copied().unwrap_or(f64::NAN)))
+        };
         Self::Compare {
-            n_edges: columns().map(|own| float(own.len() as u32)).collect(),
+            n_edges: columns().map(|column| float(column.len() as u32)).collect(),
             levels: (0..most).map(level).collect(),
         }
     }

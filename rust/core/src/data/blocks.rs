@@ -124,7 +124,9 @@ impl<'a> Blocks<'a> {
 
     /// The buckets and each block's bucket, unless the blocks were made of a summary.
     pub(super) fn buckets(&mut self) -> Option<(&mut Buckets<'a>, &[usize])> {
-        self.unsorted.as_mut().map(|own| (&mut own.buckets, &own.bucket_of_block[..]))
+        self.unsorted
+            .as_mut()
+            .map(|unsorted| (&mut unsorted.buckets, &unsorted.bucket_of_block[..]))
     }
 
     pub fn opened(&self, block: usize) -> Option<Range<usize>> {
@@ -160,8 +162,8 @@ impl<'a> Blocks<'a> {
     pub fn positions_in(&mut self, span: &Range<Position>) -> Result<Vec<Position>> {
         let mut positions = Vec::new();
         for block in Self::touched_by(span) {
-            let own = (0..self.open(block)?.len()).map(|cell| Position { block, cell });
-            memory::extend(&mut positions, own.filter(|&at| span.start < at && at < span.end));
+            let in_block = (0..self.open(block)?.len()).map(|cell| Position { block, cell });
+            memory::extend(&mut positions, in_block.filter(|&at| span.start < at && at < span.end));
         }
         Ok(positions)
     }

@@ -49,10 +49,12 @@ fn by_address(
     let binades = binades(column, context)?;
     let max_slots = n_rows * MAX_TABLE_PER_ROW / (Table::BOUNDS + n_classes);
     let overflows = |bits: u32| {
-        binades.iter().map(|own| own.expected_cells(bits)).sum::<f64>() > max_cells as f64
+        binades.iter().map(|binade| binade.expected_cells(bits)).sum::<f64>() > max_cells as f64
     };
     let mut bits = (1..=MANTISSA_BITS).rev().find(|&bits| overflows(bits - 1)).unwrap_or(0);
-    while bits > 0 && binades.iter().map(|own| own.n_slots(bits)).sum::<u64>() <= max_slots as u64 {
+    while bits > 0
+        && binades.iter().map(|binade| binade.n_slots(bits)).sum::<u64>() <= max_slots as u64
+    {
         let summary = Table::new(&binades, bits).summarize(column, context)?;
         let differing = |cell| ordered_key(summary.lows[cell]) ^ ordered_key(summary.high(cell));
         let count = |low_bits: u32| {
@@ -205,7 +207,9 @@ impl Table {
         memory::reserve(&mut summary.classes, n_cells * n_classes.min(2));
         memory::reserve(&mut summary.weights, n_cells * n_classes.min(2));
         for slot in filled() {
-            for (class, &weight) in (0..).zip(&slot[Self::BOUNDS..]).filter(|own| *own.1 > 0.0) {
+            for (class, &weight) in
+                (0..).zip(&slot[Self::BOUNDS..]).filter(|&(_, &weight)| weight > 0.0)
+            {
                 memory::push(&mut summary.classes, class);
                 memory::push(&mut summary.weights, weight);
             }

@@ -208,8 +208,8 @@ impl<'a> Column<'a> {
                     replace_where(values, groups, |x| x < f64::MIN, group(Aside::MINUS_INFINITY));
                 }
                 for (index, &special) in self.special.iter().enumerate().rev() {
-                    let own = group(Aside::FIRST_SPECIAL + index);
-                    replace_where(values, groups, |x| x == special, own);
+                    let of_special = group(Aside::FIRST_SPECIAL + index);
+                    replace_where(values, groups, |x| x == special, of_special);
                 }
             },
         );

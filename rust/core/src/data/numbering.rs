@@ -88,7 +88,7 @@ impl<K: Key> Numbering<K> {
                     let entry = &mut slots[slot & last_slot];
                     let code = usize::from(*entry);
                     match self.keys.get(code) {
-                        Some(&own) if own.equals(key) => break *entry,
+                        Some(&known) if known.equals(key) => break *entry,
                         Some(_) => slot = slot.wrapping_add(1),
                         None if self.keys.len() == self.max_keys => return None,
                         None => {

@@ -85,9 +85,9 @@ fn place_by_rank<const N: usize>(from: &[Keyed], to: &mut [Keyed], low: u64, spa
         || {
             let mut ranks = [0u32; N];
             for others in short.as_chunks::<16>().0.iter().take(from.len().div_ceil(16)) {
-                for (rank, own) in ranks.iter_mut().zip(&short) {
+                for (rank, key) in ranks.iter_mut().zip(&short) {
                     // The sign of the difference vectorises better than a comparison.
-                    *rank += others.iter().map(|other| (other - own) as u32 >> 31).sum::<u32>();
+                    *rank += others.iter().map(|other| (other - key) as u32 >> 31).sum::<u32>();
                 }
             }
             ranks

@@ -104,12 +104,12 @@ impl Sorter {
 #[inline(always)]
 fn settle(padded: &[f64], ranks: &mut [u32], sorted: &mut [f64]) {
     for (at, (rank, near)) in ranks.iter_mut().zip(padded.windows(2 * REACH + 1)).enumerate() {
-        let mut own = at as u64;
+        let mut place = at as u64;
         for step in 1..=REACH {
-            own = own.wrapping_add(u64::from(near[REACH + step] < near[REACH]));
-            own = own.wrapping_sub(u64::from(near[REACH - step] > near[REACH]));
+            place = place.wrapping_add(u64::from(near[REACH + step] < near[REACH]));
+            place = place.wrapping_sub(u64::from(near[REACH - step] > near[REACH]));
         }
-        *rank = own as u32;
+        *rank = place as u32;
     }
     ranks.iter().zip(&padded[REACH..]).for_each(|(&rank, &x)| sorted[rank as usize] = x);
 }

@@ -14,15 +14,15 @@ pub struct Merges {
 impl Merges {
     pub fn of(cells: &Table, model: &Model, context: &Context) -> Result<Self> {
         let mut groups = Table { counts: memory::copy(&cells.counts), ..*cells };
-        let mut own = model.costs(cells);
-        let loss = |groups: &Table, own: &[f64], a: usize, b: usize| {
-            model.joint_cost(groups.row(a), groups.row(b)) - own[a] - own[b]
+        let mut group_costs = model.costs(cells);
+        let loss = |groups: &Table, group_costs: &[f64], a: usize, b: usize| {
+            model.joint_cost(groups.row(a), groups.row(b)) - group_costs[a] - group_costs[b]
         };
         // Each pair's loss, under its later and then its earlier group.
         let mut losses: Vec<Vec<f64>> = Vec::new();
         for b in 0..cells.len() {
             context.check()?;
-            losses.push((0..b).map(|a| loss(&groups, &own, a, b)).collect());
+            losses.push((0..b).map(|a| loss(&groups, &group_costs, a, b)).collect());
         }
         let mut alive: Vec<usize> = (0..cells.len()).collect();
         let mut light: Vec<bool> =
@@ -32,7 +32,9 @@ impl Merges {
             context.check()?;
             let any_light = alive.len() > 1 && alive.iter().any(|&group| light[group]);
             if !any_light && alive.len() <= model.max_groups {
-                costs.push(model.prior(alive.len()) + alive.iter().map(|&at| own[at]).sum::<f64>());
+                costs.push(
+                    model.prior(alive.len()) + alive.iter().map(|&at| group_costs[at]).sum::<f64>(),
+                );
             }
             let (mut best, mut least) = (None, f64::INFINITY);
             for (place, &b) in alive.iter().enumerate() {
@@ -46,11 +48,11 @@ impl Merges {
             pairs.push((a, b));
             alive.retain(|&group| group != b);
             let joining = groups.row(b).to_vec();
-            own[a] = model.joint_cost(groups.row(a), &joining);
+            group_costs[a] = model.joint_cost(groups.row(a), &joining);
             add(groups.row_mut(a), &joining);
             light[a] = groups.weight(a) < model.min_weight;
             for &other in alive.iter().filter(|&&other| other != a) {
-                losses[a.max(other)][a.min(other)] = loss(&groups, &own, a, other);
+                losses[a.max(other)][a.min(other)] = loss(&groups, &group_costs, a, other);
             }
         }
         costs.reverse();

@@ -61,11 +61,11 @@ pub fn improve(
     let mut rest = vec![0.0; table.n_classes];
     for _ in 0..sweeps {
         let mut moved = false;
-        for (row, (counts, own)) in table.rows().zip(group_of_row.iter_mut()).enumerate() {
+        for (row, (counts, home)) in table.rows().zip(group_of_row.iter_mut()).enumerate() {
             if row % ROWS_PER_CHECK == 0 {
                 context.check()?;
             }
-            let from = *own;
+            let from = *home;
             for (rest, (all, count)) in rest.iter_mut().zip(groups[from].counts.iter().zip(counts))
             {
                 *rest = (all - count).max(0.0);
@@ -78,16 +78,16 @@ pub fn improve(
                 if to != from && group.least_rise(counts) < least {
                     let rise = model.joint_cost(&group.counts, counts) - group.cost;
                     if rise < least - model.tie {
-                        (*own, least) = (to, rise);
+                        (*home, least) = (to, rise);
                     }
                 }
             }
-            if *own != from {
+            if *home != from {
                 groups[from].counts.copy_from_slice(&rest);
                 groups[from].n_members -= 1;
-                add(&mut groups[*own].counts, counts);
-                groups[*own].n_members += 1;
-                [from, *own].into_iter().for_each(|group| groups[group].refresh(model));
+                add(&mut groups[*home].counts, counts);
+                groups[*home].n_members += 1;
+                [from, *home].into_iter().for_each(|group| groups[group].refresh(model));
                 moved = true;
             }
         }

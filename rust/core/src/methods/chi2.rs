@@ -66,14 +66,15 @@ pub fn join_cells(
     context: &Context,
 ) -> Result<Vec<Vec<u32>>> {
     let n_rows = columns.first().map_or(0, |column| column.codes.len());
-    ensure!(columns.iter().all(|own| own.codes.len() == n_rows), "columns differ in length");
+    ensure!(columns.iter().all(|column| column.codes.len() == n_rows), "columns differ in length");
     rows.ensure_len(n_rows)?;
     let mut ladders = context.map(columns.iter().enumerate().collect(), |(position, cells)| {
         Ladder::new(position, cells, rows, min_expected, context)
     })?;
 
     let takes_part = |&row: &usize| {
-        rows.weight(row) > 0.0 && columns.iter().any(|own| (own.codes[row] as usize) < own.n_cells)
+        rows.weight(row) > 0.0
+            && columns.iter().any(|column| (column.codes[row] as usize) < column.n_cells)
     };
     let mut patterns = memory::collect((0..n_rows).filter(takes_part).map(|row| Pattern {
         key: 0,
@@ -84,8 +85,8 @@ pub fn join_cells(
     for (position, column) in columns.iter().enumerate() {
         context.check()?;
         for pattern in &mut patterns {
-            let own = fingerprint(position, column.codes[pattern.row as usize] as usize);
-            pattern.key = pattern.key.wrapping_add(own);
+            let of_column = fingerprint(position, column.codes[pattern.row as usize] as usize);
+            pattern.key = pattern.key.wrapping_add(of_column);
         }
     }
     let total: f64 = patterns.iter().map(|pattern| pattern.weight).sum();

@@ -124,8 +124,8 @@ impl<'a> Means<'a> {
         let start = kept * VALUES_PER_SUM;
         let (between, sign) = if start <= end { (start..end, 1.0) } else { (end..start, -1.0) };
         let (mut weight, mut moment) = (0.0, 0.0);
-        for (x, own) in self.values[between.clone()].iter().zip(&self.weights[between]) {
-            (weight, moment) = (weight + own, moment + own * (x - self.origin));
+        for (x, mass) in self.values[between.clone()].iter().zip(&self.weights[between]) {
+            (weight, moment) = (weight + mass, moment + mass * (x - self.origin));
         }
         (self.sums[kept].0 + sign * weight, self.sums[kept].1 + sign * moment)
     }

@@ -59,7 +59,7 @@ impl Monotonic {
         let coarse_cuts = |blocks: &mut Blocks| {
             let Some(summary) = &summary else { return balanced_positions(blocks, COARSE_CELLS) };
             let all = blocks.positions_in(&blocks.whole())?;
-            let index = |cut: &Position| all.partition_point(|own| own <= cut);
+            let index = |cut: &Position| all.partition_point(|position| position <= cut);
             let even = balanced_positions(blocks, COARSE_CELLS / 2)?.iter().map(index).collect();
             let min_share = self.limits.min_weight(total) / total;
             let starts = RunningCounts::of(summary).with_corners(even, min_share, context)?;

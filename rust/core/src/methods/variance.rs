@@ -60,7 +60,12 @@ impl Variance {
         let gains = |end, gains: &mut [f64]| {
             simd::run(
                 #[inline(always)]
-                || gains.iter_mut().zip(cells.ending_at(end)).for_each(|(gain, own)| *gain = own.1),
+                || {
+                    gains
+                        .iter_mut()
+                        .zip(cells.ending_at(end))
+                        .for_each(|(gain, (_, share))| *gain = share)
+                },
             );
         };
         Segments { sizes, gains, context }.cheapest(max_bins, cost_per_row, TIE)

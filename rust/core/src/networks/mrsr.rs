@@ -137,7 +137,7 @@ impl<'a> Path<'a> {
     fn enter(&mut self, neuron: usize, step: f64, inverse_column: Vec<f64>) {
         let position = self.entered.len();
         let pivot = self.unexplained[neuron].sqrt();
-        let own = self.factor.col_as_slice(neuron)[..position].to_vec();
+        let entering = self.factor.col_as_slice(neuron)[..position].to_vec();
         let gains: Vec<f64> = self.remaining[neuron * self.targets..][..self.targets]
             .iter()
             .map(|correlation| correlation / pivot)
@@ -145,7 +145,8 @@ impl<'a> Path<'a> {
         for &other in &self.outside {
             let correlation = self.gram[(other, neuron)] * self.scales[other] * self.scales[neuron];
             let overlaps = self.factor.col_as_slice_mut(other);
-            let overlap = (correlation - simd::sum_pairs(overlaps, &own, |a, b| a * b)) / pivot;
+            let overlap =
+                (correlation - simd::sum_pairs(overlaps, &entering, |a, b| a * b)) / pivot;
             overlaps[position] = overlap;
             self.unexplained[other] -= overlap * overlap;
             for (index, gain) in (other * self.targets..).zip(&gains) {

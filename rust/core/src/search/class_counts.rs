@@ -76,11 +76,11 @@ impl ClassCounts {
     /// Adds a cell as the last interval.
     #[inline(always)]
     pub fn push(&mut self, summary: &Summary, cell: usize) {
-        let own = summary.entries(cell..cell + 1);
+        let of_cell = summary.entries(cell..cell + 1);
         match self {
             Self::Packed(rows) => {
                 let mut row = Packed::default();
-                for (class, weight) in own {
+                for (class, weight) in of_cell {
                     let (class, count) = (class as i32, whole(weight));
                     // Writing one lane alone would stall the next read of all four.
                     row =
@@ -93,14 +93,14 @@ impl ClassCounts {
                 // A fixed number of zeros needs no loop.
                 table.extend_from_slice(&[0.0; MAX_DENSE_CLASSES + 1]);
                 table.truncate(start + *n_classes + 1);
-                for (class, weight) in own {
+                for (class, weight) in of_cell {
                     table[start + class] = weight;
                     table[start + *n_classes] += weight;
                 }
             }
             Self::Sparse { entries, extents, weights, .. } => {
                 let start = entries.len() as u32;
-                entries.extend(own);
+                entries.extend(of_cell);
                 extents.push((start, entries.len() as u32));
                 weights.push(summary.weight(cell));
             }
@@ -151,11 +151,11 @@ impl ClassCounts {
                         f64::INFINITY
                     };
                 }
-                let mut own = [0.0; PACKED_CLASSES];
+                let mut by_class = [0.0; PACKED_CLASSES];
                 for class in (0..PACKED_CLASSES).rev() {
-                    own[class] = loss.term(class, [a[class].into(), b[class].into()], weights);
+                    by_class[class] = loss.term(class, [a[class].into(), b[class].into()], weights);
                 }
-                terms = own.iter().sum();
+                terms = by_class.iter().sum();
             }
             Self::Dense { n_classes, table } => {
                 let row = |interval: usize| &table[interval * (n_classes + 1)..][..=*n_classes];

@@ -24,17 +24,17 @@ impl Corners {
         corners[0] = Default::default();
         for (slot, (&class, extent)) in classes.iter().zip(extents).enumerate() {
             for (left, offset) in [(&extent.most, 1 << slot), (&extent.least, 0)] {
-                let (mut counts, mut own) = (Sides::default(), Sides::default());
+                let (mut counts, mut class_terms) = (Sides::default(), Sides::default());
                 for lane in 0..LANES {
                     (counts[lane], counts[LANES + lane]) = (left[lane], extent.total - left[lane]);
                 }
                 for side in 0..2 * LANES {
-                    own[side] = score.term(class, counts[side]);
+                    class_terms[side] = score.term(class, counts[side]);
                 }
                 for corner in 0..1 << slot {
                     let [mut terms, mut weights] = corners[corner];
                     for side in 0..2 * LANES {
-                        terms[side] = S::combine(terms[side], own[side]);
+                        terms[side] = S::combine(terms[side], class_terms[side]);
                         weights[side] += counts[side];
                     }
                     corners[corner + offset] = [terms, weights];

@@ -44,10 +44,10 @@ impl Measure for Explained {
 
     #[inline(always)]
     fn judge(&self, end: usize, bins: &mut Candidates) {
-        for ((low, value), own) in
+        for ((low, value), judged) in
             bins.lows.iter_mut().zip(&mut bins.values).zip(self.ending_at(end))
         {
-            (*low, *value) = own;
+            (*low, *value) = judged;
         }
         bins.highs.copy_from_slice(&bins.lows);
     }

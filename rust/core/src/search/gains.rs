@@ -65,10 +65,10 @@ impl Scanner {
         for (slot, &class) in run.present.iter().enumerate() {
             let [mut below, mut above] = (run.beyond)(class);
             for chunk in (0..n_chunks).rev() {
-                let [own, right] = &mut self.sides[chunk * n_present + slot];
+                let [counts, right] = &mut self.sides[chunk * n_present + slot];
                 for lane in (0..LANES).rev() {
                     right[lane] = above;
-                    above += own[lane];
+                    above += counts[lane];
                 }
             }
             for chunk in 0..n_chunks {

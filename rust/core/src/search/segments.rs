@@ -56,12 +56,12 @@ impl<Gains: Fn(usize, &mut [f64])> Segments<'_, Gains> {
                 break;
             }
         }
-        let (mut end, mut starts, mut own) = (n_cells, Vec::new(), Vec::new());
+        let (mut end, mut starts, mut last_gains) = (n_cells, Vec::new(), Vec::new());
         for n_bins in (2..=best_bins).rev() {
-            self.gains_ending_at(end, &mut own);
+            self.gains_ending_at(end, &mut last_gains);
             let tied = layers[n_bins].gains[end] - tie;
-            let mut totals = layers[n_bins - 1].gains.iter().zip(&own);
-            end = totals.position(|(earlier, own)| earlier + own >= tied).unwrap_or(0);
+            let mut totals = layers[n_bins - 1].gains.iter().zip(&last_gains);
+            end = totals.position(|(earlier, last)| earlier + last >= tied).unwrap_or(0);
             starts.push(end);
         }
         starts.reverse();

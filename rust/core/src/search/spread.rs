@@ -19,9 +19,9 @@ impl Spread {
         let (mut weights_below, mut sums_below) = (vec![0.0], vec![[0.0; 2]]);
         for (index, cell) in cells.iter().enumerate() {
             let (level, [sum, squares]) = ((cell.mean - whole.mean) / deviation, sums_below[index]);
-            let own = cell.squares / deviation / deviation + cell.weight * level * level;
+            let about_mean = cell.squares / deviation / deviation + cell.weight * level * level;
             weights_below.push(weights_below[index] + cell.weight);
-            sums_below.push([sum + cell.weight * level, squares + own]);
+            sums_below.push([sum + cell.weight * level, squares + about_mean]);
         }
         Self { weights_below, sums_below, per_weight: 1.0 / whole.weight }
     }

@@ -185,7 +185,7 @@ impl<M: Measure> Program<'_, M> {
                     let endings = again(edge);
                     [endings.last.highs, endings.rising]
                 });
-                rising.iter_mut().zip(&last.values).for_each(|(best, own)| *best += own);
+                rising.iter_mut().zip(&last.values).for_each(|(best, value)| *best += value);
                 if self.turns {
                     any_keys.resize(n_starts, 0.0);
                     any_keys.iter_mut().zip(&last.highs).for_each(|(key, high)| *key = -high);
@@ -194,8 +194,8 @@ impl<M: Measure> Program<'_, M> {
                         [endings.any_keys, endings.any]
                     });
                     any_keys.iter_mut().zip(&last.lows).for_each(|(key, low)| *key = -low);
-                    for ((best, own), &rising) in any.iter_mut().zip(&last.values).zip(&*rising) {
-                        *best = simd::max(*best + own, rising);
+                    for ((best, value), &rising) in any.iter_mut().zip(&last.values).zip(&*rising) {
+                        *best = simd::max(*best + value, rising);
                     }
                 }
             },

@@ -25,7 +25,7 @@ impl RunningCounts {
             }
             below.push(sums);
         }
-        below.iter_mut().for_each(|own| *own = own.map(|weight| weight / sums[0]));
+        below.iter_mut().for_each(|weights| *weights = weights.map(|weight| weight / sums[0]));
         Self(below)
     }
 
@@ -70,7 +70,7 @@ impl RunningCounts {
             let excess = events - first[1] - rate * (weight - first[0]);
             Some((cut, excess.abs() / divisor(weight - first[0], last[0] - weight)?.sqrt()))
         });
-        let best = scores.clone().map(|own| own.1).fold(0.0, f64::max);
-        scores.into_iter().find(|own| own.1 >= best - TIE).map(|own| own.0)
+        let best = scores.clone().map(|(_, score)| score).fold(0.0, f64::max);
+        scores.into_iter().find(|&(_, score)| score >= best - TIE).map(|(cut, _)| cut)
     }
 }

@@ -50,7 +50,8 @@ impl Search<'_> {
         let families = families.of(parents, self.regression, self.context)?;
         let mut candidates = Vec::new();
         for (parent, (rule, family)) in parents.iter().zip(families).enumerate() {
-            let is_new = |&new: &usize| rule.iter().all(|&own| columns[own] != columns[new]);
+            let is_new =
+                |&new: &usize| rule.iter().all(|&condition| columns[condition] != columns[new]);
             let children = (0..columns.len()).filter(is_new).map(|condition| Candidate {
                 parent,
                 condition,
@@ -67,19 +68,22 @@ impl Search<'_> {
         let rule_of = |candidate: &Candidate| {
             let mut rule = parents[candidate.parent].clone();
             rule.insert(
-                rule.partition_point(|&own| own < candidate.condition),
+                rule.partition_point(|&condition| condition < candidate.condition),
                 candidate.condition,
             );
             rule
         };
         let mut leaders: Vec<(Rule, f64)> = Vec::new();
         while leaders.len() < WIDTH {
-            let most = candidates.iter().map(|own| own.gain).fold(0.0, f64::max);
+            let most = candidates.iter().map(|candidate| candidate.gain).fold(0.0, f64::max);
             let bar = most - TIE * self.regression.first_error;
-            let tied = candidates.iter().enumerate().filter(|(_, own)| own.gain >= bar);
-            let Some((rule, at)) = tied.map(|(at, own)| (rule_of(own), at)).min() else { break };
+            let tied = candidates.iter().enumerate().filter(|(_, candidate)| candidate.gain >= bar);
+            let Some((rule, at)) = tied.map(|(at, candidate)| (rule_of(candidate), at)).min()
+            else {
+                break;
+            };
             let gain = candidates.swap_remove(at).gain;
-            if !self.taken.contains(&rule) && leaders.iter().all(|(own, _)| *own != rule) {
+            if !self.taken.contains(&rule) && leaders.iter().all(|(leader, _)| *leader != rule) {
                 leaders.push((rule, gain));
             }
         }

@@ -44,7 +44,8 @@ impl Family {
         if unexplained <= MIN_UNEXPLAINED * self.squared_lengths[condition] {
             return 0.0;
         }
-        let squares: f64 = self.correlations.iter().map(|own| own[condition].powi(2)).sum();
+        let squares: f64 =
+            self.correlations.iter().map(|of_class| of_class[condition].powi(2)).sum();
         squares / (unexplained + ridge)
     }
 }
@@ -104,8 +105,10 @@ impl Families {
             Factor::Class(_) => family.correlations.push(memory::copy(products)),
             Factor::Direction(j) => {
                 family.unexplained.iter_mut().zip(products).for_each(|(rest, p)| *rest -= p * p);
-                for (own, gain) in family.correlations.iter_mut().zip(&regression.basis[j].gains) {
-                    own.iter_mut().zip(products).for_each(|(rest, p)| *rest -= gain * p);
+                for (of_class, gain) in
+                    family.correlations.iter_mut().zip(&regression.basis[j].gains)
+                {
+                    of_class.iter_mut().zip(products).for_each(|(rest, p)| *rest -= gain * p);
                 }
                 family.seen = j + 1;
             }
@@ -130,15 +133,15 @@ fn inner_products(
         let mut strengths = matrices::zeros(height, parents.len());
         let mut degrees = matrices::zeros(height, conditions);
         let mut factors = matrices::zeros(height, wanted[0].len().max(wanted[1].len()));
-        let mut sums = wanted.each_ref().map(|own| matrices::zeros(conditions, own.len()));
+        let mut sums = wanted.each_ref().map(|factors| matrices::zeros(conditions, factors.len()));
         let end = rows.min(first + step);
         for start in (first..end).step_by(BLOCK_ROWS) {
             context.check()?;
             let block = start..end.min(start + BLOCK_ROWS);
             let length = block.len();
             for (position, parent) in parents.iter().enumerate() {
-                let own = &mut strengths.col_as_slice_mut(position)[..length];
-                regression.rows.fire(parent, block.clone(), own);
+                let of_parent = &mut strengths.col_as_slice_mut(position)[..length];
+                regression.rows.fire(parent, block.clone(), of_parent);
             }
             for (list, is_squared) in [(1, false), (0, true)] {
                 if wanted[list].is_empty() {

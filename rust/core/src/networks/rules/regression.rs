@@ -40,7 +40,8 @@ impl<'a> Regression<'a> {
             leverages: memory::filled(0.0, rows.count()),
         };
         regression.push(memory::filled(simd::sum(rows.weights).sqrt().recip(), rows.count()));
-        let squares = |own: &Vec<f64>| simd::sum_pairs(own, rows.weights, |r, w| w * r * r);
+        let squares =
+            |residuals: &Vec<f64>| simd::sum_pairs(residuals, rows.weights, |r, w| w * r * r);
         regression.first_error = regression.residuals.iter().map(squares).sum();
         regression
     }
@@ -85,7 +86,8 @@ impl<'a> Regression<'a> {
                 .zip(&self.leverages)
                 .map(|(w, leverage)| w / (1.0 - w.min(1.0) * leverage).max(MIN_SLACK).powi(2)),
         );
-        let squares = |own: &Vec<f64>| simd::sum_pairs(own, &factors, |r, factor| factor * r * r);
+        let squares =
+            |residuals: &Vec<f64>| simd::sum_pairs(residuals, &factors, |r, factor| factor * r * r);
         self.residuals.iter().map(squares).sum::<f64>() / simd::sum(weights)
     }
 }

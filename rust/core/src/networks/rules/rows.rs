@@ -29,7 +29,7 @@ impl Rows<'_> {
     pub(super) fn check(&self) -> Result<()> {
         ensure!(
             self.columns.len() == self.degrees.len()
-                && self.degrees.iter().all(|own| own.len() == self.count())
+                && self.degrees.iter().all(|degrees| degrees.len() == self.count())
                 && self.weights.len() == self.count(),
             "each condition needs a column, and each row a degree and a weight"
         );

@@ -126,10 +126,10 @@ struct Endings {
 
 impl Endings {
     fn of(members: Vec<(Reading, Earlier)>) -> Self {
-        let batch = |(index, own): (usize, &[(Reading, Earlier)])| Batch {
-            members: index * BATCH..index * BATCH + own.len(),
-            bound: own.iter().map(|member| member.0).fold(own[0].0, easiest),
-            best: own.iter().map(|member| member.1.value).fold(UNREACHABLE, simd::max),
+        let batch = |(index, members): (usize, &[(Reading, Earlier)])| Batch {
+            members: index * BATCH..index * BATCH + members.len(),
+            bound: members.iter().map(|member| member.0).fold(members[0].0, easiest),
+            best: members.iter().map(|member| member.1.value).fold(UNREACHABLE, simd::max),
         };
         let mut batches: Vec<Batch> = members.chunks(BATCH).enumerate().map(batch).collect();
         batches.sort_unstable_by(|a, b| b.best.total_cmp(&a.best));
@@ -153,15 +153,15 @@ impl Endings {
             if n_hopeful == 0 {
                 continue;
             }
-            for &(last, own) in &self.members[batch.members.clone()] {
-                if own.value < floor - TIE {
+            for &(last, earlier) in &self.members[batch.members.clone()] {
+                if earlier.value < floor - TIE {
                     continue;
                 }
                 for lane in 0..BATCH {
                     let rises = next.rises_from(last, lane, contrast);
-                    let value = if rises { own.value } else { UNREACHABLE };
+                    let value = if rises { earlier.value } else { UNREACHABLE };
                     let known = Earlier { value: values[lane], link: links[lane] };
-                    let best = known.or(Earlier { value, ..own });
+                    let best = known.or(Earlier { value, ..earlier });
                     (values[lane], links[lane]) = (best.value, best.link);
                 }
             }
@@ -238,7 +238,9 @@ impl<C: Comparable> Program<'_, C> {
         // Read apart from their use, the far-flung entries are fetched side by side.
         let earlier: Vec<f64> = (0..n_starts).map(|start| before[self.place(start, end)]).collect();
         let mut found = Vec::with_capacity(n_starts);
-        for (start, &earlier) in earlier.iter().enumerate().filter(|own| *own.1 > UNREACHABLE) {
+        for (start, &earlier) in
+            earlier.iter().enumerate().filter(|&(_, &value)| value > UNREACHABLE)
+        {
             let value = earlier + self.cells.value(start, end);
             if value > UNREACHABLE {
                 let last = self.cells.reading(start, end).mirrored(mirrored);
@@ -278,9 +280,9 @@ impl<C: Comparable> Program<'_, C> {
                         );
                         let places = self.place(edge, first)..=self.place(edge, last_end);
                         let mut store = |table: usize, found: [Earlier; BATCH]| {
-                            for (at, own) in places.clone().zip(found) {
+                            for (at, earlier) in places.clone().zip(found) {
                                 (before[table][at], links[table][at]) =
-                                    (own.value, own.link as u16);
+                                    (earlier.value, earlier.link as u16);
                             }
                         };
                         let risen =
