@@ -65,7 +65,7 @@ class RuleBase:
     def firing(self, X: Any) -> Floats:
         """Rows by rules."""
         given, setups = Input(X), self.binning.setups
-        refusing = [name for name, own in setups.items() if own.encoding.missing == "error"]
+        refusing = [name for name, setup in setups.items() if setup.encoding.missing == "error"]
         degrees = read_degrees(self.binning, given, {*self.columns, *refusing})
         return firing_strengths(self.learned.conditions, degrees, given.n_rows)
 
@@ -122,9 +122,9 @@ def firing_strengths(
     rules: Collection[Collection[Condition]], degrees: dict[Condition, Floats], n_rows: int
 ) -> Floats:
     strengths = np.ones((n_rows, len(rules)), order="F")
-    for own, rule in zip(strengths.T, rules, strict=True):
+    for fired, rule in zip(strengths.T, rules, strict=True):
         for condition in rule:
-            own *= degrees[condition]
+            fired *= degrees[condition]
     return strengths
 
 
@@ -140,4 +140,4 @@ def terms_of(bins: Bins) -> list[str]:
 
 def rule_base_of(fitted: Any) -> RuleBase | None:
     """The rules that a fitted classifier holds, or None for anything else."""
-    return fitted._rule_base() if hasattr(type(fitted), "_rule_base") else None
+    return fitted.rule_base_ if hasattr(type(fitted), "rule_base_") else None

@@ -19,6 +19,7 @@ from cutwise import _pickling
 from cutwise._data.table import Table, read_table
 from cutwise._data.target import read_weights
 from cutwise._kernels import effort, kernels
+from cutwise._models.base import StoredAs
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats, WeightType
 
@@ -68,6 +69,10 @@ class MuFCM(ClusterMixin, BaseEstimator):
     [0, 1]
     """
 
+    # Each column's origin and unit, and the centres and covariances as measured in them.
+    frame_ = StoredAs[tuple[Floats, Floats]]("_frame")
+    clusters_ = StoredAs[tuple[Floats, Floats]]("_clusters")
+
     def __init__(
         self,
         n_clusters: int = 3,
@@ -115,41 +120,32 @@ class MuFCM(ClusterMixin, BaseEstimator):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
         # The work is done on a copy, so that a lack of memory leaves the last fit whole.
-        fitted, order = copy(self), np.lexsort(centers.T[::-1])
+        fitted = copy(self)
+        order = np.lexsort(centers.T[::-1])
         check_columns(fitted, X, reset=True)
-        fitted._hold((origin, unit), (centers[order], covariances[order]), steps or max_iter)
-        ln_mu, squared_distances = kernels.cluster_closeness(points, fitted._clusters, effort(1, 0))
+        hold_clusters(
+            fitted, (origin, unit), (centers[order], covariances[order]), steps or max_iter
+        )
+        ln_mu, squared_distances = kernels.cluster_closeness(points, fitted.clusters_, effort(1, 0))
         with np.errstate(over="ignore", invalid="ignore"):
             fitted.objective_ = weights @ (np.exp(ln_mu - np.log(unit).sum()) * squared_distances)
         is_whole = np.isfinite(rows).all(axis=1)
         fitted.labels_ = np.full(len(rows), -1)
-        fitted.labels_[is_whole] = fitted._ln_mu(rows[is_whole]).argmax(axis=1)
+        fitted.labels_[is_whole] = _ln_mu(fitted, rows[is_whole]).argmax(axis=1)
         self.__dict__ = dict(vars(fitted))
         return self
 
-    def _hold(
-        self, frame: tuple[Floats, Floats], clusters: tuple[Floats, Floats], n_iter: int
-    ) -> None:
-        """``clusters`` are measured from the frame's origin, in its units."""
-        (origin, unit), (centers, covariances) = frame, clusters
-        self._frame, self._clusters, self.n_iter_ = frame, clusters, n_iter
-        # With many columns these may leave the range of floats, though memberships never do.
-        with np.errstate(over="ignore", invalid="ignore"):
-            self.cluster_centers_ = origin + centers * unit
-            self.covariances_ = covariances * np.outer(unit, unit)
-            self.determinants_ = np.exp(np.linalg.slogdet(covariances)[1] + 2 * np.log(unit).sum())
-
     def predict(self, X: Any) -> NDArray[np.intp]:
         """The cluster that each row belongs to most."""
-        return self._ln_mu(self._read_new(X)).argmax(axis=1)
+        return _ln_mu(self, self._read_new(X)).argmax(axis=1)
 
     def predict_proba(self, X: Any) -> Floats:
         """The memberships u, which sum to 1 in each row."""
-        return softmax(self._ln_mu(self._read_new(X)), axis=1)
+        return softmax(_ln_mu(self, self._read_new(X)), axis=1)
 
     def mu(self, X: Any) -> Floats:
         """The paper's μ of each row in each cluster. Its unit is that of a density."""
-        return np.exp(self._ln_mu(self._read_new(X)))
+        return np.exp(_ln_mu(self, self._read_new(X)))
 
     def _read_new(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -158,17 +154,31 @@ class MuFCM(ClusterMixin, BaseEstimator):
         _check_memberships(len(rows), len(self.cluster_centers_))
         return rows
 
-    def _ln_mu(self, rows: Floats) -> Floats:
-        origin, unit = self._frame
-        # Beyond this distance memberships no longer change, and squares would overflow.
-        with np.errstate(over="ignore"):
-            points = np.clip(rows / unit - origin / unit, -1e140, 1e140)
-        ln_mu, _ = kernels.cluster_closeness(points, self._clusters, effort(1, 0))
-        return ln_mu - np.log(unit).sum()
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         _pickling.upgrade(self)
+
+
+def hold_clusters(
+    fitted: MuFCM, frame: tuple[Floats, Floats], clusters: tuple[Floats, Floats], n_iter: int
+) -> None:
+    fitted.frame_, fitted.clusters_, fitted.n_iter_ = frame, clusters, n_iter
+    origin, unit = frame
+    centers, covariances = clusters
+    # With many columns these may leave the range of floats, though memberships never do.
+    with np.errstate(over="ignore", invalid="ignore"):
+        fitted.cluster_centers_ = origin + centers * unit
+        fitted.covariances_ = covariances * np.outer(unit, unit)
+        fitted.determinants_ = np.exp(np.linalg.slogdet(covariances)[1] + 2 * np.log(unit).sum())
+
+
+def _ln_mu(fitted: MuFCM, rows: Floats) -> Floats:
+    origin, unit = fitted.frame_
+    # Beyond this distance memberships no longer change, and squares would overflow.
+    with np.errstate(over="ignore"):
+        points = np.clip(rows / unit - origin / unit, -1e140, 1e140)
+    ln_mu, _ = kernels.cluster_closeness(points, fitted.clusters_, effort(1, 0))
+    return ln_mu - np.log(unit).sum()
 
 
 def _points_of(table: Table, weights: Floats | None = None) -> Floats:

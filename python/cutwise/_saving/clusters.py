@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._models.clusters import MuFCM
+from cutwise._models.clusters import MuFCM, hold_clusters
 from cutwise._saving import model_fields as shared
 from cutwise._saving.fields import Node, spell_number
 from cutwise._types import Floats
@@ -15,7 +15,8 @@ _MIN_EIGENVALUE = 1e-9
 
 
 def write(fitted: MuFCM) -> dict[str, Any]:
-    parameters, (origin, unit) = shared.write_parameters(fitted), fitted._frame
+    parameters = shared.write_parameters(fitted)
+    origin, unit = fitted.frame_
     return {
         "parameters": parameters,
         "input": shared.write_input(fitted),
@@ -29,7 +30,7 @@ def write(fitted: MuFCM) -> dict[str, Any]:
                 "objective": None if np.isnan(objective) else spell_number(objective),
             }
             for center, covariance, objective in zip(
-                *fitted._clusters, fitted.objective_, strict=True
+                *fitted.clusters_, fitted.objective_, strict=True
             )
         ],
     }
@@ -45,13 +46,18 @@ def read(node: Node) -> MuFCM:
         fields["unit"].require(np.isfinite(origin / unit).all(), "not vanishing beside the origin")
     listed = fields["clusters"].items()
     fields["clusters"].require(listed, "a list with at least one cluster")
-    clusters = [item.members(["center", "covariance", "objective"]) for item in listed]
-    centers = np.array([shared.read_vector(own["center"], size) for own in clusters])
-    covariances = np.array([_read_covariance(own["covariance"], size) for own in clusters])
-    fitted._hold((origin, unit), (centers, covariances), fields["n_iter"].integer(0, 10**9))
-    objectives = (own["objective"] for own in clusters)
+    clusters = [cluster.members(["center", "covariance", "objective"]) for cluster in listed]
+    centers = np.array([shared.read_vector(cluster["center"], size) for cluster in clusters])
+    covariances = np.array([_read_covariance(cluster["covariance"], size) for cluster in clusters])
+    hold_clusters(
+        fitted, (origin, unit), (centers, covariances), fields["n_iter"].integer(0, 10**9)
+    )
+    objectives = (cluster["objective"] for cluster in clusters)
     fitted.objective_ = np.array(
-        [np.nan if own.value is None else own.number(infinite=True) for own in objectives]
+        [
+            np.nan if objective.value is None else objective.number(infinite=True)
+            for objective in objectives
+        ]
     )
     return fitted
 

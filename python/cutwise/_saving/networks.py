@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from cutwise._models.networks.classes import N_SLOPES, Calibration, n_outputs
-from cutwise._models.networks.committee import CommitteeClassifier
+from cutwise._models.networks.committee import CommitteeClassifier, member_inputs
 from cutwise._models.networks.data import Scaling
-from cutwise._models.networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
-from cutwise._models.networks.members import member_inputs
-from cutwise._models.networks.training import Layer, Network
+from cutwise._models.networks.estimators import (
+    ELMClassifier,
+    OPELMClassifier,
+    OPELMRegressor,
+    hold_network,
+)
+from cutwise._models.networks.training import N_SLOPES, Calibration, Layer, Network, n_outputs
 from cutwise._saving import model_fields as shared
 from cutwise._saving.fields import Node
 from cutwise._saving.model_fields import LARGEST, read_matrix, read_share, read_vector
@@ -21,7 +24,7 @@ _COMMITTEE_KEYS = ("loo_accuracy", "member_scores", "blanked", "output", "member
 
 
 def write_elm(fitted: ELMClassifier) -> dict[str, Any]:
-    return {**_write_classifier(fitted), "network": _write_network(fitted._network)}
+    return {**_write_classifier(fitted), "network": _write_network(fitted.network_)}
 
 
 def read_elm(node: Node) -> ELMClassifier:
@@ -29,7 +32,7 @@ def read_elm(node: Node) -> ELMClassifier:
 
 
 def write_opelm(fitted: OPELMClassifier) -> dict[str, Any]:
-    shared_part, network = _write_classifier(fitted), _write_network(fitted._network)
+    shared_part, network = _write_classifier(fitted), _write_network(fitted.network_)
     return {**shared_part, "loo_accuracy": fitted.loo_accuracy_, "network": network}
 
 
@@ -44,9 +47,9 @@ def write_regressor(fitted: OPELMRegressor) -> dict[str, Any]:
     return {
         "parameters": shared.write_parameters(fitted),
         "input": shared.write_input(fitted),
-        "targets": _write_scaling(fitted._target_scaling),
-        "vector": not fitted._target_shape,
-        "network": _write_network(fitted._network),
+        "targets": _write_scaling(fitted.target_scaling_),
+        "vector": not fitted.target_shape_,
+        "network": _write_network(fitted.network_),
     }
 
 
@@ -55,23 +58,25 @@ def read_regressor(node: Node) -> OPELMRegressor:
     fitted = shared.read_parameters(fields["parameters"], OPELMRegressor)
     n_inputs, is_vector = len(shared.read_input(fields["input"], fitted)), fields["vector"].flag()
     scaling = _read_scaling(fields["targets"], 1 if is_vector else None)
-    fitted._target_scaling = scaling
-    fitted._target_shape = () if is_vector else scaling.units.shape
-    return fitted._hold(_read_network(fields["network"], n_inputs, len(scaling.units)))
+    fitted.target_scaling_ = scaling
+    fitted.target_shape_ = () if is_vector else scaling.units.shape
+    return hold_network(fitted, _read_network(fields["network"], n_inputs, len(scaling.units)))
 
 
 def write_committee(fitted: CommitteeClassifier) -> dict[str, Any]:
     return {
         **_write_classifier(fitted),
         "loo_accuracy": fitted.loo_accuracy_,
-        "member_scores": [None if np.isnan(own) else float(own) for own in fitted.member_scores_],
-        "blanked": fitted._excluded,
+        "member_scores": [
+            None if np.isnan(score) else float(score) for score in fitted.member_scores_
+        ],
+        "blanked": fitted.blanked_,
         "output": own_output(fitted),
         "members": [
             {"column": position, "network": _write_network(member)}
-            for position, member in fitted._members.items()
+            for position, member in fitted.members_.items()
         ],
-        "final": _write_network(fitted._final),
+        "final": _write_network(fitted.final_),
         **shared.write_discretizer(fitted),
     }
 
@@ -90,16 +95,16 @@ def read_committee(node: Node) -> CommitteeClassifier:
     blanked = [item.integer(0, len(names) - 1) for item in fields["blanked"].items()]
     members: dict[int, Network] = {}
     for item in fields["members"].items():
-        own = item.members(["column", "network"])
-        position = own["column"].integer(0, len(names) - 1)
+        member = item.members(["column", "network"])
+        position = member["column"].integer(0, len(names) - 1)
         is_free = names[position] in binning.partitions and position not in (*members, *blanked)
-        own["column"].require(is_free, "the position of a binned column, once")
+        member["column"].require(is_free, "the position of a binned column, once")
         n_inputs = len(binning.output_names(names[position]))
-        members[position] = _read_network(own["network"], n_inputs, width)
+        members[position] = _read_network(member["network"], n_inputs, width)
     fields["members"].require(members, "a list with at least one member")
     scores = fields["member_scores"].items(len(names))
-    fitted._members, fitted._excluded = members, blanked
-    fitted._final = _read_network(fields["final"], len(members) * width, width)
+    fitted.members_, fitted.blanked_ = members, blanked
+    fitted.final_ = _read_network(fields["final"], len(members) * width, width)
     fitted.member_scores_ = np.array([np.nan if s.value is None else read_share(s) for s in scores])
     fitted.support_ = np.isin(np.arange(len(names)), list(members))
     fitted.loo_accuracy_ = read_share(fields["loo_accuracy"])
@@ -109,7 +114,7 @@ def read_committee(node: Node) -> CommitteeClassifier:
 
 
 def _write_classifier(fitted: Any) -> dict[str, Any]:
-    calibration = fitted._calibration
+    calibration = getattr(fitted, "calibration_", None)
     return {
         "parameters": shared.write_parameters(fitted),
         "input": shared.write_input(fitted),
@@ -122,14 +127,14 @@ def _read_classifier(fields: dict[str, Node], kind: type) -> tuple[Any, list[str
     fitted: Any = shared.read_parameters(fields["parameters"], kind)
     fitted.classes_ = shared.read_classes(fields["classes"])
     if fields["calibration"].value is not None:
-        fitted._calibration = Calibration(read_vector(fields["calibration"], N_SLOPES, 1 / LARGEST))
+        fitted.calibration_ = Calibration(read_vector(fields["calibration"], N_SLOPES, 1 / LARGEST))
     return fitted, shared.read_input(fields["input"], fitted)
 
 
 def _read_single(fields: dict[str, Node], kind: type) -> Any:
     fitted, names = _read_classifier(fields, kind)
     width = n_outputs(len(fitted.classes_))
-    return fitted._hold(_read_network(fields["network"], len(names), width))
+    return hold_network(fitted, _read_network(fields["network"], len(names), width))
 
 
 def _write_network(network: Network) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import Condition, Learned, as_degrees, conditions_of
-from cutwise._models.rules.classifier import FuzzyRuleClassifier
+from cutwise._models.rules.classifier import FuzzyRuleClassifier, hold_rules
 from cutwise._saving import model_fields as shared
 from cutwise._saving.fields import Node
 
@@ -16,7 +16,7 @@ _LATER_KEYS = ("class", "weight")
 
 
 def write(fitted: FuzzyRuleClassifier) -> dict[str, Any]:
-    learned = fitted._rule_base().learned
+    learned = fitted.rule_base_.learned
     return {
         "parameters": shared.write_parameters(fitted),
         "classes": shared.write_classes(fitted.classes_),
@@ -59,11 +59,14 @@ def read(node: Node) -> FuzzyRuleClassifier:
         np.array([shared.read_share(rule["support"]) for rule in rules]),
         np.array([shared.read_share(rule["confidence"]) for rule in rules]),
     )
-    if not is_labelled:
-        return fitted._hold(discretizer, classes, learned.labelled_by_points())
-    labels = tuple(rule["class"].integer(0, len(classes) - 1) for rule in rules)
-    weights = tuple(rule["weight"].number() for rule in rules)
-    return fitted._hold(discretizer, classes, learned._replace(labels=labels, weights=weights))
+    if is_labelled:
+        labels = tuple(rule["class"].integer(0, len(classes) - 1) for rule in rules)
+        weights = tuple(rule["weight"].number() for rule in rules)
+        learned = learned._replace(labels=labels, weights=weights)
+    else:
+        learned = learned.labelled_by_points()
+    hold_rules(fitted, discretizer, classes, learned)
+    return fitted
 
 
 def _read_conditions(node: Node, binning: Binning) -> tuple[Condition, ...]:

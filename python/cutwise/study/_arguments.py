@@ -16,8 +16,8 @@ from cutwise._data.table import Input, as_frame, as_matrix
 from cutwise._discretizers.base import fit_for_model, is_method, traits_of
 from cutwise._discretizers.registry import make_discretizer
 from cutwise._discretizers.table import TableDiscretizer
+from cutwise._models.base import ClassCodes, read_classes_to_bin_by
 from cutwise._models.discretizing import positions_in, with_column_per_bin
-from cutwise._models.networks.classes import ClassCodes, read_classes_to_bin_by
 
 
 class DataSet(NamedTuple):

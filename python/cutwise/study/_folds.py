@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._models.networks.data import Rows, stratified_folds
+from cutwise._models.base import Rows, stratified_folds
 from cutwise.study._arguments import DataSet
 
 SEEDS = 2**31 - 1

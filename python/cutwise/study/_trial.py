@@ -18,11 +18,9 @@ from cutwise._data.table import Input, as_frame
 from cutwise._data.target import Reading
 from cutwise._discretizers.base import Discretizer, encodes_target, fit_for_model
 from cutwise._fitting.counting import Data, new_rows
+from cutwise._models.base import ClassCodes, Rows, with_blanks
 from cutwise._models.discretizing import positions_in
-from cutwise._models.networks.classes import ClassCodes
 from cutwise._models.networks.committee import CommitteeClassifier
-from cutwise._models.networks.data import Rows
-from cutwise._models.networks.members import with_blanks
 from cutwise._models.rules.classifier import FuzzyRuleClassifier
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise.study._arguments import DataSet

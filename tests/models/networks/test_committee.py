@@ -191,7 +191,7 @@ def test_members_train_on_cross_fitted_evidence():
         evidence = cutwise.ChiMergeDiscretizer(encode="woe", cv=cv)
         committee = small(evidence, select=False).fit(noise, labels)
         inputs = committee.discretizer_.transform(noise)
-        votes = [member.outputs(inputs[:, [at]], 1) for at, member in committee._members.items()]
+        votes = [member.outputs(inputs[:, [at]], 1) for at, member in committee.members_.items()]
         return np.mean(np.hstack(votes) * (2 * labels[:, None] - 1))
 
     assert members_claim("auto") < 0.1 < members_claim(None)

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 from cutwise import CommitteeClassifier, ELMClassifier, OPELMClassifier
-from cutwise._models.networks.classes import Calibration
+from cutwise._models.networks.training import Calibration
 
 each_classifier = pytest.mark.parametrize(
     "model",
@@ -70,7 +70,7 @@ def test_wild_outputs_leave_the_curve_increasing():
 
 
 def test_a_sample_of_many_rows_gives_the_same_curve(monkeypatch):
-    monkeypatch.setattr("cutwise._models.networks.classes._MAX_OUTPUTS", 30_000)
+    monkeypatch.setattr("cutwise._models.networks.training._MAX_OUTPUTS", 30_000)
     random = np.random.default_rng(0)
     truth = np.sort(random.random(60_000))
     calibration = Calibration.fit(2 * truth[:, None] - 1, (random.random(60_000) < truth) * 1)

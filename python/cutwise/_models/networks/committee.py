@@ -1,8 +1,11 @@
 """A committee of OP-ELMs, one for each column."""
 
-from collections.abc import Callable, Mapping, Sequence
+import reprlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
@@ -12,36 +15,47 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
-from cutwise._binning.binning import binning_of
+from cutwise._binning.binning import Binning, binning_of
+from cutwise._binning.rule_base import degree_encoding, read_outputs
 from cutwise._data.schema import Schema
-from cutwise._data.table import Input, column_names
-from cutwise._discretizers.base import Discretizer, fit_for_model
+from cutwise._data.table import Input, as_frame, column_names
+from cutwise._discretizers.base import (
+    Discretizer,
+    encodes_target,
+    fit_for_model,
+    inherited,
+    plan_of,
+)
+from cutwise._fitting.folds import cross_fitted
+from cutwise._models.base import (
+    ClassCodes,
+    StoredAs,
+    check_real_table,
+    read_classes_to_bin_by,
+    stratified_folds,
+    with_blanks,
+)
 from cutwise._models.discretizing import (
     allows_missing,
     fitted_discretizer,
     frozen_discretizer,
+    is_weighable,
+    positions_in,
     roles_among,
 )
-from cutwise._models.networks.classes import (
+from cutwise._models.networks.data import read_new
+from cutwise._models.networks.estimators import NetworkClassifier, accuracy
+from cutwise._models.networks.training import (
     Calibration,
-    ClassCodes,
-    NetworkClassifier,
-    accuracy,
+    Network,
+    Settings,
+    check_size,
     n_outputs,
-    read_classes_to_bin_by,
     signed_targets,
+    train_opelm,
 )
-from cutwise._models.networks.data import check_real_table, read_new, stratified_folds
-from cutwise._models.networks.members import (
-    binned_columns,
-    cross_fitted_blocks,
-    excluded_columns,
-    member_blocks,
-    with_blanks,
-    with_withheld,
-)
-from cutwise._models.networks.training import Network, Settings, check_size, train_opelm
 from cutwise._sklearn import check_columns, input_names, with_names_checked
+from cutwise._sources.memory import RowsInMemory
 from cutwise._types import Floats, MethodName
 
 # A member's inputs, by the position of its column.
@@ -99,6 +113,12 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
     [False, False, True, True]
     """
 
+    # By the position of their column, in the order of the final network's inputs.
+    members_ = StoredAs[dict[int, Network]]("_members")
+    final_ = StoredAs[Network]("_final")
+    # The positions of the excluded columns that the discretizer was given as zeros.
+    blanked_ = StoredAs[list[int]]("_excluded")
+
     def __init__(
         self,
         discretizer: Discretizer | FrozenEstimator | MethodName | None = None,
@@ -123,7 +143,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         settings, select = Settings.of(self), check.flag("select", self.select)
         frozen = frozen_discretizer(self.discretizer)
         names = column_names(X)
-        excluded = excluded_columns(self.exclude, names)
+        excluded = _excluded_columns(self.exclude, names)
         # A frozen discretizer reads only the columns that have members.
         blanked = excluded if frozen is None else []
         y = Input(X).series(y).to_native() if isinstance(y, str) else y
@@ -138,10 +158,10 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         check_size((given.n_rows, n_votes), width, settings.n_neurons, pruned=True)
         labels, targets = classes[codes], signed_targets(codes, len(classes))
         discretizer = frozen or fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
-        binned = binned_columns(discretizer, given)
+        binned = _binned_columns(discretizer, given)
         roles = set() if frozen is None else roles_among(schema)
         columns = [at for at, name in binned.items() if at not in excluded and name not in roles]
-        blocks = member_blocks(discretizer, X, columns)
+        blocks = _member_blocks(discretizer, X, columns)
         if not blocks:
             raise ValueError("exclude names every binned column, but the committee needs one")
 
@@ -150,8 +170,8 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
                 return blocks, blocks
             # The discretizer is refitted too, since it may read the labels.
             refitted = fit_for_model(clone(discretizer), X, labels, weights)
-            plain = member_blocks(refitted, X, columns)
-            return plain | cross_fitted_blocks(refitted, X, labels, weights), plain
+            plain = _member_blocks(refitted, X, columns)
+            return plain | _cross_fitted_blocks(refitted, X, labels, weights), plain
 
         votes, prior = _held_out_votes(blocks_of_fold, columns, targets, codes, settings)
         scores = np.full(len(names), np.nan)
@@ -160,13 +180,13 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
             columns = _better_than(prior, votes, targets)
         columns, final, loo_outputs = _train_final(votes, columns, targets, settings, select)
         if frozen is None:
-            blocks |= cross_fitted_blocks(discretizer, X, labels)
+            blocks |= _cross_fitted_blocks(discretizer, X, labels)
         members = {column: _train_member(blocks[column], targets, settings) for column in columns}
         calibration = Calibration.fit(loo_outputs, codes)
 
         check_columns(self, X, reset=True)
-        self._members, self._final, self._excluded = members, final, blanked
-        self._calibration = calibration
+        self.members_, self.final_, self.blanked_ = members, final, blanked
+        self.calibration_ = calibration
         self.classes_, self.discretizer_, self.member_scores_ = classes, discretizer, scores
         self.support_ = np.isin(np.arange(len(scores)), columns)
         self.loo_accuracy_ = accuracy(loo_outputs, codes)
@@ -177,11 +197,13 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         return SelectorMixin.transform(with_names_checked(self, X), X)
 
     def _outputs(self, X: Any) -> Floats:
-        X = with_withheld(X, input_names(self, None), binning_of(self.discretizer_).schema.withheld)
+        X = _with_withheld(
+            X, input_names(self, None), binning_of(self.discretizer_).schema.withheld
+        )
         read_new(self, X, column_names)
-        blocks = member_blocks(self.discretizer_, with_blanks(X, self._excluded), self._members)
-        votes = [_vote(member, blocks[j], self.n_jobs) for j, member in self._members.items()]
-        return self._final.outputs(np.hstack(votes), self.n_jobs)
+        blocks = _member_blocks(self.discretizer_, with_blanks(X, self.blanked_), self.members_)
+        votes = [_vote(member, blocks[j], self.n_jobs) for j, member in self.members_.items()]
+        return self.final_.outputs(np.hstack(votes), self.n_jobs)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "support_")
@@ -191,6 +213,78 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = allows_missing(self.discretizer)
         return tags
+
+
+# Which columns get a member, and what each member is given.
+
+
+def _excluded_columns(exclude: Any, names: list[str]) -> list[int]:
+    """The positions of the columns that get no member."""
+    excluded = set()
+    for column in [] if exclude is None else check.one_or_many(exclude):
+        if isinstance(column, str) and column in names:
+            column = names.index(column)
+        if not (check.is_integer(column) and 0 <= column < len(names)):
+            raise ValueError(
+                f"exclude names the column {reprlib.repr(column)}, but the columns are "
+                f"{reprlib.repr(names)}, or their positions from 0 to {len(names) - 1}"
+            )
+        excluded.add(int(column))
+    if names and len(excluded) == len(names):
+        raise ValueError("exclude names every column, but the committee needs at least one")
+    return sorted(excluded)
+
+
+def _with_withheld(X: Any, names: list[str], withheld: Collection[str]) -> Any:
+    """Rows to predict for may lack the target and weights that were among the training columns."""
+    if not withheld or (frame := as_frame(X)) is None:
+        return X
+    absent = [name for name in withheld if name not in frame.columns]
+    if not absent or [name for name in names if name not in absent] != frame.columns:
+        return X
+    return frame.with_columns(nw.lit(0.0).alias(name) for name in absent).select(names).to_native()
+
+
+def _binned_columns(discretizer: Discretizer, given: Input) -> dict[int, str]:
+    """The name of each binned column, by its position in the table."""
+    binning = binning_of(discretizer)
+    positions = positions_in(given, binning.schema)
+    return {positions[name]: name for name in binning.partitions if name in positions}
+
+
+def member_inputs(discretizer: Discretizer) -> Binning:
+    """The discretizer's binning, in encodings that a network can weigh."""
+    binning, setups = binning_of(discretizer), {}
+    for name, setup in binning.setups.items():
+        encoding = degree_encoding(binning.partitions[name], setup.encoding.missing)
+        if is_weighable(setup.encoding.name):
+            encoding = replace(setup.encoding, missing=encoding.missing)
+        setups[name] = setup.encoded_by(encoding)
+    return replace(binning, setups=setups)
+
+
+def _member_blocks(discretizer: Discretizer, X: Any, columns: Collection[int]) -> dict[int, Floats]:
+    """The discretizer's output for each of these input columns."""
+    given = Input(X)
+    names = {at: name for at, name in _binned_columns(discretizer, given).items() if at in columns}
+    outputs = read_outputs(member_inputs(discretizer), given, {*names.values()})
+    return {at: np.array(outputs[name], dtype=float).T for at, name in names.items()}
+
+
+def _cross_fitted_blocks(
+    discretizer: Discretizer, X: Any, y: Any, weights: Any = None
+) -> dict[int, Floats]:
+    """What replaces the blocks that encode the target, for the rows that it was just fitted on."""
+    if not encodes_target(discretizer):
+        return {}
+    given, binning = Input(X), member_inputs(discretizer)
+    plan, cv = plan_of(discretizer, binning.schema), inherited(discretizer, "cv")
+    positions = positions_in(given, binning.schema)
+    outputs = cross_fitted(plan, binning, cv, RowsInMemory(X).with_roles(y, weights))
+    return {positions[name]: block for name, block in outputs.items()}
+
+
+# Training the members and the final network.
 
 
 def _train_member(inputs: Floats, targets: Floats, settings: Settings) -> Network:

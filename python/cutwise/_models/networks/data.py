@@ -1,15 +1,15 @@
-"""Reading, standardising and splitting the data that the networks are given."""
+"""Reading and standardising the data that the networks are given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from cutwise._data.table import Input, as_frame, check_shape, read_table
+from cutwise._data.table import as_frame, read_table
+from cutwise._models.base import check_training_rows
 from cutwise._pickling import pickled_as
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats
@@ -44,20 +44,6 @@ def _not_finite(column: str) -> ValueError:
 
 def dense(X: Any) -> Floats:
     return X.toarray() if sparse.issparse(X) else X
-
-
-def check_real_table(given: Input) -> None:
-    """For the models that take columns of any kind."""
-    check_shape(given.n_rows, len(given.labels), min_rows=1)
-    if given.library is None and np.iscomplexobj(given.native):
-        raise ValueError("Complex data not supported: X must hold real numbers")
-
-
-def check_training_rows(y: Any, n_rows: int) -> None:
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None")
-    if n_rows < 2:
-        raise ValueError(f"fit needs at least 2 rows, but X has n_samples={n_rows}")
 
 
 def read_targets(y: Any, n_rows: int) -> Floats:
@@ -121,21 +107,3 @@ class Scaling:
     def undo(self, scaled: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return (scaled * self.deviations + self.means) * self.units
-
-
-Rows = NDArray[np.intp]
-
-
-def stratified_folds(
-    codes: NDArray[np.integer[Any]], n_folds: int, random: np.random.RandomState
-) -> Iterator[tuple[Rows, Rows]]:
-    """The training and test rows of each fold.
-
-    The rows are dealt out class by class. Unlike scikit-learn's splitter, this takes classes
-    with fewer rows than folds, and makes fewer folds if the whole table has.
-    """
-    shuffled = random.permutation(len(codes))
-    folds = np.empty(len(codes), dtype=np.intp)
-    folds[shuffled[np.argsort(codes[shuffled], kind="stable")]] = np.arange(len(codes)) % n_folds
-    for fold in range(min(n_folds, len(codes))):
-        yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)

@@ -20,14 +20,13 @@ from cutwise._data.schema import Schema
 from cutwise._data.table import Input, check_shape
 from cutwise._data.target import Target
 from cutwise._discretizers.base import Discretizer, holding, inherited
+from cutwise._models.base import StoredAs, check_real_table, read_classes_to_bin_by
 from cutwise._models.discretizing import (
     allows_missing,
     fitted_discretizer,
     frozen_discretizer,
     roles_among,
 )
-from cutwise._models.networks.classes import read_classes_to_bin_by
-from cutwise._models.networks.data import check_real_table
 from cutwise._models.rules import wording
 from cutwise._models.rules.training import MAX_CONDITIONS, MAX_RULES, Examples, Limits, train
 from cutwise._reports.report import Report
@@ -77,7 +76,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
     ['setosa']
     """
 
-    _learned: Learned
+    learned_ = StoredAs[Learned]("_learned")
 
     def __init__(
         self,
@@ -124,23 +123,18 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
             roles = roles_among(schema)
             binning = binning.of_columns(name for name in binning.partitions if name not in roles)
         learned = train(binning, examples, limits)
-        return self._hold(_without_unused_levels(discretizer, learned), classes, learned)
-
-    def _hold(self, discretizer: Discretizer, classes: NDArray[Any], learned: Learned) -> Self:
-        schema = binning_of(discretizer).schema
-        _sklearn.record_columns(self, schema.names, schema.named)
-        self.discretizer_, self.classes_, self._learned = discretizer, classes, learned
-        self.intercept_ = learned.intercept
-        self.rules_ = wording.rules_of(self._rule_base())
+        hold_rules(self, _without_unused_levels(discretizer, learned), classes, learned)
         return self
 
-    def _rule_base(self) -> RuleBase:
+    @property
+    def rule_base_(self) -> RuleBase:
+        """The rules with their sets, as the exports read them."""
         check_is_fitted(self, "classes_")
         binning = as_degrees(binning_of(self.discretizer_), type(self).__name__)
-        return RuleBase(binning, tuple(self.classes_.tolist()), self._learned)
+        return RuleBase(binning, tuple(self.classes_.tolist()), self.learned_)
 
     def _scores(self, X: Any) -> Floats:
-        base = self._rule_base()
+        base = self.rule_base_
         return base.scores(base.firing(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -159,7 +153,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
 
     def firing(self, X: Any) -> Floats:
         """How strongly each rule fires, from 0 to 1, as an array of rows by ``rules_``."""
-        return self._rule_base().firing(X)
+        return self.rule_base_.firing(X)
 
     def explain(self, X: Any, row: int = 0) -> Report:
         """The rules that fired for one row, with the greatest effect first.
@@ -173,7 +167,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         row
             The row's position in it, counted from 0.
         """
-        base, given = self._rule_base(), Input(X)
+        base, given = self.rule_base_, Input(X)
         check_shape(given.n_rows, len(given.labels), min_rows=1)
         row = check.integer("row", row, -given.n_rows, given.n_rows - 1) % given.n_rows
         rows = slice(row, row + 1)
@@ -188,7 +182,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         points
             Adds a column per class, with what each rule adds to its score.
         """
-        return wording.rule_table(self._rule_base(), points=check.flag("points", points))
+        return wording.rule_table(self.rule_base_, points=check.flag("points", points))
 
     # `repr` stays scikit-learn's, so that pipelines and searches print as usual.
     def __str__(self) -> str:
@@ -207,6 +201,21 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = allows_missing(self.discretizer)
         return tags
+
+
+def hold_rules(
+    classifier: FuzzyRuleClassifier,
+    discretizer: Discretizer,
+    classes: NDArray[Any],
+    learned: Learned,
+) -> None:
+    schema = discretizer.binning_.schema
+    _sklearn.record_columns(classifier, schema.names, schema.named)
+    classifier.discretizer_ = discretizer
+    classifier.classes_ = classes
+    classifier.learned_ = learned
+    classifier.intercept_ = learned.intercept
+    classifier.rules_ = wording.rules_of(classifier.rule_base_)
 
 
 def _examples(given: Input, target: Target, weight_type: Any, who: str) -> Examples:

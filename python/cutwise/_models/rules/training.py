@@ -13,8 +13,7 @@ from cutwise._binning.binning import Binning
 from cutwise._binning.rule_base import Learned, conditions_of, firing_strengths, read_degrees
 from cutwise._data.table import Input
 from cutwise._kernels import effort, kernels
-from cutwise._models.networks.classes import ClassCodes
-from cutwise._models.networks.training import MAX_GIB
+from cutwise._models.base import MAX_GIB, ClassCodes
 from cutwise._models.newton import Local, minimum, softmax_and_normalizer
 from cutwise._types import Floats
 

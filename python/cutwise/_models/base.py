@@ -1,0 +1,118 @@
+"""What the models and their comparison share: checks, classes, folds and fitted state."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any, Generic, TypeVar
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+
+from cutwise._data.amounts import are_amounts
+from cutwise._data.columns import as_array
+from cutwise._data.schema import Schema, role_values
+from cutwise._data.table import Input, as_frame, as_matrix, check_shape
+from cutwise._data.target import Reading, Target, read_target
+
+_T = TypeVar("_T")
+ClassCodes = NDArray[np.integer[Any]]
+Rows = NDArray[np.intp]
+
+MAX_GIB = 8
+
+
+class StoredAs(Generic[_T]):
+    """A fitted attribute that users' pickles hold under another name."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, estimator: object, owner: type | None = None) -> _T:
+        return getattr(estimator, self._name)
+
+    def __set__(self, estimator: object, value: _T) -> None:
+        setattr(estimator, self._name, value)
+
+
+def check_real_table(given: Input) -> None:
+    """For the models that take columns of any kind."""
+    check_shape(given.n_rows, len(given.labels), min_rows=1)
+    if given.library is None and np.iscomplexobj(given.native):
+        raise ValueError("Complex data not supported: X must hold real numbers")
+
+
+def check_training_rows(y: Any, n_rows: int) -> None:
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    if n_rows < 2:
+        raise ValueError(f"fit needs at least 2 rows, but X has n_samples={n_rows}")
+
+
+def read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], ClassCodes]:
+    """The sorted classes, and each row's position among them."""
+    classes, target = _read(y, None, n_rows)
+    return classes, target.values  # type: ignore[return-value]
+
+
+def read_classes_to_bin_by(
+    given: Input, schema: Schema, y: Any, sample_weight: Any = None, discretizer: Any = None
+) -> tuple[NDArray[Any], Target]:
+    """The classes that have some weight, and the rows. Amounts are refused, as discretizers do."""
+    y, sample_weight = role_values(given, y, sample_weight)
+    classes, target = _read(y, sample_weight, given.n_rows)
+    is_declared = str(getattr(discretizer, "target_type", None)) == "classes" or schema.has_labels
+    if are_amounts(target.classes) and not is_declared:
+        raise ValueError(
+            f"y holds {len(classes):,} distinct whole numbers, which are amounts, but a classifier "
+            "needs classes. If they are labels, pass them as text, as with y.astype(str)."
+        )
+    return classes, target
+
+
+def _read(y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Target]:
+    check_training_rows(y, n_rows)
+    target = read_target(y, sample_weight, n_rows, Reading("classes", required=True))
+    if not target.n_weighted:
+        raise ValueError("sample_weight is zero in every row, so there is nothing to fit")
+    assert target.classes is not None
+    assert target.codes is not None
+    if len(getattr(y, "shape", ())) == 2:
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+    if len(target.classes) < 2:
+        subject = "has" if target.n_weighted == n_rows else "its rows with some weight have"
+        raise ValueError(
+            f"y must have two classes or more, but {subject} one class: {target.classes[0]!r}"
+        )
+    # Bytes are read as text, but predictions must equal the labels that were given.
+    rows = np.arange(n_rows) if target.weights is None else np.flatnonzero(target.weights)
+    firsts = rows[np.unique(target.codes[rows], return_index=True)[1]]
+    given = as_array(y, "y").ravel()[firsts].tolist()
+    return np.array(given if isinstance(given[0], bytes) else target.classes), target
+
+
+def with_blanks(X: Any, positions: list[int]) -> Any:
+    """Zeros stand in for these columns, which may hold text, so the others keep their place."""
+    if not positions:
+        return X
+    if (frame := as_frame(X)) is None:
+        array = as_matrix(X).copy()
+        array[:, positions] = 0
+        return array
+    return frame.with_columns(nw.lit(0.0).alias(frame.columns[at]) for at in positions).to_native()
+
+
+def stratified_folds(
+    codes: ClassCodes, n_folds: int, random: np.random.RandomState
+) -> Iterator[tuple[Rows, Rows]]:
+    """The training and test rows of each fold.
+
+    The rows are dealt out class by class. Unlike scikit-learn's splitter, this takes classes
+    with fewer rows than folds, and makes fewer folds if the whole table has.
+    """
+    shuffled = random.permutation(len(codes))
+    folds = np.empty(len(codes), dtype=np.intp)
+    folds[shuffled[np.argsort(codes[shuffled], kind="stable")]] = np.arange(len(codes)) % n_folds
+    for fold in range(min(n_folds, len(codes))):
+        yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
