@@ -8,8 +8,10 @@ import numpy as np
 import cutwise
 
 X = np.zeros((2, 2))
-# A file may also hold a model, so its reader says what it expects.
-loaded: cutwise.Discretizer = cutwise.load(Path("bins.json"))
+loaded = cutwise.load(Path("bins.json"))
+assert_type(loaded, cutwise.Discretizer)
+assert_type(cutwise.load("card.json", cutwise.Scorecard), cutwise.Scorecard)
+card: cutwise.Scorecard = cutwise.load("card.json")
 assert_type(cutwise.MDLPDiscretizer(encode="woe").fit(X), cutwise.MDLPDiscretizer)
 cutwise.discretize(X, method="fuzzy-cut").reshape(-1)
 
@@ -21,3 +23,4 @@ cutwise.discretize(X, method="mdpl")  # type: ignore[arg-type]
 cutwise.discretize(X, encode="one-hot")  # type: ignore[arg-type]
 cutwise.discretize(X).reshap(-1)  # type: ignore[attr-defined]
 loaded.table(1.5)  # type: ignore[arg-type]
+card.reasons(X, "four")  # type: ignore[arg-type]

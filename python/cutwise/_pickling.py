@@ -1,7 +1,7 @@
 """Pickles name no private path: a value is its kind and its fields, so classes are free to move."""
 
 import copyreg
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 from typing import Any, TypeVar
@@ -28,24 +28,40 @@ def _reduced(kind: str, value: Any) -> Any:
         return restore, (kind, value._asdict())  # type: ignore[attr-defined]
     if is_dataclass(value) and not hasattr(value, "__setstate__"):
         given = {field.name: getattr(value, field.name) for field in fields(value)}
+        # Pickle would name a class by its module.
+        if classes := [name for name, held in given.items() if _kind_of(held)]:
+            return restore, (kind, given | {n: _kind_of(given[n]) for n in classes}, classes)
         return restore, (kind, given)
     return restore, (kind,), value.__getstate__()
 
 
-def restore(kind: str, fields: dict[str, Any] | None = None) -> Any:
+def _kind_of(value: object) -> str | None:
+    """That of a class which has one, and None for any other value."""
+    if not isinstance(value, type):
+        return None
+    return next((kind for kind, cls in CLASSES.items() if cls is value), None)
+
+
+def restore(kind: str, fields: dict[str, Any] | None = None, classes: Iterable[str] = ()) -> Any:
     """What a pickle calls to make one of cutwise's objects again. Programs need not call it."""
+    cls = _class_of(kind)
+    if fields is None:
+        return cls.__new__(cls)
+    return cls(**fields | {name: _class_of(fields[name]) for name in classes})
+
+
+def _class_of(kind: str) -> Any:
     if kind not in CLASSES:
         raise ValueError(
             f"this pickle holds a {kind!r}, which is newer than this cutwise. Upgrade."
         )
-    cls = CLASSES[kind]
-    return cls.__new__(cls) if fields is None else cls(**fields)
+    return CLASSES[kind]
 
 
 restore.__module__ = "cutwise"
 
 
-def upgrade(estimator: Any) -> None:
+def upgrade(estimator: object) -> None:
     """Called once a pickle has set its attributes, which may be those of an earlier release."""
     # That module knows every estimator, and so none can import it.
     import_module("cutwise._saving.old").upgrade(estimator)

@@ -19,7 +19,7 @@ def test_the_literals_are_the_registries():
 
 def test_every_discretizer_is_a_discretizer():
     classes = [cutwise.TableDiscretizer, *(m.discretizer for m in cutwise.methods().values())]
-    assert all(issubclass(own, cutwise.Discretizer) for own in classes)
+    assert all(issubclass(method, cutwise.Discretizer) for method in classes)
 
 
 @pytest.mark.parametrize(

@@ -55,8 +55,8 @@ def assert_used_as_recorded(fitted, table, recorded):
 def test_a_discretizer_is_fitted_unpickled_and_loaded_as_before(name):
     fitted, table = made_by(program.discretizers)[name]
     opened = [unpickled(name), cutwise.load(FOLDER / f"{name}.json")]
-    for each in opened if name in WITH_NEW_DEFAULTS else [fitted, *opened]:
-        assert_used_as_recorded(each, table, RESULTS[name])
+    for stored in opened if name in WITH_NEW_DEFAULTS else [fitted, *opened]:
+        assert_used_as_recorded(stored, table, RESULTS[name])
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -80,9 +80,9 @@ def test_an_old_edit_survives_a_fit():
 @pytest.mark.parametrize("name", STREAMS)
 def test_a_stream_continues(name):
     fitted, rest = made_by(program.streams)[name]
-    for each in [unpickled(name)] if name in WITH_NEW_DEFAULTS else [fitted, unpickled(name)]:
-        assert_used_as_recorded(each, rest[0], RESULTS[name][0])
-        assert_used_as_recorded(each.partial_fit(*rest), rest[0], RESULTS[name][1])
+    for stored in [unpickled(name)] if name in WITH_NEW_DEFAULTS else [fitted, unpickled(name)]:
+        assert_used_as_recorded(stored, rest[0], RESULTS[name][0])
+        assert_used_as_recorded(stored.partial_fit(*rest), rest[0], RESULTS[name][1])
 
 
 @pytest.mark.parametrize("name", OTHERS)
@@ -91,5 +91,5 @@ def test_other_objects(name):
     if name == "report":
         # Today's table of fuzzy sets has their centres too, after the released fields.
         assert value._fields.popitem()[0] == "center"
-    for each in [unpickled(name)] if name in WITH_NEW_DEFAULTS else [value, unpickled(name)]:
-        assert_as_recorded(function(each), RESULTS[name])
+    for stored in [unpickled(name)] if name in WITH_NEW_DEFAULTS else [value, unpickled(name)]:
+        assert_as_recorded(function(stored), RESULTS[name])

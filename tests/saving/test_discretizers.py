@@ -15,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 
 import cutwise
 from cutwise import FixedDiscretizer, TableDiscretizer, load, save
+from cutwise._discretizers.base import holding
 from cutwise._saving import files
 from cutwise.export import to_polars, to_sql
 from support.catalogue import ALL, column, make
@@ -38,8 +39,9 @@ def reloaded(fitted, path):
 def assert_identical(loaded, fitted, table):
     assert type(loaded) is type(fitted)
     assert loaded.partitions_ == fitted.partitions_
+    assert loaded.binning_.setups == fitted.binning_.setups
     assert_frame_equal(
-        *(pd.DataFrame(own.transform(table)) for own in (loaded, fitted)), check_exact=True
+        *(pd.DataFrame(bins.transform(table)) for bins in (loaded, fitted)), check_exact=True
     )
     assert list(loaded.get_feature_names_out()) == list(fitted.get_feature_names_out())
     assert loaded._repr_html_() == fitted._repr_html_()
@@ -85,7 +87,8 @@ def test_a_table_comes_back_identical(path):
 
 def test_arrays_set_output_and_coarseness_come_back(path):
     fitted = make("width").set_output(transform="pandas").fit(X.to_numpy())
-    fitted.partitions_["x1"] = replace(fitted.partitions_["x1"], coarseness=0.001)
+    coarse = replace(fitted.partitions_["x1"], coarseness=0.001)
+    fitted = holding(fitted, fitted.binning_.with_partitions({"x1": coarse}))
     loaded = reloaded(fitted, path)
     assert_identical(loaded, fitted, X.to_numpy())
     assert isinstance(loaded.transform(X.to_numpy()), pd.DataFrame)
@@ -179,8 +182,25 @@ def test_any_changed_value_is_refused_or_still_works(name, path):
         (["format"], "other", "not written by cutwise.save"),
         (["n_iter"], ..., "lacks the key 'n_iter'"),
         (["discretizer", "method"], "os.system", "method must be one of 'width'"),
-        (["discretizer", "parameters", "colour"], 1, "do not fit the method"),
-        (["discretizer", "parameters", "encode"], "mu", "encode must be one of"),
+        (["discretizer", "parameters", "colour"], 1, "do not fit FixedDiscretizer.*colour"),
+        (["discretizer", "parameters", "encode"], "woe", "encode must be 'ordinal', as in setups"),
+        (["discretizer", "parameters", "weight_type"], "x", "weight_type must be one of"),
+        (["version"], 2, "unknown key 'left_out'"),
+        (["input", "target"], ..., "input lacks the key 'target'"),
+        (["passed"], ["age"], r"passed\[0\] must be one of"),
+        (["unlisted_edits"], ["other"], "must be one of 'noise'"),
+        (["setups"], [], "setups lacks the column 'noise'"),
+        (["setups", 0, "columns"], ["age", "age"], "listed once"),
+        (["setups", 0, "method"], "table", "method must be one of"),
+        (["setups", 0, "method"], "joint", "joint must be an object"),
+        (["setups", 0, "joint"], {}, "joint must be null"),
+        (["setups", 0, "sets"], "round", "sets must be one of"),
+        (["setups", 0, "encode"], "mu", r"setups\[0\].encode must be one of"),
+        (["setups", 0, "missing"], "drop", r"setups\[0\].missing must be one of"),
+        (["setups", 0, "unseen"], None, "unseen must be one of"),
+        (["setups", 0, "drop_one_bin"], True, "false, except in a table"),
+        (["setups", 0, "pos_label"], [1], "a class label"),
+        (["setups", 0, "weight_type"], 1, "weight_type must be one of"),
         (["partitions", 0, "cuts"], [2, 1], r"partitions\[0\].cuts must be increasing"),
         (["partitions", 0, "cuts"], [1], "counts must be a list of length 3"),
         (["partitions", 0, "cuts"], [1, 10**400], "finite numbers"),
@@ -249,12 +269,12 @@ def test_saving_keeps_links_and_permissions(path):
 
 
 def test_what_cannot_be_saved(path):
-    class Own(cutwise.EqualWidthDiscretizer):
+    class Subclass(cutwise.EqualWidthDiscretizer):
         pass
 
     for fitted, error, message in [
         (make("width"), NotFittedError, "not fitted"),
-        (Own().fit(X), TypeError, "got a Own"),
+        (Subclass().fit(X), TypeError, "got a Subclass"),
         (str(path), TypeError, "expected a fitted cutwise discretizer"),
         (make("width").fit(X).set_params(encode="x"), ValueError, "could not be loaded again"),
         (make("width").fit(X).set_params(trim=print), TypeError, "trim must be made of"),

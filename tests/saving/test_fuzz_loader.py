@@ -9,6 +9,7 @@ import os
 import random
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ import pytest
 
 import cutwise
 from support import catalogue
+from support.pairs import card_with_pairs
 
 VALUES = [
     *(None, True, False, 0, 1, 2, -1, 0.5, -0.0, 5e-324, 1e39, 1e149, 1.7e308, -1.7e308, 10**400),
@@ -34,12 +36,14 @@ VALUES = [
     ),
     *([], [[]], [0], [None], ["a", "a"], {}, {"number": "Infinity"}, {"entries": [[0, 1]]}),
 ]
+TESTS = Path(__file__).parents[1]
+EARLIER = ("saving/version_1/table", "releases/0b5ad7c/edited-card", "saving/without_setups/card")
 MAY_REFUSE = ("cutwise", "sklearn.utils.validation", "sklearn.utils._set_output")
 PROBES = [np.nan, -np.inf, -1e308, -9, 0, 0.5, 3.3, 1e308, np.inf]
 
 
 def of_mixed_tables():
-    """Groups, times, terms, edits, weights, columns left out, and both kinds of card."""
+    """Groups, times, terms, edits, weights, columns left out, both kinds of card, and pairs."""
     rows = np.arange(120)
     table = pd.DataFrame({"a": rows % 40, "job": np.resize(["cook", "Cook", "vet", None], 120)})
     table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rows % 30, "D")
@@ -55,6 +59,7 @@ def of_mixed_tables():
         cutwise.JointDiscretizer(encode="effect").fit(table, y + (rows % 2) * y),
         cutwise.Scorecard().fit(table, y, weights),
         cutwise.Scorecard("gini").fit(table.assign(y=y), "y"),
+        card_with_pairs(),
     ]
 
 
@@ -62,17 +67,21 @@ def of_mixed_tables():
 def documents(tmp_path_factory):
     X = pd.DataFrame({"a": [*range(28), -9, None], "b": np.arange(30, dtype=np.float32) % 7})
     y = np.where(np.arange(30) < 12, "no", "yes")
-    own = {"a": {"method": "mufcm", "encode": "mu"}, "b": cutwise.FixedDiscretizer([1, 2])}
+    entries = {"a": {"method": "mufcm", "encode": "mu"}, "b": cutwise.FixedDiscretizer([1, 2])}
     fits = [catalogue.make(name, special=[-9]).fit(X, y) for name in ["mdlp", *catalogue.FUZZY]]
     fits += [
         cutwise.EqualWidthDiscretizer(3, encode="onehot").fit(X.to_numpy()),
         cutwise.FixedDiscretizer({"a": [5], "b": [1]}, closed="right", encode="woe").fit(X, y),
-        cutwise.TableDiscretizer(per_column=own).fit(X.assign(y=y, note="text"), "y"),
+        cutwise.TableDiscretizer(per_column=entries).fit(X.assign(y=y, note="text"), "y"),
         cutwise.TableDiscretizer(exclude=[0], n_bins=2, encode="label").fit(X.to_numpy()),
     ]
     fits += of_mixed_tables()
     path = tmp_path_factory.mktemp("saved") / "bins.json"
-    return [cutwise.save(fitted, path) or json.loads(path.read_bytes()) for fitted in fits]
+    saved = []
+    for fitted in fits:
+        cutwise.save(fitted, path)
+        saved.append(json.loads(path.read_bytes()))
+    return saved + [json.loads((TESTS / f"{name}.json").read_bytes()) for name in EARLIER]
 
 
 def places(node):
@@ -134,11 +143,13 @@ def use(fitted, path):
     ]
     if is_card:
         jobs = [lambda: fitted.predict_proba(X), lambda: fitted.reasons(X), fitted.selection]
+    # The reports know only main terms.
+    if not is_card or all(term.is_main for term in fitted.card_.model.terms):
+        jobs.append(lambda: str(fitted.stability(X)))
     for job in [
         *jobs,
         lambda: fitted.transform_one(X.iloc[1].to_dict()),
         lambda: str(fitted.table(next(iter(fitted.binning_.partitions)))),
-        lambda: str(fitted.stability(X)),
         lambda: cutwise.export.to_polars(fitted),
     ]:
         try:

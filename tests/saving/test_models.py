@@ -187,12 +187,12 @@ def test_any_damage_is_refused_or_leaves_a_model_that_works(name, path):
     ("name", "way", "new", "message"),
     [
         ("elm", ("network", "weights", 0), [1], r"network.weights\[0\] must be a list of length 3"),
-        ("elm", ("parameters", "code"), "print(1)", "parameters must be those of ELMClassifier"),
+        ("elm", ("parameters", "code"), "print(1)", "parameters do not fit ELMClassifier"),
         ("opelm", ("classes", 0), "a", "classes must be two or more distinct labels of one type"),
         ("opelm", ("calibration", 2), -1, "calibration must be numbers from"),
         ("committee", ("members", 0, "column"), 2, "column must be an integer from 0 to 1"),
         ("fuzzy-rules", ("rules", 0, "conditions", 0, 1), 3, "a code that has an output"),
-        ("fuzzy-rules", ("bins", "partitions"), [], "in contents.bins, partitions must"),
+        ("fuzzy-rules", ("bins", "partitions"), [], "contents.bins.partitions must"),
         ("mufcm", ("clusters", 0, "covariance"), [[1, 2], [2, 1]], "positive definite"),
     ],
 )

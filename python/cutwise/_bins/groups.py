@@ -219,9 +219,5 @@ class Groups(Bins):
         self._require("cuts", not self.cuts.size and self.sets is None, "empty, without sets")
         check.choice("unseen", self.unseen, get_args(Unseen))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Groups from before 0.2.0 must keep the output that their exports have.
-        super().__setstate__({"matches_twins": False} | state)
-
     def __repr__(self) -> str:
         return f"Groups({', '.join(self.bin_texts)})"

@@ -1,22 +1,28 @@
-"""Reading a JSON document that may be damaged. Every fault names its place."""
+"""The values of a JSON document that may be damaged. Every fault names its place."""
 
 import math
+import re
 import reprlib
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
+from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from cutwise._data.times import Clock, as_times, keys_of, nanoseconds
+from cutwise._types import Floats, Label
 
 _T = TypeVar("_T")
 # JSON has no infinite numbers.
 _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
+_ISO_TIME = re.compile(r"-?\d{3,5}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,9})?)?)?", re.ASCII)
+# No fit gives more, and products of a few such numbers stay finite.
+LARGEST = 1e100
 
 
 class DamagedError(ValueError):
     """The document breaks a rule of the format."""
-
-
-def spell_number(value: float) -> float | str:
-    return float(value) if math.isfinite(value) else "Infinity" if value > 0 else "-Infinity"
 
 
 class Node(NamedTuple):
@@ -25,7 +31,7 @@ class Node(NamedTuple):
     value: Any
     place: str = ""
 
-    def require(self, holds: Any, wanted: str) -> None:
+    def require(self, holds: object, wanted: str) -> None:
         if not holds:
             raise DamagedError(f"{self.place} must be {wanted}, got {reprlib.repr(self.value)}")
 
@@ -41,15 +47,21 @@ class Node(NamedTuple):
     ) -> dict[str, "Node"]:
         """An object's members: if ``keys`` are given, all of them and no other but ``optional``."""
         self.require(isinstance(self.value, dict), "an object")
-        for key in sorted(() if keys is None else (self.value.keys() ^ set(keys)) - set(optional)):
+        if keys is not None and (faults := (self.value.keys() ^ set(keys)) - set(optional)):
+            key = min(faults)
             fault = "has the unknown key" if key in self.value else "lacks the key"
             raise DamagedError(f"{self.place or 'the document'} {fault} {key!r}")
-        prefix = self.place and f"{self.place}."
+        prefix = self._prefix
         return {key: Node(value, prefix + key) for key, value in self.value.items()}
 
     def member(self, key: str) -> "Node":
         """One member of an object, or null if it has none."""
-        return self.members().get(key, Node(None, f"{self.place}.{key}"))
+        self.require(isinstance(self.value, dict), "an object")
+        return Node(self.value.get(key), self._prefix + key)
+
+    @property
+    def _prefix(self) -> str:
+        return f"{self.place}." if self.place else ""
 
     def items(self, length: int | None = None) -> list["Node"]:
         self._require_list(length)
@@ -83,11 +95,87 @@ class Node(NamedTuple):
         self.require(isinstance(self.value, str), "text")
         return str(self.value)
 
-    def choice(self, options: Iterable[str | None]) -> Any:
-        listed = list(options)
-        self.require(self.value in listed, f"one of {', '.join(map(repr, listed))}")
+    def texts(self) -> tuple[str, ...]:
+        return tuple(entry.text() for entry in self.items())
+
+    def choice(self, options: Collection[str | None]) -> Any:
+        if not (isinstance(self.value, str | None) and self.value in options):
+            self.require(False, f"one of {', '.join(map(repr, options))}")
         return self.value
 
 
 def _is_finite(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) <= sys.float_info.max
+
+
+# Numbers within limits.
+
+
+def read_vector(
+    node: Node, length: int | None, low: float = -LARGEST, high: float = LARGEST
+) -> Floats:
+    vector = np.array(node.numbers(length))
+    node.require(((low <= vector) & (vector <= high)).all(), f"numbers from {low:g} to {high:g}")
+    return vector
+
+
+def read_array(node: Node, *shape: int) -> Floats:
+    if len(shape) == 1:
+        return read_vector(node, *shape)
+    return np.array([read_array(row, *shape[1:]) for row in node.items(shape[0])]).reshape(shape)
+
+
+def read_share(node: Node) -> float:
+    node.require(0 <= node.number() <= 1, "a number from 0 to 1")
+    return node.number()
+
+
+# Values that JSON has no type for: infinite numbers and times.
+
+
+def spell_number(value: float) -> float | str:
+    if math.isfinite(value):
+        return float(value)
+    return "Infinity" if value > 0 else "-Infinity"
+
+
+def write_plain(value: Any) -> Label | dict[str, float | str]:
+    """Text, a boolean or a number."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    return float(value) if math.isfinite(value) else {"number": spell_number(float(value))}
+
+
+def read_plain(node: Node) -> Any:
+    if isinstance(node.value, dict):
+        return node.members(["number"])["number"].number(infinite=True)
+    return node.value
+
+
+def write_time(time: np.datetime64 | np.timedelta64) -> str | int:
+    """An instant in ISO 8601, or a duration in nanoseconds."""
+    if isinstance(time, np.timedelta64):
+        return nanoseconds(time)
+    return str(np.datetime_as_string(as_times([nanoseconds(time)], "local")[0], "auto"))
+
+
+def read_time(node: Node, clock: Clock) -> Any:
+    if clock == "duration":
+        wanted = "a whole number of nanoseconds"
+        node.require(type(node.value) is int, wanted)
+    else:
+        wanted = "a time in ISO 8601, without a zone"
+        node.require(_ISO_TIME.fullmatch(node.text()), wanted)
+    try:
+        if clock == "duration":
+            times = as_times([node.value], clock)
+        else:
+            times = np.array([np.datetime64(node.value)])
+    except ValueError:
+        times = np.array(["NaT"], "M8[s]")
+    node.require(np.isfinite(keys_of(times)[0]), wanted)
+    return as_times([nanoseconds(times[0])], clock)[0]

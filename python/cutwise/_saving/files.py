@@ -6,15 +6,24 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from cutwise import _parameters as check
 from cutwise._discretizers.base import Discretizer, hold
 from cutwise._drafts import write_whole
-from cutwise._saving.document import FORMAT, VERSION, from_document, to_document
+from cutwise._saving.discretizers import FORMAT, VERSION, read_discretizer, write_discretizer
 from cutwise._saving.fields import DamagedError, Node
-from cutwise._saving.models import model_document, model_from
+from cutwise._saving.models import read_model_file, write_model_file
+from cutwise._saving.old import upgraded_document
 from cutwise._saving.reading import checked_reading
 from cutwise._sklearn import unfrozen
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    _Loaded = typing_extensions.TypeVar("_Loaded", default=Discretizer)
+else:
+    _Loaded = TypeVar("_Loaded")
 
 MAX_FILE_BYTES = 2**28
 _BLOCK_BYTES = 2**20
@@ -23,7 +32,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 _CONSTANTS = {None: "null", True: "true", False: "false"}
 
 
-def save(fitted: Any, path: str | os.PathLike[str]) -> None:
+def save(fitted: object, path: str | os.PathLike[str]) -> None:
     """Write a fitted discretizer or model as JSON. If that fails, an older file stays whole.
 
     Examples
@@ -41,7 +50,7 @@ def save(fitted: Any, path: str | os.PathLike[str]) -> None:
 def write_fit(fitted: Any, path: str | os.PathLike[str], *, read_back: bool) -> None:
     """Reading back finds what a user's changes broke, so a fresh fit can do without it."""
     try:
-        document = model_document(fitted) or to_document(fitted)
+        document = write_model_file(fitted) or write_discretizer(fitted)
         if reading := reading_of(fitted):
             document["reading"] = reading
         # The escape of a lone surrogate, which UTF-8 lacks, is also JSON's.
@@ -54,18 +63,40 @@ def write_fit(fitted: Any, path: str | os.PathLike[str], *, read_back: bool) -> 
         if read_back:
             _read(json.loads(data))
     except DamagedError as error:
-        raise ValueError(f"this discretizer could not be loaded again: {error}") from None
+        title = type(fitted).__name__
+        raise ValueError(f"this {title} could not be loaded again: {error}") from None
     write_whole(path, data)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str], expected: type[_Loaded] | None = None) -> _Loaded:
     """Read a discretizer or model that `save` wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path
+        The file.
+    expected
+        The class that the file must hold, such as `Scorecard`. Without it any is read, and a
+        type checker takes the result for a `Discretizer`, or for what the caller annotates.
 
     Raises
     ------
     ValueError
-        If the file is damaged, is not cutwise's, or has a newer format.
+        If the file is damaged, is not cutwise's, has a newer format, or holds another class.
     """
+    if not isinstance(expected, type | None):
+        raise TypeError(check.refusal("expected", "a class, such as cutwise.Scorecard", expected))
+    name = repr(os.fspath(path))
+    try:
+        fitted = _read(upgraded_document(_document_in(path)))
+    except DamagedError as error:
+        raise ValueError(f"{name} is damaged: {error}") from None
+    if expected is not None and not isinstance(fitted, expected):
+        raise ValueError(f"{name} holds a {type(fitted).__name__}, and no {expected.__name__}")
+    return fitted
+
+
+def _document_in(path: str | os.PathLike[str]) -> dict[str, Any]:
     with Path(path).open("rb") as file:
         # One read would reserve the whole limit, however small the file is.
         data = bytearray()
@@ -94,15 +125,12 @@ def load(path: str | os.PathLike[str]) -> Any:
             f"{name} has format version {version}, which is newer than this cutwise reads "
             f"(up to {VERSION}). Upgrade cutwise."
         )
-    try:
-        return _read(document)
-    except DamagedError as error:
-        raise ValueError(f"{name} is damaged: {error}") from None
+    return document
 
 
 def _read(document: dict[str, Any]) -> Any:
     rest = {key: value for key, value in document.items() if key != "reading"}
-    fitted = model_from(rest) if "model" in rest else from_document(rest)
+    fitted = read_model_file(Node(rest)) if "model" in rest else read_discretizer(Node(rest))
     if "reading" in document:
         keep_reading(fitted, checked_reading(Node(document["reading"], "reading")))
     return fitted
@@ -139,13 +167,13 @@ def _layout(value: Any, indent: str = "") -> str:
         return _CONSTANTS[value]
     inner = indent + "  "
     if isinstance(value, dict) and value:
-        lines = [f"{inner}{_encode(key)}: {_layout(item, inner)}" for key, item in value.items()]
+        lines = [f"{inner}{_encode(key)}: {_layout(entry, inner)}" for key, entry in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and _needs_lines(value):
-        return "[\n" + ",\n".join(inner + _layout(item, inner) for item in value) + f"\n{indent}]"
+        return "[\n" + ",\n".join(inner + _layout(entry, inner) for entry in value) + f"\n{indent}]"
     return _encode(value)
 
 
-def _needs_lines(items: list[Any]) -> bool:
-    kinds = set(map(type, items))
+def _needs_lines(entries: list[Any]) -> bool:
+    kinds = set(map(type, entries))
     return dict in kinds or kinds == {list}

@@ -9,11 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
 from cutwise._discretizers.base import Discretizer
-from cutwise._saving import parameters
-from cutwise._saving.document import to_document
+from cutwise._saving import discretizers, parameters
 from cutwise._saving.fields import Node
-from cutwise._saving.old import with_earlier_defaults
-from cutwise._saving.scorecards import read_bins
 from cutwise._sklearn import input_names, record_columns
 from cutwise._types import Floats
 
@@ -36,21 +33,20 @@ def write_parameters(fitted: Any) -> dict[str, Any]:
 
 def read_parameters(node: Node, kind: type[_T]) -> _T:
     """Only ``n_jobs`` is read by a prediction. A new fit checks the others."""
-    given = {name: parameters.read_value(own) for name, own in node.members().items()}
-    node.require(given.keys() <= kind().get_params().keys(), f"those of {kind.__name__}")  # type: ignore[attr-defined]
-    node.build(check.job_count, n_jobs=given.get("n_jobs"))
-    return kind(**with_earlier_defaults(kind, given))
+    fitted = parameters.from_parameters(node, kind)
+    node.build(check.job_count, n_jobs=getattr(fitted, "n_jobs", None))
+    return fitted
 
 
 def write_discretizer(fitted: Any) -> dict[str, Any]:
     is_frozen = isinstance(fitted.discretizer, FrozenEstimator)
-    return {"frozen": is_frozen, "bins": to_document(fitted.discretizer_)}
+    return {"frozen": is_frozen, "bins": discretizers.write_discretizer(fitted.discretizer_)}
 
 
 def read_discretizer(fields: dict[str, Node], fitted: Any) -> Discretizer:
     if fields["frozen"].flag():
-        fitted.discretizer = FrozenEstimator(read_bins(fields["bins"]))
-    return read_bins(fields["bins"])
+        fitted.discretizer = FrozenEstimator(discretizers.read_discretizer(fields["bins"]))
+    return discretizers.read_discretizer(fields["bins"])
 
 
 def write_input(fitted: Any) -> dict[str, Any]:

@@ -8,13 +8,9 @@ from cutwise._models.networks.committee import CommitteeClassifier
 from cutwise._models.networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
 from cutwise._models.rules.classifier import FuzzyRuleClassifier
 from cutwise._models.scorecard.estimator import Scorecard
-from cutwise._saving import clusters, networks, rules, scorecards
-from cutwise._saving.document import FORMAT, VERSION
+from cutwise._saving import additive, clusters, networks, rules
+from cutwise._saving.discretizers import HEADER, check_header
 from cutwise._saving.fields import Node
-from cutwise._version import __version__
-
-# Version 1 of the format has only discretizers.
-_FIRST_VERSION = 2
 
 
 class ModelFormat(NamedTuple):
@@ -24,7 +20,7 @@ class ModelFormat(NamedTuple):
 
 
 MODELS = {
-    "scorecard": ModelFormat(Scorecard, scorecards.write, scorecards.read),
+    "scorecard": ModelFormat(Scorecard, additive.write_scorecard, additive.read_scorecard),
     "fuzzy-rules": ModelFormat(FuzzyRuleClassifier, rules.write, rules.read),
     "elm": ModelFormat(ELMClassifier, networks.write_elm, networks.read_elm),
     "opelm": ModelFormat(OPELMClassifier, networks.write_opelm, networks.read_opelm),
@@ -38,18 +34,12 @@ MODELS = {
 }
 
 
-def model_document(fitted: Any) -> dict[str, Any] | None:
+def write_model_file(fitted: object) -> dict[str, Any] | None:
     """None for anything but one of the models."""
-    for name, own in MODELS.items():
-        if type(fitted) is own.estimator:
-            return {
-                "format": FORMAT,
-                "version": VERSION,
-                "written_by": f"cutwise {__version__}",
-                "model": name,
-                "contents": own.write(fitted),
-            }
-        if isinstance(fitted, own.estimator):
+    for name, model_format in MODELS.items():
+        if type(fitted) is model_format.estimator:
+            return {**HEADER, "model": name, "contents": model_format.write(fitted)}
+        if isinstance(fitted, model_format.estimator):
             raise TypeError(
                 "only cutwise's own models can be saved, since loading runs no other code, "
                 f"got a {type(fitted).__name__}. Use pickle for a class of your own."
@@ -57,8 +47,7 @@ def model_document(fitted: Any) -> dict[str, Any] | None:
     return None
 
 
-def model_from(document: dict[str, Any]) -> Any:
-    fields = Node(document).members(["format", "version", "written_by", "model", "contents"])
-    fields["version"].integer(_FIRST_VERSION, VERSION)
-    fields["written_by"].text()
+def read_model_file(node: Node) -> Any:
+    fields = node.members([*HEADER, "model", "contents"])
+    check_header(fields)
     return MODELS[fields["model"].choice(MODELS)].read(fields["contents"])

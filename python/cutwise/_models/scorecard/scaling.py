@@ -1,6 +1,6 @@
 """From a model's log-odds to a card's points."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -55,17 +55,12 @@ def _baseline(bins: Bins, points: Floats) -> float:
     return float(points[is_solid if is_solid.any() else was_seen(bins)].max())
 
 
-def earlier_baselines(model: AdditiveModel) -> dict[str, float]:
-    """Those of a card from before 0.2.0, whose reasons must not change."""
-    return {term.name: float(term.values[was_seen(*term.bins)].max()) for term in model.terms}
-
-
 def _shares(base: float, n_columns: int, is_integer: bool) -> list[float]:
     """The columns share the intercept, so that a score is a sum of printed points and no more."""
     if not is_integer:
         return [base / n_columns] * n_columns
-    each, left = divmod(round(base), n_columns)
-    return [float(each + (at < left)) for at in range(n_columns)]
+    share, left = divmod(round(base), n_columns)
+    return [float(share + 1 if at < left else share) for at in range(n_columns)]
 
 
 def scoring_bins(
@@ -87,10 +82,8 @@ def scoring_bins(
     return Binning("Scorecard", schema, partitions, setups, binning.n_jobs)
 
 
-def in_points(
-    scoring: Binning, points: Mapping[str, Floats], pairs: Sequence[Term] = ()
-) -> AdditiveModel:
+def in_points(scoring: Binning, points: Mapping[str, Floats]) -> AdditiveModel:
     """A card's model, from the points of each code of its `scoring_bins`."""
     mains = [Term((name,), (scoring.partitions[name],), values) for name, values in points.items()]
     first = next(iter(scoring.partitions.values()))
-    return AdditiveModel((*mains, *pairs), np.zeros(1), family_of(first.outcome, first.event))
+    return AdditiveModel(tuple(mains), np.zeros(1), family_of(first.outcome, first.event))

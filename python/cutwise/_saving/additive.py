@@ -1,0 +1,340 @@
+"""An additive model as JSON, and the scorecard that holds one.
+
+A card's points are written out, so no later fit or formula can move a score.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
+
+import numpy as np
+
+from cutwise._additive.card import Bands, Card, Scale, is_light, was_seen
+from cutwise._additive.family import Binomial, Family, Multinomial, Normal, family_of
+from cutwise._additive.model import AdditiveModel, Term
+from cutwise._binning.binning import Binning
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
+from cutwise._bins.partition import TimePartition
+from cutwise._models.scorecard.discretizing import given_bins
+from cutwise._models.scorecard.estimator import Lacking, Review, Scorecard, stored_bins
+from cutwise._models.scorecard.model import (
+    INTERCEPT,
+    Coefficient,
+    regression_model,
+    whole_joint_model,
+)
+from cutwise._models.scorecard.scaling import scoring_bins
+from cutwise._models.scorecard.selection import DroppedColumn
+from cutwise._saving.bins import read_bins, read_classes, write_bins
+from cutwise._saving.discretizers import read_discretizer, read_role, write_discretizer
+from cutwise._saving.fields import DamagedError, Node, read_array, read_share
+from cutwise._saving.parameters import from_parameters, write_parameters
+from cutwise._types import Floats, Unseen
+
+_CARD_KEYS = (
+    *("parameters", "bins_given", "columns", "target", "weight", "scale", "unseen", "points"),
+    *("neutral", "baselines", "bands", "dropped", "coefficients", "bins"),
+)
+
+
+def write_model(model: AdditiveModel) -> dict[str, Any]:
+    """Without the bins of the main terms, which are those of a binning in the same file."""
+    return {
+        "family": _write_family(model.family),
+        "intercept": model.intercept.tolist(),
+        "terms": [_write_term(term) for term in model.terms],
+    }
+
+
+def _write_family(family: Family) -> dict[str, Any]:
+    if isinstance(family, Binomial):
+        return {"name": "binomial", "classes": list(family.classes), "event": family.event}
+    if isinstance(family, Multinomial):
+        return {"name": "multinomial", "classes": list(family.classes)}
+    assert isinstance(family, Normal)
+    return {"name": "normal"}
+
+
+def _write_term(term: Term) -> dict[str, Any]:
+    fields: dict[str, Any] = {"columns": list(term.columns), "values": term.values.tolist()}
+    if not term.is_main:
+        fields["axes"] = [
+            {
+                "merges_missing": bins.merges_missing,
+                "unseen": bins.unseen if isinstance(bins, Groups) else "bin",
+                "partition": write_bins(column, bins),
+            }
+            for column, bins in zip(term.columns, term.bins, strict=True)
+        ]
+    return fields
+
+
+def read_model(node: Node, partitions: Mapping[str, Bins]) -> AdditiveModel:
+    """``partitions`` has the bins of every column that a term may read."""
+    fields = node.members(["family", "intercept", "terms"])
+    family = _read_family(fields["family"])
+    terms = tuple(_read_term(term, partitions, family) for term in fields["terms"].items())
+    is_usable = 0 < len({term.name for term in terms}) == len(terms)
+    fields["terms"].require(is_usable, "a list with at least one term, and each only once")
+    return AdditiveModel(terms, read_array(fields["intercept"], len(family.outputs)), family)
+
+
+def _read_family(node: Node) -> Family:
+    name = node.member("name").choice(["normal", "binomial", "multinomial"])
+    if name == "binomial":
+        fields = node.members(["name", "classes", "event"])
+        fields["classes"].items(2)
+        return Binomial(read_classes(fields["classes"]), fields["event"].integer(0, 1))
+    if name == "multinomial":
+        return Multinomial(read_classes(node.members(["name", "classes"])["classes"]))
+    node.members(["name"])
+    return Normal()
+
+
+def _read_term(node: Node, partitions: Mapping[str, Bins], family: Family) -> Term:
+    listed = node.member("columns")
+    columns = tuple(column.choice(partitions) for column in listed.items())
+    listed.require(0 < len(set(columns)) == len(columns) <= 2, "one column, or two")
+    if len(columns) == 1:
+        fields = node.members(["columns", "values"])
+        term_bins = [partitions[columns[0]]]
+    else:
+        fields = node.members(["columns", "values", "axes"])
+        axes = zip(fields["axes"].items(2), columns, strict=True)
+        term_bins = [_read_axis(axis, column, partitions[column]) for axis, column in axes]
+    shape = [bins.n_codes for bins in term_bins]
+    if len(family.outputs) > 1:
+        shape.append(len(family.outputs))
+    return Term(columns, tuple(term_bins), read_array(fields["values"], *shape))
+
+
+def _read_axis(node: Node, column: str, main_bins: Bins) -> Bins:
+    fields = node.members(["merges_missing", "unseen", "partition"])
+    fields["partition"].member("column").choice([column])
+    _, bins = read_bins(fields["partition"])
+    # A column is read once, for all of its terms.
+    if _reads(bins) != _reads(main_bins):
+        raise DamagedError(f"{node.place} must be for the kind of values that {column!r} holds")
+    missing = "merge" if fields["merges_missing"].flag() else "bin"
+    return bins.with_policies(missing, fields["unseen"].choice(get_args(Unseen)))
+
+
+def _reads(bins: Bins) -> str:
+    if isinstance(bins, Groups):
+        return "text" if any(isinstance(level, str) for level in bins.groups[0]) else "levels"
+    return bins.clock if isinstance(bins, TimePartition) else bins.kind
+
+
+# Scorecards.
+
+
+def write_scorecard(fitted: Scorecard) -> dict[str, Any]:
+    card, parameters = fitted.card_, fitted.get_params(deep=False)
+    assert card.bands is not None
+    # The file has fitted bins once, and not again among the parameters.
+    if is_given := given_bins(parameters["discretizer"]) is not None:
+        parameters["discretizer"] = None
+    target, weight = card.roles
+    return {
+        "parameters": write_parameters(parameters),
+        "bins_given": is_given,
+        "columns": list(card.binning.schema.names),
+        "target": target,
+        "weight": weight,
+        "scale": card.scale._asdict(),
+        "unseen": card.unseen,
+        "points": write_model(card.model),
+        "neutral": [card.neutral[name] for name in card.points],
+        "baselines": [card.best[name] for name in card.points],
+        "bands": {key: np.asarray(value).tolist() for key, value in card.bands._asdict().items()},
+        "dropped": [
+            {"column": name, "reason": reason, "iv": iv}
+            for name, (reason, iv) in fitted.review_.dropped.items()
+        ],
+        "coefficients": [coefficient._asdict() for coefficient in fitted.review_.coefficients],
+        "bins": write_discretizer(stored_bins(fitted)),
+    }
+
+
+def read_scorecard(node: Node) -> Scorecard:
+    fields = node.members(_CARD_KEYS)
+    discretizer = read_discretizer(fields["bins"])
+    fitted = from_parameters(fields["parameters"], Scorecard)
+    if fields["bins_given"].flag():
+        fitted.discretizer = discretizer
+    binning = discretizer.binning_
+    card = _read_card(fields, binning)
+    review = Review(_read_dropped(fields["dropped"]), _read_coefficients(fields["coefficients"]))
+    _check_columns(fields["points"], card, binning, review)
+    model = _fitted_model(fields["coefficients"], binning, review.coefficients)
+    _check_points(fields["points"], card, model, review)
+    _check_neutral(fields["neutral"], card, model, review)
+    fitted.discretizer_, fitted.card_, fitted.review_ = discretizer, card, review
+    return fitted
+
+
+def _read_card(fields: Mapping[str, Node], binning: Binning) -> Card:
+    check_counts(fields["bins"], binning.partitions.values(), binning)
+    scoring = scoring_bins(binning, binning.partitions, _read_inputs(fields["columns"], binning))
+    model = _read_points(fields["points"], scoring)
+    used = {column for term in model.terms for column in term.columns}
+    neutral = fields["neutral"].numbers(len(model.terms))
+    best = {}
+    for term, baseline in zip(model.terms, fields["baselines"].items(len(neutral)), strict=True):
+        best[term.name] = baseline.number()
+        baseline.require(best[term.name] in term.values, "among the term's points")
+    card = Card(
+        scoring.of_columns(name for name in scoring.partitions if name in used),
+        model,
+        _read_scale(fields["scale"]),
+        dict(zip(model.by_name, neutral, strict=True)),
+        fields["unseen"].choice(get_args(Lacking)),
+        best,
+        _read_bands(fields["bands"], binning),
+    )
+    return card.with_roles(read_role(fields["target"], used), read_role(fields["weight"], used))
+
+
+def check_counts(node: Node, column_bins: Iterable[Bins], binning: Binning) -> None:
+    first = next(iter(binning.partitions.values()))
+    for bins in column_bins:
+        is_alike = (bins.classes, bins.event) == (first.classes, first.event)
+        if not is_alike or bins.event is None or bins.counts is None:
+            raise DamagedError(f"{node.place} must all have counts of the same two classes")
+        if not _has_training_rows(bins.counts, binning) or bins.row_weights != first.row_weights:
+            raise DamagedError(f"{node.place} must all count the same rows, of both classes")
+
+
+def _has_training_rows(counts: Floats, binning: Binning) -> bool:
+    totals = next(iter(binning.partitions.values())).known_counts("a scorecard").sum(axis=0)
+    return bool(totals.all()) and np.allclose(counts.sum(axis=0), totals, 1e-6, 0)
+
+
+def _read_inputs(node: Node, binning: Binning) -> tuple[str, ...]:
+    names, schema = node.texts(), binning.schema
+    listed = set(names)
+    in_order = tuple(name for name in schema.selected_from or schema.names if name in listed)
+    holds = names == in_order and listed.issuperset(schema.names)
+    node.require(holds, "the columns of the bins, and others that those were selected from")
+    return names
+
+
+def _read_points(node: Node, scoring: Binning) -> AdditiveModel:
+    model, first = read_model(node, scoring.partitions), next(iter(scoring.partitions.values()))
+    is_alike = model.family == family_of(first.outcome, first.event)
+    node.member("family").require(is_alike, "binomial, with the classes and the event of the bins")
+    node.member("intercept").require(not model.intercept.any(), "[0], as the terms share it")
+    for term, written in zip(model.terms, node.member("terms").items(), strict=True):
+        written.member("values").require(np.abs(term.values).max() < 2**40, "within ±2**40")
+        if not term.is_main:
+            check_counts(written.member("axes"), term.bins, scoring)
+    return model
+
+
+def _read_scale(node: Node) -> Scale:
+    fields = node.members(Scale._fields)
+    scale = Scale(**{key: field.number() for key, field in fields.items()})
+    node.require(scale.base_odds > 0 and scale.pdo > 0, "a scale with base_odds and pdo above 0")
+    return scale
+
+
+def _read_bands(node: Node, binning: Binning) -> Bands:
+    fields = node.members(Bands._fields)
+    cuts = np.array(fields["cuts"].numbers())
+    fields["cuts"].require((cuts[:-1] < cuts[1:]).all(), "increasing")
+    counts = np.array([row.numbers(2) for row in fields["counts"].items(len(cuts) + 1)])
+    fields["counts"].require((counts >= 0).all() and counts.any(axis=1).all(), "weights of rows")
+    fields["counts"].require(_has_training_rows(counts, binning), "of the rows that the bins count")
+    for key in ("gini", "ks"):
+        fields[key].require(abs(fields[key].number()) < 1 + 1e-9, "within ±1")
+    return Bands(cuts, counts, fields["gini"].number(), fields["ks"].number())
+
+
+def _read_dropped(node: Node) -> dict[str, DroppedColumn]:
+    dropped = {}
+    for entry in node.items():
+        fields = entry.members(["column", "reason", "iv"])
+        name = fields["column"].text()
+        fields["column"].require(name not in dropped, "listed once")
+        iv = None if fields["iv"].value is None else fields["iv"].number()
+        dropped[name] = DroppedColumn(fields["reason"].text(), iv)
+    return dropped
+
+
+def _read_coefficients(node: Node) -> tuple[Coefficient, ...]:
+    coefficients = tuple(map(read_coefficient, node.items()))
+    node.require(not coefficients or coefficients[0].column == INTERCEPT, "the intercept first")
+    return coefficients
+
+
+def read_coefficient(node: Node) -> Coefficient:
+    fields = node.members(Coefficient._fields)
+    error = fields["standard_error"].number()
+    fields["standard_error"].require(error > 0, "above 0")
+    return Coefficient(
+        fields["column"].text(),
+        fields["coefficient"].number(),
+        error,
+        None if fields["vif"].value is None else fields["vif"].number(),
+        read_share(fields["p_value"]),
+    )
+
+
+def _check_columns(node: Node, card: Card, binning: Binning, review: Review) -> None:
+    for name in *binning.partitions, *(slope.column for slope in review.coefficients[1:]):
+        if name not in card.binning.partitions and name not in review.dropped:
+            raise DamagedError(f"{node.place} lacks the column {name!r}, which was not dropped")
+    for name, points in card.points.items():
+        # A card that knows nothing prints its one score on a dropped column.
+        if name in review.dropped and (len(card.points) > 1 or np.ptp(points)):
+            raise DamagedError(f"{node.place} has the column {name!r}, which was dropped")
+
+
+def _fitted_model(
+    node: Node, binning: Binning, coefficients: tuple[Coefficient, ...]
+) -> AdditiveModel:
+    """The model in log-odds, as far as the stored bins go."""
+    if not coefficients:
+        model = whole_joint_model(binning)
+        node.require(model, "listed, as the bins have no joint model")
+        assert model is not None
+        return model
+    intercept, *slopes = coefficients
+    stored = [slope for slope in slopes if slope.column in binning.partitions]
+    return regression_model(binning, [intercept, *stored])
+
+
+def _tolerances(card: Card) -> tuple[float, float]:
+    """How far points may be off through arithmetic, and through their rounding too."""
+    slack = 1e-6 * (1 + card.scale.pdo + abs(card.scale.offset))
+    return slack, slack + 0.5 if card.is_integer else slack
+
+
+def _check_points(node: Node, card: Card, model: AdditiveModel, review: Review) -> None:
+    """The points of a main term may differ from the model only by their rounding."""
+    slack, rounding = _tolerances(card)
+    for term in card.model.terms:
+        if not term.is_main:
+            continue
+        name, (bins,) = term.name, term.bins
+        offsets, is_seen = term.values - card.neutral[name], was_seen(bins)
+        exact = -card.scale.factor * (model.by_name[name].values if name in model.by_name else 0.0)
+        # The evidence of light codes is shrunk, by a rule that a release may change.
+        is_known = is_seen & ~is_light(bins)
+        follows = name in review.dropped or (abs(offsets - exact)[is_known] <= rounding).all()
+        lacking = offsets[is_seen].min() if card.unseen == "worst" else 0.0
+        applied = np.where(is_seen, offsets, lacking)[bins.applied_codes]
+        if not follows or (abs(offsets - applied) > slack).any():
+            raise DamagedError(f"{node.place} of the column {name!r} do not follow from the model")
+
+
+def _check_neutral(node: Node, card: Card, model: AdditiveModel, review: Review) -> None:
+    """A dropped column that had a term has given its points, half a point at most, to the rest."""
+    if review.coefficients:
+        n_shared = sum(slope.column in review.dropped for slope in review.coefficients[1:])
+    else:
+        n_shared = sum(bool(column.iv) for column in review.dropped.values())
+    _, rounding = _tolerances(card)
+    base = card.scale.offset - card.scale.factor * model.intercept[0]
+    if not abs(sum(card.neutral.values()) - base) <= rounding * (1 + n_shared):
+        raise DamagedError(f"the points in {node.place} do not add up to the model's intercept")

@@ -1,0 +1,301 @@
+"""A fitted discretizer as a JSON document. docs/file-format.md describes it."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from cutwise import _parameters as check
+from cutwise._binning.binning import Binning, Setup, binning_of, checked_encoding
+from cutwise._bins.base import Bins
+from cutwise._bins.sets import SET_KINDS
+from cutwise._data.schema import Schema
+from cutwise._discretizers.base import (
+    CLASSES,
+    Discretizer,
+    edited_bins,
+    hold,
+    inherited,
+    is_method,
+    pass_on,
+)
+from cutwise._discretizers.joint import JointDiscretizer, Trend
+from cutwise._saving.bins import read_bins, write_bins
+from cutwise._saving.fields import DamagedError, Node, read_plain, read_share
+from cutwise._saving.parameters import read_estimator, write_estimator, write_value
+from cutwise._sklearn import own_output
+from cutwise._types import ColumnKey, Floats, Label, Spec, Unseen, WeightType
+from cutwise._version import __version__
+
+FORMAT = "cutwise"
+VERSION = 3
+HEADER = {"format": FORMAT, "version": VERSION, "written_by": f"cutwise {__version__}"}
+
+FIT_KEYS = ("discretizer", "input", "intercept", "partitions")
+_KEYS = (*HEADER, *FIT_KEYS, "output", "n_iter", "setups", "passed")
+_INPUT_KEYS = (
+    *("columns", "named", "has_target", "target", "weight"),
+    *("weighted", "left_out", "withheld"),
+)
+_SETUP_KEYS = (
+    *("columns", "method", "sets", "encode", "missing", "unseen"),
+    *("drop_one_bin", "pos_label", "weight_type", "joint"),
+)
+
+
+def write_discretizer(fitted: Discretizer) -> dict[str, Any]:
+    try:
+        binning = binning_of(fitted)
+    except NotFittedError:
+        raise
+    except ValueError as error:
+        raise DamagedError(str(error)) from None
+    document = {
+        **HEADER,
+        "discretizer": write_estimator(fitted),
+        "output": own_output(fitted),
+        "input": _write_schema(binning.schema),
+        "n_iter": getattr(fitted, "n_iter_", None),
+        "intercept": None if binning.intercept is None else binning.intercept.tolist(),
+        **write_setups(binning),
+        "partitions": [write_bins(name, bins) for name, bins in binning.partitions.items()],
+    }
+    kept = edited_bins(fitted)
+    if unlisted := [n for n, bins in binning.partitions.items() if n in kept and not bins.edits]:
+        document["unlisted_edits"] = unlisted
+    return document
+
+
+def _write_schema(schema: Schema) -> dict[str, Any]:
+    fields = {
+        "columns": list(schema.names),
+        "named": schema.named,
+        "has_target": schema.has_target,
+        "target": schema.target,
+        "weight": schema.weight,
+        "weighted": schema.weighted,
+        "left_out": [{"column": name, "reason": reason} for name, reason in schema.left_out],
+        "withheld": list(schema.withheld),
+    }
+    if schema.selected_from:
+        fields["selected_from"] = list(schema.selected_from)
+    return fields
+
+
+def write_setups(binning: Binning) -> dict[str, Any]:
+    """Columns whose setups are alike share one entry."""
+    entries: dict[str, dict[str, Any]] = {}
+    previous = None
+    for name, setup in binning.setups.items():
+        # In a wide table, most columns have the very setup of the one before.
+        if setup is not previous:
+            fields, previous = _write_setup(setup), setup
+            entry = entries.setdefault(repr(fields), {"columns": [], **fields})
+        entry["columns"].append(name)
+    return {"setups": list(entries.values()), "passed": list(binning.passed)}
+
+
+def _write_setup(setup: Setup) -> dict[str, Any]:
+    encoding = setup.if_informative or setup.encoding
+    return {
+        "method": setup.method,
+        "sets": setup.sets,
+        "encode": encoding.name,
+        "missing": encoding.missing,
+        "unseen": setup.unseen,
+        "drop_one_bin": setup.if_informative is not None,
+        "pos_label": write_value("pos_label", setup.pos_label),
+        "weight_type": setup.weight_type,
+        "joint": setup.joint,
+    }
+
+
+class StoredFit(NamedTuple):
+    """A document's estimator, still unfitted, and what its fit found."""
+
+    discretizer: Discretizer
+    schema: Schema
+    partitions: dict[str, Bins]
+    intercept: Floats | None
+
+
+def read_discretizer(node: Node) -> Discretizer:
+    fields = node.members(_KEYS, optional=["unlisted_edits"])
+    check_header(fields)
+    fitted, schema, partitions, intercept = read_fit(fields)
+    setups = _read_setups(fields["setups"], schema, partitions)
+    _check_parameters(fields["discretizer"].member("parameters"), fitted, setups)
+    unbinned = dict.fromkeys(name for name in schema.names if name not in partitions)
+    passed = _read_names(fields["passed"], unbinned)
+    title = type(fitted).__name__
+    binning = Binning(title, schema, partitions, setups, fitted.n_jobs, passed, intercept)
+    n_iter = 0 if fields["n_iter"].value is None else fields["n_iter"].integer(0, 10**9)
+    read_output(fields["output"], fitted)
+    hold(fitted, binning, n_iter)
+    if "unlisted_edits" in fields:
+        edited = _read_names(fields["unlisted_edits"], partitions)
+        pass_on(fitted, {name: binning.partitions[name] for name in edited})
+    return fitted
+
+
+def check_header(fields: Mapping[str, Node]) -> None:
+    fields["format"].choice([FORMAT])
+    fields["version"].integer(VERSION, VERSION)
+    fields["written_by"].text()
+
+
+def read_output(node: Node, fitted: Any) -> None:
+    if (output := node.choice([None, "default", "pandas", "polars"])) is not None:
+        fitted.set_output(transform=output)
+
+
+def read_fit(fields: Mapping[str, Node]) -> StoredFit:
+    discretizer = read_estimator(fields["discretizer"])
+    listed = [read_bins(node) for node in fields["partitions"].items()]
+    partitions = dict(listed)
+    schema = _read_schema(fields["input"], partitions, is_table=not is_method(discretizer))
+    expected = [name for name in schema.names if name in partitions or not schema.mixed]
+    if not listed or [name for name, _ in listed] != expected:
+        raise DamagedError(
+            f"{fields['partitions'].place} must follow input.columns, with one for each binned "
+            "column"
+        )
+    for name, bins in listed:
+        if bins.kind != "number" and not (schema.mixed or type(discretizer) is JointDiscretizer):
+            raise DamagedError(
+                f"column {name!r} must hold numbers, as only a table has other kinds"
+            )
+    intercept = _read_intercept(fields["intercept"], list(partitions.values()))
+    return StoredFit(discretizer, schema, partitions, intercept)
+
+
+def _read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schema:
+    fields = node.members(_INPUT_KEYS, optional=["selected_from"])
+    names = read_columns(fields["columns"])
+    features = dict.fromkeys(names)
+    left_out = (entry.members(["column", "reason"]) for entry in fields["left_out"].items())
+    withheld = _read_names(fields["withheld"], features)
+    fields["withheld"].require(set(withheld).isdisjoint(binned), "columns that are not binned")
+    whole: tuple[str, ...] = ()
+    if "selected_from" in fields:
+        whole = read_columns(fields["selected_from"])
+        is_in_order = tuple(name for name in whole if name in features) == names
+        fields["selected_from"].require(is_in_order, "names with input.columns in the same order")
+    return Schema(
+        names,
+        fields["named"].flag(),
+        mixed=is_table,
+        has_target=fields["has_target"].flag(),
+        target=read_role(fields["target"], features),
+        weight=read_role(fields["weight"], features),
+        weighted=fields["weighted"].flag(),
+        selected_from=whole,
+        left_out=tuple((why["column"].choice(features), why["reason"].text()) for why in left_out),
+        withheld=withheld,
+    )
+
+
+def read_columns(node: Node) -> tuple[str, ...]:
+    names = node.texts()
+    node.require(0 < len(set(names)) == len(names), "distinct names, at least one")
+    return names
+
+
+def _read_names(node: Node, known: Collection[str]) -> tuple[str, ...]:
+    return tuple(name.choice(known) for name in node.items())
+
+
+def read_role(node: Node, features: Collection[str]) -> ColumnKey | None:
+    node.require(node.value is None or type(node.value) in (str, int), "a column's name, or null")
+    node.require(node.value not in features, "none of input.columns")
+    return node.value
+
+
+def _read_intercept(node: Node, column_bins: list[Bins]) -> Floats | None:
+    outcomes = {bins.outcome for bins in column_bins if bins.terms is not None}
+    if len(outcomes) > 1:
+        raise DamagedError("partitions with terms must all have the same target")
+    if node.value is None:
+        node.require(not outcomes, "a list, as the partitions have terms")
+        return None
+    n_classes = len(column_bins[0].classes or ())
+    return np.array(node.numbers(n_classes if n_classes > 2 else 1))
+
+
+def _read_setups(node: Node, schema: Schema, partitions: Mapping[str, Bins]) -> dict[str, Setup]:
+    setups: dict[str, Setup] = {}
+    for entry in node.items():
+        fields = entry.members(_SETUP_KEYS)
+        setup, names = _read_setup(entry, fields), _read_names(fields["columns"], partitions)
+        if not schema.mixed:
+            fields["drop_one_bin"].require(setup.if_informative is None, "false, except in a table")
+        for name in names:
+            fields["columns"].require(name not in setups, "columns that are listed once")
+            _check_suits(name, partitions[name], setup)
+            setups[name] = setup
+    if lacking := [name for name in partitions if name not in setups]:
+        raise DamagedError(f"{node.place} lacks the column {lacking[0]!r}")
+    return {name: setups[name] for name in partitions}
+
+
+def _read_setup(node: Node, fields: Mapping[str, Node]) -> Setup:
+    method, sets = fields["method"].choice(CLASSES), fields["sets"].choice([None, *SET_KINDS])
+    encoding = node.build(
+        checked_encoding,
+        sets=sets,
+        encode=fields["encode"].text(),
+        missing=fields["missing"].text(),
+    )
+    pos_label = read_plain(fields["pos_label"])
+    fields["pos_label"].require(isinstance(pos_label, Label | None), "a class label, or null")
+    if method != "joint":
+        fields["joint"].require(fields["joint"].value is None, 'null, except for "joint"')
+    return Setup(
+        method,
+        sets,
+        encoding,
+        pos_label,
+        unseen=fields["unseen"].choice(get_args(Unseen)),
+        joint=_read_joint_rule(fields["joint"]) if method == "joint" else None,
+        weight_type=fields["weight_type"].choice(get_args(WeightType)),
+        if_informative=encoding if fields["drop_one_bin"].flag() else None,
+    )
+
+
+def _read_joint_rule(node: Node) -> Spec:
+    """An edit fits the terms again by this rule, and so hands it to the kernels."""
+    fields = node.members(["penalty", "limits", "trend"])
+    penalty = fields["penalty"].number()
+    fields["penalty"].require(0 <= penalty <= 1e100, "from 0 to 1e100")
+    readers = {
+        "max_bins": lambda limit: limit.integer(1, 2**32),
+        "min_weight": lambda limit: limit.integer(0, 2**53),
+        "min_share": read_share,
+        "yields": Node.flag,
+    }
+    limits = fields["limits"].members([], optional=readers)
+    return {
+        "penalty": penalty,
+        "limits": {key: readers[key](limit) for key, limit in limits.items()},
+        "trend": fields["trend"].choice([None, *get_args(Trend)]),
+    }
+
+
+def _check_suits(name: str, bins: Bins, setup: Setup) -> None:
+    sets = None if bins.sets is None else bins.sets.kind
+    if bins.kind != "category" and sets not in setup.encoding.sets:
+        raise DamagedError(f"the sets of column {name!r} do not fit encode={setup.encoding.name!r}")
+
+
+def _check_parameters(node: Node, fitted: Discretizer, setups: Mapping[str, Setup]) -> None:
+    """Those that are read without a new fit, and those that the setups only repeat."""
+    try:
+        check.job_count(fitted.n_jobs)
+        check.choice("weight_type", inherited(fitted, "weight_type"), get_args(WeightType))
+    except (TypeError, ValueError) as error:
+        raise DamagedError(f"in {node.place}, {error}") from None
+    if is_method(fitted):
+        for encoding in {setup.encoding for setup in setups.values()}:
+            for key, used in ("encode", encoding.name), ("missing", encoding.missing):
+                node.member(key).require(getattr(fitted, key) == used, f"{used!r}, as in setups")
