@@ -30,15 +30,15 @@ def discretizers():
     """Each fitted discretizer, with the table that it transforms."""
     for name in METHODS:
         method = cutwise.methods()[name]
-        own = {"cuts": [0.5, 30]} if name == "fixed" else {}
+        options = {"cuts": [0.5, 30]} if name == "fixed" else {}
         if method.supervised and not method.fuzzy:
-            own["min_bin_size"] = 25
-        yield name, method.discretizer(special=[-9], **own).fit(X, Y), X
+            options["min_bin_size"] = 25
+        yield name, method.discretizer(special=[-9], **options).fit(X, Y), X
     yield "array", cutwise.KMeansDiscretizer(3, encode="onehot").fit(COMPLETE), COMPLETE
     labels = cutwise.EqualFrequencyDiscretizer(3, encode="label", missing="propagate")
     yield "output", labels.set_output(transform="pandas").fit(X), X
-    own = {"age": [30, 45], "ratio": {"method": "mufcm", "encode": "membership"}}
-    table = cutwise.TableDiscretizer("frequency", n_bins=2, per_column=own, encode="label")
+    options = {"age": [30, 45], "ratio": {"method": "mufcm", "encode": "membership"}}
+    table = cutwise.TableDiscretizer("frequency", n_bins=2, per_column=options, encode="label")
     yield "table", table.fit(TABLE, "bad", "weight"), TABLE
     yield "numbered", cutwise.TableDiscretizer(exclude=[0], n_jobs=1).fit(NUMBERED, 1), NUMBERED
     halves = cutwise.TableDiscretizer("frequency", n_bins=2, columns=["debt"], encode="woe")
@@ -64,18 +64,18 @@ def others():
     small = {"n_neurons": 8, "random_state": 0}
     for name in ("ELMClassifier", "OPELMClassifier"):
         network = getattr(cutwise, name)(**small).fit(COMPLETE, Y)
-        yield name, network, lambda own: own.decision_function(COMPLETE[::8])
+        yield name, network, lambda fitted: fitted.decision_function(COMPLETE[::8])
     regressor = cutwise.OPELMRegressor(**small).fit(COMPLETE, TABLE["weight"])
-    yield "OPELMRegressor", regressor, lambda own: own.predict(COMPLETE[::8])
+    yield "OPELMRegressor", regressor, lambda fitted: fitted.predict(COMPLETE[::8])
     committee = cutwise.CommitteeClassifier("frequency", **small).fit(X, Y)
-    yield "committee", committee, lambda own: own.decision_function(X[::8])
+    yield "committee", committee, lambda fitted: fitted.decision_function(X[::8])
     clusters = cutwise.MuFCM(2, random_state=0).fit(COMPLETE)
-    yield "MuFCM", clusters, lambda own: own.predict(COMPLETE[::8])
+    yield "MuFCM", clusters, lambda fitted: fitted.predict(COMPLETE[::8])
     kbins = cutwise.compat.KBinsDiscretizer(3, strategy="uniform").fit(COMPLETE)
-    yield "compat", kbins, lambda own: own.transform(COMPLETE[::8])
+    yield "compat", kbins, lambda fitted: fitted.transform(COMPLETE[::8])
     fitted = cutwise.FCMDiscretizer().fit(X, Y)
-    yield "partition", fitted.partitions_["debt"], lambda own: [own.labels, own.sets.centers]
-    yield "report", fitted.table("debt"), lambda own: [str(own), own.to_dict()]
+    yield "partition", fitted.partitions_["debt"], lambda bins: [bins.labels, bins.sets.centers]
+    yield "report", fitted.table("debt"), lambda report: [str(report), report.to_dict()]
 
 
 def use(fitted, table):
@@ -120,7 +120,7 @@ def record(folder):
     for name, value, function in others():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(value))
         results[name] = function(value)
-    lines = [f"{json.dumps(name)}: {json.dumps(plain(own))}" for name, own in results.items()]
+    lines = [f"{json.dumps(name)}: {json.dumps(plain(found))}" for name, found in results.items()]
     (folder / "results.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

@@ -179,7 +179,7 @@ def record():
     for name, model, table in models():
         store(name, model)
         results[name] = ["model", label_of(table), use_model(model, table)]
-    lines = [f"{json.dumps(name)}: {json.dumps(plain(own))}" for name, own in results.items()]
+    lines = [f"{json.dumps(name)}: {json.dumps(plain(found))}" for name, found in results.items()]
     (FOLDER / "results.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

@@ -145,11 +145,11 @@ def use(fitted, path):
         jobs = [lambda: fitted.predict_proba(X), lambda: fitted.reasons(X), fitted.selection]
     # The reports know only main terms.
     if not is_card or all(term.is_main for term in fitted.card_.model.terms):
+        jobs.append(lambda: str(fitted.table(next(iter(fitted.binning_.partitions)))))
         jobs.append(lambda: str(fitted.stability(X)))
     for job in [
         *jobs,
         lambda: fitted.transform_one(X.iloc[1].to_dict()),
-        lambda: str(fitted.table(next(iter(fitted.binning_.partitions)))),
         lambda: cutwise.export.to_polars(fitted),
     ]:
         try:

@@ -146,8 +146,8 @@ def places(value, way=()):
     """
     yield way
     if isinstance(value, dict) and way[-1] not in ("bins", "final") and way[-2:] != (0, "network"):
-        for key, item in value.items():
-            yield from places(item, (*way, key))
+        for key, member in value.items():
+            yield from places(member, (*way, key))
     elif isinstance(value, list) and value:
         yield from places(value[0], (*way, 0))
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from cutwise._additive.card import Bands, Card, Scale, was_seen
 from cutwise._binning.binning import Binning
+from cutwise._binning.rule_base import Learned
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._data.schema import Schema
@@ -61,6 +62,12 @@ def _visibly_edited(partitions: Mapping[str, Bins]) -> dict[str, Bins]:
 def _earlier_baseline(bins: Bins, points: Floats) -> float:
     """That of a card which stored none, and whose reasons must not change."""
     return float(points[was_seen(bins)].max())
+
+
+def _earlier_class(points: Floats) -> tuple[int, float]:
+    """The class and the weight that a rule printed when it stored only its points."""
+    label, n_classes = int(points.round(9).argmax()), len(points)
+    return label, float((points[label] - points.mean()) * n_classes / (n_classes - 1))
 
 
 # Files. Each step takes a part of a document that may be damaged, and gives it in today's form.
@@ -149,11 +156,21 @@ def _upgraded_model(node: Node) -> dict[str, Any]:
         stored = contents.member("parameters").members()
         parameters = {key: _upgraded_value(given.value) for key, given in stored.items()}
         upgraded["parameters"] = _with_earlier_defaults(MODELS[name].estimator, parameters)
+        if name == "fuzzy-rules":
+            n_classes = len(contents.member("classes").items())
+            rules = contents.member("rules").items()
+            upgraded["rules"] = [_with_class(rule, n_classes) for rule in rules]
     if "bins" in fields and not _has_setups(fields["bins"]):
         upgraded["bins"], binning = _upgraded_discretizer(fields["bins"])
         if name == "scorecard":
             upgraded = _upgraded_card(Node(upgraded, contents.place), version, binning)
     return node.value | {"version": VERSION, "contents": upgraded}
+
+
+def _with_class(rule: Node, n_classes: int) -> dict[str, Any]:
+    rule.member("points").require(n_classes > 1, "for two or more classes")
+    label, weight = _earlier_class(read_array(rule.member("points"), n_classes))
+    return _adding(rule, {"class": label, "weight": weight})
 
 
 def _upgraded_card(node: Node, version: int, binning: Binning) -> dict[str, Any]:
@@ -254,7 +271,14 @@ def upgrade(estimator: Any) -> None:
     elif isinstance(estimator, Scorecard) and "_held" in state:
         _upgrade_scorecard(estimator)
     elif "_learned" in state and not state["_learned"].labels:
-        state["_learned"] = state["_learned"].labelled_by_points()
+        state["_learned"] = _labelled(state["_learned"])
+
+
+def _labelled(rules: Learned) -> Learned:
+    found = list(map(_earlier_class, rules.points))
+    return rules._replace(
+        labels=tuple(label for label, _ in found), weights=tuple(weight for _, weight in found)
+    )
 
 
 def _upgrade_discretizer(discretizer: Discretizer) -> None:
