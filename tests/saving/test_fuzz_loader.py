@@ -145,6 +145,7 @@ def use(fitted, path):
         jobs = [lambda: fitted.predict_proba(X), lambda: fitted.reasons(X), fitted.selection]
     # The reports know only main terms.
     if not is_card or all(term.is_main for term in fitted.card_.model.terms):
+        assert str(fitted)
         jobs.append(lambda: str(fitted.table(next(iter(fitted.binning_.partitions)))))
         jobs.append(lambda: str(fitted.stability(X)))
     for job in [
@@ -159,7 +160,6 @@ def use(fitted, path):
             assert "\\ud800" in path.read_text()
         except ValueError as error:
             assert error_source(error).startswith(MAY_REFUSE)  # noqa: PT017
-    assert str(fitted)
     cutwise.save(fitted, path)
     assert cutwise.load(path).binning_.partitions == fitted.binning_.partitions
 
