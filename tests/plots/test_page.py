@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import cutwise
+from support.pairs import applicants, card_with_pairs
 
 SCRIPT, QUOTE = "<script>alert(1)</script>", '" onerror="alert(1)'
 
@@ -26,7 +27,7 @@ class Page(HTMLParser):
 
     def images(self):
         sources = [value for name, value in self.attributes if name == "src"]
-        return [base64.b64decode(own.removeprefix("data:image/svg+xml;base64,")) for own in sources]
+        return [base64.b64decode(uri.removeprefix("data:image/svg+xml;base64,")) for uri in sources]
 
 
 def hostile():
@@ -56,6 +57,17 @@ def test_a_card_s_page_has_everything_and_names_stay_text(tmp_path):
         assert not any(node.tag.endswith("script") for node in ElementTree.fromstring(image).iter())
 
 
+def test_a_pair_has_its_cells_and_a_heat_map(tmp_path):
+    card = card_with_pairs()
+    card.report(tmp_path / "page.html", applicants())
+    page = Page(tmp_path / "page.html")
+    assert {*card.table()["bin"], "mean_points"} <= {*page.texts}
+    # Once with its points, and once with the new rows.
+    assert page.texts.count("[33, 61) × {clerk, cook}") == 2
+    assert ("alt", "The effect of joined × noise") in page.attributes
+    assert len(page.images()) == 3 * 2 + 2 + 1
+
+
 @pytest.mark.parametrize(
     ("method", "y"),
     [("mufcm", None), ("variance", np.arange(30) / 7), ("mdlp", np.arange(30) // 10)],
@@ -76,8 +88,9 @@ def test_control_characters_are_shown_and_not_obeyed(mark, tmp_path):
     table = table.rename(columns={SCRIPT: f"level{mark}"}).assign(**{f"flat{mark}": 1})
     card = cutwise.Scorecard("mdlp", pos_label=f"bad{mark}").fit(table, "bad")
     bins, checked = card.discretizer_, card.validate(table, by=f"level{mark}")
-    reports = [card.table(), card.overview(), *card._model_reports(), card.stability(table)]
+    reports = [card.table(), card.overview(), card.selection(), card.coefficients()]
     reports += [bins.table(), bins.table(0), bins.overview(), checked, checked.bins]
+    reports.append(card.stability(table))
     card.report(tmp_path / "page.html", table)
     page = Page(tmp_path / "page.html")
     texts = [str(card), str(bins), bins._repr_html_(), "".join(page.texts)]

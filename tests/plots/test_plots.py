@@ -152,14 +152,14 @@ def test_the_means_and_deviations_are_those_of_the_rows():
     points, _, (spans,) = ax.containers[0]
     np.testing.assert_allclose(points.get_ydata().astype(float), rows.mean())
     np.testing.assert_allclose(
-        [np.ptp(own[:, 1]) / 2 for own in spans.get_segments()], rows.std(ddof=0)
+        [np.ptp(span[:, 1]) / 2 for span in spans.get_segments()], rows.std(ddof=0)
     )
     assert texts(ax.get_xticklabels())[0].endswith(") + missing")
     assert plot.grid(binned, columns="town")[0].get_ylabel() == "target"
     for name in ("town", "wait"):
         (lines,) = plot.histogram(binned, name, table, amounts).figure.axes[-1].collections
         means = pd.Series(amounts).groupby(binned.transform(table)[name]).mean()
-        np.testing.assert_allclose([own[0, 1] for own in lines.get_segments()], means)
+        np.testing.assert_allclose([line[0, 1] for line in lines.get_segments()], means)
 
 
 def test_a_histogram_of_levels_has_a_bar_per_group():

@@ -46,7 +46,7 @@ def test_dates_are_grouped(library, every, periods):
     when = pd.to_datetime(["2026-04-01 12:00", None, "2025-12-31", "2026-01-01"], format="ISO8601")
     found = HALVES.stability(library(pd.DataFrame({"x": 1, "when": when})), by="when", every=every)
     assert [
-        own[: len(text)] for own, text in zip(found["period"], periods, strict=False)
+        period[: len(text)] for period, text in zip(found["period"], periods, strict=False)
     ] == periods
     assert found["period"][-1] == "missing"
     assert found["rows"].sum() == 4
@@ -120,7 +120,7 @@ def test_periods_that_cannot_be_used(options, message):
 def test_the_shifts_add_up_to_that_of_the_mean_score(card):
     new = NEW.assign(age=NEW["age"] + 20, job="new")
     found = card.stability(new).to_pandas().set_index("column")
-    before, after = (card.points(own, by_column=True) for own in (TRAINING, new))
+    before, after = (card.points(rows, by_column=True) for rows in (TRAINING, new))
     for name in before:
         assert found["points_shift"][name] == pytest.approx(
             after[name].mean() - before[name].mean()
@@ -186,9 +186,9 @@ def test_the_bins_stay_frozen_and_match_a_recount():
 def test_reversals_follow_the_training_order_not_a_trend():
     x, groups = np.repeat([1, 2, 3], 4), np.repeat(["c", "a", "b"], 4)
     table = pd.DataFrame({"x": x, "g": groups})
-    own = {"x": [1.5, 2.5], "g": [["a"], ["b"], ["c"]]}
+    given = {"x": [1.5, 2.5], "g": [["a"], ["b"], ["c"]]}
     peak = [0, 0, 0, 1, 1, 1, 1, 0, 0, 0, 1, 1]
-    bins = TableDiscretizer(per_column=own).fit(table, peak)
+    bins = TableDiscretizer(per_column=given).fit(table, peak)
     assert bins.validate(table, peak)["reversals"].tolist() == [0, 0]
     found = bins.validate(table, [0, 0, 0, 1, 1, 1, 0, 0, 0, 1, 1, 1])
     assert found["reversals"].tolist() == [1, 1]
@@ -255,8 +255,8 @@ def test_held_out_information_value_by_its_definition(tmp_path):
     woe = pd.concat(refit.fit(TABLE.iloc[a], "bad").transform(TABLE.iloc[b]) for a, b in folds)
     means = woe.groupby("bad").mean()
     cutwise.save(bins, tmp_path / "bins.json")
-    for own in bins, cutwise.load(tmp_path / "bins.json"):
-        found = own.overview(TABLE.assign(id=1), cv=folds)
+    for fitted in bins, cutwise.load(tmp_path / "bins.json"):
+        found = fitted.overview(TABLE.assign(id=1), cv=folds)
         np.testing.assert_allclose(
             found["cv_iv"], (means.loc["no"] - means.loc["yes"])[found["column"]]
         )
@@ -266,15 +266,15 @@ def test_all_bins_in_one_table():
     bins = TableDiscretizer(kinds="all").fit(TABLE, "bad").name_bins("owner", {0: "first"})
     whole = bins.table().to_pandas()
     for name in bins.partitions_:
-        own = bins.table(name).to_pandas()
-        found = whole[whole["column"] == name][own.columns].reset_index(drop=True)
-        pd.testing.assert_frame_equal(found, own, check_dtype=False)
+        alone = bins.table(name).to_pandas()
+        found = whole[whole["column"] == name][alone.columns].reset_index(drop=True)
+        pd.testing.assert_frame_equal(found, alone, check_dtype=False)
 
 
 def test_tables_of_fuzzy_sets_show_centres_and_scales():
     sets = cutwise.MuFCMDiscretizer(2).fit([[1], [2], [3], [7], [8], [9]])
-    table, own = sets.table().to_dict(), sets.partitions_["x0"].sets
-    assert (table["center"], table["scale"]) == ([*own.centers, None], [*own.scales, None])
+    table, cauchy = sets.table().to_dict(), sets.partitions_["x0"].sets
+    assert (table["center"], table["scale"]) == ([*cauchy.centers, None], [*cauchy.scales, None])
 
 
 @pytest.mark.parametrize("fitted_with", ["arrays", "other columns"])
@@ -287,6 +287,6 @@ def test_a_card_is_validated_on_its_own_target_and_weight(fitted_with, tmp_path)
         bins = TableDiscretizer(FixedDiscretizer([5]), columns=["x"]).fit(table, "late", "n")
     card = Scorecard(bins).fit(table, "lost", "loans")
     cutwise.save(card, tmp_path / "card.json")
-    for own in card, pickle.loads(pickle.dumps(card)), cutwise.load(tmp_path / "card.json"):
-        assert own.validate(table).performance["events"].tolist() == [11]
-        assert own.points(table).tolist() == card.points(table).tolist()
+    for copy in card, pickle.loads(pickle.dumps(card)), cutwise.load(tmp_path / "card.json"):
+        assert copy.validate(table).performance["events"].tolist() == [11]
+        assert copy.points(table).tolist() == card.points(table).tolist()

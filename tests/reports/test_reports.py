@@ -185,7 +185,7 @@ def test_refusals():
             fitted.table(key)
     with pytest.raises(ValueError, match="X has no column 'age'"):
         fitted.stability(loans().drop(columns="age"))
-    with pytest.raises(ValueError, match="nothing to count"):
+    with pytest.raises(ValueError, match="no rows with a weight above zero"):
         fitted.stability(loans()[:0])
     with pytest.raises(ValueError, match="X has 2 columns, but the fit had 6"):
         fitted.stability(np.zeros((3, 2)))

@@ -1,21 +1,30 @@
 """What all plots share: axes, colours, and text that comes from the user."""
 
+import math
 import textwrap
 import warnings
 from collections.abc import Sequence
+from itertools import pairwise
 from os.path import commonprefix
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cutwise._bins.partition import Partition, TimePartition
+from cutwise._additive.model import Term
+from cutwise._bins.base import Bins
+from cutwise._bins.partition import Partition, TimePartition, format_number
 from cutwise._data import times
 from cutwise._extras import require
+from cutwise._reports import measures
 from cutwise._reports.report import printable
 from cutwise._types import Floats
 
 MUTED = "0.78"
 _N_DISTINCT_COLORS = 10
+_MAX_LABEL = 26
+# The room that a character and a line of small text take, in points.
+_CHARACTER, LINE = 5.2, 9.5
 
 
 def axes_or_new(ax: Any, width: float = 6.4, height: float = 4.0) -> Any:
@@ -43,10 +52,11 @@ def distinct(labels: Sequence[object], limit: int) -> list[str]:
     """Shortened texts. Where two would read the same, each shows where it differs instead."""
     whole = [printable(str(label)) for label in labels]
     shown = [plain(text, limit) for text in whole]
+    head = limit // 4
     for places in _alike(shown):
         shared = len(commonprefix([whole[at] for at in places]))  # noqa: RUF071
         for at in places:
-            text, head = whole[at], limit // 4
+            text = whole[at]
             rest = text[max(head, shared - head) :]
             tail = rest if len(rest) < limit - head else rest[: limit - head - 2] + "…"
             shown[at] = plain(text if len(text) <= limit else f"{text[:head]}…{tail}")
@@ -60,7 +70,7 @@ def _alike(texts: Sequence[str]) -> list[list[int]]:
     places: dict[str, list[int]] = {}
     for at, text in enumerate(texts):
         places.setdefault(text, []).append(at)
-    return [own for own in places.values() if len(own) > 1]
+    return [shared for shared in places.values() if len(shared) > 1]
 
 
 def text_width(text: str, size: str) -> float:
@@ -73,7 +83,7 @@ def text_width(text: str, size: str) -> float:
         return measure.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
-def space_ticks(ax: Any) -> None:
+def _space_ticks(ax: Any) -> None:
     """Takes fewer ticks along the values, until their numbers stand apart."""
     low, high = ax.get_xlim()
     size = require("matplotlib", "plot").rcParams["xtick.labelsize"]
@@ -120,6 +130,125 @@ def add_legend(
         text.set_text(label)
 
 
+# Axes of bins.
+
+
+def shown_codes(bins: Bins, counts: Floats | None) -> list[int]:
+    """The bins, and those of the other codes that hold rows or, without counts, may hold some."""
+    if counts is None:
+        return np.unique(bins.applied_codes).tolist()
+    return [code for code, row in enumerate(counts) if code < bins.n_bins or row.any()]
+
+
+def bin_axes(
+    ax: Any, name: str, bins: Bins, counts: Floats | None = None
+) -> tuple[Any, list[int], NDArray[Any]]:
+    """Labelled axes, the codes that they show, and the position of each."""
+    codes = shown_codes(bins, measures.known_counts(name, bins) if counts is None else counts)
+    n_bins = bins.n_bins
+    labels = _short_labels(bins)
+    ax = axes_or_new(ax, float(np.clip(0.3 * len(codes), 6.4, 12)), height_for(bins, 3.4))
+    width = size_in_points(ax)[0]
+    line = _line_height(labels)
+    step = math.ceil(len(codes) * line / width)
+    # Missing and special values stand apart, each with room for its label.
+    others = n_bins - 0.5 + step * np.arange(1, len(codes) - n_bins + 1)
+    positions = np.concatenate([np.arange(n_bins), others])
+    labelled = [*range(0, n_bins, step), *range(n_bins, len(codes))]
+    texts = [labels[codes[at]] for at in labelled]
+    slant = _slant(texts, width * step / (positions[-1] + 1.5), line, width)
+    ax.set_xticks(positions[labelled], texts, fontsize="small", **slant)
+    if _is_utc(bins):
+        ax.set_xlabel("UTC", fontsize="small")
+    set_title(ax, name)
+    return ax, codes, positions
+
+
+def label_cells(ax: Any, pair: Term, columns: list[int], rows: list[int]) -> tuple[float, float]:
+    """Labels a grid of these codes, and gives about the width and height of a cell in points."""
+    across, down = (_short_labels(bins) for bins in pair.bins)
+    width, height = size_in_points(ax)
+    # The layout has not yet made room for the labels.
+    width = max(width - _CHARACTER * max(map(len, _lines(down))), width / 2)
+    height = max(height - _CHARACTER * max(map(len, _lines(across))), height / 2)
+    step = math.ceil(len(columns) * _line_height(across) / width)
+    texts = [across[code] for code in columns[::step]]
+    slant = _slant(texts, width * step / len(columns), _line_height(across), width)
+    ax.set_xticks(np.arange(len(columns))[::step] + 0.5, texts, fontsize="small", **slant)
+    step = math.ceil(len(rows) * _line_height(down) / height)
+    texts = [down[code] for code in rows[::step]]
+    ax.set_yticks(np.arange(len(rows))[::step] + 0.5, texts, fontsize="small")
+    for axis, name, bins in zip((ax.xaxis, ax.yaxis), pair.columns, pair.bins, strict=True):
+        title = plain(name, _MAX_LABEL)
+        axis.set_label_text(f"{title} (UTC)" if _is_utc(bins) else title, fontsize="small")
+    return width / len(columns), height / len(rows)
+
+
+def _is_utc(bins: Bins) -> bool:
+    return isinstance(bins, TimePartition) and bins.clock == "utc"
+
+
+def _line_height(labels: Sequence[str]) -> float:
+    return LINE * (1 + max(label.count("\n") for label in labels))
+
+
+def _slant(texts: Sequence[str], room: float, line: float, width: float) -> dict[str, Any]:
+    """How to turn labels that each have this much room along axes of this width."""
+    longest = max(text_width(text, "small") for text in _lines(texts))
+    if longest * 1.15 <= room:
+        return {}
+    # Slanted text that reaches far to the left would squeeze the axes.
+    if room > 2 * line and longest < 0.7 * width:
+        return {"rotation": 40, "ha": "right", "va": "top", "rotation_mode": "anchor"}
+    return {"rotation": 90, "ha": "right", "va": "center", "rotation_mode": "anchor"}
+
+
+def height_for(bins: Bins, bare: float) -> float:
+    """The height in inches of a plot, with room below it for upright labels."""
+    return bare + max(map(len, _lines(_short_labels(bins)))) * _CHARACTER / 72
+
+
+def _lines(texts: Sequence[str]) -> list[str]:
+    return "\n".join(texts).split("\n")
+
+
+def _short_labels(bins: Bins) -> list[str]:
+    labels = bins.plain_texts
+    limit = _MAX_LABEL
+    if isinstance(bins, Partition):
+        edges = ["-∞", *short_cuts(bins), "∞"]
+        opening, closing = "[)" if bins.closed == "left" else "(]"
+        intervals = [f"{opening}{low}, {high}{closing}" for low, high in pairwise(edges)]
+        labels[: bins.n_bins] = intervals
+        if isinstance(bins, TimePartition):
+            # Part of a time would not say which time it is.
+            limit = max(limit, *map(len, [*intervals, *labels[bins.n_bins :]]))
+    labels = distinct(bins.code_names_or(labels), limit)
+    if limit > _MAX_LABEL:
+        labels = [label.replace(", ", ",\n", 1) for label in labels]
+    merged = zip(bins.code_names, labels, bins.texts_with_merged(labels), strict=True)
+    labels = [label if name else with_others for name, label, with_others in merged]
+    n_bins = bins.n_bins
+    is_automatic = bins.merges_missing and bins.merged_codes[n_bins] == n_bins
+    if is_automatic and bins.has_missing and bins.counts is not None:
+        labels[bins.missing_code] += f" + {labels[n_bins]}"
+    return labels
+
+
+def short_cuts(partition: Partition) -> list[str]:
+    """A long cut is rounded as far as it stays apart from the others, and marked with ≈."""
+    if isinstance(partition, TimePartition):
+        return [partition.text_of(cut).removesuffix(" UTC") for cut in partition.cuts]
+    cuts = partition.cuts.tolist()
+    digits = next(n for n in range(4, 18) if len({f"{cut:.{n}g}" for cut in cuts}) == len(cuts))
+    exact = [format_number(cut, partition.float32) for cut in cuts]
+    rounded = ["≈" + format_number(float(f"{cut:.{digits}g}")) for cut in cuts]
+    texts = zip(exact, rounded, strict=True)
+    return [whole if len(whole) <= len(short) + 2 else short for whole, short in texts]
+
+
+# Axes of values.
+
 _DAY = 86_400
 _SECONDS_IN = {
     "days": _DAY,
@@ -149,14 +278,17 @@ class Ruler:
     def mark(self, ax: Any, whole: bool = False) -> None:
         """Sets the ticks, once the limits are known."""
         ax.locator_params("x", integer=whole)
-        space_ticks(ax)
+        _space_ticks(ax)
 
 
 class _Elapsed(Ruler):
     """For times, in a unit of ``size`` seconds since the key ``start``."""
 
     def __init__(self, partition: TimePartition, start: float, size: float, title: str) -> None:
-        self._partition, self._start, self._size, self.title = partition, start, size, title
+        self._partition = partition
+        self._start = start
+        self._size = size
+        self.title = title
 
     def place(self, keys: Floats) -> Floats:
         return times.seconds_since(self._start, keys) / self._size
@@ -188,15 +320,16 @@ def ruler_for(partition: Partition, keys: Floats) -> Ruler:
     span = times.seconds_since(ends[0], ends)[1]
     low, high = times.seconds_since(0.0, ends)
     reach = 3 * (span or abs(low))
+    start = ends[0]
     if partition.clock == "duration":
         # Durations read best from zero, unless their digits differ only far down.
-        start, span = (0.0, max(-low, high)) if reach > 1e-6 * abs(low) else (ends[0], span)
+        if reach > 1e-6 * abs(low):
+            start = 0.0
+            span = max(-low, high)
     elif not 0 < span < 5 and _CALENDAR[0] < low - reach and high + reach < _CALENDAR[1]:
         epoch = np.datetime64(require("matplotlib.dates", "plot").get_epoch())
         title = "UTC" if partition.clock == "utc" else ""
         return _Calendar(partition, partition.keys_of([epoch])[0], _DAY, title)
-    else:
-        start = ends[0]
     unit = next((name for name, size in _SECONDS_IN.items() if span >= 3 * size), "nanoseconds")
     is_plain = partition.clock == "duration" and not start
     since = "" if is_plain else f" after {partition.text_of(partition.values_of([start])[0])}"

@@ -1,23 +1,23 @@
 """The report for a validator: one HTML file that needs no network and runs no script."""
 
 import base64
-import html
 import io
 import os
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
 
-from cutwise._additive.card import Card
-from cutwise._binning.binning import Binning
+import numpy as np
+
 from cutwise._drafts import write_whole
 from cutwise._extras import require
 from cutwise._fitting.counting import Data
-from cutwise._plots import bins as scores
-from cutwise._plots.whole_table import FROM_THE_FIT, MAX_PANELS, default_kind
+from cutwise._plots import canvas
+from cutwise._plots.panels import MAX_PANELS, Panels
 from cutwise._reports import points, stability, tables
 from cutwise._reports.counting import Census
-from cutwise._reports.report import Report, printable
+from cutwise._reports.report import Report, escaped, rows_about, table_html, untitled
 from cutwise._reports.validation import Validation, validation
 from cutwise._version import __version__
 
@@ -39,21 +39,10 @@ img { width: 32rem; max-width: 100%; margin-top: 1rem; }
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-class Contents(NamedTuple):
-    binning: Binning
-    card: Card | None
-    overview: Report
-    # How a card's columns were chosen and weighed.
-    model: Sequence[Report]
-    tables: dict[str, Report]
-    edits: Report | None
-    validation: Validation | None
-    stability: Report | None
-
-
 def write_page(
     path: str | os.PathLike[str], census: Census, data: Data, model: Sequence[Report] = ()
 ) -> None:
+    """``model`` says how a card's columns were chosen and weighed."""
     binning, card = census.binning, census.card
     validated = moved = None
     if data.X is not None:
@@ -63,88 +52,109 @@ def write_page(
         moved = stability.by_column(census, periods)
     elif any(given is not None for given in (data.y, data.sample_weight, census.by, census.every)):
         raise ValueError("y, sample_weight, by and every describe new rows, so pass X too")
-    if card is None:
-        overview = tables.overview(binning)
-        shown = {n: tables.bin_table(n, binning.partitions[n]) for n in overview["column"]}
-    else:
-        overview = points.overview(card)
-        shown = {name: points.points_table(card, [name]) for name in overview["column"]}
-    contents = Contents(
-        binning, card, overview, model, shown, tables.edits(binning), validated, moved
-    )
-    write_whole(path, page(contents).encode())
-
-
-def page(contents: Contents) -> str:
+    overview = tables.overview(binning) if card is None else points.overview(card)
+    panels = Panels.of(card or binning)
     sections = {
-        "Overview": _tables([contents.overview._untitled()]),
-        "Model": _tables(contents.model),
-        "Edits": _tables([contents.edits]) or "<p>No bins were edited.</p>",
-        "Points" if contents.card else "Bins": _columns(contents),
-        "Validation": _validation(contents),
-        "Stability": _tables([contents.stability]),
+        "Overview": _tables([untitled(overview)]),
+        "Model": _tables(model),
+        "Edits": _tables([tables.edits(binning)]) or "<p>No bins were edited.</p>",
+        "Points" if card else "Bins": _columns(panels, list(overview["column"]), validated),
+        "Validation": _validation(validated),
+        "Stability": _tables([moved]),
     }
-    shown = {title: body for title, body in sections.items() if body}
-    links = "".join(f'<a href="#{title.lower()}">{title}</a>' for title in shown)
-    title = _text(contents.overview.title)
-    head = [
+    write_whole(path, _page(escaped(overview.title), sections).encode())
+
+
+def _page(title: str, sections: dict[str, str]) -> str:
+    shown = {heading: body for heading, body in sections.items() if body}
+    links = "".join(f'<a href="#{heading.lower()}">{heading}</a>' for heading in shown)
+    lines = [
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{title}</title><style>{_STYLE}</style></head><body>",
         f"<h1>{title}</h1><p>Written by cutwise {__version__}.</p><nav>{links}</nav>",
     ]
-    body = [f'<section id="{t.lower()}"><h2>{t}</h2>\n{own}</section>' for t, own in shown.items()]
-    return "\n".join([*head, *body, "</body></html>\n"])
-
-
-def _text(text: str) -> str:
-    return html.escape(printable(text))
+    for heading, body in shown.items():
+        lines.append(f'<section id="{heading.lower()}"><h2>{heading}</h2>\n{body}</section>')
+    return "\n".join([*lines, "</body></html>\n"])
 
 
 def _tables(reports: Iterable[Report | None]) -> str:
-    return "\n".join(own._html(max_rows=None) for own in reports if own is not None and len(own))
+    return "\n".join(table_html(report) for report in reports if report is not None and len(report))
 
 
-def _validation(contents: Contents) -> str:
-    if (found := contents.validation) is None:
+def _validation(found: Validation | None) -> str:
+    if found is None:
         return ""
     plot = ""
     if found.bands is not None:
-        plot = _image("Actual and expected event rates by score", scores.calibration, found.bands)
+        plot = _image(
+            "Actual and expected event rates by score", partial(_calibration, found.bands)
+        )
     return _tables([found.performance]) + plot + _tables([found.bands, found])
 
 
-def _columns(contents: Contents) -> str:
+def _columns(panels: Panels, names: list[str], validated: Validation | None) -> str:
     sections = []
-    for at, (name, table) in enumerate(contents.tables.items()):
-        bins, images = contents.binning.partitions[name], []
-        kinds = ["event_rate"] * (bins.event is not None) + [
-            default_kind(bins, contents.card is not None)
-        ]
-        for kind in dict.fromkeys(kinds) if at < MAX_PANELS and bins.counts is not None else ():
-            alternative = f"The {kind.replace('_', ' ')} of {name}"
-            fitted = contents.card or contents.binning
-            images.append(_image(alternative, FROM_THE_FIT[kind], fitted, name))
-        new = contents.validation and contents.validation.bins._where("column", name)
-        if contents.card is not None:
-            table = table._where("column", name)
-        parts = [_tables([table._untitled()]), *images, _tables([new])]
-        sections.append(f"<section><h3>{_text(name)}</h3>{''.join(parts)}</section>")
-    if len(sections) > MAX_PANELS:
-        sections.insert(0, f"<p>Only the first {MAX_PANELS} columns have plots.</p>")
+    if len(names) > MAX_PANELS:
+        sections.append(f"<p>Only the first {MAX_PANELS} columns have plots.</p>")
+    for position, name in enumerate(names):
+        if panels.card is None:
+            table = tables.full_table(name, panels.binning.partitions[name], panels.model)
+        else:
+            table = rows_about(points.points_table(panels.card, name), name)
+        body = _tables([untitled(table)])
+        if position < MAX_PANELS:
+            for kind in _kinds(panels, name):
+                alternative = f"The {kind.replace('_', ' ')} of {name}"
+                body += _image(alternative, partial(panels.draw, kind, name))
+        if validated is not None:
+            body += _tables([rows_about(validated.bins, name)])
+        sections.append(f"<section><h3>{escaped(name)}</h3>{body}</section>")
     return "\n".join(sections)
 
 
-def _image(alternative: str, draw: object, *arguments: object) -> str:
+def _kinds(panels: Panels, name: str) -> list[str]:
+    """The plots of a column or a pair."""
+    kind = panels.default_kind(name)
+    if (bins := panels.binning.partitions.get(name)) is None:
+        return [kind]
+    if bins.counts is None:
+        return []
+    return [kind] if bins.event is None or kind == "event_rate" else ["event_rate", kind]
+
+
+def _calibration(bands: Report, ax: Any) -> None:
+    """The periods of a validation are added up."""
+    labels = list(dict.fromkeys(bands["band"]))
+    weights, events, expected = (
+        bands[key].reshape(-1, len(labels)).sum(axis=0)
+        for key in ("weight", "events", "expected_events")
+    )
+    positions = np.arange(len(labels))
+    known = np.where(weights > 0, weights, np.nan)
+    bars = ax.bar(positions, events / known, color="C3")
+    (line,) = ax.plot(positions, expected / known, "o-", color="black", markersize=4, linewidth=1)
+    ax.set_xticks(
+        positions, labels, rotation=35, ha="right", rotation_mode="anchor", fontsize="small"
+    )
+    ax.set_xlabel("score")
+    ax.set_ylabel("event rate")
+    ax.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
+    canvas.add_legend(ax, [bars, line], ["actual", "expected"])
+
+
+def _image(alternative: str, draw: Callable[[Any], object]) -> str:
     """As an image, the drawing cannot reach the page, whatever names it shows."""
-    matplotlib, file = require("matplotlib", "plot"), io.BytesIO()
+    matplotlib = require("matplotlib", "plot")
+    file = io.BytesIO()
     # Text stays text, so the browser's fonts draw any script. A fixed salt repeats the bytes.
     settings = {"svg.fonttype": "none", "svg.hashsalt": "cutwise"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = require("matplotlib.figure", "plot").Figure((5.6, 3.2), layout="constrained")
-        draw(*arguments, ax=figure.subplots())  # type: ignore[operator]
+        draw(figure.subplots())
         figure.savefig(file, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
     source = base64.b64encode(file.getvalue()).decode()
-    return f'<img alt="{_text(alternative)}" src="data:image/svg+xml;base64,{source}">'
+    return f'<img alt="{escaped(alternative)}" src="data:image/svg+xml;base64,{source}">'

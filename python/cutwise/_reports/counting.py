@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Bands, Card
-from cutwise._additive.model import AdditiveModel
+from cutwise._additive.model import AdditiveModel, Term
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins, pool
 from cutwise._bins.partition import Partition
+from cutwise._data.kinds import Values
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._fitting.counting import Counted, Data, apart_codes, fitted_outcome, new_rows
@@ -42,7 +43,8 @@ class ScoreCounts(NamedTuple):
     def of(cls, scores: Floats, target: Target) -> "ScoreCounts":
         # Rounded points give few scores, which need no sort.
         if np.ptp(scores) < _MAX_SCORES and (scores == scores.round()).all():
-            distinct, codes = np.arange(scores.min(), scores.max() + 1), scores - scores.min()
+            distinct = np.arange(scores.min(), scores.max() + 1)
+            codes = scores - scores.min()
         else:
             distinct, codes = np.unique(scores, return_inverse=True)
         counts = target.tally(codes, len(distinct))
@@ -61,8 +63,8 @@ class ScoreCounts(NamedTuple):
     def by_band(self, cuts: Floats, values: Floats | None = None) -> Floats:
         """The sums of a row of values per score, by default the counts."""
         bands = cuts.searchsorted(self.scores, "right")
-        own = self.counts if values is None else values
-        return pool(own, bands, len(cuts) + 1, continuous=False)
+        summed = self.counts if values is None else values
+        return pool(summed, bands, len(cuts) + 1, continuous=False)
 
     def ranking(self, event: int) -> tuple[float, float] | tuple[None, None]:
         """Gini, which is 2·AUC − 1, and the Kolmogorov–Smirnov distance. Both need both classes."""
@@ -93,6 +95,8 @@ class PeriodCounts:
     scores: ScoreCounts | None
     # The weight of each column's values outside its training range, if it has one.
     beyond: dict[str, float]
+    # For each pair on a card, a row of weights for each cell, as in `scores`.
+    cells: dict[str, Floats]
 
     def in_rows(self, weights: Floats, weight_type: WeightType) -> Floats:
         """Some sums of these rows' weights, scaled to say how much is known."""
@@ -103,11 +107,15 @@ class PeriodCounts:
 
     def applied(self, name: str, bins: Bins) -> Floats:
         """The stats, with merged values in the codes that they join."""
-        stats, continuous = self.counted.stats[name], self.counted.outcome.continuous
-        return pool(stats, bins.applied_codes, bins.n_codes, continuous)
+        continuous = self.counted.outcome.continuous
+        return pool(self.counted.stats[name], bins.applied_codes, bins.n_codes, continuous)
 
     def weights(self, name: str, bins: Bins) -> Floats:
         return self._weights(self.applied(name, bins))
+
+    def cell_shares(self, pair: Term) -> Floats:
+        weights = self.cells[pair.name].sum(axis=1)
+        return weights / weights.sum()
 
     def missing_share(self, name: str, bins: Bins) -> float:
         weights = self._weights(self.counted.stats[name])
@@ -121,7 +129,8 @@ class PeriodCounts:
         if self.scores is not None and other.scores is not None:
             scores = self.scores.merged(other.scores)
         beyond = {name: weight + other.beyond[name] for name, weight in self.beyond.items()}
-        return PeriodCounts(self.counted.merged(other.counted), scores, beyond)
+        cells = {name: counts + other.cells[name] for name, counts in self.cells.items()}
+        return PeriodCounts(self.counted.merged(other.counted), scores, beyond, cells)
 
 
 Periods = dict[Period, PeriodCounts]
@@ -150,7 +159,8 @@ class Census(NamedTuple):
         check.choice("weight_type", self.weight_type, get_args(WeightType))
         if self.every is not None and not self.by_period:
             raise ValueError("every groups the dates of by, so pass by too")
-        kinds, by = dict(self.binning.kinds), None
+        kinds = dict(self.binning.kinds)
+        by = None
         if self.by_period:
             by, kind = source.extra_column("by", self.by)
             kinds[by] = kind
@@ -173,26 +183,33 @@ class _ByPeriod(Measure[Periods]):
     every: Every | None
 
     def of_rows(self, table: Table, target: Target) -> Periods:
-        columns, codes = table.by_name, apart_codes(self.partitions, table)
-        by_name, scores = dict(zip(self.partitions, codes, strict=True)), None
+        columns = table.by_name
+        codes = dict(zip(self.partitions, apart_codes(self.partitions, table), strict=True))
+        scores = None
+        pairs = []
         if self.model is not None:
             # A merged value's own code has the points of the one that it joins.
-            scores = self.model.sums(self.model.cells(columns, by_name))
+            cells = self.model.cells(columns, codes)
+            scores = self.model.sums(cells)
+            terms = zip(self.model.terms, cells, strict=True)
+            pairs = [(term, row_cells) for term, row_cells in terms if not term.is_main]
         outside = {
-            name: _is_outside(name, bins, columns[name], by_name[name])
+            name: _is_outside(name, bins, columns[name], codes[name])
             for name, bins in self.partitions.items()
             if isinstance(bins, Partition) and bins.value_range is not None
         }
-        periods: Any = {WHOLE: slice(None)}
+        periods: Mapping[Period, slice | NDArray[np.intp]] = {WHOLE: slice(None)}
         if self.by is not None:
             periods = rows_by_period(columns[self.by], self.every)
         found = {}
         for period, rows in periods.items():
-            if (part := target.of_rows(rows, len(codes[0][rows]))).n_weighted:
+            period_codes = [column[rows] for column in codes.values()]
+            if (part := target.of_rows(rows, len(period_codes[0]))).n_weighted:
                 found[period] = PeriodCounts(
-                    Counted.of(self.partitions, [column[rows] for column in codes], part),
+                    Counted.of(self.partitions, period_codes, part),
                     None if scores is None else ScoreCounts.of(scores[rows], part),
                     {name: _weight_of(flags[rows], part) for name, flags in outside.items()},
+                    {pair.name: part.tally(at[rows], len(pair.by_cell)) for pair, at in pairs},
                 )
         return found
 
@@ -205,8 +222,9 @@ class _ByPeriod(Measure[Periods]):
         return whole
 
 
-def _is_outside(name: str, bins: Partition, values: Any, codes: Codes) -> NDArray[np.bool_]:
-    keys, (low, high) = bins.checked_column(name, values), bins.keys_of(bins.value_range)
+def _is_outside(name: str, bins: Partition, values: Values, codes: Codes) -> NDArray[np.bool_]:
+    keys = bins.checked_column(name, values)
+    low, high = bins.keys_of(bins.value_range)
     if bins.float32 or keys.itemsize == 4:
         # The training extremes themselves must not fall outside by rounding.
         with np.errstate(over="ignore"):

@@ -1,10 +1,9 @@
-"""Statistics of a partition's counts. Each has a value per code, unless it is a summary."""
-
-from typing import Any
+"""Statistics of the counts in some bins. Each has a value per code, unless it is a summary."""
 
 import numpy as np
 from scipy.special import chdtrc, rel_entr
 
+from cutwise._additive.model import Term
 from cutwise._bins.base import Bins, pool
 from cutwise._data.weights import RowWeights
 from cutwise._types import Floats
@@ -42,7 +41,8 @@ def are_unlike(counts: Floats) -> bool:
 
 def information_values(bins: Bins) -> Floats:
     """(share of non-events − share of events) × weight of evidence, with the same 0.5."""
-    counts, woe = bins.effective_counts("information value"), bins.woe
+    counts = bins.effective_counts("information value")
+    woe = bins.woe
     if not woe.any():
         return np.zeros(len(woe))
     shares = np.where(counts > 0, counts, 0.5) / counts.sum(axis=0)
@@ -70,7 +70,8 @@ def information_gain(counts: Floats) -> float:
 
 def strength(bins: Bins) -> tuple[str, float | None]:
     """How much the codes tell about the target, by the measure that suits it."""
-    stats: Any = bins.applied_stats
+    stats = bins.applied_stats
+    assert stats is not None
     if bins.continuous:
         return "r2", explained_share(stats)
     if bins.event is None:
@@ -81,16 +82,18 @@ def strength(bins: Bins) -> tuple[str, float | None]:
 
 def rates(bins: Bins) -> Floats | None:
     """The event rate or the mean, if the target has one. NaN for an empty code."""
-    stats: Any = bins.applied_stats
+    stats = bins.applied_stats
+    assert stats is not None
     if bins.continuous:
         return np.where(stats[:, 0] > 0, stats[:, 1], np.nan)
     return None if bins.event is None else event_rates(stats, bins.event)
 
 
-def spread(bins: Bins, terms: Floats) -> float:
+def spread(term: Term) -> float:
     """The standard deviation of a column's term over the training rows."""
+    (bins,) = term.bins
     weights = bins.known_counts("a spread").sum(axis=1)
-    deviations = terms - np.average(terms, axis=0, weights=weights)
+    deviations = term.values - np.average(term.values, axis=0, weights=weights)
     return float(np.sqrt(np.average(deviations**2, axis=0, weights=weights).mean()))
 
 
@@ -101,21 +104,26 @@ def directions(means: Floats) -> Floats:
     return np.sign(steps) * (np.abs(steps) > 1e-12 * np.abs(means).max(initial=0))
 
 
-def trend(means: Floats) -> str:
-    """How the event rate or the mean moves from bin to bin."""
-    signs = directions(means)
+def trend(bins: Bins, means: Floats) -> str | None:
+    """How a value per code moves from bin to bin. Groups are listed by rate, which is no trend."""
+    if bins.kind == "category":
+        return None
+    has_rows = bins.known_counts("a trend")[: bins.n_bins].any(axis=1)
+    signs = directions(means[: bins.n_bins][has_rows])
     if not len(signs := signs[signs != 0]):
         return "flat"
     n_turns = np.count_nonzero(np.diff(signs))
-    if n_turns > 1:
-        return "mixed"
-    return (("descending", "ascending"), ("valley", "peak"))[n_turns][int(signs[0] > 0)]
+    if n_turns == 0:
+        return "ascending" if signs[0] > 0 else "descending"
+    if n_turns == 1:
+        return "peak" if signs[0] > 0 else "valley"
+    return "mixed"
 
 
-def known_counts(name: str, partition: Bins) -> Floats:
-    if partition.applied_counts is None:
+def known_counts(name: str, bins: Bins) -> Floats:
+    if bins.applied_counts is None:
         raise ValueError(
             f"column {name!r} has no counts, because its bins were edited without data. "
             "Pass X and y to the edit, or call recount(X, y)."
         )
-    return partition.applied_counts
+    return bins.applied_counts

@@ -1,6 +1,6 @@
 """The period of each row, for reports that follow a population through time."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -30,14 +30,15 @@ def rows_by_period(values: Values, every: Every | None) -> dict[Period, NDArray[
     periods, codes = _of_times(values, every) if isinstance(values, Times) else _of_levels(values)
     distinct = {period: at for at, period in enumerate(dict.fromkeys(periods))}
     codes = np.array([distinct[period] for period in periods], np.intp)[codes]
-    order, sizes = codes.argsort(kind="stable"), np.bincount(codes, minlength=len(distinct))
-    each = zip(distinct, np.split(order, sizes.cumsum()[:-1]), strict=False)
-    found = {period: rows for period, rows in each if len(rows)}
+    order = codes.argsort(kind="stable")
+    sizes = np.bincount(codes, minlength=len(distinct))
+    rows_of = zip(distinct, np.split(order, sizes.cumsum()[:-1]), strict=False)
+    found = {period: rows for period, rows in rows_of if len(rows)}
     refuse_many(found)
     return found
 
 
-def refuse_many(periods: dict[Period, Any]) -> None:
+def refuse_many(periods: Collection[Period]) -> None:
     if len(periods) > _MAX_PERIODS:
         raise ValueError(
             f"by has {len(periods):,} distinct values, above the limit of {_MAX_PERIODS:,} "
@@ -49,7 +50,7 @@ def in_order(periods: Iterable[Period]) -> list[Period]:
     return sorted(periods, key=lambda period: (period[1] is None, period[0]))
 
 
-def _of_levels(levels: Levels) -> tuple[list[Period], NDArray[Any]]:
+def _of_levels(levels: Levels) -> tuple[list[Period], NDArray[np.integer[Any]]]:
     periods = [
         WHOLE if level is None else (at if levels.ordered else level, level)
         for at, level in enumerate(levels.values)
@@ -57,9 +58,10 @@ def _of_levels(levels: Levels) -> tuple[list[Period], NDArray[Any]]:
     return periods, levels.codes
 
 
-def _of_times(column: Times, every: Every | None) -> tuple[list[Period], NDArray[Any]]:
+def _of_times(column: Times, every: Every | None) -> tuple[list[Period], NDArray[np.integer[Any]]]:
     keys, codes = np.unique(column.keys, return_inverse=True)
-    counts, clock = times.counts_of(keys[~np.isnan(keys)]), column.clock or "local"
+    counts = times.counts_of(keys[~np.isnan(keys)])
+    clock = column.clock or "local"
     if every is None:
         periods = [(count, times.format_time(count, clock)) for count in counts]
     else:

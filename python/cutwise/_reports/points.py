@@ -1,14 +1,24 @@
-"""The printed scorecard."""
+"""The printed scorecard, and how reports name the terms of a model and their cells."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cutwise._additive.card import Card, was_seen
-from cutwise._reports import tables
-from cutwise._reports.report import Report, report_of
+from cutwise._additive.model import AdditiveModel, Term
+from cutwise._binning.binning import Binning
+from cutwise._bins.base import Bins
+from cutwise._bins.groups import Groups
+from cutwise._messages import list_names
+from cutwise._reports import measures, tables
+from cutwise._reports.report import Report, Row, Styles, report_of
+from cutwise._types import ColumnKey
 
-_STYLES = {
+UNCOUNTED_PAIRS = "A card does not hold the training rows in the cells of a pair."
+_STYLES: Styles = {
     "column": None,
     "code": "d",
     "bin": None,
@@ -20,55 +30,126 @@ _STYLES = {
 }
 
 
-def points_table(card: Card, names: Sequence[str]) -> Report:
-    """A row for each code that a value can get."""
-    rows = []
-    for name in names:
-        bins, points = card.binning.partitions[name], card.points[name]
-        refused, listed = _refused_codes(card, name), tables.rows_of(tables.bin_table(name, bins))
-        for row, own, is_seen in zip(listed, points, was_seen(bins), strict=True):
-            if row["code"] in bins.applied_codes and row["code"] not in refused:
-                note = "" if is_seen else f"not in training: {card.unseen}"
-                own = int(own) if card.is_integer else float(own)
-                label = bins.labels[row["code"]]
-                rows.append(row | {"column": name, "bin": label, "points": own, "note": note})
+def pairs_of(model: AdditiveModel | None) -> dict[str, Term]:
+    if model is None:
+        return {}
+    return {term.name: term for term in model.terms if not term.is_main}
+
+
+def find_term(model: AdditiveModel | None, binning: Binning, key: ColumnKey | None) -> Term:
+    """A pair by its name, or else the term of a column."""
+    if model is not None and isinstance(key, str) and key in model.by_name:
+        return model.by_name[key]
+    name, _ = binning.column(key)
+    if model is not None and (term := model.main_term(name)) is not None:
+        return term
+    if holders := [pair.name for pair in pairs_of(model).values() if name in pair.columns]:
+        raise ValueError(f"column {name!r} is only in pairs. Name one of {list_names(holders)}.")
+    raise ValueError(
+        f'column {name!r} has no terms. Only the method "joint" fits them and, after an edit, '
+        "only with the whole table. Pass X and y to the edit, or call recount(X, y)."
+    )
+
+
+def cell_labels(term: Term) -> list[str]:
+    return [" × ".join(labels) for labels in product(*(bins.labels for bins in term.bins))]
+
+
+def points_table(card: Card, column: ColumnKey | list[str] | None) -> Report:
+    """A row for each cell that a row can get, in one term or in all."""
+    terms = card.model.terms
+    if column is not None:
+        keys = column if isinstance(column, list) else [column]
+        terms = tuple(find_term(card.model, card.binning, key) for key in keys)
+    rows = [row for term in terms for row in _cell_rows(card, term)]
     styles = _STYLES | {"points": "d" if card.is_integer else ".2f", "note": None}
-    return report_of(title_of(card), rows, styles, [scale_of(card)])
+    notes = [_scale_note(card)]
+    if not all(term.is_main for term in terms):
+        notes.append(UNCOUNTED_PAIRS)
+    return report_of(_title(card), rows, styles, notes)
 
 
-def _refused_codes(card: Card, name: str) -> list[int]:
-    bins, setup = card.binning.partitions[name], card.binning.setups[name]
-    refused = []
-    if setup.encoding.missing == "error":
-        refused.append(bins.n_bins)
-    if getattr(bins, "unseen", None) == "error":
-        refused.append(bins.n_codes - 1)
-    return refused
+def _cell_rows(card: Card, term: Term) -> Iterator[Row]:
+    labels = cell_labels(term)
+    points = term.by_cell.astype(card.score_type).tolist()
+    is_known = _has_trained_codes(term)
+    if term.is_main:
+        counted = tables.counts_table(term.name, term.bins[0]).as_rows()
+        lacking = f"not in training: {card.unseen}"
+    else:
+        counted = [{"code": cell} for cell in range(len(labels))]
+        lacking = "not in training"
+    axes = zip(term.columns, term.bins, strict=True)
+    is_possible = _in_all_axes([_possible_codes(card, name, bins) for name, bins in axes])
+    for cell in np.flatnonzero(is_possible).tolist():
+        yield counted[cell] | {
+            "column": term.name,
+            "bin": labels[cell],
+            "points": points[cell],
+            "note": "" if is_known[cell] else lacking,
+        }
+
+
+def _possible_codes(card: Card, name: str, bins: Bins) -> NDArray[np.bool_]:
+    """Whether a value that the card does not refuse can get each code of these bins."""
+    is_possible = np.zeros(bins.n_codes, bool)
+    is_possible[bins.applied_codes] = True
+    if card.binning.setups[name].encoding.missing == "error":
+        is_possible[bins.n_bins] = False
+    guard = card.binning.partitions[name]
+    if isinstance(guard, Groups) and isinstance(bins, Groups) and guard.unseen == "error":
+        # A level that the card knows may still be new to the bins of a pair.
+        is_possible[-1] &= bool(guard.code_of_level.keys() - bins.code_of_level.keys())
+    return is_possible
+
+
+def _has_trained_codes(term: Term) -> NDArray[np.bool_]:
+    """A cell had no training rows if one of its codes had none. The others may have had some."""
+    return _in_all_axes(
+        [
+            np.ones(bins.n_codes, bool) if bins.counts is None else was_seen(bins)
+            for bins in term.bins
+        ]
+    )
+
+
+def _in_all_axes(flags: list[NDArray[np.bool_]]) -> NDArray[np.bool_]:
+    """A flag for each cell, from one for each code of each axis."""
+    return flags[0] if len(flags) == 1 else np.outer(*flags).ravel()
 
 
 def overview(card: Card) -> Report:
-    """The columns that score, with the one whose points differ most first."""
-    rows = tables.overview_rows(card.binning)
-    for row in rows:
-        points = card.points[row["column"]][was_seen(card.binning.partitions[row["column"]])]
-        row |= {"least_points": float(points.min()), "most_points": float(points.max())}
-        row["trend"] = tables.trend_of(
-            card.binning.partitions[row["column"]], -card.points[row["column"]]
-        )
+    """The terms, with the one whose points differ most first."""
+    rows = [_overview_row(term) for term in card.model.terms]
     rows.sort(key=lambda row: row["least_points"] - row["most_points"])
     style = ".0f" if card.is_integer else ".2f"
-    styles = {"column": None, "least_points": style, "most_points": style}
-    styles |= tables.OVERVIEW_STYLES
-    del styles["method"], styles["spread"]
-    return report_of(title_of(card), rows, styles, [scale_of(card), "A trend is that of the risk."])
+    styles: Styles = {"column": None, "least_points": style, "most_points": style}
+    notes = [_scale_note(card), "A trend is that of the risk."]
+    return report_of(_title(card), rows, styles | tables.OVERVIEW_STYLES, notes)
 
 
-def title_of(card: Card) -> str:
+def _overview_row(term: Term) -> Row:
+    points = term.by_cell[_has_trained_codes(term)]
+    row = {
+        "column": term.name,
+        "least_points": float(points.min()),
+        "most_points": float(points.max()),
+    }
+    if term.is_main:
+        (bins,) = term.bins
+        return row | tables.summary(bins) | {"trend": measures.trend(bins, -term.values)}
+    return row | {
+        "n_bins": math.prod(bins.n_bins for bins in term.bins),
+        "cuts": " × ".join(f"({bins.listing(tables.MAX_LISTED_CUTS)})" for bins in term.bins),
+    }
+
+
+def _title(card: Card) -> str:
     return f"Scorecard (event: {card.classes[card.event]})"
 
 
-def scale_of(card: Card) -> str:
-    points, odds, pdo = (np.format_float_positional(own, trim="-") for own in card.scale)
+def _scale_note(card: Card) -> str:
+    points, odds, pdo = (np.format_float_positional(number, trim="-") for number in card.scale)
     return (
         f"A score is the sum of a row's points. {points} means odds of {odds} to 1 against the "
         f"event, and {pdo} more double them."

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from cutwise._pickling import pickled_as
 
 # A longer table prints only its first and last rows.
-_MAX_PRINTED_ROWS = 200
+MAX_PRINTED_ROWS = 200
 # Persian, Indic scripts and emoji are spelt with these.
 _JOINERS = "\u200c\u200d"
 Row = dict[str, Any]
+# The `Field.style` of each column, in their order.
+Styles = dict[str, str | None]
 _R = TypeVar("_R", bound="Report")
 
 
@@ -98,62 +100,43 @@ class Report:
         """The rows as an Arrow table."""
         return import_module("pyarrow").table(self.to_dict())
 
-    def _untitled(self) -> "Report":
-        return Report("", self._fields, self.notes)
-
-    def _where(self, name: str, value: Any) -> "Report":
-        """The rows with this value in one column, without that column."""
-        rows = [at for at, own in enumerate(self._fields[name].values) if own == value]
-        others = {key: field for key, field in self._fields.items() if key != name}
-        fields = {
-            key: Field([own.values[at] for at in rows], own.style) for key, own in others.items()
-        }
-        return Report(self.title, fields)
-
-    def _printed_columns(self, max_rows: int | None) -> list[list[str]]:
-        """Each column's header, cells and, if any column has one, total."""
-        has_totals = any(field.total is not None for field in self._fields.values())
-        half, columns = (max_rows or 2 * len(self)) // 2, []
-        for name, (values, style, total) in self._fields.items():
-            shown = values if len(values) <= 2 * half else [*values[:half], "...", *values[-half:]]
-            cells = [name, *shown, *([total] if has_totals else [])]
-            columns.append([_format(cell, style) for cell in cells])
-        return columns
-
     def __repr__(self) -> str:
-        return self._text(_MAX_PRINTED_ROWS)
-
-    def _text(self, max_rows: int | None) -> str:
-        padded = []
-        for cells, field in zip(
-            self._printed_columns(max_rows), self._fields.values(), strict=True
-        ):
-            width = max(map(_width, cells))
-            gaps = [(cell, " " * (width - _width(cell))) for cell in cells]
-            padded.append([gap + cell if field.style else cell + gap for cell, gap in gaps])
-        rows = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-        return "\n".join([printable(self.title), *rows, *map(printable, self.notes)])
+        return self.as_text(MAX_PRINTED_ROWS)
 
     def _repr_html_(self) -> str:
-        return self._html(_MAX_PRINTED_ROWS)
+        return "".join(table_html(part, MAX_PRINTED_ROWS) for part in self._printed_parts())
 
-    def _html(self, max_rows: int | None) -> str:
-        sides = ["right" if field.style else "left" for field in self._fields.values()]
+    # The rest is for the package's own use. Without a docstring, a member is not in docs/api.md.
 
-        def row(tag: str, cells: Sequence[str]) -> str:
-            pairs = zip(sides, map(html.escape, cells), strict=True)
-            inner = "".join(f'<{tag} style="text-align:{a}">{cell}</{tag}>' for a, cell in pairs)
-            return f"<tr>{inner}</tr>"
+    @property
+    def fields(self) -> Mapping[str, Field]:
+        return self._fields
 
-        header, *body = zip(*self._printed_columns(max_rows), strict=True)
-        notes = "".join(f"<p>{html.escape(printable(note))}</p>" for note in self.notes)
-        title = self.title and f"<p><b>{html.escape(printable(self.title))}</b></p>"
-        # The classes keep notebooks from reading "$" in a name as the start of a formula.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f"{title}<table><thead>{row('th', header)}</thead>"
-            f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>{notes}</div>"
-        )
+    def as_rows(self) -> list[Row]:
+        columns = (field.values for field in self._fields.values())
+        return [dict(zip(self._fields, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def as_text(self, max_rows: int | None = None) -> str:
+        return "\n\n".join(_table_text(part, max_rows) for part in self._printed_parts())
+
+    def _text(self, max_rows: int | None) -> str:
+        return self.as_text(max_rows)
+
+    def _printed_parts(self) -> list["Report"]:
+        return [self]
+
+
+def untitled(report: Report) -> Report:
+    return Report("", report.fields, report.notes)
+
+
+def rows_about(report: Report, column: str) -> Report:
+    """The rows that name this column, without that name."""
+    fields = dict(report.fields)
+    rows = [at for at, name in enumerate(fields.pop("column").values) if name == column]
+    for key, field in fields.items():
+        fields[key] = Field([field.values[at] for at in rows], field.style)
+    return Report(report.title, fields)
 
 
 def report_of(
@@ -174,6 +157,53 @@ def report_of(
             has_total = key in summed and None not in values
             fields[key] = Field(values, style, float(np.sum(values)) if has_total else None)
     return kind(title, fields, notes)
+
+
+def table_html(report: Report, max_rows: int | None = None) -> str:
+    sides = ["right" if field.style else "left" for field in report.fields.values()]
+
+    def row(tag: str, cells: Sequence[str]) -> str:
+        pairs = zip(sides, map(html.escape, cells), strict=True)
+        inner = "".join(f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in pairs)
+        return f"<tr>{inner}</tr>"
+
+    header, *body = zip(*_printed_columns(report, max_rows), strict=True)
+    notes = "".join(f"<p>{escaped(note)}</p>" for note in report.notes)
+    title = f"<p><b>{escaped(report.title)}</b></p>" if report.title else ""
+    # The classes keep notebooks from reading "$" in a name as the start of a formula.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore">'
+        f"{title}<table><thead>{row('th', header)}</thead>"
+        f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>{notes}</div>"
+    )
+
+
+def _table_text(report: Report, max_rows: int | None) -> str:
+    padded = []
+    columns = _printed_columns(report, max_rows)
+    for cells, field in zip(columns, report.fields.values(), strict=True):
+        widths = [_width(cell) for cell in cells]
+        widest = max(widths)
+        gaps = zip(cells, (" " * (widest - width) for width in widths), strict=True)
+        padded.append([gap + cell if field.style else cell + gap for cell, gap in gaps])
+    rows = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+    return "\n".join([printable(report.title), *rows, *map(printable, report.notes)])
+
+
+def _printed_columns(report: Report, max_rows: int | None) -> list[list[str]]:
+    """Each column's header, cells and, if any column has one, total."""
+    has_totals = any(field.total is not None for field in report.fields.values())
+    half = len(report) if max_rows is None else max_rows // 2
+    columns = []
+    for name, (values, style, total) in report.fields.items():
+        shown = values if len(values) <= 2 * half else [*values[:half], "...", *values[-half:]]
+        cells = [name, *shown, total] if has_totals else [name, *shown]
+        columns.append([_format(cell, style) for cell in cells])
+    return columns
+
+
+def escaped(text: str) -> str:
+    return html.escape(printable(text))
 
 
 def printable(text: str) -> str:

@@ -1,18 +1,20 @@
 """Frozen bins, and a card's scores, on new rows whose target is known."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from cutwise._additive.card import Card
 from cutwise._bins.base import Bins, stats_fields
+from cutwise._bins.groups import Groups
 from cutwise._fitting.counting import Data
 from cutwise._reports import measures
-from cutwise._reports.counting import Census, PeriodCounts
-from cutwise._reports.periods import Period
-from cutwise._reports.report import Report, Row, report_of
+from cutwise._reports.counting import Census, PeriodCounts, Periods
+from cutwise._reports.points import UNCOUNTED_PAIRS, cell_labels, pairs_of
+from cutwise._reports.report import Report, Row, Styles, report_of
 from cutwise._reports.stability import (
     PERIOD_STYLES,
     PSI_STYLES,
@@ -24,17 +26,17 @@ from cutwise._types import Floats
 
 
 def _beside_training(**styles: str) -> dict[str, str]:
-    return {prefix + key: own for key, own in styles.items() for prefix in ("training_", "")}
+    return {prefix + key: style for key, style in styles.items() for prefix in ("training_", "")}
 
 
-_COLUMN_STYLES = {
+_COLUMN_STYLES: Styles = {
     "column": None,
     **_beside_training(iv=".4f", gain=".4f", r2=".4f"),
     "reversals": "d",
     **PSI_STYLES,
     "missing": ".1%",
 }
-_BIN_STYLES = {
+_BIN_STYLES: Styles = {
     "column": None,
     "code": "d",
     "bin": None,
@@ -42,14 +44,14 @@ _BIN_STYLES = {
     **_beside_training(share=".1%", event_rate=".1%", mean="amount", iv=".4f"),
     "reversed": None,
 }
-_PERFORMANCE_STYLES = {
+_PERFORMANCE_STYLES: Styles = {
     "rows": "d",
     "events": "weight",
     "expected_events": ",.1f",
     **_beside_training(gini=".4f", ks=".4f"),
     **PSI_STYLES,
 }
-_BAND_STYLES = {
+_BAND_STYLES: Styles = {
     "band": None,
     "weight": "weight",
     **_beside_training(share=".1%"),
@@ -87,13 +89,8 @@ class Validation(Report):
     performance: Report | None = None
     bands: Report | None = None
 
-    def _text(self, max_rows: int | None) -> str:
-        parts = [own._text(max_rows) for own in (self.performance, self.bands) if own is not None]
-        return "\n\n".join([*parts, super()._text(max_rows)])
-
-    def _repr_html_(self) -> str:
-        parts = [own._repr_html_() for own in (self.performance, self.bands) if own is not None]
-        return "".join([*parts, super()._repr_html_()])
+    def _printed_parts(self) -> list[Report]:
+        return [part for part in (self.performance, self.bands, self) if part is not None]
 
 
 def report(census: Census, data: Data) -> Validation:
@@ -101,42 +98,45 @@ def report(census: Census, data: Data) -> Validation:
     return validation(census, census.take(source, with_target=True))
 
 
-def validation(census: Census, periods: Mapping[Period, PeriodCounts]) -> Validation:
+def validation(census: Census, periods: Periods) -> Validation:
+    card = census.card
     columns, bins, performance, bands = [], [], [], []
-    for period, later in periods.items():
-        when = period_row(period, later)
+    for period, observed in periods.items():
+        when = period_row(period, observed)
         for name in census.binning.partitions:
-            column, *rows = _column_and_bins(census, later, name)
+            column, rows = _column_and_bins(census, observed, name)
             columns.append(when | column)
             bins += [when | row for row in rows]
-        if census.card is not None:
-            whole, *rows = _score_and_bands(census, later)
-            performance.append(when | whole)
+        if card is not None:
+            bins += [when | row for row in _cell_rows(card, observed)]
+            whole, rows = _score_and_bands(card, observed)
+            performance.append(when | whole | score_drift(census, observed))
             bands += [when | row for row in rows]
-    first: Any = {"period": None} if census.by_period else {}
-    lead: Any = PERIOD_STYLES if census.by_period else {}
-    found = report_of("Columns on new rows", columns, lead | _COLUMN_STYLES, kind=Validation)
-    found.bins = report_of("Bins on new rows", bins, first | _BIN_STYLES)
-    if census.card is not None:
-        found.performance = report_of(
-            "Scores on new rows", performance, first | _PERFORMANCE_STYLES
-        )
-        found.bands = report_of("Events by score band", bands, first | _BAND_STYLES)
+    named: Styles = {"period": None} if census.by_period else {}
+    counted = PERIOD_STYLES if census.by_period else {}
+    notes = [UNCOUNTED_PAIRS] if card is not None and pairs_of(card.model) else []
+    found = report_of("Columns on new rows", columns, counted | _COLUMN_STYLES, kind=Validation)
+    found.bins = report_of("Bins on new rows", bins, named | _BIN_STYLES, notes)
+    if card is not None:
+        styles = named | _PERFORMANCE_STYLES
+        found.performance = report_of("Scores on new rows", performance, styles)
+        found.bands = report_of("Events by score band", bands, named | _BAND_STYLES)
     return found
 
 
-def _column_and_bins(census: Census, later: PeriodCounts, name: str) -> Iterator[Row]:
+def _column_and_bins(census: Census, observed: PeriodCounts, name: str) -> tuple[Row, list[Row]]:
     old = census.binning.partitions[name]
-    weights, new_weights = measures.known_counts(name, old).sum(axis=1), later.weights(name, old)
-    fields = stats_fields(later.applied(name, old), old.continuous)
-    new = replace(old, row_weights=later.counted.row_weights(census.weight_type), **fields)
-    per_code: dict[str, Any] = {"weight": new_weights}
-    per_code |= {
+    weights = measures.known_counts(name, old).sum(axis=1)
+    new_weights = observed.weights(name, old)
+    fields = stats_fields(observed.applied(name, old), old.continuous)
+    new = replace(old, row_weights=observed.counted.row_weights(census.weight_type), **fields)
+    per_code: dict[str, Floats | NDArray[np.bool_]] = {
+        "weight": new_weights,
         "training_share": weights / weights.sum(),
         "share": new_weights / new_weights.sum(),
     }
-    column: Row = {"column": name, "missing": later.missing_share(name, old)}
-    column |= column_drift(census, later, name)
+    column: Row = {"column": name, "missing": observed.missing_share(name, old)}
+    column |= column_drift(census, observed, name)
     rates = []
     for prefix, bins in (("training_", old), ("", new)):
         key, strength = measures.strength(bins)
@@ -144,47 +144,66 @@ def _column_and_bins(census: Census, later: PeriodCounts, name: str) -> Iterator
         if (means := measures.rates(bins)) is not None:
             rates.append(means)
             per_code[prefix + ("mean" if old.continuous else "event_rate")] = means
-        if key == "iv":
-            defined = 1 if strength is not None else np.nan
-            per_code[prefix + key] = measures.information_values(bins) * defined
+        if key == "iv" and strength is None:
+            per_code[prefix + key] = np.full(bins.n_codes, np.nan)
+        elif key == "iv":
+            per_code[prefix + key] = measures.information_values(bins)
     if rates:
-        per_code["reversed"] = _reversed(old, *rates)
+        training_rates, new_rates = rates
+        per_code["reversed"] = _reversed(old, training_rates, new_rates)
         column["reversals"] = int(per_code["reversed"].sum())
-    yield column
     labels = old.labels
+    rows = []
     for code in np.flatnonzero(weights + new_weights).tolist():
         figures = {key: values[code].item() for key, values in per_code.items()}
-        yield {"column": name, "code": code, "bin": labels[code]} | figures
+        rows.append({"column": name, "code": code, "bin": labels[code]} | figures)
+    return column, rows
 
 
-def _reversed(bins: Bins, training: Floats, new: Floats) -> Any:
+def _reversed(bins: Bins, training: Floats, new: Floats) -> NDArray[np.bool_]:
     codes = np.flatnonzero(~np.isnan(training + new)[: bins.n_bins])
-    if not getattr(bins, "ordered", True):
+    if isinstance(bins, Groups) and not bins.ordered:
         codes = codes[training[codes].argsort(kind="stable")]
     found = np.zeros(len(new), bool)
     for low, high in pairwise(codes):
-        steps = (measures.directions(own[[low, high]])[0] for own in (training, new))
-        found[high] = np.prod([*steps]) < 0
+        before, now = (measures.directions(rates[[low, high]])[0] for rates in (training, new))
+        found[high] = before * now < 0
     return found
 
 
-def _score_and_bands(census: Census, later: PeriodCounts) -> Iterator[Row]:
-    card = census.card
-    assert card is not None
-    bands, scores, event = card.bands, later.scores, card.event
+def _cell_rows(card: Card, observed: PeriodCounts) -> Iterator[Row]:
+    """The cells of the pairs that hold new rows."""
+    for name, pair in pairs_of(card.model).items():
+        counts = observed.cells[name]
+        labels = cell_labels(pair)
+        shares = observed.cell_shares(pair)
+        rates = measures.event_rates(counts, card.event)
+        for cell in np.flatnonzero(shares).tolist():
+            yield {
+                "column": name,
+                "code": cell,
+                "bin": labels[cell],
+                "weight": float(counts[cell].sum()),
+                "share": float(shares[cell]),
+                "event_rate": float(rates[cell]),
+            }
+
+
+def _score_and_bands(card: Card, observed: PeriodCounts) -> tuple[Row, list[Row]]:
+    bands, event = card.bands, card.event
+    scores = observed.scores
     assert bands is not None
     assert scores is not None
     weights = scores.counts.sum(axis=1)
     by_score = [weights, scores.counts[:, event], weights * card.scale.probability(scores.scores)]
     sums = scores.by_band(bands.cuts, np.column_stack(by_score))
-    total, events, expected = sums.sum(axis=0).tolist()
+    total, all_events, all_expected = sums.sum(axis=0).tolist()
     gini, ks = scores.ranking(event)
-    whole = {"events": events, "expected_events": expected} | score_drift(census, later)
-    yield whole | {"training_gini": bands.gini, "gini": gini, "training_ks": bands.ks, "ks": ks}
-    for label, training, (weight, events, expected) in zip(
-        bands.labels, bands.counts, sums.tolist(), strict=True
-    ):
-        yield {
+    whole: Row = {"events": all_events, "expected_events": all_expected}
+    whole |= {"training_gini": bands.gini, "gini": gini, "training_ks": bands.ks, "ks": ks}
+    by_band = zip(bands.labels, bands.counts, sums.tolist(), strict=True)
+    return whole, [
+        {
             "band": label,
             "weight": weight,
             "training_share": float(training.sum() / bands.counts.sum()),
@@ -195,3 +214,5 @@ def _score_and_bands(census: Census, later: PeriodCounts) -> Iterator[Row]:
             "event_rate": events / weight if weight else None,
             "expected_rate": expected / weight if weight else None,
         }
+        for label, training, (weight, events, expected) in by_band
+    ]
