@@ -101,17 +101,21 @@ def summary_size() -> None:
     import pickle
 
     import cutwise
-    from cutwise._data.schema import Schema
-    from cutwise._data.table import read_table
-    from cutwise._fitting.tallies import DEFAULT_MAX_CELLS, Survey
+    from cutwise._discretizers.base import plan_of, schema_of
+    from cutwise._fitting.tallies import Survey
+    from cutwise._sources import source_of
+    from cutwise._sources.base import DEFAULT_MAX_CELLS
 
-    schema = Schema(tuple(FEATURES), named=True, has_target=True)
-    survey = Survey.of(cutwise.MDLPDiscretizer(n_jobs=1)._plan(schema), DEFAULT_MAX_CELLS)
-    parts = [make_part(number, ROWS_PER_PART) for number in range(8)]
+    method = cutwise.MDLPDiscretizer()
+    parts = [source_of(make_part(number, ROWS_PER_PART), "class") for number in range(8)]
+    plan = plan_of(method, schema_of(method, parts[0]))
+    survey = Survey.of(plan, plan.reading(), DEFAULT_MAX_CELLS, n_jobs=1)
+    for part in parts:
+        part.schema = plan.schema
     start = time.process_time()
-    tallies = [survey.tally(read_table(p.select(FEATURES)), p["class"], None) for p in parts]
+    tallies = [part.run(survey) for part in parts]
     middle = time.process_time()
-    survey.merge(*tallies)
+    survey.merge(tallies)
     print(
         f"A partition of {ROWS_PER_PART:,} rows: its summary has "
         f"{len(pickle.dumps(tallies[0])) / 1e6:.1f} MB, takes {(middle - start) / 8:.3f} s of CPU "

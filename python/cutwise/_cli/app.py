@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
 from cutwise._additive.card import card_of
-from cutwise._binning.binning import binning_of
 from cutwise._cli.applying import BinnedFiles, ScoredFiles, with_unseen
 from cutwise._cli.comparing import CompareOptions, compare_files
 from cutwise._cli.fitting import CardColumns, CardMethod, CardOptions, fit_card, fit_files
@@ -24,6 +23,8 @@ from cutwise._cli.flags import (
 )
 from cutwise._cli.later_files import (
     NewRowOptions,
+    Saved,
+    discretizer_of,
     drift_reports,
     files_for,
     new_rows,
@@ -40,11 +41,10 @@ from cutwise._cli.writing import (
     write_plot,
     write_report,
 )
-from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.registry import methods as all_methods
 from cutwise._extras import require
 from cutwise._messages import list_names
-from cutwise._models.scorecard.estimator import Scorecard
+from cutwise._reports.periods import Every
 from cutwise._reports.report import Field, Report
 from cutwise._saving.files import load, save, write_fit
 from cutwise._sources.base import DEFAULT_MAX_CELLS
@@ -79,9 +79,8 @@ app = typer.Typer(
 )
 
 
-def _load_bins(path: Path) -> Any:
-    """A discretizer or a scorecard."""
-    if not isinstance(fitted := load(path), Discretizer | Scorecard):
+def _load_bins(path: Path) -> Saved:
+    if not isinstance(fitted := load(path), Saved):
         raise ValueError(f"{path} holds a {type(fitted).__name__}, which only Python can use")
     return fitted
 
@@ -166,12 +165,11 @@ def apply(
     unseen: Annotated[str | None, typer.Option(help=f"{UNSEEN_HELP} By default as fitted.")] = None,
 ) -> None:
     """Replace the binned columns of files, and keep the other columns and the row order."""
-    fitted = _load_bins(bins)
-    fitted = getattr(fitted, "discretizer_", fitted)
+    fitted = discretizer_of(_load_bins(bins))
     opened = files_for(fitted, files, reading)
     check_output(output, [bins, *opened.paths])
     with in_flags():
-        binning = with_unseen(binning_of(fitted).encoded_as(encode or None, missing), unseen)
+        binning = with_unseen(fitted.binning_.encoded_as(encode or None, missing), unseen)
         BinnedFiles(binning, opened, output).write()
 
 
@@ -190,8 +188,8 @@ def show(
 ) -> None:
     """Print an overview of saved bins or a card, and each column's table."""
     fitted = _load_bins(bins)
-    features = binning_of(fitted).schema.names
-    binned = list(binning_of(fitted).partitions)
+    features = fitted.binning_.schema.names
+    binned = list(fitted.binning_.partitions)
     aliases = dict(zip(numbered(features), features, strict=True))
     chosen = find_names(columns, binned, "--columns", aliases)
     if plot is not None:
@@ -202,7 +200,7 @@ def show(
     print(*reports, sep="\n\n")
 
 
-def _draw(fitted: Any, columns: Sequence[str], path: Path) -> None:
+def _draw(fitted: Saved, columns: Sequence[str], path: Path) -> None:
     require("matplotlib", "plot").use("agg")
     axes: Any = grid(fitted, columns=columns or None)[0]
     write_plot(axes.figure, path)
@@ -325,7 +323,7 @@ def scorecard(
     opened = reading.open(files) if given is None else files_for(given, files, reading)
     if output is not None:
         check_output(output, [*opened.paths, from_bins] if from_bins else opened.paths)
-    bins = getattr(given, "discretizer_", given)
+    bins = None if given is None else discretizer_of(given)
     with in_flags():
         card = fit_card(opened, columns, weight, parameters, options, bins, max_cells)
     if output is not None:
@@ -398,7 +396,7 @@ def report(
             fitted.report(draft)
         else:
             source, by = new_rows(fitted, opened, new, with_target=True)
-            fitted.report(draft, source, by=by, every=new.every)
+            fitted.report(draft, source, by=by, every=cast(Every | None, new.every))
             note(*source.remarks())
     if output != STANDARD_OUTPUT:
         note(f"Wrote {output}.")

@@ -36,10 +36,11 @@ _card = flags_in("Scorecard")
 
 def fit_files(source: FileRows, options: MethodOptions) -> TableDiscretizer:
     fitted = build_table(options, source)
+    source.hold_if_short_and_wide()
     with classes_needed(source):
         fitted.fit(source)
     if options.pos_label is not None:
-        # Only the fit shows whether whole numbers are classes, and the library would ignore it.
+        # A method that needs no target ignores one that it cannot read, and the event with it.
         find_label(options.pos_label, next(iter(fitted.partitions_.values())).classes)
     _describe_fit(source, fitted)
     for name, reason in fitted.binning_.schema.left_out:

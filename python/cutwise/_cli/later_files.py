@@ -4,19 +4,20 @@ import shlex
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import pyarrow as pa
 
 from cutwise import _parameters as check
 from cutwise._additive.card import card_of
-from cutwise._binning.binning import binning_of
 from cutwise._cli.flags import ReadFlags, flags_in
 from cutwise._cli.terminal import note
 from cutwise._cli.wording import flag
-from cutwise._discretizers.base import inherited
+from cutwise._discretizers.base import Discretizer, inherited
+from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._reports import stability
 from cutwise._reports.counting import Census
+from cutwise._reports.periods import Every
 from cutwise._reports.report import Report
 from cutwise._reports.validation import validation
 from cutwise._saving.files import keep_reading, reading_of
@@ -29,9 +30,15 @@ from cutwise._types import WeightType
 _new = flags_in("New rows")
 _LAYOUT = ("sep", "skip", "header", "header_rows", "names", "sheet")
 
+Saved = Discretizer | Scorecard
 
-def remember_reading(fitted: Any, files: Files) -> None:
-    binning = binning_of(fitted)
+
+def discretizer_of(fitted: Saved) -> Discretizer:
+    return fitted.discretizer_ if isinstance(fitted, Scorecard) else fitted
+
+
+def remember_reading(fitted: Saved, files: Files) -> None:
+    binning = fitted.binning_
     schema = binning.schema
     used = files.locate(binning.partitions, schema)
     used |= {role: role for role in (schema.target, schema.weight) if isinstance(role, str)}
@@ -44,7 +51,7 @@ def remember_reading(fitted: Any, files: Files) -> None:
     keep_reading(fitted, {"flags": flags, "columns": columns} if flags or columns else None)
 
 
-def files_for(fitted: Any, arguments: Sequence[str], given: ReadFlags) -> Files:
+def files_for(fitted: Saved, arguments: Sequence[str], given: ReadFlags) -> Files:
     """A flag that is given now replaces the saved one."""
     reading = reading_of(fitted) or {"flags": {}, "columns": {}}
     saved = {key: value for key, value in reading["flags"].items() if key not in given.given()}
@@ -59,21 +66,20 @@ def files_for(fitted: Any, arguments: Sequence[str], given: ReadFlags) -> Files:
             saved = of_values
     files = replace(given, **saved).open(arguments)
     notations = {name: Notation(**found) for name, found in reading["columns"].items()}
-    files.fitted_notations = {
-        name.casefold(): found for name, found in notations.items()
-    } | notations
+    in_any_case = {name.casefold(): found for name, found in notations.items()}
+    files.fitted_notations = in_any_case | notations
     if saved:
         note(f"Read as in the fit, with {shlex.join(_as_typed(saved))}.")
     return files
 
 
 def _names_the_columns(
-    fitted: Any, arguments: Sequence[str], options: ReadFlags, saved: Collection[str]
+    fitted: Saved, arguments: Sequence[str], options: ReadFlags, saved: Collection[str]
 ) -> bool:
     """Whether the files' header has the binned columns, so that no saved layout may hide it."""
     with suppress(ValueError):
         files = Files(arguments, options)
-        files.locate(binning_of(fitted).partitions, binning_of(fitted).schema)
+        files.locate(fitted.binning_.partitions, fitted.binning_.schema)
         has_sheets = "sheet" in saved and files.has_sheets
         return files.has_header and not has_sheets
     return False
@@ -85,7 +91,8 @@ def _as_typed(flags: dict[str, Any]) -> list[str]:
         if isinstance(value, bool):
             words.append(flag(key if value else f"no_{key}"))
             continue
-        for entry in value if isinstance(value, list) else [value]:
+        entries = value if isinstance(value, list) else [value]
+        for entry in entries:
             words += [flag(key), str(entry)]
     return words
 
@@ -103,10 +110,10 @@ class NewRowOptions:
 
 
 def new_rows(
-    fitted: Any, files: Files, options: NewRowOptions, *, with_target: bool
+    fitted: Saved, files: Files, options: NewRowOptions, *, with_target: bool
 ) -> tuple[FileRows, str | None]:
     """With the column of periods. Columns keep the roles of the fit, where the files have them."""
-    binning = binning_of(fitted)
+    binning = fitted.binning_
     target, weight = (
         str(label) if label in files.names else None
         for label in (binning.schema.target, binning.schema.weight)
@@ -131,14 +138,14 @@ def new_rows(
     return source, by
 
 
-def drift_reports(fitted: Any, files: Files, options: NewRowOptions) -> list[Report]:
+def drift_reports(fitted: Saved, files: Files, options: NewRowOptions) -> list[Report]:
     """The stability and, with a target, the validation. The methods would take a pass each."""
     source, by = new_rows(fitted, files, options, with_target=False)
     weight_type = fitted.weight_type
     if options.weight_type is None and weight_type == "auto":
-        weight_type = inherited(getattr(fitted, "discretizer_", fitted), "weight_type")
-    every: Any = options.every
-    census = Census(binning_of(fitted), card_of(fitted), by, every, weight_type)
+        weight_type = inherited(discretizer_of(fitted), "weight_type")
+    every = cast(Every | None, options.every)
+    census = Census(fitted.binning_, card_of(fitted), by, every, weight_type)
     periods = census.take(source, with_target=source.y is not None)
     note(*source.remarks())
     drift = stability.by_column(census, periods)

@@ -35,7 +35,6 @@ from cutwise._sources.files.numbers import is_numeric, is_text, without_markers
 from cutwise._sources.files.options import quoted
 from cutwise._types import Column, Kind, Label
 
-# The exact summaries of a short and wide table cost far more to make than its rows to hold.
 _MIN_WIDE_COLUMNS = 500
 _MAX_HELD_VALUES = 2**25
 
@@ -93,7 +92,6 @@ class FileRows(Source):
         if fitted is None:
             self._choose(wanted)
             self._account_for_others(wanted, excluded)
-            self.is_whole = self._is_short_and_wide()
         else:
             schema, partitions = fitted
             self._fit_names = files.locate(partitions, schema)
@@ -163,8 +161,9 @@ class FileRows(Source):
             if name not in wanted:
                 self.left_alone[name] = "excluded" if name in excluded else unwanted
 
-    def _is_short_and_wide(self) -> bool:
-        return (
+    def hold_if_short_and_wide(self) -> None:
+        """Exact summaries of such a table cost far more to make than its rows to hold."""
+        self.is_whole = (
             len(self.forms) >= _MIN_WIDE_COLUMNS
             and self.files.n_rows <= min(self.max_cells, _MAX_HELD_VALUES // len(self.forms))
             and set(self.forms.values()) in ({Form()}, {Form(float32=True)})
@@ -257,7 +256,7 @@ class FileRows(Source):
         """The class that --pos-label means, as far as that is known before the rows are read."""
         files, name = self.files, self.y
         if name is None or self.is_continuous:
-            return typed
+            return find_label(typed, None)
         if files.types(name) == {pa.bool_()}:
             return find_label(typed, [False, True])
         if name in files.nominal:
