@@ -1,4 +1,4 @@
-"""The models and `compare` on tables that hold identifiers, the target, or a target of amounts."""
+"""What the models and `compare` make of their discretizer, of identifiers and of the target."""
 
 import pickle
 
@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.preprocessing import TargetEncoder
@@ -38,6 +39,101 @@ each_model = pytest.mark.parametrize(
     ],
     ids=["rules", "joint rules", "committee"],
 )
+
+
+all_three = pytest.mark.parametrize(
+    "model",
+    [FuzzyRuleClassifier(), CommitteeClassifier(n_neurons=4, random_state=0), Scorecard()],
+    ids=["rules", "committee", "scorecard"],
+)
+TOWNS = CLEAN.assign(town=np.where(y, np.resize(list("abb"), N), np.resize(list("acc"), N)))
+
+
+def given(model, discretizer):
+    return clone(model).set_params(discretizer=discretizer)
+
+
+def cuts_of(model, column):
+    return list(model.discretizer_.partitions_[column].cuts)
+
+
+@all_three
+@pytest.mark.parametrize(
+    "discretizer", [None, "mdlp", cutwise.MDLPDiscretizer(), cutwise.TableDiscretizer()], ids=repr
+)
+def test_what_is_not_fitted_bins_every_kind_of_column(model, discretizer):
+    assert [*given(model, discretizer).fit(TOWNS, y).discretizer_.partitions_] == [*TOWNS]
+    assert not hasattr(discretizer, "partitions_")
+
+
+@all_three
+def test_a_table_keeps_to_the_kinds_that_it_sets(model):
+    fitted = given(model, cutwise.TableDiscretizer(kinds="number")).fit(TOWNS, y)
+    assert [*fitted.discretizer_.partitions_] == [*CLEAN]
+
+
+@all_three
+def test_given_groups_are_used(model):
+    fixed = cutwise.FixedDiscretizer({"x": [0], "z": [0], "town": [["a", "b"], ["c"]]})
+    groups = given(model, fixed).fit(TOWNS, y).discretizer_.partitions_["town"].groups
+    assert groups == (("a", "b"), ("c",))
+
+
+@each_model
+def test_given_cuts_apply_to_numbered_categories(model):
+    table = CLEAN.assign(grade=pd.Categorical(np.arange(N) % 3 + y))
+    assert cuts_of(given(model, cutwise.FixedDiscretizer([1.5])).fit(table, y), "grade") == [1.5]
+
+
+@all_three
+@pytest.mark.parametrize("state", ["fitted", "edited", "frozen"])
+def test_fitted_bins_are_kept_and_a_clone_keeps_them_if_edited_or_frozen(model, state, tmp_path):
+    bins = cutwise.EqualWidthDiscretizer(4).fit(CLEAN[:50])
+    if state == "edited":
+        bins = bins.set_cuts("z", [0])
+    cuts = list(bins.partitions_["x"].cuts)
+    fitted = given(model, FrozenEstimator(bins) if state == "frozen" else bins).fit(CLEAN, y)
+    assert cuts_of(fitted, "x") == cuts
+    assert (cuts_of(clone(clone(fitted)).fit(CLEAN, y), "x") == cuts) == (state != "fitted")
+    cutwise.save(fitted, tmp_path / "model.json")
+    assert_array_equal(cutwise.load(tmp_path / "model.json").predict(CLEAN), fitted.predict(CLEAN))
+
+
+@all_three
+def test_a_clone_of_edited_bins_keeps_only_the_edited_columns(model):
+    bins = cutwise.EqualWidthDiscretizer(4).fit(CLEAN[:50]).set_cuts("z", [0])
+    fitted = given(model, clone(bins)).fit(CLEAN, y)
+    assert cuts_of(fitted, "z") == [0]
+    assert cuts_of(fitted, "x") != list(bins.partitions_["x"].cuts)
+
+
+@all_three
+@pytest.mark.parametrize("extra", ["id", "recoded"])
+@pytest.mark.parametrize("wrap", [FrozenEstimator, lambda bins: bins], ids=["frozen", "fitted"])
+def test_fitted_bins_of_an_identifier_or_a_recoded_target_are_not_used(model, extra, wrap):
+    table = CLEAN.assign(**{extra: EXTRAS[extra]})
+    bins = wrap(cutwise.EqualWidthDiscretizer(4).fit(table))
+    assert given(model, bins).fit(table, y).score(table, y) < 0.8
+
+
+def test_a_committee_judges_its_members_on_bins_that_did_not_see_the_rows():
+    noise = pd.DataFrame(np.random.default_rng(2).normal(size=(N, 2)), columns=["a", "b"])
+    overfitted = cutwise.ChiMergeDiscretizer(encode="woe", cv=None).fit(noise, y)
+    committee = CommitteeClassifier(n_neurons=4, random_state=0)
+    refitted = given(committee, overfitted).fit(noise, y).member_scores_
+    frozen = given(committee, FrozenEstimator(overfitted)).fit(noise, y).member_scores_
+    assert refitted.max() < 0.56 < frozen.min()
+
+
+@all_three
+def test_anything_else_is_refused_in_the_same_words(model):
+    for wrong in TargetEncoder(), FrozenEstimator(TargetEncoder().fit(CLEAN, y)), 3:
+        with pytest.raises(TypeError, match='discretizer must be a name such as "mdlp", or a'):
+            given(model, wrong).fit(CLEAN, y)
+    with pytest.raises(ValueError, match="discretizer must be"):
+        given(model, "mlp").fit(CLEAN, y)
+    with pytest.raises(NotFittedError):
+        given(model, FrozenEstimator(cutwise.MDLPDiscretizer())).fit(CLEAN, y)
 
 
 @each_model
@@ -125,20 +221,20 @@ def test_a_method_becomes_the_discretizer_of_a_classifier_that_has_one(classifie
 
 
 def test_a_comparison_takes_the_name_of_the_target():
-    named, given = (
+    named, passed = (
         compare(data, ["mdlp", None], classifier="logistic", cv=3)
         for data in [(CLEAN.assign(bad=np.where(y, "b", "a")), "bad"), (CLEAN, y)]
     )
-    assert [row.accuracy for row in named] == [row.accuracy for row in given]
+    assert [row.accuracy for row in named] == [row.accuracy for row in passed]
 
 
 def test_so_it_does_inside_an_ensemble():
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
-    given, direct = (
+    ensemble, direct = (
         BaggingClassifier(FuzzyRuleClassifier(method), 2, random_state=0)
         for method in (None, "fcm")
     )
-    (row,) = compare((CLEAN, y), "fcm", classifier=given, cv=folds)
+    (row,) = compare((CLEAN, y), "fcm", classifier=ensemble, cv=folds)
     assert_array_equal(row.scores[0], cross_val_score(direct, CLEAN, y, cv=folds))
 
 

@@ -51,9 +51,9 @@ def test_each_of_several_classifiers_scores_as_it_does_alone():
     table = compare(WINE, ["mdlp", "width"], classifier=classifiers, encode=encode, **settings)
     assert [row.classifier for row in table] == ["forest"] * 2 + ["bayes"] * 2 + ["net"] * 2
     for row in table:
-        own = {"classifier": classifiers[row.classifier], "encode": encode.get(row.classifier)}
+        alone = {"classifier": classifiers[row.classifier], "encode": encode.get(row.classifier)}
         assert_array_equal(
-            row.scores, compare(WINE, row.method, **own, **settings).results[0].scores
+            row.scores, compare(WINE, row.method, **alone, **settings).results[0].scores
         )
     assert str(table).splitlines()[2].split()[:3] == ["data", "forest", "mdlp"]
     pair = [row.scores[0] for row in table.results[2:4]]

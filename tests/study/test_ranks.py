@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.datasets import load_iris, load_wine
 
 from cutwise.study import compare, friedman
-from cutwise.study._diagram import alike_runs
+from cutwise.study._friedman import alike_runs
 
 # Demšar, Statistical Comparisons of Classifiers over Multiple Data Sets, JMLR 7 (2006), Table 6:
 # AUC in thousandths. Its ranks part the two scores of 975, so one has a further digit here.
@@ -49,9 +49,9 @@ def test_is_scipys_with_ties_and_holm_steps_down(seed):
     assert (ranking.statistic, ranking.pvalue) == pytest.approx(stats.friedmanchisquare(*scores.T))
     # Holm's test is the closure of Bonferroni's.
     raw = {name: test.pvalue for name, test in ranking.holm.items()}
-    subsets = [own for size in range(1, 5) for own in combinations(raw, size)]
+    subsets = [subset for size in range(1, 5) for subset in combinations(raw, size)]
     for name, test in ranking.holm.items():
-        worst = max(len(own) * min(map(raw.get, own)) for own in subsets if name in own)
+        worst = max(len(subset) * min(map(raw.get, subset)) for subset in subsets if name in subset)
         assert test.pvalue_adjusted == pytest.approx(min(1, worst))
 
 

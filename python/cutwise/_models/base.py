@@ -14,6 +14,8 @@ from cutwise._data.columns import as_array
 from cutwise._data.schema import Schema, role_values
 from cutwise._data.table import Input, as_frame, as_matrix, check_shape
 from cutwise._data.target import Reading, Target, read_target
+from cutwise._encodings import ENCODINGS
+from cutwise._encodings.base import Dropped
 
 _T = TypeVar("_T")
 ClassCodes = NDArray[np.integer[Any]]
@@ -116,3 +118,9 @@ def stratified_folds(
     folds[shuffled[np.argsort(codes[shuffled], kind="stable")]] = np.arange(len(codes)) % n_folds
     for fold in range(min(n_folds, len(codes))):
         yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def is_weighable(encode: str | None) -> bool:
+    """Whether an encoding gives a dense array of amounts, which a network can weigh."""
+    is_text = encode in ENCODINGS and ENCODINGS[encode].is_categorical
+    return not is_text and encode not in ("ordinal", "onehot", Dropped.name)

@@ -1,23 +1,43 @@
 """What a comparison runs, from the several forms that its arguments may take."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
+from typing import Any, NamedTuple, get_args
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import cohen_kappa_score, get_scorer, get_scorer_names, make_scorer
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from cutwise import _parameters as check
-from cutwise._binning.binning import binning_of
 from cutwise._data.columns import dtype_of
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, as_frame, as_matrix
-from cutwise._discretizers.base import fit_for_model, is_method, traits_of
+from cutwise._discretizers.base import is_method, traits_of
 from cutwise._discretizers.registry import make_discretizer
 from cutwise._discretizers.table import TableDiscretizer
-from cutwise._models.base import ClassCodes, read_classes_to_bin_by
-from cutwise._models.discretizing import positions_in, with_column_per_bin
+from cutwise._models.base import (
+    ClassCodes,
+    Rows,
+    is_weighable,
+    read_classes_to_bin_by,
+    stratified_folds,
+)
+from cutwise._models.discretizing import discretizer_for, positions_in, usable_plan
+from cutwise._models.networks.estimators import OPELMClassifier
+from cutwise._sources.memory import RowsInMemory
+from cutwise._types import Encode
+
+SEEDS = 2**31 - 1
+
+# The data and the methods.
 
 
 class DataSet(NamedTuple):
@@ -39,7 +59,7 @@ class Candidate(NamedTuple):
         """A method's name bins every kind of column."""
         frame = as_frame(data.X)
         if self.is_by_name and frame is not None and any(map(_is_other_kind, frame.iter_columns())):
-            return TableDiscretizer(self.discretizer, kinds="all")
+            return discretizer_for(self.discretizer, self.discretizer)
         return self.discretizer
 
     def blanks(self, data: DataSet) -> list[int]:
@@ -52,9 +72,13 @@ def _is_other_kind(column: Any) -> bool:
     return bool(dtype.is_temporal() or dtype in (nw.String, nw.Categorical, nw.Enum))
 
 
+def _is_pair(value: object) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2
+
+
 def read_data_sets(data: Any) -> list[DataSet]:
     named = data if isinstance(data, Mapping) else {"data": data}
-    if not named or not all(isinstance(p, tuple | list) and len(p) == 2 for p in named.values()):
+    if not named or not all(map(_is_pair, named.values())):
         raise TypeError(check.refusal("data", "a pair (X, y), or a dict of such pairs", data))
     data_sets = []
     for name, (X, y) in named.items():
@@ -78,23 +102,24 @@ def _unusable_numbers(given: Input, schema: Schema, y: Any) -> dict[int, tuple[s
     contents = zip(schema.names, schema.kinds, strict=True)
     numbers = {name for name, held in contents if held == "number"}
     if numbers:
-        trial = fit_for_model(TableDiscretizer("width", target_type="classes"), given.native, y)
-        schema = binning_of(trial).schema
-    positions, unusable = positions_in(given, schema), numbers.union(schema.withheld)
+        plan = usable_plan(RowsInMemory(given.native).with_roles(y, None))
+        schema = plan.schema.after_fit(plan.kinds.keys(), plan.left_out)
+    positions = positions_in(given, schema)
+    unusable = numbers.union(schema.withheld)
     return {positions[name]: (name, why) for name, why in schema.left_out if name in unusable}
 
 
 def read_candidates(methods: Any, n_bins: Any) -> list[Candidate]:
     counts = _bin_counts(n_bins)
     candidates = []
-    for name, method in named_entries("methods", methods, _name, "mufcm").items():
+    for name, method in _named_entries("methods", methods, _method_name, "mufcm").items():
         discretizer = _estimator(method)
         candidate = Candidate(name, None, discretizer, isinstance(method, str))
         if discretizer is None or "n_bins" not in discretizer.get_params(deep=False):
             candidates.append(candidate)
         elif not counts:
-            own = discretizer.n_bins
-            candidates.append(candidate._replace(n_bins=own if np.ndim(own) == 0 else None))
+            count = discretizer.n_bins if np.ndim(discretizer.n_bins) == 0 else None
+            candidates.append(candidate._replace(n_bins=count))
         else:
             candidates += [
                 candidate._replace(n_bins=n, discretizer=clone(discretizer).set_params(n_bins=n))
@@ -116,7 +141,7 @@ def _bin_counts(n_bins: Any) -> list[int]:
     return list(dict.fromkeys(counts))
 
 
-def named_entries(
+def _named_entries(
     parameter: str, given: Any, name_of: Callable[[Any], str], example: str
 ) -> dict[str, Any]:
     """From one entry, a list or a dict."""
@@ -133,17 +158,171 @@ def named_entries(
     return {str(name): entry for name, entry in given.items()}
 
 
-def _name(method: Any) -> str:
+def _method_name(method: Any) -> str:
     if is_method(method):
         return str(traits_of(method).name)
-    return "raw" if method is None else method if isinstance(method, str) else type(method).__name__
+    if method is None:
+        return "raw"
+    return method if isinstance(method, str) else type(method).__name__
 
 
 def _estimator(method: Any) -> Any:
     if isinstance(method, str):
-        return with_column_per_bin(make_discretizer(method))
+        discretizer = make_discretizer(method, target_type="classes")
+        if not is_weighable(discretizer.encode):
+            discretizer.encode = "membership" if traits_of(discretizer).sets else "onehot-dense"
+        return discretizer.set_output(transform="default")
     is_transformer = hasattr(method, "transform") and hasattr(method, "get_params")
     if method is not None and (isinstance(method, type) or not is_transformer):
         wanted = "a method's name, a transformer such as MDLPDiscretizer(), or None"
         raise TypeError(check.refusal("each of methods", wanted, method))
     return method
+
+
+# The classifiers, the encoding that each gets, and how they are scored.
+
+
+class Learner(NamedTuple):
+    name: str
+    classifier: BaseEstimator
+    # Its stand-in for columns that were not discretized.
+    for_raw: BaseEstimator
+    # None leaves each method with its own.
+    encode: str | None
+
+
+class Scoring(NamedTuple):
+    name: str
+    # None is the accuracy, which is measured anyway.
+    scorer: Callable[..., float] | None
+
+
+def _presets() -> dict[str, tuple[BaseEstimator, BaseEstimator, str | None]]:
+    tree = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2)
+    logistic = LogisticRegression(max_iter=2000)
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    return {
+        "opelm": (OPELMClassifier(), OPELMClassifier(), None),
+        "naive-bayes": (CategoricalNB(), make_pipeline(imputer, GaussianNB()), "ordinal"),
+        "tree": (tree, tree, "ordinal"),
+        "logistic": (logistic, make_pipeline(imputer, StandardScaler(), logistic), "onehot"),
+    }
+
+
+def read_learners(classifier: Any, encode: Any) -> list[Learner]:
+    # An ensemble or a pipeline can be iterated, and is still one classifier.
+    given = classifier if isinstance(classifier, Mapping | list | tuple) else [classifier]
+    named = _named_entries("classifier", given, _classifier_name, "tree")
+    encodes = encode if isinstance(encode, Mapping) else dict.fromkeys(named, encode)
+    for name, encoding in encodes.items():
+        check.choice("each key of encode", name, named)
+        if encoding is not None:
+            check.choice("encode", encoding, get_args(Encode))
+    learners = [_learner(name, entry) for name, entry in named.items()]
+    return [
+        learner._replace(encode=encodes.get(learner.name) or learner.encode) for learner in learners
+    ]
+
+
+def _classifier_name(classifier: Any) -> str:
+    if classifier is None:
+        return "opelm"
+    return classifier if isinstance(classifier, str) else type(classifier).__name__
+
+
+def _learner(name: str, classifier: Any) -> Learner:
+    if classifier is None or isinstance(classifier, str):
+        presets = _presets()
+        preset, for_raw, encode = presets[
+            check.choice("classifier", _classifier_name(classifier), presets)
+        ]
+        return Learner(name, preset, for_raw, encode)
+    if not (isinstance(classifier, BaseEstimator) and is_classifier(classifier)):
+        wanted = "a scikit-learn classifier, a name such as 'tree', or a list or dict of these"
+        raise TypeError(check.refusal("classifier", wanted, classifier))
+    return Learner(name, classifier, classifier, None)
+
+
+def read_scoring(scoring: Any) -> Scoring:
+    if callable(scoring):
+        return Scoring("score", scoring)
+    if not isinstance(scoring, str) or scoring not in ("kappa", *get_scorer_names()):
+        wanted = (
+            "'kappa', one of scikit-learn's names, such as 'balanced_accuracy', 'f1_macro' or "
+            "'roc_auc', or a scorer"
+        )
+        refusal = ValueError if isinstance(scoring, str) else TypeError
+        raise refusal(check.refusal("scoring", wanted, scoring))
+    if scoring == "kappa":
+        return Scoring(scoring, make_scorer(cohen_kappa_score))
+    return Scoring(scoring, None if scoring == "accuracy" else get_scorer(scoring))
+
+
+# The training and test rows.
+
+
+def read_folds(cv: Any, data_sets: list[DataSet]) -> list[Any]:
+    """For each data set a number of folds, a splitter, or a list of checked pairs."""
+    if isinstance(cv, Mapping):
+        by_name = {str(name): folds for name, folds in cv.items()}
+        names = [data.name for data in data_sets]
+        if set(by_name) != set(names):
+            raise ValueError(f"cv must have a key for each data set, {names}, but has {[*by_name]}")
+        return [_checked_folds(by_name[data.name], data) for data in data_sets]
+    cv = list(cv) if isinstance(cv, Iterator) else cv
+    return [_checked_folds(cv, data) for data in data_sets]
+
+
+def _checked_folds(cv: Any, data: DataSet) -> Any:
+    if hasattr(cv, "get_n_splits"):
+        return cv
+    if isinstance(cv, str) or not isinstance(cv, Iterable):
+        return check.integer("cv, unless it is a splitter,", cv, 2, 2**31)
+    pairs = list(cv)
+    if not pairs or not all(map(_is_pair, pairs)):
+        wanted = "pairs of training and test rows; for a fold per row, use PredefinedSplit"
+        raise TypeError(check.refusal("the folds in cv", wanted, pairs))
+    folds = []
+    for number, pair in enumerate(pairs):
+        where = f"fold {number} of cv for the data set {data.name!r}"
+        train, test = (_positions(rows, len(data.y), where) for rows in pair)
+        if len(shared := np.intersect1d(train, test)):
+            raise ValueError(f"{where} has row {shared[0]} among both its training and test rows")
+        folds.append((train, test))
+    return folds
+
+
+def _positions(given: Any, n_rows: int, where: str) -> Rows:
+    rows = np.asarray(given)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    is_list = rows.ndim == 1 and len(rows) and rows.dtype.kind in "iu"
+    if not (is_list and rows.min() >= 0 and rows.max() < n_rows):
+        wanted = f"one or more positions from 0 to {n_rows - 1:,}, or a mask of all rows"
+        raise ValueError(check.refusal(f"the rows in {where}", wanted, given))
+    return rows.astype(np.intp)
+
+
+def count_folds(data: DataSet, cv: Any) -> int:
+    if cv is None:
+        return 1
+    if isinstance(cv, list):
+        return len(cv)
+    return min(cv, len(data.y)) if isinstance(cv, int) else cv.get_n_splits(data.X, data.y)
+
+
+def folds_of(
+    data: DataSet, cv: Any, random: np.random.RandomState
+) -> Iterator[tuple[Rows, Rows | None]]:
+    """Without ``cv``, all rows train and none is held out."""
+    if cv is None:
+        yield np.arange(len(data.y)), None
+    elif isinstance(cv, list):
+        yield from cv
+    elif isinstance(cv, int):
+        yield from stratified_folds(data.codes, cv, random)
+    else:
+        if getattr(cv, "random_state", False) is None:
+            cv = copy(cv)
+            cv.random_state = random.randint(SEEDS)
+        yield from cv.split(data.X, data.y)

@@ -1,24 +1,52 @@
-"""Runs every method on every data set."""
+"""Runs every method on every data set, fold by fold."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from textwrap import shorten
+from time import perf_counter
 from traceback import clear_frames
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
+from sklearn.naive_bayes import CategoricalNB
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import get_tags
 
 from cutwise import _parameters as check
+from cutwise._bins.codes import codes_of
+from cutwise._data.table import Input, as_frame
+from cutwise._data.target import Reading
+from cutwise._discretizers.base import Discretizer, encodes_target, fit_for_model
+from cutwise._fitting.counting import Data, new_rows
 from cutwise._messages import warn
+from cutwise._models.base import ClassCodes, Rows, with_blanks
+from cutwise._models.discretizing import positions_in
+from cutwise._models.networks.committee import CommitteeClassifier
 from cutwise._models.networks.training import random_source
+from cutwise._models.rules.classifier import FuzzyRuleClassifier
+from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._progress import Progress
 from cutwise._types import Encode
-from cutwise.study._arguments import Candidate, DataSet, read_candidates, read_data_sets
-from cutwise.study._folds import SEEDS, count_folds, folds_of, read_folds
-from cutwise.study._learners import Learner, Scoring, read_learners, read_scoring
+from cutwise.study._arguments import (
+    SEEDS,
+    Candidate,
+    DataSet,
+    Learner,
+    Scoring,
+    count_folds,
+    folds_of,
+    read_candidates,
+    read_data_sets,
+    read_folds,
+    read_learners,
+    read_scoring,
+)
 from cutwise.study._results import Comparison, Protocol, Result
-from cutwise.study._trial import BinnedFold, Fold, Trial
 
 _MAX_ERROR_LENGTH = 400
 
@@ -86,8 +114,10 @@ def compare(
     >>> [(row.method, row.n_bins, row.accuracy > 0.9) for row in table]
     [('mufcm', 3, True), ('mufcm', 4, True), ('mdlp', None, True)]
     """
-    data_sets, candidates = read_data_sets(data), read_candidates(methods, n_bins)
-    learners, measure = read_learners(classifier, encode), read_scoring(scoring)
+    data_sets = read_data_sets(data)
+    candidates = read_candidates(methods, n_bins)
+    learners = read_learners(classifier, encode)
+    measure = read_scoring(scoring)
     check.choice("protocol", protocol, get_args(Protocol))
     check.choice("on_error", on_error, ["record", "raise"])
     folds = read_folds(cv, data_sets)
@@ -102,15 +132,16 @@ def compare(
 
     n_folds = sum(map(count_folds, data_sets, folds))
     cells: list[_Cell] = []
-    with closing(
-        Progress(repeats * n_folds * len(candidates) * len(learners), progress)
-    ) as counter:
+    n_fits = repeats * n_folds * len(candidates) * len(learners)
+    with closing(Progress(n_fits, progress)) as counter:
         run = _Run(measure, counter, stops=on_error == "raise")
-        for one, own_folds in zip(data_sets, folds, strict=True):
-            groups = [[_Cell(one, method, own) for own in learners] for method in candidates]
+        for data_set, its_folds in zip(data_sets, folds, strict=True):
+            groups = [
+                [_Cell(data_set, method, learner) for learner in learners] for method in candidates
+            ]
             for random in map(np.random.RandomState, seeds):
-                for train, test in folds_of(one, own_folds, random):
-                    fold = Fold.of(one, train, test, random.randint(SEEDS))
+                for train, test in folds_of(data_set, its_folds, random):
+                    fold = _Fold.of(data_set, train, test, random.randint(SEEDS))
                     for group in groups:
                         run.fill(group, fold)
             cells += [cell for by_learner in zip(*groups, strict=True) for cell in by_learner]
@@ -119,8 +150,217 @@ def compare(
         raise errors[0]
     if errors:
         warn(f"{len(errors):,} of {len(cells):,} results failed. The printed table says why.")
-    left_out = tuple((one.name, *entry) for one in data_sets for entry in one.left_out.values())
+    left_out = tuple(
+        (data_set.name, column, reason)
+        for data_set in data_sets
+        for column, reason in data_set.left_out.values()
+    )
     return Comparison(tuple(cell.result(protocol, measure, repeats) for cell in cells), left_out)
+
+
+# One fit of a discretizer, the classifiers that are trained on it, and what is measured.
+
+
+class _Trial(NamedTuple):
+    score: float
+    accuracy: float
+    n_intervals: float
+    inconsistency: float
+    discretizer_seconds: float
+    classifier_seconds: float
+
+
+class _Fold(NamedTuple):
+    """Without held-out rows, the accuracy is the classifier's own leave-one-out figure."""
+
+    # The training rows, and then the held-out ones if there are any.
+    tables: list[Any]
+    labels: list[NDArray[Any]]
+    training_codes: ClassCodes
+    seed: int
+
+    @classmethod
+    def of(cls, data: DataSet, train: Rows, test: Rows | None, seed: int) -> "_Fold":
+        parts = [train] if test is None else [train, test]
+        tables = [_take_rows(data.X, rows) for rows in parts]
+        return cls(tables, [data.y[rows] for rows in parts], data.codes[train], seed)
+
+    def blanked(self, positions: list[int]) -> "_Fold":
+        return self._replace(tables=[with_blanks(table, positions) for table in self.tables])
+
+
+class _BinnedFold:
+    """A discretizer that is fitted on a fold's training rows, once for all classifiers."""
+
+    def __init__(self, fold: _Fold, discretizer: Any) -> None:
+        self._fold, self._discretizer = fold, discretizer
+        self._inputs: dict[str | None, list[Any]] = {}
+        self._n_intervals = self._inconsistency = np.nan
+        self._seconds = 0.0
+        if discretizer is None:
+            return
+        discretizer = self._discretizer = _seeded(discretizer, fold.seed)
+        start = perf_counter()
+        if isinstance(discretizer, Discretizer):
+            fit_for_model(discretizer, fold.tables[0], fold.labels[0])
+        else:
+            # A pipeline takes the step's `fit_transform` if it has one, which may cross-fit.
+            pipeline = make_pipeline(discretizer, "passthrough")
+            self._training_output = pipeline.fit_transform(fold.tables[0], fold.labels[0])
+        self._seconds = perf_counter() - start
+        if (patterns := _patterns(discretizer, fold.tables[0])) is not None:
+            self._inconsistency = _inconsistency_rate(patterns, fold.training_codes)
+        self._n_intervals = np.sum(getattr(discretizer, "n_bins_", np.nan))
+
+    def trial(self, learner: Learner, scoring: Scoring) -> _Trial:
+        classifier, inputs = self._classifier_and_inputs(learner)
+        labels = self._fold.labels
+        start = perf_counter()
+        classifier.fit(inputs[0], labels[0])
+        seconds = perf_counter() - start
+        if len(inputs) == 1:
+            score = accuracy = _loo_accuracy(classifier)
+        else:
+            score = accuracy = float(np.mean(classifier.predict(inputs[1]) == labels[1]))
+        if scoring.scorer is not None:
+            score = float(scoring.scorer(classifier, inputs[1], labels[1]))
+            if not np.isfinite(score):
+                raise ValueError(
+                    f"the {scoring.name} of a fold is {score}. If a class is missing from its "
+                    "rows, use fewer folds."
+                )
+        return _Trial(
+            score, accuracy, self._n_intervals, self._inconsistency, self._seconds, seconds
+        )
+
+    def _classifier_and_inputs(self, learner: Learner) -> tuple[Any, list[Any]]:
+        fold = self._fold
+        if self._discretizer is None:
+            return _seeded(learner.for_raw, fold.seed), fold.tables
+        classifier = _seeded(learner.classifier, fold.seed)
+        discretizer = self._discretizer
+        if encode := _encoding_for(learner, discretizer):
+            discretizer = copy(discretizer).set_params(encode=encode)
+        if parameters := _discretizer_parameters(classifier):
+            # It is given unfitted, since a model would take fitted bins for the user's own.
+            methods = {parameter: clone(discretizer) for parameter in parameters}
+            return classifier.set_params(**methods), fold.tables
+        if encode not in self._inputs:
+            self._inputs[encode] = self._outputs(discretizer)
+        if isinstance(classifier, CategoricalNB):
+            _make_room_for_codes(classifier, self._inputs[encode])
+        return classifier, self._inputs[encode]
+
+    def _outputs(self, discretizer: Any) -> list[Any]:
+        """For the training rows, and then for the held-out ones if there are any."""
+        fold = self._fold
+        if not isinstance(discretizer, Discretizer):
+            return [self._training_output, *map(discretizer.transform, fold.tables[1:])]
+        # A table would pass on the columns that it has left out.
+        schema = discretizer.binning_.schema
+        positions = positions_in(Input(fold.tables[0]), schema)
+        tables = fold.blanked([positions[name] for name, _ in schema.left_out]).tables
+        if not encodes_target(discretizer):
+            return list(map(discretizer.transform, tables))
+        refitted = clone(discretizer)
+        training_output = refitted.fit_transform(tables[0], fold.labels[0])
+        return [training_output, *map(refitted.transform, tables[1:])]
+
+
+def _discretizer_parameters(classifier: BaseEstimator) -> list[str]:
+    """Where it, or a classifier inside it, takes the discretizer for its raw columns."""
+    inner = {f"{name}__": value for name, value in classifier.get_params().items()}
+    return [
+        f"{prefix}discretizer"
+        for prefix, part in {"": classifier, **inner}.items()
+        if isinstance(part, CommitteeClassifier | FuzzyRuleClassifier | Scorecard)
+    ]
+
+
+def _encoding_for(learner: Learner, discretizer: Any) -> str | None:
+    if not isinstance(discretizer, Discretizer):
+        return None
+    if learner.encode not in ("onehot", "onehot-dense"):
+        return learner.encode
+    if any(setup.sets for setup in discretizer.binning_.setups.values()):
+        return "membership"
+    return learner.encode if get_tags(learner.classifier).input_tags.sparse else "onehot-dense"
+
+
+def _make_room_for_codes(classifier: BaseEstimator, inputs: list[Any]) -> None:
+    """It fails on a held-out code above all those of training, such as a first missing value."""
+    greatest = np.max([_dense(part).max(axis=0) for part in inputs], axis=0)
+    if classifier.min_categories is None and np.isfinite(greatest).all():
+        classifier.set_params(min_categories=np.maximum(greatest.astype(np.int64) + 1, 1))
+
+
+def _loo_accuracy(classifier: BaseEstimator) -> float:
+    if not hasattr(classifier, "loo_accuracy_"):
+        raise TypeError(
+            'protocol="optimistic-loo" needs a classifier with loo_accuracy_, such as '
+            f'OPELMClassifier, got {type(classifier).__name__}. Use protocol="held-out".'
+        )
+    return float(classifier.loo_accuracy_)
+
+
+def _take_rows(X: Any, rows: Rows) -> Any:
+    """A frame stays a frame, because a discretizer's parameters may name its columns."""
+    frame = as_frame(X)
+    return X[rows] if frame is None else frame[rows].to_native()
+
+
+def _seeded(estimator: BaseEstimator, seed: int) -> Any:
+    """A fresh copy in which every ``random_state`` that was left open is ``seed``."""
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
+
+
+def _patterns(discretizer: Any, X: Any) -> NDArray[Any] | None:
+    """Each row's bins: fuzzy sets by their crisp cuts, other transformers by their codes."""
+    if isinstance(discretizer, Discretizer):
+        binning = discretizer.binning_
+        source = new_rows(binning, Data(X), [*binning.partitions], has_target=False)
+        columns = source.rows(binning.kinds, Reading())[0].columns
+        return np.column_stack([*map(codes_of, binning.partitions.values(), columns)])
+    output = _dense(discretizer.transform(X))
+    if output.dtype.kind == "f" and (np.nan_to_num(output) % 1).any():
+        # Bins stay put when a value moves a little. Degrees do not, and would give nearly every
+        # row a pattern of its own, and so a rate of 0.
+        moved = ~np.isclose(output, _dense(discretizer.transform(_nudged(X))), 0, 0, True)
+        if moved.any(axis=1).mean() > 0.5:
+            return None
+    return output
+
+
+def _dense(output: Any) -> NDArray[Any]:
+    return np.asarray(output.toarray() if sparse.issparse(output) else output)
+
+
+def _nudged(X: Any) -> Any:
+    factor = 1 + 1e-6
+    frame = as_frame(X)
+    if frame is None:
+        return X * factor if X.dtype.kind in "iuf" else X
+    numeric = (column for column in frame.iter_columns() if column.dtype.is_numeric())
+    return frame.with_columns(column * factor for column in numeric).to_native()
+
+
+def _inconsistency_rate(patterns: NDArray[Any], codes: ClassCodes) -> float:
+    """The share of rows that the best rule from patterns to classes gets wrong."""
+    groups = np.zeros(len(codes), dtype=np.int64)
+    for column in patterns.T:
+        values = np.unique(column, return_inverse=True)[1]
+        groups = np.unique(groups * len(codes) + values, return_inverse=True)[1]
+    # A sparse table, since nearly every row may have a pattern of its own.
+    counts = sparse.csr_array((np.ones(len(codes)), (groups, codes)))
+    return float(1 - counts.max(axis=1).sum() / len(codes))
+
+
+# Gathering the trials into results.
 
 
 @dataclass
@@ -130,12 +370,13 @@ class _Cell:
     data: DataSet
     candidate: Candidate
     learner: Learner
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[_Trial] = field(default_factory=list)
     error: Exception | None = None
 
     def result(self, protocol: Protocol, scoring: Scoring, repeats: int) -> Result:
-        trials = np.array(self.trials).reshape(repeats, -1, len(Trial._fields))
-        scores, figures = trials[:, :, 0], Trial(*trials.mean(axis=(0, 1)).tolist())._asdict()
+        trials = np.array(self.trials).reshape(repeats, -1, len(_Trial._fields))
+        scores = trials[:, :, 0]
+        figures = _Trial(*trials.mean(axis=(0, 1)).tolist())._asdict()
         del figures["score"]
         error = None
         if self.error is not None:
@@ -160,14 +401,14 @@ class _Run:
     counter: Progress
     stops: bool
 
-    def fill(self, cells: list[_Cell], fold: Fold) -> None:
+    def fill(self, cells: list[_Cell], fold: _Fold) -> None:
         """Adds a trial to the cells of one method. One that has failed is not run again."""
         data, candidate = cells[0].data, cells[0].candidate
         if alive := [cell for cell in cells if cell.error is None]:
             with self._blaming(alive):
-                binned = BinnedFold(fold.blanked(candidate.blanks(data)), candidate.for_data(data))
+                binned = _BinnedFold(fold.blanked(candidate.blanks(data)), candidate.for_data(data))
         for cell in cells:
-            trial = Trial(*[np.nan] * len(Trial._fields))
+            trial = _Trial(*[np.nan] * len(_Trial._fields))
             if cell.error is None:
                 with self._blaming([cell]):
                     trial = binned.trial(cell.learner, self.scoring)

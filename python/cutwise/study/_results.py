@@ -11,8 +11,7 @@ import numpy as np
 from cutwise import _parameters as check
 from cutwise._reports.report import printable
 from cutwise._types import Floats
-from cutwise.study._friedman import Ranking, friedman
-from cutwise.study._printing import aligned
+from cutwise.study._friedman import Ranking, aligned, friedman
 from cutwise.study._wilcoxon import SignedRanks, wilcoxon
 
 Protocol = Literal["held-out", "optimistic-loo"]
@@ -115,7 +114,7 @@ class Comparison:
     def to_frame(self, library: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
         """A table with every field of `Result`, and ``score`` in place of ``scores``."""
         check.choice("library", library, ["pandas", "polars", "pyarrow"])
-        names = ["score" if own.name == "scores" else own.name for own in fields(Result)]
+        names = ["score" if figure.name == "scores" else figure.name for figure in fields(Result)]
         columns = {name: [getattr(result, name) for result in self] for name in names}
         return nw.from_dict(columns, backend=library).to_native()
 
@@ -168,15 +167,21 @@ class Comparison:
         {'mdlp': 1.0, 'width': 2.0}
         """
         results = self._with_classifier(classifier)
-        n_counts = Counter(method for method, _ in {(own.method, own.n_bins) for own in results})
+        runs = {(result.method, result.n_bins) for result in results}
+        n_counts = Counter(method for method, _ in runs)
         scores: dict[str, dict[str, float]] = {}
-        for own in results:
-            name = f"{own.method} ({own.n_bins})" if n_counts[own.method] > 1 else own.method
-            if own.data in scores.setdefault(name, {}):
-                raise ValueError(f"there are two results of {name!r} on {own.data!r}")
-            scores[name][own.data] = own.score
-        data_sets = dict.fromkeys(own.data for own in results)
-        table = {name: [own.get(d, np.nan) for d in data_sets] for name, own in scores.items()}
+        for result in results:
+            name = result.method
+            if n_counts[name] > 1:
+                name += f" ({result.n_bins})"
+            if result.data in scores.setdefault(name, {}):
+                raise ValueError(f"there are two results of {name!r} on {result.data!r}")
+            scores[name][result.data] = result.score
+        data_sets = dict.fromkeys(result.data for result in results)
+        table = {
+            name: [by_data.get(data, np.nan) for data in data_sets]
+            for name, by_data in scores.items()
+        }
         return friedman(table, control=control, alpha=alpha)
 
     def _with_classifier(self, classifier: str | None) -> list[Result]:
@@ -189,7 +194,7 @@ class Comparison:
     def __repr__(self) -> str:
         first = self.results[0]
         has_several = len({result.classifier for result in self}) > 1
-        names = ["data", *["classifier"] * has_several, "method"]
+        names = ["data", "classifier", "method"] if has_several else ["data", "method"]
         columns = [_figures(result) for result in self]
         rows = [
             [*(getattr(result, name) for name in names), *figures.values()]

@@ -62,14 +62,21 @@ def wilcoxon(first: ArrayLike, second: ArrayLike) -> SignedRanks:
     unit = np.abs(scores).max() or 1.0
     differences = np.round(scores[0] / unit - scores[1] / unit, 12)
     wins, losses = int(np.sum(differences > 0)), int(np.sum(differences < 0))
-    counts = wins, losses, len(differences) - wins - losses
+    ties = len(differences) - wins - losses
     differences = differences[differences != 0]
     if not len(differences):
-        return SignedRanks(*counts, statistic=0.0, pvalue=1.0, z=0.0, pvalue_normal=1.0)
+        return SignedRanks(wins, losses, ties, statistic=0.0, pvalue=1.0, z=0.0, pvalue_normal=1.0)
     with warnings.catch_warnings():
         # Before 1.15 SciPy warns of the approximation for few pairs, which is labelled as one.
         warnings.filterwarnings("ignore", "Sample size too small")
         normal = stats.wilcoxon(differences, method="approx")
         default = stats.wilcoxon(differences)
-    figures = default.statistic, default.pvalue, normal.zstatistic, normal.pvalue
-    return SignedRanks(*counts, *map(float, figures))
+    return SignedRanks(
+        wins,
+        losses,
+        ties,
+        statistic=float(default.statistic),
+        pvalue=float(default.pvalue),
+        z=float(normal.zstatistic),
+        pvalue_normal=float(normal.pvalue),
+    )

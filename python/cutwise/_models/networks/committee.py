@@ -8,14 +8,14 @@ from typing import Any, Literal, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
-from cutwise._binning.binning import Binning, binning_of
+from cutwise._binning.binning import Binning
 from cutwise._binning.rule_base import degree_encoding, read_outputs
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, as_frame, column_names
@@ -31,17 +31,19 @@ from cutwise._models.base import (
     ClassCodes,
     StoredAs,
     check_real_table,
+    is_weighable,
     read_classes_to_bin_by,
     stratified_folds,
     with_blanks,
 )
 from cutwise._models.discretizing import (
+    ModelOnBins,
     allows_missing,
     fitted_discretizer,
-    frozen_discretizer,
-    is_weighable,
+    given_bins,
+    keeps_bins_in_folds,
     positions_in,
-    roles_among,
+    usable_columns,
 )
 from cutwise._models.networks.data import read_new
 from cutwise._models.networks.estimators import NetworkClassifier, accuracy
@@ -66,7 +68,7 @@ _N_FOLDS = 5
 _MIN_GAIN = 1e-9
 
 
-class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
+class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
     """One OP-ELM for each discretized column, and a final one that combines them.
 
     Members that do not help are discarded, so the committee is also a feature selector:
@@ -75,10 +77,10 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
     Parameters
     ----------
     discretizer
-        One of cutwise's discretizers, a method's name, or a fitted discretizer in a
-        ``FrozenEstimator``; μFCM with 3 sets by default. Members get its memberships, μ or weight
-        of evidence, and one-hot bins in place of codes or labels. Categories and times get members
-        too. Identifiers, the target and the columns that a `TableDiscretizer` passes get none.
+        A method's name, or any of cutwise's discretizers; μFCM with 3 sets by default. A fitted
+        one keeps its bins. Members get its memberships, μ or weight of evidence, and one-hot bins
+        in place of codes or labels. Categories and times get members too. Identifiers, the target
+        and the columns that a `TableDiscretizer` passes get none.
     n_neurons, alpha
         As in `OPELMClassifier`, for every network.
     exclude
@@ -140,12 +142,13 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on the raw columns ``X`` and the class labels ``y``, or their column's name."""
-        settings, select = Settings.of(self), check.flag("select", self.select)
-        frozen = frozen_discretizer(self.discretizer)
+        settings = Settings.of(self)
+        select = check.flag("select", self.select)
+        is_given = given_bins(self.discretizer) is not None
         names = column_names(X)
         excluded = _excluded_columns(self.exclude, names)
-        # A frozen discretizer reads only the columns that have members.
-        blanked = excluded if frozen is None else []
+        # Given bins read only the columns that have members.
+        blanked = [] if is_given else excluded
         y = Input(X).series(y).to_native() if isinstance(y, str) else y
         X = with_blanks(X, blanked)
         given = Input(X)
@@ -157,21 +160,30 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         n_votes = (len(names) - len(excluded)) * width
         check_size((given.n_rows, n_votes), width, settings.n_neurons, pruned=True)
         labels, targets = classes[codes], signed_targets(codes, len(classes))
-        discretizer = frozen or fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
+        discretizer = fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
         binned = _binned_columns(discretizer, given)
-        roles = set() if frozen is None else roles_among(schema)
-        columns = [at for at, name in binned.items() if at not in excluded and name not in roles]
+        columns = [at for at in binned if at not in excluded]
+        if is_given:
+            unread = discretizer.partitions_.keys() - {binned[at] for at in columns}
+            usable = usable_columns(
+                discretizer, RowsInMemory(X).with_roles(y, None), "auto", unread
+            )
+            columns = [at for at in columns if binned[at] in usable]
         blocks = _member_blocks(discretizer, X, columns)
         if not blocks:
             raise ValueError("exclude names every binned column, but the committee needs one")
 
-        def blocks_of_fold(weights: NDArray[Any]) -> tuple[Blocks, Blocks]:
-            if frozen is not None:
+        def blocks_of_fold(weights: NDArray[np.intp]) -> tuple[Blocks, Blocks]:
+            if keeps_bins_in_folds(self.discretizer):
                 return blocks, blocks
             # The discretizer is refitted too, since it may read the labels.
-            refitted = fit_for_model(clone(discretizer), X, labels, weights)
-            plain = _member_blocks(refitted, X, columns)
-            return plain | _cross_fitted_blocks(refitted, X, labels, weights), plain
+            refitted, table = clone(discretizer), X
+            if is_given:
+                refitted.target_type = "classes"
+                table = with_blanks(X, [at for at in range(len(names)) if at not in columns])
+            fit_for_model(refitted, table, labels, weights)
+            plain = _member_blocks(refitted, table, columns)
+            return plain | _cross_fitted_blocks(refitted, table, labels, weights), plain
 
         votes, prior = _held_out_votes(blocks_of_fold, columns, targets, codes, settings)
         scores = np.full(len(names), np.nan)
@@ -179,7 +191,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         if select:
             columns = _better_than(prior, votes, targets)
         columns, final, loo_outputs = _train_final(votes, columns, targets, settings, select)
-        if frozen is None:
+        if not is_given:
             blocks |= _cross_fitted_blocks(discretizer, X, labels)
         members = {column: _train_member(blocks[column], targets, settings) for column in columns}
         calibration = Calibration.fit(loo_outputs, codes)
@@ -197,9 +209,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
         return SelectorMixin.transform(with_names_checked(self, X), X)
 
     def _outputs(self, X: Any) -> Floats:
-        X = _with_withheld(
-            X, input_names(self, None), binning_of(self.discretizer_).schema.withheld
-        )
+        X = _with_withheld(X, input_names(self, None), self.discretizer_.binning_.schema.withheld)
         read_new(self, X, column_names)
         blocks = _member_blocks(self.discretizer_, with_blanks(X, self.blanked_), self.members_)
         votes = [_vote(member, blocks[j], self.n_jobs) for j, member in self.members_.items()]
@@ -220,8 +230,10 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, BaseEstimator):
 
 def _excluded_columns(exclude: Any, names: list[str]) -> list[int]:
     """The positions of the columns that get no member."""
+    if exclude is None:
+        return []
     excluded = set()
-    for column in [] if exclude is None else check.one_or_many(exclude):
+    for column in check.one_or_many(exclude):
         if isinstance(column, str) and column in names:
             column = names.index(column)
         if not (check.is_integer(column) and 0 <= column < len(names)):
@@ -247,14 +259,15 @@ def _with_withheld(X: Any, names: list[str], withheld: Collection[str]) -> Any:
 
 def _binned_columns(discretizer: Discretizer, given: Input) -> dict[int, str]:
     """The name of each binned column, by its position in the table."""
-    binning = binning_of(discretizer)
+    binning = discretizer.binning_
     positions = positions_in(given, binning.schema)
     return {positions[name]: name for name in binning.partitions if name in positions}
 
 
 def member_inputs(discretizer: Discretizer) -> Binning:
     """The discretizer's binning, in encodings that a network can weigh."""
-    binning, setups = binning_of(discretizer), {}
+    binning = discretizer.binning_
+    setups = {}
     for name, setup in binning.setups.items():
         encoding = degree_encoding(binning.partitions[name], setup.encoding.missing)
         if is_weighable(setup.encoding.name):
@@ -277,10 +290,11 @@ def _cross_fitted_blocks(
     """What replaces the blocks that encode the target, for the rows that it was just fitted on."""
     if not encodes_target(discretizer):
         return {}
-    given, binning = Input(X), member_inputs(discretizer)
-    plan, cv = plan_of(discretizer, binning.schema), inherited(discretizer, "cv")
-    positions = positions_in(given, binning.schema)
-    outputs = cross_fitted(plan, binning, cv, RowsInMemory(X).with_roles(y, weights))
+    binning = member_inputs(discretizer)
+    plan = plan_of(discretizer, binning.schema)
+    source = RowsInMemory(X).with_roles(y, weights)
+    outputs = cross_fitted(plan, binning, inherited(discretizer, "cv"), source)
+    positions = positions_in(Input(X), binning.schema)
     return {positions[name]: block for name, block in outputs.items()}
 
 
@@ -298,7 +312,7 @@ def _vote(member: Network, inputs: Floats, n_jobs: int | None) -> Floats:
 
 
 def _held_out_votes(
-    blocks_of_fold: Callable[[NDArray[Any]], tuple[Blocks, Blocks]],
+    blocks_of_fold: Callable[[NDArray[np.intp]], tuple[Blocks, Blocks]],
     columns: list[int],
     targets: Floats,
     codes: ClassCodes,
@@ -349,12 +363,16 @@ def _train_final(
     the final network's leave-one-out error does not rise without it.
     """
 
-    def train(kept: list[int]) -> tuple[list[int], Network, Floats]:
-        return kept, *train_opelm(np.hstack([votes[column] for column in kept]), targets, settings)
+    def train(kept: list[int]) -> tuple[Network, Floats]:
+        return train_opelm(np.hstack([votes[column] for column in kept]), targets, settings)
 
-    best = train(columns)
-    for candidate in reversed(columns[1:] if select else []):
-        trial = train([column for column in best[0] if column != candidate])
-        if _error(trial[2], targets) <= _error(best[2], targets) * (1 + _MIN_GAIN):
-            best = trial
-    return best
+    network, outputs = train(columns)
+    if not select:
+        return columns, network, outputs
+    kept = columns
+    for candidate in reversed(columns[1:]):
+        others = [column for column in kept if column != candidate]
+        smaller, its_outputs = train(others)
+        if _error(its_outputs, targets) <= _error(outputs, targets) * (1 + _MIN_GAIN):
+            kept, network, outputs = others, smaller, its_outputs
+    return kept, network, outputs

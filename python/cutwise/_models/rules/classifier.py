@@ -6,34 +6,36 @@ from typing import Any, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
 from cutwise import _pickling, _sklearn
-from cutwise._binning.binning import binning_of
 from cutwise._binning.rule_base import Learned, RuleBase, as_degrees
 from cutwise._bins.groups import Groups
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, check_shape
 from cutwise._data.target import Target
-from cutwise._discretizers.base import Discretizer, holding, inherited
+from cutwise._discretizers.base import Discretizer, holding
 from cutwise._models.base import StoredAs, check_real_table, read_classes_to_bin_by
 from cutwise._models.discretizing import (
+    ModelOnBins,
     allows_missing,
     fitted_discretizer,
-    frozen_discretizer,
-    roles_among,
+    given_bins,
+    usable_columns,
+    weight_type_of,
 )
 from cutwise._models.rules import wording
-from cutwise._models.rules.training import MAX_CONDITIONS, MAX_RULES, Examples, Limits, train
+from cutwise._models.rules.training import MAX_CONDITIONS, MAX_RULES, Examples, RuleSizes, train
 from cutwise._reports.report import Report
+from cutwise._sources.memory import RowsInMemory
 from cutwise._types import Floats, MethodName, WeightType
 
 
-class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
+class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
     """A few rules such as ``IF petal_width is low THEN setosa``, with a weight for each.
 
     A rule fires with the product of its conditions' memberships. Rules are added one by one,
@@ -43,15 +45,15 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     discretizer
-        What gives the conditions: any of cutwise's discretizers, a method's name, or a fitted
-        discretizer in a ``FrozenEstimator``, whose sets and names are kept. By default numbers
-        and times get μFCM's three sets, and categories get MDLP's groups.
+        What gives the conditions: a method's name, or any of cutwise's discretizers. A fitted
+        one keeps its sets and names. By default numbers and times get μFCM's three sets, and
+        categories get MDLP's groups.
     max_rules
         The most rules. Fewer are kept if more do not help.
     max_conditions
         The most conditions in one rule, each on another column.
     weight_type
-        As in every discretizer. With ``"auto"``, that of an unfrozen ``discretizer`` applies.
+        As in every discretizer. With ``"auto"``, that of ``discretizer`` applies.
 
     Attributes
     ----------
@@ -92,7 +94,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         self.weight_type = weight_type
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find the sets, unless they are frozen, and the rules.
+        """Find the sets, unless they are given, and the rules.
 
         Parameters
         ----------
@@ -103,7 +105,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         sample_weight
             A weight per row, or the name of their column. A row of weight 0 needs no label.
         """
-        limits = Limits(
+        sizes = RuleSizes(
             check.integer("max_rules", self.max_rules, 1, MAX_RULES),
             check.integer("max_conditions", self.max_conditions, 1, MAX_CONDITIONS),
         )
@@ -111,18 +113,18 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         check_real_table(given)
         schema = Schema.of_mixed(given, y, sample_weight)
         classes, target = read_classes_to_bin_by(given, schema, y, sample_weight, self.discretizer)
-        weight_type = check.choice("weight_type", self.weight_type, get_args(WeightType))
-        if weight_type == "auto" and isinstance(self.discretizer, Discretizer):
-            weight_type = inherited(self.discretizer, "weight_type")
+        weight_type: Any = check.choice("weight_type", self.weight_type, get_args(WeightType))
+        if isinstance(given_discretizer := _sklearn.unfrozen(self.discretizer), Discretizer):
+            weight_type = weight_type_of(given_discretizer, weight_type)
         examples = _examples(given, target, weight_type, type(self).__name__)
-        discretizer = frozen_discretizer(self.discretizer) or fitted_discretizer(
+        discretizer = fitted_discretizer(
             self.discretizer, X, y, sample_weight, weight_type=weight_type
         )
-        binning = as_degrees(binning_of(discretizer), type(self).__name__)
-        if isinstance(self.discretizer, FrozenEstimator):
-            roles = roles_among(schema)
-            binning = binning.of_columns(name for name in binning.partitions if name not in roles)
-        learned = train(binning, examples, limits)
+        binning = as_degrees(discretizer.binning_, type(self).__name__)
+        if given_bins(self.discretizer) is not None:
+            source = RowsInMemory(X).with_roles(y, sample_weight)
+            binning = binning.of_columns(usable_columns(discretizer, source, weight_type))
+        learned = train(binning, examples, sizes)
         hold_rules(self, _without_unused_levels(discretizer, learned), classes, learned)
         return self
 
@@ -130,7 +132,7 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
     def rule_base_(self) -> RuleBase:
         """The rules with their sets, as the exports read them."""
         check_is_fitted(self, "classes_")
-        binning = as_degrees(binning_of(self.discretizer_), type(self).__name__)
+        binning = as_degrees(self.discretizer_.binning_, type(self).__name__)
         return RuleBase(binning, tuple(self.classes_.tolist()), self.learned_)
 
     def _scores(self, X: Any) -> Floats:
@@ -167,12 +169,13 @@ class FuzzyRuleClassifier(ClassifierMixin, BaseEstimator):
         row
             The row's position in it, counted from 0.
         """
-        base, given = self.rule_base_, Input(X)
+        base = self.rule_base_
+        given = Input(X)
         check_shape(given.n_rows, len(given.labels), min_rows=1)
         row = check.integer("row", row, -given.n_rows, given.n_rows - 1) % given.n_rows
         rows = slice(row, row + 1)
-        one = given.native[rows] if given.frame is None else given.frame[rows].to_native()
-        return wording.explanation(base, base.firing(one)[0], row)
+        one_row = given.native[rows] if given.frame is None else given.frame[rows].to_native()
+        return wording.explanation(base, base.firing(one_row)[0], row)
 
     def table(self, *, points: bool = False) -> Report:
         """A row per rule, with its ``weight``, ``support`` and ``confidence``, as in `Rule`.
@@ -218,7 +221,7 @@ def hold_rules(
     classifier.rules_ = wording.rules_of(classifier.rule_base_)
 
 
-def _examples(given: Input, target: Target, weight_type: Any, who: str) -> Examples:
+def _examples(given: Input, target: Target, weight_type: WeightType, who: str) -> Examples:
     assert target.codes is not None
     weights = np.ones(given.n_rows) if target.weights is None else target.weights
     scaled = target.effective(target.row_weights(weight_type, who)).weights
@@ -229,9 +232,11 @@ def _examples(given: Input, target: Target, weight_type: Any, who: str) -> Examp
 
 def _without_unused_levels(discretizer: Discretizer, learned: Learned) -> Discretizer:
     """Levels may be personal data, and a model is passed around."""
-    binning = binning_of(discretizer)
+    binning = discretizer.binning_
     used = {condition.column for rule in learned.conditions for condition in rule}
-    unused = [n for n, kind in binning.kinds.items() if kind == "category" and n not in used]
+    unused = [
+        name for name, kind in binning.kinds.items() if kind == "category" and name not in used
+    ]
     if not unused:
         return discretizer
     reasons = dict.fromkeys(unused, wording.UNUSED) | dict(binning.schema.left_out)

@@ -35,8 +35,10 @@ def fit_points(
     scikit-learn's exact solver takes the square of the number of classes in time and memory, and
     its others stop too early for a weight of 2 to equal a repeated row.
     """
-    rows, total = np.arange(len(codes)), weights.sum()
-    inputs, shares = np.vstack([np.ones(len(codes)), strengths.T]), weights / total
+    rows = np.arange(len(codes))
+    inputs = np.vstack([np.ones(len(codes)), strengths.T])
+    total = weights.sum()
+    shares = weights / total
     # Two classes split their one coefficient in halves, which would halve its penalty.
     penalty = (2 if n_classes == 2 else 1) / C / total
     penalties = np.r_[0.0, np.full(strengths.shape[1], penalty)]
@@ -62,17 +64,16 @@ def fit_points(
                 return (changes @ inputs.T + penalties * flat.reshape(shape)).ravel()
 
             # Each class's own block of the Hessian leaves conjugate gradients few steps to take.
-            blocks = np.array([(inputs * own) @ inputs.T for own in weighted * (1 - probabilities)])
+            variances = weighted * (1 - probabilities)
+            blocks = np.array([(inputs * of_class) @ inputs.T for of_class in variances])
             inverses = np.linalg.pinv(blocks + np.diag(penalties), hermitian=True)
 
             def roughly_solved(flat: Floats) -> Floats:
-                own = _centered(flat.reshape(shape))
-                return _centered(np.einsum("kij,kj->ki", inverses, own)).ravel()
+                residuals = _centered(flat.reshape(shape))
+                return _centered(np.einsum("kij,kj->ki", inverses, residuals)).ravel()
 
-            hessian, rough = (
-                LinearOperator((size, size), own, dtype=float)
-                for own in (curvature, roughly_solved)
-            )
+            hessian = LinearOperator((size, size), curvature, dtype=float)
+            rough = LinearOperator((size, size), roughly_solved, dtype=float)
             step, _ = cg(hessian, -gradient.ravel(), rtol=1e-3, atol=1e-15, maxiter=200, M=rough)
             return gradient, step.reshape(shape)
 
@@ -105,7 +106,7 @@ _FALSE_ALARMS = 0.05
 _MIN_RISE = 0.1
 
 
-class Limits(NamedTuple):
+class RuleSizes(NamedTuple):
     max_rules: int
     max_conditions: int
 
@@ -122,7 +123,7 @@ class Examples(NamedTuple):
     are_frequencies: bool
 
 
-def train(binning: Binning, examples: Examples, limits: Limits) -> Learned:
+def train(binning: Binning, examples: Examples, sizes: RuleSizes) -> Learned:
     given, codes, n_classes, weights, evidence, _ = examples
     # The only bin of a column holds for every value, and says nothing.
     conditions = [
@@ -131,13 +132,13 @@ def train(binning: Binning, examples: Examples, limits: Limits) -> Learned:
         for condition in conditions_of(binning, name)
         if bins.n_bins > 1 or condition.code > 0
     ]
-    _check_size(given.n_rows, len(conditions), n_classes, limits)
+    _check_size(given.n_rows, len(conditions), n_classes, sizes)
     degrees = read_degrees(binning, given, binning.partitions)
     ranked, errors = kernels.rank_rules(
         [degrees[condition] for condition in conditions],
         [binning.schema.positions[condition.column] for condition in conditions],
         (codes.astype(np.uint16), n_classes, evidence),
-        (*limits, RIDGE),
+        (sizes.max_rules, sizes.max_conditions, RIDGE),
         effort(binning.n_jobs, given.n_rows * len(conditions) // 10),
     )
     rules = tuple(tuple(conditions[at] for at in rule) for rule in ranked)
@@ -250,14 +251,14 @@ def _log_odds(probabilities: Floats, label: int) -> Floats:
     return np.log((probabilities[label] + tiny) / (rest + tiny))
 
 
-def _check_size(n_rows: int, n_conditions: int, n_classes: int, limits: Limits) -> None:
-    per_row = n_conditions + 3 * limits.max_rules + 6 * n_classes
+def _check_size(n_rows: int, n_conditions: int, n_classes: int, sizes: RuleSizes) -> None:
+    per_row = n_conditions + 3 * sizes.max_rules + 6 * n_classes
     # Each of the beam's rules has sums for every class, in each share of the rows and when kept.
-    per_condition = 8 * (n_classes + limits.max_rules) * (min(16, 1 + n_rows // 4096) + 8)
+    per_condition = 8 * (n_classes + sizes.max_rules) * (min(16, 1 + n_rows // 4096) + 8)
     gib = 8 * (n_rows * per_row + n_conditions * per_condition) / 2**30
     if gib > MAX_GIB:
         raise ValueError(
-            f"max_rules={limits.max_rules} on {n_rows:,} rows, with {n_conditions:,} sets and "
+            f"max_rules={sizes.max_rules} on {n_rows:,} rows, with {n_conditions:,} sets and "
             f"{n_classes:,} classes, needs about {gib:,.1f} GiB of memory, and the limit is "
             f"{MAX_GIB} GiB. Use fewer rows, columns, sets, classes or rules."
         )

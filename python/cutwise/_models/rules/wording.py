@@ -66,11 +66,13 @@ def rules_of(base: RuleBase) -> list[Rule]:
     terms = {name: terms_of(base.binning.partitions[name]) for name in base.columns}
 
     def phrase(condition: Condition) -> str:
-        bins, term = base.binning.partitions[condition.column], terms[condition.column]
+        bins = base.binning.partitions[condition.column]
+        words = terms[condition.column]
         is_listing = condition.code < bins.n_bins and (
-            term[condition.code] == bins.bin_texts[condition.code]
+            words[condition.code] == bins.bin_texts[condition.code]
         )
-        return f"{condition.column} is {'in ' * is_listing}{term[condition.code]}"
+        verb = "is in" if is_listing else "is"
+        return f"{condition.column} {verb} {words[condition.code]}"
 
     return [
         Rule(
@@ -130,7 +132,7 @@ def explanation(base: RuleBase, strengths: Floats, row: int) -> Report:
 
 def _by_class(base: RuleBase, points: Floats, totals: Floats) -> dict[str, Field]:
     listed = zip(base.classes, points.T.tolist(), totals.tolist(), strict=True)
-    return {f"for {label!s}": Field(own, ".2f", total) for label, own, total in listed}
+    return {f"for {label!s}": Field(added, ".2f", total) for label, added, total in listed}
 
 
 def _verdict(base: RuleBase, strengths: Floats) -> str:

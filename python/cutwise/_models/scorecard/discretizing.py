@@ -1,59 +1,42 @@
 """The discretizer that a scorecard's parameters ask for, and the columns that it leaves out."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, cast
+from typing import Any
 
-from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
-from cutwise._discretizers.base import Discretizer, is_method
-from cutwise._discretizers.columns import find_all, named_columns
+from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.columns import find_all
 from cutwise._discretizers.joint import JointDiscretizer
-from cutwise._discretizers.registry import methods
-from cutwise._discretizers.table import TableDiscretizer, settings_of
-from cutwise._fitting.plan import Plan
-from cutwise._fitting.screening import IDENTIFIER, screened
-from cutwise._models.scorecard.passes import TrainingRows, plan_of_cells
-from cutwise._types import MethodName, WeightType
+from cutwise._models.discretizing import GivenDiscretizer, discretizer_for, given_leaks
+from cutwise._models.discretizing import given_bins as given_bins
+from cutwise._models.discretizing import plan_of_given as plan_of_given
+from cutwise._models.scorecard.passes import TrainingRows
 
 DEFAULT_BINS: dict[str, Any] = {"trend": "unimodal", "min_bin_size": "auto"}
 _PLURALS = {"number": "numbers", "category": "categories", "time": "times"}
 
 
-def given_bins(discretizer: Any) -> Discretizer | None:
-    """The user's discretizer, if it is fitted already."""
-    if isinstance(discretizer, FrozenEstimator):
-        check_is_fitted(discretizer := discretizer.estimator)
-    is_given = isinstance(discretizer, Discretizer) and discretizer.__sklearn_is_fitted__()
-    return discretizer if is_given else None
-
-
-def like(given: Any, bins: Discretizer) -> Discretizer | FrozenEstimator:
+def like(given: GivenDiscretizer, bins: Discretizer) -> Discretizer | FrozenEstimator:
     """Other bins, frozen if the given ones are."""
     return FrozenEstimator(bins) if isinstance(given, FrozenEstimator) else bins
 
 
 def bins_to_fit(settings: Mapping[str, Any]) -> Discretizer:
     """The given bins, or else a new table. ``settings`` are a scorecard's parameters."""
-    method = settings["discretizer"]
-    if (given := given_bins(method)) is not None:
+    table = discretizer_for(settings["discretizer"], JointDiscretizer(**DEFAULT_BINS))
+    if table.__sklearn_is_fitted__():
         for name in ("special", "categorical"):
             if settings[name] is not None:
                 raise ValueError(
                     f"{name} says how to bin, but the discretizer is fitted and keeps its bins. "
                     f"Set {name} on the discretizer, and fit that again."
                 )
-        return given
-    table = _new_table(method)
-    # A subclass's constructor may name only some parameters, so set_params could refuse them.
-    table.target_type = "classes"
-    if table.kinds is None:
-        table.kinds = "all"
+        return table
     for name in ("pos_label", "columns", "special"):
         if settings[name] is not None:
             setattr(table, name, settings[name])
@@ -64,17 +47,6 @@ def bins_to_fit(settings: Mapping[str, Any]) -> Discretizer:
     if settings["weight_type"] != "auto":
         table.weight_type = settings["weight_type"]
     return table
-
-
-def _new_table(method: Any) -> TableDiscretizer:
-    if method is None:
-        return TableDiscretizer(JointDiscretizer(**DEFAULT_BINS))
-    if isinstance(method, str):
-        return TableDiscretizer(cast(MethodName, check.choice("discretizer", method, methods())))
-    if not isinstance(method, Discretizer):
-        wanted = 'a name such as "monotonic", or a cutwise discretizer'
-        raise TypeError(check.refusal("discretizer", wanted, method))
-    return TableDiscretizer(clone(method)) if is_method(method) else clone(method)
 
 
 def unwanted(settings: Mapping[str, Any], schema: Schema) -> dict[str, str]:
@@ -116,24 +88,10 @@ def narrowed(bins: Discretizer, reasons: Mapping[str, str]) -> Discretizer:
     )
 
 
-def plan_of_given(usable: Binning, weight_type: WeightType) -> Plan:
-    """It suspects every column, since the bins may have been fitted for another target."""
-    plan = plan_of_cells(usable, usable.partitions, weight_type)
-    return plan._replace(unnamed=None, as_levels=frozenset(usable.partitions))
-
-
 def leaks(
     bins: Discretizer, binning: Binning, rows: TrainingRows, named: Collection[str]
 ) -> dict[str, str]:
-    """The given columns whose rows show them to be the target, or identifiers that nobody named."""
-    reasons = screened(plan_of_given(binning, rows.weight_type), rows.first).left_out
-    if isinstance(bins, TableDiscretizer):
-        named = {*named, *named_columns(settings_of(bins), binning.schema)[0]}
-    return {
-        name: reason
-        for name, reason in reasons
-        if not (reason.startswith(IDENTIFIER) and (name in named or binning.partitions[name].edits))
-    }
+    return given_leaks(bins, binning, rows.first, rows.weight_type, named)
 
 
 def unbinned(bins: Discretizer, binning: Binning) -> dict[str, str]:
