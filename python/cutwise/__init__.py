@@ -15,27 +15,29 @@ from cutwise._discretizers.fuzzy import (
     MixtureDiscretizer,
     MuFCMDiscretizer,
 )
-from cutwise._discretizers.joint import JointDiscretizer
-from cutwise._discretizers.merging import (
-    ChiMergeDiscretizer,
-    KhiopsDiscretizer,
-    MODLDiscretizer,
-    OneRDiscretizer,
+from cutwise._discretizers.multivariate import (
+    Chi2Discretizer,
+    HarteminkDiscretizer,
+    JointDiscretizer,
 )
-from cutwise._discretizers.optimal import MonotonicDiscretizer, VarianceDiscretizer
 from cutwise._discretizers.registry import MethodInfo, methods
-from cutwise._discretizers.splitting import (
+from cutwise._discretizers.supervised import (
     AmevaDiscretizer,
     CACCDiscretizer,
     CAIMDiscretizer,
+    ChiMergeDiscretizer,
     ChiSplitDiscretizer,
     CorrelationDiscretizer,
     GiniDiscretizer,
+    KhiopsDiscretizer,
     MDLPDiscretizer,
+    MODLDiscretizer,
+    MonotonicDiscretizer,
+    OneRDiscretizer,
+    SupervisedDiscretizer,
+    VarianceDiscretizer,
 )
-from cutwise._discretizers.supervised import SupervisedDiscretizer
 from cutwise._discretizers.table import TableDiscretizer, discretize
-from cutwise._discretizers.together import Chi2Discretizer, HarteminkDiscretizer
 from cutwise._discretizers.unsupervised import (
     EqualFrequencyDiscretizer,
     EqualWidthDiscretizer,

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from cutwise import TableDiscretizer
 from cutwise._data import times
-from cutwise._fitting.times import roundest
+from cutwise._fitting.partitions import roundest
 from support.catalogue import EVERY, make
 
 DAYS = np.array(["2024-01-01", "2024-01-03", "2024-01-05", "2024-01-07", "NaT"], "M8[D]")

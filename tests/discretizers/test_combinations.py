@@ -11,8 +11,8 @@ import pytest
 from sklearn.base import clone
 
 import cutwise
-from cutwise import EqualWidthDiscretizer, TableDiscretizer
-from support.catalogue import column, make
+from cutwise import TableDiscretizer
+from support.catalogue import make
 from support.customers import features
 
 TABLE = features("bad")

@@ -76,7 +76,7 @@ def _is_period(kind: type) -> bool:
 def _contents_of_objects(values: list[Any]) -> Holding | None:
     examples = dict(zip(map(type, values), values, strict=True)).values()
     # NaN marks a gap among objects of any type.
-    types = {type(own) for own in examples if not is_null(own)}
+    types = {type(value) for value in examples if not is_null(value)}
     others = {kind for kind in types if not issubclass(kind, float | np.floating)}
     if any(issubclass(kind, str | bytes) for kind in others):
         return "category"
@@ -151,5 +151,7 @@ def _array_times(array: NDArray[Any], what: str) -> Times:
         known[value] = keys_of(np.array([time]))[0]
         clocks.add(clock)
     if len(clocks) > 1:
-        raise TypeError(f"{what} mixes {' and '.join(sorted(CLOCK_NOUNS[own] for own in clocks))}")
+        raise TypeError(
+            f"{what} mixes {' and '.join(sorted(CLOCK_NOUNS[clock] for clock in clocks))}"
+        )
     return Times(np.array([known.get(value, np.nan) for value in rows]), next(iter(clocks), None))

@@ -61,7 +61,7 @@ class Schema:
             return schema
         roles = {given.position_of(y), given.position_of(sample_weight)}
         features = zip(schema.names, positions, strict=True)
-        return schema._keeping([name for name, position in features if position not in roles])
+        return schema.keeping([name for name, at in features if at not in roles])
 
     @classmethod
     def of_mixed(cls, given: Input, y: Any, sample_weight: Any) -> Self:
@@ -109,11 +109,11 @@ class Schema:
 
     def all_binned(self) -> Self:
         """A mixed table, for a method whose output has no room for a column as it is."""
-        schema = self._keeping([name for name in self.names if name not in self.withheld])
+        schema = self.keeping([name for name in self.names if name not in self.withheld])
         return replace(schema, mixed=False, left_out=(), withheld=())
 
-    def _keeping(self, names: Sequence[str]) -> Self:
-        """If nothing else is left, the user must have meant those that would go."""
+    def keeping(self, names: Sequence[str]) -> Self:
+        """`selecting`, unless nothing is left: then the user must have meant them all."""
         return self.selecting(names) if 0 < len(names) < len(self.names) else self
 
     def withholding(self, name: str, role: str) -> Self:

@@ -6,9 +6,9 @@ functions at the end are how the rest of the package gets at them.
 
 import html
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, compress, count, pairwise
 from operator import is_not
 from types import MappingProxyType
@@ -38,8 +38,7 @@ from cutwise._discretizers.wrappers import lazy_for_engines, only_for_streams
 from cutwise._fitting.counting import Data, recounted
 from cutwise._fitting.fit import fit
 from cutwise._fitting.folds import check_splitter, cross_fitted, held_out_information, in_memory
-from cutwise._fitting.kept import keeping
-from cutwise._fitting.plan import Fitted, Plan, Recipe, Takes
+from cutwise._fitting.plan import Fitted, Plan, Recipe, Takes, keeping
 from cutwise._fitting.stream import Stream, add_part
 from cutwise._fitting.tallies import Tally
 from cutwise._plots.page import write_page
@@ -52,6 +51,7 @@ from cutwise._sources import source_of
 from cutwise._sources.base import Source
 from cutwise._types import (
     ColumnKey,
+    CrispEncode,
     Cut,
     Encode,
     Kind,
@@ -66,10 +66,13 @@ from cutwise.export import _skl2onnx
 
 _D = TypeVar("_D", bound="Discretizer")
 
+_NO_BINS: Mapping[str, Bins] = MappingProxyType({})
+
 # Each of our own classes, by its method's name.
 CLASSES: dict[str, type["Discretizer"]] = {}
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class Discretizer(TransformerMixin, BaseEstimator):
     """The base of every discretizer, with the parameters and methods that they share.
 
@@ -124,33 +127,17 @@ class Discretizer(TransformerMixin, BaseEstimator):
     # Whether it bins each column in view of the others.
     _is_multivariate: ClassVar[bool] = False
 
-    _binning: Binning
-    # The `_later_settings` that the binning follows.
-    _followed: list[Any]
-    _stream: Stream | None = None
-    # Edited bins that `edits_` does not list: those of a clone, and those of a release without it.
-    _inherited_edits: Mapping[str, Bins] = MappingProxyType({})
+    encode: Encode | None = "ordinal"
+    missing: Missing = "bin"
+    special: Special = None
+    pos_label: Label | None = None
+    n_jobs: int | None = -1
+    target_type: TargetType = "auto"
+    cv: Any = "auto"
+    weight_type: WeightType = "auto"
 
-    def __init__(
-        self,
-        *,
-        encode: Encode | None = "ordinal",
-        missing: Missing = "bin",
-        special: Special = None,
-        pos_label: Label | None = None,
-        n_jobs: int | None = -1,
-        target_type: TargetType = "auto",
-        cv: Any = "auto",
-        weight_type: WeightType = "auto",
-    ) -> None:
-        self.encode = encode
-        self.missing = missing
-        self.special = special
-        self.pos_label = pos_label
-        self.n_jobs = n_jobs
-        self.target_type = target_type
-        self.cv = cv
-        self.weight_type = weight_type
+    # Edited bins that `edits_` does not list: those of a clone, and those of a release without it.
+    _inherited_edits = _NO_BINS
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -206,7 +193,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
     def _setups_of(self, names: Sequence[str]) -> list[Setup]:
         return [self._setup()] * len(names)
 
-    def _recipes(self, kinds: Mapping[str, Kind]) -> list[Recipe]:
+    def _recipes(self, kinds: Mapping[str, Kind], special: Special = None) -> list[Recipe]:
+        """``special`` stands in for the parameter."""
         names, title = list(kinds), type(self).__name__
         setups, specs = self._setups_of(names), self._specs(kinds)
         target_type: Any = check.choice(
@@ -218,8 +206,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
                 raise ValueError(f'encode="woe" needs two classes, which {title} does not take')
             takes = "classes"
         supervised, reads_size = self._is_supervised(), self._reads_size()
-        special = check.per_column("special", self._inherited("special"), names)
-        by_column: tuple[list[Any], ...] = setups, specs, list(kinds.values()), special
+        special = self._inherited("special") if special is None else special
+        sentinels = check.per_column("special", special, names)
+        by_column: tuple[list[Any], ...] = setups, specs, list(kinds.values()), sentinels
         # Neighbours that share all four objects share a recipe.
         changes = (compress(count(1), map(is_not, listed, listed[1:])) for listed in by_column)
         recipes = []
@@ -231,7 +220,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
                 setups[start],
                 specs[start],
                 kind,
-                checked_special(special[start], kind),
+                checked_special(sentinels[start], kind),
                 supervised,
                 takes,
                 target_type,
@@ -261,7 +250,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """Nothing is stored until nothing can fail, so a refused fit leaves the last one whole."""
         binning = fitted.binning
         _sklearn.record_columns(self, binning.schema.names, binning.schema.named)
-        self._binning, self._followed, self._stream = binning, self._later_settings(), None
+        self._binning, self._followed = binning, self._later_settings()
+        self._stream: Stream | None = None
         unlisted = self._inherited_edits.items()
         pass_on(
             self, {n: bins for n, bins in unlisted if not bins.edits and n in binning.partitions}
@@ -375,7 +365,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         >>> halves.partial_fit([[1], [9]]).partial_fit([[2], [3]]).cuts_
         [array([2.5])]
         """
-        source, stream = source_of(X, y, sample_weight), self._stream
+        source, stream = source_of(X, y, sample_weight), vars(self).get("_stream")
         if stream is None:
             schema = self._read_schema(source)
             check_shape(source.head.n_rows, len(schema.names), min_rows=0)
@@ -499,7 +489,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         if X is None:
             return tables.overview(binning)
         schema = binning.schema_for_refit
-        plan = _by_label(self, schema)._plan(schema if schema.mixed else replace(schema, has_target=True))
+        plan = _by_label(self, schema)._plan(
+            schema if schema.mixed else replace(schema, has_target=True)
+        )
         return tables.overview(binning, held_out_information(plan, binning, cv, data, groups))
 
     def stability(
@@ -884,14 +876,16 @@ class Discretizer(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64"] if is_float else []
         return tags
 
-    def onnx_parser(self) -> Callable[..., list[Any]]:
-        return _skl2onnx.parser_of(self)
+    onnx_parser = _skl2onnx.parser_of
+    onnx_shape_calculator = _skl2onnx.shape_calculator_of
+    onnx_converter = _skl2onnx.converter_of
 
-    def onnx_shape_calculator(self) -> Callable[[Any], None]:
-        return _skl2onnx.shape_calculator_of(self)
 
-    def onnx_converter(self) -> Callable[[Any, Any, Any], None]:
-        return _skl2onnx.converter_of(self)
+@dataclass(repr=False, eq=False, kw_only=True)
+class CrispDiscretizer(Discretizer):
+    """Tells type checkers which encodings a method without fuzzy sets has."""
+
+    encode: CrispEncode = "ordinal"
 
 
 def _for_workers(discretizer: Discretizer) -> Discretizer:
@@ -917,11 +911,11 @@ def _by_label(discretizer: _D, schema: Schema) -> _D:
     }
     for parameter, value in vars(discretizer).items():
         if isinstance(value, Discretizer):
-            renamed[parameter] = _by_label(value, schema)  # type: ignore[assignment]
+            renamed[parameter] = _by_label(value, schema)
     if not renamed:
         return discretizer
     labelled = copy(discretizer)
-    vars(labelled).update(renamed)
+    labelled.__dict__.update(renamed)
     return labelled
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from inspect import signature
-from typing import Any, Literal, NoReturn, Unpack
+from typing import Any, Literal, NoReturn
 
 from cutwise import _parameters as check
-from cutwise._discretizers.base import Discretizer
-from cutwise._discretizers.options import CrispOptions, extends
+from cutwise._discretizers.base import CrispDiscretizer
 from cutwise._fitting.function import takes_weights
 from cutwise._pickling import pickled_as
 from cutwise._types import Kind, Spec
@@ -33,7 +32,8 @@ def name_of(function: Callable[..., Any]) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-class FunctionDiscretizer(Discretizer):
+@dataclass(repr=False, eq=False)
+class FunctionDiscretizer(CrispDiscretizer):
     """Bins at the cuts that your own function finds in each column.
 
     The result has all that other discretizers have: tables, edits, encodings, plots and exports.
@@ -61,16 +61,8 @@ class FunctionDiscretizer(Discretizer):
 
     _method = "function"
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        closed: Literal["left", "right"] = "left",
-        **options: Unpack[CrispOptions],
-    ) -> None:
-        super().__init__(**options)
-        self.function = function
-        self.closed = closed
+    function: Callable[..., Any]
+    closed: Literal["left", "right"] = "left"
 
     def _reads_size(self) -> bool:
         return True

@@ -1,8 +1,9 @@
 """Methods that give each value a degree of membership in every set."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -22,7 +23,6 @@ from cutwise._discretizers.base import (
     specs_of,
     traits_of,
 )
-from cutwise._discretizers.options import Options, extends
 from cutwise._discretizers.unsupervised import MAX_CLUSTERS
 from cutwise._fitting.plan import Fitted, Takes
 from cutwise._types import ByColumn, Floats, FuzzyEncode, Kind, MethodName, Spec
@@ -72,6 +72,7 @@ class _ClusteringDiscretizer(CenteredSets):
         return super()._hold(fitted)
 
 
+@dataclass(repr=False, eq=False)
 class MuFCMDiscretizer(_ClusteringDiscretizer):
     """μFCM: fuzzy sets with a centre and a width each, found without the classes.
 
@@ -105,22 +106,12 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
     _method = "mufcm"
     _sets = CauchySets.kind
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        n_bins: int = 3,
-        shoulders: bool | Literal["auto"] = "auto",
-        tol: float = 1e-6,
-        max_iter: int = 100_000,
-        *,
-        encode: FuzzyEncode | Literal["mu"] = "membership",
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(encode=encode, **options)
-        self.n_bins = n_bins
-        self.shoulders = shoulders
-        self.tol = tol
-        self.max_iter = max_iter
+    n_bins: int = 3
+    shoulders: bool | Literal["auto"] = "auto"
+    tol: float = 1e-6
+    max_iter: int = 100_000
+    _: KW_ONLY
+    encode: FuzzyEncode | Literal["mu"] = "membership"
 
     @property
     def scales_(self) -> list[Floats]:
@@ -128,6 +119,7 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
         return self._of_sets("scales")
 
 
+@dataclass(repr=False, eq=False)
 class FCMDiscretizer(_ClusteringDiscretizer):
     """Fuzzy c-means on each column.
 
@@ -160,29 +152,19 @@ class FCMDiscretizer(_ClusteringDiscretizer):
     _method = "fcm"
     _sets = InverseDistanceSets.kind
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        n_bins: int = 3,
-        shoulders: bool | Literal["auto"] = "auto",
-        tol: float = 1e-6,
-        max_iter: int = 100_000,
-        m: float = 2.0,
-        *,
-        encode: FuzzyEncode = "membership",
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(encode=encode, **options)
-        self.n_bins = n_bins
-        self.shoulders = shoulders
-        self.tol = tol
-        self.max_iter = max_iter
-        self.m = m
+    n_bins: int = 3
+    shoulders: bool | Literal["auto"] = "auto"
+    tol: float = 1e-6
+    max_iter: int = 100_000
+    m: float = 2.0
+    _: KW_ONLY
+    encode: FuzzyEncode = "membership"
 
     def _parameters(self) -> Spec:
         return {**super()._parameters(), "m": check.real("m", self.m, 1, 100, "(]")}
 
 
+@dataclass(repr=False, eq=False)
 class MixtureDiscretizer(_ClusteringDiscretizer):
     """A Gaussian mixture on each column. The memberships are its posterior probabilities.
 
@@ -216,22 +198,12 @@ class MixtureDiscretizer(_ClusteringDiscretizer):
     _method = "mixture"
     _sets = GaussianSets.kind
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        n_bins: int | Literal["auto"] = 3,
-        shoulders: bool | Literal["auto"] = "auto",
-        tol: float = 1e-5,
-        max_iter: int = 100_000,
-        *,
-        encode: FuzzyEncode = "membership",
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(encode=encode, **options)
-        self.n_bins = n_bins
-        self.shoulders = shoulders
-        self.tol = tol
-        self.max_iter = max_iter
+    n_bins: int | Literal["auto"] = 3
+    shoulders: bool | Literal["auto"] = "auto"
+    tol: float = 1e-5
+    max_iter: int = 100_000
+    _: KW_ONLY
+    encode: FuzzyEncode = "membership"
 
     def _size(self) -> Spec:
         if not isinstance(self.n_bins, str):
@@ -254,6 +226,7 @@ class MixtureDiscretizer(_ClusteringDiscretizer):
         return self._of_sets("weights")
 
 
+@dataclass(repr=False, eq=False)
 class FuzzyCutDiscretizer(Discretizer):
     """Fuzzy sets from a crisp method's cuts: each cut becomes a ramp between two sets.
 
@@ -280,18 +253,10 @@ class FuzzyCutDiscretizer(Discretizer):
     _method = "fuzzy-cut"
     _sets = RampSets.kind
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        discretizer: Discretizer | MethodName | None = None,
-        overlap: Literal["width", "deviation", "coverage", "entropy", "triangle"] = "width",
-        *,
-        encode: FuzzyEncode = "membership",
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(encode=encode, **options)
-        self.discretizer = discretizer
-        self.overlap = overlap
+    discretizer: Discretizer | MethodName | None = None
+    overlap: Literal["width", "deviation", "coverage", "entropy", "triangle"] = "width"
+    _: KW_ONLY
+    encode: FuzzyEncode = "membership"
 
     def _inner(self) -> list[Discretizer]:
         return [self.discretizer] if isinstance(self.discretizer, Discretizer) else []
@@ -337,6 +302,7 @@ _KINDS = {
 }
 
 
+@dataclass(repr=False, eq=False)
 class FixedSetsDiscretizer(CenteredSets):
     """Fuzzy sets at the centres that you give, such as an expert's or those of a paper.
 
@@ -367,24 +333,13 @@ class FixedSetsDiscretizer(CenteredSets):
 
     _method = "fixed-sets"
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        centers: ByColumn,
-        scales: ByColumn | None = None,
-        shape: Literal["triangle", "cauchy", "gaussian"] = "triangle",
-        weights: ByColumn | None = None,
-        shoulders: bool | Literal["auto"] = "auto",
-        *,
-        encode: FuzzyEncode | Literal["mu"] = "membership",
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(encode=encode, **options)
-        self.centers = centers
-        self.scales = scales
-        self.shape = shape
-        self.weights = weights
-        self.shoulders = shoulders
+    centers: ByColumn
+    scales: ByColumn | None = None
+    shape: Literal["triangle", "cauchy", "gaussian"] = "triangle"
+    weights: ByColumn | None = None
+    shoulders: bool | Literal["auto"] = "auto"
+    _: KW_ONLY
+    encode: FuzzyEncode | Literal["mu"] = "membership"
 
     @property
     def _sets(self) -> str:  # type: ignore[override]

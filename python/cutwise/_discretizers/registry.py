@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from cutwise import _parameters as check
-from cutwise._discretizers import fuzzy, joint, merging, optimal, splitting, together, unsupervised
+from cutwise._discretizers import fuzzy, multivariate, supervised, unsupervised
 from cutwise._discretizers.base import Discretizer, Traits, traits_of
 
 
@@ -87,22 +87,24 @@ _REGISTRY = [
     MethodInfo(unsupervised.EqualFrequencyDiscretizer, "direct", "weight per bin", "n_bins"),
     MethodInfo(unsupervised.KMeansDiscretizer, "direct", "sum of squares", "n_bins"),
     MethodInfo(unsupervised.FixedDiscretizer, "direct", "none", "the given cuts"),
-    MethodInfo(together.HarteminkDiscretizer, "merging", "mutual information", "n_bins"),
-    MethodInfo(splitting.MDLPDiscretizer, "splitting", "entropy", "description length", "local"),
-    MethodInfo(splitting.GiniDiscretizer, "splitting", "Gini gain", "relative gain"),
-    MethodInfo(splitting.CAIMDiscretizer, "splitting", "CAIM", "score stops rising"),
-    MethodInfo(splitting.CACCDiscretizer, "splitting", "CACC", "score stops rising"),
-    MethodInfo(splitting.AmevaDiscretizer, "splitting", "χ² per bin", "score stops rising"),
-    MethodInfo(splitting.ChiSplitDiscretizer, "splitting", "χ² of two sides", "alpha", "local"),
-    MethodInfo(splitting.CorrelationDiscretizer, "splitting", "Cramér's V", "V falls", "local"),
-    MethodInfo(merging.ChiMergeDiscretizer, "merging", "χ² of a pair", "alpha"),
-    MethodInfo(together.Chi2Discretizer, "merging", "χ² of a pair", "max_inconsistency"),
-    MethodInfo(merging.KhiopsDiscretizer, "merging", "χ² of the table", "p-value rises"),
-    MethodInfo(merging.MODLDiscretizer, "merging", "posterior probability", "no move improves"),
-    MethodInfo(merging.OneRDiscretizer, "merging", "majority class", "min_majority", "local"),
-    MethodInfo(optimal.MonotonicDiscretizer, "direct", "information value", "the optimum"),
-    MethodInfo(optimal.VarianceDiscretizer, "direct", "squared error", "penalised likelihood"),
-    MethodInfo(joint.JointDiscretizer, "direct", "the model's likelihood", "penalty per bin"),
+    MethodInfo(multivariate.HarteminkDiscretizer, "merging", "mutual information", "n_bins"),
+    MethodInfo(supervised.MDLPDiscretizer, "splitting", "entropy", "description length", "local"),
+    MethodInfo(supervised.GiniDiscretizer, "splitting", "Gini gain", "relative gain"),
+    MethodInfo(supervised.CAIMDiscretizer, "splitting", "CAIM", "score stops rising"),
+    MethodInfo(supervised.CACCDiscretizer, "splitting", "CACC", "score stops rising"),
+    MethodInfo(supervised.AmevaDiscretizer, "splitting", "χ² per bin", "score stops rising"),
+    MethodInfo(supervised.ChiSplitDiscretizer, "splitting", "χ² of two sides", "alpha", "local"),
+    MethodInfo(supervised.CorrelationDiscretizer, "splitting", "Cramér's V", "V falls", "local"),
+    MethodInfo(supervised.ChiMergeDiscretizer, "merging", "χ² of a pair", "alpha"),
+    MethodInfo(multivariate.Chi2Discretizer, "merging", "χ² of a pair", "max_inconsistency"),
+    MethodInfo(supervised.KhiopsDiscretizer, "merging", "χ² of the table", "p-value rises"),
+    MethodInfo(supervised.MODLDiscretizer, "merging", "posterior probability", "no move improves"),
+    MethodInfo(supervised.OneRDiscretizer, "merging", "majority class", "min_majority", "local"),
+    MethodInfo(supervised.MonotonicDiscretizer, "direct", "information value", "the optimum"),
+    MethodInfo(supervised.VarianceDiscretizer, "direct", "squared error", "penalised likelihood"),
+    MethodInfo(
+        multivariate.JointDiscretizer, "direct", "the model's likelihood", "penalty per bin"
+    ),
     MethodInfo(fuzzy.MuFCMDiscretizer, "direct", "distance per fuzzy deviation", "convergence"),
     MethodInfo(fuzzy.FCMDiscretizer, "direct", "fuzzy sum of squares", "convergence"),
     MethodInfo(fuzzy.MixtureDiscretizer, "direct", "likelihood", "convergence"),

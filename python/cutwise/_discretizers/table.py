@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from inspect import signature
-from typing import Any, Literal, TypeVar, Unpack, cast, get_args
+from typing import Any, Literal, TypeVar, cast, get_args
 
 import sklearn
 from sklearn.utils import Tags
@@ -16,7 +16,6 @@ from cutwise._data.schema import Schema
 from cutwise._data.table import mixed_labels
 from cutwise._discretizers.base import Discretizer, is_unset, later_settings, recipes_of, setups_for
 from cutwise._discretizers.columns import binned_kinds, named_columns, passed_by_default
-from cutwise._discretizers.options import Options, extends
 from cutwise._discretizers.table_plan import (
     Owner,
     as_given,
@@ -34,6 +33,7 @@ from cutwise._types import ColumnKey, Encode, Kind, MethodName, Unseen
 _T = TypeVar("_T")
 
 
+@dataclass(repr=False, eq=False)
 class TableDiscretizer(Discretizer):
     """Bins a table's numbers and, if asked, its categories and times. The rest passes through.
 
@@ -93,38 +93,20 @@ class TableDiscretizer(Discretizer):
 
     _is_table = True
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        method: MethodName | Discretizer | None = None,
-        *,
-        columns: Sequence[ColumnKey] | None = None,
-        exclude: Sequence[ColumnKey] | None = None,
-        per_column: Mapping[Any, Any] | None = None,
-        n_bins: int | None = None,
-        max_bins: int | None = None,
-        min_bin_size: float | Literal["auto"] | None = None,
-        encode: Encode | None = None,
-        kinds: Kind | Literal["all"] | Sequence[Kind] | None = None,
-        categorical: Sequence[ColumnKey] | None = None,
-        min_level_size: float = 10,
-        unseen: Unseen = "bin",
-        drop_one_bin: bool = False,
-        **options: Unpack[Options],
-    ) -> None:
-        super().__init__(encode=encode, **options)
-        self.method = method
-        self.columns = columns
-        self.exclude = exclude
-        self.per_column = per_column
-        self.n_bins = n_bins
-        self.max_bins = max_bins
-        self.min_bin_size = min_bin_size
-        self.kinds = kinds
-        self.categorical = categorical
-        self.min_level_size = min_level_size
-        self.unseen = unseen
-        self.drop_one_bin = drop_one_bin
+    method: MethodName | Discretizer | None = None
+    _: KW_ONLY
+    columns: Sequence[ColumnKey] | None = None
+    exclude: Sequence[ColumnKey] | None = None
+    per_column: Mapping[Any, Any] | None = None
+    n_bins: int | None = None
+    max_bins: int | None = None
+    min_bin_size: float | Literal["auto"] | None = None
+    encode: Encode | None = None
+    kinds: Kind | Literal["all"] | Sequence[Kind] | None = None
+    categorical: Sequence[ColumnKey] | None = None
+    min_level_size: float = 10
+    unseen: Unseen = "bin"
+    drop_one_bin: bool = False
 
     def _read_schema(self, source: Source) -> Schema:
         schema = source.mixed_schema()

@@ -25,7 +25,7 @@ from cutwise._discretizers.columns import by_name, shared_out
 from cutwise._discretizers.fuzzy import MAX_CHOSEN_SETS, FuzzyCutDiscretizer, crisp_of
 from cutwise._discretizers.registry import make_discretizer, refuse_unknown
 from cutwise._encodings import ENCODINGS
-from cutwise._fitting.kept import given_cuts
+from cutwise._fitting.plan import given_cuts
 from cutwise._messages import list_names
 from cutwise._types import Kind
 

@@ -1,22 +1,23 @@
 """Crisp methods that do not look at the classes."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal, Unpack
+from typing import Any, Literal
 
 import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._bins.base import MAX_BINS
-from cutwise._discretizers.base import Discretizer
-from cutwise._discretizers.options import CrispOptions, extends
+from cutwise._discretizers.base import CrispDiscretizer
 from cutwise._types import ByColumn, Kind, Spec
 
 # The cost of clustering grows with the number of clusters.
 MAX_CLUSTERS = 1000
 
 
-class EqualWidthDiscretizer(Discretizer):
+@dataclass(repr=False, eq=False)
+class EqualWidthDiscretizer(CrispDiscretizer):
     """Bins of equal width between the least and the greatest value.
 
     Parameters
@@ -37,11 +38,8 @@ class EqualWidthDiscretizer(Discretizer):
 
     _method = "width"
 
-    @extends(Discretizer)
-    def __init__(self, n_bins: int = 5, trim: float = 0.0, **options: Unpack[CrispOptions]) -> None:
-        super().__init__(**options)
-        self.n_bins = n_bins
-        self.trim = trim
+    n_bins: int = 5
+    trim: float = 0.0
 
     def _parameters(self) -> Spec:
         return {
@@ -50,7 +48,8 @@ class EqualWidthDiscretizer(Discretizer):
         }
 
 
-class EqualFrequencyDiscretizer(Discretizer):
+@dataclass(repr=False, eq=False)
+class EqualFrequencyDiscretizer(CrispDiscretizer):
     """Bins of about equal weight. None is empty, and equal values are never split.
 
     Parameters
@@ -71,16 +70,8 @@ class EqualFrequencyDiscretizer(Discretizer):
 
     _method = "frequency"
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        n_bins: int = 5,
-        count: Literal["rows", "distinct"] = "rows",
-        **options: Unpack[CrispOptions],
-    ) -> None:
-        super().__init__(**options)
-        self.n_bins = n_bins
-        self.count = count
+    n_bins: int = 5
+    count: Literal["rows", "distinct"] = "rows"
 
     def _parameters(self) -> Spec:
         return {
@@ -89,7 +80,8 @@ class EqualFrequencyDiscretizer(Discretizer):
         }
 
 
-class KMeansDiscretizer(Discretizer):
+@dataclass(repr=False, eq=False)
+class KMeansDiscretizer(CrispDiscretizer):
     """The bins with the least sum of squares about their means: the exact optimum.
 
     Parameters
@@ -106,16 +98,14 @@ class KMeansDiscretizer(Discretizer):
 
     _method = "kmeans"
 
-    @extends(Discretizer)
-    def __init__(self, n_bins: int = 5, **options: Unpack[CrispOptions]) -> None:
-        super().__init__(**options)
-        self.n_bins = n_bins
+    n_bins: int = 5
 
     def _parameters(self) -> Spec:
         return {"n_bins": check.integer("n_bins", self.n_bins, 1, MAX_CLUSTERS)}
 
 
-class FixedDiscretizer(Discretizer):
+@dataclass(repr=False, eq=False)
+class FixedDiscretizer(CrispDiscretizer):
     """Bins at the cuts that you give.
 
     Parameters
@@ -134,16 +124,8 @@ class FixedDiscretizer(Discretizer):
 
     _method = "fixed"
 
-    @extends(Discretizer)
-    def __init__(
-        self,
-        cuts: ByColumn,
-        closed: Literal["left", "right"] = "left",
-        **options: Unpack[CrispOptions],
-    ) -> None:
-        super().__init__(**options)
-        self.cuts = cuts
-        self.closed = closed
+    cuts: ByColumn
+    closed: Literal["left", "right"] = "left"
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         closed, specs = check.choice("closed", self.closed, ["left", "right"]), []

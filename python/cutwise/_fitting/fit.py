@@ -1,22 +1,35 @@
 """The one fit: from a plan and any source of rows to a binning."""
 
+import json
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
 
 from cutwise import _parameters as check
-from cutwise._bins.base import Bins
+from cutwise._bins.base import Bins, stats_fields
+from cutwise._bins.codes import codes_of
 from cutwise._bins.groups import Groups
-from cutwise._data.target import Reading
+from cutwise._bins.partition import in_type_of
+from cutwise._data.amounts import Amounts, are_plain
+from cutwise._data.kinds import refuse_missing
+from cutwise._data.table import Table
+from cutwise._data.target import Reading, Target
+from cutwise._data.weights import whole_if_near
+from cutwise._fitting.function import Call, with_cuts_found
 from cutwise._fitting.joint import fit_joint
-from cutwise._fitting.kept import restored
+from cutwise._fitting.partitions import partitions_of, warn_of_unsettled
 from cutwise._fitting.passes import fit_parts
-from cutwise._fitting.plan import Fitted, Found, Plan
-from cutwise._fitting.rows import column_tallies, fit_rows, tally_rows
-from cutwise._fitting.screening import screened
-from cutwise._fitting.settling import settle
+from cutwise._fitting.plan import Fitted, Found, Plan, Recipe, restored
+from cutwise._fitting.screening import may_be_left_out, screened
+from cutwise._fitting.settling import Basis, choosers, settle
 from cutwise._fitting.summaries import fit_summaries
-from cutwise._fitting.tallies import Survey, Tally
+from cutwise._fitting.tallies import UNLIMITED_CELLS, ColumnTally, Survey, Tally
 from cutwise._fitting.together import joined_together
+from cutwise._kernels import effort
 from cutwise._sources.base import Source
+from cutwise._types import Column
 
 
 def fit(plan: Plan, source: Source, first: Tally | None = None) -> Fitted:
@@ -67,3 +80,92 @@ def _with_missing_texts(found: dict[str, Bins], texts: tuple[str, ...]) -> dict[
         return found
     groups = {name: bins for name, bins in found.items() if isinstance(bins, Groups)}
     return found | {name: replace(bins, missing_texts=texts) for name, bins in groups.items()}
+
+
+def tally_rows(plan: Plan, table: Table, target: Target) -> Tally:
+    """As much of a first pass as `fit_rows` and the screening need."""
+    classes, continuous = target.outcome
+    amounts = None
+    if continuous and choosers(plan) and not are_plain(target.amounts, target.weights):
+        amounts = Amounts.of(target.amounts, target.weights)
+    columns = column_tallies(plan.given(target.outcome), table, target)
+    size = target.n_weighted, float(target.total_weight)
+    return Tally(columns, classes, *size, continuous, target.weight_sums(), amounts)
+
+
+def column_tallies(plan: Plan, table: Table, target: Target) -> dict[str, ColumnTally]:
+    """Of categories and times, which are fitted as a source's are, and of suspect numbers."""
+    suspects, names = plan.suspects, []
+    values = table.by_name if suspects else {}
+    for recipe in plan.recipes:
+        if recipe.kind != "number":
+            names += recipe.names
+        elif suspects:
+            doubted = (name for name in recipe.names if name in suspects)
+            names += [name for name in doubted if may_be_left_out(name, values[name], target)]
+    if not names:
+        return {}
+    survey = Survey.of(plan, Reading.of(target.outcome), UNLIMITED_CELLS, plan.n_jobs)
+    return survey.only(names).of_columns(table, target)
+
+
+def fit_rows(
+    plan: Plan, basis: Basis, columns: dict[str, ColumnTally], table: Table, target: Target
+) -> Found:
+    recipes = settle(plan, target.outcome, basis)
+    # Those that see the same target share a call of the kernels.
+    numbers: dict[Any, list[Recipe]] = defaultdict(list)
+    for recipe in recipes:
+        if recipe.kind == "number":
+            numbers[recipe.outcome, recipe.divisors, recipe.limits].append(recipe)
+    fits = [_fit_numbers(alike, table, target, plan.n_jobs) for alike in numbers.values()]
+    if others := [recipe for recipe in recipes if recipe.kind != "number"]:
+        clipped = None
+        if basis.limits is not None:
+            clipped = column_tallies(plan, table, target.clipped(basis.limits))
+        fits.append(fit_summaries(others, target.outcome, columns, clipped))
+    return reduce(Found.joined, fits)
+
+
+def _fit_numbers(
+    recipes: Sequence[Recipe], table: Table, true: Target, n_jobs: int | None
+) -> Found:
+    """Most methods need not sort all rows. The recipes see the same target."""
+    names, columns = [name for recipe in recipes for name in recipe.names], table.columns
+    if names != table.names:
+        columns = list(map(table.by_name.__getitem__, names))
+    special: list[Sequence[float]] = []
+    for recipe in recipes:
+        special += [recipe.special] * len(recipe.names)
+    if any(special):
+        special = list(map(in_type_of, columns, special))
+    if recipes[0].outcome != true.outcome:
+        true = true.ignored()
+    seen = true.effective(recipes[0].divisors).clipped(recipes[0].limits)
+    methods: list[str] = []
+    for recipe in recipes:
+        at = len(methods)
+        on_rows = partial(Call.on_rows, column=columns[at], special=special[at], target=seen)
+        methods += [json.dumps(with_cuts_found(recipe.spec, on_rows))] * len(recipe.names)
+    inputs = zip(names, columns, special, strict=True)
+    fits = seen.fit_columns(inputs, methods, effort(n_jobs, table.size))
+    warn_of_unsettled(recipes, fits["converged"])
+    found = partitions_of(recipes, fits, [column.itemsize == 4 for column in columns])
+    partitions: dict[str, Bins] = dict(zip(names, found, strict=True))
+    if seen is not true:
+        for (name, bins), column in zip(partitions.items(), columns, strict=True):
+            partitions[name] = _with_true_counts(bins, recipes[0], column, true)
+    for recipe in recipes:
+        if recipe.setup.encoding.missing == "error":
+            for name in recipe.names:
+                if partitions[name].has_missing:
+                    refuse_missing(name, columns[names.index(name)])
+    return Found(partitions, fits["n_iter"])
+
+
+def _with_true_counts(bins: Bins, recipe: Recipe, column: Column, target: Target) -> Bins:
+    """Scaled weights can be scaled back, but clipped amounts must be counted again."""
+    if recipe.limits is None and recipe.divisors is not None:
+        return replace(bins, counts=whole_if_near(bins.known_counts("a fit") * recipe.divisors))
+    stats = target.tally(codes_of(bins, column), bins.n_codes)
+    return replace(bins, **stats_fields(stats, bins.continuous))

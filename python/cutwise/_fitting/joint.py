@@ -24,8 +24,8 @@ from cutwise._bins.partition import Partition
 from cutwise._data.amounts import Limits
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
-from cutwise._fitting.column_tallies import stat_divisors
 from cutwise._fitting.plan import Plan
+from cutwise._fitting.tallies import stat_divisors
 from cutwise._kernels import effort, kernels
 from cutwise._progress import Progress
 from cutwise._sources.base import Source, Total

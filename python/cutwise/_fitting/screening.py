@@ -9,9 +9,8 @@ import numpy as np
 from cutwise._data.levels import MAX_LEVELS
 from cutwise._data.target import Target
 from cutwise._data.text_forms import prevailing_form
-from cutwise._fitting.column_tallies import MIN_FIRST_SHARE, N_EXAMPLES, ColumnTally, seldom_repeat
 from cutwise._fitting.plan import Plan, Recipe
-from cutwise._fitting.tallies import Tally
+from cutwise._fitting.tallies import MIN_FIRST_SHARE, N_EXAMPLES, ColumnTally, Tally, seldom_repeat
 from cutwise._types import Column
 
 # In a small table few values repeat, so the unique rows must be this many more than half.

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._fitting.column_tallies import ColumnTally
-from cutwise._fitting.kept import restored
 from cutwise._fitting.passes import MAX_COARSENESS
-from cutwise._fitting.plan import Fitted, Plan
+from cutwise._fitting.plan import Fitted, Plan, restored
 from cutwise._fitting.screening import screened
 from cutwise._fitting.settling import settle
 from cutwise._fitting.summaries import fit_summaries
-from cutwise._fitting.tallies import Survey, Tally
+from cutwise._fitting.tallies import ColumnTally, Survey, Tally
 from cutwise._messages import warn
 from cutwise._pickling import pickled_as
 from cutwise._sources.base import DEFAULT_MAX_CELLS, NoRowsError, Source

@@ -13,17 +13,17 @@ from cutwise._bins.partition import Partition
 from cutwise._data.levels import rare_twins
 from cutwise._data.summaries import Fits
 from cutwise._data.target import Outcome
-from cutwise._fitting.column_tallies import AnySummary, ColumnTally
 from cutwise._fitting.grouping import fit_groups, summary_of
 from cutwise._fitting.partitions import (
     fit_summary,
+    fit_times,
     partitions_of,
     stats_by_code,
     warn_of_unsettled,
 )
 from cutwise._fitting.plan import Found, Recipe
 from cutwise._fitting.screening import MAX_PRIVATE_ROWS
-from cutwise._fitting.times import fit_times
+from cutwise._fitting.tallies import AnySummary, ColumnTally
 from cutwise._types import Label
 
 _B = TypeVar("_B", bound=Bins)

@@ -1,9 +1,9 @@
 """The scorecard as a scikit-learn classifier."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from inspect import signature
 from typing import Any, Literal, NamedTuple, Self, get_args
 
@@ -35,11 +35,10 @@ from cutwise._fitting.counting import Data
 from cutwise._fitting.fit import first_pass
 from cutwise._fitting.tallies import Tally
 from cutwise._messages import warn
-from cutwise._models.scorecard import discretizing, model, passes, selection
+from cutwise._models.scorecard import discretizing, passes, regression, selection
 from cutwise._models.scorecard.events import check_training_rows, event_of
-from cutwise._models.scorecard.passes import TrainingRows
+from cutwise._models.scorecard.passes import TrainingRows, cells_of_rows
 from cutwise._models.scorecard.scaling import scaled
-from cutwise._models.scorecard.scoring import cells_of_rows
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
 from cutwise._plots.page import write_page
 from cutwise._reports import points as printed
@@ -63,11 +62,12 @@ class Review(NamedTuple):
     """How a card came about."""
 
     dropped: Mapping[str, DroppedColumn]
-    coefficients: tuple[model.Coefficient, ...]
+    coefficients: tuple[regression.Coefficient, ...]
     # What was stored is stored again as it is. Earlier releases stored every column's bins.
     stores_all_bins: bool = True
 
 
+@dataclass(repr=False, eq=False)
 class Scorecard(ClassifierMixin, BaseEstimator):
     """Gives each bin points, and each row their sum. A higher score is safer.
 
@@ -122,43 +122,22 @@ class Scorecard(ClassifierMixin, BaseEstimator):
     [[], ['home']]
     """
 
-    discretizer_: Discretizer
-    review_: Review
-
-    def __init__(
-        self,
-        discretizer: MethodName | Discretizer | FrozenEstimator | None = None,
-        *,
-        pos_label: Label | None = None,
-        columns: Sequence[ColumnKey] | None = None,
-        exclude: Sequence[ColumnKey] | None = None,
-        special: Special = None,
-        categorical: Sequence[ColumnKey] | None = None,
-        weight_type: WeightType = "auto",
-        base_points: float = 600,
-        base_odds: float = 50,
-        pdo: float = 20,
-        integer_points: bool = True,
-        unseen: Lacking = "neutral",
-        min_iv: float | None = None,
-        max_correlation: float | None = None,
-        drop_wrong_signs: bool | None = None,
-    ) -> None:
-        self.discretizer = discretizer
-        self.pos_label = pos_label
-        self.columns = columns
-        self.exclude = exclude
-        self.special = special
-        self.categorical = categorical
-        self.weight_type = weight_type
-        self.base_points = base_points
-        self.base_odds = base_odds
-        self.pdo = pdo
-        self.integer_points = integer_points
-        self.unseen = unseen
-        self.min_iv = min_iv
-        self.max_correlation = max_correlation
-        self.drop_wrong_signs = drop_wrong_signs
+    discretizer: MethodName | Discretizer | FrozenEstimator | None = None
+    _: KW_ONLY
+    pos_label: Label | None = None
+    columns: Sequence[ColumnKey] | None = None
+    exclude: Sequence[ColumnKey] | None = None
+    special: Special = None
+    categorical: Sequence[ColumnKey] | None = None
+    weight_type: WeightType = "auto"
+    base_points: float = 600
+    base_odds: float = 50
+    pdo: float = 20
+    integer_points: bool = True
+    unseen: Lacking = "neutral"
+    min_iv: float | None = None
+    max_correlation: float | None = None
+    drop_wrong_signs: bool | None = None
 
     # Fitting.
 
@@ -245,9 +224,9 @@ class Scorecard(ClassifierMixin, BaseEstimator):
             check.real("pdo", self.pdo, 1 / _MAX_SCALE, _MAX_SCALE),
         )
 
-    def _selection(self) -> model.Selection:
+    def _selection(self) -> regression.Selection:
         least, most, drops = self.min_iv, self.max_correlation, self.drop_wrong_signs
-        return model.Selection(
+        return regression.Selection(
             None if least is None else check.real("min_iv", least, 0, np.inf, "[)"),
             None if most is None else check.real("max_correlation", most, 0, 1),
             None if drops is None else check.flag("drop_wrong_signs", drops),
@@ -255,10 +234,10 @@ class Scorecard(ClassifierMixin, BaseEstimator):
 
     def _weighed(self, binning: Binning, rows: TrainingRows) -> tuple[Card, Review]:
         options = self._selection()
-        if options.needs_regression or (joint := model.whole_joint_model(binning)) is None:
-            found = model.evidence_model(binning, rows, options)
+        if options.needs_regression or (joint := regression.whole_joint_model(binning)) is None:
+            found = regression.evidence_model(binning, rows, options)
         else:
-            found = model.Weighed(joint, {})
+            found = regression.Weighed(joint, {})
         card, reasons = scaled(
             binning, found.model, self._scale(), self.integer_points, self.unseen
         )
@@ -361,7 +340,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
                 "this card has the joint model's terms, and no coefficients. For a regression "
                 "on the same bins, fit Scorecard(card.discretizer_)."
             )
-        return model.coefficient_table(self.review_.coefficients)
+        return regression.coefficient_table(self.review_.coefficients)
 
     def select(self, columns: Sequence[ColumnKey]) -> Discretizer:
         """The fitted bins of only these columns, to export or to fit another scorecard on."""
@@ -457,14 +436,9 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def onnx_parser(self) -> Callable[..., list[Any]]:
-        return _skl2onnx.parser_of(self)
-
-    def onnx_shape_calculator(self) -> Callable[[Any], None]:
-        return _skl2onnx.shape_calculator_of(self)
-
-    def onnx_converter(self) -> Callable[[Any, Any, Any], None]:
-        return _skl2onnx.converter_of(self)
+    onnx_parser = _skl2onnx.parser_of
+    onnx_shape_calculator = _skl2onnx.shape_calculator_of
+    onnx_converter = _skl2onnx.converter_of
 
 
 _PARAMETERS = tuple(signature(Scorecard).parameters)

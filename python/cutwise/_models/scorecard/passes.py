@@ -1,4 +1,4 @@
-"""A scorecard's passes over its training rows."""
+"""A scorecard's passes over rows: those of its fit, and the one that scores."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutwise._additive.card import Card, Scale
-from cutwise._additive.model import add_terms
+from cutwise._additive.model import Cells, add_terms
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins, kinds_of
 from cutwise._bins.codes import codes_of
 from cutwise._data.table import Table
-from cutwise._data.target import Reading, Target
+from cutwise._data.target import Outcome, Reading, Target
 from cutwise._data.weights import RowWeights
 from cutwise._encodings.lookups import Ordinal
 from cutwise._fitting.counting import count
@@ -21,7 +21,8 @@ from cutwise._fitting.fit import fit_without_passes
 from cutwise._fitting.plan import Plan, Recipe
 from cutwise._fitting.tallies import Tally
 from cutwise._reports.counting import ScoreCounts
-from cutwise._sources.base import Source
+from cutwise._sources import source_of
+from cutwise._sources.base import NoRowsError, Source, Total
 from cutwise._types import Codes, Floats, Spec, WeightType
 
 _TENTHS: Spec = {"method": "frequency", "n_bins": 10, "count": "rows"}
@@ -135,3 +136,28 @@ def _scored(
         events = scale.probability(scores) * (1 if target.weights is None else target.weights)
         expected = {name: np.bincount(part.cells[name], events, n) for name, n in sizes.items()}
     return Scored(ScoreCounts.of(scores, target), expected)
+
+
+def cells_of_rows(card: Card, X: Any) -> list[Cells]:
+    """By name where both sides have names, and otherwise by scikit-learn's rules."""
+    source, schema, kinds = source_of(X), card.binning.schema, card.binning.kinds
+    source.schema = schema
+    if not (schema.named and source.head.library):
+        present = schema.as_in(source.head)
+        present.match(present.narrowed(source.head), "Scorecard")
+    if source.is_whole:
+        return card.cells(source.head.table(source.positions(list(kinds)), kinds).by_name)
+    if source.gathers == "never":
+        raise TypeError(
+            "the rows of a Spark DataFrame have no order, and stay on the cluster. Score them with "
+            "cutwise.export.to_spark."
+        )
+    try:
+        parts = source.run(Total(kinds, Reading.of(Outcome()), partial(_of_part, card)))
+    except NoRowsError:
+        return [np.empty(0, np.intp)] * len(card.model.terms)
+    return [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
+
+
+def _of_part(card: Card, table: Table, target: Target) -> list[list[Cells]]:
+    return [card.cells(table.by_name)]
