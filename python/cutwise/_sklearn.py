@@ -2,18 +2,36 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
-from sklearn import get_config
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn import base, get_config
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cutwise._data.schema import check_labels
 from cutwise._data.table import Input, are_names
+
+if TYPE_CHECKING:
+    # scikit-learn has no annotations, and with an unknown base no field would be checked.
+    class BaseEstimator:
+        def set_params(self, **parameters: Any) -> Self: ...
+        def set_output(self, *, transform: str | None = None) -> Self: ...
+        def __getattr__(self, name: str) -> Any: ...
+
+        __getstate__: Any
+        __setstate__: Any
+        __sklearn_clone__: Any
+        __sklearn_tags__: Any
+
+    class TransformerMixin: ...
+
+    class ClassifierMixin: ...
+else:
+    BaseEstimator = base.BaseEstimator
+    TransformerMixin, ClassifierMixin = base.TransformerMixin, base.ClassifierMixin
 
 
 def unfrozen(fitted: Any) -> Any:
@@ -44,7 +62,7 @@ def hides_names(X: Any) -> bool:
     """Whether this is a table that is newer than scikit-learn, which then misses its names."""
     if not (nw.dependencies.is_polars_dataframe(X) or nw.dependencies.is_pyarrow_table(X)):
         return False
-    validate_data(probe := BaseEstimator(), X, skip_check_array=True)
+    validate_data(probe := base.BaseEstimator(), X, skip_check_array=True)
     return not hasattr(probe, "feature_names_in_")
 
 
@@ -62,7 +80,7 @@ def with_names_checked(estimator: Any, X: Any) -> Any:
 
 def input_names(estimator: Any, input_features: Any) -> list[str]:
     """The input columns' names, checked against those seen at fit."""
-    return list(OneToOneFeatureMixin.get_feature_names_out(estimator, input_features))
+    return list(base.OneToOneFeatureMixin.get_feature_names_out(estimator, input_features))
 
 
 def csr_type() -> Any:
@@ -87,7 +105,7 @@ def output_library(estimator: Any) -> str | None:
 
 def diagram(estimator: Any, **options: Any) -> dict[str, str]:
     """What scikit-learn shows of an estimator in a notebook."""
-    return BaseEstimator._repr_mimebundle_(estimator, **options)
+    return base.BaseEstimator._repr_mimebundle_(estimator, **options)
 
 
 def validate_parameters(kbins: Any) -> None:

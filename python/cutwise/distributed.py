@@ -70,4 +70,5 @@ def fit(
         refuse_subclass(discretizer, "fit")
     source = source_of(frame, target, weight)
     source.max_cells = max_cells
-    return discretizer.fit(source, None)
+    discretizer.fit(source, None)
+    return discretizer

@@ -17,7 +17,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar, get_args
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, csr_matrix, issparse, spmatrix
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -47,6 +47,7 @@ from cutwise._reports.counting import Census
 from cutwise._reports.periods import Every
 from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
+from cutwise._sklearn import BaseEstimator, TransformerMixin
 from cutwise._sources import source_of
 from cutwise._sources.base import Source
 from cutwise._types import (
@@ -904,7 +905,7 @@ def _by_label(discretizer: _D, schema: Schema) -> _D:
     """Where columns are numbered, an integer in a dict by column is a label, and no position."""
     if schema.named or schema.mixed:
         return discretizer
-    renamed = {
+    renamed: dict[str, Any] = {
         parameter: {f"x{key}" if check.is_integer(key) else key: v for key, v in value.items()}
         for parameter, value in vars(discretizer).items()
         if parameter in check.BY_COLUMN and isinstance(value, Mapping)

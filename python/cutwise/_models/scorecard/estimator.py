@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -47,6 +46,7 @@ from cutwise._reports.counting import Census
 from cutwise._reports.periods import Every
 from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
+from cutwise._sklearn import BaseEstimator, ClassifierMixin
 from cutwise._sources import source_of
 from cutwise._types import ColumnKey, Floats, Label, MethodName, Special, WeightType
 from cutwise.export import _skl2onnx
