@@ -194,3 +194,15 @@ def test_identifiers_twins_and_sampling_weights_are_treated_as_in_memory(session
     expected = TableDiscretizer(kinds="all").fit(rows, "y", "w")
     assert list(found.partitions_) == ["x", "home"]
     assert found.transform(rows).equals(expected.transform(rows))
+
+
+def test_a_card_is_fitted_and_validated_there_and_its_scores_are_left_to_the_export(session):
+    rows = customers()[["job", "age", "bad"]].assign(month=np.arange(600) // 200)
+    frame = session.createDataFrame(pa.Table.from_pandas(rows)).repartition(2)
+    card = cutwise.Scorecard("mdlp", pos_label="yes", exclude=["month"])
+    expected = clone(card).fit(rows, "bad")
+    assert str(card.fit(frame, "bad")) == str(expected)
+    assert str(card.validate(frame, by="month")) == str(expected.validate(rows, by="month"))
+    assert str(card.stability(frame)) == str(expected.stability(rows))
+    with pytest.raises(TypeError, match=r"Score them with cutwise\.export\.to_spark"):
+        card.points(frame)
