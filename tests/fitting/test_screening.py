@@ -55,7 +55,7 @@ def test_an_identifier_is_listed_and_not_stored(fit, keys, tmp_path):
 @every_source
 def test_so_is_one_with_more_levels_than_can_be_kept(fit, monkeypatch):
     for limit in (200, 500):
-        monkeypatch.setattr("cutwise._fitting.column_tallies.MAX_LEVELS", limit)
+        monkeypatch.setattr("cutwise._fitting.tallies.MAX_LEVELS", limit)
         assert list(fit(ALL, TABLE.assign(who=EMAILS), "y").partitions_) == ["x"]
 
 

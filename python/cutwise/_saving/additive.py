@@ -17,7 +17,7 @@ from cutwise._bins.groups import Groups
 from cutwise._bins.partition import TimePartition
 from cutwise._models.scorecard.discretizing import given_bins
 from cutwise._models.scorecard.estimator import Lacking, Review, Scorecard, stored_bins
-from cutwise._models.scorecard.model import (
+from cutwise._models.scorecard.regression import (
     INTERCEPT,
     Coefficient,
     regression_model,

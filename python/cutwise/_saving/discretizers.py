@@ -20,7 +20,7 @@ from cutwise._discretizers.base import (
     is_method,
     pass_on,
 )
-from cutwise._discretizers.joint import JointDiscretizer, Trend
+from cutwise._discretizers.multivariate import JointDiscretizer, Trend
 from cutwise._saving.bins import read_bins, write_bins
 from cutwise._saving.fields import DamagedError, Node, read_plain, read_share
 from cutwise._saving.parameters import read_estimator, write_estimator, write_value

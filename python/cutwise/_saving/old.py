@@ -22,7 +22,7 @@ from cutwise._discretizers.table import discretize
 from cutwise._fitting.stream import Stream
 from cutwise._fitting.tallies import Survey
 from cutwise._models.scorecard.estimator import Review, Scorecard
-from cutwise._models.scorecard.model import Coefficient
+from cutwise._models.scorecard.regression import Coefficient
 from cutwise._models.scorecard.scaling import in_points, scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
 from cutwise._pickling import CLASSES
