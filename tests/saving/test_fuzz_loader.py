@@ -143,11 +143,8 @@ def use(fitted, path):
     ]
     if is_card:
         jobs = [lambda: fitted.predict_proba(X), lambda: fitted.reasons(X), fitted.selection]
-    # The reports know only main terms.
-    if not is_card or all(term.is_main for term in fitted.card_.model.terms):
-        assert str(fitted)
-        jobs.append(lambda: str(fitted.table(next(iter(fitted.binning_.partitions)))))
-        jobs.append(lambda: str(fitted.stability(X)))
+    assert str(fitted)
+    jobs += [lambda: str(fitted.table()), lambda: str(fitted.stability(X))]
     for job in [
         *jobs,
         lambda: fitted.transform_one(X.iloc[1].to_dict()),

@@ -461,7 +461,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         binning = self.binning_
         if column is None and len(binning.partitions) > 1:
             return tables.all_bins(binning)
-        return tables.bin_table(*binning.column(column))
+        return tables.column_table(binning, column)
 
     def overview(
         self,

@@ -55,12 +55,11 @@ def cell_labels(term: Term) -> list[str]:
     return [" × ".join(labels) for labels in product(*(bins.labels for bins in term.bins))]
 
 
-def points_table(card: Card, column: ColumnKey | list[str] | None) -> Report:
+def points_table(card: Card, column: ColumnKey | None) -> Report:
     """A row for each cell that a row can get, in one term or in all."""
     terms = card.model.terms
     if column is not None:
-        keys = column if isinstance(column, list) else [column]
-        terms = tuple(find_term(card.model, card.binning, key) for key in keys)
+        terms = (find_term(card.model, card.binning, column),)
     rows = [row for term in terms for row in _cell_rows(card, term)]
     styles = _STYLES | {"points": "d" if card.is_integer else ".2f", "note": None}
     notes = [_scale_note(card)]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cutwise._additive.family import family_of
 from cutwise._additive.model import AdditiveModel, Term, joint_model_of
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit, edits_of
@@ -46,18 +45,9 @@ OVERVIEW_STYLES: Styles = {
 }
 
 
-def column_table(binning: Binning, column: ColumnKey) -> Report:
+def column_table(binning: Binning, column: ColumnKey | None) -> Report:
     name, bins = binning.column(column)
     return full_table(name, bins, joint_model_of(binning.of_columns([name])))
-
-
-def bin_table(name: str, bins: Bins) -> Report:
-    """`column_table`, for a caller that passes only the bins."""
-    model = None
-    if bins.terms is not None:
-        term = Term((name,), (bins,), bins.terms)
-        model = AdditiveModel((term,), np.zeros(1), family_of(bins.outcome, bins.event))
-    return full_table(name, bins, model)
 
 
 def full_table(name: str, bins: Bins, model: AdditiveModel | None) -> Report:

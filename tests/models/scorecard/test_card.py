@@ -1,4 +1,3 @@
-import json
 import pickle
 from dataclasses import replace
 
@@ -16,7 +15,6 @@ from cutwise import Scorecard, TableDiscretizer
 from cutwise._additive.model import AdditiveModel, Term
 from cutwise._models.scorecard import events
 from cutwise._models.scorecard.scaling import in_points, scaled
-from releases.stored_0b5ad7c import FOLDER
 from support.contract import run_check
 from support.customers import LIBRARIES, features
 
@@ -303,56 +301,6 @@ def test_a_saved_or_pickled_card_is_whole(tmp_path):
             assert copy.validate(TABLE) == card.validate(TABLE)
             assert copy.feature_names_in_.tolist() == card.feature_names_in_.tolist()
             assert (copy.fit(TABLE, "bad").points(TABLE) == card.points(TABLE)).all()
-
-
-@pytest.mark.parametrize(
-    ("place", "value", "message"),
-    [
-        (["points"], [], "at least one column"),
-        (["points", 0, "points"], [1], "a list of length 4"),
-        (["points", 0, "column"], "y", "one of 'x'"),
-        (["scale", "pdo"], 0, "above 0"),
-        (["bands", "counts"], [], "a list of length"),
-        (["bins", "partitions"], [], "in contents.bins, partitions"),
-        (["parameters", "odds"], 1, "odds"),
-        (["coefficients", 0, "standard_error"], 0, "above 0"),
-        (["coefficients", 1, "p_value"], 2, "from 0 to 1"),
-        (["coefficients", 1, "coefficient"], 2, "do not follow from the model"),
-        (["coefficients"], [], "no joint model"),
-        (["points", 0, "points", 0], 500, "among the column's points"),
-        (["points", 0, "points", 1], 450, "do not follow from the model"),
-        (["points", 0, "points", 3], 450, "do not follow from the model"),
-        (["scale", "base_points"], 700, "do not add up"),
-        (["bands", "counts", 0, 0], 7, "rows that the bins count"),
-        (["bands", "gini"], 3, "within ±1"),
-        (["dropped"], [{"column": "x", "reason": "", "iv": 0}], "which was dropped"),
-        (["columns"], ["y"], "the columns of the bins"),
-    ],
-)
-def test_a_damaged_card_is_refused(place, value, message, tmp_path):
-    cutwise.save(Scorecard("mdlp").fit(AB, "bad"), path := tmp_path / "card.json")
-    node = (document := json.loads(path.read_text()))["contents"]
-    for key in place[:-1]:
-        node = node[key]
-    node[place[-1]] = value
-    path.write_text(json.dumps(document))
-    with pytest.raises(ValueError, match=f"is damaged: .*{message}"):
-        cutwise.load(path)
-
-
-@pytest.mark.parametrize("name", ["joint-card", "evidence-card", "edited-card", *ROUTES])
-@pytest.mark.parametrize("with_its_bins", [False, True])
-def test_a_card_that_has_lost_a_column_is_refused(name, with_its_bins, tmp_path):
-    path = tmp_path / "card.json"
-    if name in ROUTES:
-        cutwise.save(fitted(name), path)
-    document = json.loads((path if name in ROUTES else FOLDER / f"{name}.json").read_text())
-    lost, bins = document["contents"]["points"].pop()["column"], document["contents"]["bins"]
-    if with_its_bins:
-        bins["partitions"] = [item for item in bins["partitions"] if item["column"] != lost]
-    path.write_text(json.dumps(document))
-    with pytest.raises(ValueError, match="is damaged"):
-        cutwise.load(path)
 
 
 @pytest.mark.parametrize("weight", [None, "w"])

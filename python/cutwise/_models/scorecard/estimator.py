@@ -316,9 +316,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
 
         A ``note`` marks the values that training lacked, and says how they score.
         """
-        card = self.card_
-        names = list(card.points) if column is None else [card.binning.column(column)[0]]
-        return printed.points_table(card, names)
+        return printed.points_table(self.card_, column)
 
     def overview(self) -> Report:
         """A row per column that scores, with the one whose points differ most first."""
