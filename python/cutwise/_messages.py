@@ -3,7 +3,43 @@
 import inspect
 import reprlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
+
+# While the command runs, what it calls each parameter, the target and each method's class.
+flags: ContextVar[Mapping[str, str] | None] = ContextVar("flags", default=None)
+
+
+def name_of(parameter: str) -> str:
+    """As the user wrote it: in Python, or as a flag. A message names parameters only so."""
+    return (flags.get() or {}).get(parameter, parameter)
+
+
+class _Called:
+    """``called.max_bins`` is `name_of` for use inside an f-string."""
+
+    def __getattr__(self, parameter: str) -> str:
+        if parameter.startswith("_"):
+            raise AttributeError(parameter)
+        return name_of(parameter)
+
+
+called = _Called()
+
+
+def setting(parameter: str, value: str) -> str:
+    flag = name_of(parameter)
+    return f'{parameter}="{value}"' if flag == parameter else f"{flag} {value}"
+
+
+def advice(parameter: str, value: str) -> str:
+    """What to do, as a clause."""
+    return f"{'set' if flags.get() is None else 'pass'} {setting(parameter, value)}"
+
+
+def in_python(text: str) -> str:
+    """Advice that the command's user could not follow."""
+    return text if flags.get() is None else ""
 
 
 def list_names(names: Iterable[object]) -> str:

@@ -1,5 +1,6 @@
 """Checks of parameters. Each returns a plain Python value, or says what would work."""
 
+import re
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -8,13 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from cutwise._messages import name_of
+
 _MAX_THREADS = 1024
 # The methods' parameters that may be a dict by column.
 BY_COLUMN = ("cuts", "special", "trend", "centers", "scales", "weights")
 
 
 def refusal(name: str, wanted: str, value: object) -> str:
-    return f"{name} must be {wanted}, got {reprlib.repr(value)}"
+    """``name`` starts with the parameter, and may go on to say which of its values is meant."""
+    parameter, *rest = re.split("([ ,])", name, maxsplit=1)
+    return f"{name_of(parameter)}{''.join(rest)} must be {wanted}, got {reprlib.repr(value)}"
 
 
 def is_integer(value: object) -> bool:

@@ -259,7 +259,7 @@ def test_edits():
         (lambda: coded(fit(AB), [1]), "holds numbers, but its levels were fitted as text"),
         (
             lambda: fit(np.arange(100_001).astype(str), categorical=["c"]),
-            "limit of 100,000 levels.*exclude it",
+            "limit of 100,000 levels.*name it in exclude",
         ),
         (lambda: fit(AB, special={"c": [1]}), "with its special values, mixes"),
         (lambda: fit(AB, method=make("fixed")), "must be groups, each a list of levels"),

@@ -19,7 +19,7 @@ from cutwise._data.table import Input, Table
 from cutwise._encodings import ENCODINGS
 from cutwise._encodings.base import Coded, Dropped, Encoding
 from cutwise._kernels import effort
-from cutwise._messages import list_names
+from cutwise._messages import advice, list_names
 from cutwise._pickling import pickled_as
 from cutwise._sklearn import unfrozen
 from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec, WeightType
@@ -308,7 +308,7 @@ def _checked(name: str, bins: Bins, values: Values, missing: str) -> Any:
         level = column.values[column.codes[row]]
         raise ValueError(
             f"column {name!r} has the level {level!r:.80} in row {row}, which training lacked "
-            'and these bins refuse. To allow it, set unseen="bin".'
+            f"and these bins refuse. To allow it, {advice('unseen', 'bin')}."
         )
     return column
 

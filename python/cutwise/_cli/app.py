@@ -32,7 +32,6 @@ from cutwise._cli.later_files import (
 )
 from cutwise._cli.methods import ENCODE_HELP, MISSING_HELP, UNSEEN_HELP, MethodOptions, flags_of
 from cutwise._cli.terminal import note
-from cutwise._cli.wording import in_flags
 from cutwise._cli.writing import (
     STANDARD_OUTPUT,
     check_output,
@@ -134,8 +133,7 @@ def fit(
         missing=parameters.missing,
         max_cells=max_cells,
     )
-    with in_flags():
-        fitted = fit_files(source, parameters)
+    fitted = fit_files(source, parameters)
     if output is not None:
         remember_reading(fitted, opened)
         with whole(output) as draft:
@@ -168,9 +166,8 @@ def apply(
     fitted = discretizer_of(_load_bins(bins))
     opened = files_for(fitted, files, reading)
     check_output(output, [bins, *opened.paths])
-    with in_flags():
-        binning = with_unseen(fitted.binning_.encoded_as(encode or None, missing), unseen)
-        BinnedFiles(binning, opened, output).write()
+    binning = with_unseen(fitted.binning_.encoded_as(encode or None, missing), unseen)
+    BinnedFiles(binning, opened, output).write()
 
 
 @app.command(epilog=_examples("show bins.json", "show bins.json -c age --plot age.png"))
@@ -250,15 +247,14 @@ def export(
         raise ValueError(f"--table is for SQL, and {output} is to hold a model")
     if kind == ".pmml" and keep:
         raise ValueError("PMML has no columns to --keep")
-    with in_flags():
-        if kind == ".onnx":
-            data = to_onnx(fitted, keep=keep or None, **options).SerializeToString()
-        elif kind == ".pmml":
-            data = to_pmml(fitted, **options).encode()
-        elif table is None:
-            raise ValueError("an SQL query needs a table to select from. Name it with --table.")
-        else:
-            data = f"{to_sql(fitted, table, dialect, keep=keep or None, **options)}\n".encode()
+    if kind == ".onnx":
+        data = to_onnx(fitted, keep=keep or None, **options).SerializeToString()
+    elif kind == ".pmml":
+        data = to_pmml(fitted, **options).encode()
+    elif table is None:
+        raise ValueError("an SQL query needs a table to select from. Name it with --table.")
+    else:
+        data = f"{to_sql(fitted, table, dialect, keep=keep or None, **options)}\n".encode()
     with whole(output) as draft:
         draft.write_bytes(data)
 
@@ -324,14 +320,13 @@ def scorecard(
     if output is not None:
         check_output(output, [*opened.paths, from_bins] if from_bins else opened.paths)
     bins = None if given is None else discretizer_of(given)
-    with in_flags():
-        card = fit_card(opened, columns, weight, parameters, options, bins, max_cells)
+    card = fit_card(opened, columns, weight, parameters, options, bins, max_cells)
     if output is not None:
         remember_reading(card, opened)
         with whole(output) as draft:
             save(card, draft)
     if output != STANDARD_OUTPUT:
-        print(card.table()._text(max_rows=None))
+        print(card.table().as_text())
     if output is None:
         note("The card was not saved. To keep it, pass -o card.json.")
 
@@ -363,8 +358,7 @@ def score(
         raise ValueError(f"{card} holds bins, and no points. Use 'cutwise apply' or 'scorecard'.")
     opened = files_for(fitted, files, reading)
     check_output(output, [card, *opened.paths])
-    with in_flags():
-        ScoredFiles(held, opened, output, keep, reasons, points).write()
+    ScoredFiles(held, opened, output, keep, reasons, points).write()
 
 
 @app.command(
@@ -391,7 +385,7 @@ def report(
         raise ValueError(
             "--target, --weight, --by and --every describe new rows. Name their files."
         )
-    with whole(output) as draft, in_flags():
+    with whole(output) as draft:
         if opened is None:
             fitted.report(draft)
         else:
@@ -432,13 +426,12 @@ def monitor(
     opened = files_for(fitted, files, reading)
     if output is not None:
         check_output(output, [bins, *opened.paths])
-    with in_flags():
-        reports = drift_reports(fitted, opened, new)
+    reports = drift_reports(fitted, opened, new)
     drift = reports[0]
     if output is not None:
         write_report(drift, output)
     if output != STANDARD_OUTPUT:
-        print(*(shown._text(max_rows=None) for shown in reports), sep="\n\n")
+        print(*(shown.as_text() for shown in reports), sep="\n\n")
     if max_psi is not None and (above := drift["drift"] > max_psi).any():
         names = list_names(dict.fromkeys(drift["column"][above]))[1:-1]
         note(f"PSI is above {max_psi:g} for {names}.")

@@ -18,7 +18,6 @@ from cutwise import study
 from cutwise._cli.fitting import classes_needed
 from cutwise._cli.flags import ColumnOptions, ReadFlags, flags_in
 from cutwise._cli.terminal import note
-from cutwise._cli.wording import in_flags
 from cutwise._cli.writing import check_plot, write_plot
 from cutwise._data.levels import Levels
 from cutwise._data.times import Times, seconds_since
@@ -112,19 +111,18 @@ def compare_files(
     if options.control:
         check.choice("--control", options.control.partition(" (")[0], methods)
     data = {title: _read(files, columns, options) for title, files in opened.items()}
-    with in_flags():
-        comparison = study.compare(
-            {title: (rows.X, rows.y) for title, rows in data.items()},
-            methods,
-            n_bins=options.n_bins or None,
-            classifier=classifiers,
-            encode=_encodings(options.encode or [], classifiers),
-            scoring=options.scoring,
-            cv={title: rows.cv for title, rows in data.items()},
-            repeats=options.repeats,
-            random_state=options.seed,
-            progress=None if sys.stderr.isatty() else False,
-        )
+    comparison = study.compare(
+        {title: (rows.X, rows.y) for title, rows in data.items()},
+        methods,
+        n_bins=options.n_bins or None,
+        classifier=classifiers,
+        encode=_encodings(options.encode or [], classifiers),
+        scoring=options.scoring,
+        cv={title: rows.cv for title, rows in data.items()},
+        repeats=options.repeats,
+        random_state=options.seed,
+        progress=None if sys.stderr.isatty() else False,
+    )
     if not is_ranked or len({(row.method, row.n_bins) for row in comparison}) < 2:
         return str(comparison)
     rankings = {
@@ -184,7 +182,7 @@ def _read(files: Files, columns: ColumnOptions, options: CompareOptions) -> _Dat
     is_numbers = all(isinstance(column, np.ndarray) for column in table.values())
     X = np.column_stack(list(table.values())) if is_numbers else pa.table(table)
     try:
-        with in_flags(), classes_needed(source, takes_amounts=False):
+        with classes_needed(source, takes_amounts=False):
             read_data_sets((X, y))
     except ValueError as error:
         raise ValueError(f"{files}: {error}") from None

@@ -11,8 +11,7 @@ import pyarrow as pa
 from cutwise import _parameters as check
 from cutwise._additive.card import card_of
 from cutwise._cli.flags import ReadFlags, flags_in
-from cutwise._cli.terminal import note
-from cutwise._cli.wording import flag
+from cutwise._cli.terminal import flag, note
 from cutwise._discretizers.base import Discretizer, inherited
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._reports import stability

@@ -14,7 +14,7 @@ import numpy as np
 import typer
 
 from cutwise._cli.flags import method_flag, parameter_flag
-from cutwise._cli.wording import flag
+from cutwise._cli.terminal import flag
 from cutwise._data.times import NANOSECONDS, given_time
 from cutwise._discretizers.base import Discretizer, traits_of
 from cutwise._discretizers.registry import example_of, make_discretizer, methods

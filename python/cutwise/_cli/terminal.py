@@ -6,12 +6,19 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import cache
+from inspect import signature
 
 import pyarrow as pa
 import typer
 from rich import progress
 from rich.console import Console
 
+from cutwise._discretizers.registry import methods
+from cutwise._discretizers.table import TableDiscretizer
+from cutwise._kernels import setting
+from cutwise._messages import flags
+from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._reports.report import printable
 
 _REFUSALS = (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError)
@@ -51,9 +58,22 @@ def progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None
         yield advance
 
 
+def flag(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+@cache
+def _flags() -> dict[str, str]:
+    classes = [Scorecard, TableDiscretizer, *(method.discretizer for method in methods().values())]
+    parameters = {name for cls in classes for name in signature(cls).parameters}
+    parameters |= {"by", "every", "max_cells", "scoring", "classifier"}
+    titles = {method.discretizer.__name__: f"method {n!r}" for n, method in methods().items()}
+    return {name: flag(name) for name in parameters} | titles | {"y": "the target"}
+
+
 @contextmanager
 def reporting() -> Iterator[None]:
-    """Turns each warning, and a refusal or a signal, into one line."""
+    """Turns each warning, and a refusal or a signal, into one line that names flags."""
 
     def stop(number: int, _: object) -> None:
         _signals.append(number)
@@ -65,7 +85,7 @@ def reporting() -> Iterator[None]:
         numbers.append(signal.SIGHUP)
     handlers = {number: signal.signal(number, stop) for number in numbers}
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), setting(flags, _flags()):
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_: note(f"Warning: {message}")
             yield

@@ -19,6 +19,7 @@ from cutwise._data.columns import (
 )
 from cutwise._data.levels import Levels, array_levels, series_levels
 from cutwise._data.times import CLOCK_NOUNS, TIME_TYPES, Clock, Times, keys_of, read_time
+from cutwise._messages import advice, setting
 from cutwise._types import Column, Kind
 
 # A "flag" holds booleans, and "coded" numbered categories: both can also be read as numbers.
@@ -107,7 +108,7 @@ def refuse_missing(name: str, values: Values) -> None:
     if (missing := missing_rows(values)).any():
         raise ValueError(
             f"column {name!r} has a missing value (NaN or null) in row {missing.argmax()}, and "
-            'missing="error". Fill it, or set missing="bin" or "propagate".'
+            f'{setting("missing", "error")}. Fill it, or {advice("missing", "bin")} or "propagate".'
         )
 
 

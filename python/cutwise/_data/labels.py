@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from cutwise._data.columns import WIDE_INTEGERS, as_array, is_null, without_dictionary
 from cutwise._kernels import kernels
+from cutwise._messages import called, setting
 from cutwise._parameters import refusal
 from cutwise._types import Label
 
@@ -22,10 +23,6 @@ MAX_CLASSES = 10_000
 _MAX_COMPARED = 8
 _EARLY_ROWS = 1000
 _ROWS_PER_STEP = 1 << 14
-FOR_AMOUNTS = (
-    'A continuous target (target_type="continuous") is taken by the methods variance, '
-    "monotonic and joint, by fuzzy-cut over the first two, and by the unsupervised ones."
-)
 
 # Codes in any order and the value of each code, which need not be distinct.
 _Factors = tuple[NDArray[np.integer[Any]], list[Any]]
@@ -39,6 +36,15 @@ class NotClassesError(ValueError):
 
 class ContinuousError(NotClassesError):
     looks_continuous = True
+
+
+def who_takes_amounts() -> str:
+    """The sentence that ends a refusal of amounts."""
+    return (
+        f"A continuous target ({setting('target_type', 'continuous')}) is taken by the methods "
+        "variance, monotonic and joint, by fuzzy-cut over the first two, and by the unsupervised "
+        "ones."
+    )
 
 
 class Labels(NamedTuple):
@@ -79,7 +85,7 @@ def sort_classes(labels: list[Any]) -> tuple[Label, ...]:
         return tuple(sorted(set(labels)))
     except TypeError:
         raise NotClassesError(
-            f"y mixes text and numbers ({reprlib.repr(labels)}). Give all labels one type."
+            f"{called.y} mixes text and numbers ({reprlib.repr(labels)}). Give all labels one type."
         ) from None
 
 
@@ -211,7 +217,7 @@ def _factorize_by_equality(array: NDArray[np.object_]) -> _Factors:
     try:
         codes = np.array([seen.setdefault(value, len(seen)) for value in array.tolist()])
     except TypeError as error:
-        raise NotClassesError(f"y must hold class labels, but holds an {error}") from None
+        raise NotClassesError(f"{called.y} must hold class labels, but holds an {error}") from None
     return codes, list(seen)
 
 
@@ -231,13 +237,13 @@ def _label(value: object, fractions: bool) -> Label:
         raise _missing()
     if not isinstance(value, Real):
         raise NotClassesError(
-            f"y holds {reprlib.repr(value)}, but labels must be text, whole numbers or booleans. "
-            "Convert them, as with y.astype(str)."
+            f"{called.y} holds {reprlib.repr(value)}, but labels must be text, whole numbers or "
+            "booleans. Convert them, as with y.astype(str)."
         )
     if not (float(value).is_integer() or (fractions and math.isfinite(value))):
         raise ContinuousError(
-            f"Unknown label type: y is continuous (it holds {float(value)}), but must hold "
-            f"class labels. {FOR_AMOUNTS}"
+            f"Unknown label type: {called.y} is continuous (it holds {float(value)}), but must "
+            f"hold class labels. {who_takes_amounts()}"
         )
     return float(value) + 0.0
 
@@ -247,13 +253,15 @@ def _label_text(value: bytes) -> str:
 
 
 def _missing() -> NotClassesError:
-    return NotClassesError("y has missing labels (NaN or null). Drop those rows, or label them.")
+    return NotClassesError(
+        f"{called.y} has missing labels (NaN or null). Drop those rows, or label them."
+    )
 
 
 def _too_many(target: Sized, max_classes: int) -> NotClassesError:
     return ContinuousError(
-        f"y has more than {max_classes:,} distinct values in {len(target):,} rows, so it looks "
-        f"continuous, but must hold class labels. {FOR_AMOUNTS}"
+        f"{called.y} has more than {max_classes:,} distinct values in {len(target):,} rows, so it "
+        f"looks continuous, but must hold class labels. {who_takes_amounts()}"
     )
 
 

@@ -13,6 +13,7 @@ from cutwise._data.labels import MAX_CLASSES, Labels, NotClassesError, as_vector
 from cutwise._data.summaries import Fits, Moments, Summary
 from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._kernels import effort, kernels
+from cutwise._messages import called, in_python
 from cutwise._parameters import is_real
 from cutwise._pickling import pickled_as
 from cutwise._types import Floats, Label, WeightType
@@ -142,9 +143,9 @@ class Target(NamedTuple):
             return self
         if not set(self.classes or ()) <= set(outcome.classes):
             raise OtherClassesError(
-                f"y has the classes {reprlib.repr(list(self.classes or ()))}, but the bins were "
-                f"fitted with {reprlib.repr(list(outcome.classes))}. Pass data with the same "
-                "classes."
+                f"{called.y} has the classes {reprlib.repr(list(self.classes or ()))}, but the "
+                f"bins were fitted with {reprlib.repr(list(outcome.classes))}. Pass data with the "
+                "same classes."
             )
         positions = np.array([*map(outcome.classes.index, self.classes or ())], np.uint16)
         return self._replace(outcome=outcome, values=positions[self.codes])
@@ -230,7 +231,7 @@ def _labels_or_amounts(y: Any, n_rows: int, reading: Reading) -> Labels | Floats
 
 def _read_amounts(y: Any, n_rows: int) -> Floats:
     vector = as_vector(y, n_rows)
-    what = "the continuous target y"
+    what = "the continuous target" + in_python(" y")
     column = (
         read_series(vector, what) if isinstance(vector, nw.Series) else read_array(vector, what)
     )
@@ -238,8 +239,8 @@ def _read_amounts(y: Any, n_rows: int) -> Floats:
     if n_rows and not -_MAX_WEIGHT <= amounts.min() <= amounts.max() <= _MAX_WEIGHT:
         row = int((np.abs(amounts) <= _MAX_WEIGHT).argmin())
         raise NotClassesError(
-            f"y is {amounts[row]} in row {row}, but a continuous target may not be missing, or "
-            f"beyond ±{_MAX_WEIGHT}. Drop those rows, or fill them."
+            f"{called.y} is {amounts[row]} in row {row}, but a continuous target may not be "
+            f"missing, or beyond ±{_MAX_WEIGHT}. Drop those rows, or fill them."
         )
     return amounts
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cutwise._kernels import effort, kernels
+from cutwise._messages import advice
 from cutwise._pickling import pickled_as
 from cutwise._types import Floats, WeightType
 
@@ -93,6 +94,7 @@ class WeightSums(NamedTuple):
         if weight_type == "auto" and self.are_whole and do_vary and mean > _MAX_PLAIN_MEAN:
             raise ValueError(
                 f"the weights are whole numbers with a mean of {mean:,.1f}, and {who} must know "
-                'what they mean. If each counts identical rows, set weight_type="frequency". If '
-                'they come from a survey or are exposures, set weight_type="sampling".'
+                "what they mean. If each counts identical rows, "
+                f"{advice('weight_type', 'frequency')}. If they come from a survey or are "
+                f"exposures, {advice('weight_type', 'sampling')}."
             )

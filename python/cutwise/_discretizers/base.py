@@ -41,6 +41,7 @@ from cutwise._fitting.folds import check_splitter, cross_fitted, held_out_inform
 from cutwise._fitting.plan import Fitted, Plan, Recipe, Takes, keeping
 from cutwise._fitting.stream import Stream, add_part
 from cutwise._fitting.tallies import Tally
+from cutwise._messages import name_of, setting
 from cutwise._plots.page import write_page
 from cutwise._reports import stability, tables, validation
 from cutwise._reports.counting import Census
@@ -204,7 +205,10 @@ class Discretizer(TransformerMixin, BaseEstimator):
         takes = self._takes()
         if setups[0].encoding.needs == "events":
             if takes == "continuous":
-                raise ValueError(f'encode="woe" needs two classes, which {title} does not take')
+                raise ValueError(
+                    f"{setting('encode', 'woe')} needs two classes, which {name_of(title)} does "
+                    "not take"
+                )
             takes = "classes"
         supervised, reads_size = self._is_supervised(), self._reads_size()
         special = self._inherited("special") if special is None else special

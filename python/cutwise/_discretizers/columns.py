@@ -13,7 +13,7 @@ from cutwise._bins.groups import given_levels
 from cutwise._data.kinds import KINDS, Holding
 from cutwise._data.schema import Schema
 from cutwise._data.times import given_time
-from cutwise._messages import list_names
+from cutwise._messages import advice, called, list_names
 from cutwise._types import Kind
 
 
@@ -42,9 +42,9 @@ def binned_kinds(settings: Mapping[str, Any], schema: Schema) -> dict[str, Kind]
     if not kinds:
         noun = "numeric column" if wanted == {"number"} else "column"
         raise ValueError(
-            f"there is no {noun} to bin among "
-            f"{list_names(schema.names)}. If numbers were read as text, convert them; to bin "
-            'categories and times, set kinds="all"; or check columns, exclude and y.'
+            f"there is no {noun} to bin among {list_names(schema.names)}. If numbers were read as "
+            f"text, convert them; to bin categories and times, {advice('kinds', 'all')}; or check "
+            f"columns, exclude and {called.y}."
         )
     return kinds
 

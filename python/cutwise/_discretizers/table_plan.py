@@ -26,7 +26,7 @@ from cutwise._discretizers.fuzzy import MAX_CHOSEN_SETS, FuzzyCutDiscretizer, cr
 from cutwise._discretizers.registry import make_discretizer, refuse_unknown
 from cutwise._encodings import ENCODINGS
 from cutwise._fitting.plan import given_cuts
-from cutwise._messages import list_names
+from cutwise._messages import called, list_names, setting
 from cutwise._types import Kind
 
 _SIZES = ("n_bins", "max_bins", "min_bin_size")
@@ -219,8 +219,8 @@ def _stand_in_sizes(shared: Mapping[str, Any], methods: Sequence[Any]) -> None:
                 method.n_bins = most if is_open else min(method.n_bins, most)
             elif str(getattr(method, "n_bins", None)) == "auto" and most < MAX_CHOSEN_SETS:
                 raise ValueError(
-                    f'n_bins="auto" chooses up to {MAX_CHOSEN_SETS} sets, which max_bins={most} '
-                    "cannot limit. Give n_bins a number."
+                    f"{setting('n_bins', 'auto')} chooses up to {MAX_CHOSEN_SETS} sets, which "
+                    f"{called.max_bins}={most} cannot limit. Give {called.n_bins} a number."
                 )
 
 
@@ -233,7 +233,10 @@ def refuse_unused_size(settings: Mapping[str, Any], owners: Sequence[Owner]) -> 
         settings["min_bin_size"],
     )
     if size is not None and not check.is_auto(size) and ignoring and not is_used:
-        raise ValueError(f"{', '.join(sorted(ignoring))} cannot keep to min_bin_size. Set n_bins.")
+        raise ValueError(
+            f"{', '.join(sorted(ignoring))} cannot keep to {called.min_bin_size}. Set "
+            f"{called.n_bins}."
+        )
 
 
 def kept_bins(per_column: Any) -> dict[Any, Bins]:

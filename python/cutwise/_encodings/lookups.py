@@ -17,6 +17,7 @@ from cutwise._data.target import Outcome
 from cutwise._encodings.base import Coded, Encoding
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import Formulas
+from cutwise._messages import called, setting
 from cutwise._types import Floats
 
 _UNSAFE = re.compile(r"[^\w.-]+")
@@ -57,7 +58,7 @@ class Lookup(Encoding):
         if (known & (end - first > 1) & (second < bins.n_bins)).any():
             raise ValueError(
                 f"bins of column {name!r} share a {self.noun}, so it has no inverse. "
-                'Use encode="ordinal".'
+                f"Use {setting('encode', 'ordinal')}."
             )
         return np.where(known, order[np.minimum(first, len(order) - 1)], bins.n_bins)[inverse]
 
@@ -114,7 +115,9 @@ class WeightsOfEvidence(FromCounts):
 
     def check_outcome(self, outcome: Outcome) -> None:
         if (n_classes := len(outcome.classes or ())) != 2:
-            raise ValueError(f'encode="woe" needs two classes, but y has {n_classes}')
+            raise ValueError(
+                f"{setting('encode', 'woe')} needs two classes, but {called.y} has {n_classes}"
+            )
 
     def values(self, name: str, bins: Bins) -> Floats:
         return bins.woe
@@ -129,7 +132,8 @@ class Means(FromCounts):
         classes = outcome.classes or [0]
         if isinstance(classes[0], str) and len(classes) != 2:
             raise ValueError(
-                f'encode="mean" needs numbers or two classes, but y has {len(classes)} of text'
+                f"{setting('encode', 'mean')} needs numbers or two classes, but {called.y} has "
+                f"{len(classes)} of text"
             )
 
     def values(self, name: str, bins: Bins) -> Floats:

@@ -31,6 +31,7 @@ from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import Choice, Formulas, any_of, by_halves
 from cutwise._encodings.indicators import Wide
 from cutwise._kernels import kernels
+from cutwise._messages import setting
 from cutwise._types import Codes, Column, Effort, Floats
 
 # Each membership mentions every set, so the expressions grow with the square of their number.
@@ -53,7 +54,7 @@ class Memberships(Wide):
         if bins.sets is None and isinstance(bins, Partition):
             raise ValueError(
                 f"column {name!r} has no fuzzy sets, because its cuts were edited. "
-                'Set encode="ordinal" or "label", or fit again.'
+                f'Set {setting("encode", "ordinal")} or "label", or fit again.'
             )
         return super().prepare(name, bins)
 
@@ -101,7 +102,7 @@ def _degree_formulas(engine: Engine, x: Expr, name: str, sets: Sets, is_mu: bool
     if len(sets.centers) > MAX_SETS:
         raise ValueError(
             f"column {name!r} has {len(sets.centers)} fuzzy sets, but at most {MAX_SETS} can be "
-            'exported as memberships. Use fewer, or export with encode="ordinal".'
+            f"exported as memberships. Use fewer, or export with {setting('encode', 'ordinal')}."
         )
     if isinstance(sets, CauchySets):
         return _cauchy(engine, x, sets, is_mu)

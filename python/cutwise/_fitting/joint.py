@@ -27,6 +27,7 @@ from cutwise._data.target import Reading, Target
 from cutwise._fitting.plan import Plan
 from cutwise._fitting.tallies import stat_divisors
 from cutwise._kernels import effort, kernels
+from cutwise._messages import called
 from cutwise._progress import Progress
 from cutwise._sources.base import Source, Total
 from cutwise._types import Codes, Floats, Spec
@@ -173,9 +174,12 @@ def _run(
         raise ValueError(f"one model has one penalty, but its columns have {sorted(penalties)}")
     n_classes, (penalty,) = len(_first(partitions).classes or ()), penalties
     if n_classes > 2 and any(rule.get("trend") for rule in rules):
-        raise ValueError(f"trend needs two classes or a continuous target, but y has {n_classes}")
+        raise ValueError(
+            f"{called.trend} needs two classes or a continuous target, but {called.y} has "
+            f"{n_classes}"
+        )
     if len({bins.event for bins in partitions.values()}) > 1:
-        raise ValueError("one model has one event, but its columns differ in pos_label")
+        raise ValueError(f"one model has one event, but its columns differ in {called.pos_label}")
     # The least share of the model's gain that a bin must bring. It yields to a small penalty.
     options = {"penalty": penalty, "min_gain": 0.002 * min(penalty, 0.1)}
     return rows.fit([column.codes for column in columns], rules, options, _first(partitions))

@@ -22,7 +22,7 @@ from cutwise._data.times import NANOSECONDS, Clock
 from cutwise._fitting.function import with_cuts_found
 from cutwise._fitting.plan import Recipe
 from cutwise._kernels import effort, kernels
-from cutwise._messages import warn
+from cutwise._messages import called, name_of, warn
 from cutwise._parameters import refusal
 from cutwise._types import Floats, Spec
 
@@ -44,8 +44,8 @@ def warn_of_unsettled(recipes: Sequence[Recipe], converged: Sequence[bool]) -> N
     for title, name in compress(columns, map(not_, converged)):
         unsettled[title].append(repr(name))
     for title, names in unsettled.items():
-        message = f"{title} reached max_iter on {', '.join(names)}. Raise max_iter or tol."
-        warn(message, ConvergenceWarning)
+        problem = f"{name_of(title)} reached {called.max_iter} on {', '.join(names)}"
+        warn(f"{problem}. Raise {called.max_iter} or {called.tol}.", ConvergenceWarning)
 
 
 def partitions_of(
@@ -133,7 +133,7 @@ def fit_times(
     if "given" in recipe.crisp_spec:
         counts = given_times(f"cuts of column {name!r}", recipe.crisp_spec["given"], clock)
         if counts != sorted(set(counts)):
-            raise ValueError(f"cuts of column {name!r} must be increasing")
+            raise ValueError(f"{called.cuts} of column {name!r} must be increasing")
         seconds = np.unique(times.seconds_since(origin, _keys(counts, clock))).tolist()
         spec = recipe.with_crisp_spec({"method": "fixed", "cuts": seconds, "closed": closed}).spec
         fit = fit_summary(measured, spec)

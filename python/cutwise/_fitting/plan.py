@@ -12,10 +12,11 @@ from cutwise._bins.edits import with_groups
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition, TimePartition
 from cutwise._data.amounts import Limits
-from cutwise._data.labels import FOR_AMOUNTS
+from cutwise._data.labels import who_takes_amounts
 from cutwise._data.schema import Schema
 from cutwise._data.target import Outcome, Reading
 from cutwise._data.weights import RowWeights
+from cutwise._messages import name_of, setting
 from cutwise._parameters import is_integer
 from cutwise._types import Floats, Kind, Spec, TargetType, WeightType
 
@@ -192,7 +193,9 @@ class Plan(NamedTuple):
         recipes = self.recipes
         needing = [recipe for recipe in recipes if recipe.needs_target]
         if any(recipe.setup.encoding.needs == "terms" for recipe in recipes) and not self.is_joint:
-            raise ValueError('encode="effect" gives the terms of a model, which only "joint" fits')
+            raise ValueError(
+                f'{setting("encode", "effect")} gives the terms of a model, which only "joint" fits'
+            )
         if needing and not self.schema.has_target:
             wanted = "an amount" if needing[0].takes == "continuous" else "a class label"
             raise ValueError(
@@ -205,12 +208,12 @@ class Plan(NamedTuple):
         if len(declared) > 1:
             raise ValueError('target_type is "classes" for one column and "continuous" for another')
         wanted_by = {recipe.takes: _who(recipe) for recipe in recipes}
-        wanted_by |= {kind: f'target_type="{kind}"' for kind in declared if kind != "auto"}
+        wanted_by |= {kind: setting("target_type", kind) for kind in declared if kind != "auto"}
         if "classes" in wanted_by and "continuous" in wanted_by:
             only_classes = [_who(recipe) for recipe in recipes if recipe.takes == "classes"]
             raise ValueError(
                 f"{(only_classes or [wanted_by['classes']])[0]} needs class labels, but "
-                f"{wanted_by['continuous']} needs a continuous target. {FOR_AMOUNTS}"
+                f"{wanted_by['continuous']} needs a continuous target. {who_takes_amounts()}"
             )
         if "continuous" in wanted_by:
             return Reading("continuous", True, bool(declared))
@@ -225,7 +228,7 @@ class Plan(NamedTuple):
 def _who(recipe: Recipe) -> str:
     encoding = recipe.setup.encoding
     by_encoding = encoding.needs and not recipe.supervised
-    return f'encode="{encoding.name}"' if by_encoding else recipe.title
+    return setting("encode", encoding.name) if by_encoding else name_of(recipe.title)
 
 
 _NOUNS = {"number": "numbers", "category": "categories", "time": "times"}

@@ -11,6 +11,7 @@ from cutwise._data.target import Target
 from cutwise._data.text_forms import prevailing_form
 from cutwise._fitting.plan import Plan, Recipe
 from cutwise._fitting.tallies import MIN_FIRST_SHARE, N_EXAMPLES, ColumnTally, Tally, seldom_repeat
+from cutwise._messages import called, in_python
 from cutwise._types import Column
 
 # In a small table few values repeat, so the unique rows must be this many more than half.
@@ -92,10 +93,11 @@ def refuse_unconverted(plan: Plan, name: str, column: ColumnTally, is_frequency:
         form = "numbers"
     if form in _CONVERSIONS:
         where = "" if plan.schema.mixed else " of a TableDiscretizer"
+        how = in_python(f", {_CONVERSIONS[form]}, or leave it out")
         raise ValueError(
-            f"column {name!r} holds {form} as text, such as {example!r}. Convert it, "
-            f"{_CONVERSIONS[form]}, or leave it out. If they are levels, name it in "
-            f"categorical{where}."
+            f"column {name!r} holds {form} as text, such as {example!r}. Convert it"
+            f"{how or f', or name it in {called.exclude}'}. If they are levels, name it in "
+            f"{called.categorical}{where}."
         )
 
 
@@ -169,7 +171,7 @@ def _leaving_out(plan: Plan, reasons: Mapping[str, str]) -> Plan:
         name, reason = next(iter(reasons.items()))
         raise ValueError(
             f"there is no column to bin: {name!r} is left out, as {reason}. To bin it anyway, "
-            "name it in columns."
+            f"name it in {called.columns}."
         )
     return rest
 

@@ -12,11 +12,12 @@ from cutwise._data.amounts import (
     are_many_numbers,
     are_numbered,
 )
-from cutwise._data.labels import FOR_AMOUNTS, ContinuousError, event_position
+from cutwise._data.labels import ContinuousError, event_position, who_takes_amounts
 from cutwise._data.target import MAX_OPTIONAL_CLASSES, Outcome
 from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._fitting.function import Call
 from cutwise._fitting.plan import Plan, Recipe
+from cutwise._messages import advice, called, in_python, name_of, setting
 from cutwise._types import Label
 
 MAX_COUNTS = 50_000_000
@@ -58,7 +59,7 @@ class Basis(NamedTuple):
         recipes = plan.given(outcome).recipes
         if weights is not None:
             if asking := [recipe for recipe in recipes if recipe.depends_on_scale]:
-                weights.refuse_ambiguous(plan.weight_type, asking[0].title)
+                weights.refuse_ambiguous(plan.weight_type, name_of(asking[0].title))
             by_class = weights.row_weights(plan.weight_type)
             overall = weights.as_one_class().row_weights(plan.weight_type)
             lightest = weights.lightest(plan.weight_type)
@@ -97,8 +98,9 @@ def _check_numbers(
     elif reading.kind == "either" and choosers(plan):
         first, last = amounts.values[[0, -1]]
         raise ValueError(
-            f"y holds every whole number from {first:.0f} to {last:.0f}, which could be classes or "
-            'amounts. Set target_type="classes" or target_type="continuous".'
+            f"{called.y} holds every whole number from {first:.0f} to {last:.0f}, which could be "
+            f"classes or amounts. Set {setting('target_type', 'classes')} or "
+            f"{setting('target_type', 'continuous')}."
         )
 
 
@@ -108,8 +110,9 @@ def _refuse_amounts(classes: tuple[Label, ...], more_may_follow: bool) -> None:
     could_fill = more_may_follow and values[0] >= 0 and values[-1] < 2 * len(values)
     if not (could_fill or are_numbered(classes)):
         raise ContinuousError(
-            f"y holds {len(classes):,} distinct whole numbers, which are amounts, but must hold "
-            f'class labels. If they are labels, set target_type="classes". {FOR_AMOUNTS}'
+            f"{called.y} holds {len(classes):,} distinct whole numbers, which are amounts, but "
+            f"must hold class labels. If they are labels, {advice('target_type', 'classes')}. "
+            f"{who_takes_amounts()}"
         )
 
 
@@ -152,7 +155,7 @@ def _settled(recipe: Recipe, outcome: Outcome, basis: Basis, is_early: bool) -> 
     n_classes = len(classes or ())
     if outcome.continuous and recipe.setup.pos_label is not None:
         raise ValueError(
-            "pos_label names the event among two classes, but the target is continuous"
+            f"{called.pos_label} names the event among two classes, but the target is continuous"
         )
     event = None if is_early else event_position(classes, recipe.setup.pos_label)
     if not is_early:
@@ -160,9 +163,10 @@ def _settled(recipe: Recipe, outcome: Outcome, basis: Basis, is_early: bool) -> 
     if "event" in recipe.crisp_spec:
         if n_classes > 2:
             raise ValueError(
-                f"Only binary classification is supported: a trend in the event rate needs two "
-                f"classes, but y has {n_classes}. Pass y == event, use another method or, if y "
-                'holds amounts, set target_type="continuous".'
+                "Only binary classification is supported: a trend in the event rate needs two "
+                f"classes, but {called.y} has {n_classes}. "
+                f"{in_python('Pass y == event, use') or 'Use'} another method or, if {called.y} "
+                f"holds amounts, {advice('target_type', 'continuous')}."
             )
         recipe = recipe.with_crisp_spec(recipe.crisp_spec | {"event": event or 0})
     if "min_rate_gap" in recipe.crisp_spec and n_classes == 2 and basis.by_class:

@@ -24,6 +24,7 @@ from cutwise._fitting.partitions import (
 from cutwise._fitting.plan import Found, Recipe
 from cutwise._fitting.screening import MAX_PRIVATE_ROWS
 from cutwise._fitting.tallies import AnySummary, ColumnTally
+from cutwise._messages import called, setting
 from cutwise._types import Label
 
 _B = TypeVar("_B", bound=Bins)
@@ -60,8 +61,9 @@ def _fit_cuts(recipe: Recipe, name: str, column: ColumnTally) -> tuple[Partition
     # Cells do not know how many values they hold, and balancing cells would mean nothing.
     if summary.coarseness and recipe.crisp_spec.get("count") == "distinct":
         raise ValueError(
-            f'count="distinct" needs every distinct value, but column {name!r} has more '
-            'than max_cells of them. Raise max_cells, or use count="rows".'
+            f"{setting('count', 'distinct')} needs every distinct value, but column {name!r} has "
+            f"more than {called.max_cells} of them. Raise {called.max_cells}, or use "
+            f"{setting('count', 'rows')}."
         )
     bins: Partition
     if recipe.kind == "time":

@@ -14,11 +14,11 @@ from cutwise._bins.partition import in_type_of
 from cutwise._data.amounts import Amounts, Limits, are_many_numbers
 from cutwise._data.kinds import refuse_missing
 from cutwise._data.labels import (
-    FOR_AMOUNTS,
     MAX_CLASSES,
     ContinuousError,
     NotClassesError,
     sort_classes,
+    who_takes_amounts,
 )
 from cutwise._data.levels import MAX_LEVELS, Levels, refuse_mixed
 from cutwise._data.summaries import Moments, Summary
@@ -31,6 +31,7 @@ from cutwise._fitting.partitions import special_keys
 from cutwise._fitting.plan import Plan
 from cutwise._fitting.settling import MAX_COUNTS, Basis
 from cutwise._kernels import effort, kernels
+from cutwise._messages import called
 from cutwise._pickling import pickled_as
 from cutwise._sources.base import ColumnMeasure, changed_rows
 from cutwise._types import Column, Floats, Kind, Label
@@ -252,7 +253,7 @@ def _check_size(name: str, n_levels: int, width: int) -> None:
     if n_levels > limit:
         raise ValueError(
             f"column {name!r} has more than the limit of {limit:,} levels. If it holds "
-            "identifiers or free text, exclude it."
+            f"identifiers or free text, name it in {called.exclude}."
         )
 
 
@@ -450,7 +451,8 @@ class Survey(ColumnMeasure[Tally]):
             return Outcome(classes if len(classes) <= MAX_OPTIONAL_CLASSES else None)
         if len(classes) > MAX_CLASSES:
             raise ContinuousError(
-                f"y has more than {MAX_CLASSES:,} distinct values ({reprlib.repr(classes)}), so it "
-                f"looks continuous, but must hold class labels. {FOR_AMOUNTS}"
+                f"{called.y} has more than {MAX_CLASSES:,} distinct values "
+                f"({reprlib.repr(classes)}), so it looks continuous, but must hold class labels. "
+                f"{who_takes_amounts()}"
             )
         return Outcome(classes)

@@ -19,6 +19,7 @@ from cutwise._data.target import Reading, Target
 from cutwise._fitting.joint import joined_cells
 from cutwise._fitting.plan import Plan
 from cutwise._kernels import effort, kernels
+from cutwise._messages import called
 from cutwise._sources.base import Measure, Source, Total
 from cutwise._types import Floats, Kind, Spec
 
@@ -78,7 +79,7 @@ def _by_information(
     if sum(sizes) > MAX_PAIRED_CELLS:
         raise ValueError(
             f'"hartemink" would start from {sum(sizes):,} bins in {len(sizes):,} columns, above '
-            f"the limit of {MAX_PAIRED_CELLS:,}. Lower initial_bins, or bin fewer columns."
+            f"the limit of {MAX_PAIRED_CELLS:,}. Lower {called.initial_bins}, or bin fewer columns."
         )
     tables = source.run(Total(kinds_of(cells), reading, partial(_pair_tables, cells, n_jobs)))
     n_bins = [specs[name]["n_bins"] for name in cells]

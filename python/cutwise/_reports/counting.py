@@ -17,6 +17,7 @@ from cutwise._data.kinds import Values
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._fitting.counting import Counted, Data, apart_codes, fitted_outcome, new_rows
+from cutwise._messages import called
 from cutwise._reports.periods import (
     WHOLE,
     Every,
@@ -158,7 +159,7 @@ class Census(NamedTuple):
         """The periods in order, or one entry without periods."""
         check.choice("weight_type", self.weight_type, get_args(WeightType))
         if self.every is not None and not self.by_period:
-            raise ValueError("every groups the dates of by, so pass by too")
+            raise ValueError(f"{called.every} groups the dates of by, so pass {called.by} too")
         kinds = dict(self.binning.kinds)
         by = None
         if self.by_period:

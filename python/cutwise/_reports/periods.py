@@ -11,6 +11,7 @@ from cutwise._data import times
 from cutwise._data.kinds import Values
 from cutwise._data.levels import Levels, array_levels
 from cutwise._data.times import Times
+from cutwise._messages import advice, called
 
 Every = Literal["day", "month", "quarter", "year"]
 # A place in the order of periods, and a label. Rows without a period have the label None.
@@ -41,8 +42,8 @@ def rows_by_period(values: Values, every: Every | None) -> dict[Period, NDArray[
 def refuse_many(periods: Collection[Period]) -> None:
     if len(periods) > _MAX_PERIODS:
         raise ValueError(
-            f"by has {len(periods):,} distinct values, above the limit of {_MAX_PERIODS:,} "
-            'periods. To group dates, set every="month".'
+            f"{called.by} has {len(periods):,} distinct values, above the limit of "
+            f"{_MAX_PERIODS:,} periods. To group dates, {advice('every', 'month')}."
         )
 
 

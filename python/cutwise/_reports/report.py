@@ -119,9 +119,6 @@ class Report:
     def as_text(self, max_rows: int | None = None) -> str:
         return "\n\n".join(_table_text(part, max_rows) for part in self._printed_parts())
 
-    def _text(self, max_rows: int | None) -> str:
-        return self.as_text(max_rows)
-
     def _printed_parts(self) -> list["Report"]:
         return [self]
 

@@ -9,6 +9,7 @@ from typing import ClassVar
 from cutwise import _parameters as check
 from cutwise._data.times import Clock
 from cutwise._encodings.engine import MAX_TERMS, SECOND
+from cutwise._messages import setting
 from cutwise._types import Encode
 from cutwise.export._outputs import Output, export_of, refuse_empty
 from cutwise.export._sql_engine import (
@@ -90,7 +91,7 @@ def to_sql(
     refuse_empty(found)
     refuse_names_alike(export.sources, found, dialect)
     if len(found) > engine.max_columns:
-        narrower = "without points=True" if points else 'with encode="ordinal"'
+        narrower = "without points=True" if points else f"with {setting('encode', 'ordinal')}"
         raise ValueError(
             f"{dialect} can select at most {engine.max_columns:,} columns, but this export has "
             f"{len(found):,}. Bin or keep fewer columns, or export {narrower}."

@@ -6,7 +6,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from cutwise._data.labels import event_position
 from cutwise._data.target import Outcome
-from cutwise._messages import warn
+from cutwise._messages import called, warn
 from cutwise._sources.base import Source
 from cutwise._types import Label
 
@@ -28,7 +28,9 @@ def event_of(outcome: Outcome, pos_label: Label | None) -> int:
     if classes is None:
         raise ValueError("a scorecard needs two classes, but the target is continuous")
     if len(classes) == 1:
-        raise ValueError(f"a scorecard needs two classes, but y has one class: {classes[0]!r}")
+        raise ValueError(
+            f"a scorecard needs two classes, but {called.y} has one class: {classes[0]!r}"
+        )
     if len(classes) > 2:
         raise ValueError(
             f"Only binary classification is supported. The target has {len(classes)} classes: "
@@ -38,8 +40,9 @@ def event_of(outcome: Outcome, pos_label: Label | None) -> int:
         return _conventional_event(classes)
     if classes == (0, 1) and isinstance(pos_label, str):
         raise ValueError(
-            f"pos_label must be one of the classes {list(classes)}, got {pos_label!r}. Leave it "
-            "out inside scikit-learn's tools that recode the labels, such as cross_val_predict."
+            f"{called.pos_label} must be one of the classes {list(classes)}, got {pos_label!r}. "
+            "Leave it out inside scikit-learn's tools that recode the labels, such as "
+            "cross_val_predict."
         )
     return event_position(classes, pos_label) or 0
 
@@ -54,5 +57,5 @@ def _conventional_event(classes: tuple[Label, ...]) -> int:
             return words.index(event)
     raise ValueError(
         f"the target has the labels {classes[0]!r} and {classes[1]!r}. Say which is the event, "
-        "the bad outcome, with pos_label."
+        f"the bad outcome, with {called.pos_label}."
     )
