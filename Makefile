@@ -1,9 +1,11 @@
 # Each target makes what it needs. Only Python and Rust must be present.
 PYTHON ?= python3
 BIN := .venv/bin
+# In the extension's profile and with its features, so that no dependency is compiled twice.
+CARGO_TEST := PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo test --quiet --release --workspace
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: build demo test test-engines test-versions lint docs bench quality ranks paper wheel test-install fuzz
+.PHONY: build demo test test-quick test-engines test-versions lint docs bench quality ranks paper wheel test-install fuzz
 
 build: .venv/built
 
@@ -11,8 +13,12 @@ demo: build
 	$(BIN)/python examples/demo.py
 
 test: build .venv/group-test
-	cargo test --quiet -p cutwise-core
+	$(CARGO_TEST) --tests --config rust/core/tests/profile.toml
+	$(CARGO_TEST) --doc
 	$(BIN)/pytest --quiet --numprocesses auto
+
+test-quick: build .venv/group-test
+	$(BIN)/pytest --quiet --numprocesses auto --quick
 
 test-engines: build .venv/group-test .venv/group-engines .venv/fuzzylite
 	$(BIN)/pytest --quiet tests/engines
@@ -26,9 +32,9 @@ lint: build .venv/group-test .venv/group-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	cargo fmt --all --check
-	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --quiet --workspace --all-targets -- -D warnings
+	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --quiet --release --workspace --all-targets --all-features -- -D warnings
 	cargo fmt --check --manifest-path rust/fuzz/Cargo.toml
-	cargo clippy --quiet --manifest-path rust/fuzz/Cargo.toml --target-dir target -- -D warnings
+	cargo clippy --quiet --no-default-features --manifest-path rust/fuzz/Cargo.toml --target-dir target -- -D warnings
 
 docs: build .venv/group-docs
 	$(BIN)/zensical build --clean --strict

@@ -9,9 +9,8 @@ import cutwise
 
 X = np.zeros((2, 2))
 loaded = cutwise.load(Path("bins.json"))
-assert_type(loaded, cutwise.Discretizer)
-assert_type(cutwise.load("card.json", cutwise.Scorecard), cutwise.Scorecard)
-card: cutwise.Scorecard = cutwise.load("card.json")
+loaded.transform(X)
+card = assert_type(cutwise.load("card.json", cutwise.Scorecard), cutwise.Scorecard)
 assert_type(cutwise.MDLPDiscretizer(encode="woe").fit(X), cutwise.MDLPDiscretizer)
 cutwise.discretize(X, method="fuzzy-cut").reshape(-1)
 

@@ -11,6 +11,19 @@ settings.register_profile("thorough", max_examples=1500, **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="one case of each test that is not slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        firsts = {}
+        for test in items:
+            if not test.get_closest_marker("slow"):
+                firsts.setdefault(test.nodeid.partition("[")[0], test)
+        items[:] = firsts.values()
+
+
 @pytest.fixture(params=["rust", "numpy"])
 def backend(request):
     with cutwise.config_context(backend=request.param):

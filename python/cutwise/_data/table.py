@@ -172,8 +172,8 @@ class Input:
     @cached_property
     def _pandas_arrays(self) -> list[Any]:
         # Making a Series of each column would be most of the cost of a short table.
-        if hasattr(self.native, "_iter_column_arrays"):
-            return list(self.native._iter_column_arrays())
+        if (arrays := getattr(self.native, "_iter_column_arrays", None)) is not None:
+            return list(arrays())
         return [
             series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
             for _, series in self.native.items()

@@ -64,7 +64,7 @@ class TableDiscretizer(Discretizer):
     kinds
         ``"all"``, or one or a list of ``"number"``, ``"category"`` and ``"time"``. Text and
         booleans are categories; dates, timestamps and durations are times. By default
-        numbers, and all kinds in a `Scorecard`.
+        numbers, and all kinds in a model.
     categorical
         Columns of numbers to bin as categories, such as postcodes.
     min_level_size

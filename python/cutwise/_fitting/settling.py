@@ -99,7 +99,7 @@ def _check_numbers(
         first, last = amounts.values[[0, -1]]
         raise ValueError(
             f"{called.y} holds every whole number from {first:.0f} to {last:.0f}, which could be "
-            f"classes or amounts. Set {setting('target_type', 'classes')} or "
+            f"classes or amounts. {advice('target_type', 'classes').capitalize()} or "
             f"{setting('target_type', 'continuous')}."
         )
 

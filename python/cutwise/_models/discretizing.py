@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self, TypeAlias, cast
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -35,7 +35,7 @@ from cutwise._fitting.plan import Plan
 from cutwise._fitting.screening import IDENTIFIER, screened
 from cutwise._fitting.tallies import Tally
 from cutwise._models.scorecard.passes import plan_of_cells
-from cutwise._sklearn import unfrozen
+from cutwise._sklearn import BaseEstimator, unfrozen
 from cutwise._sources.base import Source
 from cutwise._sources.memory import RowsInMemory
 from cutwise._types import MethodName, WeightType

@@ -15,7 +15,7 @@ from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import TimePartition
-from cutwise._models.scorecard.discretizing import given_bins
+from cutwise._models.discretizing import given_bins
 from cutwise._models.scorecard.estimator import Lacking, Review, Scorecard, stored_bins
 from cutwise._models.scorecard.regression import (
     INTERCEPT,

@@ -6,11 +6,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from cutwise import _parameters as check
 from cutwise._discretizers.base import Discretizer, hold
 from cutwise._drafts import write_whole
+from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._saving.discretizers import FORMAT, VERSION, read_discretizer, write_discretizer
 from cutwise._saving.fields import DamagedError, Node
 from cutwise._saving.models import read_model_file, write_model_file
@@ -18,12 +19,7 @@ from cutwise._saving.old import upgraded_document
 from cutwise._saving.reading import checked_reading
 from cutwise._sklearn import unfrozen
 
-if TYPE_CHECKING:
-    import typing_extensions
-
-    _Loaded = typing_extensions.TypeVar("_Loaded", default=Discretizer)
-else:
-    _Loaded = TypeVar("_Loaded")
+_T = TypeVar("_T")
 
 MAX_FILE_BYTES = 2**28
 _BLOCK_BYTES = 2**20
@@ -68,7 +64,11 @@ def write_fit(fitted: Any, path: str | os.PathLike[str], *, read_back: bool) -> 
     write_whole(path, data)
 
 
-def load(path: str | os.PathLike[str], expected: type[_Loaded] | None = None) -> _Loaded:
+@overload
+def load(path: str | os.PathLike[str]) -> Discretizer | Scorecard | Any: ...
+@overload
+def load(path: str | os.PathLike[str], expected: type[_T]) -> _T: ...
+def load(path: str | os.PathLike[str], expected: type | None = None) -> object:
     """Read a discretizer or model that `save` wrote. No code from the file is run.
 
     Parameters
@@ -76,8 +76,7 @@ def load(path: str | os.PathLike[str], expected: type[_Loaded] | None = None) ->
     path
         The file.
     expected
-        The class that the file must hold, such as `Scorecard`. Without it any is read, and a
-        type checker takes the result for a `Discretizer`, or for what the caller annotates.
+        The class that the file must hold, such as `Scorecard`. Without it any is read.
 
     Raises
     ------

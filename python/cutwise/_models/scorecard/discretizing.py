@@ -1,6 +1,6 @@
 """The discretizer that a scorecard's parameters ask for, and the columns that it leaves out."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
@@ -11,11 +11,8 @@ from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
 from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.columns import find_all
-from cutwise._discretizers.joint import JointDiscretizer
-from cutwise._models.discretizing import GivenDiscretizer, discretizer_for, given_leaks
-from cutwise._models.discretizing import given_bins as given_bins
-from cutwise._models.discretizing import plan_of_given as plan_of_given
-from cutwise._models.scorecard.passes import TrainingRows
+from cutwise._discretizers.multivariate import JointDiscretizer
+from cutwise._models.discretizing import GivenDiscretizer, discretizer_for
 
 DEFAULT_BINS: dict[str, Any] = {"trend": "unimodal", "min_bin_size": "auto"}
 _PLURALS = {"number": "numbers", "category": "categories", "time": "times"}
@@ -86,12 +83,6 @@ def narrowed(bins: Discretizer, reasons: Mapping[str, str]) -> Discretizer:
     return bins.select(
         [n for n in binning.schema.names if n in usable or n not in binning.partitions]
     )
-
-
-def leaks(
-    bins: Discretizer, binning: Binning, rows: TrainingRows, named: Collection[str]
-) -> dict[str, str]:
-    return given_leaks(bins, binning, rows.first, rows.weight_type, named)
 
 
 def unbinned(bins: Discretizer, binning: Binning) -> dict[str, str]:

@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
 from inspect import signature
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,7 +20,6 @@ from cutwise._data.table import check_shape
 from cutwise._data.target import Reading
 from cutwise._discretizers.base import (
     Discretizer,
-    edited_bins,
     fit_source,
     holding,
     inherited,
@@ -34,6 +31,14 @@ from cutwise._fitting.counting import Data
 from cutwise._fitting.fit import first_pass
 from cutwise._fitting.tallies import Tally
 from cutwise._messages import warn
+from cutwise._models.discretizing import (
+    GivenDiscretizer,
+    ModelOnBins,
+    given_bins,
+    given_leaks,
+    plan_of_given,
+    weight_type_of,
+)
 from cutwise._models.scorecard import discretizing, passes, regression, selection
 from cutwise._models.scorecard.events import check_training_rows, event_of
 from cutwise._models.scorecard.passes import TrainingRows, cells_of_rows
@@ -46,9 +51,9 @@ from cutwise._reports.counting import Census
 from cutwise._reports.periods import Every
 from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
-from cutwise._sklearn import BaseEstimator, ClassifierMixin
+from cutwise._sklearn import ClassifierMixin
 from cutwise._sources import source_of
-from cutwise._types import ColumnKey, Floats, Label, MethodName, Special, WeightType
+from cutwise._types import ColumnKey, Floats, Label, Special, WeightType
 from cutwise.export import _skl2onnx
 
 Lacking = Literal["neutral", "worst"]
@@ -68,7 +73,7 @@ class Review(NamedTuple):
 
 
 @dataclass(repr=False, eq=False)
-class Scorecard(ClassifierMixin, BaseEstimator):
+class Scorecard(ClassifierMixin, ModelOnBins):
     """Gives each bin points, and each row their sum. A higher score is safer.
 
     It takes a raw table of numbers, categories and times, and two classes, of which the
@@ -122,7 +127,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
     [[], ['home']]
     """
 
-    discretizer: MethodName | Discretizer | FrozenEstimator | None = None
+    discretizer: GivenDiscretizer = None
     _: KW_ONLY
     pos_label: Label | None = None
     columns: Sequence[ColumnKey] | None = None
@@ -157,12 +162,12 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         source, bins = source_of(X, y, sample_weight), self._bins_to_fit()
         check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
         check_training_rows(source)
-        weight_type, usable = self._weight_type(bins), None
+        weight_type, usable = weight_type_of(bins, self.weight_type), None
         if bins.__sklearn_is_fitted__():
             schema = source.mixed_schema()
             barred = discretizing.barred(self._settings(), bins.binning_, schema)
             usable = discretizing.without(bins.binning_, barred)
-            plan = discretizing.plan_of_given(usable, weight_type)
+            plan = plan_of_given(usable, weight_type)
         else:
             refuse_subclass(bins, "fit")
             schema = replace(schema_of(bins, source), in_model=True)
@@ -180,7 +185,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
             unbinned = discretizing.unbinned(bins, bins.binning_)
         else:
             named = () if self.columns is None else usable.partitions
-            unbinned = barred | discretizing.leaks(bins, usable, rows, named)
+            unbinned = barred | given_leaks(bins, usable, first, weight_type, named)
             bins = discretizing.narrowed(bins, unbinned)
         evidence = first.classes, event, first.weights and first.weights.row_weights(weight_type)
         counted = {(b.classes, b.event, b.row_weights) for b in bins.partitions_.values()}
@@ -209,11 +214,8 @@ class Scorecard(ClassifierMixin, BaseEstimator):
             # "TRUE" sorts before "false", and bins would take the later label.
             bins.pos_label = (first.classes or ())[event]
         if first.weights is not None:
-            first.weights.refuse_ambiguous(self._weight_type(bins), "a scorecard")
+            first.weights.refuse_ambiguous(weight_type_of(bins, self.weight_type), "a scorecard")
         return event
-
-    def _weight_type(self, bins: Discretizer) -> WeightType:
-        return inherited(bins, "weight_type") if self.weight_type == "auto" else self.weight_type
 
     def _scale(self) -> Scale:
         check.flag("integer_points", self.integer_points)
@@ -395,7 +397,8 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         return [self.selection(), self.coefficients()]
 
     def _census(self, by: Any, every: Every | None) -> Census:
-        return Census(self.binning_, self.card_, by, every, self._weight_type(self.discretizer_))
+        card, weight_type = self.card_, weight_type_of(self.discretizer_, self.weight_type)
+        return Census(card.binning, card, by, every, weight_type)
 
     # Printing, pickling and scikit-learn.
 
@@ -407,7 +410,7 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         if self.__sklearn_is_fitted__() and not self.review_.stores_all_bins:
             state["discretizer_"] = stored_bins(self)
             state["review_"] = self.review_._replace(stores_all_bins=True)
-            if discretizing.given_bins(self.discretizer) is not None:
+            if given_bins(self.discretizer) is not None:
                 state["discretizer"] = discretizing.like(self.discretizer, state["discretizer_"])
         return state
 
@@ -415,13 +418,6 @@ class Scorecard(ClassifierMixin, BaseEstimator):
         super().__setstate__(state)
         _pickling.upgrade(self)
         _skl2onnx.register_if_imported(type(self))
-
-    def __sklearn_clone__(self) -> Self:
-        # No fit can find edited bins again, so a search or a cross-validation keeps them.
-        copy, bins = super().__sklearn_clone__(), self.discretizer
-        if isinstance(bins, Discretizer) and bins.__sklearn_is_fitted__() and edited_bins(bins):
-            copy.discretizer = deepcopy(bins)
-        return copy
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_card" in vars(self)
