@@ -43,12 +43,12 @@ from cutwise._cli.writing import (
 from cutwise._discretizers.registry import methods as all_methods
 from cutwise._extras import require
 from cutwise._messages import list_names
-from cutwise._reports.periods import Every
 from cutwise._reports.report import Field, Report
 from cutwise._saving.files import load, save, write_fit
 from cutwise._sources.base import DEFAULT_MAX_CELLS
 from cutwise._sources.files.options import find_names, numbered
 from cutwise._sources.files.source import FileRows
+from cutwise._types import Every
 from cutwise._version import __version__
 from cutwise.export import to_onnx, to_pmml, to_sql
 from cutwise.plot import grid

@@ -16,7 +16,6 @@ from cutwise._discretizers.base import Discretizer, inherited
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._reports import stability
 from cutwise._reports.counting import Census
-from cutwise._reports.periods import Every
 from cutwise._reports.report import Report
 from cutwise._reports.validation import validation
 from cutwise._saving.files import keep_reading, reading_of
@@ -24,7 +23,7 @@ from cutwise._sources.files.dataset import Files, Notation
 from cutwise._sources.files.dates import MONTH_NUMBER
 from cutwise._sources.files.numbers import matching
 from cutwise._sources.files.source import FileRows
-from cutwise._types import WeightType
+from cutwise._types import Every, WeightType
 
 _new = flags_in("New rows")
 _LAYOUT = ("sep", "skip", "header", "header_rows", "names", "sheet")

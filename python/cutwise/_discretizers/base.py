@@ -45,7 +45,6 @@ from cutwise._messages import name_of, setting
 from cutwise._plots.page import write_page
 from cutwise._reports import stability, tables, validation
 from cutwise._reports.counting import Census
-from cutwise._reports.periods import Every
 from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
 from cutwise._sklearn import BaseEstimator, TransformerMixin
@@ -56,6 +55,7 @@ from cutwise._types import (
     CrispEncode,
     Cut,
     Encode,
+    Every,
     Kind,
     Label,
     Missing,

@@ -1,6 +1,6 @@
 """What bins each column, as plain data that knows no estimator."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, groupby, repeat
 from types import MappingProxyType
@@ -16,9 +16,12 @@ from cutwise._data.labels import who_takes_amounts
 from cutwise._data.schema import Schema
 from cutwise._data.target import Outcome, Reading
 from cutwise._data.weights import RowWeights
+from cutwise._encodings.lookups import Ordinal
 from cutwise._messages import name_of, setting
 from cutwise._parameters import is_integer
 from cutwise._types import Floats, Kind, Spec, TargetType, WeightType
+
+_TENTHS: Spec = {"method": "frequency", "n_bins": 10, "count": "rows"}
 
 Takes = Literal["classes", "continuous", "either"]
 
@@ -294,3 +297,29 @@ def _restored(counted: Bins, kept: Bins) -> Bins:
     elif kept.sets is not None:
         fields += ["sets", "origin"] if isinstance(kept, TimePartition) else ["sets"]
     return replace(counted, **{field: getattr(kept, field) for field in fields})
+
+
+def plan_of_cells(binning: Binning, names: Iterable[str], weight_type: WeightType) -> Plan:
+    """Tenths of the values, or the levels. It leaves no column out."""
+    recipes = []
+    for name in names:
+        bins, setup = binning.partitions[name], binning.setups[name]
+        missing = "error" if setup.encoding.missing == "error" else "bin"
+        setup = setup.encoded_by(Ordinal(missing))
+        setup = setup._replace(sets=None, pos_label=None, joint=None, weight_type=weight_type)
+        spec = {"method": "levels"} if bins.kind == "category" else _TENTHS
+        recipe = Recipe(
+            [name],
+            "a model",
+            setup,
+            spec,
+            bins.kind,
+            bins.special,
+            supervised=False,
+            takes="either",
+            target_type="classes",
+            reads_size=False,
+        )
+        recipes.append(recipe)
+    schema = replace(binning.schema, in_model=True, has_target=True)
+    return Plan(binning.title, schema, recipes, binning.n_jobs, unnamed=frozenset())

@@ -31,10 +31,9 @@ from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import TableDiscretizer, settings_of
 from cutwise._discretizers.table_plan import configured
 from cutwise._fitting.fit import first_pass
-from cutwise._fitting.plan import Plan
+from cutwise._fitting.plan import Plan, plan_of_cells
 from cutwise._fitting.screening import IDENTIFIER, screened
 from cutwise._fitting.tallies import Tally
-from cutwise._models.scorecard.passes import plan_of_cells
 from cutwise._sklearn import BaseEstimator, unfrozen
 from cutwise._sources.base import Source
 from cutwise._sources.memory import RowsInMemory

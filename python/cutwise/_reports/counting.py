@@ -20,14 +20,13 @@ from cutwise._fitting.counting import Counted, Data, apart_codes, fitted_outcome
 from cutwise._messages import called
 from cutwise._reports.periods import (
     WHOLE,
-    Every,
     Period,
     in_order,
     refuse_many,
     rows_by_period,
 )
 from cutwise._sources.base import Measure, Source
-from cutwise._types import Codes, Floats, Kind, WeightType
+from cutwise._types import Codes, Every, Floats, Kind, WeightType
 
 _N_BANDS = 10
 # Points that are not rounded give nearly every row its own score, which parts must not pile up.

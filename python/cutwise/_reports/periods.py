@@ -1,7 +1,7 @@
 """The period of each row, for reports that follow a population through time."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from cutwise._data.kinds import Values
 from cutwise._data.levels import Levels, array_levels
 from cutwise._data.times import Times
 from cutwise._messages import advice, called
+from cutwise._types import Every
 
-Every = Literal["day", "month", "quarter", "year"]
 # A place in the order of periods, and a label. Rows without a period have the label None.
 Period = tuple[Any, Any]
 WHOLE: Period = (0, None)

@@ -48,12 +48,11 @@ from cutwise._plots.page import write_page
 from cutwise._reports import points as printed
 from cutwise._reports import stability, validation
 from cutwise._reports.counting import Census
-from cutwise._reports.periods import Every
 from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
 from cutwise._sklearn import ClassifierMixin
 from cutwise._sources import source_of
-from cutwise._types import ColumnKey, Floats, Label, Special, WeightType
+from cutwise._types import ColumnKey, Every, Floats, Label, Special, WeightType
 from cutwise.export import _skl2onnx
 
 Lacking = Literal["neutral", "worst"]

@@ -15,17 +15,14 @@ from cutwise._bins.codes import codes_of
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._data.weights import RowWeights
-from cutwise._encodings.lookups import Ordinal
 from cutwise._fitting.counting import count
 from cutwise._fitting.fit import fit_without_passes
-from cutwise._fitting.plan import Plan, Recipe
+from cutwise._fitting.plan import plan_of_cells
 from cutwise._fitting.tallies import Tally
 from cutwise._reports.counting import ScoreCounts
 from cutwise._sources import source_of
 from cutwise._sources.base import NoRowsError, Source, Total
-from cutwise._types import Codes, Floats, Spec, WeightType
-
-_TENTHS: Spec = {"method": "frequency", "n_bins": 10, "count": "rows"}
+from cutwise._types import Codes, Floats, WeightType
 
 
 class CodedRows(NamedTuple):
@@ -58,32 +55,6 @@ class TrainingRows(NamedTuple):
         """No target chose them, so tests on them are fair."""
         plan = plan_of_cells(binning, names, self.weight_type)
         return fit_without_passes(plan, self.source, self.first) if plan.recipes else {}
-
-
-def plan_of_cells(binning: Binning, names: Iterable[str], weight_type: WeightType) -> Plan:
-    """Tenths of the values, or the levels. It leaves no column out."""
-    recipes = []
-    for name in names:
-        bins, setup = binning.partitions[name], binning.setups[name]
-        missing = "error" if setup.encoding.missing == "error" else "bin"
-        setup = setup.encoded_by(Ordinal(missing))
-        setup = setup._replace(sets=None, pos_label=None, joint=None, weight_type=weight_type)
-        spec = {"method": "levels"} if bins.kind == "category" else _TENTHS
-        recipe = Recipe(
-            [name],
-            "a scorecard",
-            setup,
-            spec,
-            bins.kind,
-            bins.special,
-            supervised=False,
-            takes="either",
-            target_type="classes",
-            reads_size=False,
-        )
-        recipes.append(recipe)
-    schema = replace(binning.schema, in_model=True, has_target=True)
-    return Plan(binning.title, schema, recipes, binning.n_jobs, unnamed=frozenset())
 
 
 def _coded(
