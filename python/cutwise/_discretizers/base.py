@@ -186,11 +186,12 @@ class Discretizer(TransformerMixin, BaseEstimator):
         if not hasattr(self, "_method"):
             raise TypeError("Discretizer is only a base. Use a class from cutwise.methods().")
         encoding = checked_encoding(self._sets, self.encode, self.missing)
-        weights: Any = check.choice(
-            "weight_type", self._inherited("weight_type"), get_args(WeightType)
-        )
+        weight_type = self._choice("weight_type", WeightType)
         pos_label = self._inherited("pos_label")
-        return Setup(self._method, self._sets, encoding, pos_label, weight_type=weights)
+        return Setup(self._method, self._sets, encoding, pos_label, weight_type=weight_type)
+
+    def _choice(self, parameter: str, literal: Any) -> Any:
+        return check.choice(parameter, self._inherited(parameter), get_args(literal))
 
     def _setups_of(self, names: Sequence[str]) -> list[Setup]:
         return [self._setup()] * len(names)
@@ -199,9 +200,6 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """``special`` stands in for the parameter."""
         names, title = list(kinds), type(self).__name__
         setups, specs = self._setups_of(names), self._specs(kinds)
-        target_type: Any = check.choice(
-            "target_type", self._inherited("target_type"), get_args(TargetType)
-        )
         takes = self._takes()
         if setups[0].encoding.needs == "events":
             if takes == "continuous":
@@ -210,28 +208,18 @@ class Discretizer(TransformerMixin, BaseEstimator):
                     "not take"
                 )
             takes = "classes"
-        supervised, reads_size = self._is_supervised(), self._reads_size()
         special = self._inherited("special") if special is None else special
         sentinels = check.per_column("special", special, names)
         by_column: tuple[list[Any], ...] = setups, specs, list(kinds.values()), sentinels
         # Neighbours that share all four objects share a recipe.
         changes = (compress(count(1), map(is_not, listed, listed[1:])) for listed in by_column)
+        shared = {"takes": takes, "target_type": self._choice("target_type", TargetType)}
+        shared |= {"supervised": self._is_supervised(), "reads_size": self._reads_size()}
         recipes = []
         for start, end in pairwise(sorted({0, len(names), *chain(*changes)})):
-            kind = kinds[names[start]]
-            recipe = Recipe(
-                names[start:end],
-                title,
-                setups[start],
-                specs[start],
-                kind,
-                checked_special(sentinels[start], kind),
-                supervised,
-                takes,
-                target_type,
-                reads_size,
-            )
-            recipes.append(recipe)
+            kind, setup, spec = kinds[names[start]], setups[start], specs[start]
+            checked = checked_special(sentinels[start], kind)
+            recipes.append(Recipe(names[start:end], title, setup, spec, kind, checked, **shared))
         return recipes
 
     def _plan(self, schema: Schema) -> Plan:
@@ -257,10 +245,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         _sklearn.record_columns(self, binning.schema.names, binning.schema.named)
         self._binning, self._followed = binning, self._later_settings()
         self._stream: Stream | None = None
-        unlisted = self._inherited_edits.items()
-        pass_on(
-            self, {n: bins for n, bins in unlisted if not bins.edits and n in binning.partitions}
-        )
+        unlisted = {name: bins for name, bins in self._inherited_edits.items() if not bins.edits}
+        pass_on(self, {name: bins for name, bins in unlisted.items() if name in binning.partitions})
         return self
 
     def _finished(self, binning: Binning) -> Binning:
@@ -284,9 +270,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         if (settings := self._later_settings()) != self._followed:
             binning, setups = self._binning, {}
             for name, new in self._setups_for(binning.schema, binning.partitions).items():
-                setup = binning.setups[name].reencoded(
-                    new.encoding.name, new.encoding.missing, name
-                )
+                encoding = new.encoding
+                setup = binning.setups[name].reencoded(encoding.name, encoding.missing, name)
                 setups[name] = setup._replace(
                     unseen=new.unseen, weight_type=new.weight_type, pos_label=new.pos_label
                 )
@@ -875,9 +860,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.missing != "error"
         tags.input_tags.sparse = True
         tags.target_tags.required = self._is_supervised() or self.encode in ("woe", "mean")
-        is_float = self.encode not in ("label", "token", "items") and (
-            self.encode != "ordinal" or self.missing == "propagate"
-        )
+        is_code = self.encode == "ordinal" and self.missing != "propagate"
+        is_float = not is_code and self.encode not in ("label", "token", "items")
         tags.transformer_tags.preserves_dtype = ["float64"] if is_float else []
         return tags
 

@@ -71,10 +71,8 @@ def _wanted_kinds(kinds: Any) -> set[str]:
     if kinds is None:
         return {"number"}
     is_list = isinstance(kinds, list | tuple | set | frozenset) and kinds
-    chosen = {
-        check.choice("kinds", kind, ["all", *get_args(Kind)])
-        for kind in (kinds if is_list else [kinds])
-    }
+    listed = kinds if is_list else [kinds]
+    chosen = {check.choice("kinds", kind, ["all", *get_args(Kind)]) for kind in listed}
     return {*get_args(Kind)} if "all" in chosen else chosen
 
 
@@ -186,8 +184,10 @@ def checked_special(values: Any, kind: Kind) -> tuple[Any, ...]:
     return given_levels("special", listed) if kind == "category" else tuple(listed)
 
 
-def shared_out(values: Any, contents: Mapping[str, Any]) -> dict[str, Any]:
+def shared_out(values: Any, schema: Schema, kinds: Mapping[str, Kind]) -> dict[str, Any]:
     """Of one list for all columns, each gets the values of the type that it holds."""
+    types = dict(zip(schema.names, schema.kinds, strict=False))
+    contents = {n: kind if kind == "number" else types.get(n, kind) for n, kind in kinds.items()}
     listed, held = _listed(values), set(contents.values())
     if held == {"number"} or isinstance(values, set | frozenset):
         return dict.fromkeys(contents, values)

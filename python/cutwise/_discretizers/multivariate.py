@@ -191,11 +191,9 @@ class JointDiscretizer(MultivariateDiscretizer, SupervisedDiscretizer):
 
     def _plan(self, schema: Schema) -> Plan:
         listed = zip(schema.names, schema.kinds, strict=True)
-        held = {name: holding or "number" for name, holding in listed}
-        kinds, special = {name: KINDS[holding] for name, holding in held.items()}, self.special
+        kinds, special = {name: KINDS[held or "number"] for name, held in listed}, self.special
         if special is not None and check.per_column("special", special, schema.names)[0] is special:
-            types = {name: "number" if kinds[name] == "number" else held[name] for name in held}
-            special = shared_out(special, types)
+            special = shared_out(special, schema, kinds)
         return Plan(type(self).__name__, schema, self._recipes(kinds, special), self.n_jobs)
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:

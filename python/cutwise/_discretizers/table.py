@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import KW_ONLY, dataclass, replace
-from inspect import signature
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Literal, TypeVar, cast, get_args
 
 import sklearn
@@ -14,18 +13,9 @@ from cutwise._binning.binning import Binning, Setup
 from cutwise._bins.base import Bins, kinds_of
 from cutwise._data.schema import Schema
 from cutwise._data.table import mixed_labels
+from cutwise._discretizers import table_plan
 from cutwise._discretizers.base import Discretizer, is_unset, later_settings, recipes_of, setups_for
 from cutwise._discretizers.columns import binned_kinds, named_columns, passed_by_default
-from cutwise._discretizers.table_plan import (
-    Owner,
-    as_given,
-    configured,
-    default_method,
-    kept_bins,
-    level_size,
-    plan_owners,
-    refuse_unused_size,
-)
 from cutwise._fitting.plan import Plan, Recipe
 from cutwise._sources.base import Source
 from cutwise._types import ColumnKey, Encode, Kind, MethodName, Unseen
@@ -117,7 +107,9 @@ class TableDiscretizer(Discretizer):
         return schema
 
     def _frozen(self, schema: Schema) -> dict[str, Bins]:
-        found = {schema.find(key): bins for key, bins in kept_bins(self.per_column).items()}
+        found = {
+            schema.find(key): bins for key, bins in table_plan.kept_bins(self.per_column).items()
+        }
         return {name: bins for name, bins in found.items() if name is not None}
 
     def _inner(self) -> list[Discretizer]:
@@ -132,28 +124,24 @@ class TableDiscretizer(Discretizer):
         settings = settings_of(self)
         kinds = binned_kinds(settings, schema)
         is_amounts = str(self.target_type) == "continuous"
-        owners = plan_owners(settings, schema, kinds, is_amounts)
-        refuse_unused_size(settings, owners)
-        plan = Plan(
-            type(self).__name__,
-            schema,
-            self._recipes_of(owners, kinds),
-            owners[0].discretizer.n_jobs,
-        )
+        owners = table_plan.plan_owners(settings, schema, kinds, is_amounts)
+        table_plan.refuse_unused_size(settings, owners)
+        recipes, n_jobs = self._recipes_of(owners, kinds), owners[0].discretizer.n_jobs
         named, as_levels = named_columns(settings, schema)
+        plan = Plan(type(self).__name__, schema, recipes, n_jobs)
         plan = plan._replace(unnamed=frozenset(kinds.keys() - named), as_levels=as_levels)
         if self.method is None and schema.has_target and not is_amounts:
             # Parameters that only MDLP has leave the table with classes alone.
             with suppress(TypeError, ValueError):
-                others = plan_owners(settings, schema, kinds, True)
+                others = table_plan.plan_owners(settings, schema, kinds, True)
                 return plan._replace(for_amounts=self._recipes_of(others, kinds))
         return plan
 
-    def _recipes_of(self, owners: list[Owner], kinds: Mapping[str, Kind]) -> list[Recipe]:
-        least, unseen = (
-            level_size(self.min_level_size),
-            check.choice("unseen", self.unseen, get_args(Unseen)),
-        )
+    def _recipes_of(
+        self, owners: list[table_plan.Owner], kinds: Mapping[str, Kind]
+    ) -> list[Recipe]:
+        least = table_plan.level_size(self.min_level_size)
+        unseen = check.choice("unseen", self.unseen, get_args(Unseen))
         check.flag("drop_one_bin", self.drop_one_bin)
         return [
             recipe._replace(min_level_size=least, setup=recipe.setup._replace(unseen=unseen))
@@ -173,7 +161,7 @@ class TableDiscretizer(Discretizer):
     def _setups_for(self, schema: Schema, partitions: Mapping[str, Bins]) -> dict[str, Setup]:
         is_amounts = any(bins.continuous for bins in partitions.values())
         unseen = check.choice("unseen", self.unseen, get_args(Unseen))
-        owners = plan_owners(
+        owners = table_plan.plan_owners(
             settings_of(self), schema, kinds_of(partitions), is_amounts, is_fitted=True
         )
         setups: dict[str, Setup] = {}
@@ -194,13 +182,10 @@ class TableDiscretizer(Discretizer):
         return tags
 
 
-_PARAMETERS = tuple(signature(TableDiscretizer).parameters)
-
-
 def settings_of(table: TableDiscretizer) -> dict[str, Any]:
     """A subclass's constructor may name only some of the parameters."""
-    settings = {name: getattr(table, name) for name in _PARAMETERS}
-    return settings | as_given(settings)
+    settings = {field.name: getattr(table, field.name) for field in fields(TableDiscretizer)}
+    return settings | table_plan.as_given(settings)
 
 
 def discretize(
@@ -237,7 +222,9 @@ def discretize(
     known = TableDiscretizer().get_params()
     of_method = {key: parameters.pop(key) for key in list(parameters) if key not in known}
     if of_method:
-        method = configured(default_method(method, target is not None, False), of_method, {})
+        method = table_plan.configured(
+            table_plan.default_method(method, target is not None, False), of_method, {}
+        )
     fitted = TableDiscretizer(method, encode=encode, **parameters)
     with sklearn.config_context(transform_output="default"):
         return cast(_T, fitted.fit_transform(table, target, sample_weight))

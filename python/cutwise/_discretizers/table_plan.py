@@ -108,9 +108,7 @@ def level_size(size: Any) -> float:
 def _special(value: Any, schema: Schema, kinds: Mapping[str, Kind]) -> dict[str, Any]:
     entries = _per_column("special", value, schema, list(kinds))
     if entries and next(iter(entries.values())) is value:
-        contents = dict(zip(schema.names, schema.kinds, strict=False))
-        held = {n: kind if kind == "number" else contents.get(n, kind) for n, kind in kinds.items()}
-        return shared_out(value, held)
+        return shared_out(value, schema, kinds)
     return entries
 
 
@@ -228,10 +226,8 @@ def refuse_unused_size(settings: Mapping[str, Any], owners: Sequence[Owner]) -> 
     """Cuts that the user gave stand above any limit."""
     methods = [_sized(owner.discretizer) for owner in owners]
     ignoring = {repr(traits_of(method).name) for method in methods if not hasattr(method, "cuts")}
-    is_used, size = (
-        any(hasattr(method, "min_bin_size") for method in methods),
-        settings["min_bin_size"],
-    )
+    is_used = any(hasattr(method, "min_bin_size") for method in methods)
+    size = settings["min_bin_size"]
     if size is not None and not check.is_auto(size) and ignoring and not is_used:
         raise ValueError(
             f"{', '.join(sorted(ignoring))} cannot keep to {called.min_bin_size}. Set "
@@ -241,8 +237,10 @@ def refuse_unused_size(settings: Mapping[str, Any], owners: Sequence[Owner]) -> 
 
 def kept_bins(per_column: Any) -> dict[Any, Bins]:
     """By the keys of ``per_column``. A discretizer of one column may serve any column."""
+    if not isinstance(per_column, Mapping):
+        return {}
     kept = {}
-    for key, entry in per_column.items() if isinstance(per_column, Mapping) else ():
+    for key, entry in per_column.items():
         if not isinstance(entry, FrozenEstimator):
             continue
         try:

@@ -38,14 +38,12 @@ def fit(plan: Plan, source: Source, first: Tally | None = None) -> Fitted:
     basis, reading = first.basis(plan), Reading.of(first.outcome)
     plan = screened(plan.given(first.outcome), first)
     if source.is_whole:
-        found, clipped = (
-            fit_rows(plan, basis, first.columns, *source.rows(plan.kinds, reading)),
-            None,
-        )
+        table, target = source.rows(plan.kinds, reading)
+        found, clipped = fit_rows(plan, basis, first.columns, table, target), None
     else:
         found, clipped = fit_parts(plan, basis, first, _survey(plan, source, reading), source)
     partitions = restored(_with_missing_texts(found.partitions, source.missing_texts), plan.kept)
-    partitions, intercept = joined_together(plan, partitions, source, reading), None
+    partitions, intercept = joined_together(plan, partitions, source), None
     if plan.is_joint:
         clipped = None if clipped is None else restored(clipped, plan.kept)
         partitions, intercept = fit_joint(plan, partitions, source, basis.limits, clipped)

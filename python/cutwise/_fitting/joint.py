@@ -5,11 +5,11 @@ of cells, in several passes.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,8 @@ MAX_GATHERED_VALUES = 4 * 10**9
 SMALL_BYTES = 2**26
 # With fewer passes than this, the model of classes is far from that in memory.
 _MIN_PASSES = 6
+
+_T = TypeVar("_T")
 
 
 class _Cells(NamedTuple):
@@ -206,6 +208,11 @@ def _first(partitions: Mapping[str, Bins]) -> Bins:
     return next(iter(partitions.values()))
 
 
+def total_over(cells: Mapping[str, Bins], function: Callable[[Table, Target], _T]) -> Total[_T]:
+    """A pass over these columns, with the target that their bins have counted."""
+    return Total(kinds_of(cells), Reading.of(_first(cells).outcome), function)
+
+
 def _family(bins: Bins) -> Family:
     return family_of(bins.outcome, bins.event)
 
@@ -274,8 +281,7 @@ def _gathers(cells: Mapping[str, Bins], source: Source) -> bool:
 
 
 def _gathered(cells: Mapping[str, Bins], source: Source) -> tuple[list[Codes], Target]:
-    reading = Reading.of(_first(cells).outcome)
-    parts = source.run(Total(kinds_of(cells), reading, partial(_coded_part, cells)))
+    parts = source.run(total_over(cells, partial(_coded_part, cells)))
     if len(parts) == 1:
         return parts[0]
     by_part, targets = zip(*parts, strict=True)
@@ -316,7 +322,7 @@ class _Sums:
         def expand(terms: list[Floats]) -> Any:
             self.passes_left -= 1
             function = partial(_expanded, self.cells, codes, terms, self.n_jobs)
-            return self.source.run(Total(kinds_of(self.cells), Reading.of(first.outcome), function))
+            return self.source.run(total_over(self.cells, function))
 
         passes = expand, max(self.passes_left // max(self.fits_left, 1), _MIN_PASSES)
         self.fits_left -= 1

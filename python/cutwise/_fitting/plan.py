@@ -37,12 +37,12 @@ class Recipe(NamedTuple):
     spec: Spec
     kind: Kind
     special: tuple[Any, ...]
-    supervised: bool
+    supervised: bool = False
     # The targets that the method and the encoding can work with, and what the user called it.
-    takes: Takes
-    target_type: TargetType
+    takes: Takes = "either"
+    target_type: TargetType = "classes"
     # Whether the scale of the weights would move a cut.
-    reads_size: bool
+    reads_size: bool = False
     min_level_size: float = 10
     # If `spec` gives only cells, the method that joins those of all its columns, with parameters.
     together: Spec | None = None
@@ -308,18 +308,6 @@ def plan_of_cells(binning: Binning, names: Iterable[str], weight_type: WeightTyp
         setup = setup.encoded_by(Ordinal(missing))
         setup = setup._replace(sets=None, pos_label=None, joint=None, weight_type=weight_type)
         spec = {"method": "levels"} if bins.kind == "category" else _TENTHS
-        recipe = Recipe(
-            [name],
-            "a model",
-            setup,
-            spec,
-            bins.kind,
-            bins.special,
-            supervised=False,
-            takes="either",
-            target_type="classes",
-            reads_size=False,
-        )
-        recipes.append(recipe)
+        recipes.append(Recipe([name], "a model", setup, spec, bins.kind, bins.special))
     schema = replace(binning.schema, in_model=True, has_target=True)
     return Plan(binning.title, schema, recipes, binning.n_jobs, unnamed=frozenset())

@@ -48,8 +48,7 @@ class Basis(NamedTuple):
         outcome: Outcome,
         weights: WeightSums | None,
         amounts: Amounts | None,
-        *,
-        more_may_follow: bool = False,
+        more_may_follow: bool,
     ) -> Self:
         """Refuses a target or weights that the plan cannot tell the meaning of."""
         _check_numbers(plan, outcome, amounts, more_may_follow)

@@ -287,9 +287,7 @@ class Tally(NamedTuple):
         return Outcome(self.classes, self.continuous)
 
     def basis(self, plan: Plan, *, more_may_follow: bool = False) -> Basis:
-        return Basis.of(
-            plan, self.outcome, self.weights, self.amounts, more_may_follow=more_may_follow
-        )
+        return Basis.of(plan, self.outcome, self.weights, self.amounts, more_may_follow)
 
     def _class_totals(self) -> Floats:
         """Every column has every row."""

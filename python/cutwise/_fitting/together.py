@@ -16,11 +16,11 @@ from cutwise._bins.base import Bins, kinds_of
 from cutwise._bins.codes import codes_of
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
-from cutwise._fitting.joint import joined_cells
+from cutwise._fitting.joint import joined_cells, total_over
 from cutwise._fitting.plan import Plan
 from cutwise._kernels import effort, kernels
 from cutwise._messages import called
-from cutwise._sources.base import Measure, Source, Total
+from cutwise._sources.base import Measure, Source
 from cutwise._types import Floats, Kind, Spec
 
 # Pair tables of 400 MB.
@@ -32,30 +32,23 @@ MAX_GATHERED_VALUES = 10**9
 _Members = Sequence[NDArray[np.integer[Any]]]
 
 
-def joined_together(
-    plan: Plan, found: dict[str, Bins], source: Source, reading: Reading
-) -> dict[str, Bins]:
+def joined_together(plan: Plan, found: dict[str, Bins], source: Source) -> dict[str, Bins]:
     """``found``, with bins in place of the cells of such methods' columns."""
     specs_by_method: dict[str, dict[str, Spec]] = defaultdict(dict)
     for recipe in plan.recipes:
-        if recipe.together is not None:
-            specs_by_method[recipe.together["method"]] |= dict.fromkeys(
-                recipe.names, recipe.together
-            )
+        if (spec := recipe.together) is not None:
+            specs_by_method[spec["method"]] |= dict.fromkeys(recipe.names, spec)
     if "chi2" in specs_by_method and source.gathers == "never":
         raise ValueError(
             '"chi2" compares whole rows, and this engine sends none to the driver. Fit it on a '
             'sample in memory, or use "chimerge".'
         )
-    if not specs_by_method:
-        return found
     partitions = dict(found)
     for method, specs in specs_by_method.items():
         # The result depends on the order of the columns, which must be the table's.
         cells = {name: found[name] for name in plan.schema.names if name in specs}
         join = _by_consistency if method == "chi2" else _by_information
-        found_members = join(cells, specs, source, reading, plan.n_jobs)
-        for name, members in zip(cells, found_members, strict=True):
+        for name, members in zip(cells, join(cells, specs, source, plan.n_jobs), strict=True):
             partitions[name] = joined_cells(cells[name], members.astype(np.intp))
     return partitions
 
@@ -69,11 +62,7 @@ def _codes(name: str, cells: Bins, values: Any) -> NDArray[np.unsignedinteger[An
 
 
 def _by_information(
-    cells: Mapping[str, Bins],
-    specs: Mapping[str, Spec],
-    source: Source,
-    reading: Reading,
-    n_jobs: int | None,
+    cells: Mapping[str, Bins], specs: Mapping[str, Spec], source: Source, n_jobs: int | None
 ) -> _Members:
     sizes = [bins.n_bins for bins in cells.values()]
     if sum(sizes) > MAX_PAIRED_CELLS:
@@ -81,7 +70,7 @@ def _by_information(
             f'"hartemink" would start from {sum(sizes):,} bins in {len(sizes):,} columns, above '
             f"the limit of {MAX_PAIRED_CELLS:,}. Lower {called.initial_bins}, or bin fewer columns."
         )
-    tables = source.run(Total(kinds_of(cells), reading, partial(_pair_tables, cells, n_jobs)))
+    tables = source.run(total_over(cells, partial(_pair_tables, cells, n_jobs)))
     n_bins = [specs[name]["n_bins"] for name in cells]
     return kernels.join_by_information(tables, sizes, n_bins, effort(1, 0))
 
@@ -135,23 +124,20 @@ def _check_gathered(n_values: int) -> None:
 
 
 def _by_consistency(
-    cells: Mapping[str, Bins],
-    specs: Mapping[str, Spec],
-    source: Source,
-    reading: Reading,
-    n_jobs: int | None,
+    cells: Mapping[str, Bins], specs: Mapping[str, Spec], source: Source, n_jobs: int | None
 ) -> _Members:
     shared: list[float] = []
     for key in ("max_inconsistency", "min_expected"):
         if len(given := {spec[key] for spec in specs.values()}) > 1:
             raise ValueError(f'the columns of "chi2" share one {key}, but have {sorted(given)}')
         shared += given
-    parts = source.run(_RowCodes(kinds_of(cells), reading, cells))
+    outcome = next(iter(cells.values())).outcome
+    parts = source.run(_RowCodes(kinds_of(cells), Reading.of(outcome), cells))
     codes, labels, weights = (
         pieces[0] if len(pieces) == 1 or pieces[0] is None else np.concatenate(pieces, axis=-1)
         for pieces in zip(*parts, strict=True)
     )
     columns = list(zip(codes, [bins.n_bins for bins in cells.values()], strict=True))
-    rows = labels, next(iter(cells.values())).outcome.width, weights
+    rows = labels, outcome.width, weights
     work = effort(n_jobs, codes.size)
     return kernels.join_by_consistency(columns, rows, shared[0], shared[1], work)

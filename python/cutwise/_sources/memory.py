@@ -116,10 +116,8 @@ class SparseRows(RowsInMemory):
 
     def _blocks(self, kinds: Mapping[str, Kind]) -> Iterator[tuple[slice, Table]]:
         positions = list(self.positions(list(kinds)))
-        by_row, size = (
-            self.head.native[:, positions].tocsr(),
-            max(_BLOCK_VALUES // len(kinds), 1000),
-        )
+        by_row = self.head.native[:, positions].tocsr()
+        size = max(_BLOCK_VALUES // len(kinds), 1000)
         for start in range(0, self.head.n_rows, size):
             rows = slice(start, start + size)
             yield rows, Input(by_row[rows].toarray(order="F")).table(range(len(kinds)), kinds)

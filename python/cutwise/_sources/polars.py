@@ -99,10 +99,8 @@ class LazyFrameRows(Source):
         columns, start = self.columns(kinds), 0
         # By position, since Polars reads some names as patterns.
         positions = [self.head.labels.index(label) for label in columns.needed]
-        needed, size = (
-            self._frame.select(self._polars.nth(positions)),
-            rows_per_part(len(positions)),
-        )
+        needed = self._frame.select(self._polars.nth(positions))
+        size = rows_per_part(len(positions))
         for batch in needed.collect_batches(chunk_size=size, engine="streaming"):
             end = start + len(batch)
             roles = {"y": self.y, "sample_weight": self.weights}

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import cutwise
 from cutwise import Scorecard, TableDiscretizer
 from cutwise._additive.model import AdditiveModel, Term
-from cutwise._models.scorecard import events
+from cutwise._models.scorecard import discretizing
 from cutwise._models.scorecard.scaling import in_points, scaled
 from support.contract import run_check
 from support.customers import LIBRARIES, features
@@ -39,7 +39,7 @@ def loans(n_rows=3000):
 @parametrize_with_checks([Scorecard(), Scorecard("mdlp")])
 def test_scikit_learn_contract(estimator, check, monkeypatch):
     # The checks fit on labels such as "one" and "two", and cannot name the event.
-    monkeypatch.setattr(events, "_conventional_event", lambda classes: 1)
+    monkeypatch.setattr(discretizing, "_conventional_event", lambda classes: 1)
     run_check(estimator, check, takes_two_classes=True)
 
 

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from inspect import signature
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
@@ -40,7 +39,7 @@ from cutwise._models.discretizing import (
     weight_type_of,
 )
 from cutwise._models.scorecard import discretizing, passes, regression, selection
-from cutwise._models.scorecard.events import check_training_rows, event_of
+from cutwise._models.scorecard.discretizing import check_training_rows, event_of
 from cutwise._models.scorecard.passes import TrainingRows, cells_of_rows
 from cutwise._models.scorecard.scaling import scaled
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
@@ -199,7 +198,7 @@ class Scorecard(ClassifierMixin, ModelOnBins):
 
     def _settings(self) -> dict[str, Any]:
         """A subclass's constructor may name only some of the parameters."""
-        return {name: getattr(self, name) for name in _PARAMETERS}
+        return {field.name: getattr(self, field.name) for field in fields(Scorecard)}
 
     def _bins_to_fit(self) -> Discretizer:
         self._scale(), self._selection()
@@ -432,9 +431,6 @@ class Scorecard(ClassifierMixin, ModelOnBins):
     onnx_parser = _skl2onnx.parser_of
     onnx_shape_calculator = _skl2onnx.shape_calculator_of
     onnx_converter = _skl2onnx.converter_of
-
-
-_PARAMETERS = tuple(signature(Scorecard).parameters)
 
 
 def stored_bins(scorecard: Scorecard) -> Discretizer:
