@@ -47,8 +47,7 @@ from cutwise._discretizers.unsupervised import (
 from cutwise._models.clusters import MuFCM
 from cutwise._models.networks.committee import CommitteeClassifier
 from cutwise._models.networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
-from cutwise._models.rules.classifier import FuzzyRuleClassifier
-from cutwise._models.rules.wording import Rule
+from cutwise._models.rules.classifier import FuzzyRuleClassifier, Rule
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._pickling import pickled_as as _pickled_as
 from cutwise._pickling import restore as restore

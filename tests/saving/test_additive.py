@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cutwise
+from cutwise._additive.family import FAMILIES, Normal
 from cutwise._additive.model import Term, joint_model_of
 from cutwise._saving.additive import read_model, write_model
 from cutwise._saving.fields import Node
@@ -77,6 +78,20 @@ def test_every_family_comes_back_with_the_policies_of_a_pair(n_classes):
     assert_same_model(read_model(Node(written), binning.partitions), model)
 
 
+def test_a_new_family_is_stored_by_its_name_and_fields(monkeypatch):
+    @dataclass(frozen=True)
+    class Tweedie(Normal):
+        power: float
+        name = "tweedie"
+
+    monkeypatch.setitem(FAMILIES, "tweedie", Tweedie)
+    binning = cutwise.JointDiscretizer().fit(AB[["x"]], AB["bad"] + 0.5).binning_
+    model = replace(joint_model_of(binning), family=Tweedie(1.5))
+    written = json.loads(json.dumps(write_model(model)))
+    assert written["family"] == {"name": "tweedie", "power": 1.5}
+    assert_same_model(read_model(Node(written), binning.partitions), model)
+
+
 @cache
 def cards():
     return {"plain": cutwise.Scorecard("mdlp").fit(AB, "bad"), "pairs": card_with_pairs()}
@@ -97,6 +112,8 @@ TERM, PAIR = ("points", "terms", 0), ("points", "terms", -1)
         ("plain", ("points", "intercept"), [1], "as the terms share it"),
         ("plain", ("points", "family"), {"name": "normal"}, "must be binomial"),
         ("plain", ("points", "family", "event"), 0, "the event of the bins"),
+        ("plain", ("points", "family", "event"), 2, "family.event must be an integer from 0 to 1"),
+        ("plain", ("points", "family", "classes"), [0], "classes must be a list of length 2"),
         ("plain", ("neutral",), [], "a list of length 1"),
         ("plain", ("scale", "pdo"), 0, "above 0"),
         ("plain", ("scale", "base_points"), 700, "do not add up"),

@@ -68,7 +68,10 @@ def assert_survives(model, rows, path):
         found = getattr(loaded, name)(rows)
         assert type(found) is type(expected)
         assert pd.DataFrame(found).equals(pd.DataFrame(expected))
-    for name in vars(model).keys() - {"discretizer_", "labels_"}:
+    # These are no arrays. The text that is saved again compares them.
+    nested = {"discretizer_", "learned_", "clusters_", "network_", "calibration_"}
+    nested |= {"target_scaling_", "members_", "final_"}
+    for name in vars(model).keys() - nested - {"labels_"}:
         if name.endswith("_"):
             assert_array_equal(getattr(loaded, name), getattr(model, name), strict=True)
     cutwise.save(loaded, path)
@@ -113,6 +116,14 @@ def test_tables_and_frozen_sets(name, is_frozen, path):
     model = clone(MODELS[name]).set_params(discretizer=discretizer).fit(MIXED, y)
     loaded = assert_survives(model, MIXED, path)
     assert_array_equal(clone(loaded).fit(MIXED, y).predict_proba(MIXED), model.predict_proba(MIXED))
+
+
+@pytest.mark.parametrize("name", ["committee", "fuzzy-rules"])
+def test_a_loaded_model_keeps_given_bins_in_its_next_fit(name, path):
+    given = cutwise.EqualFrequencyDiscretizer(3).fit(X[:90])
+    loaded = assert_survives(clone(MODELS[name]).set_params(discretizer=given).fit(X, y), X, path)
+    assert type(loaded.discretizer) is type(given)
+    assert_array_equal(loaded.fit(X, y).discretizer_.cuts_, given.cuts_)
 
 
 def test_a_committee_keeps_its_excluded_columns_and_its_output(path):

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.datasets import load_iris, load_wine
 
 from cutwise.study import compare, friedman
-from cutwise.study._friedman import alike_runs
+from cutwise.study._ranks import alike_runs
 
 # Demšar, Statistical Comparisons of Classifiers over Multiple Data Sets, JMLR 7 (2006), Table 6:
 # AUC in thousandths. Its ranks part the two scores of 975, so one has a further digit here.

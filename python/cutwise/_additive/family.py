@@ -3,25 +3,33 @@
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
+from cutwise import _parameters as check
 from cutwise._data.target import Outcome, Target
 from cutwise._data.weights import RowWeights
 from cutwise._encodings.engine import Engine, Expr
+from cutwise._pickling import pickled_as
 from cutwise._types import FamilyJson, Floats, Label
 
 
+@dataclass(frozen=True)
 class Family(ABC):
-    """A link and a loss. Nothing else asks what kind of target a model has."""
+    """A link and a loss. Nothing else asks what kind of target a model has.
+
+    A file holds its name and its dataclass fields, which it must check in ``__post_init__``.
+    """
+
+    name: ClassVar[str]
 
     @property
-    @abstractmethod
     def for_kernel(self) -> FamilyJson:
         """How the kernels are told the family. They have its gradient and curvature."""
+        return json.dumps({"family": self.name})
 
     @property
     def outputs(self) -> tuple[Label | None, ...]:
@@ -55,11 +63,12 @@ class Family(ABC):
         return None
 
 
+@pickled_as("normal family")
 @dataclass(frozen=True)
 class Normal(Family):
     """Amounts, by least squares."""
 
-    for_kernel = json.dumps({"family": "normal"})
+    name = "normal"
     unit = "term"
 
     def mean(self, sums: Floats) -> Floats:
@@ -69,6 +78,7 @@ class Normal(Family):
         return sums
 
 
+@pickled_as("binomial family")
 @dataclass(frozen=True)
 class Binomial(Family):
     """Two classes, in log-odds of the event."""
@@ -77,7 +87,12 @@ class Binomial(Family):
     # The event's position among the classes.
     event: int
 
-    for_kernel = json.dumps({"family": "binomial"})
+    name = "binomial"
+
+    def __post_init__(self) -> None:
+        if len(self.classes) != 2:
+            raise ValueError(check.refusal("classes", "a list of length 2", list(self.classes)))
+        check.integer("event", self.event, 0, 1)
 
     @property
     def unit(self) -> str:
@@ -105,17 +120,19 @@ class Binomial(Family):
         return np.array([logits[self.event] - logits[1 - self.event]])
 
 
+@pickled_as("multinomial family")
 @dataclass(frozen=True)
 class Multinomial(Family):
     """More classes, with a logit for each."""
 
     classes: tuple[Label, ...]
 
+    name = "multinomial"
     unit = "logit"
 
     @property
     def for_kernel(self) -> FamilyJson:
-        return json.dumps({"family": "multinomial", "n_classes": len(self.classes)})
+        return json.dumps({"family": self.name, "n_classes": len(self.classes)})
 
     @property
     def outputs(self) -> tuple[Label | None, ...]:
@@ -129,6 +146,9 @@ class Multinomial(Family):
             return None
         logits = np.log(row_weights)
         return logits - logits.mean()
+
+
+FAMILIES = {family.name: family for family in (Normal, Binomial, Multinomial)}
 
 
 def family_of(outcome: Outcome, event: int | None) -> Family:

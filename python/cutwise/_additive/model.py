@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._additive.family import Binomial, Family, Multinomial, Normal, family_of
+from cutwise._additive.family import Family, family_of
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
 from cutwise._bins.codes import codes_of
 from cutwise._data.kinds import Values
 from cutwise._pickling import pickled_as
 from cutwise._types import Floats
-
-for _family in Normal, Binomial, Multinomial:
-    pickled_as(f"{_family.__name__.lower()} family")(_family)
 
 # Each row's place among the cells of a term, counted row by row of its grid.
 Cells = NDArray[np.integer[Any]]

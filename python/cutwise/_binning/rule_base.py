@@ -40,13 +40,9 @@ class Learned(NamedTuple):
     labels: tuple[int, ...] = ()
     weights: tuple[float, ...] = ()
 
-    def labelled_by_points(self) -> "Learned":
-        """As 0.1 printed its rules, which its files and pickles must go on doing."""
-        points, n_classes = self.points, len(self.intercept)
-        labels = points.round(9).argmax(axis=1)
-        leads = points[np.arange(len(points)), labels] - points.mean(axis=1)
-        weights = leads * n_classes / (n_classes - 1)
-        return self._replace(labels=tuple(labels.tolist()), weights=tuple(weights.tolist()))
+    @property
+    def columns(self) -> set[str]:
+        return {condition.column for rule in self.conditions for condition in rule}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +55,7 @@ class RuleBase:
     @cached_property
     def columns(self) -> list[str]:
         """Those that some rule reads, in table order."""
-        used = {condition.column for rule in self.learned.conditions for condition in rule}
+        used = self.learned.columns
         return [name for name in self.binning.partitions if name in used]
 
     def firing(self, X: Any) -> Floats:

@@ -1,14 +1,14 @@
-"""What the models and their comparison share: checks, classes, folds and fitted state."""
+"""What the models and their comparison share: a base, checks, classes and folds."""
 
-import warnings
 from collections.abc import Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import DataConversionWarning
 
+from cutwise import _pickling
 from cutwise._data.amounts import are_amounts
 from cutwise._data.columns import as_array
 from cutwise._data.schema import Schema, role_values
@@ -16,25 +16,21 @@ from cutwise._data.table import Input, as_frame, as_matrix, check_shape
 from cutwise._data.target import Reading, Target, read_target
 from cutwise._encodings import ENCODINGS
 from cutwise._encodings.base import Dropped
+from cutwise._messages import warn
+from cutwise._sklearn import BaseEstimator
 
-_T = TypeVar("_T")
 ClassCodes = NDArray[np.integer[Any]]
 Rows = NDArray[np.intp]
 
 MAX_GIB = 8
 
 
-class StoredAs(Generic[_T]):
-    """A fitted attribute that users' pickles hold under another name."""
+class Model(BaseEstimator):
+    """An estimator whose pickles may be those of an earlier release."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __get__(self, estimator: object, owner: type | None = None) -> _T:
-        return getattr(estimator, self._name)
-
-    def __set__(self, estimator: object, value: _T) -> None:
-        setattr(estimator, self._name, value)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        _pickling.upgrade(self)
 
 
 def check_real_table(given: Input) -> None:
@@ -51,28 +47,8 @@ def check_training_rows(y: Any, n_rows: int) -> None:
         raise ValueError(f"fit needs at least 2 rows, but X has n_samples={n_rows}")
 
 
-def read_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], ClassCodes]:
-    """The sorted classes, and each row's position among them."""
-    classes, target = _read(y, None, n_rows)
-    return classes, target.values  # type: ignore[return-value]
-
-
-def read_classes_to_bin_by(
-    given: Input, schema: Schema, y: Any, sample_weight: Any = None, discretizer: Any = None
-) -> tuple[NDArray[Any], Target]:
-    """The classes that have some weight, and the rows. Amounts are refused, as discretizers do."""
-    y, sample_weight = role_values(given, y, sample_weight)
-    classes, target = _read(y, sample_weight, given.n_rows)
-    is_declared = str(getattr(discretizer, "target_type", None)) == "classes" or schema.has_labels
-    if are_amounts(target.classes) and not is_declared:
-        raise ValueError(
-            f"y holds {len(classes):,} distinct whole numbers, which are amounts, but a classifier "
-            "needs classes. If they are labels, pass them as text, as with y.astype(str)."
-        )
-    return classes, target
-
-
-def _read(y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Target]:
+def read_classes(y: Any, n_rows: int, sample_weight: Any = None) -> tuple[NDArray[Any], Target]:
+    """The sorted classes that have some weight, and the rows."""
     check_training_rows(y, n_rows)
     target = read_target(y, sample_weight, n_rows, Reading("classes", required=True))
     if not target.n_weighted:
@@ -81,7 +57,7 @@ def _read(y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Target
     assert target.codes is not None
     if len(getattr(y, "shape", ())) == 2:
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warn(message, DataConversionWarning)
     if len(target.classes) < 2:
         subject = "has" if target.n_weighted == n_rows else "its rows with some weight have"
         raise ValueError(
@@ -92,6 +68,21 @@ def _read(y: Any, sample_weight: Any, n_rows: int) -> tuple[NDArray[Any], Target
     firsts = rows[np.unique(target.codes[rows], return_index=True)[1]]
     given = as_array(y, "y").ravel()[firsts].tolist()
     return np.array(given if isinstance(given[0], bytes) else target.classes), target
+
+
+def read_classes_to_bin_by(
+    given: Input, schema: Schema, y: Any, sample_weight: Any = None, discretizer: Any = None
+) -> tuple[NDArray[Any], Target]:
+    """The same, but amounts are refused, as discretizers refuse them."""
+    y, sample_weight = role_values(given, y, sample_weight)
+    classes, target = read_classes(y, given.n_rows, sample_weight)
+    is_declared = str(getattr(discretizer, "target_type", None)) == "classes" or schema.has_labels
+    if are_amounts(target.classes) and not is_declared:
+        raise ValueError(
+            f"y holds {len(classes):,} distinct whole numbers, which are amounts, but a classifier "
+            "needs classes. If they are labels, pass them as text, as with y.astype(str)."
+        )
+    return classes, target
 
 
 def with_blanks(X: Any, positions: list[int]) -> Any:

@@ -1,27 +1,31 @@
 """μFCM on several columns at once, as a clusterer."""
 
-import warnings
 from copy import copy
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from cutwise import _parameters as check
-from cutwise import _pickling
 from cutwise._data.table import Table, read_table
 from cutwise._data.target import read_weights
 from cutwise._kernels import effort, kernels
-from cutwise._models.base import StoredAs
+from cutwise._messages import warn
+from cutwise._models.base import Model
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats, WeightType
+
+# Each column's origin and unit, and the centres and covariances as measured in them.
+_Frame = tuple[Floats, Floats]
+_Clusters = tuple[Floats, Floats]
 
 _MAX_CLUSTERS = 1000
 _MAX_COVARIANCE_ENTRIES = 10**8
@@ -31,7 +35,8 @@ _RIDGE = 1e-6
 _thread_pools = cache(ThreadpoolController)
 
 
-class MuFCM(ClusterMixin, BaseEstimator):
+@dataclass(repr=False, eq=False)
+class MuFCM(ClusterMixin, Model):
     """μFCM clustering: each cluster has a centre and a fuzzy covariance.
 
     Parameters
@@ -69,24 +74,15 @@ class MuFCM(ClusterMixin, BaseEstimator):
     [0, 1]
     """
 
-    # Each column's origin and unit, and the centres and covariances as measured in them.
-    frame_ = StoredAs[tuple[Floats, Floats]]("_frame")
-    clusters_ = StoredAs[tuple[Floats, Floats]]("_clusters")
+    n_clusters: int = 3
+    _: KW_ONLY
+    tol: float = 1e-6
+    max_iter: int = 100_000
+    random_state: int | np.random.RandomState | None = 0
+    weight_type: WeightType = "auto"
 
-    def __init__(
-        self,
-        n_clusters: int = 3,
-        *,
-        tol: float = 1e-6,
-        max_iter: int = 100_000,
-        random_state: int | np.random.RandomState | None = 0,
-        weight_type: WeightType = "auto",
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.weight_type = weight_type
+    frame_: _Frame = field(init=False)
+    clusters_: _Clusters = field(init=False)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the clusters of rows without gaps. A weight of 0 drops a row; ``y`` is ignored."""
@@ -116,16 +112,14 @@ class MuFCM(ClusterMixin, BaseEstimator):
             points, weights, start, tol, max_iter, effort(1, 0)
         )
         if steps is None:
-            message = "MuFCM reached max_iter. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn("MuFCM reached max_iter. Raise max_iter or tol.", ConvergenceWarning)
 
         # The work is done on a copy, so that a lack of memory leaves the last fit whole.
         fitted = copy(self)
         order = np.lexsort(centers.T[::-1])
         check_columns(fitted, X, reset=True)
-        hold_clusters(
-            fitted, (origin, unit), (centers[order], covariances[order]), steps or max_iter
-        )
+        fitted.n_iter_ = steps or max_iter
+        hold_clusters(fitted, (origin, unit), (centers[order], covariances[order]))
         ln_mu, squared_distances = kernels.cluster_closeness(points, fitted.clusters_, effort(1, 0))
         with np.errstate(over="ignore", invalid="ignore"):
             fitted.objective_ = weights @ (np.exp(ln_mu - np.log(unit).sum()) * squared_distances)
@@ -154,15 +148,9 @@ class MuFCM(ClusterMixin, BaseEstimator):
         _check_memberships(len(rows), len(self.cluster_centers_))
         return rows
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        _pickling.upgrade(self)
 
-
-def hold_clusters(
-    fitted: MuFCM, frame: tuple[Floats, Floats], clusters: tuple[Floats, Floats], n_iter: int
-) -> None:
-    fitted.frame_, fitted.clusters_, fitted.n_iter_ = frame, clusters, n_iter
+def hold_clusters(fitted: MuFCM, frame: _Frame, clusters: _Clusters) -> None:
+    fitted.frame_, fitted.clusters_ = frame, clusters
     origin, unit = frame
     centers, covariances = clusters
     # With many columns these may leave the range of floats, though memberships never do.
@@ -215,7 +203,7 @@ def _distinct_points(rows: Floats, weights: Floats | None) -> tuple[Floats, Floa
     return points[totals > 0], totals[totals > 0]
 
 
-def _standard_frame(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _standard_frame(points: Floats, weights: Floats) -> _Frame:
     """Each column's mean and standard deviation, or 1 for a constant column."""
     size = np.maximum(np.abs(points).max(axis=0), np.finfo(float).tiny)
     mean = np.average(points / size, axis=0, weights=weights)
@@ -224,7 +212,7 @@ def _standard_frame(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return np.where(varies, mean * size, points[0]), np.where(varies, deviation * size, 1.0)
 
 
-def _start(points: Floats, weights: Floats, n_clusters: int, seed: Any) -> tuple[Floats, Floats]:
+def _start(points: Floats, weights: Floats, n_clusters: int, seed: Any) -> _Clusters:
     k_means = KMeans(n_clusters, n_init=10, random_state=seed)
     # OpenMP's pool of threads does not survive a fork, and a child that uses it hangs.
     with _thread_pools().limit(limits=1, user_api="openmp"):

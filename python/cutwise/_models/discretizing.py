@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias, cast
 
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
@@ -15,17 +16,8 @@ from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input
 from cutwise._data.target import Reading
-from cutwise._discretizers.base import (
-    Discretizer,
-    edited_bins,
-    fit_for_model,
-    holding,
-    inherited,
-    is_method,
-    plan_of,
-    schema_of,
-    traits_of,
-)
+from cutwise._discretizers import base
+from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.columns import by_name, named_columns
 from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import TableDiscretizer, settings_of
@@ -34,7 +26,8 @@ from cutwise._fitting.fit import first_pass
 from cutwise._fitting.plan import Plan, plan_of_cells
 from cutwise._fitting.screening import IDENTIFIER, screened
 from cutwise._fitting.tallies import Tally
-from cutwise._sklearn import BaseEstimator, unfrozen
+from cutwise._models.base import Model
+from cutwise._sklearn import unfrozen
 from cutwise._sources.base import Source
 from cutwise._sources.memory import RowsInMemory
 from cutwise._types import MethodName, WeightType
@@ -42,7 +35,7 @@ from cutwise._types import MethodName, WeightType
 GivenDiscretizer: TypeAlias = MethodName | Discretizer | FrozenEstimator | None
 
 
-class ModelOnBins(BaseEstimator):
+class ModelOnBins(Model):
     """A model that takes a discretizer."""
 
     discretizer: GivenDiscretizer
@@ -53,6 +46,11 @@ class ModelOnBins(BaseEstimator):
             unfitted.discretizer = deepcopy(self.discretizer)
         return unfitted
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = getattr(unfrozen(self.discretizer), "missing", "bin") != "error"
+        return tags
+
 
 def discretizer_for(given: GivenDiscretizer, default: MethodName | Discretizer) -> Discretizer:
     """The user's own discretizer if it is fitted, and otherwise a new table to fit on classes."""
@@ -61,7 +59,7 @@ def discretizer_for(given: GivenDiscretizer, default: MethodName | Discretizer) 
     method = default if given is None else given
     if isinstance(method, str):
         table = TableDiscretizer(cast(MethodName, check.choice("discretizer", method, methods())))
-    elif is_method(method):
+    elif base.is_method(method):
         table = TableDiscretizer(clone(method))
     elif isinstance(method, TableDiscretizer):
         table = clone(method)
@@ -93,15 +91,11 @@ def keeps_bins_in_folds(given: GivenDiscretizer) -> bool:
     No fit can find edited bins again, nor the columns that were selected along with the edits.
     """
     bins = given_bins(given)
-    return bins is not None and (isinstance(given, FrozenEstimator) or bool(edited_bins(bins)))
+    return bins is not None and (isinstance(given, FrozenEstimator) or bool(base.edited_bins(bins)))
 
 
 def weight_type_of(bins: Discretizer, declared: WeightType) -> WeightType:
-    return inherited(bins, "weight_type") if declared == "auto" else declared
-
-
-def allows_missing(given: GivenDiscretizer) -> bool:
-    return getattr(unfrozen(given), "missing", "bin") != "error"
+    return base.inherited(bins, "weight_type") if declared == "auto" else declared
 
 
 # Fitting it on rows in memory.
@@ -113,20 +107,20 @@ def fitted_discretizer(
     """A copy of the given bins, or else a fit with these settings. The default is μFCM."""
     chosen = discretizer_for(given, "mufcm")
     if chosen.__sklearn_is_fitted__():
-        return holding(chosen, chosen.binning_)
+        return base.holding(chosen, chosen.binning_)
     assert isinstance(chosen, TableDiscretizer)
     for name, value in settings.items():
         setattr(chosen, name, value)
     if not isinstance(given, TableDiscretizer):
         chosen = _suited(chosen, RowsInMemory(X).with_roles(y, sample_weight), settings)
-    return fit_for_model(chosen, X, y, sample_weight)
+    return base.fit_for_model(chosen, X, y, sample_weight)
 
 
 def _suited(table: TableDiscretizer, source: Source, settings: dict[str, Any]) -> Discretizer:
     """The table's method alone if it can bin every column, or else the table."""
     method = configured(table.method, {"target_type": "classes", **settings}, {})
     schema = source.mixed_schema()
-    options = {"special": inherited(method, "special"), "weight_type": method.weight_type}
+    options = {"special": base.inherited(method, "special"), "weight_type": method.weight_type}
     numbers = {"number", "objects"}
     cuts = getattr(method, "cuts", None)
     if cuts is not None or getattr(method, "centers", None) is not None:
@@ -137,7 +131,7 @@ def _suited(table: TableDiscretizer, source: Source, settings: dict[str, Any]) -
     if is_numbers and not usable_plan(source, **options, kinds="all").left_out:
         return method
     has_categories = any(held and KINDS[held] == "category" for held in schema.kinds)
-    if has_categories and not traits_of(method).supervised:
+    if has_categories and not base.traits_of(method).supervised:
         # Without the classes, a method could only keep the commonest levels and pool the rest.
         # But a column that per_column names is binned even if it is an identifier.
         kinds = usable_plan(source, **options, kinds="all").kinds
@@ -156,7 +150,7 @@ def _suited(table: TableDiscretizer, source: Source, settings: dict[str, Any]) -
 def usable_plan(source: Source, **options: Any) -> Plan:
     """A table's plan with these options, less the identifiers and the target, which it lists."""
     table = TableDiscretizer("width", target_type="classes", **options)
-    plan = plan_of(table, replace(schema_of(table, source), in_model=True))
+    plan = base.plan_of(table, replace(base.schema_of(table, source), in_model=True))
     return screened(plan, first_pass(plan, source, plan.reading()))
 
 

@@ -4,35 +4,33 @@ A card's points are written out, so no later fit or formula can move a score.
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from dataclasses import fields as dataclass_fields
 from typing import Any, get_args
 
 import numpy as np
 
 from cutwise._additive.card import Bands, Card, Scale, is_light, was_seen
-from cutwise._additive.family import Binomial, Family, Multinomial, Normal, family_of
+from cutwise._additive.family import FAMILIES, Family, family_of
 from cutwise._additive.model import AdditiveModel, Term
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import TimePartition
 from cutwise._models.discretizing import given_bins
+from cutwise._models.scorecard import regression
 from cutwise._models.scorecard.estimator import Lacking, Review, Scorecard, stored_bins
-from cutwise._models.scorecard.regression import (
-    INTERCEPT,
-    Coefficient,
-    regression_model,
-    whole_joint_model,
-)
+from cutwise._models.scorecard.regression import INTERCEPT, Coefficient
 from cutwise._models.scorecard.scaling import scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn
+from cutwise._saving import discretizers
 from cutwise._saving.bins import read_bins, read_classes, write_bins
-from cutwise._saving.discretizers import read_discretizer, read_role, write_discretizer
-from cutwise._saving.fields import DamagedError, Node, read_array, read_share
-from cutwise._saving.parameters import from_parameters, write_parameters
+from cutwise._saving.discretizers import read_role
+from cutwise._saving.fields import DamagedError, Node
 from cutwise._types import Floats, Unseen
 
-_CARD_KEYS = (
-    *("parameters", "bins_given", "columns", "target", "weight", "scale", "unseen", "points"),
+CARD_KEYS = (
+    *("bins_given", "columns", "target", "weight", "scale", "unseen", "points"),
     *("neutral", "baselines", "bands", "dropped", "coefficients", "bins"),
 )
 
@@ -40,19 +38,13 @@ _CARD_KEYS = (
 def write_model(model: AdditiveModel) -> dict[str, Any]:
     """Without the bins of the main terms, which are those of a binning in the same file."""
     return {
-        "family": _write_family(model.family),
+        "family": {
+            "name": model.family.name,
+            **discretizers.write_parameters(asdict(model.family)),
+        },
         "intercept": model.intercept.tolist(),
         "terms": [_write_term(term) for term in model.terms],
     }
-
-
-def _write_family(family: Family) -> dict[str, Any]:
-    if isinstance(family, Binomial):
-        return {"name": "binomial", "classes": list(family.classes), "event": family.event}
-    if isinstance(family, Multinomial):
-        return {"name": "multinomial", "classes": list(family.classes)}
-    assert isinstance(family, Normal)
-    return {"name": "normal"}
 
 
 def _write_term(term: Term) -> dict[str, Any]:
@@ -76,19 +68,17 @@ def read_model(node: Node, partitions: Mapping[str, Bins]) -> AdditiveModel:
     terms = tuple(_read_term(term, partitions, family) for term in fields["terms"].items())
     is_usable = 0 < len({term.name for term in terms}) == len(terms)
     fields["terms"].require(is_usable, "a list with at least one term, and each only once")
-    return AdditiveModel(terms, read_array(fields["intercept"], len(family.outputs)), family)
+    return AdditiveModel(terms, fields["intercept"].array(len(family.outputs)), family)
 
 
 def _read_family(node: Node) -> Family:
-    name = node.member("name").choice(["normal", "binomial", "multinomial"])
-    if name == "binomial":
-        fields = node.members(["name", "classes", "event"])
-        fields["classes"].items(2)
-        return Binomial(read_classes(fields["classes"]), fields["event"].integer(0, 1))
-    if name == "multinomial":
-        return Multinomial(read_classes(node.members(["name", "classes"])["classes"]))
-    node.members(["name"])
-    return Normal()
+    family = FAMILIES[node.member("name").choice(FAMILIES)]
+    keys = [field.name for field in dataclass_fields(family)]
+    fields = node.members(["name", *keys])
+    given = {key: fields[key].plain() for key in keys if key != "classes"}
+    if "classes" in keys:
+        given["classes"] = read_classes(fields["classes"])
+    return node.build(family, **given)
 
 
 def _read_term(node: Node, partitions: Mapping[str, Bins], family: Family) -> Term:
@@ -105,7 +95,7 @@ def _read_term(node: Node, partitions: Mapping[str, Bins], family: Family) -> Te
     shape = [bins.n_codes for bins in term_bins]
     if len(family.outputs) > 1:
         shape.append(len(family.outputs))
-    return Term(columns, tuple(term_bins), read_array(fields["values"], *shape))
+    return Term(columns, tuple(term_bins), fields["values"].array(*shape))
 
 
 def _read_axis(node: Node, column: str, main_bins: Bins) -> Bins:
@@ -129,15 +119,11 @@ def _reads(bins: Bins) -> str:
 
 
 def write_scorecard(fitted: Scorecard) -> dict[str, Any]:
-    card, parameters = fitted.card_, fitted.get_params(deep=False)
+    card = fitted.card_
     assert card.bands is not None
-    # The file has fitted bins once, and not again among the parameters.
-    if is_given := given_bins(parameters["discretizer"]) is not None:
-        parameters["discretizer"] = None
     target, weight = card.roles
     return {
-        "parameters": write_parameters(parameters),
-        "bins_given": is_given,
+        "bins_given": given_bins(fitted.discretizer) is not None,
         "columns": list(card.binning.schema.names),
         "target": target,
         "weight": weight,
@@ -152,25 +138,25 @@ def write_scorecard(fitted: Scorecard) -> dict[str, Any]:
             for name, (reason, iv) in fitted.review_.dropped.items()
         ],
         "coefficients": [coefficient._asdict() for coefficient in fitted.review_.coefficients],
-        "bins": write_discretizer(stored_bins(fitted)),
+        "bins": discretizers.write_discretizer(stored_bins(fitted)),
     }
 
 
-def read_scorecard(node: Node) -> Scorecard:
-    fields = node.members(_CARD_KEYS)
-    discretizer = read_discretizer(fields["bins"])
-    fitted = from_parameters(fields["parameters"], Scorecard)
+def read_scorecard(fields: Mapping[str, Node], fitted: Scorecard) -> None:
+    discretizer = discretizers.read_discretizer(fields["bins"])
     if fields["bins_given"].flag():
         fitted.discretizer = discretizer
     binning = discretizer.binning_
     card = _read_card(fields, binning)
-    review = Review(_read_dropped(fields["dropped"]), _read_coefficients(fields["coefficients"]))
+    dropped, listed = _read_dropped(fields["dropped"]), fields["coefficients"]
+    coefficients = tuple(map(read_coefficient, listed.items()))
+    listed.require(not coefficients or coefficients[0].column == INTERCEPT, "the intercept first")
+    review = Review(dropped, coefficients)
     _check_columns(fields["points"], card, binning, review)
-    model = _fitted_model(fields["coefficients"], binning, review.coefficients)
+    model = _fitted_model(listed, binning, review)
     _check_points(fields["points"], card, model, review)
     _check_neutral(fields["neutral"], card, model, review)
     fitted.discretizer_, fitted.card_, fitted.review_ = discretizer, card, review
-    return fitted
 
 
 def _read_card(fields: Mapping[str, Node], binning: Binning) -> Card:
@@ -183,15 +169,11 @@ def _read_card(fields: Mapping[str, Node], binning: Binning) -> Card:
     for term, baseline in zip(model.terms, fields["baselines"].items(len(neutral)), strict=True):
         best[term.name] = baseline.number()
         baseline.require(best[term.name] in term.values, "among the term's points")
-    card = Card(
-        scoring.of_columns(name for name in scoring.partitions if name in used),
-        model,
-        _read_scale(fields["scale"]),
-        dict(zip(model.by_name, neutral, strict=True)),
-        fields["unseen"].choice(get_args(Lacking)),
-        best,
-        _read_bands(fields["bands"], binning),
-    )
+    neutral_points = dict(zip(model.by_name, neutral, strict=True))
+    scale, unseen = _read_scale(fields["scale"]), fields["unseen"].choice(get_args(Lacking))
+    bands = _read_bands(fields["bands"], binning)
+    scored = scoring.of_columns(name for name in scoring.partitions if name in used)
+    card = Card(scored, model, scale, neutral_points, unseen, best, bands)
     return card.with_roles(read_role(fields["target"], used), read_role(fields["weight"], used))
 
 
@@ -261,23 +243,13 @@ def _read_dropped(node: Node) -> dict[str, DroppedColumn]:
     return dropped
 
 
-def _read_coefficients(node: Node) -> tuple[Coefficient, ...]:
-    coefficients = tuple(map(read_coefficient, node.items()))
-    node.require(not coefficients or coefficients[0].column == INTERCEPT, "the intercept first")
-    return coefficients
-
-
 def read_coefficient(node: Node) -> Coefficient:
     fields = node.members(Coefficient._fields)
     error = fields["standard_error"].number()
     fields["standard_error"].require(error > 0, "above 0")
-    return Coefficient(
-        fields["column"].text(),
-        fields["coefficient"].number(),
-        error,
-        None if fields["vif"].value is None else fields["vif"].number(),
-        read_share(fields["p_value"]),
-    )
+    column, value = fields["column"].text(), fields["coefficient"].number()
+    vif = None if fields["vif"].value is None else fields["vif"].number()
+    return Coefficient(column, value, error, vif, fields["p_value"].share())
 
 
 def _check_columns(node: Node, card: Card, binning: Binning, review: Review) -> None:
@@ -290,18 +262,16 @@ def _check_columns(node: Node, card: Card, binning: Binning, review: Review) -> 
             raise DamagedError(f"{node.place} has the column {name!r}, which was dropped")
 
 
-def _fitted_model(
-    node: Node, binning: Binning, coefficients: tuple[Coefficient, ...]
-) -> AdditiveModel:
+def _fitted_model(node: Node, binning: Binning, review: Review) -> AdditiveModel:
     """The model in log-odds, as far as the stored bins go."""
-    if not coefficients:
-        model = whole_joint_model(binning)
-        node.require(model, "listed, as the bins have no joint model")
-        assert model is not None
-        return model
-    intercept, *slopes = coefficients
-    stored = [slope for slope in slopes if slope.column in binning.partitions]
-    return regression_model(binning, [intercept, *stored])
+    if review.coefficients:
+        intercept, *slopes = review.coefficients
+        stored = [slope for slope in slopes if slope.column in binning.partitions]
+        return regression.regression_model(binning, [intercept, *stored])
+    model = regression.whole_joint_model(binning)
+    node.require(model, "listed, as the bins have no joint model")
+    assert model is not None
+    return model
 
 
 def _tolerances(card: Card) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from dataclasses import fields as dataclass_fields
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
@@ -16,15 +16,10 @@ from cutwise._bins.partition import Partition, TimePartition
 from cutwise._bins.sets import SET_KINDS, RampSets, Sets, sets_to_dict
 from cutwise._data.labels import MAX_CLASSES
 from cutwise._data.times import Clock, as_times, nanoseconds
-from cutwise._saving.fields import (
-    Node,
-    read_plain,
-    read_time,
-    spell_number,
-    write_plain,
-    write_time,
-)
+from cutwise._saving.fields import Node, spell_number, write_plain, write_time
 from cutwise._types import Floats, Kind, Label
+
+_Ends = TypeVar("_Ends", bound=tuple[Any, ...])
 
 _KEYS = (
     *("column", "kind", "special", "names", "classes", "event", "continuous", "has_missing"),
@@ -62,9 +57,8 @@ def write_bins(column: str, bins: Bins) -> dict[str, Any]:
 
 def _write_groups(bins: Bins) -> dict[str, Any]:
     assert isinstance(bins, Groups)
-    groups = [[*map(write_plain, group)] for group in bins.groups]
     return {
-        "groups": groups,
+        "groups": [[*map(write_plain, group)] for group in bins.groups],
         "ordered": bins.ordered,
         "matches_twins": bins.matches_twins,
         "missing_texts": bins.missing_texts,
@@ -126,7 +120,10 @@ def _read_fitted(present: dict[str, Node], bins: Bins, n_classes: int) -> dict[s
     """The fields that a fit may have given these bins."""
     found: dict[str, Any] = {}
     if "counts" in present:
-        found["counts"] = _counts(present["counts"], bins.n_codes, n_classes)
+        found["counts"] = counts = _matrix(present["counts"], bins.n_codes, n_classes)
+        is_usable = ((counts == 0) | ((counts > 1e-150) & (counts < 1e150))).all()
+        present["counts"].require(is_usable, "weights of 0, or between 1e-150 and 1e150")
+        present["counts"].require(counts.any(), "weights that are not all 0")
     if "row_weights" in present:
         found["row_weights"] = present["row_weights"].numbers(n_classes)
     if "moments" in present:
@@ -174,7 +171,7 @@ def _read_times(node: Node, fields: dict[str, Node]) -> TimePartition:
     clock = fields["clock"].choice(get_args(Clock))
 
     def times_in(listed: Node, length: int | None = None) -> tuple[Any, ...]:
-        return tuple(read_time(time, clock) for time in listed.items(length))
+        return tuple(time.time(clock) for time in listed.items(length))
 
     counts, ends = map(nanoseconds, times_in(fields["cuts"])), fields["value_range"]
     return node.build(
@@ -183,7 +180,7 @@ def _read_times(node: Node, fields: dict[str, Node]) -> TimePartition:
         closed=fields["closed"].value,
         special=times_in(fields["special"]),
         clock=clock,
-        origin=read_time(fields["origin"], clock),
+        origin=fields["origin"].time(clock),
         value_range=None if ends.value is None else _range(ends, times_in(ends, 2), nanoseconds),
     )
 
@@ -191,20 +188,18 @@ def _read_times(node: Node, fields: dict[str, Node]) -> TimePartition:
 def _read_groups(node: Node, fields: dict[str, Node]) -> Groups:
     return node.build(
         Groups,
-        groups=[[*map(read_plain, group.items())] for group in fields["groups"].items()],
+        groups=[[*map(Node.plain, group.items())] for group in fields["groups"].items()],
         ordered=fields["ordered"].flag(),
         matches_twins=fields["matches_twins"].flag(),
         missing_texts=fields["missing_texts"].texts(),
-        special=tuple(map(read_plain, fields["special"].items())),
+        special=tuple(map(Node.plain, fields["special"].items())),
     )
 
 
 _READERS = {"number": _read_numbers, "time": _read_times, "category": _read_groups}
 
 
-def _range(
-    node: Node, ends: tuple[Any, ...], key: Callable[[Any], float] = float
-) -> tuple[Any, ...]:
+def _range(node: Node, ends: _Ends, key: Callable[[Any], float] = float) -> _Ends:
     node.require(key(ends[0]) <= key(ends[1]), "the least value and the greatest")
     return ends
 
@@ -213,10 +208,7 @@ def read_classes(node: Node) -> tuple[Label, ...]:
     labels = [label.value for label in node.items()]
     node.require(0 < len(labels) <= MAX_CLASSES, f"from 1 to {MAX_CLASSES:,} labels")
     is_text = all(isinstance(label, str) for label in labels)
-    is_numeric = all(
-        isinstance(label, int) or (isinstance(label, float) and math.isfinite(label))
-        for label in labels
-    )
+    is_numeric = all(isinstance(label, int | float) and abs(label) < math.inf for label in labels)
     node.require(is_text or is_numeric, "all text, or all numbers or booleans")
     node.require(all(low < high for low, high in pairwise(labels)), "increasing")
     return tuple(labels)
@@ -224,14 +216,6 @@ def read_classes(node: Node) -> tuple[Label, ...]:
 
 def _matrix(node: Node, n_rows: int, width: int) -> Floats:
     return np.array([row.numbers(width) for row in node.items(n_rows)])
-
-
-def _counts(node: Node, n_codes: int, n_classes: int) -> Floats:
-    counts = _matrix(node, n_codes, n_classes)
-    is_usable = (counts == 0) | ((counts > 1e-150) & (counts < 1e150))
-    node.require(is_usable.all(), "weights of 0, or between 1e-150 and 1e150")
-    node.require(counts.any(), "weights that are not all 0")
-    return counts
 
 
 def _sets(node: Node, partition: Partition) -> Sets:

@@ -1,32 +1,34 @@
 """A fitted discretizer as a JSON document. docs/file-format.md describes it."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning, Setup, binning_of, checked_encoding
 from cutwise._bins.base import Bins
 from cutwise._bins.sets import SET_KINDS
+from cutwise._data import times
 from cutwise._data.schema import Schema
-from cutwise._discretizers.base import (
-    CLASSES,
-    Discretizer,
-    edited_bins,
-    hold,
-    inherited,
-    is_method,
-    pass_on,
-)
+from cutwise._data.times import TIME_TYPES, Clock
+from cutwise._discretizers import base
+from cutwise._discretizers.base import Discretizer, is_method
+from cutwise._discretizers.function import FunctionDiscretizer, UnsavedFunction, name_of
+from cutwise._discretizers.fuzzy import FixedSetsDiscretizer
 from cutwise._discretizers.multivariate import JointDiscretizer, Trend
+from cutwise._discretizers.registry import methods
+from cutwise._discretizers.table import TableDiscretizer
+from cutwise._discretizers.table_plan import as_given
 from cutwise._saving.bins import read_bins, write_bins
-from cutwise._saving.fields import DamagedError, Node, read_plain, read_share
-from cutwise._saving.parameters import read_estimator, write_estimator, write_value
+from cutwise._saving.fields import DamagedError, Node, write_plain, write_time
 from cutwise._sklearn import own_output
 from cutwise._types import ColumnKey, Floats, Label, Spec, Unseen, WeightType
 from cutwise._version import __version__
+
+_Estimator = TypeVar("_Estimator")
 
 FORMAT = "cutwise"
 VERSION = 3
@@ -42,6 +44,11 @@ _SETUP_KEYS = (
     *("columns", "method", "sets", "encode", "missing", "unseen"),
     *("drop_one_bin", "pos_label", "weight_type", "joint"),
 )
+MAX_DEPTH = 16
+_SPLITTERS = {
+    splitter.__name__: splitter
+    for splitter in (KFold, StratifiedKFold, GroupKFold, StratifiedGroupKFold)
+}
 
 
 def write_discretizer(fitted: Discretizer) -> dict[str, Any]:
@@ -53,7 +60,7 @@ def write_discretizer(fitted: Discretizer) -> dict[str, Any]:
         raise DamagedError(str(error)) from None
     document = {
         **HEADER,
-        "discretizer": write_estimator(fitted),
+        "discretizer": _write_estimator(fitted),
         "output": own_output(fitted),
         "input": _write_schema(binning.schema),
         "n_iter": getattr(fitted, "n_iter_", None),
@@ -61,7 +68,7 @@ def write_discretizer(fitted: Discretizer) -> dict[str, Any]:
         **write_setups(binning),
         "partitions": [write_bins(name, bins) for name, bins in binning.partitions.items()],
     }
-    kept = edited_bins(fitted)
+    kept = base.edited_bins(fitted)
     if unlisted := [n for n, bins in binning.partitions.items() if n in kept and not bins.edits]:
         document["unlisted_edits"] = unlisted
     return document
@@ -105,19 +112,10 @@ def _write_setup(setup: Setup) -> dict[str, Any]:
         "missing": encoding.missing,
         "unseen": setup.unseen,
         "drop_one_bin": setup.if_informative is not None,
-        "pos_label": write_value("pos_label", setup.pos_label),
+        "pos_label": _write_value("pos_label", setup.pos_label),
         "weight_type": setup.weight_type,
         "joint": setup.joint,
     }
-
-
-class StoredFit(NamedTuple):
-    """A document's estimator, still unfitted, and what its fit found."""
-
-    discretizer: Discretizer
-    schema: Schema
-    partitions: dict[str, Bins]
-    intercept: Floats | None
 
 
 def read_discretizer(node: Node) -> Discretizer:
@@ -132,10 +130,10 @@ def read_discretizer(node: Node) -> Discretizer:
     binning = Binning(title, schema, partitions, setups, fitted.n_jobs, passed, intercept)
     n_iter = 0 if fields["n_iter"].value is None else fields["n_iter"].integer(0, 10**9)
     read_output(fields["output"], fitted)
-    hold(fitted, binning, n_iter)
+    base.hold(fitted, binning, n_iter)
     if "unlisted_edits" in fields:
         edited = _read_names(fields["unlisted_edits"], partitions)
-        pass_on(fitted, {name: binning.partitions[name] for name in edited})
+        base.pass_on(fitted, {name: binning.partitions[name] for name in edited})
     return fitted
 
 
@@ -150,24 +148,22 @@ def read_output(node: Node, fitted: Any) -> None:
         fitted.set_output(transform=output)
 
 
-def read_fit(fields: Mapping[str, Node]) -> StoredFit:
-    discretizer = read_estimator(fields["discretizer"])
+def read_fit(fields: dict[str, Node]) -> tuple[Discretizer, Schema, dict[str, Bins], Floats | None]:
+    """The estimator, still unfitted, and the schema, the bins and the intercept of its fit."""
+    discretizer = _read_estimator(fields["discretizer"])
     listed = [read_bins(node) for node in fields["partitions"].items()]
     partitions = dict(listed)
     schema = _read_schema(fields["input"], partitions, is_table=not is_method(discretizer))
     expected = [name for name in schema.names if name in partitions or not schema.mixed]
     if not listed or [name for name, _ in listed] != expected:
-        raise DamagedError(
-            f"{fields['partitions'].place} must follow input.columns, with one for each binned "
-            "column"
-        )
-    for name, bins in listed:
-        if bins.kind != "number" and not (schema.mixed or type(discretizer) is JointDiscretizer):
-            raise DamagedError(
-                f"column {name!r} must hold numbers, as only a table has other kinds"
-            )
+        place = fields["partitions"].place
+        raise DamagedError(f"{place} must follow input.columns, with one for each binned column")
+    others = [name for name, bins in listed if bins.kind != "number"]
+    if others and not (schema.mixed or type(discretizer) is JointDiscretizer):
+        name = others[0]
+        raise DamagedError(f"column {name!r} must hold numbers, as only a table has other kinds")
     intercept = _read_intercept(fields["intercept"], list(partitions.values()))
-    return StoredFit(discretizer, schema, partitions, intercept)
+    return discretizer, schema, partitions, intercept
 
 
 def _read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schema:
@@ -232,7 +228,10 @@ def _read_setups(node: Node, schema: Schema, partitions: Mapping[str, Bins]) -> 
             fields["drop_one_bin"].require(setup.if_informative is None, "false, except in a table")
         for name in names:
             fields["columns"].require(name not in setups, "columns that are listed once")
-            _check_suits(name, partitions[name], setup)
+            bins, encode = partitions[name], setup.encoding.name
+            sets = None if bins.sets is None else bins.sets.kind
+            if bins.kind != "category" and sets not in setup.encoding.sets:
+                raise DamagedError(f"the sets of column {name!r} do not fit encode={encode!r}")
             setups[name] = setup
     if lacking := [name for name in partitions if name not in setups]:
         raise DamagedError(f"{node.place} lacks the column {lacking[0]!r}")
@@ -240,14 +239,10 @@ def _read_setups(node: Node, schema: Schema, partitions: Mapping[str, Bins]) -> 
 
 
 def _read_setup(node: Node, fields: Mapping[str, Node]) -> Setup:
-    method, sets = fields["method"].choice(CLASSES), fields["sets"].choice([None, *SET_KINDS])
-    encoding = node.build(
-        checked_encoding,
-        sets=sets,
-        encode=fields["encode"].text(),
-        missing=fields["missing"].text(),
-    )
-    pos_label = read_plain(fields["pos_label"])
+    method, sets = fields["method"].choice(base.CLASSES), fields["sets"].choice([None, *SET_KINDS])
+    encode, missing = fields["encode"].text(), fields["missing"].text()
+    encoding = node.build(checked_encoding, sets=sets, encode=encode, missing=missing)
+    pos_label = fields["pos_label"].plain()
     fields["pos_label"].require(isinstance(pos_label, Label | None), "a class label, or null")
     if method != "joint":
         fields["joint"].require(fields["joint"].value is None, 'null, except for "joint"')
@@ -271,7 +266,7 @@ def _read_joint_rule(node: Node) -> Spec:
     readers = {
         "max_bins": lambda limit: limit.integer(1, 2**32),
         "min_weight": lambda limit: limit.integer(0, 2**53),
-        "min_share": read_share,
+        "min_share": Node.share,
         "yields": Node.flag,
     }
     limits = fields["limits"].members([], optional=readers)
@@ -282,20 +277,107 @@ def _read_joint_rule(node: Node) -> Spec:
     }
 
 
-def _check_suits(name: str, bins: Bins, setup: Setup) -> None:
-    sets = None if bins.sets is None else bins.sets.kind
-    if bins.kind != "category" and sets not in setup.encoding.sets:
-        raise DamagedError(f"the sets of column {name!r} do not fit encode={setup.encoding.name!r}")
-
-
 def _check_parameters(node: Node, fitted: Discretizer, setups: Mapping[str, Setup]) -> None:
     """Those that are read without a new fit, and those that the setups only repeat."""
     try:
         check.job_count(fitted.n_jobs)
-        check.choice("weight_type", inherited(fitted, "weight_type"), get_args(WeightType))
+        check.choice("weight_type", base.inherited(fitted, "weight_type"), get_args(WeightType))
     except (TypeError, ValueError) as error:
         raise DamagedError(f"in {node.place}, {error}") from None
     if is_method(fitted):
         for encoding in {setup.encoding for setup in setups.values()}:
             for key, used in ("encode", encoding.name), ("missing", encoding.missing):
                 node.member(key).require(getattr(fitted, key) == used, f"{used!r}, as in setups")
+
+
+# The estimator's class and parameters. Only our own classes can be named.
+
+
+def discretizer_classes() -> dict[str, type[Discretizer]]:
+    named = {name: info.discretizer for name, info in methods().items()}
+    unlisted = {"function": FunctionDiscretizer, "fixed-sets": FixedSetsDiscretizer}
+    return named | unlisted | {"table": TableDiscretizer}
+
+
+def _write_estimator(estimator: Discretizer) -> dict[str, Any]:
+    names = {known: name for name, known in discretizer_classes().items()}
+    if type(estimator) not in names:
+        raise TypeError(
+            f"only cutwise's own discretizers can be saved, since loading runs no other code, "
+            f"got a {type(estimator).__name__}. Use pickle for a class of your own."
+        )
+    given = estimator.get_params(deep=False)
+    if isinstance(estimator, TableDiscretizer):
+        # A frozen entry of per_column is written as its cuts. The partitions have the rest.
+        given |= as_given(given)
+    return {"method": names[type(estimator)], "parameters": write_parameters(given)}
+
+
+def write_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _write_value(name, value) for name, value in given.items()}
+
+
+def _write_value(name: str, value: Any) -> Any:
+    if value is None:
+        return value
+    if isinstance(value, TIME_TYPES):
+        time, clock = times.read_time(value)
+        return {"time": write_time(time), "clock": clock}
+    if isinstance(value, str | bool | np.bool_) or (check.is_real(value) and value == value):
+        return write_plain(value)
+    if type(value) in _SPLITTERS.values():
+        settings = {key: _write_value(name, setting) for key, setting in vars(value).items()}
+        return {"splitter": type(value).__name__, **settings}
+    if isinstance(value, Discretizer):
+        return _write_estimator(value)
+    if name == "function" and callable(value):
+        return {"function": name_of(value)}
+    if isinstance(value, Mapping):
+        # A list of pairs, because the keys of a JSON object cannot be column positions.
+        return {"entries": [_write_value(name, pair) for pair in value.items()]}
+    if isinstance(value, bytes) or not hasattr(value, "__len__"):
+        raise TypeError(check.refusal(name, "made of numbers, text, lists and dicts", value))
+    ordered = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+    return [_write_value(name, entry) for entry in ordered]
+
+
+def _read_estimator(node: Node, depth: int = 0) -> Discretizer:
+    fields, classes = node.members(["method", "parameters"]), discretizer_classes()
+    return from_parameters(fields["parameters"], classes[fields["method"].choice(classes)], depth)
+
+
+def from_parameters(node: Node, estimator_class: type[_Estimator], depth: int = 0) -> _Estimator:
+    """An unfitted estimator. Its next fit checks the values."""
+    given = {name: _read_value(value, depth) for name, value in node.members().items()}
+    try:
+        return estimator_class(**given)
+    except TypeError as error:
+        raise DamagedError(f"{node.place} do not fit {estimator_class.__name__}: {error}") from None
+
+
+def _read_value(node: Node, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise DamagedError(f"{node.place} is nested more than {MAX_DEPTH} deep")
+    if isinstance(node.value, list):
+        return [_read_value(entry, depth + 1) for entry in node.items()]
+    if not isinstance(node.value, dict):
+        return node.value
+    if "number" in node.value:
+        return node.plain()
+    if "function" in node.value:
+        return UnsavedFunction(node.members(["function"])["function"].text())
+    if "time" in node.value:
+        fields = node.members(["time", "clock"])
+        return fields["time"].time(fields["clock"].choice(get_args(Clock)))
+    if "splitter" in node.value:
+        fields = node.members(["splitter", "n_splits", "shuffle", "random_state"])
+        splitter = _SPLITTERS[fields.pop("splitter").choice(_SPLITTERS)]
+        return node.build(splitter, **{key: field.value for key, field in fields.items()})
+    if "entries" not in node.value:
+        return _read_estimator(node, depth + 1)
+    entries = {}
+    for pair in node.members(["entries"])["entries"].items():
+        key, value = pair.items(2)
+        key.require(type(key.value) in (str, int), "text or an integer")
+        entries[key.value] = _read_value(value, depth + 1)
+    return entries

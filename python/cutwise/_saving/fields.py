@@ -51,17 +51,13 @@ class Node(NamedTuple):
             key = min(faults)
             fault = "has the unknown key" if key in self.value else "lacks the key"
             raise DamagedError(f"{self.place or 'the document'} {fault} {key!r}")
-        prefix = self._prefix
+        prefix = f"{self.place}." if self.place else ""
         return {key: Node(value, prefix + key) for key, value in self.value.items()}
 
     def member(self, key: str) -> "Node":
         """One member of an object, or null if it has none."""
         self.require(isinstance(self.value, dict), "an object")
-        return Node(self.value.get(key), self._prefix + key)
-
-    @property
-    def _prefix(self) -> str:
-        return f"{self.place}." if self.place else ""
+        return Node(self.value.get(key), f"{self.place}.{key}" if self.place else key)
 
     def items(self, length: int | None = None) -> list["Node"]:
         self._require_list(length)
@@ -81,6 +77,21 @@ class Node(NamedTuple):
             return _INFINITIES[self.value]
         self.require(_is_finite(self.value), "a number")
         return float(self.value)
+
+    def share(self) -> float:
+        self.require(0 <= self.number() <= 1, "a number from 0 to 1")
+        return self.number()
+
+    def vector(self, length: int | None, low: float = -LARGEST, high: float = LARGEST) -> Floats:
+        vector = np.array(self.numbers(length))
+        is_within = (low <= vector) & (vector <= high)
+        self.require(is_within.all(), f"numbers from {low:g} to {high:g}")
+        return vector
+
+    def array(self, *shape: int) -> Floats:
+        if len(shape) == 1:
+            return self.vector(*shape)
+        return np.array([row.array(*shape[1:]) for row in self.items(shape[0])]).reshape(shape)
 
     def integer(self, low: int, high: int) -> int:
         holds = type(self.value) is int and low <= self.value <= high
@@ -103,31 +114,31 @@ class Node(NamedTuple):
             self.require(False, f"one of {', '.join(map(repr, options))}")
         return self.value
 
+    def plain(self) -> Any:
+        if isinstance(self.value, dict):
+            return self.members(["number"])["number"].number(infinite=True)
+        return self.value
+
+    def time(self, clock: Clock) -> Any:
+        if clock == "duration":
+            wanted = "a whole number of nanoseconds"
+            self.require(type(self.value) is int, wanted)
+        else:
+            wanted = "a time in ISO 8601, without a zone"
+            self.require(_ISO_TIME.fullmatch(self.text()), wanted)
+        try:
+            if clock == "duration":
+                times = as_times([self.value], clock)
+            else:
+                times = np.array([np.datetime64(self.value)])
+        except ValueError:
+            times = np.array(["NaT"], "M8[s]")
+        self.require(np.isfinite(keys_of(times)[0]), wanted)
+        return as_times([nanoseconds(times[0])], clock)[0]
+
 
 def _is_finite(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) <= sys.float_info.max
-
-
-# Numbers within limits.
-
-
-def read_vector(
-    node: Node, length: int | None, low: float = -LARGEST, high: float = LARGEST
-) -> Floats:
-    vector = np.array(node.numbers(length))
-    node.require(((low <= vector) & (vector <= high)).all(), f"numbers from {low:g} to {high:g}")
-    return vector
-
-
-def read_array(node: Node, *shape: int) -> Floats:
-    if len(shape) == 1:
-        return read_vector(node, *shape)
-    return np.array([read_array(row, *shape[1:]) for row in node.items(shape[0])]).reshape(shape)
-
-
-def read_share(node: Node) -> float:
-    node.require(0 <= node.number() <= 1, "a number from 0 to 1")
-    return node.number()
 
 
 # Values that JSON has no type for: infinite numbers and times.
@@ -150,32 +161,8 @@ def write_plain(value: Any) -> Label | dict[str, float | str]:
     return float(value) if math.isfinite(value) else {"number": spell_number(float(value))}
 
 
-def read_plain(node: Node) -> Any:
-    if isinstance(node.value, dict):
-        return node.members(["number"])["number"].number(infinite=True)
-    return node.value
-
-
 def write_time(time: np.datetime64 | np.timedelta64) -> str | int:
     """An instant in ISO 8601, or a duration in nanoseconds."""
     if isinstance(time, np.timedelta64):
         return nanoseconds(time)
     return str(np.datetime_as_string(as_times([nanoseconds(time)], "local")[0], "auto"))
-
-
-def read_time(node: Node, clock: Clock) -> Any:
-    if clock == "duration":
-        wanted = "a whole number of nanoseconds"
-        node.require(type(node.value) is int, wanted)
-    else:
-        wanted = "a time in ISO 8601, without a zone"
-        node.require(_ISO_TIME.fullmatch(node.text()), wanted)
-    try:
-        if clock == "duration":
-            times = as_times([node.value], clock)
-        else:
-            times = np.array([np.datetime64(node.value)])
-    except ValueError:
-        times = np.array(["NaT"], "M8[s]")
-    node.require(np.isfinite(keys_of(times)[0]), wanted)
-    return as_times([nanoseconds(times[0])], clock)[0]

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar, overload
@@ -16,8 +16,8 @@ from cutwise._saving.discretizers import FORMAT, VERSION, read_discretizer, writ
 from cutwise._saving.fields import DamagedError, Node
 from cutwise._saving.models import read_model_file, write_model_file
 from cutwise._saving.old import upgraded_document
-from cutwise._saving.reading import checked_reading
 from cutwise._sklearn import unfrozen
+from cutwise._sources.files.options import DATE_ORDERS, DECIMAL_MARKS, ReadOptions
 
 _T = TypeVar("_T")
 
@@ -71,12 +71,7 @@ def load(path: str | os.PathLike[str], expected: type[_T]) -> _T: ...
 def load(path: str | os.PathLike[str], expected: type | None = None) -> object:
     """Read a discretizer or model that `save` wrote. No code from the file is run.
 
-    Parameters
-    ----------
-    path
-        The file.
-    expected
-        The class that the file must hold, such as `Scorecard`. Without it any is read.
+    ``expected`` is the class that the file must hold, such as `Scorecard`. Without it any is read.
 
     Raises
     ------
@@ -131,20 +126,8 @@ def _read(document: dict[str, Any]) -> Any:
     rest = {key: value for key, value in document.items() if key != "reading"}
     fitted = read_model_file(Node(rest)) if "model" in rest else read_discretizer(Node(rest))
     if "reading" in document:
-        keep_reading(fitted, checked_reading(Node(document["reading"], "reading")))
+        keep_reading(fitted, _checked_reading(Node(document["reading"], "reading")))
     return fitted
-
-
-def reading_of(fitted: Any) -> Any:
-    """How the command read the files of the fit. A model's bins hold it, and so do their edits."""
-    bins = getattr(fitted, "discretizer_", fitted)
-    return bins.binning_.schema.file_reading if isinstance(bins, Discretizer) else None
-
-
-def keep_reading(fitted: Any, reading: Mapping[str, Any] | None) -> None:
-    if isinstance(bins := getattr(fitted, "discretizer_", fitted), Discretizer):
-        schema = replace(bins.binning_.schema, file_reading=reading)
-        hold(bins, replace(bins.binning_, schema=schema), getattr(bins, "n_iter_", 0))
 
 
 def _refuse_constant(text: str) -> None:
@@ -176,3 +159,44 @@ def _layout(value: Any, indent: str = "") -> str:
 def _needs_lines(entries: list[Any]) -> bool:
     kinds = set(map(type, entries))
     return dict in kinds or kinds == {list}
+
+
+# How the command read the files of a fit, which is its default for later files.
+
+_FLAGS: dict[str, Callable[[Node], object]] = {
+    **dict.fromkeys(["sep", "encoding", "names", "quote", "escape", "comment", "sheet"], Node.text),
+    **dict.fromkeys(["decimal", "thousands", "date_order"], Node.text),
+    "na": Node.texts,
+    "time_format": Node.texts,
+    "skip": lambda flag: flag.integer(0, 2**63),
+    "header_rows": lambda flag: flag.integer(1, 2**63),
+    "header": Node.flag,
+}
+_NOTATIONS = {"decimal": DECIMAL_MARKS, "date_order": DATE_ORDERS, "unit": ("%", "cell")}
+
+
+def _checked_reading(node: Node) -> dict[str, Any]:
+    """The flags that were given, and the notation that was found in each column."""
+    fields = node.members(["flags", "columns"])
+    for key, flag in fields["flags"].members([], _FLAGS).items():
+        _FLAGS[key](flag)
+    try:
+        ReadOptions(**fields["flags"].value)
+    except ValueError as error:
+        raise DamagedError(f"in {fields['flags'].place}, {error}") from None
+    for column in fields["columns"].members().values():
+        for key, choice in column.members([], _NOTATIONS).items():
+            choice.choice(_NOTATIONS[key])
+    return dict(node.value)
+
+
+def reading_of(fitted: Any) -> Any:
+    """A model's bins hold it, and so do their edits."""
+    bins = getattr(fitted, "discretizer_", fitted)
+    return bins.binning_.schema.file_reading if isinstance(bins, Discretizer) else None
+
+
+def keep_reading(fitted: Any, reading: Mapping[str, Any] | None) -> None:
+    if isinstance(bins := getattr(fitted, "discretizer_", fitted), Discretizer):
+        schema = replace(bins.binning_.schema, file_reading=reading)
+        hold(bins, replace(bins.binning_, schema=schema), getattr(bins, "n_iter_", 0))

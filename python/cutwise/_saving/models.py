@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,38 +15,25 @@ from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import Condition, Learned, as_degrees, conditions_of
 from cutwise._discretizers.base import Discretizer
 from cutwise._models.clusters import MuFCM, hold_clusters
+from cutwise._models.discretizing import ModelOnBins, given_bins
+from cutwise._models.networks import estimators
 from cutwise._models.networks.committee import CommitteeClassifier, member_inputs
 from cutwise._models.networks.data import Scaling
-from cutwise._models.networks.estimators import (
-    ELMClassifier,
-    OPELMClassifier,
-    OPELMRegressor,
-    hold_network,
-)
+from cutwise._models.networks.estimators import OPELMRegressor, SingleClassifier, hold_network
 from cutwise._models.networks.training import N_SLOPES, Calibration, Layer, Network, n_outputs
 from cutwise._models.rules.classifier import FuzzyRuleClassifier, hold_rules
 from cutwise._models.scorecard.estimator import Scorecard
-from cutwise._saving.additive import read_scorecard, write_scorecard
-from cutwise._saving.discretizers import (
-    HEADER,
-    check_header,
-    read_columns,
-    read_discretizer,
-    read_output,
-    write_discretizer,
-)
-from cutwise._saving.fields import LARGEST, Node, read_array, read_share, read_vector, spell_number
-from cutwise._saving.parameters import from_parameters, write_parameters
+from cutwise._saving import discretizers
+from cutwise._saving.additive import CARD_KEYS, read_scorecard, write_scorecard
+from cutwise._saving.discretizers import HEADER, read_discretizer, write_discretizer
+from cutwise._saving.fields import LARGEST, Node, spell_number
 from cutwise._sklearn import input_names, own_output, record_columns
 from cutwise._types import Floats, Label
 
-_Model = TypeVar("_Model", bound=BaseEstimator)
-_Single = TypeVar("_Single", ELMClassifier, OPELMClassifier)
-_Classifier = TypeVar("_Classifier", ELMClassifier, OPELMClassifier, CommitteeClassifier)
+Fields = dict[str, Node]
+_Classifier = SingleClassifier | CommitteeClassifier
 
-_BINS_KEYS = ("frozen", "bins")
-_CLASSIFIER_KEYS = ("parameters", "input", "classes", "calibration")
-_COMMITTEE_KEYS = ("loo_accuracy", "member_scores", "blanked", "output", "members", "final")
+_NETWORK_KEYS = ("scaling", "linear", "tanh", "gaussian", "weights", "intercept", "alpha")
 _RULE_KEYS = ("text", "conditions", "class", "weight", "points", "support", "confidence")
 # μFCM adds 1e-6 to each diagonal, and its points are standardised.
 _MIN_EIGENVALUE = 1e-9
@@ -55,33 +42,19 @@ _MIN_EIGENVALUE = 1e-9
 # What several models have.
 
 
-def _write_unfitted(fitted: BaseEstimator) -> dict[str, Any]:
-    """A generator has moved on since the fit, and frozen bins are written as the fitted ones."""
-    check_is_fitted(fitted)
-    left_out = np.random.RandomState | FrozenEstimator
-    given = fitted.get_params(deep=False).items()
-    return write_parameters(
-        {name: None if isinstance(value, left_out) else value for name, value in given}
-    )
+def _write_bins_of(fitted: ModelOnBins) -> dict[str, Any]:
+    return {
+        "bins_given": given_bins(fitted.discretizer) is not None,
+        "frozen": isinstance(fitted.discretizer, FrozenEstimator),
+        "bins": write_discretizer(fitted.discretizer_),
+    }
 
 
-def _read_unfitted(node: Node, model_class: type[_Model]) -> _Model:
-    """Only ``n_jobs`` is read by a prediction. A new fit checks the others."""
-    model = from_parameters(node, model_class)
-    node.build(check.job_count, n_jobs=getattr(model, "n_jobs", None))
-    return model
-
-
-def _write_bins_of(fitted: CommitteeClassifier | FuzzyRuleClassifier) -> dict[str, Any]:
-    is_frozen = isinstance(fitted.discretizer, FrozenEstimator)
-    return {"frozen": is_frozen, "bins": write_discretizer(fitted.discretizer_)}
-
-
-def _read_bins_of(
-    fields: dict[str, Node], fitted: CommitteeClassifier | FuzzyRuleClassifier
-) -> Discretizer:
-    if fields["frozen"].flag():
-        fitted.discretizer = FrozenEstimator(read_discretizer(fields["bins"]))
+def _read_bins_of(fields: Fields, fitted: ModelOnBins) -> Discretizer:
+    is_frozen = fields["frozen"].flag()
+    if fields["bins_given"].flag():
+        given = read_discretizer(fields["bins"])
+        fitted.discretizer = FrozenEstimator(given) if is_frozen else given
     return read_discretizer(fields["bins"])
 
 
@@ -92,7 +65,7 @@ def _write_input(fitted: BaseEstimator) -> dict[str, Any]:
 def _read_input(node: Node, fitted: BaseEstimator) -> tuple[str, ...]:
     """Gives the estimator its columns, and returns their names."""
     fields = node.members(["columns", "named"])
-    names = read_columns(fields["columns"])
+    names = discretizers.read_columns(fields["columns"])
     record_columns(fitted, names, fields["named"].flag())
     return names
 
@@ -122,32 +95,18 @@ def _read_label(node: Node) -> Label | bytes:
 # Networks.
 
 
-def _write_elm(fitted: ELMClassifier) -> dict[str, Any]:
+def _write_single(fitted: SingleClassifier) -> dict[str, Any]:
     return {**_write_classifier(fitted), "network": _write_network(fitted.network_)}
 
 
-def _read_elm(node: Node) -> ELMClassifier:
-    return _read_single(node.members([*_CLASSIFIER_KEYS, "network"]), ELMClassifier)
-
-
-def _write_opelm(fitted: OPELMClassifier) -> dict[str, Any]:
-    return {
-        **_write_classifier(fitted),
-        "loo_accuracy": fitted.loo_accuracy_,
-        "network": _write_network(fitted.network_),
-    }
-
-
-def _read_opelm(node: Node) -> OPELMClassifier:
-    fields = node.members([*_CLASSIFIER_KEYS, "loo_accuracy", "network"])
-    fitted = _read_single(fields, OPELMClassifier)
-    fitted.loo_accuracy_ = read_share(fields["loo_accuracy"])
-    return fitted
+def _read_single(fields: Fields, fitted: SingleClassifier) -> None:
+    n_inputs = len(_read_classifier(fields, fitted))
+    width = n_outputs(len(fitted.classes_))
+    hold_network(fitted, _read_network(fields["network"], n_inputs, width))
 
 
 def _write_regressor(fitted: OPELMRegressor) -> dict[str, Any]:
     return {
-        "parameters": _write_unfitted(fitted),
         "input": _write_input(fitted),
         "targets": _write_scaling(fitted.target_scaling_),
         "vector": not fitted.target_shape_,
@@ -155,24 +114,20 @@ def _write_regressor(fitted: OPELMRegressor) -> dict[str, Any]:
     }
 
 
-def _read_regressor(node: Node) -> OPELMRegressor:
-    fields = node.members(["parameters", "input", "targets", "vector", "network"])
-    fitted = _read_unfitted(fields["parameters"], OPELMRegressor)
+def _read_regressor(fields: Fields, fitted: OPELMRegressor) -> None:
     n_inputs = len(_read_input(fields["input"], fitted))
     is_vector = fields["vector"].flag()
     scaling = _read_scaling(fields["targets"], 1 if is_vector else None)
     fitted.target_scaling_ = scaling
     fitted.target_shape_ = () if is_vector else scaling.units.shape
-    return hold_network(fitted, _read_network(fields["network"], n_inputs, len(scaling.units)))
+    hold_network(fitted, _read_network(fields["network"], n_inputs, len(scaling.units)))
 
 
 def _write_committee(fitted: CommitteeClassifier) -> dict[str, Any]:
+    scores = fitted.member_scores_.tolist()
     return {
         **_write_classifier(fitted),
-        "loo_accuracy": fitted.loo_accuracy_,
-        "member_scores": [
-            None if np.isnan(score) else float(score) for score in fitted.member_scores_
-        ],
+        "member_scores": [None if np.isnan(score) else score for score in scores],
         "blanked": fitted.blanked_,
         "output": own_output(fitted),
         "members": [
@@ -184,9 +139,8 @@ def _write_committee(fitted: CommitteeClassifier) -> dict[str, Any]:
     }
 
 
-def _read_committee(node: Node) -> CommitteeClassifier:
-    fields = node.members([*_CLASSIFIER_KEYS, *_COMMITTEE_KEYS, *_BINS_KEYS])
-    fitted, names = _read_classifier(fields, CommitteeClassifier)
+def _read_committee(fields: Fields, fitted: CommitteeClassifier) -> None:
+    names = _read_classifier(fields, fitted)
     fitted.discretizer_ = _read_bins_of(fields, fitted)
     binning = member_inputs(fitted.discretizer_)
     width = n_outputs(len(fitted.classes_))
@@ -209,39 +163,32 @@ def _read_committee(node: Node) -> CommitteeClassifier:
     scores = fields["member_scores"].items(len(names))
     fitted.members_, fitted.blanked_ = members, blanked
     fitted.final_ = _read_network(fields["final"], len(members) * width, width)
-    fitted.member_scores_ = np.array(
-        [np.nan if score.value is None else read_share(score) for score in scores]
-    )
+    shares = [np.nan if score.value is None else score.share() for score in scores]
+    fitted.member_scores_ = np.array(shares)
     fitted.support_ = np.isin(np.arange(len(names)), list(members))
-    fitted.loo_accuracy_ = read_share(fields["loo_accuracy"])
-    read_output(fields["output"], fitted)
-    return fitted
+    discretizers.read_output(fields["output"], fitted)
 
 
 def _write_classifier(fitted: _Classifier) -> dict[str, Any]:
     calibration = getattr(fitted, "calibration_", None)
-    return {
-        "parameters": _write_unfitted(fitted),
+    fields = {
         "input": _write_input(fitted),
         "classes": _write_labels(fitted.classes_),
         "calibration": None if calibration is None else calibration.slopes.tolist(),
     }
+    if hasattr(fitted, "loo_accuracy_"):
+        fields["loo_accuracy"] = fitted.loo_accuracy_
+    return fields
 
 
-def _read_classifier(
-    fields: dict[str, Node], model_class: type[_Classifier]
-) -> tuple[_Classifier, tuple[str, ...]]:
-    fitted = _read_unfitted(fields["parameters"], model_class)
+def _read_classifier(fields: Fields, fitted: _Classifier) -> tuple[str, ...]:
+    """Returns the names of its columns."""
     fitted.classes_ = _read_labels(fields["classes"])
     if fields["calibration"].value is not None:
-        fitted.calibration_ = Calibration(read_vector(fields["calibration"], N_SLOPES, 1 / LARGEST))
-    return fitted, _read_input(fields["input"], fitted)
-
-
-def _read_single(fields: dict[str, Node], model_class: type[_Single]) -> _Single:
-    fitted, names = _read_classifier(fields, model_class)
-    width = n_outputs(len(fitted.classes_))
-    return hold_network(fitted, _read_network(fields["network"], len(names), width))
+        fitted.calibration_ = Calibration(fields["calibration"].vector(N_SLOPES, 1 / LARGEST))
+    if "loo_accuracy" in fields:
+        fitted.loo_accuracy_ = fields["loo_accuracy"].share()
+    return _read_input(fields["input"], fitted)
 
 
 def _write_network(network: Network) -> dict[str, Any]:
@@ -258,28 +205,20 @@ def _write_network(network: Network) -> dict[str, Any]:
 
 
 def _read_network(node: Node, n_inputs: int, n_targets: int) -> Network:
-    fields = node.members(
-        ["scaling", "linear", "tanh", "gaussian", "weights", "intercept", "alpha"]
-    )
+    fields = node.members(_NETWORK_KEYS)
     tanh = fields["tanh"].members(["weights", "biases"])
     gaussian = fields["gaussian"].members(["centers", "widths"])
-    biases = read_vector(tanh["biases"], None)
-    widths = read_vector(gaussian["widths"], None, 1 / LARGEST)
-    layer = Layer(
-        [column.integer(0, n_inputs - 1) for column in fields["linear"].items()],
-        read_array(tanh["weights"], len(biases), n_inputs),
-        biases,
-        read_array(gaussian["centers"], len(widths), n_inputs),
-        widths,
-    )
-    fields["alpha"].require(fields["alpha"].number() >= 0, "0 or more")
-    return Network(
-        _read_scaling(fields["scaling"], n_inputs),
-        layer,
-        read_array(fields["weights"], len(layer), n_targets),
-        read_vector(fields["intercept"], n_targets),
-        fields["alpha"].number(),
-    )
+    biases = tanh["biases"].vector(None)
+    widths = gaussian["widths"].vector(None, 1 / LARGEST)
+    linear = [column.integer(0, n_inputs - 1) for column in fields["linear"].items()]
+    tanh_weights = tanh["weights"].array(len(biases), n_inputs)
+    centers = gaussian["centers"].array(len(widths), n_inputs)
+    layer = Layer(linear, tanh_weights, biases, centers, widths)
+    alpha = fields["alpha"].number()
+    fields["alpha"].require(alpha >= 0, "0 or more")
+    scaling = _read_scaling(fields["scaling"], n_inputs)
+    weights = fields["weights"].array(len(layer), n_targets)
+    return Network(scaling, layer, weights, fields["intercept"].vector(n_targets), alpha)
 
 
 def _write_scaling(scaling: Scaling) -> dict[str, Any]:
@@ -288,23 +227,23 @@ def _write_scaling(scaling: Scaling) -> dict[str, Any]:
 
 def _read_scaling(node: Node, length: int | None) -> Scaling:
     fields = node.members(["units", "means", "deviations"])
-    units = read_vector(fields["units"], length, 5e-324, sys.float_info.max)
+    units = fields["units"].vector(length, 5e-324, sys.float_info.max)
     fields["units"].require(len(units), "a list of at least one number")
     # In these units every training value lay within ±2, and varied by more than rounding or not
     # at all.
-    deviations = read_vector(fields["deviations"], len(units), 0, 4)
+    deviations = fields["deviations"].vector(len(units), 0, 4)
     is_usable = (deviations == 0) | (deviations > 1e-50)
     fields["deviations"].require(is_usable.all(), "0, or above 1e-50")
-    return Scaling(units, read_vector(fields["means"], len(units), -4, 4), deviations)
+    return Scaling(units, fields["means"].vector(len(units), -4, 4), deviations)
 
 
 # Fuzzy rules.
 
 
 def _write_rules(fitted: FuzzyRuleClassifier) -> dict[str, Any]:
-    learned = fitted.rule_base_.learned
+    learned = fitted.learned_
+    rules = zip(fitted.rules_, learned.conditions, learned.labels, strict=True)
     return {
-        "parameters": _write_unfitted(fitted),
         "classes": _write_labels(fitted.classes_),
         "intercept": learned.intercept.tolist(),
         "rules": [
@@ -317,35 +256,30 @@ def _write_rules(fitted: FuzzyRuleClassifier) -> dict[str, Any]:
                 "support": rule.support,
                 "confidence": rule.confidence,
             }
-            for rule, conditions, label in zip(
-                fitted.rules_, learned.conditions, learned.labels, strict=True
-            )
+            for rule, conditions, label in rules
         ],
         **_write_bins_of(fitted),
     }
 
 
-def _read_rules(node: Node) -> FuzzyRuleClassifier:
-    fields = node.members(["parameters", "classes", "intercept", "rules", *_BINS_KEYS])
-    fitted = _read_unfitted(fields["parameters"], FuzzyRuleClassifier)
+def _read_rules(fields: Fields, fitted: FuzzyRuleClassifier) -> None:
     classes = _read_labels(fields["classes"])
     discretizer = _read_bins_of(fields, fitted)
     binning = as_degrees(binning_of(discretizer), "")
     rules = [rule.members(_RULE_KEYS) for rule in fields["rules"].items()]
     for rule in rules:
         rule["text"].text()
-    points = [read_vector(rule["points"], len(classes)) for rule in rules]
+    points = [rule["points"].vector(len(classes)) for rule in rules]
     learned = Learned(
         tuple(_read_conditions(rule["conditions"], binning) for rule in rules),
         np.array(points).reshape(len(rules), len(classes)),
-        read_vector(fields["intercept"], len(classes)),
-        np.array([read_share(rule["support"]) for rule in rules]),
-        np.array([read_share(rule["confidence"]) for rule in rules]),
+        fields["intercept"].vector(len(classes)),
+        np.array([rule["support"].share() for rule in rules]),
+        np.array([rule["confidence"].share() for rule in rules]),
         tuple(rule["class"].integer(0, len(classes) - 1) for rule in rules),
         tuple(rule["weight"].number() for rule in rules),
     )
     hold_rules(fitted, discretizer, classes, learned)
-    return fitted
 
 
 def _read_conditions(node: Node, binning: Binning) -> tuple[Condition, ...]:
@@ -364,10 +298,9 @@ def _read_conditions(node: Node, binning: Binning) -> tuple[Condition, ...]:
 
 
 def _write_clusters(fitted: MuFCM) -> dict[str, Any]:
-    parameters = _write_unfitted(fitted)
     origin, unit = fitted.frame_
+    clusters = zip(*fitted.clusters_, fitted.objective_, strict=True)
     return {
-        "parameters": parameters,
         "input": _write_input(fitted),
         "n_iter": fitted.n_iter_,
         "origin": origin.tolist(),
@@ -378,41 +311,32 @@ def _write_clusters(fitted: MuFCM) -> dict[str, Any]:
                 "covariance": covariance.tolist(),
                 "objective": None if np.isnan(objective) else spell_number(objective),
             }
-            for center, covariance, objective in zip(
-                *fitted.clusters_, fitted.objective_, strict=True
-            )
+            for center, covariance, objective in clusters
         ],
     }
 
 
-def _read_clusters(node: Node) -> MuFCM:
-    fields = node.members(["parameters", "input", "n_iter", "origin", "unit", "clusters"])
-    fitted = _read_unfitted(fields["parameters"], MuFCM)
+def _read_clusters(fields: Fields, fitted: MuFCM) -> None:
     size = len(_read_input(fields["input"], fitted))
     origin = np.array(fields["origin"].numbers(size))
-    unit = read_vector(fields["unit"], size, 5e-324, sys.float_info.max)
+    unit = fields["unit"].vector(size, 5e-324, sys.float_info.max)
     with np.errstate(over="ignore"):
         fields["unit"].require(np.isfinite(origin / unit).all(), "not vanishing beside the origin")
     listed = fields["clusters"].items()
     fields["clusters"].require(listed, "a list with at least one cluster")
     clusters = [cluster.members(["center", "covariance", "objective"]) for cluster in listed]
-    centers = np.array([read_vector(cluster["center"], size) for cluster in clusters])
+    centers = np.array([cluster["center"].vector(size) for cluster in clusters])
     covariances = np.array([_read_covariance(cluster["covariance"], size) for cluster in clusters])
-    hold_clusters(
-        fitted, (origin, unit), (centers, covariances), fields["n_iter"].integer(0, 10**9)
-    )
+    fitted.n_iter_ = fields["n_iter"].integer(0, 10**9)
+    hold_clusters(fitted, (origin, unit), (centers, covariances))
     objectives = (cluster["objective"] for cluster in clusters)
     fitted.objective_ = np.array(
-        [
-            np.nan if objective.value is None else objective.number(infinite=True)
-            for objective in objectives
-        ]
+        [np.nan if node.value is None else node.number(infinite=True) for node in objectives]
     )
-    return fitted
 
 
 def _read_covariance(node: Node, size: int) -> Floats:
-    matrix = read_array(node, size, size)
+    matrix = node.array(size, size)
     is_symmetric = np.abs(matrix - matrix.T).max() <= 1e-9 * np.abs(matrix).max()
     is_positive = np.linalg.eigvalsh(matrix)[0] > _MIN_EIGENVALUE
     node.require(is_symmetric and is_positive, "symmetric and positive definite")
@@ -424,26 +348,52 @@ def _read_covariance(node: Node, size: int) -> Floats:
 
 class ModelFormat(NamedTuple):
     estimator: type
+    # Those of the contents, beside the parameters.
+    keys: tuple[str, ...]
     write: Callable[[Any], dict[str, Any]]
-    read: Callable[[Node], Any]
+    # Gives its fit to an estimator that has only the parameters.
+    read: Callable[[Fields, Any], None]
 
 
+_BINS = ("bins_given", "frozen", "bins")
+_RULES = ("classes", "intercept", "rules", *_BINS)
+_ELM = ("input", "classes", "calibration", "network")
+_OPELM = (*_ELM, "loo_accuracy")
+_REGRESSOR = ("input", "targets", "vector", "network")
+_COMMITTEE = (
+    *("input", "classes", "calibration", "loo_accuracy", "member_scores", "blanked", "output"),
+    *("members", "final", *_BINS),
+)
+_CLUSTERS = ("input", "n_iter", "origin", "unit", "clusters")
 MODELS = {
-    "scorecard": ModelFormat(Scorecard, write_scorecard, read_scorecard),
-    "fuzzy-rules": ModelFormat(FuzzyRuleClassifier, _write_rules, _read_rules),
-    "elm": ModelFormat(ELMClassifier, _write_elm, _read_elm),
-    "opelm": ModelFormat(OPELMClassifier, _write_opelm, _read_opelm),
-    "opelm-regressor": ModelFormat(OPELMRegressor, _write_regressor, _read_regressor),
-    "committee": ModelFormat(CommitteeClassifier, _write_committee, _read_committee),
-    "mufcm": ModelFormat(MuFCM, _write_clusters, _read_clusters),
+    "scorecard": ModelFormat(Scorecard, CARD_KEYS, write_scorecard, read_scorecard),
+    "fuzzy-rules": ModelFormat(FuzzyRuleClassifier, _RULES, _write_rules, _read_rules),
+    "elm": ModelFormat(estimators.ELMClassifier, _ELM, _write_single, _read_single),
+    "opelm": ModelFormat(estimators.OPELMClassifier, _OPELM, _write_single, _read_single),
+    "opelm-regressor": ModelFormat(OPELMRegressor, _REGRESSOR, _write_regressor, _read_regressor),
+    "committee": ModelFormat(CommitteeClassifier, _COMMITTEE, _write_committee, _read_committee),
+    "mufcm": ModelFormat(MuFCM, _CLUSTERS, _write_clusters, _read_clusters),
 }
+
+
+def _write_unfitted(fitted: BaseEstimator) -> dict[str, Any]:
+    check_is_fitted(fitted)
+    parameters = fitted.get_params(deep=False)
+    # A generator has moved on since the fit.
+    if isinstance(parameters.get("random_state"), np.random.RandomState):
+        parameters["random_state"] = None
+    # The file has fitted bins once, and not again among the parameters.
+    if given_bins(parameters.get("discretizer")) is not None:
+        parameters["discretizer"] = None
+    return discretizers.write_parameters(parameters)
 
 
 def write_model_file(fitted: object) -> dict[str, Any] | None:
     """None for anything but one of the models."""
     for name, model_format in MODELS.items():
         if type(fitted) is model_format.estimator:
-            return {**HEADER, "model": name, "contents": model_format.write(fitted)}
+            contents = {"parameters": _write_unfitted(fitted), **model_format.write(fitted)}
+            return {**HEADER, "model": name, "contents": contents}
         if isinstance(fitted, model_format.estimator):
             raise TypeError(
                 "only cutwise's own models can be saved, since loading runs no other code, "
@@ -454,5 +404,11 @@ def write_model_file(fitted: object) -> dict[str, Any] | None:
 
 def read_model_file(node: Node) -> Any:
     fields = node.members([*HEADER, "model", "contents"])
-    check_header(fields)
-    return MODELS[fields["model"].choice(MODELS)].read(fields["contents"])
+    discretizers.check_header(fields)
+    model_format = MODELS[fields["model"].choice(MODELS)]
+    contents = fields["contents"].members(["parameters", *model_format.keys])
+    fitted: Any = discretizers.from_parameters(contents["parameters"], model_format.estimator)
+    # Only this parameter is read by a prediction. A new fit checks the others.
+    contents["parameters"].build(check.job_count, n_jobs=getattr(fitted, "n_jobs", None))
+    model_format.read(contents, fitted)
+    return fitted

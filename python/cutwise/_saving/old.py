@@ -21,16 +21,20 @@ from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import discretize
 from cutwise._fitting.stream import Stream
 from cutwise._fitting.tallies import Survey
+from cutwise._models.clusters import MuFCM
+from cutwise._models.networks.committee import CommitteeClassifier
+from cutwise._models.networks.estimators import NetworkClassifier, OPELMRegressor, SingleNetwork
+from cutwise._models.rules.classifier import FuzzyRuleClassifier
 from cutwise._models.scorecard.estimator import Review, Scorecard
 from cutwise._models.scorecard.regression import Coefficient
 from cutwise._models.scorecard.scaling import in_points, scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
 from cutwise._pickling import CLASSES
+from cutwise._saving import discretizers
 from cutwise._saving.additive import check_counts, read_coefficient, write_model
-from cutwise._saving.discretizers import FIT_KEYS, VERSION, read_fit, write_setups
-from cutwise._saving.fields import DamagedError, Node, read_array
+from cutwise._saving.discretizers import FIT_KEYS, VERSION
+from cutwise._saving.fields import DamagedError, Node
 from cutwise._saving.models import MODELS
-from cutwise._saving.parameters import MAX_DEPTH, discretizer_classes
 from cutwise._types import Floats
 
 # What a parameter meant before it was stored, where that is not today's default.
@@ -103,10 +107,10 @@ def _upgraded_discretizer(node: Node) -> tuple[dict[str, Any], Binning]:
         "partitions": [_upgraded_bins(bins, version) for bins in fields["partitions"].items()],
     }
     node = Node(document, node.place)
-    discretizer, schema, partitions, intercept = read_fit(node.members())
+    discretizer, schema, partitions, intercept = discretizers.read_fit(node.members())
     try:
         binning = binning_by_parameters(discretizer, schema, partitions, intercept)
-        later = write_setups(binning)
+        later = discretizers.write_setups(binning)
     except (TypeError, ValueError) as error:
         raise DamagedError(f"in {fields['discretizer'].place}.parameters, {error}") from None
     if version == 1:
@@ -117,13 +121,15 @@ def _upgraded_discretizer(node: Node) -> tuple[dict[str, Any], Binning]:
 def _upgraded_value(value: Any, depth: int = 0) -> Any:
     """A parameter's value, in which every discretizer has all of its parameters."""
     # A level of the reader's takes up to three here. It refuses what lies deeper.
-    if depth > 4 * MAX_DEPTH or not isinstance(value, list | dict):
+    if depth > 4 * discretizers.MAX_DEPTH or not isinstance(value, list | dict):
         return value
     if isinstance(value, list):
         return [_upgraded_value(entry, depth + 1) for entry in value]
     members = {key: _upgraded_value(entry, depth + 1) for key, entry in value.items()}
     method, parameters = members.get("method"), members.get("parameters")
-    if isinstance(parameters, dict) and (found := discretizer_classes().get(str(method))):
+    if isinstance(parameters, dict) and (
+        found := discretizers.discretizer_classes().get(str(method))
+    ):
         members["parameters"] = _with_earlier_defaults(found, parameters)
     return members
 
@@ -160,6 +166,8 @@ def _upgraded_model(node: Node) -> dict[str, Any]:
             n_classes = len(contents.member("classes").items())
             rules = contents.member("rules").items()
             upgraded["rules"] = [_with_class(rule, n_classes) for rule in rules]
+    if "frozen" in fields:
+        upgraded.setdefault("bins_given", fields["frozen"].flag())
     if "bins" in fields and not _has_setups(fields["bins"]):
         upgraded["bins"], binning = _upgraded_discretizer(fields["bins"])
         if name == "scorecard":
@@ -169,7 +177,7 @@ def _upgraded_model(node: Node) -> dict[str, Any]:
 
 def _with_class(rule: Node, n_classes: int) -> dict[str, Any]:
     rule.member("points").require(n_classes > 1, "for two or more classes")
-    label, weight = _earlier_class(read_array(rule.member("points"), n_classes))
+    label, weight = _earlier_class(rule.member("points").array(n_classes))
     return _adding(rule, {"class": label, "weight": weight})
 
 
@@ -184,7 +192,7 @@ def _upgraded_card(node: Node, version: int, binning: Binning) -> dict[str, Any]
         fields = entry.members(keys if version < 3 else [*keys, "baseline"])
         name = fields["column"].choice(partitions)
         fields["column"].require(name not in points, "listed once")
-        points[name] = read_array(fields["points"], partitions[name].n_codes)
+        points[name] = fields["points"].array(partitions[name].n_codes)
         neutral.append(fields["neutral"].number())
         if version < 3:
             baselines.append(_earlier_baseline(partitions[name], points[name]))
@@ -238,6 +246,15 @@ _GONE = {
     "Survey": "tasks max_cells n_jobs zones partitions reading suspects",
     "ColumnTask": "special refuses_missing needs_target kind",
 }
+# Fitted attributes that had private names.
+_RENAMED: dict[type, dict[str, str]] = {
+    NetworkClassifier: {"_calibration": "calibration_"},
+    SingleNetwork: {"_network": "network_"},
+    OPELMRegressor: {"_target_scaling": "target_scaling_", "_target_shape": "target_shape_"},
+    CommitteeClassifier: {"_members": "members_", "_final": "final_", "_excluded": "blanked_"},
+    FuzzyRuleClassifier: {"_learned": "learned_"},
+    MuFCM: {"_frame": "frame_", "_clusters": "clusters_"},
+}
 
 
 class _EarlierGroups(Groups):
@@ -266,19 +283,18 @@ def upgrade(estimator: Any) -> None:
     """Gives an estimator the attributes that this release would have pickled."""
     state = vars(estimator)
     state.update(_with_earlier_defaults(type(estimator), state))
+    for cls in type(estimator).__mro__:
+        for old, new in _RENAMED.get(cls, {}).items():
+            if old in state:
+                state[new] = state.pop(old)
+    rules = state.get("learned_")
     if "partitions_" in state:
         _upgrade_discretizer(estimator)
     elif isinstance(estimator, Scorecard) and "_held" in state:
         _upgrade_scorecard(estimator)
-    elif "_learned" in state and not state["_learned"].labels:
-        state["_learned"] = _labelled(state["_learned"])
-
-
-def _labelled(rules: Learned) -> Learned:
-    found = list(map(_earlier_class, rules.points))
-    return rules._replace(
-        labels=tuple(label for label, _ in found), weights=tuple(weight for _, weight in found)
-    )
+    elif isinstance(rules, Learned) and rules.conditions and not rules.labels:
+        labels, weights = zip(*map(_earlier_class, rules.points), strict=True)
+        state["learned_"] = rules._replace(labels=labels, weights=weights)
 
 
 def _upgrade_discretizer(discretizer: Discretizer) -> None:
@@ -297,9 +313,8 @@ def _upgrade_discretizer(discretizer: Discretizer) -> None:
     binning = binning_by_parameters(discretizer, schema, partitions, state.pop("_intercept", None))
     hold(discretizer, binning, state.get("n_iter_", 0))
     if stream is not None:
-        state["_stream"] = Stream(
-            _survey(stream.survey), stream.tally, getattr(stream, "clipped", None)
-        )
+        clipped = getattr(stream, "clipped", None)
+        state["_stream"] = Stream(_survey(stream.survey), stream.tally, clipped)
 
 
 def _first_schema(state: dict[str, Any], partitions: dict[str, Bins], stream: Any) -> Schema:

@@ -1,9 +1,8 @@
 """Compare discretizers by the score of a classifier that is trained on their output."""
 
 from cutwise.study._compare import compare
-from cutwise.study._friedman import HolmTest, Ranking, friedman
+from cutwise.study._ranks import HolmTest, Ranking, SignedRanks, friedman, wilcoxon
 from cutwise.study._results import Comparison, Result
-from cutwise.study._wilcoxon import SignedRanks, wilcoxon
 
 __all__ = [
     "Comparison",

@@ -22,20 +22,16 @@ from cutwise._data.schema import Schema
 from cutwise._data.table import Input, as_frame, as_matrix
 from cutwise._discretizers.base import is_method, traits_of
 from cutwise._discretizers.registry import make_discretizer
-from cutwise._discretizers.table import TableDiscretizer
-from cutwise._models.base import (
-    ClassCodes,
-    Rows,
-    is_weighable,
-    read_classes_to_bin_by,
-    stratified_folds,
-)
+from cutwise._models import base
+from cutwise._models.base import ClassCodes, Rows
 from cutwise._models.discretizing import discretizer_for, positions_in, usable_plan
 from cutwise._models.networks.estimators import OPELMClassifier
 from cutwise._sources.memory import RowsInMemory
 from cutwise._types import Encode
 
 SEEDS = 2**31 - 1
+# The training rows, and the held-out ones if there are any.
+Split = tuple[Rows, ...]
 
 # The data and the methods.
 
@@ -62,10 +58,6 @@ class Candidate(NamedTuple):
             return discretizer_for(self.discretizer, self.discretizer)
         return self.discretizer
 
-    def blanks(self, data: DataSet) -> list[int]:
-        """The columns that it must not see. The user's own table may name them on purpose."""
-        return [] if isinstance(self.discretizer, TableDiscretizer) else list(data.left_out)
-
 
 def _is_other_kind(column: Any) -> bool:
     dtype = dtype_of(column)
@@ -87,7 +79,7 @@ def read_data_sets(data: Any) -> list[DataSet]:
             given = Input(X)
             y = given.series(y).to_native() if isinstance(y, str) else y
             schema = Schema.of_mixed(given, y, None)
-            classes, target = read_classes_to_bin_by(given, schema, y)
+            classes, target = base.read_classes_to_bin_by(given, schema, y)
             codes: Any = target.codes
             left_out = _unusable_numbers(given, schema, y)
         except (TypeError, ValueError) as error:
@@ -110,7 +102,10 @@ def _unusable_numbers(given: Input, schema: Schema, y: Any) -> dict[int, tuple[s
 
 
 def read_candidates(methods: Any, n_bins: Any) -> list[Candidate]:
-    counts = _bin_counts(n_bins)
+    asked = [] if n_bins is None else check.one_or_many(n_bins)
+    counts = dict.fromkeys(check.integer("n_bins", count, 1, 2**31) for count in asked)
+    if n_bins is not None and not counts:
+        raise ValueError(check.refusal("n_bins", "None, or at least one number of bins", n_bins))
     candidates = []
     for name, method in _named_entries("methods", methods, _method_name, "mufcm").items():
         discretizer = _estimator(method)
@@ -128,25 +123,13 @@ def read_candidates(methods: Any, n_bins: Any) -> list[Candidate]:
     return candidates
 
 
-def _listed(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
-
-
-def _bin_counts(n_bins: Any) -> list[int]:
-    if n_bins is None:
-        return []
-    counts = [check.integer("n_bins", count, 1, 2**31) for count in _listed(n_bins)]
-    if not counts:
-        raise ValueError(check.refusal("n_bins", "None, or at least one number of bins", n_bins))
-    return list(dict.fromkeys(counts))
-
-
 def _named_entries(
     parameter: str, given: Any, name_of: Callable[[Any], str], example: str
 ) -> dict[str, Any]:
     """From one entry, a list or a dict."""
     if not isinstance(given, Mapping):
-        listed = _listed(given)
+        # numpy would iterate over a pipeline, which is one entry.
+        listed = check.one_or_many(given) if isinstance(given, Iterable) else [given]
         given = {name_of(entry): entry for entry in listed}
         if len(given) < len(listed):
             raise ValueError(
@@ -169,7 +152,7 @@ def _method_name(method: Any) -> str:
 def _estimator(method: Any) -> Any:
     if isinstance(method, str):
         discretizer = make_discretizer(method, target_type="classes")
-        if not is_weighable(discretizer.encode):
+        if not base.is_weighable(discretizer.encode):
             discretizer.encode = "membership" if traits_of(discretizer).sets else "onehot-dense"
         return discretizer.set_output(transform="default")
     is_transformer = hasattr(method, "transform") and hasattr(method, "get_params")
@@ -218,10 +201,7 @@ def read_learners(classifier: Any, encode: Any) -> list[Learner]:
         check.choice("each key of encode", name, named)
         if encoding is not None:
             check.choice("encode", encoding, get_args(Encode))
-    learners = [_learner(name, entry) for name, entry in named.items()]
-    return [
-        learner._replace(encode=encodes.get(learner.name) or learner.encode) for learner in learners
-    ]
+    return [_learner(name, entry, encodes.get(name)) for name, entry in named.items()]
 
 
 def _classifier_name(classifier: Any) -> str:
@@ -230,17 +210,16 @@ def _classifier_name(classifier: Any) -> str:
     return classifier if isinstance(classifier, str) else type(classifier).__name__
 
 
-def _learner(name: str, classifier: Any) -> Learner:
+def _learner(name: str, classifier: Any, encode: str | None) -> Learner:
     if classifier is None or isinstance(classifier, str):
         presets = _presets()
-        preset, for_raw, encode = presets[
-            check.choice("classifier", _classifier_name(classifier), presets)
-        ]
-        return Learner(name, preset, for_raw, encode)
+        choice = check.choice("classifier", _classifier_name(classifier), presets)
+        preset, for_raw, default = presets[choice]
+        return Learner(name, preset, for_raw, encode or default)
     if not (isinstance(classifier, BaseEstimator) and is_classifier(classifier)):
         wanted = "a scikit-learn classifier, a name such as 'tree', or a list or dict of these"
         raise TypeError(check.refusal("classifier", wanted, classifier))
-    return Learner(name, classifier, classifier, None)
+    return Learner(name, classifier, classifier, encode)
 
 
 def read_scoring(scoring: Any) -> Scoring:
@@ -304,23 +283,16 @@ def _positions(given: Any, n_rows: int, where: str) -> Rows:
 
 
 def count_folds(data: DataSet, cv: Any) -> int:
-    if cv is None:
-        return 1
     if isinstance(cv, list):
         return len(cv)
     return min(cv, len(data.y)) if isinstance(cv, int) else cv.get_n_splits(data.X, data.y)
 
 
-def folds_of(
-    data: DataSet, cv: Any, random: np.random.RandomState
-) -> Iterator[tuple[Rows, Rows | None]]:
-    """Without ``cv``, all rows train and none is held out."""
-    if cv is None:
-        yield np.arange(len(data.y)), None
-    elif isinstance(cv, list):
+def folds_of(data: DataSet, cv: Any, random: np.random.RandomState) -> Iterator[Split]:
+    if isinstance(cv, list):
         yield from cv
     elif isinstance(cv, int):
-        yield from stratified_folds(data.codes, cv, random)
+        yield from base.stratified_folds(data.codes, cv, random)
     else:
         if getattr(cv, "random_state", False) is None:
             cv = copy(cv)

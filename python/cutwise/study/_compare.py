@@ -22,30 +22,17 @@ from cutwise._bins.codes import codes_of
 from cutwise._data.table import Input, as_frame
 from cutwise._data.target import Reading
 from cutwise._discretizers.base import Discretizer, encodes_target, fit_for_model
+from cutwise._discretizers.table import TableDiscretizer
 from cutwise._fitting.counting import Data, new_rows
 from cutwise._messages import warn
-from cutwise._models.base import ClassCodes, Rows, with_blanks
-from cutwise._models.discretizing import positions_in
-from cutwise._models.networks.committee import CommitteeClassifier
+from cutwise._models.base import ClassCodes, with_blanks
+from cutwise._models.discretizing import ModelOnBins, positions_in
+from cutwise._models.networks.data import dense
 from cutwise._models.networks.training import random_source
-from cutwise._models.rules.classifier import FuzzyRuleClassifier
-from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._progress import Progress
 from cutwise._types import Encode
-from cutwise.study._arguments import (
-    SEEDS,
-    Candidate,
-    DataSet,
-    Learner,
-    Scoring,
-    count_folds,
-    folds_of,
-    read_candidates,
-    read_data_sets,
-    read_folds,
-    read_learners,
-    read_scoring,
-)
+from cutwise.study import _arguments as arguments
+from cutwise.study._arguments import SEEDS, Candidate, DataSet, Learner, Scoring, Split
 from cutwise.study._results import Comparison, Protocol, Result
 
 _MAX_ERROR_LENGTH = 400
@@ -114,36 +101,34 @@ def compare(
     >>> [(row.method, row.n_bins, row.accuracy > 0.9) for row in table]
     [('mufcm', 3, True), ('mufcm', 4, True), ('mdlp', None, True)]
     """
-    data_sets = read_data_sets(data)
-    candidates = read_candidates(methods, n_bins)
-    learners = read_learners(classifier, encode)
-    measure = read_scoring(scoring)
+    data_sets = arguments.read_data_sets(data)
+    candidates = arguments.read_candidates(methods, n_bins)
+    learners = arguments.read_learners(classifier, encode)
+    measure = arguments.read_scoring(scoring)
     check.choice("protocol", protocol, get_args(Protocol))
     check.choice("on_error", on_error, ["record", "raise"])
-    folds = read_folds(cv, data_sets)
+    folds = arguments.read_folds(cv, data_sets)
     if protocol == "optimistic-loo":
-        folds = [None] * len(data_sets)
+        folds = [[(np.arange(len(data_set.y)),)] for data_set in data_sets]
         if measure.scorer is not None:
             raise ValueError(check.refusal("scoring", f"'accuracy' with {protocol!r}", scoring))
-    if progress is not None:
-        progress = check.flag("progress", progress)
+    progress = None if progress is None else check.flag("progress", progress)
     repeats = check.integer("repeats", repeats, 1, 10**6)
     seeds = random_source(random_state).randint(SEEDS, size=repeats)
 
-    n_folds = sum(map(count_folds, data_sets, folds))
+    n_folds = sum(map(arguments.count_folds, data_sets, folds))
     cells: list[_Cell] = []
     n_fits = repeats * n_folds * len(candidates) * len(learners)
     with closing(Progress(n_fits, progress)) as counter:
-        run = _Run(measure, counter, stops=on_error == "raise")
         for data_set, its_folds in zip(data_sets, folds, strict=True):
             groups = [
                 [_Cell(data_set, method, learner) for learner in learners] for method in candidates
             ]
             for random in map(np.random.RandomState, seeds):
-                for train, test in folds_of(data_set, its_folds, random):
-                    fold = _Fold.of(data_set, train, test, random.randint(SEEDS))
+                for split in arguments.folds_of(data_set, its_folds, random):
+                    fold = _Fold.of(data_set, split, random.randint(SEEDS))
                     for group in groups:
-                        run.fill(group, fold)
+                        _add_trials(group, fold, measure, counter, stops=on_error == "raise")
             cells += [cell for by_learner in zip(*groups, strict=True) for cell in by_learner]
     errors = [cell.error for cell in cells if cell.error is not None]
     if len(errors) == len(cells):
@@ -180,10 +165,11 @@ class _Fold(NamedTuple):
     seed: int
 
     @classmethod
-    def of(cls, data: DataSet, train: Rows, test: Rows | None, seed: int) -> "_Fold":
-        parts = [train] if test is None else [train, test]
-        tables = [_take_rows(data.X, rows) for rows in parts]
-        return cls(tables, [data.y[rows] for rows in parts], data.codes[train], seed)
+    def of(cls, data: DataSet, split: Split, seed: int) -> "_Fold":
+        # A frame stays a frame, because a discretizer's parameters may name its columns.
+        frame = as_frame(data.X)
+        tables = [data.X[rows] if frame is None else frame[rows].to_native() for rows in split]
+        return cls(tables, [data.y[rows] for rows in split], data.codes[split[0]], seed)
 
     def blanked(self, positions: list[int]) -> "_Fold":
         return self._replace(tables=[with_blanks(table, positions) for table in self.tables])
@@ -218,10 +204,15 @@ class _BinnedFold:
         start = perf_counter()
         classifier.fit(inputs[0], labels[0])
         seconds = perf_counter() - start
-        if len(inputs) == 1:
-            score = accuracy = _loo_accuracy(classifier)
-        else:
+        if len(inputs) > 1:
             score = accuracy = float(np.mean(classifier.predict(inputs[1]) == labels[1]))
+        elif hasattr(classifier, "loo_accuracy_"):
+            score = accuracy = float(classifier.loo_accuracy_)
+        else:
+            raise TypeError(
+                'protocol="optimistic-loo" needs a classifier with loo_accuracy_, such as '
+                f'OPELMClassifier, got {type(classifier).__name__}. Use protocol="held-out".'
+            )
         if scoring.scorer is not None:
             score = float(scoring.scorer(classifier, inputs[1], labels[1]))
             if not np.isfinite(score):
@@ -273,7 +264,7 @@ def _discretizer_parameters(classifier: BaseEstimator) -> list[str]:
     return [
         f"{prefix}discretizer"
         for prefix, part in {"": classifier, **inner}.items()
-        if isinstance(part, CommitteeClassifier | FuzzyRuleClassifier | Scorecard)
+        if isinstance(part, ModelOnBins)
     ]
 
 
@@ -289,24 +280,9 @@ def _encoding_for(learner: Learner, discretizer: Any) -> str | None:
 
 def _make_room_for_codes(classifier: BaseEstimator, inputs: list[Any]) -> None:
     """It fails on a held-out code above all those of training, such as a first missing value."""
-    greatest = np.max([_dense(part).max(axis=0) for part in inputs], axis=0)
+    greatest = np.max([dense(part).max(axis=0) for part in inputs], axis=0)
     if classifier.min_categories is None and np.isfinite(greatest).all():
         classifier.set_params(min_categories=np.maximum(greatest.astype(np.int64) + 1, 1))
-
-
-def _loo_accuracy(classifier: BaseEstimator) -> float:
-    if not hasattr(classifier, "loo_accuracy_"):
-        raise TypeError(
-            'protocol="optimistic-loo" needs a classifier with loo_accuracy_, such as '
-            f'OPELMClassifier, got {type(classifier).__name__}. Use protocol="held-out".'
-        )
-    return float(classifier.loo_accuracy_)
-
-
-def _take_rows(X: Any, rows: Rows) -> Any:
-    """A frame stays a frame, because a discretizer's parameters may name its columns."""
-    frame = as_frame(X)
-    return X[rows] if frame is None else frame[rows].to_native()
 
 
 def _seeded(estimator: BaseEstimator, seed: int) -> Any:
@@ -326,18 +302,14 @@ def _patterns(discretizer: Any, X: Any) -> NDArray[Any] | None:
         source = new_rows(binning, Data(X), [*binning.partitions], has_target=False)
         columns = source.rows(binning.kinds, Reading())[0].columns
         return np.column_stack([*map(codes_of, binning.partitions.values(), columns)])
-    output = _dense(discretizer.transform(X))
+    output = dense(discretizer.transform(X))
     if output.dtype.kind == "f" and (np.nan_to_num(output) % 1).any():
         # Bins stay put when a value moves a little. Degrees do not, and would give nearly every
         # row a pattern of its own, and so a rate of 0.
-        moved = ~np.isclose(output, _dense(discretizer.transform(_nudged(X))), 0, 0, True)
+        moved = ~np.isclose(output, dense(discretizer.transform(_nudged(X))), 0, 0, True)
         if moved.any(axis=1).mean() > 0.5:
             return None
     return output
-
-
-def _dense(output: Any) -> NDArray[Any]:
-    return np.asarray(output.toarray() if sparse.issparse(output) else output)
 
 
 def _nudged(X: Any) -> Any:
@@ -395,36 +367,35 @@ class _Cell:
         )
 
 
-@dataclass
-class _Run:
-    scoring: Scoring
-    counter: Progress
-    stops: bool
+def _add_trials(
+    cells: list[_Cell], fold: _Fold, scoring: Scoring, counter: Progress, *, stops: bool
+) -> None:
+    """One for each cell of a method. A cell that has failed is not run again."""
+    data, candidate = cells[0].data, cells[0].candidate
+    # The user's own table may name the unusable columns on purpose.
+    blanks = [] if isinstance(candidate.discretizer, TableDiscretizer) else list(data.left_out)
+    if alive := [cell for cell in cells if cell.error is None]:
+        with _blaming(alive, stops):
+            binned = _BinnedFold(fold.blanked(blanks), candidate.for_data(data))
+    for cell in cells:
+        trial = _Trial(*[np.nan] * len(_Trial._fields))
+        if cell.error is None:
+            with _blaming([cell], stops):
+                trial = binned.trial(cell.learner, scoring)
+        cell.trials.append(trial)
+        counter.advance(f"{data.name}, {candidate.name}")
 
-    def fill(self, cells: list[_Cell], fold: _Fold) -> None:
-        """Adds a trial to the cells of one method. One that has failed is not run again."""
+
+@contextmanager
+def _blaming(cells: list[_Cell], stops: bool) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
         data, candidate = cells[0].data, cells[0].candidate
-        if alive := [cell for cell in cells if cell.error is None]:
-            with self._blaming(alive):
-                binned = _BinnedFold(fold.blanked(candidate.blanks(data)), candidate.for_data(data))
+        error.add_note(f"With the method {candidate.name!r} on the data set {data.name!r}.")
+        if stops:
+            raise
+        # The frames of a traceback would keep the fold's tables alive.
+        clear_frames(error.__traceback__)
         for cell in cells:
-            trial = _Trial(*[np.nan] * len(_Trial._fields))
-            if cell.error is None:
-                with self._blaming([cell]):
-                    trial = binned.trial(cell.learner, self.scoring)
-            cell.trials.append(trial)
-            self.counter.advance(f"{data.name}, {candidate.name}")
-
-    @contextmanager
-    def _blaming(self, cells: list[_Cell]) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            data, candidate = cells[0].data, cells[0].candidate
-            error.add_note(f"With the method {candidate.name!r} on the data set {data.name!r}.")
-            if self.stops:
-                raise
-            # The frames of a traceback would keep the fold's tables alive.
-            clear_frames(error.__traceback__)
-            for cell in cells:
-                cell.error = error
+            cell.error = error

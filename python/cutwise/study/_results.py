@@ -11,8 +11,7 @@ import numpy as np
 from cutwise import _parameters as check
 from cutwise._reports.report import printable
 from cutwise._types import Floats
-from cutwise.study._friedman import Ranking, aligned, friedman
-from cutwise.study._wilcoxon import SignedRanks, wilcoxon
+from cutwise.study._ranks import Ranking, SignedRanks, aligned, friedman, wilcoxon
 
 Protocol = Literal["held-out", "optimistic-loo"]
 
@@ -147,15 +146,7 @@ class Comparison:
 
         A method that was run with several bin counts is ranked once for each, under a name such
         as ``"width (5)"``. A result that failed ranks last on its data set.
-
-        Parameters
-        ----------
-        classifier
-            Which classifier's results to take, if there are several.
-        control
-            The method that Holm's test compares the others with. By default the best.
-        alpha
-            The significance level.
+        ``classifier`` is as in `wilcoxon`, and the other parameters as in `cutwise.study.friedman`.
 
         Examples
         --------

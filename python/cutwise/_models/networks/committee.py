@@ -1,8 +1,8 @@
 """A committee of OP-ELMs, one for each column."""
 
 import reprlib
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, Self
 
 import narwhals.stable.v2 as nw
@@ -10,8 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.feature_selection import SelectorMixin
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
@@ -19,55 +17,30 @@ from cutwise._binning.binning import Binning
 from cutwise._binning.rule_base import degree_encoding, read_outputs
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, as_frame, column_names
-from cutwise._discretizers.base import (
-    Discretizer,
-    encodes_target,
-    fit_for_model,
-    inherited,
-    plan_of,
-)
+from cutwise._discretizers import base as discretizers
+from cutwise._discretizers.base import Discretizer
 from cutwise._fitting.folds import cross_fitted
-from cutwise._models.base import (
-    ClassCodes,
-    StoredAs,
-    check_real_table,
-    is_weighable,
-    read_classes_to_bin_by,
-    stratified_folds,
-    with_blanks,
-)
-from cutwise._models.discretizing import (
-    ModelOnBins,
-    allows_missing,
-    fitted_discretizer,
-    given_bins,
-    keeps_bins_in_folds,
-    positions_in,
-    usable_columns,
-)
+from cutwise._models import base, discretizing
+from cutwise._models.base import ClassCodes, read_classes_to_bin_by, with_blanks
+from cutwise._models.discretizing import GivenDiscretizer, ModelOnBins, given_bins, positions_in
+from cutwise._models.networks import training
 from cutwise._models.networks.data import read_new
 from cutwise._models.networks.estimators import NetworkClassifier, accuracy
-from cutwise._models.networks.training import (
-    Calibration,
-    Network,
-    Settings,
-    check_size,
-    n_outputs,
-    signed_targets,
-    train_opelm,
-)
+from cutwise._models.networks.training import Calibration, Network, Settings
 from cutwise._sklearn import check_columns, input_names, with_names_checked
 from cutwise._sources.memory import RowsInMemory
-from cutwise._types import Floats, MethodName
+from cutwise._types import Floats
 
-# A member's inputs, by the position of its column.
+# A member's inputs, and its outputs, by the position of its column.
 Blocks = dict[int, Floats]
+Votes = dict[int, Floats]
 
 _N_FOLDS = 5
 # A member that equals the intercept must not beat it by rounding.
 _MIN_GAIN = 1e-9
 
 
+@dataclass(repr=False, eq=False)
 class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
     """One OP-ELM for each discretized column, and a final one that combines them.
 
@@ -81,7 +54,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
         one keeps its bins. Members get its memberships, μ or weight of evidence, and one-hot bins
         in place of codes or labels. Categories and times get members too. Identifiers, the target
         and the columns that a `TableDiscretizer` passes get none.
-    n_neurons, alpha
+    n_neurons, alpha, n_jobs
         As in `OPELMClassifier`, for every network.
     exclude
         Columns that get no member, by name or position. They need not hold numbers.
@@ -89,8 +62,6 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
         Whether to discard the members that do not help.
     random_state
         Seeds the folds and the hidden layers.
-    n_jobs
-        The number of threads; -1 is every core. Results do not depend on it.
 
     Attributes
     ----------
@@ -115,30 +86,20 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
     [False, False, True, True]
     """
 
-    # By the position of their column, in the order of the final network's inputs.
-    members_ = StoredAs[dict[int, Network]]("_members")
-    final_ = StoredAs[Network]("_final")
-    # The positions of the excluded columns that the discretizer was given as zeros.
-    blanked_ = StoredAs[list[int]]("_excluded")
+    discretizer: GivenDiscretizer = None
+    _: KW_ONLY
+    n_neurons: int = 100
+    alpha: float | Literal["loo"] = 0.0
+    exclude: Sequence[str | int] | str | int | None = None
+    select: bool = True
+    random_state: int | np.random.RandomState | None = None
+    n_jobs: int | None = -1
 
-    def __init__(
-        self,
-        discretizer: Discretizer | FrozenEstimator | MethodName | None = None,
-        *,
-        n_neurons: int = 100,
-        alpha: float | Literal["loo"] = 0.0,
-        exclude: Sequence[str | int] | str | int | None = None,
-        select: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.discretizer = discretizer
-        self.n_neurons = n_neurons
-        self.alpha = alpha
-        self.exclude = exclude
-        self.select = select
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    # By the position of their column, in the order of the final network's inputs.
+    members_: dict[int, Network] = field(init=False)
+    final_: Network = field(init=False)
+    # The positions of the excluded columns that the discretizer was given as zeros.
+    blanked_: list[int] = field(init=False)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on the raw columns ``X`` and the class labels ``y``, or their column's name."""
@@ -152,36 +113,35 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
         y = Input(X).series(y).to_native() if isinstance(y, str) else y
         X = with_blanks(X, blanked)
         given = Input(X)
-        check_real_table(given)
+        base.check_real_table(given)
         schema = Schema.of_mixed(given, y, None)
         classes, target = read_classes_to_bin_by(given, schema, y, discretizer=self.discretizer)
         codes: Any = target.codes
-        width = n_outputs(len(classes))
+        width = training.n_outputs(len(classes))
         n_votes = (len(names) - len(excluded)) * width
-        check_size((given.n_rows, n_votes), width, settings.n_neurons, pruned=True)
-        labels, targets = classes[codes], signed_targets(codes, len(classes))
-        discretizer = fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
+        training.check_size((given.n_rows, n_votes), width, settings)
+        labels, targets = classes[codes], training.signed_targets(codes, len(classes))
+        discretizer = discretizing.fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
         binned = _binned_columns(discretizer, given)
         columns = [at for at in binned if at not in excluded]
         if is_given:
             unread = discretizer.partitions_.keys() - {binned[at] for at in columns}
-            usable = usable_columns(
-                discretizer, RowsInMemory(X).with_roles(y, None), "auto", unread
-            )
+            source = RowsInMemory(X).with_roles(y, None)
+            usable = discretizing.usable_columns(discretizer, source, "auto", unread)
             columns = [at for at in columns if binned[at] in usable]
         blocks = _member_blocks(discretizer, X, columns)
         if not blocks:
             raise ValueError("exclude names every binned column, but the committee needs one")
 
         def blocks_of_fold(weights: NDArray[np.intp]) -> tuple[Blocks, Blocks]:
-            if keeps_bins_in_folds(self.discretizer):
+            if discretizing.keeps_bins_in_folds(self.discretizer):
                 return blocks, blocks
             # The discretizer is refitted too, since it may read the labels.
             refitted, table = clone(discretizer), X
             if is_given:
                 refitted.target_type = "classes"
                 table = with_blanks(X, [at for at in range(len(names)) if at not in columns])
-            fit_for_model(refitted, table, labels, weights)
+            discretizers.fit_for_model(refitted, table, labels, weights)
             plain = _member_blocks(refitted, table, columns)
             return plain | _cross_fitted_blocks(refitted, table, labels, weights), plain
 
@@ -218,11 +178,6 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "support_")
         return self.support_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = allows_missing(self.discretizer)
-        return tags
 
 
 # Which columns get a member, and what each member is given.
@@ -270,13 +225,13 @@ def member_inputs(discretizer: Discretizer) -> Binning:
     setups = {}
     for name, setup in binning.setups.items():
         encoding = degree_encoding(binning.partitions[name], setup.encoding.missing)
-        if is_weighable(setup.encoding.name):
+        if base.is_weighable(setup.encoding.name):
             encoding = replace(setup.encoding, missing=encoding.missing)
         setups[name] = setup.encoded_by(encoding)
     return replace(binning, setups=setups)
 
 
-def _member_blocks(discretizer: Discretizer, X: Any, columns: Collection[int]) -> dict[int, Floats]:
+def _member_blocks(discretizer: Discretizer, X: Any, columns: Collection[int]) -> Blocks:
     """The discretizer's output for each of these input columns."""
     given = Input(X)
     names = {at: name for at, name in _binned_columns(discretizer, given).items() if at in columns}
@@ -284,16 +239,14 @@ def _member_blocks(discretizer: Discretizer, X: Any, columns: Collection[int]) -
     return {at: np.array(outputs[name], dtype=float).T for at, name in names.items()}
 
 
-def _cross_fitted_blocks(
-    discretizer: Discretizer, X: Any, y: Any, weights: Any = None
-) -> dict[int, Floats]:
+def _cross_fitted_blocks(discretizer: Discretizer, X: Any, y: Any, weights: Any = None) -> Blocks:
     """What replaces the blocks that encode the target, for the rows that it was just fitted on."""
-    if not encodes_target(discretizer):
+    if not discretizers.encodes_target(discretizer):
         return {}
     binning = member_inputs(discretizer)
-    plan = plan_of(discretizer, binning.schema)
+    plan = discretizers.plan_of(discretizer, binning.schema)
     source = RowsInMemory(X).with_roles(y, weights)
-    outputs = cross_fitted(plan, binning, inherited(discretizer, "cv"), source)
+    outputs = cross_fitted(plan, binning, discretizers.inherited(discretizer, "cv"), source)
     positions = positions_in(Input(X), binning.schema)
     return {positions[name]: block for name, block in outputs.items()}
 
@@ -302,8 +255,8 @@ def _cross_fitted_blocks(
 
 
 def _train_member(inputs: Floats, targets: Floats, settings: Settings) -> Network:
-    check_size(inputs.shape, targets.shape[1], settings.n_neurons, pruned=True)
-    return train_opelm(inputs, targets, settings)[0]
+    training.check_size(inputs.shape, targets.shape[1], settings)
+    return training.train_network(inputs, targets, settings)[0]
 
 
 def _vote(member: Network, inputs: Floats, n_jobs: int | None) -> Floats:
@@ -317,7 +270,7 @@ def _held_out_votes(
     targets: Floats,
     codes: ClassCodes,
     settings: Settings,
-) -> tuple[dict[int, Floats], Floats]:
+) -> tuple[Votes, Floats]:
     """Each member's outputs on rows that it did not see, and those of the intercept alone.
 
     Leave-one-out outputs would not do: a useless member's is the class mean without the row,
@@ -325,7 +278,7 @@ def _held_out_votes(
     """
     votes = {column: np.empty_like(targets) for column in columns}
     prior = np.empty_like(targets)
-    for train, test in stratified_folds(codes, _N_FOLDS, settings.random):
+    for train, test in base.stratified_folds(codes, _N_FOLDS, settings.random):
         prior[test] = targets[train].mean(axis=0)
         to_train_on, to_vote_on = blocks_of_fold(np.bincount(train, minlength=len(codes)))
         for column in columns:
@@ -342,7 +295,7 @@ def _error(outputs: Floats, targets: Floats) -> float:
     return float(np.mean((outputs - targets) ** 2))
 
 
-def _better_than(prior: Floats, votes: Mapping[int, Floats], targets: Floats) -> list[int]:
+def _better_than(prior: Floats, votes: Votes, targets: Floats) -> list[int]:
     """The members that beat the intercept, or else the best one, from the best down."""
     errors = {column: _error(outputs, targets) for column, outputs in votes.items()}
     ranked = sorted(errors, key=lambda column: round(errors[column], 9))
@@ -351,11 +304,7 @@ def _better_than(prior: Floats, votes: Mapping[int, Floats], targets: Floats) ->
 
 
 def _train_final(
-    votes: Mapping[int, Floats],
-    columns: list[int],
-    targets: Floats,
-    settings: Settings,
-    select: bool,
+    votes: Votes, columns: list[int], targets: Floats, settings: Settings, select: bool
 ) -> tuple[list[int], Network, Floats]:
     """The members kept, the final network and its leave-one-out outputs.
 
@@ -364,7 +313,8 @@ def _train_final(
     """
 
     def train(kept: list[int]) -> tuple[Network, Floats]:
-        return train_opelm(np.hstack([votes[column] for column in kept]), targets, settings)
+        inputs = np.hstack([votes[column] for column in kept])
+        return training.train_network(inputs, targets, settings)
 
     network, outputs = train(columns)
     if not select:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
@@ -42,8 +43,8 @@ def _not_finite(column: str) -> ValueError:
     )
 
 
-def dense(X: Any) -> Floats:
-    return X.toarray() if sparse.issparse(X) else X
+def dense(X: Any) -> NDArray[Any]:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X)
 
 
 def read_targets(y: Any, n_rows: int) -> Floats:

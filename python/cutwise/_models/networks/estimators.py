@@ -1,38 +1,27 @@
 """ELM and OP-ELM as scikit-learn estimators."""
 
 from collections.abc import Callable
-from typing import Any, Literal, Self, TypeVar
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from cutwise._models.base import ClassCodes, StoredAs, read_classes
+from cutwise._models.base import ClassCodes, Model, read_classes
+from cutwise._models.networks import training
 from cutwise._models.networks.data import Scaling, dense, read_inputs, read_new, read_targets
-from cutwise._models.networks.training import (
-    Calibration,
-    Network,
-    Settings,
-    check_size,
-    n_outputs,
-    signed_targets,
-    train_elm,
-    train_opelm,
-)
+from cutwise._models.networks.training import Calibration, Network, Settings
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats
-
-_N = TypeVar("_N", bound="SingleNetwork")
-
-_DECIMALS = 12
 
 
 def _settle_ties(outputs: Floats) -> Floats:
     """Classes often tie exactly on crisp inputs, and rounding error must not choose then."""
-    return outputs.round(_DECIMALS)
+    return outputs.round(12)
 
 
 def _winners(outputs: Floats) -> ClassCodes:
@@ -59,15 +48,12 @@ class NetworkClassifier(ClassifierMixin):
     classes_: NDArray[Any]
     _outputs: Callable[[Any], Floats]
     # The files and pickles of the first release have none.
-    calibration_ = StoredAs[Calibration]("_calibration")
+    calibration_: Calibration
 
     def decision_function(self, X: Any) -> Floats:
         """The network's outputs: about +1 for a row's class and −1 for the others.
 
-        Returns
-        -------
-        ndarray of shape (n_rows, n_classes), or (n_rows,) for two classes
-            With two classes, a positive value stands for ``classes_[1]``.
+        They are rows by classes. Two classes have one value a row, positive for ``classes_[1]``.
         """
         check_is_fitted(self, "classes_")
         outputs = _settle_ties(self._outputs(X))
@@ -88,25 +74,22 @@ class NetworkClassifier(ClassifierMixin):
         return self.calibration_.probabilities(_settle_ties(self._outputs(X)))
 
 
-class SingleNetwork(BaseEstimator):
-    network_ = StoredAs[Network]("_network")
+@dataclass(repr=False, eq=False)
+class SingleNetwork(Model):
+    n_neurons: int = 100
+    _: KW_ONLY
+    alpha: float | Literal["loo"] = 0.0
+    random_state: int | np.random.RandomState | None = None
+    n_jobs: int | None = -1
 
-    def __init__(
-        self,
-        n_neurons: int = 100,
-        *,
-        alpha: float | Literal["loo"] = 0.0,
-        random_state: int | np.random.RandomState | None = None,
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.n_neurons = n_neurons
-        self.alpha = alpha
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    network_: Network = field(init=False)
+    n_neurons_: int = field(init=False)
+    alpha_: float = field(init=False)
 
     def _adopt(self, network: Network, X: Any) -> Self:
         check_columns(self, X, reset=True)
-        return hold_network(self, network)
+        hold_network(self, network)
+        return self
 
     def _outputs(self, X: Any) -> Floats:
         inputs = read_new(self, X, read_inputs)
@@ -118,14 +101,29 @@ class SingleNetwork(BaseEstimator):
         return tags
 
 
-def hold_network(estimator: _N, network: Network) -> _N:
+def hold_network(estimator: SingleNetwork, network: Network) -> None:
     estimator.network_ = network
     estimator.n_neurons_ = len(network.layer)
     estimator.alpha_ = network.alpha
-    return estimator
 
 
-class ELMClassifier(NetworkClassifier, SingleNetwork):
+class SingleClassifier(NetworkClassifier, SingleNetwork):
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on the finite numbers ``X`` and the class labels ``y``."""
+        settings = Settings.of(self, is_pruned=isinstance(self, OPELMClassifier))
+        inputs = read_inputs(X)
+        classes, target = read_classes(y, inputs.shape[0])
+        codes: Any = target.codes
+        training.check_size(inputs.shape, training.n_outputs(len(classes)), settings)
+        targets = training.signed_targets(codes, len(classes))
+        network, loo_outputs = training.train_network(dense(inputs), targets, settings)
+        self.classes_, self.calibration_ = classes, Calibration.fit(loo_outputs, codes)
+        if settings.is_pruned:
+            self.loo_accuracy_ = accuracy(loo_outputs, codes)
+        return self._adopt(network, X)
+
+
+class ELMClassifier(SingleClassifier):
     """Extreme learning machine: random tanh neurons, and output weights by least squares.
 
     Nothing is pruned, so with about as many neurons as rows it overfits. Set ``alpha``, or use
@@ -160,20 +158,8 @@ class ELMClassifier(NetworkClassifier, SingleNetwork):
     ['same', 'other']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on the finite numbers ``X`` and the class labels ``y``."""
-        settings = Settings.of(self, min_neurons=1)
-        inputs = read_inputs(X)
-        classes, codes = read_classes(y, inputs.shape[0])
-        check_size(inputs.shape, n_outputs(len(classes)), settings.n_neurons, pruned=False)
-        network, loo_outputs = train_elm(
-            dense(inputs), signed_targets(codes, len(classes)), settings
-        )
-        self.classes_, self.calibration_ = classes, Calibration.fit(loo_outputs, codes)
-        return self._adopt(network, X)
 
-
-class OPELMClassifier(NetworkClassifier, SingleNetwork):
+class OPELMClassifier(SingleClassifier):
     """Optimally pruned extreme learning machine (Miche et al. 2010).
 
     It draws linear, tanh and Gaussian neurons, ranks them by multiresponse sparse regression,
@@ -184,22 +170,15 @@ class OPELMClassifier(NetworkClassifier, SingleNetwork):
     n_neurons
         The number of random neurons, half tanh and half Gaussian. One linear neuron per input
         comes on top.
-    alpha
-        The ridge penalty on the output weights, or ``"loo"`` to choose it by the leave-one-out
-        error.
-    random_state
-        Seeds the hidden layer.
-    n_jobs
-        The number of threads; -1 is every core. Results do not depend on it.
+    alpha, random_state, n_jobs
+        As in `ELMClassifier`.
 
     Attributes
     ----------
-    classes_ : ndarray
-        The sorted class labels.
+    classes_, alpha_
+        As in `ELMClassifier`.
     n_neurons_ : int
         The number of neurons kept. It is 0 if none improves on the intercept.
-    alpha_ : float
-        The penalty that was used.
     loo_accuracy_ : float
         The share of training rows classified correctly by output weights fitted without them.
         It is optimistic, because the ranking and the pruning saw every row.
@@ -212,19 +191,6 @@ class OPELMClassifier(NetworkClassifier, SingleNetwork):
     >>> network.n_neurons_ < 100 and network.loo_accuracy_ > 0.95
     True
     """
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on the finite numbers ``X`` and the class labels ``y``."""
-        settings = Settings.of(self)
-        inputs = read_inputs(X)
-        classes, codes = read_classes(y, inputs.shape[0])
-        check_size(inputs.shape, n_outputs(len(classes)), settings.n_neurons, pruned=True)
-        network, loo_outputs = train_opelm(
-            dense(inputs), signed_targets(codes, len(classes)), settings
-        )
-        self.classes_, self.calibration_ = classes, Calibration.fit(loo_outputs, codes)
-        self.loo_accuracy_ = accuracy(loo_outputs, codes)
-        return self._adopt(network, X)
 
 
 class OPELMRegressor(RegressorMixin, SingleNetwork):
@@ -239,10 +205,8 @@ class OPELMRegressor(RegressorMixin, SingleNetwork):
 
     Attributes
     ----------
-    n_neurons_ : int
-        The number of neurons kept. It is 0 if none improves on the mean.
-    alpha_ : float
-        The penalty that was used.
+    n_neurons_, alpha_
+        As in `OPELMClassifier`.
 
     Examples
     --------
@@ -253,9 +217,9 @@ class OPELMRegressor(RegressorMixin, SingleNetwork):
     array([0.5])
     """
 
-    target_scaling_ = StoredAs[Scaling]("_target_scaling")
+    target_scaling_: Scaling
     # That of one row's targets, so () where y was a vector.
-    target_shape_ = StoredAs[tuple[int, ...]]("_target_shape")
+    target_shape_: tuple[int, ...]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on the finite numbers ``X``, and a vector or a matrix of targets ``y``."""
@@ -263,9 +227,9 @@ class OPELMRegressor(RegressorMixin, SingleNetwork):
         inputs = read_inputs(X)
         y = read_targets(y, inputs.shape[0])
         targets = y.reshape(len(y), -1)
-        check_size(inputs.shape, targets.shape[1], settings.n_neurons, pruned=True)
+        training.check_size(inputs.shape, targets.shape[1], settings)
         scaling = Scaling.fit(targets)
-        network, _ = train_opelm(dense(inputs), scaling.apply(targets), settings)
+        network, _ = training.train_network(dense(inputs), scaling.apply(targets), settings)
         self.target_scaling_, self.target_shape_ = scaling, y.shape[1:]
         return self._adopt(network, X)
 

@@ -62,13 +62,9 @@ class Layer:
         kept = np.zeros(len(self), dtype=bool)
         kept[neurons] = True
         linear, tanh, gaussian = np.split(kept, np.cumsum([len(self.linear), len(self.biases)]))
-        return type(self)(
-            [self.linear[neuron] for neuron in np.flatnonzero(linear)],
-            self.weights[tanh],
-            self.biases[tanh],
-            self.centers[gaussian],
-            self.widths[gaussian],
-        )
+        repeated = [self.linear[neuron] for neuron in np.flatnonzero(linear)]
+        weights, biases = self.weights[tanh], self.biases[tanh]
+        return type(self)(repeated, weights, biases, self.centers[gaussian], self.widths[gaussian])
 
 
 def _width_range(inputs: Floats, random: np.random.RandomState) -> Floats:
@@ -88,14 +84,17 @@ class Settings(NamedTuple):
     alphas: list[float]
     random: np.random.RandomState
     n_jobs: int
+    # An OP-ELM is, and an ELM is not.
+    is_pruned: bool
 
     @classmethod
-    def of(cls, estimator: Any, min_neurons: int = 0) -> Self:
+    def of(cls, estimator: Any, *, is_pruned: bool = True) -> Self:
         return cls(
-            integer("n_neurons", estimator.n_neurons, min_neurons, sys.maxsize),
+            integer("n_neurons", estimator.n_neurons, 0 if is_pruned else 1, sys.maxsize),
             _alphas(estimator.alpha),
             random_source(estimator.random_state),
             job_count(estimator.n_jobs),
+            is_pruned,
         )
 
 
@@ -115,12 +114,13 @@ def random_source(random_state: Any) -> np.random.RandomState:
     return check_random_state(random_state)
 
 
-def check_size(shape: tuple[int, int], n_targets: int, n_neurons: int, *, pruned: bool) -> None:
+def check_size(shape: tuple[int, int], n_targets: int, settings: Settings) -> None:
     """Refuse a fit whose matrices would not fit in `MAX_GIB`, before any is made."""
     n_rows, n_inputs = shape
-    n_hidden = n_neurons + n_inputs if pruned else n_neurons
+    n_neurons = settings.n_neurons
+    n_hidden = n_neurons + n_inputs if settings.is_pruned else n_neurons
     width, rank = n_hidden + n_targets, min(n_rows, n_hidden)
-    if pruned:
+    if settings.is_pruned:
         cells = 1.25 * n_rows * width + width**2 + rank * width + 6 * rank**2
     else:
         cells = 5 * n_rows * width + 6 * rank**2
@@ -155,31 +155,23 @@ class Network:
         return kernels.network_outputs(self.layer, inputs, self.weights, self.intercept, work)
 
 
-def train_elm(X: Floats, targets: Floats, settings: Settings) -> tuple[Network, Floats]:
+def train_network(X: Floats, targets: Floats, settings: Settings) -> tuple[Network, Floats]:
     """The network, and its leave-one-out outputs."""
     scaling = Scaling.fit(X)
     inputs = scaling.apply(X)
-    layer = Layer.draw(inputs, settings.random, n_tanh=settings.n_neurons)
-    work = _effort(settings.n_jobs, layer, X)
-    solution, loo_residuals = kernels.fit_elm(layer, inputs, targets, settings.alphas, work)
-    return Network(scaling, layer, *solution), targets - loo_residuals
-
-
-def train_opelm(X: Floats, targets: Floats, settings: Settings) -> tuple[Network, Floats]:
-    """The pruned network, and its leave-one-out outputs."""
-    scaling = Scaling.fit(X)
-    inputs = scaling.apply(X)
-    n_gaussian = settings.n_neurons // 2
+    n_linear, n_gaussian = (X.shape[1], settings.n_neurons // 2) if settings.is_pruned else (0, 0)
     n_tanh = settings.n_neurons - n_gaussian
     layer = Layer.draw(
-        inputs, settings.random, n_linear=X.shape[1], n_tanh=n_tanh, n_gaussian=n_gaussian
+        inputs, settings.random, n_linear=n_linear, n_tanh=n_tanh, n_gaussian=n_gaussian
     )
-    (weights, intercept, alpha), ranking, _, loo_residuals = kernels.fit_opelm(
-        layer, inputs, targets, settings.alphas, _effort(settings.n_jobs, layer, X)
-    )
-    kept = ranking[: len(weights)]
-    network = Network(scaling, layer.keep(kept), weights[np.argsort(kept)], intercept, alpha)
-    return network, targets - loo_residuals
+    problem = layer, inputs, targets, settings.alphas, _effort(settings.n_jobs, layer, X)
+    if settings.is_pruned:
+        (weights, intercept, alpha), ranking, _, loo_residuals = kernels.fit_opelm(*problem)
+        kept = ranking[: len(weights)]
+        layer, weights = layer.keep(kept), weights[np.argsort(kept)]
+    else:
+        (weights, intercept, alpha), loo_residuals = kernels.fit_elm(*problem)
+    return Network(scaling, layer, weights, intercept, alpha), targets - loo_residuals
 
 
 def _effort(n_jobs: int | None, layer: Layer, X: Floats) -> Effort:

@@ -1,40 +1,81 @@
-"""Fuzzy rules as a scikit-learn classifier."""
+"""Fuzzy rules as a scikit-learn classifier, and as people read them."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
-from cutwise import _pickling, _sklearn
-from cutwise._binning.rule_base import Learned, RuleBase, as_degrees
+from cutwise import _sklearn
+from cutwise._binning.rule_base import Condition, Learned, RuleBase, as_degrees, terms_of
 from cutwise._bins.groups import Groups
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, check_shape
 from cutwise._data.target import Target
 from cutwise._discretizers.base import Discretizer, holding
-from cutwise._models.base import StoredAs, check_real_table, read_classes_to_bin_by
-from cutwise._models.discretizing import (
-    ModelOnBins,
-    allows_missing,
-    fitted_discretizer,
-    given_bins,
-    usable_columns,
-    weight_type_of,
-)
-from cutwise._models.rules import wording
-from cutwise._models.rules.training import MAX_CONDITIONS, MAX_RULES, Examples, RuleSizes, train
-from cutwise._reports.report import Report
+from cutwise._messages import counted
+from cutwise._models import discretizing
+from cutwise._models.base import check_real_table, read_classes_to_bin_by
+from cutwise._models.discretizing import GivenDiscretizer, ModelOnBins, usable_columns
+from cutwise._models.rules.training import MAX_CONDITIONS, MAX_RULES, Examples, train
+from cutwise._reports.report import Field, Report, printable
 from cutwise._sources.memory import RowsInMemory
-from cutwise._types import Floats, MethodName, WeightType
+from cutwise._types import Floats, WeightType
+
+# Why a fitted classifier no longer has the groups of a column.
+_UNUSED = "no rule uses it"
+# A weaker rule would print as 0.00.
+_MIN_SHOWN_STRENGTH = 0.005
 
 
+@dataclass(frozen=True, repr=False)
+class Rule:
+    """One of the ``rules_`` of a `FuzzyRuleClassifier`. It prints as a sentence.
+
+    Parameters
+    ----------
+    conditions
+        Pairs of a column and the name of its set or bin. All must hold.
+    label
+        The class whose probability the rule raises most, over the training rows.
+    weight
+        What the rule adds, when it fires fully, to the log-odds of that class against the
+        rest. With more than two classes this is a mean over the training rows.
+    support
+        The mean firing strength over the training rows: the share of them that it covers.
+    confidence
+        The share of that support which lies in the rule's class.
+    points
+        What it adds to the score of each class, in the order of ``classes_``.
+    text
+        The sentence, without figures.
+
+    Examples
+    --------
+    >>> from cutwise import FuzzyRuleClassifier
+    >>> X, y = [[1], [2]] * 10, ["cheap", "dear"] * 10
+    >>> rule = FuzzyRuleClassifier(max_rules=1).fit(X, y).rules_[0]
+    >>> rule.text, rule.conditions, round(rule.support, 2)
+    ('IF x0 is low THEN cheap', (('x0', 'low'),), 0.5)
+    """
+
+    conditions: tuple[tuple[str, str], ...]
+    label: Any
+    weight: float
+    support: float
+    confidence: float
+    points: tuple[float, ...]
+    text: str
+
+    def __repr__(self) -> str:
+        return f"{printable(self.text)} (weight {self.weight:.2f}, support {self.support:.1%})"
+
+
+@dataclass(repr=False, eq=False)
 class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
     """A few rules such as ``IF petal_width is low THEN setosa``, with a weight for each.
 
@@ -78,54 +119,40 @@ class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
     ['setosa']
     """
 
-    learned_ = StoredAs[Learned]("_learned")
+    discretizer: GivenDiscretizer = None
+    _: KW_ONLY
+    max_rules: int = 12
+    max_conditions: int = 3
+    weight_type: WeightType = "auto"
 
-    def __init__(
-        self,
-        discretizer: Discretizer | FrozenEstimator | MethodName | None = None,
-        *,
-        max_rules: int = 12,
-        max_conditions: int = 3,
-        weight_type: WeightType = "auto",
-    ) -> None:
-        self.discretizer = discretizer
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.weight_type = weight_type
+    learned_: Learned = field(init=False)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the sets, unless they are given, and the rules.
 
-        Parameters
-        ----------
-        X
-            A 2-D array, or a pandas, Polars or Arrow table. Values may be missing.
-        y
-            A class label per row, or the name of their column.
-        sample_weight
-            A weight per row, or the name of their column. A row of weight 0 needs no label.
+        ``X`` is a 2-D array, or a pandas, Polars or Arrow table, and values may be missing. ``y``
+        has a class label per row, and ``sample_weight`` a weight; either may name a column
+        instead. A row of weight 0 needs no label.
         """
-        sizes = RuleSizes(
-            check.integer("max_rules", self.max_rules, 1, MAX_RULES),
-            check.integer("max_conditions", self.max_conditions, 1, MAX_CONDITIONS),
-        )
+        max_rules = check.integer("max_rules", self.max_rules, 1, MAX_RULES)
+        max_conditions = check.integer("max_conditions", self.max_conditions, 1, MAX_CONDITIONS)
         given = Input(X)
         check_real_table(given)
         schema = Schema.of_mixed(given, y, sample_weight)
         classes, target = read_classes_to_bin_by(given, schema, y, sample_weight, self.discretizer)
         weight_type: Any = check.choice("weight_type", self.weight_type, get_args(WeightType))
         if isinstance(given_discretizer := _sklearn.unfrozen(self.discretizer), Discretizer):
-            weight_type = weight_type_of(given_discretizer, weight_type)
+            weight_type = discretizing.weight_type_of(given_discretizer, weight_type)
         examples = _examples(given, target, weight_type, type(self).__name__)
-        discretizer = fitted_discretizer(
+        discretizer = discretizing.fitted_discretizer(
             self.discretizer, X, y, sample_weight, weight_type=weight_type
         )
         binning = as_degrees(discretizer.binning_, type(self).__name__)
-        if given_bins(self.discretizer) is not None:
+        if discretizing.given_bins(self.discretizer) is not None:
             source = RowsInMemory(X).with_roles(y, sample_weight)
             binning = binning.of_columns(usable_columns(discretizer, source, weight_type))
-        learned = train(binning, examples, sizes)
-        hold_rules(self, _without_unused_levels(discretizer, learned), classes, learned)
+        learned = train(binning, examples, max_rules, max_conditions)
+        hold_rules(self, _without_unused_levels(discretizer, learned.columns), classes, learned)
         return self
 
     @property
@@ -158,34 +185,51 @@ class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
         return self.rule_base_.firing(X)
 
     def explain(self, X: Any, row: int = 0) -> Report:
-        """The rules that fired for one row, with the greatest effect first.
+        """The rules that fired for the row at this position in ``X``, greatest effect first.
 
         A rule's ``effect`` is its firing ``strength`` times its ``weight``.
-
-        Parameters
-        ----------
-        X
-            A table with the training columns.
-        row
-            The row's position in it, counted from 0.
         """
-        base = self.rule_base_
+        base, rules = self.rule_base_, self.rules_
         given = Input(X)
         check_shape(given.n_rows, len(given.labels), min_rows=1)
         row = check.integer("row", row, -given.n_rows, given.n_rows - 1) % given.n_rows
         rows = slice(row, row + 1)
         one_row = given.native[rows] if given.frame is None else given.frame[rows].to_native()
-        return wording.explanation(base, base.firing(one_row)[0], row)
+        strengths = base.firing(one_row)[0]
+        effects = strengths * [rule.weight for rule in rules]
+        order = np.argsort(-effects, kind="stable")
+        shown = order[strengths[order] >= _MIN_SHOWN_STRENGTH]
+        fields = {
+            "rule": Field([rules[at].text for at in shown]),
+            "strength": Field(strengths[shown].tolist(), ".2f"),
+            "weight": Field([rules[at].weight for at in shown], ".2f"),
+            "effect": Field(effects[shown].tolist(), ".2f"),
+        }
+        notes = [] if len(shown) else ["No rule fires, so the intercept decides."]
+        return Report(f"Row {row}: {_verdict(base, strengths)}", fields, notes)
 
     def table(self, *, points: bool = False) -> Report:
         """A row per rule, with its ``weight``, ``support`` and ``confidence``, as in `Rule`.
 
-        Parameters
-        ----------
-        points
-            Adds a column per class, with what each rule adds to its score.
+        ``points`` adds a column per class, with what each rule adds to its score.
         """
-        return wording.rule_table(self.rule_base_, points=check.flag("points", points))
+        base, rules = self.rule_base_, self.rules_
+        fields = {
+            "rule": Field([rule.text for rule in rules]),
+            "weight": Field([rule.weight for rule in rules], ".2f"),
+            "support": Field([rule.support for rule in rules], ".1%"),
+            "confidence": Field([rule.confidence for rule in rules], ".1%"),
+        }
+        if check.flag("points", points):
+            fields["rule"] = fields["rule"]._replace(total="intercept")
+            added, totals = base.learned.points.T.tolist(), base.learned.intercept.tolist()
+            for at, label in enumerate(base.classes):
+                fields[f"for {label!s}"] = Field(added[at], ".2f", totals[at])
+        title = f"{counted(len(rules), 'rule')} on {counted(len(base.columns), 'column')}"
+        notes = [f"Where no rule fires: {_verdict(base, np.zeros(len(rules)))}."]
+        left_out = base.binning.schema.left_out
+        notes += [f"Left out: {name!r}, as {why}." for name, why in left_out if why != _UNUSED]
+        return Report(title, fields, notes)
 
     # `repr` stays scikit-learn's, so that pipelines and searches print as usual.
     def __str__(self) -> str:
@@ -196,29 +240,17 @@ class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
             return _sklearn.diagram(self, **options)
         return {"text/plain": str(self), "text/html": self.table()._repr_html_()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        _pickling.upgrade(self)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = allows_missing(self.discretizer)
-        return tags
-
 
 def hold_rules(
-    classifier: FuzzyRuleClassifier,
-    discretizer: Discretizer,
-    classes: NDArray[Any],
-    learned: Learned,
+    fitted: FuzzyRuleClassifier, discretizer: Discretizer, classes: NDArray[Any], learned: Learned
 ) -> None:
     schema = discretizer.binning_.schema
-    _sklearn.record_columns(classifier, schema.names, schema.named)
-    classifier.discretizer_ = discretizer
-    classifier.classes_ = classes
-    classifier.learned_ = learned
-    classifier.intercept_ = learned.intercept
-    classifier.rules_ = wording.rules_of(classifier.rule_base_)
+    _sklearn.record_columns(fitted, schema.names, schema.named)
+    fitted.discretizer_ = discretizer
+    fitted.classes_ = classes
+    fitted.learned_ = learned
+    fitted.intercept_ = learned.intercept
+    fitted.rules_ = _rules_of(fitted.rule_base_)
 
 
 def _examples(given: Input, target: Target, weight_type: WeightType, who: str) -> Examples:
@@ -230,16 +262,15 @@ def _examples(given: Input, target: Target, weight_type: WeightType, who: str) -
     return Examples(given, target.codes, target.outcome.width, weights, evidence, are_frequencies)
 
 
-def _without_unused_levels(discretizer: Discretizer, learned: Learned) -> Discretizer:
+def _without_unused_levels(discretizer: Discretizer, used: set[str]) -> Discretizer:
     """Levels may be personal data, and a model is passed around."""
     binning = discretizer.binning_
-    used = {condition.column for rule in learned.conditions for condition in rule}
     unused = [
         name for name, kind in binning.kinds.items() if kind == "category" and name not in used
     ]
     if not unused:
         return discretizer
-    reasons = dict.fromkeys(unused, wording.UNUSED) | dict(binning.schema.left_out)
+    reasons = dict.fromkeys(unused, _UNUSED) | dict(binning.schema.left_out)
     schema = replace(binning.schema, left_out=tuple(reasons.items()))
     kept = [name for name in binning.partitions if name not in unused]
     if kept and schema.mixed:
@@ -249,3 +280,34 @@ def _without_unused_levels(discretizer: Discretizer, learned: Learned) -> Discre
     # A binning needs a column, and a method alone needs all of them.
     binning = binning.with_partitions(dict.fromkeys(unused, Groups(groups=((),))))
     return holding(discretizer, replace(binning, schema=schema))
+
+
+def _rules_of(base: RuleBase) -> list[Rule]:
+    learned = base.learned
+    terms = {name: terms_of(base.binning.partitions[name]) for name in base.columns}
+
+    def phrase(condition: Condition) -> str:
+        column, code = condition
+        bins, words = base.binning.partitions[column], terms[column][code]
+        is_listing = code < bins.n_bins and words == bins.bin_texts[code]
+        return f"{column} {'is in' if is_listing else 'is'} {words}"
+
+    labels = [base.classes[label] for label in learned.labels]
+    return [
+        Rule(
+            tuple((column, terms[column][code]) for column, code in conditions),
+            labels[at],
+            learned.weights[at],
+            float(learned.support[at]),
+            float(learned.confidence[at]),
+            tuple(learned.points[at].tolist()),
+            f"IF {' AND '.join(map(phrase, conditions))} THEN {labels[at]!s}",
+        )
+        for at, conditions in enumerate(learned.conditions)
+    ]
+
+
+def _verdict(base: RuleBase, strengths: Floats) -> str:
+    scores = base.scores(strengths[None])
+    winner = scores.argmax()
+    return f"{base.classes[winner]!s}, with probability {softmax(scores[0])[winner]:.2f}"

@@ -19,77 +19,6 @@ from cutwise._types import Floats
 
 # The inverse of the penalty, as in scikit-learn's LogisticRegression.
 C = 10.0
-
-
-def fit_points(
-    strengths: Floats,
-    codes: ClassCodes,
-    n_classes: int,
-    weights: Floats,
-    offsets: Floats | float = 0.0,
-) -> tuple[Floats, Floats]:
-    """Rules by classes, and the intercept. Each sums to 0 over the classes.
-
-    ``offsets`` are a fixed part of the scores, as classes by rows.
-
-    scikit-learn's exact solver takes the square of the number of classes in time and memory, and
-    its others stop too early for a weight of 2 to equal a repeated row.
-    """
-    rows = np.arange(len(codes))
-    inputs = np.vstack([np.ones(len(codes)), strengths.T])
-    total = weights.sum()
-    shares = weights / total
-    # Two classes split their one coefficient in halves, which would halve its penalty.
-    penalty = (2 if n_classes == 2 else 1) / C / total
-    penalties = np.r_[0.0, np.full(strengths.shape[1], penalty)]
-    shape, size = (n_classes, len(inputs)), n_classes * len(inputs)
-
-    def at(coefficients: Floats) -> Local:
-        scores = coefficients @ inputs + offsets
-        probabilities, normalizers = softmax_and_normalizer(scores)
-        loss = (
-            shares @ (normalizers - scores[codes, rows]) + (coefficients**2 @ penalties).sum() / 2
-        )
-
-        def newton() -> tuple[Floats, Floats]:
-            weighted = probabilities * shares
-            errors = weighted.copy()
-            errors[codes, rows] -= shares
-            gradient = _centered(errors @ inputs.T + penalties * coefficients)
-
-            def curvature(flat: Floats) -> Floats:
-                changes = flat.reshape(shape) @ inputs
-                changes -= np.einsum("kr,kr->r", probabilities, changes)
-                changes *= weighted
-                return (changes @ inputs.T + penalties * flat.reshape(shape)).ravel()
-
-            # Each class's own block of the Hessian leaves conjugate gradients few steps to take.
-            variances = weighted * (1 - probabilities)
-            blocks = np.array([(inputs * of_class) @ inputs.T for of_class in variances])
-            inverses = np.linalg.pinv(blocks + np.diag(penalties), hermitian=True)
-
-            def roughly_solved(flat: Floats) -> Floats:
-                residuals = _centered(flat.reshape(shape))
-                return _centered(np.einsum("kij,kj->ki", inverses, residuals)).ravel()
-
-            hessian = LinearOperator((size, size), curvature, dtype=float)
-            rough = LinearOperator((size, size), roughly_solved, dtype=float)
-            step, _ = cg(hessian, -gradient.ravel(), rtol=1e-3, atol=1e-15, maxiter=200, M=rough)
-            return gradient, step.reshape(shape)
-
-        return loss, newton
-
-    start = np.zeros(shape)
-    start[:, 0] = np.log(np.bincount(codes, shares, n_classes))
-    coefficients = minimum(at, _centered(start), tolerance=1e-13).point
-    return coefficients[:, 1:].T.copy(), coefficients[:, 0].copy()
-
-
-def _centered(by_class: Floats) -> Floats:
-    """Adding the same to every class changes no probability."""
-    return by_class - by_class.mean(axis=0)
-
-
 MAX_RULES = 1000
 MAX_CONDITIONS = 20
 # Without a penalty the search would favour rules that hardly fire, and that the logistic
@@ -106,11 +35,6 @@ _FALSE_ALARMS = 0.05
 _MIN_RISE = 0.1
 
 
-class RuleSizes(NamedTuple):
-    max_rules: int
-    max_conditions: int
-
-
 class Examples(NamedTuple):
     given: Input
     codes: ClassCodes
@@ -123,7 +47,7 @@ class Examples(NamedTuple):
     are_frequencies: bool
 
 
-def train(binning: Binning, examples: Examples, sizes: RuleSizes) -> Learned:
+def train(binning: Binning, examples: Examples, max_rules: int, max_conditions: int) -> Learned:
     given, codes, n_classes, weights, evidence, _ = examples
     # The only bin of a column holds for every value, and says nothing.
     conditions = [
@@ -132,13 +56,13 @@ def train(binning: Binning, examples: Examples, sizes: RuleSizes) -> Learned:
         for condition in conditions_of(binning, name)
         if bins.n_bins > 1 or condition.code > 0
     ]
-    _check_size(given.n_rows, len(conditions), n_classes, sizes)
+    _check_size(given.n_rows, len(conditions), n_classes, max_rules)
     degrees = read_degrees(binning, given, binning.partitions)
     ranked, errors = kernels.rank_rules(
         [degrees[condition] for condition in conditions],
         [binning.schema.positions[condition.column] for condition in conditions],
         (codes.astype(np.uint16), n_classes, evidence),
-        (sizes.max_rules, sizes.max_conditions, RIDGE),
+        (max_rules, max_conditions, RIDGE),
         effort(binning.n_jobs, given.n_rows * len(conditions) // 10),
     )
     rules = tuple(tuple(conditions[at] for at in rule) for rule in ranked)
@@ -251,14 +175,85 @@ def _log_odds(probabilities: Floats, label: int) -> Floats:
     return np.log((probabilities[label] + tiny) / (rest + tiny))
 
 
-def _check_size(n_rows: int, n_conditions: int, n_classes: int, sizes: RuleSizes) -> None:
-    per_row = n_conditions + 3 * sizes.max_rules + 6 * n_classes
+def _check_size(n_rows: int, n_conditions: int, n_classes: int, max_rules: int) -> None:
+    per_row = n_conditions + 3 * max_rules + 6 * n_classes
     # Each of the beam's rules has sums for every class, in each share of the rows and when kept.
-    per_condition = 8 * (n_classes + sizes.max_rules) * (min(16, 1 + n_rows // 4096) + 8)
+    per_condition = 8 * (n_classes + max_rules) * (min(16, 1 + n_rows // 4096) + 8)
     gib = 8 * (n_rows * per_row + n_conditions * per_condition) / 2**30
     if gib > MAX_GIB:
         raise ValueError(
-            f"max_rules={sizes.max_rules} on {n_rows:,} rows, with {n_conditions:,} sets and "
+            f"max_rules={max_rules} on {n_rows:,} rows, with {n_conditions:,} sets and "
             f"{n_classes:,} classes, needs about {gib:,.1f} GiB of memory, and the limit is "
             f"{MAX_GIB} GiB. Use fewer rows, columns, sets, classes or rules."
         )
+
+
+# The logistic regression on the firing strengths.
+
+
+def fit_points(
+    strengths: Floats,
+    codes: ClassCodes,
+    n_classes: int,
+    weights: Floats,
+    offsets: Floats | float = 0.0,
+) -> tuple[Floats, Floats]:
+    """Rules by classes, and the intercept. Each sums to 0 over the classes.
+
+    ``offsets`` are a fixed part of the scores, as classes by rows.
+
+    scikit-learn's exact solver takes the square of the number of classes in time and memory, and
+    its others stop too early for a weight of 2 to equal a repeated row.
+    """
+    rows = np.arange(len(codes))
+    inputs = np.vstack([np.ones(len(codes)), strengths.T])
+    total = weights.sum()
+    shares = weights / total
+    # Two classes split their one coefficient in halves, which would halve its penalty.
+    penalty = (2 if n_classes == 2 else 1) / C / total
+    penalties = np.r_[0.0, np.full(strengths.shape[1], penalty)]
+    shape, size = (n_classes, len(inputs)), n_classes * len(inputs)
+
+    def at(coefficients: Floats) -> Local:
+        scores = coefficients @ inputs + offsets
+        probabilities, normalizers = softmax_and_normalizer(scores)
+        ridge = (coefficients**2 @ penalties).sum() / 2
+        loss = shares @ (normalizers - scores[codes, rows]) + ridge
+
+        def newton() -> tuple[Floats, Floats]:
+            weighted = probabilities * shares
+            errors = weighted.copy()
+            errors[codes, rows] -= shares
+            gradient = _centered(errors @ inputs.T + penalties * coefficients)
+
+            def curvature(flat: Floats) -> Floats:
+                changes = flat.reshape(shape) @ inputs
+                changes -= np.einsum("kr,kr->r", probabilities, changes)
+                changes *= weighted
+                return (changes @ inputs.T + penalties * flat.reshape(shape)).ravel()
+
+            # Each class's own block of the Hessian leaves conjugate gradients few steps to take.
+            variances = weighted * (1 - probabilities)
+            blocks = np.array([(inputs * of_class) @ inputs.T for of_class in variances])
+            inverses = np.linalg.pinv(blocks + np.diag(penalties), hermitian=True)
+
+            def roughly_solved(flat: Floats) -> Floats:
+                residuals = _centered(flat.reshape(shape))
+                return _centered(np.einsum("kij,kj->ki", inverses, residuals)).ravel()
+
+            hessian = LinearOperator((size, size), curvature, dtype=float)
+            rough = LinearOperator((size, size), roughly_solved, dtype=float)
+            step, _ = cg(hessian, -gradient.ravel(), rtol=1e-3, atol=1e-15, maxiter=200, M=rough)
+            return gradient, step.reshape(shape)
+
+        return loss, newton
+
+    start = np.zeros(shape)
+    start[:, 0] = np.log(np.bincount(codes, shares, n_classes))
+    coefficients = minimum(at, _centered(start), tolerance=1e-13).point
+    return coefficients[:, 1:].T.copy(), coefficients[:, 0].copy()
+
+
+def _centered(by_class: Floats) -> Floats:
+    """Adding the same to every class changes no probability."""
+    return by_class - by_class.mean(axis=0)

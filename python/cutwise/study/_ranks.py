@@ -1,5 +1,6 @@
-"""Friedman's test of methods over several data sets, the tests after it, and its diagram."""
+"""Tests on ranks, as papers print them: Wilcoxon's of two methods, and Friedman's of several."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,73 @@ from cutwise import _parameters as check
 from cutwise._plots.canvas import axes_or_new, distinct
 from cutwise._reports.report import printable
 from cutwise._types import Floats
+
+
+@dataclass(frozen=True)
+class SignedRanks:
+    """The outcome of a two-sided Wilcoxon signed-rank test.
+
+    Attributes
+    ----------
+    wins, losses, ties
+        The number of pairs in which the first score is greater, less, or the same.
+    statistic
+        The lesser of the two sums of ranks.
+    pvalue
+        SciPy's default p-value, which is exact for few pairs.
+    z, pvalue_normal
+        The normal approximation, without a continuity correction. ``z`` is never positive.
+
+    Examples
+    --------
+    >>> test = wilcoxon([90, 85, 70, 99], [88, 86, 70, 95])
+    >>> test.wins, test.losses, test.ties, test.statistic
+    (2, 1, 1, 1.0)
+    """
+
+    wins: int
+    losses: int
+    ties: int
+    statistic: float
+    pvalue: float
+    z: float
+    pvalue_normal: float
+
+
+def wilcoxon(first: ArrayLike, second: ArrayLike) -> SignedRanks:
+    """Test whether two lists of paired scores differ, with `scipy.stats.wilcoxon`.
+
+    Tied pairs are left out of the ranks. If all are tied, the p-value is 1.
+
+    Examples
+    --------
+    >>> test = wilcoxon([96, 95, 83, 99, 93, 98], [94, 92, 77, 85, 92, 94])
+    >>> test.wins, round(test.z, 3), test.pvalue
+    (6, -2.201, 0.03125)
+    """
+    scores = [np.asarray(first, dtype=np.float64), np.asarray(second, dtype=np.float64)]
+    if scores[0].ndim != 1 or scores[0].shape != scores[1].shape or not len(scores[0]):
+        raise ValueError(
+            "first and second must be lists of scores of one length, got shapes "
+            f"{scores[0].shape} and {scores[1].shape}"
+        )
+    if not np.isfinite(scores).all():
+        raise ValueError("first and second must be finite, but hold NaN or infinity")
+    # Equal accuracies, and equal differences, must not be told apart by rounding error.
+    unit = np.abs(scores).max() or 1.0
+    differences = np.round(scores[0] / unit - scores[1] / unit, 12)
+    wins, losses = int(np.sum(differences > 0)), int(np.sum(differences < 0))
+    ties = len(differences) - wins - losses
+    differences = differences[differences != 0]
+    if not len(differences):
+        return SignedRanks(wins, losses, ties, statistic=0.0, pvalue=1.0, z=0.0, pvalue_normal=1.0)
+    with warnings.catch_warnings():
+        # Before 1.15 SciPy warns of the approximation for few pairs, which is labelled as one.
+        warnings.filterwarnings("ignore", "Sample size too small")
+        normal = stats.wilcoxon(differences, method="approx")
+        default = stats.wilcoxon(differences)
+    statistic, pvalue, z = float(default.statistic), float(default.pvalue), float(normal.zstatistic)
+    return SignedRanks(wins, losses, ties, statistic, pvalue, z, float(normal.pvalue))
 
 
 @dataclass(frozen=True)
@@ -89,12 +157,7 @@ class Ranking:
         """Draw the critical-difference diagram, and return its axes. Needs the ``plot`` extra.
 
         A bar joins methods that Nemenyi's test cannot tell apart. If Friedman's test finds no
-        difference, one bar joins them all.
-
-        Parameters
-        ----------
-        ax
-            The matplotlib axes to draw on. By default those of a new figure.
+        difference, one bar joins them all. It draws on the matplotlib axes ``ax``, or a new figure.
 
         Examples
         --------
@@ -103,8 +166,7 @@ class Ranking:
         >>> ranking.plot(Figure().subplots()).get_xlabel()
         'mean rank over 3 data sets'
         """
-        reach = self.critical_difference if self.pvalue <= self.alpha else np.inf
-        return _draw_ranks(ax, self.ranks, self.critical_difference, reach, self.n_data_sets)
+        return _draw_ranks(ax, self)
 
     def __repr__(self) -> str:
         rows = [["method", "rank", "z", "Holm's p", f"against {self.control}"]]
@@ -221,24 +283,22 @@ def aligned(rows: Sequence[Sequence[str]], n_names: int) -> list[str]:
     return [pattern.format(*row).rstrip() for row in shown]
 
 
-# The diagram's heights are in lines of text, downwards from the axis.
+# The critical-difference diagram. Its heights are in lines of text, downwards from the axis.
 _BAR_STEP, _RULER_HEIGHT, _INCHES_PER_LINE = 0.45, -2.6, 0.22
 _MAX_NAME_LENGTH, _MAX_TICKS = 28, 16
 
 
-def _draw_ranks(
-    ax: Any, ranks: Mapping[str, float], difference: float, reach: float, n_data_sets: int
-) -> Any:
-    """``ranks`` are in order, and a bar joins those that are less than ``reach`` apart."""
+def _draw_ranks(ax: Any, ranking: Ranking) -> Any:
+    ranks, difference = ranking.ranks, ranking.critical_difference
+    reach = difference if ranking.pvalue <= ranking.alpha else np.inf
     values, k = list(ranks.values()), len(ranks)
     bars, n_left = alike_runs(values, reach), (k + 1) // 2
     top = _BAR_STEP * len(bars) + 1.1
     bottom = top + n_left - 0.3
     ax = axes_or_new(ax, 8, _INCHES_PER_LINE * (bottom - _RULER_HEIGHT + 3))
     margin = 0.03 * (k - 1)
-    for at, (name, rank) in enumerate(
-        zip(distinct([*ranks], _MAX_NAME_LENGTH), values, strict=True)
-    ):
+    names = distinct([*ranks], _MAX_NAME_LENGTH)
+    for at, (name, rank) in enumerate(zip(names, values, strict=True)):
         is_left = at < n_left
         line, end = (top + at, 1 - margin) if is_left else (top + k - 1 - at, k + margin)
         ax.plot([rank, rank, end], [0, line, line], color="0.45", linewidth=0.8)
@@ -266,7 +326,7 @@ def _draw_ranks(
     ax.xaxis.tick_top()
     ax.spines[["left", "right", "bottom"]].set_visible(False)
     ax.spines["top"].set(position=("data", 0), bounds=(1, k))
-    ax.set_xlabel(f"mean rank over {n_data_sets:,} data sets")
+    ax.set_xlabel(f"mean rank over {ranking.n_data_sets:,} data sets")
     return ax
 
 
