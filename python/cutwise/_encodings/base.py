@@ -84,9 +84,9 @@ class Encoding(ABC):
         """The type that holds the output where null can stand for NaN, if it is whole numbers."""
         return None
 
-    @abstractmethod
     def prepare(self, name: str, bins: Bins) -> Any:
-        """What `encode` needs for every call. Refuses a bins that an edit left unfit."""
+        """What `encode` needs for every call. Refuses bins that an edit left unfit."""
+        return self.position_of_code(bins)
 
     @abstractmethod
     def encode(self, coded: Coded) -> Any:
@@ -110,9 +110,6 @@ class Dropped(Encoding):
 
     def column_names(self, name: str, bins: Bins) -> list[str]:
         return []
-
-    def prepare(self, name: str, bins: Bins) -> None:
-        return None
 
     def encode(self, coded: Coded) -> NDArray[np.bool_]:
         # Booleans widen the type of no array that they join.

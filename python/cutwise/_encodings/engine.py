@@ -27,19 +27,20 @@ class TimeColumn(ABC):
     # How a message says that times are stored.
     form: ClassVar[str] = ""
 
-    def __init__(self, name: str, clock: Clock) -> None:
-        self.name, self.clock = name, clock
+    def __init__(self, engine: "Engine", name: str, clock: Clock) -> None:
+        self.engine, self.name, self.clock = engine, name, clock
+        self.column = engine.column(name)
 
-    @abstractmethod
-    def is_missing(self) -> Expr: ...
+    def is_missing(self) -> Expr:
+        return self.engine.is_null(self.column)
 
-    @abstractmethod
     def is_foreign(self) -> Expr | None:
         """Whether a value is no time of this clock, or None if the engine refuses that itself."""
+        return None
 
-    @abstractmethod
     def instant(self) -> Expr:
         """The time, rounded down to a tick."""
+        return self.column
 
     def nanoseconds(self) -> Expr | None:
         """What that rounding took away, or None if the engine has no finer times."""
@@ -59,16 +60,16 @@ class TimeColumn(ABC):
 
 
 class Engine(ABC):
+    time_column: ClassVar[type[TimeColumn]]
+
     def __init__(self) -> None:
         self._numbers: dict[str, Expr] = {}
 
     @abstractmethod
-    def column(self, name: str) -> Expr:
-        """The column as it is."""
+    def column(self, name: str) -> Expr: ...
 
     @abstractmethod
-    def as_double(self, name: str) -> Expr:
-        """The column as float64."""
+    def as_double(self, name: str) -> Expr: ...
 
     @abstractmethod
     def is_missing(self, name: str) -> Expr:
@@ -107,9 +108,6 @@ class Engine(ABC):
     def as_flag(self, name: str) -> tuple[Expr, Expr]:
         """A column of booleans or numbers as float64, and whether the value is missing."""
         return self.as_double(name), self.is_missing(name)
-
-    @abstractmethod
-    def times(self, name: str, clock: Clock) -> TimeColumn: ...
 
     @abstractmethod
     def is_null(self, value: Expr) -> Expr: ...
@@ -177,6 +175,9 @@ class Engine(ABC):
 
     @abstractmethod
     def call(self, function: Function, *arguments: Expr) -> Expr: ...
+
+    def clip(self, value: Expr, low: float, high: float) -> Expr:
+        return self.call("least", self.call("greatest", value, self.number(low)), self.number(high))
 
     @abstractmethod
     def failure(self, name: str, condition: Expr, message: str) -> Expr:

@@ -14,7 +14,6 @@ from cutwise._bins.partition import Partition, TimePartition, format_number
 from cutwise._data.levels import spelling_key
 from cutwise._data.times import CLOCK_NOUNS, counts_of, nanoseconds
 from cutwise._encodings.engine import BLANKS, SECOND, Branches, Engine, Expr
-from cutwise._types import Label
 
 # More tests than this are nested as a tree, which also keeps an engine's recursion shallow.
 MAX_CHAIN = 32
@@ -22,10 +21,8 @@ MAX_CHAIN = 32
 # The branches of a choice, and its default.
 Choice = tuple[Branches, Expr]
 _V = TypeVar("_V")
-_BOOLEAN_WORDS = {
-    **dict.fromkeys(["t", "true", "yes"], "true"),
-    **dict.fromkeys(["f", "false", "no"], "false"),
-}
+_BOOLEAN_WORDS = dict.fromkeys(["t", "true", "yes"], "true")
+_BOOLEAN_WORDS |= dict.fromkeys(["f", "false", "no"], "false")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -46,10 +43,7 @@ class Formulas(ABC):
     @cached_property
     def failures(self) -> list[Expr]:
         """Conditions that stop the query, and never hold."""
-        return [
-            self.engine.failure(self.name, condition, message)
-            for condition, message in self._refusals
-        ]
+        return [self.engine.failure(self.name, test, message) for test, message in self._refusals]
 
     @property
     def x(self) -> Expr:
@@ -78,6 +72,23 @@ class Formulas(ABC):
     @abstractmethod
     def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
         """The branches for values that are in no bin, but not missing."""
+
+    def _lookup(self, is_among: Callable[[list[_V]], Expr], results: dict[_V, Expr]) -> Branches:
+        """Branches that give each value its result. Values with the same result share a test."""
+        alike: dict[int, list[_V]] = {}
+        for value, result in results.items():
+            alike.setdefault(id(result), []).append(value)
+
+        def branches(groups: list[list[_V]]) -> Iterator[tuple[Expr, Expr]]:
+            step = math.ceil(len(groups) / MAX_CHAIN) or 1
+            for start in range(0, len(groups), step):
+                part = groups[start : start + step]
+                result = results[part[-1][0]]
+                if len(part) > 1:
+                    result = self.engine.case(list(branches(part[:-1])), result)
+                yield is_among([value for group in part for value in group]), result
+
+        return list(branches(list(alike.values())))
 
     def _require(self, wanted: str, is_other: Expr | None) -> None:
         """Stops the query at a value of another kind than the column had in training."""
@@ -112,26 +123,6 @@ class IntervalFormulas(Formulas):
         return [(self._below(middle), lower), *upper], default
 
 
-def lookup(
-    engine: Engine, is_among: Callable[[list[_V]], Expr], results: dict[_V, Expr]
-) -> Branches:
-    """Branches that give each value its result. Values with the same result share a test."""
-    alike: dict[int, list[_V]] = {}
-    for value, result in results.items():
-        alike.setdefault(id(result), []).append(value)
-
-    def branches(groups: list[list[_V]]) -> Iterator[tuple[Expr, Expr]]:
-        step = math.ceil(len(groups) / MAX_CHAIN) or 1
-        for start in range(0, len(groups), step):
-            part = groups[start : start + step]
-            result = results[part[-1][0]]
-            if len(part) > 1:
-                result = engine.case(list(branches(part[:-1])), result)
-            yield is_among([value for group in part for value in group]), result
-
-    return list(branches(list(alike.values())))
-
-
 def by_halves(join: Callable[[Expr, Expr], Expr], terms: Sequence[Expr]) -> Expr:
     """Joined as a balanced tree, since engines limit the depth of an expression."""
     middle = len(terms) // 2
@@ -144,9 +135,10 @@ def any_of(conditions: Sequence[Expr]) -> Expr:
     return by_halves(or_, conditions)
 
 
-def is_among_numbers(engine: Engine, x: Expr, values: Sequence[float]) -> Expr:
+def _is_one_of(engine: Engine, x: Expr, values: Sequence[Any]) -> Expr:
+    """Of these floats, or of these texts."""
     if len(values) == 1:
-        return x == engine.number(values[0])
+        return x == engine.literal(values[0])
     # An engine's set may tell the two zeros apart.
     return engine.is_in(x, [*values, *(-value for value in values if value == 0)])
 
@@ -176,7 +168,7 @@ class _NumberFormulas(IntervalFormulas):
 
     def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
         always = self._unconditional
-        is_among = partial(is_among_numbers, self.engine, self.x)
+        is_among = partial(_is_one_of, self.engine, self.x)
         if len(self._special) <= MAX_CHAIN:
             branches = []
             for value, code in self._special:
@@ -192,12 +184,10 @@ class _NumberFormulas(IntervalFormulas):
             for value, code in dict(reversed(self._special)).items()
             if always.get(value) != code and (value in always or results[code] is not idle)
         }
-        needed = {
-            value: results[code] for value, code in always.items() if results[code] is not idle
-        }
-        in_float32 = lookup(self.engine, is_among, narrowed)
+        needed = {key: results[code] for key, code in always.items() if results[code] is not idle}
+        in_float32 = self._lookup(is_among, narrowed)
         guarded = [(self._is_float32 & condition, result) for condition, result in in_float32]
-        return [*guarded, *lookup(self.engine, is_among, needed)]
+        return [*guarded, *self._lookup(is_among, needed)]
 
     def _below(self, position: int) -> Expr:
         """A float32 cut applies as it is printed, and the float32 itself counts as that number."""
@@ -215,7 +205,7 @@ class _TimeFormulas(IntervalFormulas):
     bins: TimePartition
 
     def __init__(self, engine: Engine, name: str, bins: TimePartition, missing: str) -> None:
-        self._time = engine.times(name, bins.clock)
+        self._time = engine.time_column(engine, name, bins.clock)
         super().__init__(engine, name, bins, missing, self._time.is_missing())
         self._instant = self._time.instant()
         self._cuts = bins.keys_of(bins.cuts)
@@ -246,7 +236,7 @@ class _TimeFormulas(IntervalFormulas):
         idle = None if in_bins[0] else in_bins[1]
         special = ((key, results[code]) for key, code in self.bins.special_matches())
         needed = {key: result for key, result in special if result is not idle}
-        return lookup(self.engine, lambda keys: any_of([*map(self._has_key, keys)]), needed)
+        return self._lookup(lambda keys: any_of([*map(self._has_key, keys)]), needed)
 
     def _below(self, position: int) -> Expr:
         first, end = _span(self._cuts[position])
@@ -278,9 +268,8 @@ class _TimeFormulas(IntervalFormulas):
 
 def _span(key: float) -> tuple[int, int]:
     """The range of the nanoseconds with this key. Far from 1970 it is a whole microsecond."""
-    before, exact, after = counts_of(
-        [math.nextafter(key, -math.inf), key, math.nextafter(key, math.inf)]
-    )
+    neighbours = [math.nextafter(key, -math.inf), key, math.nextafter(key, math.inf)]
+    before, exact, after = counts_of(neighbours)
     return (before + 1, exact + 1) if exact < 0 else (exact, after)
 
 
@@ -331,25 +320,20 @@ class _LevelFormulas(Formulas):
         return ~self._is_missing & ~self._is_among(levels) if levels else ~self._is_missing
 
     def in_bin(self, code: int, yes: Expr, no: Expr) -> Choice:
-        return self._lookup(dict.fromkeys(self.bins.groups[code], yes)), no
+        return self._lookup(self._is_among, dict.fromkeys(self.bins.groups[code], yes)), no
 
     def _by_bin(self, results: Sequence[Expr]) -> Choice:
         groups = zip(self.bins.groups, results, strict=False)
         known = {level: result for group, result in groups for level in group}
-        return self._lookup(known), results[self.bins.unseen_code]
+        return self._lookup(self._is_among, known), results[self.bins.unseen_code]
 
     def _aside(self, results: Sequence[Expr], in_bins: Choice) -> Branches:
-        bins = self.bins
         _, default = in_bins
-        special = zip(bins.special, results[bins.n_bins + 1 :], strict=False)
-        branches = self._lookup(
-            {level: result for level, result in special if result is not default}
-        )
-        unseen = results[bins.unseen_code]
+        special = zip(self.bins.special, results[self.bins.n_bins + 1 :], strict=False)
+        needed = {level: result for level, result in special if result is not default}
+        branches = self._lookup(self._is_among, needed)
+        unseen = results[self.bins.unseen_code]
         return branches if unseen is default else [*branches, (self._is_new, unseen)]
-
-    def _lookup(self, results: dict[Label, Expr]) -> Branches:
-        return lookup(self.engine, self._is_among, results)
 
     def _is_among(self, levels: Sequence[Any]) -> Expr:
         if self._is_text:
@@ -357,7 +341,7 @@ class _LevelFormulas(Formulas):
         # A float cannot tell such integers from their neighbours, and no integer type is wider.
         long = {level: None for level in levels if 2**53 <= abs(level) < 10**38}
         short = [float(level) for level in levels if level not in long]
-        tests = [is_among_numbers(self.engine, self._value, short)] if short else []
+        tests = [_is_one_of(self.engine, self._value, short)] if short else []
         if long:
             tests.append(self.engine.is_in_integers(self.name, [*map(int, long)]))
         return any_of(tests)
@@ -385,7 +369,3 @@ class _LevelFormulas(Formulas):
                 exact.append(level)
         listed = [(self._value, exact), (self._folded, list(folded))]
         return any_of([_is_one_of(self.engine, value, texts) for value, texts in listed if texts])
-
-
-def _is_one_of(engine: Engine, value: Expr, texts: Sequence[str]) -> Expr:
-    return value == engine.constant(texts[0]) if len(texts) == 1 else engine.is_in(value, texts)

@@ -46,9 +46,6 @@ class Wide(Encoding):
     def centers(self, bins: Bins) -> Floats:
         return bins.representatives[: bins.n_bins]
 
-    def prepare(self, name: str, bins: Bins) -> NDArray[np.intp]:
-        return self.position_of_code(bins)
-
     def encode(self, coded: Coded) -> Any:
         return self.table_columns(coded, None)
 
@@ -62,9 +59,8 @@ class Wide(Encoding):
             )
         out = np.zeros(shape, self.dtype, order="F")
         blocks = np.hsplit(out, np.cumsum(widths)[:-1])
-        for bins, positions, column, codes, block in zip(
-            coded.partitions, coded.prepared, coded.columns, coded.codes.T, blocks, strict=True
-        ):
+        inputs = zip(coded.partitions, coded.prepared, coded.columns, coded.codes.T, strict=True)
+        for (bins, positions, column, codes), block in zip(inputs, blocks, strict=True):
             in_bins = block[:, : self.n_bin_columns(bins)]
             self.fill_bins(bins, column, codes, in_bins, coded.effort)
             if bins.has_merges and isinstance(column, np.ndarray):
@@ -121,8 +117,7 @@ class Wide(Encoding):
 
 def _host_bins(bins: Bins) -> set[int]:
     """The bins that missing, special or unseen values join."""
-    n_bins = bins.n_bins
-    return {code for code in bins.applied_codes[n_bins:].tolist() if code < n_bins}
+    return {code for code in bins.applied_codes[bins.n_bins :].tolist() if code < bins.n_bins}
 
 
 class DenseIndicators(Wide):

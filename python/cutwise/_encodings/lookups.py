@@ -15,7 +15,7 @@ from cutwise._bins.partition import Partition
 from cutwise._data.columns import is_null, read_array
 from cutwise._data.target import Outcome
 from cutwise._encodings.base import Coded, Encoding
-from cutwise._encodings.engine import Engine, Expr
+from cutwise._encodings.engine import Expr
 from cutwise._encodings.formulas import Formulas
 from cutwise._messages import called, setting
 from cutwise._types import Floats
@@ -63,11 +63,9 @@ class Lookup(Encoding):
         return np.where(known, order[np.minimum(first, len(order) - 1)], bins.n_bins)[inverse]
 
     def expressions(self, formulas: Formulas) -> list[Expr]:
-        values = self._table(formulas.name, formulas.bins).tolist()
-        return [formulas.by_code([self.literal(formulas.engine, value) for value in values])]
-
-    def literal(self, engine: Engine, value: Any) -> Expr:
-        return engine.literal(value)
+        bins = formulas.bins
+        outputs = self._table(formulas.name, bins).reshape(bins.n_codes, -1).T.tolist()
+        return [formulas.by_code([*map(formulas.engine.literal, values)]) for values in outputs]
 
     def _table(self, name: str, bins: Bins) -> NDArray[Any]:
         values = self.values(name, bins)
@@ -92,8 +90,10 @@ class Ordinal(Lookup):
     def integer_type(self, code_type: np.dtype[Any]) -> np.dtype[Any]:
         return code_type
 
-    def literal(self, engine: Engine, value: Any) -> Expr:
-        return engine.constant(None if np.isnan(value) else int(value))
+    def expressions(self, formulas: Formulas) -> list[Expr]:
+        table = self._table(formulas.name, formulas.bins)
+        codes = [None if np.isnan(code) else int(code) for code in table]
+        return [formulas.by_code([*map(formulas.engine.constant, codes)])]
 
 
 class FromCounts(Lookup):
@@ -165,10 +165,6 @@ class Effects(Lookup):
         columns = [np.ascontiguousarray(column) for terms in coded.prepared for column in terms.T]
         codes = coded.codes if width == 1 else np.repeat(coded.codes, width, axis=1)
         return super().encode(coded._replace(prepared=columns, codes=codes))
-
-    def expressions(self, formulas: Formulas) -> list[Expr]:
-        columns = self._table(formulas.name, formulas.bins).T.tolist()
-        return [formulas.by_code([*map(formulas.engine.number, terms)]) for terms in columns]
 
 
 class CodeLabels(Lookup):

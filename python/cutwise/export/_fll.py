@@ -12,14 +12,8 @@ import numpy as np
 
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import RuleBase, rule_base_of, terms_of
+from cutwise._bins import sets as fuzzy
 from cutwise._bins.partition import Partition
-from cutwise._bins.sets import (
-    CauchySets,
-    GaussianSets,
-    InverseDistanceSets,
-    RampSets,
-    TriangularSets,
-)
 from cutwise._sklearn import unfrozen
 
 # Each set's formula mentions every set of its column, and each probability every class.
@@ -82,9 +76,8 @@ def to_fll(fitted: object) -> str:
     classes = _identifiers(labels, "class", is_whole=False)
     outputs = [f"{kind}_{label}" for kind in ("score", "probability") for label in classes]
     names = _identifiers(columns, "column", taken=outputs)
-    inputs = {
-        column: _input(binning, column, name) for column, name in zip(columns, names, strict=True)
-    }
+    named = zip(columns, names, strict=True)
+    inputs = {column: _input(binning, column, name) for column, name in named}
     lines = ["Engine: cutwise", *(line for variable in inputs.values() for line in variable.lines)]
     if base is not None:
         lines += _outputs(base, classes) + _rules(base, classes, inputs)
@@ -163,8 +156,9 @@ def _outputs(base: RuleBase, classes: Sequence[str]) -> list[str]:
 
 
 def _rules(base: RuleBase, classes: Sequence[str], inputs: dict[str, _Input]) -> list[str]:
-    def conclusion(kind: str, term: str) -> str:
-        return " and ".join(f"{kind}_{label} is {term}" for label in classes)
+    def rule_line(condition: str, kind: str, term: str) -> str:
+        conclusion = " and ".join(f"{kind}_{label} is {term}" for label in classes)
+        return f"  rule: if {condition} then {conclusion}"
 
     lines = [
         "RuleBlock: rules",
@@ -176,13 +170,11 @@ def _rules(base: RuleBase, classes: Sequence[str], inputs: dict[str, _Input]) ->
     ]
     for number, rule in enumerate(base.learned.conditions, 1):
         held = [f"{inputs[column].name} is {inputs[column].terms[code]}" for column, code in rule]
-        lines.append(
-            f"  rule: if {' and '.join(held)} then {conclusion('score', f'rule_{number}')}"
-        )
+        lines.append(rule_line(" and ".join(held), "score", f"rule_{number}"))
     # "is any" always holds, whatever variable it is said of.
     subject = next((variable.name for variable in inputs.values()), f"score_{classes[0]}")
     for kind, term in (("score", "intercept"), ("probability", "softmax")):
-        lines.append(f"  rule: if {subject} is any then {conclusion(kind, term)}")
+        lines.append(rule_line(f"{subject} is any", kind, term))
     return lines
 
 
@@ -225,13 +217,13 @@ def _terms_of_bins(name: str, partition: Partition) -> list[str]:
     if sets is None:
         cuts = partition.thresholds.tolist()
         return _between_ramps(list(zip(cuts, cuts, strict=True)))
-    if isinstance(sets, RampSets):
+    if isinstance(sets, fuzzy.RampSets):
         return _trapezoids(name, sets)
-    if isinstance(sets, TriangularSets):
+    if isinstance(sets, fuzzy.TriangularSets):
         return _triangles(name, sets)
-    if isinstance(sets, CauchySets):
+    if isinstance(sets, fuzzy.CauchySets):
         formulas = _cauchy(sets)
-    elif isinstance(sets, InverseDistanceSets):
+    elif isinstance(sets, fuzzy.InverseDistanceSets):
         formulas = _inverse_distance(sets)
     else:
         formulas = _posteriors(sets)
@@ -241,14 +233,14 @@ def _terms_of_bins(name: str, partition: Partition) -> list[str]:
 def _locked_range(partition: Partition) -> tuple[float, float] | None:
     """Shoulders hold a value within the outer centres, and so does a locked range."""
     sets = partition.sets
-    if isinstance(sets, RampSets | TriangularSets | None) or partition.n_bins == 1:
+    if isinstance(sets, fuzzy.RampSets | fuzzy.TriangularSets | None) or partition.n_bins == 1:
         return None
-    if isinstance(sets, GaussianSets):
+    if isinstance(sets, fuzzy.GaussianSets):
         return sets.held_range()
     return (sets.centers[0], sets.centers[-1]) if sets.shoulders else None
 
 
-def _trapezoids(name: str, sets: RampSets) -> list[str]:
+def _trapezoids(name: str, sets: fuzzy.RampSets) -> list[str]:
     ramps = zip(sets.thresholds, sets.half_widths, strict=True)
     slopes = [(cut - half, cut + half) for cut, half in ramps]
     terms = []
@@ -284,7 +276,7 @@ def _rise_and_fall(start: float, end: float) -> tuple[str, str]:
     return f"({reached} + {inside} * {share})", f"({before} + {inside} * (1 - {share}))"
 
 
-def _triangles(name: str, sets: TriangularSets) -> list[str]:
+def _triangles(name: str, sets: fuzzy.TriangularSets) -> list[str]:
     centers = sets.centers
     if _has_narrow(pairwise(centers)):
         return _trapezoids(name, sets.as_ramps())
@@ -296,7 +288,7 @@ def _triangles(name: str, sets: TriangularSets) -> list[str]:
     ]
 
 
-def _posteriors(sets: GaussianSets) -> list[str]:
+def _posteriors(sets: fuzzy.GaussianSets) -> list[str]:
     """1 / Σ (other density / own density), since the densities themselves may all be 0."""
     halves = [
         f"({_offset(center)} / {_digits(scale)})^2 / 2"
@@ -314,7 +306,7 @@ def _posteriors(sets: GaussianSets) -> list[str]:
     return formulas
 
 
-def _cauchy(sets: CauchySets) -> list[str]:
+def _cauchy(sets: fuzzy.CauchySets) -> list[str]:
     # Only the ratios of the peaks count, and these stay within the range of floats in any unit.
     heights = [
         f"{_digits(max(sets.scales) / scale)} / (1 + ({_offset(center)} / {_digits(scale)})^2)^1.5"
@@ -323,7 +315,7 @@ def _cauchy(sets: CauchySets) -> list[str]:
     return [f"{height} / ({' + '.join(heights)})" for height in heights]
 
 
-def _inverse_distance(sets: InverseDistanceSets) -> list[str]:
+def _inverse_distance(sets: fuzzy.InverseDistanceSets) -> list[str]:
     power = _digits(2 / (sets.m - 1))
     formulas = []
     for center in sets.centers:

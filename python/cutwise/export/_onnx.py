@@ -11,12 +11,12 @@ from cutwise import _parameters as check
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import nearest_float32
 from cutwise._data.times import Clock
-from cutwise._encodings.engine import SECOND
+from cutwise._encodings.engine import SECOND, TimeColumn
 from cutwise._extras import require
 from cutwise._types import Encode
 from cutwise._version import __version__
-from cutwise.export._outputs import Export, Types, export_of, input_types, output_names
-from cutwise.export._trees import Tree, TreeEngine, TreeTimes, Type, common_type
+from cutwise.export._outputs import Export, Output, Types, export_of, input_types, output_names
+from cutwise.export._trees import Tree, TreeEngine, Type, common_type
 
 # The oldest that has these operators, since a runtime refuses a file newer than itself.
 _IR_VERSION = 8
@@ -57,14 +57,10 @@ def to_onnx(
 
     Parameters
     ----------
-    fitted
-        A fitted discretizer, or a fitted `Scorecard`, which gives ``score`` and ``probability``.
-    encode
-        The encoding, if not the discretizer's own.
+    fitted, encode, points
+        As for `to_sql`.
     keep
         Inputs to give back unchanged, before the other outputs. By default none.
-    points
-        For a scorecard, whether to add each column's points, as ``age_points``.
     types
         The numpy type of every column of numbers, or a dict with the types of some columns. By
         default numbers are float64, or float32 if they were in training. Times are passed as
@@ -94,26 +90,24 @@ def to_onnx(
         return next(name for number in numbers if (name := f"{like}_{number}") not in taken)
 
     graph = Graph(new_name, checked_missing_text(export, missing_text))
-    tensors = graph.tensors(
-        [output.expression for output in found], {name: name for name in inputs}
-    )
-    for tensor, name in zip(tensors, names, strict=True):
+    tensors = graph.tensors(found, {name: name for name in inputs})
+    outputs = {name: inputs[name] for name, is_binned in export.selection if not is_binned}
+    for name, tensor, output in zip(names, tensors, found, strict=True):
         graph.name_output(tensor, name)
-    outputs = {name: inputs[name] for name in export.kept}
-    for name, output in zip(names, found, strict=True):
         outputs[name] = np.dtype(_DTYPES[output.expression.type])
     return _model(graph, export.binning.title, inputs, outputs)
 
 
-def checked_missing_text(export: Export, given: object) -> tuple[str, ...]:
+def checked_missing_text(export: Export, given: Any) -> tuple[str, ...]:
     texts = (given,) if isinstance(given, str) else given
-    if (
-        not isinstance(texts, list | tuple)
-        or not texts
-        or not all(isinstance(text, str) for text in texts)
-    ):
+    is_list = isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)
+    if not is_list or not texts:
         raise TypeError(check.refusal("missing_text", "a text, or a list of texts", given))
-    for name, bins in export.all_bins():
+    all_bins = list(export.binning.partitions.items())
+    if export.card is not None:
+        for term in export.card.model.terms:
+            all_bins += zip(term.columns, term.bins, strict=True)
+    for name, bins in all_bins:
         for text in texts:
             if isinstance(bins, Groups) and text in bins.code_of_level:
                 raise ValueError(
@@ -123,24 +117,12 @@ def checked_missing_text(export: Export, given: object) -> tuple[str, ...]:
     return tuple(texts)
 
 
-class OnnxEngine(TreeEngine):
-    def times(self, name: str, clock: Clock) -> TreeTimes:
-        return _OnnxTimes(name, clock, self)
-
-    def is_in_integers(self, name: str, integers: Sequence[int]) -> Tree:
-        dtype = self.types[name]
-        if dtype.kind not in "iu":
-            exact = [float(level) for level in integers if float(level) == level]
-            return self.is_in(self.as_double(name), exact)
-        limits = np.iinfo(dtype)
-        held = [level for level in integers if limits.min <= level <= limits.max]
-        # The cast to int64 wraps the largest unsigned integers around.
-        wrapped = [level - 2**64 if level > _INT64.max else level for level in held]
-        return self.is_in(self.column(name), wrapped)
-
-
-class _OnnxTimes(TreeTimes):
+class _OnnxTimes(TimeColumn):
     """Ticks since 1970 as int64, of which the least is missing, as in numpy."""
+
+    def __init__(self, engine: TreeEngine, name: str, clock: Clock) -> None:
+        super().__init__(engine, name, clock)
+        self.tick = engine.tick_of(name)
 
     def instant(self) -> Tree:
         # The last tick is left to the cuts beyond it. So far out, a nanosecond changes no bin.
@@ -163,17 +145,29 @@ class _OnnxTimes(TreeTimes):
         return seconds, rest * number(float(self.tick))
 
 
+class OnnxEngine(TreeEngine):
+    time_column = _OnnxTimes
+
+    def is_in_integers(self, name: str, integers: Sequence[int]) -> Tree:
+        dtype = self.types[name]
+        if dtype.kind not in "iu":
+            exact = [float(level) for level in integers if float(level) == level]
+            return self.is_in(self.as_double(name), exact)
+        limits = np.iinfo(dtype)
+        held = [level for level in integers if limits.min <= level <= limits.max]
+        # The cast to int64 wraps the largest unsigned integers around.
+        wrapped = [level - 2**64 if level > _INT64.max else level for level in held]
+        return self.is_in(self.column(name), wrapped)
+
+
 class GraphNode(NamedTuple):
     operator: str
-    inputs: tuple[str, ...]
-    output: str
-    attributes: dict[str, Any]
+    inputs: list[str]
+    outputs: list[str]
     # What a runtime quotes if the node fails.
     title: str
-
-    @property
-    def domain(self) -> str:
-        return ML_DOMAIN if self.operator == "LabelEncoder" else ""
+    domain: str
+    attributes: dict[str, Any]
 
 
 class Graph:
@@ -195,7 +189,8 @@ class Graph:
         if key not in self._made:
             output = self._made[key] = self._new_name(operator.lower())
             title = f"{title} ({output})" if title else output
-            self.nodes.append(GraphNode(operator, inputs, output, attributes, title))
+            domain = ML_DOMAIN if operator == "LabelEncoder" else ""
+            self.nodes.append(GraphNode(operator, [*inputs], [output], title, domain, attributes))
         return self._made[key]
 
     def constant(self, value: object, dtype: DTypeLike) -> str:
@@ -209,10 +204,11 @@ class Graph:
         return self.node("Cast", tensor, to=self.element_type(dtype))
 
     def name_output(self, tensor: str, name: str) -> None:
-        self.nodes.append(GraphNode("Identity", (tensor,), name, {}, self._new_name("output")))
+        self.nodes.append(GraphNode("Identity", [tensor], [name], self._new_name("output"), "", {}))
 
-    def tensors(self, trees: Sequence[Tree], columns: Mapping[str, str]) -> list[str]:
-        """Adds the trees. ``columns`` has the tensor of each input column."""
+    def tensors(self, outputs: Sequence[Output], columns: Mapping[str, str]) -> list[str]:
+        """Adds the outputs' trees. ``columns`` has the tensor of each input column."""
+        trees = [output.expression for output in outputs]
         for tree in _oldest_first(trees):
             if tree.operation == "column":
                 self._tensors[tree.serial] = columns[tree.value]
@@ -340,15 +336,8 @@ def _model(
         return tensors
 
     nodes = [
-        helper.make_node(
-            node.operator,
-            node.inputs,
-            [node.output],
-            node.title,
-            domain=node.domain,
-            **node.attributes,
-        )
-        for node in graph.nodes
+        helper.make_node(operator, reads, writes, name, domain=domain, **attributes)
+        for operator, reads, writes, name, domain, attributes in graph.nodes
     ]
     from_array = graph.onnx.numpy_helper.from_array
     constants = [from_array(array, name) for name, array in graph.constants.items()]

@@ -1,6 +1,6 @@
 """What an export reads and gives: its inputs, and each output as an expression of any engine."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence, Sized
+from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,10 +16,11 @@ from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition, TimePartition
 from cutwise._data.times import NANOSECONDS
+from cutwise._encodings.base import Encoding
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import formulas_of
 from cutwise._messages import list_names
-from cutwise.export._scores import has_integer_sums, score_columns
+from cutwise.export._scores import has_integer_sums, model_formulas, points_name, probability
 
 # One type for all columns of numbers, or a type for each of some columns.
 Types = DTypeLike | Mapping[str, DTypeLike] | None
@@ -36,7 +37,7 @@ class Output(NamedTuple):
     name: str
     expression: Expr
     # The one column that it comes from. A scorecard's outputs have none.
-    source: str | None
+    source: str | None = None
     is_kept: bool = False
 
 
@@ -58,17 +59,8 @@ class Export:
     def sources(self) -> list[str]:
         return list(dict.fromkeys(name for name, _ in self.selection))
 
-    @property
-    def kept(self) -> list[str]:
-        return [name for name, is_binned in self.selection if not is_binned]
-
-    def all_bins(self) -> Iterator[tuple[str, Bins]]:
-        """Each column with its bins, and with those that it has in any pair."""
-        yield from self.binning.partitions.items()
-        if self.card is not None:
-            for term in self.card.model.terms:
-                if not term.is_main:
-                    yield from zip(term.columns, term.bins, strict=True)
+    def encoding(self, name: str) -> Encoding:
+        return self.binning.setups[name].encoding
 
     def outputs(self, engine: Engine) -> list[Output]:
         listed = []
@@ -78,14 +70,16 @@ class Export:
             elif self.card is None:
                 listed += self._encoded(engine, name)
         if self.card is not None:
-            scores = score_columns(self.card, engine, self.points)
-            listed += [Output(name, expression, None) for name, expression in scores.items()]
+            points, score = model_formulas(engine, self.card.model, self.binning, "points")
+            listed.append(Output("score", score))
+            listed.append(Output("probability", probability(self.card, engine, score)))
+            if self.points:
+                listed += [Output(points_name(name), term) for name, term in points.items()]
         refuse_repeats([output.name for output in listed])
         return listed
 
     def _encoded(self, engine: Engine, name: str) -> list[Output]:
-        bins = self.binning.partitions[name]
-        encoding = self.binning.setups[name].encoding
+        bins, encoding = self.binning.partitions[name], self.encoding(name)
         encoding.prepare(name, bins)
         expressions = encoding.expressions(formulas_of(engine, name, bins, encoding.missing))
         named = zip(self.binning.output_names(name), expressions, strict=True)
@@ -178,7 +172,7 @@ def output_names(export: Export, outputs: Collection[tuple[str, str | None]]) ->
     sources = set(export.sources)
     names = []
     for name, source in outputs:
-        ending = "card" if source is None else export.binning.setups[source].encoding.name
+        ending = "card" if source is None else export.encoding(source).name
         names.append(f"{name}_{ending}" if name in sources else name)
     refuse_repeats([*sources, *names])
     return names

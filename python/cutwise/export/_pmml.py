@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from cutwise._additive.card import Card
 from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.groups import Groups
 from cutwise._data.times import NANOSECONDS, Clock, format_time
-from cutwise._encodings.engine import SECOND, Branches
+from cutwise._encodings.engine import SECOND, Branches, TimeColumn
 from cutwise._types import Encode
 from cutwise._version import __version__
 from cutwise.export._outputs import Export, Types, export_of, input_types, output_names
 from cutwise.export._scores import model_formulas, points_name, probability
-from cutwise.export._trees import ALWAYS, Tree, TreeEngine, TreeTimes, common_type, tick_of
+from cutwise.export._trees import ALWAYS, Tree, TreeEngine, common_type
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
 _MAX_REASONS = 1000
@@ -49,15 +49,10 @@ def to_pmml(
 
     Parameters
     ----------
-    fitted
-        A fitted discretizer, or a fitted `Scorecard`, which gives ``score``, ``probability``, and
-        ``reason_1``, ``reason_2`` and so on.
-    encode
-        The encoding, if not the discretizer's own.
-    points
-        For a scorecard, whether to add each column's points, as ``age_points``.
+    fitted, encode, points
+        As for `to_sql`.
     reasons
-        For a scorecard, the number of reasons.
+        For a scorecard, the number of reasons, which are ``reason_1``, ``reason_2`` and so on.
     types
         The numpy type of every column of numbers, or a dict with the types of some columns. By
         default numbers are doubles, or floats if they were float32 in training, and times are
@@ -74,11 +69,10 @@ def to_pmml(
     reasons = check.integer("reasons", reasons, 0, _MAX_REASONS)
     engine = _PmmlEngine(input_types(export, _with_booleans(export, types)))
     fields = [_data_field(export, engine, name) for name in export.sources]
-    schema = _element("MiningSchema", [_mining_field(export, name) for name in export.sources])
     if export.card is None:
-        model = _transformations(export, engine, schema)
+        model = _transformations(export, engine)
     else:
-        model = _scorecard(export, export.card, engine, schema, reasons)
+        model = _scorecard(export, export.card, engine, reasons)
     parts = [
         _element("Header", [_element("Application", name="cutwise", version=__version__)]),
         _element("DataDictionary", fields, numberOfFields=str(len(fields))),
@@ -116,11 +110,51 @@ def _literal(value: object) -> str:
     return repr(value).removesuffix(".0" if abs(value) < 2**31 else "")
 
 
+class _PmmlTimes(TimeColumn):
+    def __init__(self, engine: TreeEngine, name: str, clock: Clock) -> None:
+        if clock == "duration":
+            raise ValueError(
+                f"column {name!r} holds durations, for which PMML has no type. Convert it to a "
+                "number, such as seconds, and fit on that."
+            )
+        super().__init__(engine, name, clock)
+        self._has_whole_seconds = engine.tick_of(name) >= SECOND
+        # A dateTime may have any number of decimals, whatever was declared here.
+        self.tick = _DAY if engine.tick_of(name) == _DAY else 1
+
+    def literal(self, count: int) -> Tree:
+        if count not in _YEARS:
+            raise ValueError(
+                f"column {self.name!r} has a cut or special value at "
+                f"{format_time(count - count % 1000, 'local')}, but PMML takes only those in the "
+                "years 1 to 9999. Move or remove it."
+            )
+        seconds, rest = divmod(count, SECOND)
+        text = str(np.datetime64(seconds, "s")) + f".{rest:09}".rstrip("0").rstrip(".")
+        return Tree("constant", "time", value=text[:10] if self.tick == _DAY else text)
+
+    def since_epoch(self) -> tuple[Tree, Tree]:
+        if not self._has_whole_seconds:
+            raise ValueError(
+                f"the ramps or fuzzy sets of column {self.name!r} need its fractions of a second, "
+                f'which PMML drops. If it has none, pass types={{{self.name!r}: "datetime64[s]"}}.'
+            )
+        engine = self.engine
+        days = Tree("dateDaysSinceYear", "integer", self.column, engine.constant(1970))
+        seconds = days * engine.number(_DAY / SECOND)
+        if self.tick != _DAY:
+            seconds = seconds + Tree("dateSecondsSinceMidnight", "integer", self.column)
+        return seconds, engine.number(0.0)
+
+
 class _PmmlEngine(TreeEngine):
+    time_column = _PmmlTimes
+
     def __init__(self, types: Mapping[str, np.dtype[Any]]) -> None:
         super().__init__(types)
         self.derived_fields: list[Element] = []
         self._taken = set(types)
+        self._doubles: dict[str, Tree] = {}
         self._folded: dict[str, Tree] = {}
 
     def refuse_derived(self, outputs: Sequence[str]) -> None:
@@ -131,7 +165,7 @@ class _PmmlEngine(TreeEngine):
         if tree.type != "time":
             return _DATA_TYPES.get(tree.type, tree.type)
         is_column = tree.operation == "column"
-        is_date = tick_of(self.types[tree.value]) == _DAY if is_column else "T" not in tree.value
+        is_date = self.tick_of(tree.value) == _DAY if is_column else "T" not in tree.value
         return "date" if is_date else "dateTime"
 
     def typed(self, tree: Tree) -> dict[str, Any]:
@@ -151,13 +185,13 @@ class _PmmlEngine(TreeEngine):
         self.derived_fields.append(field)
         return Tree("field", tree.type, value=name)
 
-    def _converted(self, name: str) -> Tree:
+    def as_double(self, name: str) -> Tree:
         column = self.column(name)
-        if column.type == "double":
-            return column
-        if column.type == "boolean":
-            column = self.case([(column, self.number(1.0))], self.number(0.0))
-        return self._derived(f"double({name})", Tree("double", "double", column))
+        if column.type != "double" and name not in self._doubles:
+            if column.type == "boolean":
+                column = self.case([(column, self.number(1.0))], self.number(0.0))
+            self._doubles[name] = self._derived(f"double({name})", Tree("double", "double", column))
+        return self._doubles.get(name, column)
 
     def folded(self, name: str, text: Tree) -> Tree:
         if name not in self._folded:
@@ -180,14 +214,6 @@ class _PmmlEngine(TreeEngine):
 
     def shared(self, role: str, trees: Sequence[Tree]) -> list[Tree]:
         return [self._derived(f"{role}({len(self.derived_fields)})", tree) for tree in trees]
-
-    def times(self, name: str, clock: Clock) -> TreeTimes:
-        if clock == "duration":
-            raise ValueError(
-                f"column {name!r} holds durations, for which PMML has no type. Convert it to a "
-                "number, such as seconds, and fit on that."
-            )
-        return _PmmlTimes(name, clock, self)
 
     def is_in_integers(self, name: str, integers: Sequence[int]) -> Tree:
         raise ValueError(
@@ -229,38 +255,6 @@ class _PmmlEngine(TreeEngine):
         return _element("Apply", map(self.expression, arguments), function=function)
 
 
-class _PmmlTimes(TreeTimes):
-    def __init__(self, name: str, clock: Clock, engine: _PmmlEngine) -> None:
-        super().__init__(name, clock, engine)
-        self._has_whole_seconds = self.tick >= SECOND
-        # A dateTime may have any number of decimals, whatever was declared here.
-        self.tick = _DAY if self.tick == _DAY else 1
-
-    def literal(self, count: int) -> Tree:
-        if count not in _YEARS:
-            raise ValueError(
-                f"column {self.name!r} has a cut or special value at "
-                f"{format_time(count - count % 1000, 'local')}, but PMML takes only those in the "
-                "years 1 to 9999. Move or remove it."
-            )
-        seconds, rest = divmod(count, SECOND)
-        text = str(np.datetime64(seconds, "s")) + f".{rest:09}".rstrip("0").rstrip(".")
-        return Tree("constant", "time", value=text[:10] if self.tick == _DAY else text)
-
-    def since_epoch(self) -> tuple[Tree, Tree]:
-        if not self._has_whole_seconds:
-            raise ValueError(
-                f"the ramps or fuzzy sets of column {self.name!r} need its fractions of a second, "
-                f'which PMML drops. If it has none, pass types={{{self.name!r}: "datetime64[s]"}}.'
-            )
-        engine = self.engine
-        days = Tree("dateDaysSinceYear", "integer", self.column, engine.constant(1970))
-        seconds = days * engine.number(_DAY / SECOND)
-        if self.tick != _DAY:
-            seconds = seconds + Tree("dateSecondsSinceMidnight", "integer", self.column)
-        return seconds, engine.number(0.0)
-
-
 def _with_booleans(export: Export, types: Types) -> Types:
     """PMML's booleans can be missing, so they need not come as floats."""
     flags = [
@@ -275,7 +269,7 @@ def _with_booleans(export: Export, types: Types) -> Types:
 def _data_field(export: Export, engine: _PmmlEngine, name: str) -> Element:
     """It lists the valid levels where Python refuses others."""
     bins = export.binning.partitions[name]
-    missing = export.binning.setups[name].encoding.missing
+    missing = export.encoding(name).missing
     column = engine.column(name)
     typed = engine.typed(column)
     values = []
@@ -285,38 +279,26 @@ def _data_field(export: Export, engine: _PmmlEngine, name: str) -> Element:
             raise ValueError(f"PMML cannot refuse every level, as the empty column {name!r} does")
         typed["optype"] = "categorical"
         as_declared = {"boolean": bool, "text": str}.get(column.type, float)
-        values = [
-            _element("Value", value=_literal(as_declared(level))) for level in bins.code_of_level
-        ]
+        levels = map(as_declared, bins.code_of_level)
+        values = [_element("Value", value=_literal(level)) for level in levels]
     if column.type in ("double", "float"):
         values.append(_element("Value", value="NaN", property="missing"))
     return _element("DataField", values, name=name, **typed)
 
 
-def _mining_field(export: Export, name: str) -> Element:
-    field = _element("MiningField", name=name, invalidValueTreatment="returnInvalid")
-    if export.binning.setups[name].encoding.missing == "error":
-        field.set("missingValueTreatment", "returnInvalid")
-    return field
-
-
-def _transformations(export: Export, engine: _PmmlEngine, schema: Element) -> Element:
+def _transformations(export: Export, engine: _PmmlEngine) -> Element:
     """Most evaluators run only models, so the bins are the outputs of one that predicts 0."""
     found = export.outputs(engine)
     names = output_names(export, [(output.name, output.source) for output in found])
     engine.refuse_derived(names)
-    outputs = [
-        _output(engine, name, output.expression) for name, output in zip(names, found, strict=True)
-    ]
-    parts = [*_model_head(engine, schema, outputs), _element("RegressionTable", intercept="0")]
-    return _element(
-        "RegressionModel", parts, modelName=export.binning.title, functionName="regression"
-    )
+    named = zip(names, found, strict=True)
+    outputs = [_output(engine, name, output.expression) for name, output in named]
+    parts = [*_model_head(export, engine, outputs), _element("RegressionTable", intercept="0")]
+    title = export.binning.title
+    return _element("RegressionModel", parts, modelName=title, functionName="regression")
 
 
-def _scorecard(
-    export: Export, card: Card, engine: _PmmlEngine, schema: Element, n_reasons: int
-) -> Element:
+def _scorecard(export: Export, card: Card, engine: _PmmlEngine, n_reasons: int) -> Element:
     points = model_formulas(engine, card.model, card.binning, "points").terms
     ranks = range(1, n_reasons + 1)
     wanted = ["score", "probability", *(f"reason_{rank}" for rank in ranks)]
@@ -338,41 +320,29 @@ def _scorecard(
     characteristics = [
         _characteristic(name, tree, card.best[name], no_loss) for name, tree in points.items()
     ]
-    return _element(
-        "Scorecard",
-        [*_model_head(engine, schema, outputs), _element("Characteristics", characteristics)],
-        modelName="Scorecard",
-        functionName="regression",
-        initialScore="0",
-        useReasonCodes="true",
-        reasonCodeAlgorithm="pointsBelow",
-        baselineMethod="max",
-    )
+    parts = [*_model_head(export, engine, outputs), _element("Characteristics", characteristics)]
+    model = _element("Scorecard", parts, modelName="Scorecard", functionName="regression")
+    model.attrib.update(initialScore="0", useReasonCodes="true")
+    model.attrib.update(reasonCodeAlgorithm="pointsBelow", baselineMethod="max")
+    return model
 
 
 def _characteristic(name: str, points: Tree, best: float, no_loss: str) -> Element:
-    attributes = [
-        _element(
-            "Attribute",
-            [_predicate(condition)],
-            partialScore=_literal(result.value),
-            reasonCode=name if result.value < best else no_loss,
-        )
-        for condition, result in _outcomes(points)
-    ]
+    attributes = []
+    for condition, result in _outcomes(points):
+        test, score = _predicate(condition), _literal(result.value)
+        reason = name if result.value < best else no_loss
+        attributes.append(_element("Attribute", [test], partialScore=score, reasonCode=reason))
     return _element("Characteristic", attributes, name=name, baselineScore=_literal(best))
 
 
 def _reason(engine: _PmmlEngine, name: str, rank: int, no_loss: str) -> list[Element]:
     """PMML also ranks the columns that lose nothing, so they share a code that is left out."""
     code = Tree("field", "text", value=engine.free_name(f"reasonCode({rank})"))
-    hidden: dict[str, Any] = engine.typed(code) | {
-        "feature": "reasonCode",
-        "isFinalResult": "false",
-    }
     is_none = engine.is_null(code), code == engine.constant(no_loss)
     reason = engine.case([(test, engine.constant(None)) for test in is_none], code)
-    ranked = _element("OutputField", name=code.value, **hidden, rank=str(rank))
+    ranked = _element("OutputField", name=code.value, **engine.typed(code))
+    ranked.attrib.update(feature="reasonCode", isFinalResult="false", rank=str(rank))
     return [ranked, _output(engine, name, reason)]
 
 
@@ -381,7 +351,12 @@ def _output(engine: _PmmlEngine, name: str, tree: Tree) -> Element:
     return _element("OutputField", [expression], name=name, **typed, feature="transformedValue")
 
 
-def _model_head(engine: _PmmlEngine, schema: Element, outputs: list[Element]) -> list[Element]:
+def _model_head(export: Export, engine: _PmmlEngine, outputs: list[Element]) -> list[Element]:
+    schema = _element("MiningSchema")
+    for name in export.sources:
+        field = SubElement(schema, "MiningField", name=name, invalidValueTreatment="returnInvalid")
+        if export.encoding(name).missing == "error":
+            field.set("missingValueTreatment", "returnInvalid")
     head = [schema, _element("Output", outputs)]
     if engine.derived_fields:
         head.append(_element("LocalTransformations", engine.derived_fields))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._bins.partition import nearest_float32
-from cutwise._data.times import NANOSECONDS, Clock
+from cutwise._data.times import NANOSECONDS
 from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, TimeColumn
 from cutwise._encodings.lookups import CodeLabels
 from cutwise._types import Encode
@@ -24,19 +24,8 @@ def to_polars(
 ) -> list[Any]:
     """A Polars expression for each output column of ``transform``, in the same type.
 
-    Use them in ``select`` or ``with_columns``, on a DataFrame or a LazyFrame.
-
-    Parameters
-    ----------
-    fitted
-        A fitted discretizer, or a fitted `Scorecard`, which gives ``score`` and ``probability``.
-    encode
-        The encoding, if not the discretizer's own.
-    keep
-        Columns to select unchanged, before the others. By default those that a
-        `TableDiscretizer` passes through, in their places, and none for a scorecard.
-    points
-        For a scorecard, whether to add each column's points, as ``age_points``.
+    Use them in ``select`` or ``with_columns``, on a DataFrame or a LazyFrame. The parameters are
+    those of `to_sql`.
 
     Examples
     --------
@@ -51,7 +40,49 @@ def to_polars(
     return [engine.typed(output, export).alias(output.name) for output in export.outputs(engine)]
 
 
+class _PolarsTimes(TimeColumn):
+    """Counts microseconds, since Polars would compare two units in one that loses digits."""
+
+    engine: "_PolarsEngine"
+
+    def _ticks(self, unit: str) -> Expr:
+        by = self.engine.pl.selectors
+        if unit == "D":
+            types = by.date()
+        elif self.clock == "duration":
+            types = by.duration(unit)
+        else:
+            types = by.datetime(unit, "*" if self.clock == "utc" else None)
+        return self.engine.if_typed(self.name, types).to_physical().cast(self.engine.pl.Int64)
+
+    def is_foreign(self) -> Expr:
+        return self.instant().is_null()
+
+    def instant(self) -> Expr:
+        units = ["us", "ms", "D"] if self.clock == "local" else ["us", "ms"]
+        coarse = [self._ticks(unit) * (NANOSECONDS[unit] // self.tick) for unit in units]
+        nothing = self.engine.pl.lit(None, self.engine.pl.Int64)
+        return self.engine.pl.coalesce(self._ticks("ns") // self.tick, *coarse, nothing)
+
+    def nanoseconds(self) -> Expr:
+        return self.engine.pl.coalesce(self._ticks("ns") % self.tick, self.literal(0))
+
+    def literal(self, count: int) -> Expr:
+        return self.engine.pl.lit(count // self.tick, self.engine.pl.Int64)
+
+    def since_epoch(self) -> tuple[Expr, Expr]:
+        instant = self.instant()
+        rest = instant % 10**6 * self.tick + self.nanoseconds()
+        return (instant // 10**6).cast(float), rest.cast(float)
+
+    def quotient(self, dividend: Expr, divisor: Expr) -> Expr:
+        # Polars would multiply by the reciprocal of a constant.
+        return dividend / (dividend * 0 + divisor)
+
+
 class _PolarsEngine(Engine):
+    time_column = _PolarsTimes
+
     def __init__(self) -> None:
         super().__init__()
         self.pl = import_module("polars")
@@ -65,7 +96,7 @@ class _PolarsEngine(Engine):
             is_integer = export.has_integer_scores and output.name != "probability"
             return output.expression.cast(pl.Int64 if is_integer else pl.Float64)
         bins = export.binning.partitions[name]
-        encoding = export.binning.setups[name].encoding
+        encoding = export.encoding(name)
         if isinstance(encoding, CodeLabels):
             labels = encoding.values(name, bins)[encoding.shown_codes(bins)]
             return output.expression.cast(pl.Enum(labels.tolist()))
@@ -121,9 +152,6 @@ class _PolarsEngine(Engine):
     def folded(self, name: str, text: Expr) -> Expr:
         return text.str.strip_chars(BLANKS).str.to_lowercase()
 
-    def times(self, name: str, clock: Clock) -> TimeColumn:
-        return _PolarsTimes(name, clock, self)
-
     def is_null(self, value: Expr) -> Expr:
         return value.is_null()
 
@@ -167,51 +195,6 @@ class _PolarsEngine(Engine):
         # Polars has no expression that raises, but a failed cast quotes the text.
         text = self.case([(condition, self.constant(message))], self.constant("0"))
         return text.cast(self.pl.Int8) == 1
-
-
-class _PolarsTimes(TimeColumn):
-    """Counts microseconds, since Polars would compare two units in one that loses digits."""
-
-    def __init__(self, name: str, clock: Clock, engine: _PolarsEngine) -> None:
-        super().__init__(name, clock)
-        self.engine, self.pl = engine, engine.pl
-
-    def _ticks(self, unit: str) -> Expr:
-        by = self.pl.selectors
-        if unit == "D":
-            types = by.date()
-        elif self.clock == "duration":
-            types = by.duration(unit)
-        else:
-            types = by.datetime(unit, "*" if self.clock == "utc" else None)
-        return self.engine.if_typed(self.name, types).to_physical().cast(self.pl.Int64)
-
-    def is_missing(self) -> Expr:
-        return self.engine.column(self.name).is_null()
-
-    def is_foreign(self) -> Expr:
-        return self.instant().is_null()
-
-    def instant(self) -> Expr:
-        units = ["us", "ms", "D"] if self.clock == "local" else ["us", "ms"]
-        coarse = [self._ticks(unit) * (NANOSECONDS[unit] // self.tick) for unit in units]
-        nothing = self.pl.lit(None, self.pl.Int64)
-        return self.pl.coalesce(self._ticks("ns") // self.tick, *coarse, nothing)
-
-    def nanoseconds(self) -> Expr:
-        return self.pl.coalesce(self._ticks("ns") % self.tick, self.literal(0))
-
-    def literal(self, count: int) -> Expr:
-        return self.pl.lit(count // self.tick, self.pl.Int64)
-
-    def since_epoch(self) -> tuple[Expr, Expr]:
-        instant = self.instant()
-        rest = instant % 10**6 * self.tick + self.nanoseconds()
-        return (instant // 10**6).cast(self.pl.Float64), rest.cast(self.pl.Float64)
-
-    def quotient(self, dividend: Expr, divisor: Expr) -> Expr:
-        # Polars would multiply by the reciprocal of a constant.
-        return dividend / (dividend * 0 + divisor)
 
 
 def _is_pattern(name: str) -> bool:

@@ -72,14 +72,6 @@ def _term_formula(engine: Engine, term: Term, binning: Binning, kind: type[float
     return engine.entry(values, engine.integer_total(offsets))
 
 
-def score_columns(card: Card, engine: Engine, with_points: bool) -> dict[str, Expr]:
-    points, score = model_formulas(engine, card.model, card.binning, "points")
-    columns = {"score": score, "probability": probability(card, engine, score)}
-    if with_points:
-        columns |= {points_name(name): formula for name, formula in points.items()}
-    return columns
-
-
 def points_name(term: str) -> str:
     return f"{term}_points"
 
@@ -91,6 +83,5 @@ def probability(card: Card, engine: Engine, score: Expr) -> Expr:
     lowest = sum(points.min() for points in card.points.values())
     highest = sum(points.max() for points in card.points.values())
     if max(scale.log_odds(lowest), -scale.log_odds(highest)) > _MAX_LOG_ODDS:
-        log_odds = engine.call("greatest", log_odds, number(-_MAX_LOG_ODDS))
-        log_odds = engine.call("least", log_odds, number(_MAX_LOG_ODDS))
+        log_odds = engine.clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
     return card.model.family.mean_formula(engine, log_odds)

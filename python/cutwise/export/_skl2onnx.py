@@ -16,15 +16,8 @@ from sklearn.frozen import FrozenEstimator
 
 from cutwise._additive.card import Card
 from cutwise._messages import list_names
-from cutwise.export._onnx import (
-    MISSING_TEXT,
-    ML_DOMAIN,
-    OPSETS,
-    Graph,
-    OnnxEngine,
-    checked_missing_text,
-)
-from cutwise.export._outputs import Export, Output, checked_type, export_of, fitted_type
+from cutwise.export._onnx import MISSING_TEXT, OPSETS, Graph, OnnxEngine, checked_missing_text
+from cutwise.export._outputs import Export, checked_type, export_of, fitted_type
 
 # skl2onnx gives a pipeline's classifier the option zipmap unasked. Probabilities stay a tensor.
 _OPTIONS = ("missing_text", "raw_scores", "zipmap")
@@ -80,9 +73,8 @@ def _declare_outputs(fitted: object, scope: Any, inputs: Sequence[Any]) -> list[
 def _precision(inputs: Sequence[Any]) -> type[np.generic]:
     """The later steps compute in the type that they are given, as after skl2onnx's own."""
     double = type(_tensor_type(np.float64))
-    return (
-        np.float64 if any(isinstance(variable.type, double) for variable in inputs) else np.float32
-    )
+    has_double = any(isinstance(variable.type, double) for variable in inputs)
+    return np.float64 if has_double else np.float32
 
 
 def _set_shapes(operator: Any) -> None:
@@ -119,17 +111,9 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         graph.name_output(tensor, variable.full_name)
     for name, array in graph.constants.items():
         container.add_initializer(name, graph.element_type(array.dtype), array.shape, array.ravel())
-    for node in graph.nodes:
-        version = OPSETS[ML_DOMAIN] if node.domain else container.target_opset
-        container.add_node(
-            node.operator,
-            list(node.inputs),
-            [node.output],
-            node.domain,
-            version,
-            node.title,
-            **node.attributes,
-        )
+    for kind, inputs, outputs, title, domain, attributes in graph.nodes:
+        version = OPSETS[domain] if domain else container.target_opset
+        container.add_node(kind, inputs, outputs, domain, version, title, **attributes)
 
 
 class _Step:
@@ -137,7 +121,7 @@ class _Step:
         self.export = export_of(operator.raw_operator, None, None, False)
         self.places = _places(self.export, operator.inputs)
         types = {name: self._type(name, variable) for name, (variable, _) in self.places.items()}
-        self.outputs: list[Output] = self.export.outputs(OnnxEngine(types))
+        self.outputs = self.export.outputs(OnnxEngine(types))
         texts = [output.name for output in self.outputs if output.expression.type == "text"]
         if 0 < len(texts) < len(self.outputs):
             raise ValueError(
@@ -148,7 +132,8 @@ class _Step:
 
     def _type(self, name: str, variable: Any) -> np.dtype[Any]:
         bins = self.export.binning.partitions.get(name)
-        dtype = _dtype(variable)
+        element = variable.type.to_onnx_type().tensor_type.elem_type
+        dtype = import_module("onnx").helper.tensor_dtype_to_np_dtype(element)
         if bins is not None and bins.kind == "time" and dtype == np.int64:
             return fitted_type(bins)
         return checked_type(name, bins, dtype)
@@ -160,7 +145,7 @@ class _Step:
             if _width(variable) != 1:
                 index = graph.constant([at], np.int64)
                 columns[name] = graph.node("Gather", variable.full_name, index, axis=1)
-        found = graph.tensors([output.expression for output in self.outputs], columns)
+        found = graph.tensors(self.outputs, columns)
         if self.export.card is not None:
             return self._of_card(graph, self.export.card, found, as_log_odds)
         if self.output_type is not np.object_:
@@ -229,11 +214,6 @@ def _labels(card: Card) -> NDArray[Any]:
     if labels.dtype.kind == "f" and (labels % 1).any():
         return labels
     return labels.astype(object if labels.dtype.kind == "U" else np.int64)
-
-
-def _dtype(variable: Any) -> np.dtype[Any]:
-    element = variable.type.to_onnx_type().tensor_type.elem_type
-    return import_module("onnx").helper.tensor_dtype_to_np_dtype(element)
 
 
 def _tensor_type(dtype: DTypeLike, shape: list[int | None] | None = None) -> Any:

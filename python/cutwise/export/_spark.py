@@ -5,21 +5,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 from importlib import import_module
 from operator import add
-from types import ModuleType
 from typing import Any
 
-from cutwise._data.times import Clock
 from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, TimeColumn
 from cutwise._encodings.formulas import by_halves
 from cutwise._types import Encode
+from cutwise.export import _sql
 from cutwise.export._outputs import export_of
-from cutwise.export._sql import (
-    SPARK_NUMBERS,
-    SPARK_TIMES,
-    SPARK_TYPES,
-    refuse_names_alike,
-    spark_literal,
-)
 
 # Spark Connect sends an expression as protobuf, which allows a depth of about 45 operations.
 _MAX_CHAINED_TERMS = 12
@@ -34,19 +26,8 @@ def to_spark(
 ) -> list[Any]:
     """A native PySpark column for each output column of ``transform``, for ``select``.
 
-    It needs PySpark 3.5 or later and an active session. No Python runs on the executors.
-
-    Parameters
-    ----------
-    fitted
-        A fitted discretizer, or a fitted `Scorecard`, which gives ``score`` and ``probability``.
-    encode
-        The encoding, if not the discretizer's own.
-    keep
-        Columns to select unchanged, before the others. By default those that a
-        `TableDiscretizer` passes through, in their places, and none for a scorecard.
-    points
-        For a scorecard, whether to add each column's points, as ``age_points``.
+    It needs PySpark 3.5 or later and an active session. No Python runs on the executors. The
+    parameters are those of `to_sql`.
 
     Examples
     --------
@@ -54,11 +35,37 @@ def to_spark(
     """
     export = export_of(fitted, encode, keep, points)
     found = export.outputs(_SparkEngine())
-    refuse_names_alike(export.sources, found, "spark")
+    _sql.refuse_names_alike(export.sources, found, "spark")
     return [output.expression.alias(output.name) for output in found]
 
 
+class _SparkColumnTimes(TimeColumn):
+    engine: "_SparkEngine"
+
+    def is_foreign(self) -> Expr:
+        return ~self.engine.functions.typeof(self.column).rlike(_sql.SPARK_TYPES[self.clock][1])
+
+    def instant(self) -> Expr:
+        return self.column.cast(_sql.SPARK_TYPES[self.clock][0])
+
+    def literal(self, count: int) -> Expr:
+        # A Python datetime would be read in the driver's zone.
+        return self.engine.functions.expr(_sql.spark_literal(self.name, count, self.clock))
+
+    def since_epoch(self) -> tuple[Expr, Expr]:
+        if self.clock == "utc":
+            # Spark subtracts zoned times by the clock of the session's zone.
+            exact = self.engine.functions.unix_micros(self.instant()) * Decimal("0.000001")
+        else:
+            length = self.instant() - self.literal(0) if self.clock == "local" else self.instant()
+            exact = length.cast("decimal(20, 6)")
+        seconds = self.engine.functions.floor(exact)
+        return seconds.cast("double"), ((exact - seconds) * 10**9).cast("double")
+
+
 class _SparkEngine(Engine):
+    time_column = _SparkColumnTimes
+
     def __init__(self) -> None:
         super().__init__()
         self.functions = import_module("pyspark.sql.functions")
@@ -84,12 +91,12 @@ class _SparkEngine(Engine):
     def is_not_number(self, name: str) -> Expr:
         # Without ANSI mode, a cast that fails gives null.
         column = self.column(name)
-        is_time = self.functions.typeof(column).rlike(SPARK_TIMES)
+        is_time = self.functions.typeof(column).rlike(_sql.SPARK_TIMES)
         return column.isNotNull() & (is_time | self.as_double(name).isNull())
 
     def is_not_text(self, name: str) -> Expr:
         column = self.column(name)
-        return column.isNotNull() & self.functions.typeof(column).rlike(SPARK_NUMBERS)
+        return column.isNotNull() & self.functions.typeof(column).rlike(_sql.SPARK_NUMBERS)
 
     def is_float32(self, name: str) -> Expr:
         return self.functions.typeof(self.column(name)) == self.constant("float")
@@ -99,9 +106,6 @@ class _SparkEngine(Engine):
 
     def folded(self, name: str, text: Expr) -> Expr:
         return self.functions.lower(self.functions.btrim(text, self.constant(BLANKS)))
-
-    def times(self, name: str, clock: Clock) -> TimeColumn:
-        return _SparkColumnTimes(name, clock, self.column(name), self.functions)
 
     def is_null(self, value: Expr) -> Expr:
         return value.isNull()
@@ -143,32 +147,3 @@ class _SparkEngine(Engine):
     def failure(self, name: str, condition: Expr, message: str) -> Expr:
         error = self.functions.raise_error(self.constant(message))
         return self.case([(condition, error)], self.functions.lit(False))
-
-
-class _SparkColumnTimes(TimeColumn):
-    def __init__(self, name: str, clock: Clock, column: Expr, functions: ModuleType) -> None:
-        super().__init__(name, clock)
-        self.column, self.functions = column, functions
-
-    def is_missing(self) -> Expr:
-        return self.column.isNull()
-
-    def is_foreign(self) -> Expr:
-        return ~self.functions.typeof(self.column).rlike(SPARK_TYPES[self.clock][1])
-
-    def instant(self) -> Expr:
-        return self.column.cast(SPARK_TYPES[self.clock][0])
-
-    def literal(self, count: int) -> Expr:
-        # A Python datetime would be read in the driver's zone.
-        return self.functions.expr(spark_literal(self.name, count, self.clock))
-
-    def since_epoch(self) -> tuple[Expr, Expr]:
-        if self.clock == "utc":
-            # Spark subtracts zoned times by the clock of the session's zone.
-            exact = self.functions.unix_micros(self.instant()) * Decimal("0.000001")
-        else:
-            length = self.instant() - self.literal(0) if self.clock == "local" else self.instant()
-            exact = length.cast("decimal(20, 6)")
-        seconds = self.functions.floor(exact)
-        return seconds.cast("double"), ((exact - seconds) * 10**9).cast("double")

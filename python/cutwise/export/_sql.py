@@ -1,30 +1,25 @@
-"""One SELECT statement, in each dialect."""
+"""One SELECT statement, in each dialect. SQLGlot quotes every name and label."""
 
 import datetime as dt
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Context, Decimal
 from typing import ClassVar
 
 from cutwise import _parameters as check
-from cutwise._data.times import Clock
-from cutwise._encodings.engine import MAX_TERMS, SECOND
+from cutwise._data.times import Clock, format_time
+from cutwise._encodings.engine import MAX_TERMS, SECOND, Branches, Engine, Function, TimeColumn
+from cutwise._extras import require
 from cutwise._messages import setting
 from cutwise._types import Encode
 from cutwise.export._outputs import Output, export_of, refuse_empty
-from cutwise.export._sql_engine import (
-    AND,
-    COMPARISON,
-    EPOCH,
-    OR,
-    PRODUCT,
-    Sql,
-    SqlEngine,
-    SqlTimes,
-    iso_text,
-    select,
-)
 
+OR, AND, NOT, COMPARISON, SUM, PRODUCT, ATOM = range(7)
+# Columns are qualified, as SQLite would read an unknown "name" as text, and other engines
+# could take it for the output column of that name.
+TABLE_ALIAS = "t"
+EPOCH = dt.datetime(1970, 1, 1)
+_UNITS = {"days": 86_400 * 10**6, "hours": 3600 * 10**6, "minutes": 60 * 10**6, "seconds": 10**6}
 _MAX_BARE_NUMBERS = 1000
 MAX_POSTGRES_NAME_BYTES = 63
 # Patterns for what Spark's TYPEOF gives. It casts a timestamp to a number, and a date to NULL.
@@ -120,18 +115,230 @@ def refuse_names_alike(sources: Sequence[str], found: Sequence[Output], dialect:
                 )
 
 
+def _operator(sign: str, level: int) -> Callable[["Sql", "Sql"], "Sql"]:
+    def apply(left: "Sql", right: "Sql") -> "Sql":
+        # Float arithmetic is not associative, so the right side keeps its brackets.
+        return Sql(f"{left.within(level)} {sign} {right.within(level + 1)}", level)
+
+    return apply
+
+
+class Sql:
+    """An expression's text, and how tightly its outermost operator binds."""
+
+    def __init__(self, text: str, level: int = ATOM) -> None:
+        self.text, self.level = text, level
+
+    def __str__(self) -> str:
+        return self.text
+
+    def within(self, level: int) -> str:
+        return self.text if self.level >= level else f"({self.text})"
+
+    __add__, __sub__ = _operator("+", SUM), _operator("-", SUM)
+    __mul__, __truediv__ = _operator("*", PRODUCT), _operator("/", PRODUCT)
+    __lt__, __le__ = _operator("<", COMPARISON), _operator("<=", COMPARISON)
+    __eq__ = _operator("=", COMPARISON)  # type: ignore[assignment]
+    __ne__ = _operator("<>", COMPARISON)  # type: ignore[assignment]
+    __and__, __or__ = _operator("AND", AND), _operator("OR", OR)
+
+    def __invert__(self) -> "Sql":
+        return Sql(f"NOT {self.within(ATOM)}", NOT)
+
+
+def _listed(values: Iterable[object]) -> str:
+    return ", ".join(map(str, values))
+
+
+def select(columns: Sequence[str], indent: str = "") -> str:
+    return f"{indent}SELECT\n" + ",\n".join(f"{indent}  {column}" for column in columns)
+
+
+def iso_text(name: str, count: int) -> str:
+    """Whole microseconds, given in nanoseconds since 1970."""
+    try:
+        return (EPOCH + dt.timedelta(microseconds=count // 1000)).isoformat(" ")
+    except OverflowError:
+        raise ValueError(
+            f"column {name!r} has a cut or special value at {format_time(count, 'local')}, but "
+            "SQL and Spark take only those in the years 1 to 9999. Move or remove it."
+        ) from None
+
+
+class SqlTimes(TimeColumn):
+    engine: "SqlEngine"
+
+    def derived(self, role: str, expression: str) -> Sql:
+        return self.engine.derived(f"{self.name} {role}", expression)
+
+    def literal(self, count: int) -> Sql:
+        if self.clock != "duration":
+            return Sql(f"TIMESTAMP '{iso_text(self.name, count)}'")
+        sign = "-" if count < 0 else ""
+        rest = abs(count) // 1000
+        parts = []
+        for unit, size in (_UNITS | {"microseconds": 1}).items():
+            whole, rest = divmod(rest, size)
+            if whole:
+                parts.append(f"{sign}{whole} {unit}")
+        return Sql(f"INTERVAL '{' '.join(parts) or '0 seconds'}'")
+
+
+class SqlEngine(Engine):
+    name: ClassVar[str]
+    double: ClassVar[str] = "DOUBLE"
+    # In each of these, {column} stands for a column.
+    # It as text that matches exactly, whatever its type and collation.
+    exact_text: ClassVar[str]
+    # It as an integer of any length.
+    integer_text: ClassVar[str] = "{column}"
+    # Whether its type is one of numbers or booleans, and whether it is float32.
+    is_number_text: ClassVar[str]
+    is_float32_text: ClassVar[str | None] = None
+    # A boolean that fails with a {message}.
+    error_text: ClassVar[str] = "ERROR({message})"
+    # Text as `Engine.folded` describes it.
+    folded_text: ClassVar[str]
+    # The entry of a list of values at a position that counts from 0.
+    entry_text: ClassVar[str]
+    function_names: ClassVar[dict[str, str]] = {}
+    max_columns: ClassVar[float] = math.inf
+    takes_empty_names: ClassVar[bool] = False
+    # Columns that a table has, but that `*` leaves out.
+    hidden_columns: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, sources: Sequence[str]) -> None:
+        """``sources`` are the columns that the statement reads."""
+        super().__init__()
+        self.sqlglot = require("sqlglot", "sql")
+        self._taken = {name.lower() for name in sources}
+        self._derived: dict[str, str] = {}
+        # The subqueries around that of the derived columns, each from name to expression.
+        self._steps: list[dict[str, str]] = []
+
+    def derived(self, name: str, expression: str) -> Sql:
+        """A column that a subquery adds to the table's, under about this name."""
+        if expression not in self._derived:
+            self._derived[expression] = self._free_name(name)
+        return self.column(self._derived[expression])
+
+    def named(self, steps: Mapping[str, Sql]) -> list[Sql]:
+        self._steps.append({self._free_name(name): str(step) for name, step in steps.items()})
+        return [*map(self.column, self._steps[-1])]
+
+    def _free_name(self, name: str) -> str:
+        while name.lower() in self._taken:
+            name += "_"
+        self._taken.add(name.lower())
+        return name
+
+    def source(self, table: str) -> str:
+        """What follows FROM. The table's columns stay in reach of a WHERE that a user adds."""
+        hidden = {name: str(self.column(name)) for name in self.hidden_columns}
+        hidden = {name: text for name, text in hidden.items() if name in self._taken}
+        derived = {name: text for text, name in self._derived.items()}
+        for step in filter(None, [derived, *self._steps]):
+            # Of two columns with one name the first is read, so these come before the table's.
+            items = [f"{text} AS {self.identifier(name)}" for name, text in (step | hidden).items()]
+            inner = select([*items, f"{TABLE_ALIAS}.*"], "  ")
+            hidden = {}
+            table = f"(\n{inner}\n  FROM {table} AS {TABLE_ALIAS}\n)"
+        return f"{table} AS {TABLE_ALIAS}"
+
+    def identifier(self, name: str) -> str:
+        if not name and not self.takes_empty_names:
+            raise ValueError(f"{self.name} cannot read a column whose name is empty. Rename it.")
+        return self.sqlglot.exp.to_identifier(_without_nul(name), quoted=True).sql(self.name)
+
+    def column(self, name: str) -> Sql:
+        return Sql(f"{TABLE_ALIAS}.{self.identifier(name)}")
+
+    def as_double(self, name: str) -> Sql:
+        return Sql(f"CAST({self.column(name)} AS {self.double})")
+
+    def is_missing(self, name: str) -> Sql:
+        return Sql(f"{self.column(name)} IS NULL OR {self.is_nan(name)}", OR)
+
+    def is_nan(self, name: str) -> str:
+        return f"ISNAN({self.as_double(name)})"
+
+    def is_null(self, value: Sql) -> Sql:
+        return Sql(f"{value} IS NULL", COMPARISON)
+
+    def as_text(self, name: str) -> Sql:
+        return Sql(self.exact_text.format(column=self.column(name)))
+
+    def is_not_text(self, name: str) -> Sql:
+        column = self.column(name)
+        return Sql(f"{column} IS NOT NULL AND {self.is_number_text.format(column=column)}", AND)
+
+    def is_float32(self, name: str) -> Sql | None:
+        text = self.is_float32_text
+        return None if text is None else Sql(text.format(column=self.column(name)), COMPARISON)
+
+    def folded(self, name: str, text: Sql) -> Sql:
+        return self.derived(f"{name} folded", self.folded_text.format(text))
+
+    def _number(self, value: float) -> Sql:
+        if math.isnan(value):
+            return Sql("NULL")
+        return self.infinity(value) if math.isinf(value) else self.finite(value)
+
+    def infinity(self, value: float) -> Sql:
+        sign = "-" if value < 0 else ""
+        return Sql(f"CAST('{sign}Infinity' AS {self.double})")
+
+    def finite(self, value: float) -> Sql:
+        # Without an exponent, a literal is a decimal, and may not convert to the nearest float.
+        return Sql(repr(value) if "e" in repr(value) else f"{repr(value).removesuffix('.0')}e0")
+
+    def constant(self, value: int | str | None) -> Sql:
+        if isinstance(value, str):
+            return Sql(self.sqlglot.exp.Literal.string(_without_nul(value)).sql(self.name))
+        return Sql("NULL" if value is None else str(value))
+
+    def case(self, branches: Branches, otherwise: Sql) -> Sql:
+        lines = [f"WHEN {condition} THEN {value}" for condition, value in branches]
+        return Sql("\n    ".join(["CASE", *lines, f"ELSE {otherwise}\n  END"]))
+
+    def entry(self, values: Sequence[float], position: Sql) -> Sql:
+        listed = _listed(map(self.literal, values))
+        return Sql(self.entry_text.format(values=listed, position=position))
+
+    def is_in(self, value: Sql, values: Sequence[float] | Sequence[str]) -> Sql:
+        return Sql(f"{value} IN ({_listed(map(self.literal, values))})", COMPARISON)
+
+    def is_in_integers(self, name: str, integers: Sequence[int]) -> Sql:
+        value = self.integer_text.format(column=self.column(name))
+        return Sql(f"{value} IN ({_listed(integers)})", COMPARISON)
+
+    def call(self, function: Function, *arguments: Sql) -> Sql:
+        name = self.function_names.get(function, function.upper())
+        return Sql(f"{name}({_listed(arguments)})")
+
+    def failure(self, name: str, condition: Sql, message: str) -> Sql:
+        error = self.error_text.format(column=self.column(name), message=self.constant(message))
+        return Sql(f"CASE WHEN {condition} THEN {error} ELSE FALSE END")
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"SQL cannot hold the NUL character in {text!r}. Rename it.")
+    return text
+
+
 class DuckDBTimes(SqlTimes):
     """A zoned time becomes a timestamp in UTC, so that the session's zone has no say."""
 
     def instant(self) -> Sql:
         column = self.column
         if self.clock == "duration":
-            return self.derived(f"{self.name} as interval", f"TO_MICROSECONDS(EPOCH_US({column}))")
+            return self.derived("as interval", f"TO_MICROSECONDS(EPOCH_US({column}))")
         # A cast would round nanoseconds, or cut them off toward 1970.
         floor = f"EPOCH_NS({column}) // 1000 - (EPOCH_NS({column}) % 1000 < 0)::INTEGER"
         finite = f"MAKE_TIMESTAMP(IF({self._has_nanoseconds}, {floor}, EPOCH_US({column})))"
         text = f"IF(ISFINITE({column}), {finite}, {column}::TEXT::TIMESTAMP)"
-        return self.derived(f"{self.name} as timestamp", text)
+        return self.derived("as timestamp", text)
 
     @property
     def _has_nanoseconds(self) -> str:
@@ -142,7 +349,7 @@ class DuckDBTimes(SqlTimes):
             return None
         rest = f"(EPOCH_NS({self.column}) % 1000 + 1000) % 1000"
         text = f"IF({self._has_nanoseconds} AND ISFINITE({self.column}), {rest}, 0)"
-        return self.derived(f"{self.name} nanoseconds", text)
+        return self.derived("nanoseconds", text)
 
     def is_foreign(self) -> Sql:
         if self.clock == "duration":
@@ -166,7 +373,12 @@ class DuckDBTimes(SqlTimes):
 
 class DuckDB(SqlEngine):
     name = "duckdb"
-    exact_text = 'CAST({} AS TEXT) COLLATE "binary"'
+    exact_text = 'CAST({column} AS TEXT) COLLATE "binary"'
+    integer_text = "TRY_CAST({column} AS HUGEINT)"
+    is_number_text = (
+        "TYPEOF({column}) SIMILAR TO 'BOOLEAN|[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*'"
+    )
+    is_float32_text = "TYPEOF({column}) = 'FLOAT'"
     # To DuckDB alone, the dotted capital is a plain i.
     folded_text = r"LOWER(REPLACE(TRIM({}, E' \t\n\r'), CHR(304), 'i' || CHR(775)))"
     entry_text = "[{values}][{position} + 1]"
@@ -180,25 +392,11 @@ class DuckDB(SqlEngine):
         exact = f"IF({is_decimal}, {column}::TEXT::DOUBLE, {column}::DOUBLE)"
         return self.derived(f"{name} as double", exact)
 
-    def as_integer(self, name: str) -> Sql:
-        return Sql(f"TRY_CAST({self.column(name)} AS HUGEINT)")
-
-    def is_not_text(self, name: str) -> Sql:
-        column = self.column(name)
-        numbers = "BOOLEAN|[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*"
-        return Sql(f"{column} IS NOT NULL AND TYPEOF({column}) SIMILAR TO '{numbers}'", AND)
-
     def is_boolean(self, name: str) -> Sql:
         return Sql(f"TYPEOF({self.column(name)}) = 'BOOLEAN'", COMPARISON)
 
-    def is_float32(self, name: str) -> Sql:
-        return Sql(f"TYPEOF({self.column(name)}) = 'FLOAT'", COMPARISON)
-
 
 class PostgresTimes(SqlTimes):
-    def instant(self) -> Sql:
-        return self.column
-
     def literal(self, count: int) -> Sql:
         if self.clock == "utc":
             return Sql(f"TIMESTAMPTZ '{iso_text(self.name, count)}+00'")
@@ -222,7 +420,13 @@ class Postgres(SqlEngine):
     name = "postgres"
     double = "DOUBLE PRECISION"
     # A cast would drop the blanks that pad a CHAR(n), which a client reads.
-    exact_text = 'CONCAT({}) COLLATE "C"'
+    exact_text = 'CONCAT({column}) COLLATE "C"'
+    is_number_text = (
+        "PG_TYPEOF({column}) = ANY('{{bool,int2,int4,int8,float4,float8,numeric}}'::REGTYPE[])"
+    )
+    is_float32_text = "PG_TYPEOF({column}) = 'real'::REGTYPE"
+    # A failed cast quotes its text. The column keeps the planner from trying it early.
+    error_text = "CAST({message} || LEFT(CONCAT({column}), 0) AS BOOLEAN)"
     folded_text = r"LOWER(BTRIM({}, E' \t\n\r'))"
     entry_text = "(ARRAY[{values}])[{position} + 1]"
     time_column = PostgresTimes
@@ -271,13 +475,6 @@ class Postgres(SqlEngine):
         # The planner would copy a derived column back into each place.
         return Sql(self.folded_text.format(text))
 
-    def is_not_text(self, name: str) -> Sql:
-        column = self.column(name)
-        numbers = "{bool,int2,int4,int8,float4,float8,numeric}"
-        return Sql(
-            f"{column} IS NOT NULL AND PG_TYPEOF({column}) = ANY('{numbers}'::REGTYPE[])", AND
-        )
-
     def as_flag(self, name: str) -> tuple[Sql, Sql]:
         # A boolean cannot be cast to a float, and a float would be rounded to an integer.
         column = self.column(name)
@@ -288,16 +485,8 @@ class Postgres(SqlEngine):
     def is_nan(self, name: str) -> str:
         return f"{self.as_double(name)} = 'NaN'"
 
-    def is_float32(self, name: str) -> Sql:
-        return Sql(f"PG_TYPEOF({self.column(name)}) = 'real'::REGTYPE", COMPARISON)
-
     def finite(self, value: float) -> Sql:
         return Sql(f"{repr(value).removesuffix('.0')}::FLOAT8")
-
-    def error(self, name: str, message: str) -> str:
-        # A failed cast quotes its text. The column keeps the planner from trying it early.
-        text = f"{self.constant(message)} || LEFT(CONCAT({self.column(name)}), 0)"
-        return f"CAST({text} AS BOOLEAN)"
 
 
 class SQLiteTimes(SqlTimes):
@@ -319,14 +508,14 @@ class SQLiteTimes(SqlTimes):
         whole = f"SUBSTR({column}, 1, 19) || LTRIM(SUBSTR({column}, 20), '.0123456789')"
         # DATETIME would also take a number, a time of day, or 'now'.
         text = f"CASE WHEN {column} LIKE '____-__-__%' THEN DATETIME({whole}) END"
-        return self.derived(f"{self.name} as datetime", text)
+        return self.derived("as datetime", text)
 
     def literal(self, count: int) -> Sql:
         return Sql(f"'{iso_text(self.name, count)}'")
 
     def nanoseconds(self) -> Sql:
         fraction = f"CAST('0' || SUBSTR({self.column}, 20) AS REAL)"
-        return self.derived(f"{self.name} nanoseconds", f"ROUND({fraction} * 1000000000)")
+        return self.derived("nanoseconds", f"ROUND({fraction} * 1000000000)")
 
     def is_foreign(self) -> Sql:
         is_unread = Sql(f"{self.instant()} IS NULL", COMPARISON)
@@ -341,7 +530,9 @@ class SQLite(SqlEngine):
     name = "sqlite"
     double = "REAL"
     function_names: ClassVar[dict[str, str]] = {"least": "MIN", "greatest": "MAX"}
-    exact_text = "CAST({} AS TEXT) COLLATE BINARY"
+    exact_text = "CAST({column} AS TEXT) COLLATE BINARY"
+    # RAISE works only in triggers, but the complaint about a bad path quotes it.
+    error_text = "JSON_EXTRACT('0', {message} || SUBSTR(TYPEOF({column}), 1, 0))"
     folded_text = "LOWER(TRIM({}, CHAR(32, 9, 10, 13)))"
     time_column = SQLiteTimes
     hidden_columns = ("rowid", "oid", "_rowid_")
@@ -377,9 +568,6 @@ class SQLite(SqlEngine):
         value = self.derived(f"{name} as flag", f"CASE {words} ELSE {number} END")
         return value, self.is_null(value)
 
-    def is_float32(self, name: str) -> None:
-        return None
-
     def entry(self, values: Sequence[float], position: Sql) -> Sql:
         # SQLite has no arrays.
         branches = (f"WHEN {at} THEN {self.literal(value)}" for at, value in enumerate(values))
@@ -402,11 +590,6 @@ class SQLite(SqlEngine):
         steps, rest = divmod(abs(exponent - 53), 62)
         factors = [f"CAST({int(fraction * 2**53)} AS REAL)", *[str(2**62)] * steps, str(2**rest)]
         return Sql((" * " if exponent > 53 else " / ").join(factors), PRODUCT)
-
-    def error(self, name: str, message: str) -> str:
-        # RAISE works only in triggers, but the complaint about a bad path quotes it.
-        path = f"{self.constant(message)} || SUBSTR(TYPEOF({self.column(name)}), 1, 0)"
-        return f"JSON_EXTRACT('0', {path})"
 
 
 def spark_literal(name: str, count: int, clock: Clock) -> str:
@@ -442,7 +625,10 @@ class SparkSqlTimes(SqlTimes):
 
 class SparkSql(SqlEngine):
     name = "spark"
-    exact_text = "CAST({} AS STRING)"
+    exact_text = "CAST({column} AS STRING)"
+    is_number_text = f"TYPEOF({{column}}) RLIKE '{SPARK_NUMBERS}'"
+    is_float32_text = "TYPEOF({column}) = 'float'"
+    error_text = "RAISE_ERROR({message})"
     folded_text = r"LOWER(BTRIM({}, ' \t\n\r'))"
     entry_text = "ARRAY({values})[{position}]"
     time_column = SparkSqlTimes
@@ -454,13 +640,6 @@ class SparkSql(SqlEngine):
         is_other = f"TYPEOF({column}) RLIKE '{SPARK_TIMES}' OR {self.as_double(name)} IS NULL"
         return Sql(f"{column} IS NOT NULL AND ({is_other})", AND)
 
-    def is_not_text(self, name: str) -> Sql:
-        column = self.column(name)
-        return Sql(f"{column} IS NOT NULL AND TYPEOF({column}) RLIKE '{SPARK_NUMBERS}'", AND)
-
-    def is_float32(self, name: str) -> Sql:
-        return Sql(f"TYPEOF({self.column(name)}) = 'float'", COMPARISON)
-
     def finite(self, value: float) -> Sql:
         return Sql(f"{repr(value).removesuffix('.0')}D")
 
@@ -468,7 +647,7 @@ class SparkSql(SqlEngine):
         # Spark would merge the steps of a long sum into one expression, too deep for its stack.
         if len(terms) <= MAX_TERMS:
             return super().total(terms)
-        rest = ", ".join(map(str, terms[1:]))
+        rest = _listed(terms[1:])
         return Sql(f"AGGREGATE(ARRAY({rest}), {terms[0]}, (total, term) -> total + term)")
 
     def identifier(self, name: str) -> str:
@@ -482,9 +661,6 @@ class SparkSql(SqlEngine):
     def constant(self, value: int | str | None) -> Sql:
         # Spark replaces ${variables} before it parses, even within quotes.
         return Sql(super().constant(value).text.replace("${", "$\\u007B"))
-
-    def error(self, name: str, message: str) -> str:
-        return f"RAISE_ERROR({self.constant(message)})"
 
 
 DIALECTS: dict[str, type[SqlEngine]] = {

@@ -1,17 +1,22 @@
 """Expressions as trees, for the formats whose files declare the type of each input."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from itertools import count
 from typing import Any, Literal
 
 import numpy as np
 
-from cutwise._data.times import NANOSECONDS, Clock
-from cutwise._encodings.engine import Branches, Engine, Function, TimeColumn
+from cutwise._data.times import NANOSECONDS
+from cutwise._encodings.engine import Branches, Engine, Function
 
 Type = Literal["double", "float", "integer", "boolean", "text", "time"]
-_TYPES: dict[str, Type] = {"i": "integer", "u": "integer", "b": "boolean", "U": "text"}
+_TYPES: dict[str, Type] = {
+    "f": "double",
+    "i": "integer",
+    "u": "integer",
+    "b": "boolean",
+    "U": "text",
+}
 _serials = count()
 
 
@@ -61,30 +66,21 @@ def common_type(trees: Sequence[Tree]) -> Type:
     return types.pop() if len(types) == 1 else "double"
 
 
-def type_of(dtype: np.dtype[Any]) -> Type:
-    if dtype.kind == "f":
-        return "float" if dtype == np.float32 else "double"
-    return _TYPES.get(dtype.kind, "time")
-
-
-def tick_of(dtype: np.dtype[Any]) -> int:
-    """The nanoseconds in a unit of this type of times."""
-    return NANOSECONDS[np.datetime_data(dtype)[0]]
-
-
 class TreeEngine(Engine):
     def __init__(self, types: Mapping[str, np.dtype[Any]]) -> None:
         super().__init__()
         self.types = types
-        self._as_double = cache(self._converted)
 
     def column(self, name: str) -> Tree:
-        return Tree("column", type_of(self.types[name]), value=name)
+        dtype = self.types[name]
+        kind = "float" if dtype == np.float32 else _TYPES.get(dtype.kind, "time")
+        return Tree("column", kind, value=name)
+
+    def tick_of(self, name: str) -> int:
+        """The nanoseconds in the unit of a column of times, whose type lets in no other clock."""
+        return NANOSECONDS[np.datetime_data(self.types[name])[0]]
 
     def as_double(self, name: str) -> Tree:
-        return self._as_double(name)
-
-    def _converted(self, name: str) -> Tree:
         column = self.column(name)
         return column if column.type == "double" else Tree("double", "double", column)
 
@@ -123,21 +119,3 @@ class TreeEngine(Engine):
 
     def failure(self, name: str, condition: Tree, message: str) -> Tree:
         return Tree("failure", "boolean", condition, value=message)
-
-
-class TreeTimes(TimeColumn):
-    """The declared type has the unit, and lets in no time of another clock."""
-
-    def __init__(self, name: str, clock: Clock, engine: TreeEngine) -> None:
-        super().__init__(name, clock)
-        self.engine, self.column = engine, engine.column(name)
-        self.tick = tick_of(engine.types[name])
-
-    def is_missing(self) -> Tree:
-        return self.engine.is_null(self.column)
-
-    def is_foreign(self) -> None:
-        return None
-
-    def instant(self) -> Tree:
-        return self.column
