@@ -144,12 +144,9 @@ def _is_one_of(engine: Engine, x: Expr, values: Sequence[Any]) -> Expr:
 
 
 def formulas_of(engine: Engine, name: str, bins: Bins, missing: str) -> Formulas:
-    kinds: dict[str, Callable[..., Formulas]] = {
-        "number": _NumberFormulas,
-        "time": _TimeFormulas,
-        "category": _LevelFormulas,
-    }
-    return kinds[bins.kind](engine, name, bins, missing)
+    kinds = {"number": _NumberFormulas, "time": _TimeFormulas, "category": _LevelFormulas}
+    make: Callable[..., Formulas] = kinds[bins.kind]
+    return make(engine, name, bins, missing)
 
 
 class _NumberFormulas(IntervalFormulas):

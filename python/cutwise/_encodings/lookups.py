@@ -51,9 +51,8 @@ class Lookup(Encoding):
         order = np.argsort(values, kind="stable")
         first, end = (np.searchsorted(values[order], distinct, side) for side in ("left", "right"))
         known = ~np.isnan(distinct)
-        if (known & (first == end)).any():
-            value = distinct[known & (first == end)][0]
-            raise ValueError(f"column {name!r} holds {value}, which transform never gives")
+        if len(foreign := distinct[known & (first == end)]):
+            raise ValueError(f"column {name!r} holds {foreign[0]}, which transform never gives")
         second = order[np.minimum(first + 1, len(order) - 1)]
         if (known & (end - first > 1) & (second < bins.n_bins)).any():
             raise ValueError(

@@ -15,18 +15,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from cutwise._bins import sets as fuzzy
 from cutwise._bins.base import Bins
 from cutwise._bins.partition import Partition
-from cutwise._bins.sets import (
-    SET_KINDS,
-    CauchySets,
-    GaussianSets,
-    InverseDistanceSets,
-    RampSets,
-    Sets,
-    TriangularSets,
-    sets_to_dict,
-)
 from cutwise._data.columns import read_array
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import Choice, Formulas, any_of, by_halves
@@ -38,16 +29,19 @@ from cutwise._types import Codes, Column, Effort, Floats
 # Each membership mentions every set, so the expressions grow with the square of their number.
 MAX_SETS = 100
 _LARGEST = 1e250
+_ScaledSets = fuzzy.CauchySets | fuzzy.GaussianSets
 
 
-def set_degrees(sets: Sets, column: Column, out: Floats, normalized: bool, effort: Effort) -> None:
+def set_degrees(
+    sets: fuzzy.Sets, column: Column, out: Floats, normalized: bool, effort: Effort
+) -> None:
     """Fill a column of ``out`` per set, with memberships or, if not normalized, with μ."""
-    kernels.memberships([column], json.dumps([sets_to_dict(sets)]), normalized, out, effort)
+    kernels.memberships([column], json.dumps([fuzzy.sets_to_dict(sets)]), normalized, out, effort)
 
 
 class Memberships(Wide):
     name = "membership"
-    sets: ClassVar[tuple[str | None, ...]] = (*SET_KINDS,)
+    sets: ClassVar[tuple[str | None, ...]] = (*fuzzy.SET_KINDS,)
     normalized: ClassVar[bool] = True
 
     def prepare(self, name: str, bins: Bins) -> NDArray[np.intp]:
@@ -70,19 +64,19 @@ class Memberships(Wide):
     def bin_expressions(self, formulas: Formulas) -> list[Choice]:
         if (sets := formulas.bins.sets) is None:
             return super().bin_expressions(formulas)
-        if isinstance(sets, CauchySets) and sets.shoulders == "auto":
+        if isinstance(sets, fuzzy.CauchySets) and sets.shoulders == "auto":
             sets = replace(sets, shoulders=self.normalized)
         return [([], degree) for degree in _degrees(formulas, sets, self.normalized)]
 
     def centers(self, bins: Bins) -> Floats:
-        if bins.sets is None or isinstance(bins.sets, RampSets):
+        if bins.sets is None or isinstance(bins.sets, fuzzy.RampSets):
             return super().centers(bins)
         return np.array(bins.sets.centers)
 
 
 class Mu(Memberships):
     name = "mu"
-    sets = (CauchySets.kind,)
+    sets = (fuzzy.CauchySets.kind,)
     normalized = False
 
 
@@ -179,50 +173,50 @@ def _spans(bins: Partition) -> list[tuple[float, float]]:
     return list(pairwise([min(known), *cuts, max(known)]))
 
 
-def _degrees(formulas: Formulas, sets: Sets, normalized: bool) -> list[Expr]:
+def _degrees(formulas: Formulas, sets: fuzzy.Sets, normalized: bool) -> list[Expr]:
     """An expression per set, for a value that is not missing."""
     engine, x, name = formulas.engine, formulas.x, formulas.name
-    if isinstance(sets, TriangularSets):
+    if isinstance(sets, fuzzy.TriangularSets):
         sets = sets.as_ramps()
     if not _is_within_range(sets):
         raise ValueError(
             f"the fuzzy sets of column {name!r} are too wide or too narrow for an engine's "
             "arithmetic. Rescale the column, or declare its extreme values special."
         )
-    if isinstance(sets, RampSets):
+    if isinstance(sets, fuzzy.RampSets):
         return _ramps(engine, x, sets)
     if len(sets.centers) > MAX_SETS:
         raise ValueError(
             f"column {name!r} has {len(sets.centers)} fuzzy sets, but at most {MAX_SETS} can be "
             f"exported as memberships. Use fewer, or export with {setting('encode', 'ordinal')}."
         )
-    if isinstance(sets, CauchySets):
+    if isinstance(sets, fuzzy.CauchySets):
         return _cauchy(engine, x, sets, normalized)
     if len(sets.centers) == 1:
         return [engine.number(1.0)]
-    if isinstance(sets, GaussianSets):
+    if isinstance(sets, fuzzy.GaussianSets):
         return _posteriors(engine, x, sets)
     return _inverse_distance(engine, x, sets)
 
 
-def _is_within_range(sets: CauchySets | GaussianSets | InverseDistanceSets | RampSets) -> bool:
-    if isinstance(sets, RampSets):
+def _is_within_range(sets: fuzzy.Sets) -> bool:
+    if isinstance(sets, fuzzy.RampSets):
         ramps = zip(sets.thresholds, sets.half_widths, strict=True)
         return all(abs(cut) + 4 * half_width < 1e308 for cut, half_width in ramps if half_width)
     if max(map(abs, sets.centers)) > _LARGEST:
         return False
-    if isinstance(sets, InverseDistanceSets):
+    if not isinstance(sets, _ScaledSets):
         return True
     # Within these, the cube of a distance in units of any scale stays a float.
     narrowest = min(sets.scales)
     return narrowest > 1 / _LARGEST and _extent(sets) < min(_LARGEST, 1e55 * narrowest)
 
 
-def _extent(sets: CauchySets | GaussianSets) -> float:
+def _extent(sets: _ScaledSets) -> float:
     return max(sets.centers[-1] - sets.centers[0], *sets.scales)
 
 
-def _ramps(engine: Engine, x: Expr, sets: RampSets) -> list[Expr]:
+def _ramps(engine: Engine, x: Expr, sets: fuzzy.RampSets) -> list[Expr]:
     number = engine.number
     rising = [number(1.0)]
     for cut, half_width in zip(sets.thresholds, sets.half_widths, strict=True):
@@ -238,7 +232,7 @@ def _ramps(engine: Engine, x: Expr, sets: RampSets) -> list[Expr]:
     return [*inner, rising[-1]]
 
 
-def _distances(engine: Engine, near: Expr, sets: CauchySets | GaussianSets) -> Sequence[Expr]:
+def _distances(engine: Engine, near: Expr, sets: _ScaledSets) -> Sequence[Expr]:
     """From each centre, in its set's scales."""
     number = engine.number
     engine.begin_sharing()
@@ -251,7 +245,7 @@ def _distances(engine: Engine, near: Expr, sets: CauchySets | GaussianSets) -> S
     return engine.shared("distance", distances)
 
 
-def _posteriors(engine: Engine, x: Expr, sets: GaussianSets) -> list[Expr]:
+def _posteriors(engine: Engine, x: Expr, sets: fuzzy.GaussianSets) -> list[Expr]:
     """1 / Σ (other density / own density), since the densities themselves may all be 0."""
     number = engine.number
     distances = _distances(engine, engine.clip(x, *sets.held_range()), sets)
@@ -268,7 +262,7 @@ def _posteriors(engine: Engine, x: Expr, sets: GaussianSets) -> list[Expr]:
     return found
 
 
-def _cauchy(engine: Engine, x: Expr, sets: CauchySets, normalized: bool) -> list[Expr]:
+def _cauchy(engine: Engine, x: Expr, sets: fuzzy.CauchySets, normalized: bool) -> list[Expr]:
     number = engine.number
     # This far out the memberships have reached their limits, and μ is nothing beside its peak.
     reach = 0.0 if sets.shoulders else 1e17 * _extent(sets)
@@ -285,7 +279,7 @@ def _cauchy(engine: Engine, x: Expr, sets: CauchySets, normalized: bool) -> list
     return [part / total for part in parts]
 
 
-def _inverse_distance(engine: Engine, x: Expr, sets: InverseDistanceSets) -> list[Expr]:
+def _inverse_distance(engine: Engine, x: Expr, sets: fuzzy.InverseDistanceSets) -> list[Expr]:
     """1 / Σ (own distance / other distance)^power, in logarithms, as the power may be huge."""
     number, centers = engine.number, sets.centers
     low, high = (centers[0], centers[-1]) if sets.shoulders else (-1e300, 1e300)

@@ -15,7 +15,7 @@ from cutwise._encodings.engine import SECOND, TimeColumn
 from cutwise._extras import require
 from cutwise._types import Encode
 from cutwise._version import __version__
-from cutwise.export._outputs import Export, Output, Types, export_of, input_types, output_names
+from cutwise.export._outputs import DTypes, Export, Output, Types, export_of
 from cutwise.export._trees import Tree, TreeEngine, Type, common_type
 
 # The oldest that has these operators, since a runtime refuses a file newer than itself.
@@ -78,11 +78,11 @@ def to_onnx(
     [[0], [1], [2]]
     """
     export = export_of(fitted, encode, () if keep is None else keep, points)
-    inputs = input_types(export, types)
+    inputs = export.input_types(types)
     if "" in inputs:
         raise ValueError("ONNX cannot read a column whose name is empty. Rename it.")
     found = [output for output in export.outputs(OnnxEngine(inputs)) if not output.is_kept]
-    names = output_names(export, [(output.name, output.source) for output in found])
+    names = export.output_names(found)
     taken = {*inputs, *names}
     numbers = count()
 
@@ -95,7 +95,7 @@ def to_onnx(
     for name, tensor, output in zip(names, tensors, found, strict=True):
         graph.name_output(tensor, name)
         outputs[name] = np.dtype(_DTYPES[output.expression.type])
-    return _model(graph, export.binning.title, inputs, outputs)
+    return graph.model(export.binning.title, inputs, outputs)
 
 
 def checked_missing_text(export: Export, given: Any) -> tuple[str, ...]:
@@ -216,6 +216,30 @@ class Graph:
                 self._tensors[tree.serial] = self._computed(tree)
         return [self._as(tree, tree.type) for tree in trees]
 
+    def model(self, title: str, inputs: DTypes, outputs: DTypes) -> Any:
+        helper, from_array = self.onnx.helper, self.onnx.numpy_helper.from_array
+        nodes = [
+            helper.make_node(operator, reads, writes, name, domain=domain, **attributes)
+            for operator, reads, writes, name, domain, attributes in self.nodes
+        ]
+        given = [self._declared(name, dtype) for name, dtype in inputs.items()]
+        results = [self._declared(name, dtype) for name, dtype in outputs.items()]
+        constants = [from_array(array, name) for name, array in self.constants.items()]
+        domains = sorted({node.domain for node in self.nodes})
+        return helper.make_model(
+            helper.make_graph(nodes, title, given, results, constants),
+            opset_imports=[helper.make_opsetid(domain, OPSETS[domain]) for domain in domains],
+            ir_version=_IR_VERSION,
+            producer_name="cutwise",
+            producer_version=__version__,
+        )
+
+    def _declared(self, name: str, dtype: np.dtype[Any]) -> Any:
+        is_time = dtype.kind in "Mm"
+        element = self.element_type(np.int64 if is_time else dtype)
+        note = f"{dtype} as int64" if is_time else ""
+        return self.onnx.helper.make_tensor_value_info(name, element, ["rows", 1], note)
+
     def _as(self, tree: Tree, kind: Type) -> str:
         if tree.operation == "constant":
             null = self._missing_text[0] if kind == "text" else np.nan
@@ -245,8 +269,7 @@ class Graph:
         if operation == "failure":
             # ONNX has no node that raises, but an index out of range is an error.
             never = self.constant([False], np.bool_)
-            index = self._as(arguments[0], "integer")
-            return self.node("Gather", never, index, title=tree.value)
+            return self.node("Gather", never, self._as(arguments[0], "integer"), title=tree.value)
         if (kind := common_type(arguments)) == "text":
             return self._is_in(arguments[0], (arguments[1].value,))
         inputs = [self._as(argument, kind) for argument in arguments]
@@ -283,11 +306,11 @@ class Graph:
         tensor = self._as(tree, tree.type)
         if tree.type == "text":
             return self._is_key(tensor, "keys_strings", values)
-        whole = {
-            int(value): None for value in values if tree.type == "integer" or _is_small_whole(value)
-        }
+        is_integer = tree.type == "integer"
+        exact = [value for value in values if is_integer or abs(value) < 2**53]
+        whole = {int(value): None for value in exact if value == int(value)}
         others = [value for value in values if value not in whole]
-        if not others and whole and tree.type == "integer":
+        if not others and whole and is_integer:
             return self._is_key(tensor, "keys_int64s", tuple(whole))
         tensor = self._as(tree, "double")
         # NaN equals nothing, and keeps the list from being empty.
@@ -306,10 +329,6 @@ class Graph:
         return self.cast(self.node("LabelEncoder", tensor, default_int64=0, **table), np.bool_)
 
 
-def _is_small_whole(value: float) -> bool:
-    return abs(value) < 2**53 and value == int(value)
-
-
 def _oldest_first(trees: Iterable[Tree]) -> list[Tree]:
     """With all that they need, and without recursion, as a sum may be thousands deep."""
     found = {}
@@ -319,33 +338,3 @@ def _oldest_first(trees: Iterable[Tree]) -> list[Tree]:
             found[tree.serial] = tree
             waiting += tree.arguments
     return [found[serial] for serial in sorted(found)]
-
-
-def _model(
-    graph: Graph, title: str, inputs: dict[str, np.dtype[Any]], outputs: dict[str, np.dtype[Any]]
-) -> Any:
-    helper = graph.onnx.helper
-
-    def declared(types: dict[str, np.dtype[Any]]) -> list[Any]:
-        tensors = []
-        for name, dtype in types.items():
-            is_time = dtype.kind in "Mm"
-            element = graph.element_type(np.int64 if is_time else dtype)
-            note = f"{dtype} as int64" if is_time else ""
-            tensors.append(helper.make_tensor_value_info(name, element, ["rows", 1], note))
-        return tensors
-
-    nodes = [
-        helper.make_node(operator, reads, writes, name, domain=domain, **attributes)
-        for operator, reads, writes, name, domain, attributes in graph.nodes
-    ]
-    from_array = graph.onnx.numpy_helper.from_array
-    constants = [from_array(array, name) for name, array in graph.constants.items()]
-    domains = sorted({node.domain for node in graph.nodes})
-    return helper.make_model(
-        helper.make_graph(nodes, title, declared(inputs), declared(outputs), constants),
-        opset_imports=[helper.make_opsetid(domain, OPSETS[domain]) for domain in domains],
-        ir_version=_IR_VERSION,
-        producer_name="cutwise",
-        producer_version=__version__,
-    )

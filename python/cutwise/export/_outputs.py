@@ -1,6 +1,6 @@
 """What an export reads and gives: its inputs, and each output as an expression of any engine."""
 
-from collections.abc import Collection, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ from cutwise.export._scores import has_integer_sums, model_formulas, points_name
 
 # One type for all columns of numbers, or a type for each of some columns.
 Types = DTypeLike | Mapping[str, DTypeLike] | None
+DTypes = dict[str, np.dtype[Any]]
 _NOUNS = {
     "fiub": 'numbers, such as "float64", "float32" or "int64"',
     "U": 'text, which is "str"',
@@ -62,6 +63,24 @@ class Export:
     def encoding(self, name: str) -> Encoding:
         return self.binning.setups[name].encoding
 
+    def input_types(self, types: Types) -> DTypes:
+        columns = {name: self.binning.partitions.get(name) for name in self.sources}
+        given: Mapping[str, Any] = {}
+        if isinstance(types, Mapping):
+            given = types
+        elif types is not None:
+            numeric = [name for name, bins in columns.items() if bins and bins.kind == "number"]
+            given = dict.fromkeys(numeric, types)
+        if unknown := [name for name in given if name not in columns]:
+            raise ValueError(
+                f"types names the column {unknown[0]!r}, but the export reads only "
+                f"{list_names(columns)}"
+            )
+        return {
+            name: checked_type(name, bins, given[name]) if name in given else fitted_type(bins)
+            for name, bins in columns.items()
+        }
+
     def outputs(self, engine: Engine) -> list[Output]:
         listed = []
         for name, is_binned in self.selection:
@@ -78,6 +97,17 @@ class Export:
         refuse_repeats([output.name for output in listed])
         return listed
 
+    def output_names(self, outputs: Sequence[Output]) -> list[str]:
+        """For a format in which an output cannot have an input's name: it ends in its encoding."""
+        refuse_empty(outputs)
+        sources = set(self.sources)
+        names = []
+        for name, _, source, _ in outputs:
+            ending = "card" if source is None else self.encoding(source).name
+            names.append(f"{name}_{ending}" if name in sources else name)
+        refuse_repeats([*sources, *names])
+        return names
+
     def _encoded(self, engine: Engine, name: str) -> list[Output]:
         bins, encoding = self.binning.partitions[name], self.encoding(name)
         encoding.prepare(name, bins)
@@ -86,8 +116,8 @@ class Export:
         return [Output(output, expression, name) for output, expression in named]
 
 
-def refuse_empty(outputs: Sized) -> None:
-    if not len(outputs):
+def refuse_empty(outputs: Sequence[Output]) -> None:
+    if not outputs:
         raise ValueError("there is nothing to export, as drop_one_bin leaves out every column")
 
 
@@ -115,24 +145,6 @@ def export_of(
         raise TypeError(check.refusal("keep", "a list of column names", keep))
     selection = [*((name, False) for name in kept), *((name, True) for name in binning.partitions)]
     return Export(binning, card, selection, points)
-
-
-def input_types(export: Export, types: Types) -> dict[str, np.dtype[Any]]:
-    columns = {name: export.binning.partitions.get(name) for name in export.sources}
-    given: Mapping[str, Any] = {}
-    if isinstance(types, Mapping):
-        given = types
-    elif types is not None:
-        given = {name: types for name, bins in columns.items() if bins and bins.kind == "number"}
-    if unknown := [name for name in given if name not in columns]:
-        raise ValueError(
-            f"types names the column {unknown[0]!r}, but the export reads only "
-            f"{list_names(columns)}"
-        )
-    return {
-        name: checked_type(name, bins, given[name]) if name in given else fitted_type(bins)
-        for name, bins in columns.items()
-    }
 
 
 def fitted_type(bins: Bins | None) -> np.dtype[Any]:
@@ -164,15 +176,3 @@ def checked_type(name: str, bins: Bins | None, given: DTypeLike) -> np.dtype[Any
     if dtype.kind not in kinds or is_odd_float or is_odd_time:
         raise ValueError(refusal)
     return dtype
-
-
-def output_names(export: Export, outputs: Collection[tuple[str, str | None]]) -> list[str]:
-    """For pairs of a name and its source. One that an input has too ends in its encoding."""
-    refuse_empty(outputs)
-    sources = set(export.sources)
-    names = []
-    for name, source in outputs:
-        ending = "card" if source is None else export.encoding(source).name
-        names.append(f"{name}_{ending}" if name in sources else name)
-    refuse_repeats([*sources, *names])
-    return names

@@ -17,7 +17,7 @@ from cutwise._data.times import NANOSECONDS, Clock, format_time
 from cutwise._encodings.engine import SECOND, Branches, TimeColumn
 from cutwise._types import Encode
 from cutwise._version import __version__
-from cutwise.export._outputs import Export, Types, export_of, input_types, output_names
+from cutwise.export._outputs import Export, Output, Types, export_of
 from cutwise.export._scores import model_formulas, points_name, probability
 from cutwise.export._trees import ALWAYS, Tree, TreeEngine, common_type
 
@@ -54,9 +54,7 @@ def to_pmml(
     reasons
         For a scorecard, the number of reasons, which are ``reason_1``, ``reason_2`` and so on.
     types
-        The numpy type of every column of numbers, or a dict with the types of some columns. By
-        default numbers are doubles, or floats if they were float32 in training, and times are
-        of the type dateTime. ``"datetime64[D]"`` declares a date.
+        As for `to_onnx`, but times are of the type dateTime. ``"datetime64[D]"`` declares a date.
 
     Examples
     --------
@@ -66,13 +64,11 @@ def to_pmml(
     True
     """
     export = export_of(fitted, encode, (), points)
+    card = export.card
     reasons = check.integer("reasons", reasons, 0, _MAX_REASONS)
-    engine = _PmmlEngine(input_types(export, _with_booleans(export, types)))
-    fields = [_data_field(export, engine, name) for name in export.sources]
-    if export.card is None:
-        model = _transformations(export, engine)
-    else:
-        model = _scorecard(export, export.card, engine, reasons)
+    engine = _PmmlEngine(export, types)
+    fields = [_data_field(engine, name) for name in export.sources]
+    model = _transformations(engine) if card is None else _scorecard(engine, card, reasons)
     parts = [
         _element("Header", [_element("Application", name="cutwise", version=__version__)]),
         _element("DataDictionary", fields, numberOfFields=str(len(fields))),
@@ -150,16 +146,19 @@ class _PmmlTimes(TimeColumn):
 class _PmmlEngine(TreeEngine):
     time_column = _PmmlTimes
 
-    def __init__(self, types: Mapping[str, np.dtype[Any]]) -> None:
-        super().__init__(types)
+    def __init__(self, export: Export, types: Types) -> None:
+        super().__init__(export.input_types(_with_booleans(export, types)))
+        self.export = export
         self.derived_fields: list[Element] = []
-        self._taken = set(types)
+        self._taken = set(self.types)
         self._doubles: dict[str, Tree] = {}
         self._folded: dict[str, Tree] = {}
 
-    def refuse_derived(self, outputs: Sequence[str]) -> None:
-        """Derived fields are named before the outputs are known, and share their namespace."""
-        refuse_repeats([*self._taken, *outputs])
+    def output_names(self, outputs: Sequence[Output]) -> list[str]:
+        names = self.export.output_names(outputs)
+        # Derived fields are named before the outputs are known, and share their namespace.
+        refuse_repeats([*self._taken, *names])
+        return names
 
     def data_type(self, tree: Tree) -> str:
         if tree.type != "time":
@@ -263,13 +262,13 @@ def _with_booleans(export: Export, types: Types) -> Types:
         if isinstance(bins, Groups) and set(map(type, bins.code_of_level)) == {bool}
     ]
     named = types if isinstance(types, Mapping) else {}
-    return input_types(export, types) | {name: bool for name in flags if name not in named}
+    return export.input_types(types) | {name: bool for name in flags if name not in named}
 
 
-def _data_field(export: Export, engine: _PmmlEngine, name: str) -> Element:
+def _data_field(engine: _PmmlEngine, name: str) -> Element:
     """It lists the valid levels where Python refuses others."""
-    bins = export.binning.partitions[name]
-    missing = export.encoding(name).missing
+    bins = engine.export.binning.partitions[name]
+    missing = engine.export.encoding(name).missing
     column = engine.column(name)
     typed = engine.typed(column)
     values = []
@@ -286,27 +285,24 @@ def _data_field(export: Export, engine: _PmmlEngine, name: str) -> Element:
     return _element("DataField", values, name=name, **typed)
 
 
-def _transformations(export: Export, engine: _PmmlEngine) -> Element:
+def _transformations(engine: _PmmlEngine) -> Element:
     """Most evaluators run only models, so the bins are the outputs of one that predicts 0."""
-    found = export.outputs(engine)
-    names = output_names(export, [(output.name, output.source) for output in found])
-    engine.refuse_derived(names)
+    found = engine.export.outputs(engine)
+    names = engine.output_names(found)
     named = zip(names, found, strict=True)
     outputs = [_output(engine, name, output.expression) for name, output in named]
-    parts = [*_model_head(export, engine, outputs), _element("RegressionTable", intercept="0")]
-    title = export.binning.title
+    parts = [*_model_head(engine, outputs), _element("RegressionTable", intercept="0")]
+    title = engine.export.binning.title
     return _element("RegressionModel", parts, modelName=title, functionName="regression")
 
 
-def _scorecard(export: Export, card: Card, engine: _PmmlEngine, n_reasons: int) -> Element:
+def _scorecard(engine: _PmmlEngine, card: Card, n_reasons: int) -> Element:
     points = model_formulas(engine, card.model, card.binning, "points").terms
     ranks = range(1, n_reasons + 1)
     wanted = ["score", "probability", *(f"reason_{rank}" for rank in ranks)]
-    if export.points:
+    if engine.export.points:
         wanted += map(points_name, points)
-    names = output_names(export, [(name, None) for name in wanted])
-    score, event, *others = names
-    engine.refuse_derived(names)
+    score, event, *others = engine.output_names([Output(name, None) for name in wanted])
     total = Tree("field", "double", value=score)
     outputs = [
         _element("OutputField", name=score, **engine.typed(total), feature="predictedValue"),
@@ -320,7 +316,7 @@ def _scorecard(export: Export, card: Card, engine: _PmmlEngine, n_reasons: int) 
     characteristics = [
         _characteristic(name, tree, card.best[name], no_loss) for name, tree in points.items()
     ]
-    parts = [*_model_head(export, engine, outputs), _element("Characteristics", characteristics)]
+    parts = [*_model_head(engine, outputs), _element("Characteristics", characteristics)]
     model = _element("Scorecard", parts, modelName="Scorecard", functionName="regression")
     model.attrib.update(initialScore="0", useReasonCodes="true")
     model.attrib.update(reasonCodeAlgorithm="pointsBelow", baselineMethod="max")
@@ -351,11 +347,11 @@ def _output(engine: _PmmlEngine, name: str, tree: Tree) -> Element:
     return _element("OutputField", [expression], name=name, **typed, feature="transformedValue")
 
 
-def _model_head(export: Export, engine: _PmmlEngine, outputs: list[Element]) -> list[Element]:
+def _model_head(engine: _PmmlEngine, outputs: list[Element]) -> list[Element]:
     schema = _element("MiningSchema")
-    for name in export.sources:
+    for name in engine.export.sources:
         field = SubElement(schema, "MiningField", name=name, invalidValueTreatment="returnInvalid")
-        if export.encoding(name).missing == "error":
+        if engine.export.encoding(name).missing == "error":
             field.set("missingValueTreatment", "returnInvalid")
     head = [schema, _element("Output", outputs)]
     if engine.derived_fields:

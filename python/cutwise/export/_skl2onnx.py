@@ -189,11 +189,11 @@ def _places(export: Export, variables: Sequence[Any]) -> dict[str, tuple[Any, in
         for name, (variable, _) in in_order.items()
     )
     if len(places) != len(names) or is_misplaced:
-        declared = [variable.raw_name for variable in variables]
+        declared = list_names([variable.raw_name for variable in variables])
         raise ValueError(
-            f"the ONNX inputs {list_names(declared)} hold "
-            f"{len(places)} columns, but the fit had {list_names(schema.names)}. Declare an "
-            "input under each of these names, or all columns in their order."
+            f"the ONNX inputs {declared} hold {len(places)} columns, but the fit had "
+            f"{list_names(schema.names)}. Declare an input under each of these names, or all "
+            "columns in their order."
         )
     return {name: in_order[name] for name in export.sources}
 

@@ -187,15 +187,14 @@ class SqlTimes(TimeColumn):
 class SqlEngine(Engine):
     name: ClassVar[str]
     double: ClassVar[str] = "DOUBLE"
-    # In each of these, {column} stands for a column.
-    # It as text that matches exactly, whatever its type and collation.
+    # A {column} as text that matches exactly, whatever its type and collation.
     exact_text: ClassVar[str]
-    # It as an integer of any length.
+    # A {column} as an integer of any length.
     integer_text: ClassVar[str] = "{column}"
-    # Whether its type is one of numbers or booleans, and whether it is float32.
+    # Whether a {column} has a type of numbers or booleans, and whether that is float32.
     is_number_text: ClassVar[str]
     is_float32_text: ClassVar[str | None] = None
-    # A boolean that fails with a {message}.
+    # A boolean that fails with a {message} about a {column}.
     error_text: ClassVar[str] = "ERROR({message})"
     # Text as `Engine.folded` describes it.
     folded_text: ClassVar[str]
