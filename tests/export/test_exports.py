@@ -350,3 +350,9 @@ def test_words_that_duckdb_reads_as_booleans_keep_their_groups(words, tmp_path):
         assert str(flags.types[0]) == "BOOLEAN"
         codes = flags.query("flags", cutwise.export.to_sql(fitted, "flags")).fetchall()
     assert [code for code, _ in codes] == [0, 1, 2] * 10
+
+
+@pytest.mark.parametrize("write", [cutwise.export.to_onnx, cutwise.export.to_pmml])
+def test_the_byte_order_of_a_type_changes_nothing(write):
+    fitted = fixed("x", special=[0.1])
+    assert write(fitted, types=">f4") == write(fitted, types="<f4")

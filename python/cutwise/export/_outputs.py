@@ -169,7 +169,7 @@ def checked_type(name: str, bins: Bins | None, given: DTypeLike) -> np.dtype[Any
         dtype: np.dtype[Any] = np.dtype(given)
     except TypeError:
         raise TypeError(refusal) from None
-    dtype = np.dtype(str) if dtype.kind in "OUT" else dtype
+    dtype = np.dtype(str) if dtype.kind in "OUT" else dtype.newbyteorder("=")
     is_odd_float = dtype.kind == "f" and dtype.itemsize not in (4, 8)
     units = [(unit, 1) for unit in NANOSECONDS]
     is_odd_time = dtype.kind in "Mm" and np.datetime_data(dtype) not in units
