@@ -11,7 +11,6 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._bins import edits
 from cutwise._bins.base import MAX_BINS, Bins
-from cutwise._bins.edits import with_groups, with_names, words_for
 from cutwise._bins.groups import Groups, given_groups, given_levels
 from cutwise._bins.partition import Partition
 from cutwise._bins.sets import RampSets
@@ -49,21 +48,9 @@ class Edit(NamedTuple):
 Changed = dict[str, Bins]
 
 
-class Change(NamedTuple):
-    """A column's new bins, and the words for how they differ."""
-
-    bins: Bins
-    description: str
-
-
 def edits_of(binning: Binning) -> tuple[Edit, ...]:
     partitions = binning.partitions.items()
     return tuple(Edit(column, *edit) for column, bins in partitions for edit in bins.edits)
-
-
-def _with_entry(old: Bins, new: Bins, name: str, description: str) -> Bins:
-    """An edit that changes nothing is left out, so rounding all columns marks only some."""
-    return old if new == old else replace(new, edits=(*old.edits, (name, description)))
 
 
 def forgotten(binning: Binning) -> Binning:
@@ -78,22 +65,14 @@ def in_words(texts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
-_MAX_LISTED_CUTS = 40
-
-
 def add_cut(binning: Binning, column: ColumnKey, cut: Any) -> Changed:
     name, partition = _intervals(binning, column)
-    cuts, origins = _keys(partition), list(range(len(partition.cuts)))
-    new = partition.given_key("cut", cut)
-    if new in cuts:
+    cuts, key = _keys(partition), partition.given_key("cut", cut)
+    if key in cuts:
         raise ValueError(f"column {name!r} already has the cut {cut}")
-    position = int(np.searchsorted(cuts, new))
-    cuts.insert(position, new)
-    origins.insert(position, -1)
-    change = Change(
-        _with_cuts(binning, name, cuts, origins), f"added the cut {_text(partition, new)}"
-    )
-    return _recorded(binning, "add_cut", {name: change})
+    new = _with_cuts(binning, name, sorted([*cuts, key]))
+    text = partition.text_of(partition.values_of([key])[0])
+    return _recorded(binning, "add_cut", name, new, f"added the cut {text}")
 
 
 def move_cut(binning: Binning, column: ColumnKey, cut: Any, to: Any) -> Changed:
@@ -103,26 +82,26 @@ def move_cut(binning: Binning, column: ColumnKey, cut: Any, to: Any) -> Changed:
     if not _is_increasing(cuts):
         raise ValueError(
             f"the cut {cut} of column {name!r} cannot move to {to}, on or past a neighbour: "
-            f"the cuts are {partition.listing(_MAX_LISTED_CUTS)}. Use set_cuts."
+            f"the cuts are {partition.listing(_MAX_LISTED)}. Use set_cuts."
         )
     moved = _with_cuts(binning, name, cuts, range(len(cuts)))
     old, new = (bins.text_of(bins.cuts[position]) for bins in (partition, moved))
-    return _recorded(binning, "move_cut", {name: Change(moved, f"moved the cut {old} to {new}")})
+    return _recorded(binning, "move_cut", name, moved, f"moved the cut {old} to {new}")
 
 
 def remove_cut(binning: Binning, column: ColumnKey, cut: Any) -> Changed:
     name, partition = _intervals(binning, column)
     position = _position_of(cut, name, partition)
     description = f"removed the cut {partition.text_of(partition.cuts[position])}"
-    change = Change(_joined(binning, name, [position, position + 1]), description)
-    return _recorded(binning, "remove_cut", {name: change})
+    new = _joined(binning, name, [position, position + 1])
+    return _recorded(binning, "remove_cut", name, new, description)
 
 
 def merge_bins(binning: Binning, column: ColumnKey, bins: Any) -> Changed:
     name, old = binning.column(column)
     if isinstance(bins, str) or not hasattr(bins, "__iter__"):
         raise TypeError(check.refusal("bins", "a list of codes or labels", bins))
-    codes = sorted({any_code_of(key, name, old) for key in bins})
+    codes = sorted({_code_of(key, name, old) for key in bins})
     inside = [code for code in codes if code < old.n_bins]
     has_gap = isinstance(old, Partition) and inside and inside[-1] - inside[0] >= len(inside)
     if len(codes) < 2 or has_gap:
@@ -132,8 +111,8 @@ def merge_bins(binning: Binning, column: ColumnKey, bins: Any) -> Changed:
     if others := {code + new.n_bins - old.n_bins for code in codes[len(inside) :]}:
         new = edits.with_merged(new, others, inside[0] if inside else None)
     texts = old.descriptions
-    change = Change(new, f"merged {in_words([texts[code] for code in codes])}")
-    return _recorded(binning, "merge_bins", {name: change})
+    description = f"merged {in_words([texts[code] for code in codes])}"
+    return _recorded(binning, "merge_bins", name, new, description)
 
 
 def _joined(binning: Binning, name: str, codes: Sequence[int]) -> Bins:
@@ -146,13 +125,12 @@ def _joined(binning: Binning, name: str, codes: Sequence[int]) -> Bins:
         origins = [-1 if code == codes[0] else code for code in kept]
         return edits.with_groups(old, [groups[code] for code in kept], origins)
     cuts = _keys(_intervals(binning, name)[1])
-    kept = [*range(codes[0]), *range(codes[-1], len(cuts))]
-    return _with_cuts(binning, name, [cuts[at] for at in kept], kept)
+    return _with_cuts(binning, name, cuts[: codes[0]] + cuts[codes[-1] :])
 
 
 def unmerge(binning: Binning, column: ColumnKey, values: Any) -> Changed:
     name, old = binning.column(column)
-    codes = sorted({any_code_of(key, name, old) for key in check.one_or_many(values)})
+    codes = sorted({_code_of(key, name, old) for key in check.one_or_many(values)})
     merged = {code for host, guests in old.merged_into.items() for code in (host, *guests)}
     texts, merged = old.plain_texts, merged.difference(range(old.n_bins))
     if not codes or not merged.issuperset(codes):
@@ -160,8 +138,7 @@ def unmerge(binning: Binning, column: ColumnKey, values: Any) -> Changed:
         wanted = f"missing or special values that were merged in column {name!r} ({listed})"
         raise ValueError(check.refusal("values", wanted, values))
     description = f"set apart {in_words([texts[code] for code in codes])}"
-    change = Change(edits.with_unmerged(old, codes), description)
-    return _recorded(binning, "unmerge", {name: change})
+    return _recorded(binning, "unmerge", name, edits.with_unmerged(old, codes), description)
 
 
 def set_cuts(binning: Binning, column: ColumnKey, cuts: Any) -> Changed:
@@ -170,13 +147,11 @@ def set_cuts(binning: Binning, column: ColumnKey, cuts: Any) -> Changed:
         given: list[Any] = check.numbers("cuts", cuts, MAX_BINS - 1)
     else:
         given = check.one_or_many(cuts)
-    new = [partition.given_key("each cut", cut) for cut in given]
-    if not _is_increasing(new):
+    keys = [partition.given_key("each cut", cut) for cut in given]
+    if not _is_increasing(keys):
         raise ValueError(check.refusal("cuts", "increasing in the column's type", cuts))
-    positions = {cut: position for position, cut in enumerate(_keys(partition))}
-    changed = _with_cuts(binning, name, new, [positions.get(cut, -1) for cut in new])
-    change = Change(changed, f"changed the cuts {_from_to(partition, changed)}")
-    return _recorded(binning, "set_cuts", {name: change})
+    new = _with_cuts(binning, name, keys)
+    return _recorded(binning, "set_cuts", name, new, f"changed the cuts {_from_to(partition, new)}")
 
 
 def round_cuts(
@@ -190,11 +165,12 @@ def round_cuts(
     chosen = dict(_intervals(binning, key) for key in (names if column is None else [column]))
     if times := chosen.keys() - names:
         raise ValueError(f"the cuts of column {times.pop()!r} are times. Change them by set_cuts.")
-    changes = {}
+    changed: Changed = {}
     for name, old in chosen.items():
         new = _with_cuts(binning, name, *edits.rounded_cuts(old, places, digits))
-        changes[name] = Change(new, f"rounded the cuts {_from_to(old, new)}")
-    return _recorded(binning, "round_cuts", changes)
+        description = f"rounded the cuts {_from_to(old, new)}"
+        changed |= _recorded(binning, "round_cuts", name, new, description)
+    return changed
 
 
 def warn_of_emptied(before: Binning, rounded: Binning, names: Iterable[str]) -> None:
@@ -216,9 +192,9 @@ def _empty_bins(partition: Partition) -> list[int]:
 
 
 def _with_cuts(
-    binning: Binning, name: str, cuts: Sequence[float], origins: Sequence[int]
+    binning: Binning, name: str, cuts: Sequence[float], origins: Sequence[int] | None = None
 ) -> Partition:
-    """``origins`` has, for each new cut, the position of the old cut that it was, or -1."""
+    """``origins`` is needed only if cuts have moved. See `edits.with_cuts`."""
     partition = _intervals(binning, name)[1]
     if list(cuts) == _keys(partition):
         return partition
@@ -232,27 +208,28 @@ def _with_cuts(
             "bins, or fit FuzzyCutDiscretizer(FixedDiscretizer(cuts)) for sets that "
             "cross at your cuts."
         )
+    if origins is None:
+        positions = {cut: position for position, cut in enumerate(_keys(partition))}
+        origins = [positions.get(cut, -1) for cut in cuts]
     return edits.with_cuts(partition, cuts, origins)
 
 
-def _recorded(binning: Binning, edit: str, changes: Mapping[str, Change]) -> Changed:
+def _recorded(binning: Binning, edit: str, name: str, new: Bins, description: str) -> Changed:
     """Every edit ends here, to be checked and recorded."""
-    changed = {}
-    for name, (new, description) in changes.items():
-        old = binning.partitions[name]
-        if any(new.code_names) and (repeated := new.repeated_name) is not None:
-            raise ValueError(
-                f"two bins of column {name!r} would be called {repeated!r}. A name must differ "
-                "from the other names, and from the labels and codes of bins without one."
-            )
-        if edit != "unmerge" and (released := in_words(_released(old, new))):
-            description += f", which set apart {released}"
-            warn(
-                f"In column {name!r}, the bin that held {released} was split, so these values "
-                "stand apart again. Use merge_bins to say which bin takes them."
-            )
-        changed[name] = _with_entry(old, new, edit, description)
-    return changed
+    old = binning.partitions[name]
+    if any(new.code_names) and (repeated := new.repeated_name) is not None:
+        raise ValueError(
+            f"two bins of column {name!r} would be called {repeated!r}. A name must differ "
+            "from the other names, and from the labels and codes of bins without one."
+        )
+    if edit != "unmerge" and (released := in_words(_released(old, new))):
+        description += f", which set apart {released}"
+        warn(
+            f"In column {name!r}, the bin that held {released} was split, so these values "
+            "stand apart again. Use merge_bins to say which bin takes them."
+        )
+    # An edit that changes nothing is left out, so rounding all columns marks only some.
+    return {name: old if new == old else replace(new, edits=(*old.edits, (edit, description)))}
 
 
 def _released(old: Bins, new: Bins) -> list[str]:
@@ -267,12 +244,8 @@ def _released(old: Bins, new: Bins) -> list[str]:
     ]
 
 
-def _text(partition: Partition, key: float) -> str:
-    return partition.text_of(partition.values_of([key])[0])
-
-
 def _from_to(old: Partition, new: Partition) -> str:
-    return "from [{}] to [{}]".format(*(bins.listing(_MAX_LISTED_CUTS) for bins in (old, new)))
+    return "from [{}] to [{}]".format(*(bins.listing(_MAX_LISTED) for bins in (old, new)))
 
 
 def _intervals(binning: Binning, column: ColumnKey | None) -> tuple[str, Partition]:
@@ -296,38 +269,23 @@ def _is_increasing(cuts: Sequence[float]) -> bool:
 def _position_of(cut: Any, name: str, partition: Partition) -> int:
     value, cuts = partition.given_key("cut", cut), _keys(partition)
     if value not in cuts:
-        listed = partition.listing(_MAX_LISTED_CUTS) or "none"
+        listed = partition.listing(_MAX_LISTED) or "none"
         raise ValueError(f"column {name!r} has no cut at {cut}. Its cuts are: {listed}.")
     return cuts.index(value)
 
 
-def code_of(key: Any, name: str, bins: Bins) -> int:
-    """The code of a bin, which is given by its code or its label."""
-    if (code := _find(key, bins)) is None or code >= bins.n_bins:
-        raise ValueError(check.refusal(f"a bin of column {name!r}", _ways_to_name(bins), key))
-    return code
-
-
-def any_code_of(key: Any, name: str, bins: Bins) -> int:
+def _code_of(key: Any, name: str, bins: Bins, *, only_bins: bool = False) -> int:
     """Missing, special and unseen values go by their labels, so that no miscount means them."""
-    if (code := _find(key, bins)) is None:
-        others = list_names(bins.plain_texts[bins.n_bins :])
-        wanted = f"{_ways_to_name(bins)}, or one of {others}"
-        raise ValueError(check.refusal(f"a bin of column {name!r}", wanted, key))
-    return code
-
-
-def _find(key: Any, bins: Bins) -> int | None:
-    if check.is_integer(key):
-        return int(key) if 0 <= key < bins.n_bins else None
+    if check.is_integer(key) and 0 <= key < bins.n_bins:
+        return int(key)
+    end = bins.n_bins if only_bins else bins.n_codes
     for texts in (bins.labels, bins.descriptions, bins.plain_texts):
-        if isinstance(key, str) and key in texts:
+        if isinstance(key, str) and key in texts[:end]:
             return texts.index(key)
-    return None
-
-
-def _ways_to_name(bins: Bins) -> str:
-    return f"a code from 0 to {bins.n_bins - 1} or a label such as {bins.labels[0]!r}"
+    wanted = f"a code from 0 to {bins.n_bins - 1} or a label such as {bins.labels[0]!r}"
+    if not only_bins:
+        wanted += f", or one of {list_names(bins.plain_texts[bins.n_bins :])}"
+    raise ValueError(check.refusal(f"a bin of column {name!r}", wanted, key))
 
 
 def move_level(binning: Binning, column: ColumnKey, level: Any, to: Any) -> Changed:
@@ -343,10 +301,10 @@ def move_level(binning: Binning, column: ColumnKey, level: Any, to: Any) -> Chan
     groups[home] += moved
     kept = [code for code, group in enumerate(groups) if group]
     origins = [code if code < old.n_bins else -1 for code in kept]
-    new = with_groups(old, [groups[at] for at in kept], origins)
+    new = edits.with_groups(old, [groups[at] for at in kept], origins)
     place = "a new group" if to is None else old.bin_texts[home]
-    change = Change(new, f"moved {in_words([*map(old.text_of, moved)])} to {place}")
-    return _recorded(binning, "move_level", {name: change})
+    description = f"moved {in_words([*map(old.text_of, moved)])} to {place}"
+    return _recorded(binning, "move_level", name, new, description)
 
 
 def set_groups(binning: Binning, column: ColumnKey, groups: Any) -> Changed:
@@ -354,10 +312,10 @@ def set_groups(binning: Binning, column: ColumnKey, groups: Any) -> Changed:
     new = given_groups("groups", groups, [level for group in old.groups for level in group])
     codes = {frozenset(group): code for code, group in enumerate(old.groups)}
     origins = [codes.get(frozenset(group), -1) for group in new]
-    changed = with_groups(old, new, origins)
+    changed = edits.with_groups(old, new, origins)
     before, after = (in_words(bins.bin_texts) for bins in (old, changed))
-    change = Change(changed, f"changed the groups from {before} to {after}")
-    return _recorded(binning, "set_groups", {name: change})
+    description = f"changed the groups from {before} to {after}"
+    return _recorded(binning, "set_groups", name, changed, description)
 
 
 def _groups(binning: Binning, column: ColumnKey) -> tuple[str, Groups]:
@@ -372,7 +330,7 @@ def _group_of(key: Any, name: str, groups: Groups) -> int:
     is_level = isinstance(key, str) and key not in groups.labels
     if is_level and (code := groups.code_of_level.get(key, groups.n_bins)) < groups.n_bins:
         return code
-    return code_of(key, name, groups)
+    return _code_of(key, name, groups, only_bins=True)
 
 
 def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Changed:
@@ -380,7 +338,7 @@ def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Changed:
     if names is None:
         by_code = dict.fromkeys(range(bins.n_codes))
     elif isinstance(names, Mapping):
-        by_code = {any_code_of(key, name, bins): text for key, text in names.items()}
+        by_code = {_code_of(key, name, bins): text for key, text in names.items()}
     elif isinstance(names, str | set | frozenset) or not hasattr(names, "__iter__"):
         raise TypeError(check.refusal("names", "a list or a dict", names))
     elif len(by_code := dict(enumerate(names))) != bins.n_bins:
@@ -398,7 +356,7 @@ def name_bins(binning: Binning, column: ColumnKey, names: Any) -> Changed:
                 f"{bins.labels[hosts[code]]!r}, so its name would never show. Name that instead."
             )
     texts = {code: text and str(text) for code, text in by_code.items()}
-    return _recorded(binning, "name_bins", {name: _renamed(bins, texts)})
+    return _renamed(binning, "name_bins", name, texts)
 
 
 def name_in_words(binning: Binning, columns: Any) -> Changed:
@@ -407,23 +365,24 @@ def name_in_words(binning: Binning, columns: Any) -> Changed:
         chosen = {n: bins for n, bins in partitions if not (isinstance(bins, Groups) or bins.names)}
     else:
         chosen = dict(map(binning.column, check.one_or_many(columns)))
-    changes = {}
+    changed: Changed = {}
     for name, bins in chosen.items():
         if isinstance(bins, Groups) and not bins.ordered:
             raise ValueError(
                 f"the groups of column {name!r} have no order, so none is low or high. "
                 "Use name_bins."
             )
-        changes[name] = _renamed(bins, dict(enumerate(words_for(bins.n_bins))))
-    return _recorded(binning, "name_in_words", changes)
+        words = dict(enumerate(edits.words_for(bins.n_bins)))
+        changed |= _renamed(binning, "name_in_words", name, words)
+    return changed
 
 
-def _renamed(bins: Bins, names: Mapping[int, str | None]) -> Change:
+def _renamed(binning: Binning, edit: str, column: str, names: Mapping[int, str | None]) -> Changed:
+    bins = binning.partitions[column]
     old, texts = bins.code_names, bins.descriptions
     changed = [(code, name) for code, name in sorted(names.items()) if name != old[code]]
     given = in_words([f'{texts[code]} "{name}"' for code, name in changed if name])
     removed = in_words([f'"{old[code]}"' for code, name in changed if not name])
-    parts = [
-        f"{verb} {words}" for verb, words in [("named", given), ("took away", removed)] if words
-    ]
-    return Change(with_names(bins, names), "; ".join(parts))
+    verbs = {"named": given, "took away": removed}
+    description = "; ".join(f"{verb} {words}" for verb, words in verbs.items() if words)
+    return _recorded(binning, edit, column, edits.with_names(bins, names), description)

@@ -1,11 +1,10 @@
 """Changes to one column's bins. Each returns new ones, without counts if they would be stale."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Context, Decimal
-from functools import partial
 from itertools import pairwise
-from typing import TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,69 +24,49 @@ def with_cuts(partition: Partition, keys: Sequence[float], origins: Sequence[int
     centres are dropped, since they would no longer cross at the cuts.
     """
     old_keys = partition.keys_of(partition.cuts)
-    n_bins = len(keys) + 1
-    spans = _spans(origins, partition.n_bins)
-    names = None
-    if partition.names is not None:
-        names = _if_any_named(
-            [partition.names[span[0]] if len(span) == 1 else None for span in spans]
-        )
-    # Counts are known only if every new bin is a union of old ones.
-    if np.isin(keys, old_keys).all():
-        stats = partition.joined_stats([0, *np.searchsorted(keys, old_keys, "right")], n_bins)
-    else:
-        stats = stats_fields(None, partition.continuous)
-    merged = _moved_hosts(partition, n_bins, partial(_heir_of_bin, old_keys, keys, spans))
-    edited = replace(
-        partition,
-        cuts=partition.values_of(keys),
-        names=names,
-        merged=merged,
-        sets=None,
-        terms=None,
-        **stats,
-    )
+    # For each new bin, the old bins between the same two cuts. None are, beside a new cut.
+    edges = [0, *(None if origin < 0 else origin + 1 for origin in origins), partition.n_bins]
+    spans = [
+        range(0) if low is None or high is None else range(low, high)
+        for low, high in pairwise(edges)
+    ]
+    # For each old bin, the new one that covers it, or -1.
+    firsts = np.searchsorted(keys, np.append(-np.inf, old_keys), "right")
+    lasts = np.searchsorted(keys, np.append(old_keys, np.inf), "left")
+    homes = np.where(firsts == lasts, firsts, -1).tolist()
+    hosts = partition.merged or ()
+    heirs = {host: heir for host in hosts for heir, span in enumerate(spans) if host in span}
+    kept = [span[0] if len(span) == 1 else -1 for span in spans]
+    carried = _carried_over(partition, kept, homes, heirs, -1 not in homes)
+    edited = replace(partition, cuts=partition.values_of(keys), sets=None, **carried)
     if isinstance(partition.sets, RampSets):
         wanted = [np.nan if at < 0 else partition.sets.half_widths[at] for at in origins]
         return replace(edited, sets=ramps(edited, np.array(wanted)))
     return edited
 
 
-def _spans(origins: Sequence[int], n_old_bins: int) -> list[range]:
-    """For each new bin, the old bins between the same two cuts. None are, beside a new cut."""
-    edges = [0, *(None if origin < 0 else origin + 1 for origin in origins), n_old_bins]
-    return [
-        range(0) if low is None or high is None else range(low, high)
-        for low, high in pairwise(edges)
-    ]
+def _carried_over(
+    old: Bins, kept: Sequence[int], homes: list[int], heirs: Mapping[int, int], are_unions: bool
+) -> dict[str, Any]:
+    """The fields that follow from a change of the bins.
 
-
-def _heir_of_bin(
-    old_keys: Floats, new_keys: Sequence[float], spans: Sequence[range], code: int
-) -> int | None:
-    """The new bin between the same cuts or further ones, or else the one that covers this bin."""
-    for heir, span in enumerate(spans):
-        if code in span:
-            return heir
-    edges = [-np.inf, *old_keys, np.inf]
-    first = int(np.searchsorted(new_keys, edges[code], "right"))
-    last = np.searchsorted(new_keys, edges[code + 1], "left")
-    return first if first == last else None
-
-
-def _moved_hosts(
-    old: Bins, n_bins: int, heir_of: Callable[[int], int | None]
-) -> tuple[int, ...] | None:
-    """``merged`` after a change of the bins. What had joined a bin without an heir stands apart."""
-    if old.merged is None:
-        return None
-    shift = n_bins - old.n_bins
-    heirs = {host: heir_of(host) if host < old.n_bins else host + shift for host in {*old.merged}}
-    hosts = []
-    for code, host in enumerate(old.merged, n_bins):
-        heir = heirs[host]
-        hosts.append(code if heir is None else heir)
-    return _if_any_merged(hosts, n_bins)
+    Each new bin has the name of the old one in ``kept``. Counts are known only if the new bins
+    ``are_unions`` of old ones. What had joined a bin goes to its heir, or else to its home, the
+    new bin that holds all of it. Without either, it stands apart.
+    """
+    n_bins = len(kept)
+    names = merged = None
+    if old.names is not None:
+        names = _if_any_named([None if code < 0 else old.names[code] for code in kept])
+    if old.merged is not None:
+        shift = n_bins - old.n_bins
+        hosts = []
+        for code, host in enumerate(old.merged, n_bins):
+            heir = heirs.get(host, homes[host]) if host < old.n_bins else host + shift
+            hosts.append(code if heir < 0 else heir)
+        merged = _if_any_merged(hosts, n_bins)
+    stats = old.joined_stats(homes, n_bins) if are_unions else stats_fields(None, old.continuous)
+    return {"names": names, "merged": merged, "terms": None, **stats}
 
 
 def _if_any_merged(hosts: Sequence[int], n_bins: int) -> tuple[int, ...] | None:
@@ -131,35 +110,16 @@ def rounded_cuts(
 
 def with_groups(old: Groups, groups: Sequence[Sequence[Label]], kept: Sequence[int]) -> Groups:
     """``kept`` has, for each new group, the old group whose name it keeps, or -1."""
-    names = None
-    if old.names is not None:
-        names = _if_any_named([None if code < 0 else old.names[code] for code in kept])
     old_levels = [level for group in old.groups for level in group]
     new_code = {level: code for code, group in enumerate(groups) for level in group}
-    # For each old group, the new one that has all its levels, or None.
-    homes = [_only({new_code.get(level) for level in group}) for group in old.groups]
-    # Counts are known only if every new group is a union of old ones.
-    if len(old_levels) == len(new_code) and None not in homes:
-        stats = old.joined_stats(cast("list[int]", homes), len(groups))
-    else:
-        stats = stats_fields(None, old.continuous)
-
-    def heir_of(code: int) -> int | None:
-        return kept.index(code) if code in kept else homes[code]
-
-    return replace(
-        old,
-        groups=tuple(map(tuple, groups)),
-        names=names,
-        merged=_moved_hosts(old, len(groups), heir_of),
-        ordered=old.ordered and old_levels == list(new_code),
-        terms=None,
-        **stats,
-    )
-
-
-def _only(codes: set[int | None]) -> int | None:
-    return next(iter(codes)) if len(codes) == 1 else None
+    # For each old group, the new one that has all its levels, or -1.
+    found = ({new_code.get(level, -1) for level in group} for group in old.groups)
+    homes = [codes.pop() if len(codes) == 1 else -1 for codes in found]
+    heirs = {host: kept.index(host) for host in old.merged or () if host in kept}
+    are_unions = len(old_levels) == len(new_code) and -1 not in homes
+    carried = _carried_over(old, kept, homes, heirs, are_unions)
+    is_ordered = old.ordered and old_levels == list(new_code)
+    return replace(old, groups=tuple(map(tuple, groups)), ordered=is_ordered, **carried)
 
 
 def with_names(bins: _B, names: Mapping[int, str | None]) -> _B:
@@ -195,11 +155,8 @@ def _with_hosts(bins: _B, changed: Mapping[int, int]) -> _B:
     merged = _if_any_merged(hosts[bins.n_bins :], bins.n_bins)
     if merged == bins.merged:
         return bins
-    touched: set[int] = set()
-    for old_host, new_host in zip(bins.merged_codes, hosts, strict=True):
-        if old_host != new_host:
-            touched |= {old_host, new_host}
-    unnamed = {code: None for code in touched if code >= bins.n_bins}
+    moves = [(old, new) for old, new in zip(bins.merged_codes, hosts, strict=True) if old != new]
+    unnamed = {code: None for move in moves for code in move if code >= bins.n_bins}
     return with_names(replace(bins, merged=merged, terms=None), unnamed)
 
 
