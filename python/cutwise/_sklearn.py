@@ -1,4 +1,4 @@
-"""scikit-learn's contract on names and output types, and every use of its private names."""
+"""scikit-learn's contract on names and output types, and the uses of its private names."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -106,16 +106,3 @@ def output_library(estimator: Any) -> str | None:
 def diagram(estimator: Any, **options: Any) -> dict[str, str]:
     """What scikit-learn shows of an estimator in a notebook."""
     return base.BaseEstimator._repr_mimebundle_(estimator, **options)
-
-
-def validate_parameters(kbins: Any) -> None:
-    kbins._validate_params()
-
-
-def bins_per_column(kbins: Any, n_columns: int) -> Any:
-    return kbins._validate_n_bins(n_columns)
-
-
-def set_one_hot_encoder(kbins: Any, encoder: Any) -> None:
-    """`KBinsDiscretizer` keeps it for its output's names and its inverse."""
-    kbins._encoder = encoder

@@ -18,16 +18,8 @@ from sklearn.utils import assert_all_finite, resample
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cutwise._kernels import effort, kernels
-from cutwise._sklearn import (
-    bins_per_column,
-    check_columns,
-    csr_type,
-    hides_names,
-    set_one_hot_encoder,
-    validate_parameters,
-    with_names_checked,
-)
-from cutwise._types import Column, Effort, Floats
+from cutwise._sklearn import check_columns, csr_type, hides_names, with_names_checked
+from cutwise._types import Effort, Floats
 
 _Array = NDArray[Any]
 
@@ -62,7 +54,7 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
             # What weights do to the edges differs from one scikit-learn to the next.
             super().fit(X, y, sample_weight)
         else:
-            validate_parameters(self)
+            self._validate_params()
             rows = self._subsample(validate_data(self, X, dtype="numeric"))
             if not _is_exact_as_float(rows) or not self._fit_on_kernels(rows):
                 super().fit(rows)
@@ -109,19 +101,18 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
 
     def _fit_on_kernels(self, rows: _Array) -> bool:
         """Does nothing and returns False if arithmetic on the values could overflow."""
-        n_bins = bins_per_column(self, rows.shape[1])
-        finder = _EdgeFinder(rows, _effort(rows.size))
-        ends = finder.ends()
+        n_bins = self._validate_n_bins(rows.shape[1])
+        float_type = np.float32 if rows.dtype == np.float32 else float
+        floats = _packed(rows.astype(float_type, copy=False))
+        ends = _ends(floats).astype(rows.dtype)
         if rows.dtype.kind == "f" and np.abs(ends).max() > np.sqrt(np.finfo(rows.dtype).max):
             return False
         edges: Iterable[_Array]
         if self.strategy == "quantile":
-            edges = finder.quantile_edges(n_bins.tolist(), self._quantile_method())
+            edges = _quantile_edges(floats, rows.dtype, n_bins.tolist(), self._quantile_method())
         else:
-            even = [
-                np.linspace(ends[at, 0], ends[at, 1], count + 1) for at, count in enumerate(n_bins)
-            ]
-            edges = even if self.strategy == "uniform" else finder.kmeans_edges(even)
+            even = list(map(np.linspace, ends[:, 0], ends[:, 1], n_bins + 1))
+            edges = even if self.strategy == "uniform" else _kmeans_edges(rows, floats, even)
         self._store(edges, ends[:, 0] < ends[:, 1], rows.dtype)
         return True
 
@@ -142,7 +133,7 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
                 sparse_output=self.encode == "onehot",
                 dtype=self.dtype or dtype,
             )
-            set_one_hot_encoder(self, encoder.fit(np.zeros((1, len(kept)))))
+            self._encoder = encoder.fit(np.zeros((1, len(kept))))
 
     def _one_hot(self, numbers: _Array) -> Any:
         n_rows, n_columns = numbers.shape
@@ -205,77 +196,53 @@ def _bin_numbers(values: _Array, edges: _Array) -> tuple[_Array, bool]:
     return numbers, all(finite)
 
 
-class _EdgeFinder:
-    """The bin edges of scikit-learn's three strategies, for some rows.
+def _ends(floats: _Array) -> _Array:
+    """Each column's least and greatest value."""
+    work = _effort(floats.size)
+    return np.vstack([kernels.column_ends(run, len(at), work) for run, at in _runs(floats)])
+
+
+def _quantile_edges(floats: _Array, dtype: Any, n_bins: list[int], method: Any) -> Iterator[_Array]:
+    """Each column's quantiles, by one of `numpy.percentile`'s methods.
 
     The kernels pick values out of the columns. The arithmetic on those few values is numpy's, in
-    the columns' own type, so it rounds as it does in scikit-learn.
+    the columns' original ``dtype``, so it rounds as it does in scikit-learn.
     """
+    places = {count: _quantile_places(len(floats), count, method) for count in set(n_bins)}
+    ranks = {count: np.r_[np.floor(at), np.ceil(at)].astype(int) for count, at in places.items()}
+    wanted = [ranks[count].tolist() for count in n_bins]
+    neighbours = kernels.order_statistics(list(floats.T), wanted, _effort(floats.size))
+    for values, count in zip(neighbours, n_bins, strict=True):
+        lower, upper = np.reshape(values, (2, -1)).astype(dtype)
+        gap, share = upper - lower, places[count] % 1
+        # From the nearer neighbour, as numpy does.
+        yield np.where(share < 0.5, lower + gap * share, upper - gap * (1 - share))
 
-    def __init__(self, X: _Array, effort: Effort) -> None:
-        self._X = X
-        self._effort = effort
-        self._floats = _packed(X.astype(np.float32 if X.dtype == np.float32 else float, copy=False))
-        self._columns: list[Column] = list(self._floats.T)
 
-    def ends(self) -> _Array:
-        """Each column's least and greatest value."""
-        found = [
-            pair
-            for values, columns in _runs(self._floats)
-            for pair in kernels.column_ends(values, len(columns), self._effort)
-        ]
-        return np.array(found).astype(self._X.dtype)
+def _kmeans_edges(X: _Array, floats: _Array, uniform: Sequence[_Array]) -> Iterator[_Array]:
+    """Lloyd's algorithm from the middles of the uniform bins.
 
-    def quantile_edges(self, n_bins: Sequence[int], method: Any) -> list[_Array]:
-        """Each column's quantiles, by one of `numpy.percentile`'s methods."""
-        places = {count: _quantile_places(len(self._X), count, method) for count in set(n_bins)}
-        ranks = {
-            count: np.r_[np.floor(place), np.ceil(place)].astype(int)
-            for count, place in places.items()
-        }
-        neighbours = kernels.order_statistics(
-            self._columns, [ranks[count].tolist() for count in n_bins], self._effort
-        )
-        return [
-            _interpolate(np.reshape(values, (2, -1)).astype(self._X.dtype), places[count] % 1)
-            for values, count in zip(neighbours, n_bins, strict=True)
-        ]
-
-    def kmeans_edges(self, uniform: Sequence[_Array]) -> Iterator[_Array]:
-        """Lloyd's algorithm from the middles of the uniform bins.
-
-        Columns come one at a time, so that warnings and errors keep the order of the columns.
-        """
-        starts = [_middles(edges) for edges in uniform]
-        ties = _TIES[self._floats.itemsize]
-        found = kernels.lloyd_centers(
-            self._columns, [start.tolist() for start in starts], ties, self._effort
-        )
-        for column, edges, start, settled in zip(self._X.T, uniform, starts, found, strict=True):
-            centers = start if settled is None else np.array(settled, dtype=self._floats.dtype)
-            # Rounding would also decide whether a bin of just the least width is kept.
-            widths = np.diff(_around(centers, edges))
-            is_borderline = np.isclose(widths, _NARROWEST_BIN, rtol=1e-3, atol=0)
-            if edges[0] < edges[-1] and (settled is None or is_borderline.any()):
-                search = KMeans(len(start), init=start[:, None], n_init=1).fit(column[:, None])
-                centers = np.sort(search.cluster_centers_[:, 0])
-            yield _around(centers, edges)
+    Columns come one at a time, so that warnings and errors keep the order of the columns.
+    """
+    starts = [_middles(edges) for edges in uniform]
+    listed = [start.tolist() for start in starts]
+    found = kernels.lloyd_centers(list(floats.T), listed, _TIES[floats.itemsize], _effort(X.size))
+    for column, edges, start, settled in zip(X.T, uniform, starts, found, strict=True):
+        centers = start if settled is None else np.array(settled, dtype=floats.dtype)
+        # Rounding would also decide whether a bin of just the least width is kept.
+        widths = np.diff(_around(centers, edges))
+        is_borderline = np.isclose(widths, _NARROWEST_BIN, rtol=1e-3, atol=0)
+        if edges[0] < edges[-1] and (settled is None or is_borderline.any()):
+            search = KMeans(len(start), init=start[:, None], n_init=1).fit(column[:, None])
+            centers = np.sort(search.cluster_centers_[:, 0])
+        yield _around(centers, edges)
 
 
 def _quantile_places(n_rows: int, n_bins: int, method: Any) -> Floats:
     """Each edge's fractional rank. Asking numpy keeps each version's rounding and tie rules."""
     ranks = np.arange(n_rows, dtype=np.float64)
-    return np.percentile(
-        ranks, np.linspace(0, 100, n_bins + 1), method=method, overwrite_input=True
-    )
-
-
-def _interpolate(neighbours: _Array, share: Floats) -> Floats:
-    """From the nearer neighbour, as numpy does."""
-    lower, upper = neighbours
-    gap = upper - lower
-    return np.where(share < 0.5, lower + gap * share, upper - gap * (1 - share))
+    percents = np.linspace(0, 100, n_bins + 1)
+    return np.percentile(ranks, percents, method=method, overwrite_input=True)
 
 
 def _around(centers: _Array, uniform: _Array) -> _Array:
