@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 import cutwise
 from cutwise import FixedDiscretizer, TableDiscretizer
@@ -133,3 +134,18 @@ def test_a_card_is_fitted_again_on_its_selected_bins():
     smaller = cutwise.Scorecard(card.select(["job", "age"])).fit(TABLE, "bad")
     assert smaller.coefficients()["column"].tolist() == ["(intercept)", "job", "age"]
     assert smaller.table("age")["bin"].tolist() == card.table("age")["bin"].tolist()
+
+
+def test_a_sparse_matrix_may_have_the_columns_that_select_left_out():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    narrow = cutwise.EqualWidthDiscretizer(3).fit(X).select([0, 2])
+    assert narrow.transform(csr_array(X)).toarray().tolist() == narrow.transform(X).tolist()
+
+
+@pytest.mark.parametrize("n_columns", [3, 4])
+def test_sparse_output_lacks_a_column_that_was_the_target(n_columns):
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    X[:, 3] = y = X[:, 0] > 0
+    fitted = TableDiscretizer().fit(X, y)
+    output = fitted.transform(csr_array(X[:, :n_columns]))
+    assert output.toarray().tolist() == fitted.transform(X[:, :3]).tolist()

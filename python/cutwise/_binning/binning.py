@@ -183,18 +183,39 @@ class Binning:
         if schema.mixed and library and given.frame is not None and library != given.library:
             given = Input(getattr(given.frame, f"to_{library}")())
         positions = schema.match(given, self.title)
-        names, columns = schema.read(given, self.kinds, positions)
+        table = schema.read(given, self.kinds, positions)
         first = self._batches[0]
         if not (schema.mixed or known or (library and first.encoding.is_categorical)):
-            return first.encoding.encode(self._coded(first, columns))
+            # There is one batch, and its array is the whole output.
+            return first.encoding.encode(self._coded(first, table.columns))
         features = dict(zip(positions, schema.names, strict=True))
+        shown = positions if library or not schema.mixed else range(len(given.labels))
+        labels, places, pieces = self._layout(given, features, shown)
+        library = library or (given.library if schema.mixed else None)
+        for batch, coded in self._coded_batches(table.by_name):
+            output = batch.encoding.table_columns(coded, library)
+            if batch.names[0] in known:
+                output = np.hstack([known[name] for name in batch.names])
+            taken = [at for name in batch.names for at in places[name]]
+            if isinstance(output, np.ndarray):
+                pieces.append((output, taken))
+            else:
+                pieces += [(column, [at]) for column, at in zip(output, taken, strict=True)]
+        like = given.native if given.library == library else None
+        return frames.assemble(library, labels, pieces, like)
+
+    def _layout(
+        self, given: Input, features: Mapping[int, str], shown: Iterable[int]
+    ) -> tuple[list[Any], dict[str, range], list[frames.Piece]]:
+        """The output's labels, each binned column's places among them, and what passes through."""
+        schema = self.schema
         # Columns that were matched by position take the names of the fit.
-        label = given.labels[positions[0]]
-        keeps_labels = schema.mixed and given.library and isinstance(label, str) == schema.named
+        has_names = isinstance(given.labels[next(iter(features))], str)
+        keeps_labels = schema.mixed and given.library and has_names == schema.named
         labels: list[Any] = []
         places: dict[str, range] = {}
         pieces: list[frames.Piece] = []
-        for position in positions if library or not schema.mixed else range(len(given.labels)):
+        for position in shown:
             name, start = features.get(position), len(labels)
             if name in schema.withheld:
                 continue
@@ -205,29 +226,24 @@ class Binning:
             if name in self._wide_names:
                 labels[start:] = self._wide_names[name]
             places[name] = range(start, len(labels))
-        library = library or (given.library if schema.mixed else None)
-        for batch, output in self._outputs(dict(zip(names, columns, strict=True)), library):
-            if batch[0] in known:
-                output = np.hstack([known[name] for name in batch])
-            pieces += frames.pieces(output, [at for name in batch for at in places[name]])
-        like = given.native if given.library == library else None
-        return frames.assemble(library, labels, pieces, like)
+        return labels, places, pieces
 
     def encode_columns(
         self, columns: Mapping[str, Values], library: str | None
     ) -> dict[str, list[Any]]:
         """The output columns of each binned column, for a caller that reads its own rows."""
         encoded: dict[str, list[Any]] = {}
-        for names, output in self._outputs(columns, library):
+        for batch, coded in self._coded_batches(columns):
+            output = batch.encoding.table_columns(coded, library)
             listed = iter(output.T if isinstance(output, np.ndarray) else output)
-            encoded |= {name: [next(listed) for _ in self.output_names(name)] for name in names}
+            for name in batch.names:
+                encoded[name] = [next(listed) for _ in self.output_names(name)]
         return encoded
 
     def codes(self, columns: Mapping[str, Values]) -> list[Codes]:
         """Each binned column's codes. What `transform` refuses is refused."""
         found: dict[str, Codes] = {}
-        for batch in self._batches:
-            coded = self._coded(batch, [columns[name] for name in batch.names])
+        for batch, coded in self._coded_batches(columns):
             found.update(zip(batch.names, coded.codes.T, strict=True))
         return [found[name] for name in self.partitions]
 
@@ -237,43 +253,38 @@ class Binning:
     @cached_property
     def _value_encoders(self) -> list[tuple[str, one_row.ValueEncoder | None]]:
         """One for each feature, or None if it passes through."""
-        names, found = [n for n in self.schema.names if n not in self.schema.withheld], {}
+        names = [name for name in self.schema.names if name not in self.schema.withheld]
         frames.refuse_repeats([output for name in names for output in self.output_names(name)])
+        found = {}
         for batch in self._batches:
-            for name, bins, prepared in zip(
-                batch.names, batch.partitions, batch.prepared, strict=True
-            ):
+            columns = zip(batch.names, batch.partitions, batch.prepared, strict=True)
+            for name, bins, prepared in columns:
                 alone = batch._replace(names=[name], partitions=[bins], prepared=[prepared])
                 code = partial(self._coded, alone)
                 found[name] = one_row.value_encoder(name, bins, batch.encoding, code)
         return [(name, found.get(name)) for name in names]
 
-    def _outputs(
-        self, columns: Mapping[str, Values], library: str | None
-    ) -> Iterator[tuple[list[str], Any]]:
+    def _coded_batches(self, columns: Mapping[str, Values]) -> Iterator[tuple[_Batch, Coded]]:
         for batch in self._batches:
-            coded = self._coded(batch, [columns[name] for name in batch.names])
-            yield batch.names, batch.encoding.table_columns(coded, library)
+            yield batch, self._coded(batch, [columns[name] for name in batch.names])
 
     def _coded(self, batch: _Batch, columns: Sequence[Any]) -> Coded:
         n_rows = Table(batch.names, list(columns)).n_rows
-        if batch.encoding.missing == "error":
+        missing = batch.encoding.missing
+        if missing == "error":
             for name, column in zip(batch.names, columns, strict=True):
                 refuse_missing(name, column)
         if not batch.is_numbers:
             pairs = zip(batch.names, batch.partitions, columns, strict=True)
-            columns = [
-                _checked(name, bins, values, batch.encoding.missing) for name, bins, values in pairs
-            ]
+            columns = [_checked(name, bins, values, missing) for name, bins, values in pairs]
         work = effort(self.n_jobs, len(columns) * n_rows // 16)
         codes = compute_codes(batch.partitions, columns, batch.code_type, work)
         return Coded(batch.partitions, batch.prepared, columns, codes, work)
 
     @cached_property
     def _common_code_type(self) -> np.dtype[Any]:
-        return code_type(
-            self.partitions.values(), next(iter(self.setups.values())).encoding.missing
-        )
+        setup = next(iter(self.setups.values()))
+        return code_type(self.partitions.values(), setup.encoding.missing)
 
     @cached_property
     def _wide_names(self) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,7 @@ def decode(binning: Binning, X: Any) -> Any:
     outputs = {name: binning.output_names(name) for name in schema.names}
     is_wide = all(setup.encoding.is_wide for setup in binning.setups.values())
     given = SparseInput(X) if is_wide and sparse.issparse(X) else Input(X)
-    positions = _positions(
-        schema, given, [label for labels in outputs.values() for label in labels]
-    )
+    positions = _positions(schema, given, list(chain.from_iterable(outputs.values())))
     library = given.library if schema.mixed else None
     # The label and the values of each column of the result, by the position in X that it takes.
     columns: dict[int, tuple[Any, Any]] = {}

@@ -16,13 +16,6 @@ Piece = tuple[Any, list[int]]
 _MAX_BLOCKS = 99
 
 
-def pieces(output: Any, positions: list[int]) -> list[Piece]:
-    """``output`` is a 2-D array or a list of columns."""
-    if isinstance(output, np.ndarray):
-        return [(output, positions)]
-    return [(column, [position]) for column, position in zip(output, positions, strict=True)]
-
-
 def native_column(values: NDArray[Any], library: str | None, clock: str | None) -> Any:
     """Decoded levels or times, in the library's own types."""
     if library is None or values.dtype.kind == "f":

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from cutwise._bins.base import Bins
-from cutwise._bins.codes import float64_rules
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition
 from cutwise._data.kinds import Values, read_values
@@ -59,7 +58,8 @@ def value_encoder(
     # Memberships and ramps vary within a bin.
     if not isinstance(encoding, Lookup | DenseIndicators):
         return as_column
-    key_of = _key_function(bins)
+    assert isinstance(bins, Groups | Partition)
+    key_of = _level_keys(bins) if isinstance(bins, Groups) else _interval_keys(bins)
     known: dict[Hashable, dict[str, Any]] = {}
 
     def by_code(value: Any) -> dict[str, Any]:
@@ -74,17 +74,15 @@ def value_encoder(
     return by_code
 
 
-def _key_function(bins: Bins) -> _KeyOf:
-    if isinstance(bins, Groups):
-        return _level_keys(bins)
-    assert isinstance(bins, Partition)
-    if bins.kind == "time":
+def _interval_keys(partition: Partition) -> _KeyOf:
+    if partition.kind == "time":
         return lambda value: _MISSING if value is None else None
-    return _number_keys(bins)
-
-
-def _number_keys(partition: Partition) -> _KeyOf:
-    thresholds, exceptions = float64_rules(partition)
+    _, (for_float64, _, _) = partition.coder(np.empty(0))
+    thresholds = for_float64.tolist()
+    # The values that the thresholds may not decide.
+    exceptions = {value for value, _ in partition.special_matches()}
+    if partition.float32:
+        exceptions.update(partition.cuts.tolist())
 
     def key_of(value: Any) -> Hashable:
         if type(value) is not float:

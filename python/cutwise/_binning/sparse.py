@@ -1,6 +1,5 @@
 """Encodes a sparse matrix, in time that grows with its entries and with those of the output."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,21 +13,23 @@ from cutwise._data.table import SparseInput
 
 def transform_sparse(binning: Binning, X: Any, library: str | None) -> Any:
     """A CSR matrix or array, as X is, unless the output must be dense."""
-    given: Any = SparseInput(X)
-    encodings = {setup.encoding for setup in binning.setups.values()}
-    if library or any(
-        encoding.is_categorical or encoding.name == "onehot-dense" for encoding in encodings
-    ):
+    given = SparseInput(X)
+    used = {setup.encoding for setup in binning.setups.values()}
+    is_dense = any(encoding.is_categorical or encoding.name == "onehot-dense" for encoding in used)
+    if library or is_dense:
         return binning.transform(given.native.toarray(), library)
-    given = binning.schema.narrowed(given)
-    positions = binning.schema.match(given, binning.title)
+    schema = binning.schema.as_in(given)
+    given = schema.narrowed(given)
     columns = []
-    for position, name in zip(positions, binning.schema.names, strict=True):
+    for position, name in zip(schema.match(given, binning.title), schema.names, strict=True):
+        if name in schema.withheld:
+            continue
         rows, entries = given.stored(position)
         # The last row stands for the zeros.
         encoded: Any = np.append(entries, np.zeros(1, entries.dtype))[:, None]
         if name in binning.partitions:
-            alone = _alone(binning, name)
+            bins, setups = {name: binning.partitions[name]}, {name: binning.setups[name]}
+            alone = Binning(binning.title, Schema((name,), False), bins, setups, binning.n_jobs)
             try:
                 encoded = alone.transform(encoded[: given.n_rows])
             except ValueError:
@@ -45,13 +46,6 @@ def transform_sparse(binning: Binning, X: Any, library: str | None) -> Any:
     indices = np.concatenate(all_rows, dtype=index_type)
     container = sparse.csc_matrix if isinstance(X, sparse.spmatrix) else sparse.csc_array
     return container((np.concatenate(values), indices, starts.astype(index_type)), shape).tocsr()
-
-
-def _alone(binning: Binning, name: str) -> Binning:
-    partitions, setups = {name: binning.partitions[name]}, {name: binning.setups[name]}
-    return replace(
-        binning, schema=Schema((name,), False), partitions=partitions, setups=setups, passed=()
-    )
 
 
 def _entries(

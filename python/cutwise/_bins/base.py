@@ -341,9 +341,8 @@ class Bins(ABC):
         """What ends the name of each code's output column."""
         # Intervals would read better, but XGBoost and LightGBM refuse brackets in names.
         special = [f"special_{self.text_of(value)}" for value in self.special]
-        return self.code_names_or(
-            [*map(str, range(self.n_bins)), "missing", *special, *self.last_codes]
-        )
+        numbers = map(str, range(self.n_bins))
+        return self.code_names_or([*numbers, "missing", *special, *self.last_codes])
 
     @property
     def repeated_name(self) -> str | None:

@@ -44,15 +44,6 @@ def compute_codes(
     return codes
 
 
-def float64_rules(partition: Partition) -> tuple[list[float], set[float]]:
-    """The thresholds that code a float64 value, and the values that they may not decide."""
-    special = {value for value, _ in partition.special_matches()}
-    if not partition.float32:
-        return partition.thresholds.tolist(), special
-    _, thresholds = partition.as_printed(np.empty(0))
-    return thresholds.tolist(), special | set(partition.cuts.tolist())
-
-
 def codes_of(bins: Bins, values: Values, name: str = "X") -> Codes:
     column = bins.checked_column(name, values)
     return compute_codes([bins], [column], code_type([bins]), effort(1, 0))[:, 0]

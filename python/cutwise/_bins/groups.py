@@ -15,7 +15,6 @@ from cutwise._bins.base import MAX_SPECIAL, Bins
 from cutwise._data.levels import (
     MAX_LEVELS,
     Levels,
-    codes_by_spelling,
     level_type,
     plain_level,
     refuse_mixed,
@@ -125,8 +124,14 @@ class Groups(Bins):
 
     @cached_property
     def code_of_spelling(self) -> dict[str, int]:
-        """The applied code of a new spelling, by its `spelling_key`."""
-        return codes_by_spelling(self.code_of_level) if self.matches_twins else {}
+        """The applied code of each `spelling_key` whose known levels all have the same one."""
+        if not self.matches_twins:
+            return {}
+        found: dict[str, set[int]] = {}
+        for level, code in self.code_of_level.items():
+            if isinstance(level, str):
+                found.setdefault(spelling_key(level), set()).add(code)
+        return {key: codes.pop() for key, codes in found.items() if len(codes) == 1}
 
     def known_code(self, level: Label | None) -> int | None:
         """The applied code, or None for a level that training lacked in any spelling."""

@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, ClassVar, Literal, cast, get_args
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,17 +15,13 @@ from cutwise import _parameters as check
 from cutwise._bins.base import MAX_BINS, MAX_SPECIAL, Bins
 from cutwise._bins.sets import RampSets, sets_to_dict
 from cutwise._data import times
-from cutwise._data.columns import as_array
-from cutwise._data.kinds import Values
-from cutwise._data.table import Input
+from cutwise._data.columns import series_or_array
+from cutwise._data.kinds import read_values
 from cutwise._data.times import CLOCK_NOUNS, Clock, Times
 from cutwise._kernels import effort, kernels
-from cutwise._types import Column, Floats, Kind
+from cutwise._types import Coder, Column, Floats, Kind
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
-
-# What the kernel codes a column by: thresholds, the missing code, and special keys with codes.
-Coder = tuple[Floats, int, Sequence[tuple[float, int]]]
 
 
 def nearest_float32(value: float) -> float:
@@ -51,16 +46,6 @@ def checked_special(values: Any) -> tuple[float, ...]:
     if len(set(special)) < len(special):
         raise ValueError(check.refusal("special", "free of repeated values", values))
     return special
-
-
-def _read_column(values: Any, kind: Kind) -> Values:
-    series = nw.from_native(values, pass_through=True, allow_series=True)
-    if isinstance(series, nw.Series):
-        return Input(series.alias("x").to_frame().to_native()).read(0, "x", kind)
-    array = as_array(values, "x")
-    if array.ndim != 1:
-        raise ValueError(f"x must be one value or one column, but has the shape {array.shape}")
-    return Input(array[:, None]).read(0, "x", kind)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -119,7 +104,10 @@ class Partition(Bins):
         [[1.0, 0.0], [0.75, 0.25], [0.0, 0.0]]
         """
         is_one = not np.iterable(x) or isinstance(x, str)
-        keys = self.checked_column("x", _read_column([x] if is_one else x, self.kind))
+        vector = series_or_array([x] if is_one else x, "x")
+        if len(shape := vector.shape) != 1:
+            raise ValueError(f"x must be one value or one column, but has the shape {shape}")
+        keys = self.checked_column("x", read_values(vector, self.kind, "column 'x'"))
         work = effort(1, 0)
         column, merging = self.coder(keys)
         _, apart = self.unmerged().coder(keys)
@@ -348,8 +336,7 @@ class TimePartition(Partition):
     def _check_bins(self) -> None:
         check.choice("clock", self.clock, get_args(Clock))
         letter = "m" if self.clock == "duration" else "M"
-        self._require(
-            "cuts", self.cuts.dtype.kind == letter, f"an array of {CLOCK_NOUNS[self.clock]}"
-        )
+        wanted = f"an array of {CLOCK_NOUNS[self.clock]}"
+        self._require("cuts", self.cuts.dtype.kind == letter, wanted)
         self._require("origin", isinstance(self.origin, np.datetime64 | np.timedelta64), "a time")
         super()._check_bins()

@@ -91,12 +91,8 @@ class Amounts(NamedTuple):
         """None unless a few amounts, far beyond the rest, make up most of the variance."""
         total, mean, squares = self.moments
         extreme_weight = _n_extreme(total / row_weight) * row_weight * (1 + 1e-9)
-        n_low, n_high = (
-            min(
-                int(np.searchsorted(np.cumsum(weights), extreme_weight, "right")), _MAX_EXTREME_ROWS
-            )
-            for weights in (self.weights, self.weights[::-1])
-        )
+        from_ends = np.cumsum([self.weights, self.weights[::-1]], axis=1)
+        n_low, n_high = np.minimum((from_ends <= extreme_weight).sum(axis=1), _MAX_EXTREME_ROWS)
         values = self.values
         low, high = values[n_low], values[-1 - n_high]
         span = high - low

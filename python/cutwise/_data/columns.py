@@ -15,6 +15,8 @@ _KERNEL_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 # numpy has no integers as wide as these.
 WIDE_INTEGERS = (nw.Int128, nw.UInt128)
 
+Vector = nw.Series[Any] | NDArray[Any]
+
 
 def read_series(series: nw.Series[Any], what: str) -> Column:
     series = without_dictionary(series)
@@ -38,9 +40,8 @@ def dtype_of(series: nw.Series[Any]) -> nw.dtypes.DType:
     if dtype != nw.Unknown:
         return dtype
     native = series.to_native()
-    native_type = (
-        native.dtype if series.implementation.is_pandas_like() else getattr(native, "type", None)
-    )
+    is_pandas = series.implementation.is_pandas_like()
+    native_type = native.dtype if is_pandas else getattr(native, "type", None)
     stored: Any = getattr(native_type, "pyarrow_dtype", native_type)
     if (zone := getattr(stored, "tz", None)) is not None:
         return nw.Datetime(stored.unit, str(zone))
@@ -151,3 +152,8 @@ def as_array(values: Any, what: str) -> NDArray[Any]:
     if array.dtype.kind in "SU" and isinstance(values, list | tuple):
         return np.asarray(values, dtype=object)
     return array
+
+
+def series_or_array(values: Any, what: str) -> Vector:
+    series = nw.from_native(values, pass_through=True, allow_series=True)
+    return series if isinstance(series, nw.Series) else as_array(values, what)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from cutwise._data.columns import WIDE_INTEGERS
+from cutwise._data.columns import WIDE_INTEGERS, Vector
 from cutwise._data.labels import as_vector
 from cutwise._data.table import Input
 
@@ -21,8 +21,6 @@ _FIRST_THEN_ALL = slice(40), slice(None)
 _ROUNDING = 1e-6
 _NUMBERS = int | float | np.integer | np.floating
 
-_Vector = nw.Series[Any] | NDArray[Any]
-
 
 def copies_of(
     given: Input, values: Any, itself: int | None, *, are_weights: bool = False
@@ -33,9 +31,8 @@ def copies_of(
     found = [] if itself is None else [itself]
     if given.n_rows < _MIN_ROWS or issparse(given.native):
         return found
-    if (vector := _as_vector(values, given.n_rows)) is None:
-        return found
-    if (probes := _two_that_differ(vector)) is None:
+    vector = _as_vector(values, given.n_rows)
+    if vector is None or (probes := _two_that_differ(vector)) is None:
         return found
     if itself is None:
         found = _recoded_namesake(given, getattr(values, "name", None), vector)
@@ -49,7 +46,7 @@ def copies_of(
     return [*found, *equal]
 
 
-def _two_that_differ(vector: _Vector) -> dict[int, NDArray[Any]] | None:
+def _two_that_differ(vector: Vector) -> dict[int, NDArray[Any]] | None:
     """The first row and the first unlike it, each with an array of its value."""
     for rows in _FIRST_THEN_ALL:
         values = _as_array(vector[rows])
@@ -65,7 +62,7 @@ def may_be_copy(given: Input, position: int, y: Any) -> bool:
     return getattr(y, "name", None) == given.labels[position] or _is_equal(given, position, vector)
 
 
-def _recoded_namesake(given: Input, name: Any, vector: _Vector) -> list[int]:
+def _recoded_namesake(given: Input, name: Any, vector: Vector) -> list[int]:
     """A series keeps its name through ``df.y.map(...)`` or ``df.y == "yes"``."""
     if given.library is None or not isinstance(name, str) or name not in given.labels:
         return []
@@ -101,7 +98,7 @@ def _multiples(given: Input, weights: NDArray[Any]) -> list[int]:
     return found
 
 
-def _as_vector(values: Any, n_rows: int) -> _Vector | None:
+def _as_vector(values: Any, n_rows: int) -> Vector | None:
     """None for what the fit will refuse anyway."""
     try:
         return as_vector(values, n_rows)
@@ -109,7 +106,7 @@ def _as_vector(values: Any, n_rows: int) -> _Vector | None:
         return None
 
 
-def _as_array(vector: _Vector) -> NDArray[Any]:
+def _as_array(vector: Vector) -> NDArray[Any]:
     if not isinstance(vector, nw.Series):
         return np.asarray(vector)
     if vector.dtype in WIDE_INTEGERS:
@@ -117,7 +114,7 @@ def _as_array(vector: _Vector) -> NDArray[Any]:
     return vector.to_numpy()
 
 
-def _is_equal(given: Input, position: int, vector: _Vector) -> bool:
+def _is_equal(given: Input, position: int, vector: Vector) -> bool:
     is_array = given.library is None
     column = given.native[:, position] if is_array else given.series(given.labels[position])
     return not any(

@@ -9,14 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._data.columns import (
-    dtype_of,
-    is_null,
-    is_numeric,
-    read_array,
-    read_series,
-    without_dictionary,
-)
+from cutwise._data import columns
+from cutwise._data.columns import Vector, dtype_of, is_null, without_dictionary
 from cutwise._data.levels import Levels, array_levels, series_levels
 from cutwise._data.times import CLOCK_NOUNS, TIME_TYPES, Clock, Times, keys_of, read_time
 from cutwise._messages import advice, setting
@@ -34,7 +28,6 @@ KINDS: dict[Holding, Kind] = {
     "time": "time",
     "duration": "time",
 }
-Vector = nw.Series[Any] | NDArray[Any]
 Values = Column | Levels | Times
 
 
@@ -56,7 +49,7 @@ def contents_of(vector: Vector) -> Holding | None:
             return "time"
         if native.dtype == object:
             return _contents_of_objects(native.tolist())
-    if is_numeric(series):
+    if columns.is_numeric(series):
         return "number" if series is vector else "coded"
     if dtype in (nw.Date, nw.Datetime, nw.Duration):
         return "duration" if dtype == nw.Duration else "time"
@@ -93,8 +86,8 @@ def _contents_of_objects(values: list[Any]) -> Holding | None:
 
 
 def read_values(vector: Vector, kind: Kind, what: str) -> Values:
-    of_array: Any = {"number": read_array, "category": array_levels, "time": _array_times}
-    of_series: Any = {"number": read_series, "category": series_levels, "time": _times}
+    of_array: Any = {"number": columns.read_array, "category": array_levels, "time": _array_times}
+    of_series: Any = {"number": columns.read_series, "category": series_levels, "time": _times}
     return (of_array if isinstance(vector, np.ndarray) else of_series)[kind](vector, what)
 
 
@@ -152,7 +145,6 @@ def _array_times(array: NDArray[Any], what: str) -> Times:
         known[value] = keys_of(np.array([time]))[0]
         clocks.add(clock)
     if len(clocks) > 1:
-        raise TypeError(
-            f"{what} mixes {' and '.join(sorted(CLOCK_NOUNS[clock] for clock in clocks))}"
-        )
+        nouns = sorted(CLOCK_NOUNS[clock] for clock in clocks)
+        raise TypeError(f"{what} mixes {' and '.join(nouns)}")
     return Times(np.array([known.get(value, np.nan) for value in rows]), next(iter(clocks), None))

@@ -6,13 +6,14 @@ from collections.abc import Sized
 from decimal import Decimal
 from importlib import import_module
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from cutwise._data.columns import WIDE_INTEGERS, as_array, is_null, without_dictionary
+from cutwise._data.columns import WIDE_INTEGERS, Vector, as_array, is_null, without_dictionary
+from cutwise._data.levels import plain_level
 from cutwise._kernels import kernels
 from cutwise._messages import called, setting
 from cutwise._parameters import refusal
@@ -89,40 +90,36 @@ def sort_classes(labels: list[Any]) -> tuple[Label, ...]:
         ) from None
 
 
-def as_vector(y: Any, n_rows: int) -> nw.Series[Any] | NDArray[Any]:
-    vector = _as_vector(y)
+def as_vector(y: Any, n_rows: int) -> Vector:
+    vector: Any = y
+    if not isinstance(y, np.ndarray):
+        vector = nw.from_native(y, pass_through=True, allow_series=True)
+    if not isinstance(vector, nw.Series | nw.DataFrame):
+        vector = as_array(y, "y")
+    if vector.shape[1:] == (1,):
+        vector = vector[:, 0]
+    if len(vector.shape) != 1:
+        raise NotClassesError(f"y must hold one class label per row, got shape {vector.shape}")
     if len(vector) != n_rows:
         raise ValueError(f"y has {len(vector)} rows, but X has {n_rows}")
     return vector
-
-
-def _as_vector(y: Any) -> nw.Series[Any] | NDArray[Any]:
-    if not isinstance(y, np.ndarray):
-        wrapped = nw.from_native(y, pass_through=True, allow_series=True)
-        if isinstance(wrapped, nw.DataFrame) and wrapped.shape[1] == 1:
-            return wrapped[:, 0]
-        if isinstance(wrapped, nw.Series):
-            return wrapped
-    array = as_array(y, "y")
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise NotClassesError(f"y must hold one class label per row, got shape {array.shape}")
-    return array
 
 
 def _factorize_series(series: nw.Series[Any], max_classes: int) -> _Factors:
     """Text stays in the frame's own storage, since an array would need an object per row."""
     series = without_dictionary(series)
     dtype, native = series.dtype, series.to_native()
+    is_pandas = series.implementation.is_pandas()
     codes: NDArray[np.integer[Any]]
     # pandas is slow to count the nulls among objects, and they show among the labels anyway.
-    if series.implementation.is_pandas() and native.dtype == object:
+    if is_pandas and native.dtype == object:
         objects = np.ascontiguousarray(native.to_numpy())
         if (factors := kernels.factorize_objects(objects, max_classes)) is not None:
             codes, examples = factors
             return codes, list(objects[examples])
-    if dtype == nw.String and len(series) and _is_held_by_arrow(series):
+    storage = getattr(native.dtype, "storage", None) if is_pandas else None
+    is_held_by_arrow = storage == "pyarrow" or series.implementation.is_pyarrow()
+    if dtype == nw.String and len(series) and is_held_by_arrow:
         return _factorize_arrow_text(native, max_classes)
     if series.null_count():
         raise _missing()
@@ -144,12 +141,6 @@ def _factorize_series(series: nw.Series[Any], max_classes: int) -> _Factors:
     return numbered.to_numpy(), values
 
 
-def _is_held_by_arrow(series: nw.Series[Any]) -> bool:
-    if series.implementation.is_pandas():
-        return getattr(series.to_native().dtype, "storage", None) == "pyarrow"
-    return series.implementation.is_pyarrow()
-
-
 def _factorize_arrow_text(native: Any, max_classes: int) -> _Factors:
     """The core reads Arrow's buffers in place, which is faster than Arrow's own hashing."""
     pa = import_module("pyarrow")
@@ -161,11 +152,8 @@ def _factorize_arrow_text(native: Any, max_classes: int) -> _Factors:
         text = text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
     _, all_offsets, characters = text.buffers()
     offsets = np.frombuffer(all_offsets, np.int64, text.offset + len(text) + 1)[text.offset :]
-    factors = kernels.factorize_text(
-        np.frombuffer(characters or b"", np.uint8),
-        np.require(offsets, requirements="A"),
-        max_classes,
-    )
+    encoded = np.frombuffer(characters or b"", np.uint8)
+    factors = kernels.factorize_text(encoded, np.require(offsets, requirements="A"), max_classes)
     if factors is None:
         raise _too_many(text, max_classes)
     codes, examples = factors
@@ -223,16 +211,10 @@ def _factorize_by_equality(array: NDArray[np.object_]) -> _Factors:
 
 def _label(value: object, fractions: bool) -> Label:
     """The plain Python value of a label."""
-    if isinstance(value, str):
-        return str(value)
-    if isinstance(value, bytes):
-        return _label_text(value)
     if isinstance(value, Decimal):
         value = int(value) if value.is_finite() and value == int(value) else float(value)
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, Integral):
-        return int(value)
+    if isinstance(value, str | bytes | np.bool_ | Integral):
+        return cast("Label", plain_level(value))
     if is_null(value) or (isinstance(value, Real) and math.isnan(value)):
         raise _missing()
     if not isinstance(value, Real):
@@ -246,10 +228,6 @@ def _label(value: object, fractions: bool) -> Label:
             f"hold class labels. {who_takes_amounts()}"
         )
     return float(value) + 0.0
-
-
-def _label_text(value: bytes) -> str:
-    return value.decode(errors="backslashreplace")
 
 
 def _missing() -> NotClassesError:
@@ -270,7 +248,7 @@ def event_position(classes: tuple[Label, ...] | None, pos_label: object) -> int 
     if classes is None:
         return None
     if isinstance(pos_label, bytes):
-        pos_label = _label_text(pos_label)
+        pos_label = plain_level(pos_label)
     is_label = isinstance(pos_label, str | int | float | np.generic)
     if pos_label is not None and not (is_label and pos_label in classes):
         wanted = f"one of the classes {reprlib.repr(list(classes))}"

@@ -70,9 +70,8 @@ def series_levels(series: nw.Series[Any], what: str) -> Levels:
         return array_levels(native.to_numpy(), what)
     if hasattr(native, "cat"):
         stored = native.cat
-        return _levels(
-            stored.categories.tolist(), stored.codes.to_numpy(), what, ordered=stored.ordered
-        )
+        distinct, codes = stored.categories, stored.codes.to_numpy()
+        return _levels(distinct.tolist(), codes, what, ordered=stored.ordered)
     codes, distinct = native.factorize()
     return _levels(distinct.tolist(), codes, what)
 
@@ -94,13 +93,10 @@ def array_levels(array: NDArray[Any], what: str) -> Levels:
     return _levels(list(positions), codes, what)
 
 
-def _levels(
-    distinct: list[Any], codes: NDArray[Any], what: str, *, ordered: bool = False
-) -> Levels:
+def _levels(values: list[Any], codes: NDArray[Any], what: str, *, ordered: bool = False) -> Levels:
     """The code -1 is missing."""
-    values = distinct
-    if not set(map(type, distinct)) <= {str}:
-        values = [*map(plain_level, distinct)]
+    if not set(map(type, values)) <= {str}:
+        values = [*map(plain_level, values)]
         refuse_mixed(values, what)
     if len(codes) and codes.min() < 0:
         codes = np.where(codes < 0, np.intp(len(values)), codes)
@@ -148,17 +144,6 @@ def spelling_key(text: str) -> str:
     return text.lower().strip().removesuffix(".0")
 
 
-def codes_by_spelling(codes: Mapping[Label | None, int]) -> dict[str, int]:
-    """The code of each `spelling_key` whose known levels all have the same one."""
-    found: dict[str, int | None] = {}
-    for level, code in codes.items():
-        if isinstance(level, str):
-            key = spelling_key(level)
-            if found.setdefault(key, code) != code:
-                found[key] = None
-    return {key: code for key, code in found.items() if code is not None}
-
-
 def rare_twins(levels: Sequence[Label], sizes: Floats, groups: Any = None) -> dict[Label, Label]:
     """The level that each rare spelling goes with. One that ``groups`` names stays as it is."""
     if not levels or not isinstance(levels[0], str):
@@ -171,7 +156,9 @@ def rare_twins(levels: Sequence[Label], sizes: Floats, groups: Any = None) -> di
     for key, level in zip(keys, texts, strict=True):
         twins[key].append(level)
     size_of = dict(zip(texts, sizes.tolist(), strict=True))
-    named = _named_in(groups)
+    # The groups are still as the user gave them, and are checked later.
+    lists = [group for group in groups if np.iterable(group)] if np.iterable(groups) else []
+    named = {level for group in lists for level in group if isinstance(level, str)}
     hosts: dict[Label, Label] = {}
     for spellings in twins.values():
         if len(spellings) > 1:
@@ -194,9 +181,3 @@ def _hosts(twins: list[str], size_of: Mapping[str, float], named: set[str]) -> d
         host = common[0] if len(common) == 1 else alike[0]
         hosts |= {text: host for text in alike if text != host and text not in named}
     return hosts
-
-
-def _named_in(groups: Any) -> set[str]:
-    """The groups are still as the user gave them, and are checked later."""
-    lists = [group for group in groups if np.iterable(group)] if np.iterable(groups) else []
-    return {level for group in lists for level in group if isinstance(level, str)}

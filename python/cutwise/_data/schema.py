@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from cutwise._data.copies import copies_of, may_be_copy
 from cutwise._data.kinds import Holding
@@ -13,6 +13,7 @@ from cutwise._parameters import is_integer
 from cutwise._pickling import pickled_as
 from cutwise._types import ColumnKey, Kind
 
+_I = TypeVar("_I", bound=Input)
 # Files hold these, and tell by them which role a withheld column had.
 ROLE_REASONS = {"target": "it is the target", "weight": "it is the weight"}
 
@@ -54,9 +55,7 @@ class Schema:
     @classmethod
     def of_numbers(cls, given: Input, y: Any, sample_weight: Any) -> Self:
         """For a method that bins every column but those that are the target or the weights."""
-        target, weight = role_labels(given, y, sample_weight)
-        positions = _without_labels(given, [target, weight])
-        schema = cls._of_features(given, positions, y, sample_weight)
+        schema, positions = cls._of_features(given, y, sample_weight, index=[])
         if not schema.named or (y is None and sample_weight is None):
             return schema
         roles = {given.position_of(y), given.position_of(sample_weight)}
@@ -65,9 +64,7 @@ class Schema:
 
     @classmethod
     def of_mixed(cls, given: Input, y: Any, sample_weight: Any) -> Self:
-        roles = role_labels(given, y, sample_weight)
-        positions = _without_labels(given, [*roles, *given.stored_index()])
-        schema = cls._of_features(given, positions, y, sample_weight)
+        schema, positions = cls._of_features(given, y, sample_weight, given.stored_index())
         itself = {"weight": given.position_of(sample_weight), "target": given.position_of(y)}
         kinds = _contents(given, positions, itself["target"])
         left_out = tuple(
@@ -75,7 +72,7 @@ class Schema:
             for name, at, held in zip(schema.names, positions, kinds, strict=True)
             if held is None
         )
-        schema = replace(schema, mixed=True, kinds=kinds, left_out=left_out)
+        schema = replace(schema, mixed=True, kinds=tuple(kinds), left_out=left_out)
         name_at = dict(zip(positions, schema.names, strict=True))
         for role, values in (("weight", sample_weight), ("target", y)):
             for at in copies_of(given, values, itself[role], are_weights=role == "weight"):
@@ -85,27 +82,30 @@ class Schema:
 
     @classmethod
     def _of_features(
-        cls, given: Input, positions: Sequence[int], y: Any, sample_weight: Any
-    ) -> Self:
+        cls, given: Input, y: Any, sample_weight: Any, index: list[Any]
+    ) -> tuple[Self, Sequence[int]]:
         """A numbered column is called by its number, and one with any other label by its place."""
-        labels = (
-            given.labels if isinstance(positions, range) else [given.labels[at] for at in positions]
-        )
+        target, weight = role_labels(given, y, sample_weight)
+        positions = _without_labels(given, [target, weight, *index])
+        is_all = isinstance(positions, range)
+        labels = given.labels if is_all else [given.labels[at] for at in positions]
         if named := are_names(labels):
             names = tuple(map(str, labels))
         else:
             is_numbered = given.library is not None and all(map(is_integer, labels))
             names = tuple(f"x{n}" for n in (labels if is_numbered else range(len(labels))))
-        target, weight = role_labels(given, y, sample_weight)
-        return cls(
+        # Only pandas has categories that are numbers.
+        dtype = getattr(role_values(given, y, None)[0], "dtype", None)
+        schema = cls(
             names,
             named,
             has_target=y is not None,
             target=target,
             weight=weight,
             weighted=sample_weight is not None,
-            has_labels=_is_categorical(role_values(given, y, None)[0]),
+            has_labels=type(dtype).__name__ == "CategoricalDtype",
         )
+        return schema, positions
 
     def all_binned(self) -> Self:
         """A mixed table, for a method whose output has no room for a column as it is."""
@@ -152,44 +152,6 @@ class Schema:
         narrowed = replace(self, names=tuple(names), kinds=kinds, selected_from=whole)
         return replace(narrowed, left_out=left_out, withheld=withheld)
 
-    def narrowed(self, given: Input) -> Input:
-        """Without the features that `select` left out."""
-        if not self.selected_from:
-            return given
-        features = self.features_in(given)
-        if self.named and given.library:
-            left_out = set(self.selected_from) - set(self.names)
-            dropped = {at for at in features if given.labels[at] in left_out}
-        else:
-            dropped = set(features).difference(self._among_others(features))
-        if not dropped:
-            return given
-        return Input(given.select([at for at in range(len(given.labels)) if at not in dropped]))
-
-    def as_in(self, given: Input) -> Self:
-        """Without the withheld columns that a table lacks, as rows to predict for do."""
-        if not self.withheld:
-            return self
-        if self.named and given.library:
-            absent = set(self.withheld).difference(given.labels)
-        else:
-            is_short = len(self.features_in(given)) == len(self.names) - len(self.withheld)
-            absent = set(self.withheld if is_short else ())
-        if not absent:
-            return self
-        names = [name for name in self.names if name not in absent]
-        whole = tuple(name for name in self.selected_from if name not in absent)
-        return replace(self.selecting(names), selected_from=whole)
-
-    def match(self, given: Input, owner: str) -> Sequence[int]:
-        """Where each feature is in a table that must have them all, in order, and no others."""
-        positions = self.features_in(given)
-        labels = [given.labels[at] for at in positions]
-        if not (self.named and tuple(labels) == self.names):
-            check_labels(labels, self.names if self.named else len(self.names), owner)
-            self._refuse_reordered(given, positions)
-        return positions
-
     def continued(
         self, given: Input, y: Any, sample_weight: Any, undecided: Collection[str], owner: str
     ) -> Self:
@@ -209,35 +171,50 @@ class Schema:
         )
         return replace(self, kinds=kinds, weighted=self.weighted or sample_weight is not None)
 
-    def locate(self, given: Input, names: Sequence[str]) -> Sequence[int]:
-        """Where these features are in a table that, if it has names, may have any others."""
-        if self.named and given.library is not None:
-            found = {label: at for at, label in enumerate(given.labels)}
-            if absent := [name for name in names if name not in found]:
-                given.series(absent[0])
-            return [found[name] for name in names]
+    # Finding the features in a later table. To transform it, take the schema `as_in` the table,
+    # then the table `narrowed` to that schema, and `match` the two. A report only has to `locate`
+    # the features that it reads. Columns go by name if both sides have names, and else by place.
+
+    def features_in(self, given: Input) -> Sequence[int]:
+        """Where the columns are that are neither the target, the weights nor an index."""
+        index = [label for label in given.stored_index() if label not in self.names]
+        return _without_labels(given, [self.target, self.weight, *index])
+
+    def as_in(self, given: Input) -> Self:
+        """The schema without the withheld columns that a table lacks, as rows to predict for do."""
+        if not self.withheld:
+            return self
+        if self.named and given.library:
+            absent = set(self.withheld).difference(given.labels)
+        else:
+            is_short = len(self.features_in(given)) == len(self.names) - len(self.withheld)
+            absent = set(self.withheld if is_short else ())
+        if not absent:
+            return self
+        names = [name for name in self.names if name not in absent]
+        whole = tuple(name for name in self.selected_from if name not in absent)
+        return replace(self.selecting(names), selected_from=whole)
+
+    def narrowed(self, given: _I) -> _I:
+        """The table without the features that `select` left out."""
+        if not self.selected_from:
+            return given
+        features = self.features_in(given)
+        if self.named and given.library:
+            left_out = set(self.selected_from) - set(self.names)
+            dropped = {at for at in features if given.labels[at] in left_out}
+        else:
+            dropped = set(features).difference(self._selected(features))
+        return given.without(dropped) if dropped else given
+
+    def match(self, given: Input, owner: str) -> Sequence[int]:
+        """Where each feature is in a table that must have them all, in order, and no others."""
         positions = self.features_in(given)
-        if len(positions) != len(self.names):
-            positions = self._among_others(positions)
-            if len(positions) != len(self.names):
-                return self._without_withheld(given).locate(given, names)
-        self._refuse_reordered(given, positions)
-        if tuple(names) == self.names:
-            return positions
-        return [positions[self.positions[name]] for name in names]
-
-    def _among_others(self, positions: Sequence[int]) -> Sequence[int]:
-        """If a table without names has all features of the fit, those that `select` kept."""
-        if len(positions) != len(self.selected_from):
-            return positions
-        whole = zip(positions, self.selected_from, strict=True)
-        return [position for position, name in whole if name in self.positions]
-
-    def _without_withheld(self, given: Input) -> Self:
-        if (present := self.as_in(given)) is self:
-            n_columns = len(self.features_in(given))
-            raise ValueError(f"X has {n_columns} columns, but the fit had {len(self.names)}")
-        return present
+        labels = [given.labels[at] for at in positions]
+        if not (self.named and tuple(labels) == self.names):
+            check_labels(labels, self.names if self.named else len(self.names), owner)
+            self._refuse_reordered(given, positions)
+        return positions
 
     def read(self, given: Input, kinds: Mapping[str, Kind], positions: Sequence[int]) -> Table:
         """These features of a table. ``positions`` is what `match` gave."""
@@ -245,9 +222,29 @@ class Schema:
             positions = [positions[self.positions[name]] for name in kinds]
         return given.table(positions, kinds)
 
-    def features_in(self, given: Input) -> Sequence[int]:
-        index = [label for label in given.stored_index() if label not in self.names]
-        return _without_labels(given, [self.target, self.weight, *index])
+    def locate(self, given: Input, names: Sequence[str]) -> Sequence[int]:
+        """Where these features are in a table that, if it has names, may have any others."""
+        if self.named and given.library:
+            found = {label: at for at, label in enumerate(given.labels)}
+            if absent := [name for name in names if name not in found]:
+                given.series(absent[0])
+            return [found[name] for name in names]
+        positions = self._selected(self.features_in(given))
+        if len(positions) != len(self.names):
+            if (present := self.as_in(given)) is not self:
+                return present.locate(given, names)
+            raise ValueError(f"X has {len(positions)} columns, but the fit had {len(self.names)}")
+        self._refuse_reordered(given, positions)
+        if tuple(names) == self.names:
+            return positions
+        return [positions[self.positions[name]] for name in names]
+
+    def _selected(self, positions: Sequence[int]) -> Sequence[int]:
+        """If a table without names has all features of the fit, those that `select` kept."""
+        if len(positions) != len(self.selected_from):
+            return positions
+        whole = zip(positions, self.selected_from, strict=True)
+        return [position for position, name in whole if name in self.positions]
 
     def _refuse_reordered(self, given: Input, positions: Sequence[int]) -> None:
         if given.library is None or self.named:
@@ -268,18 +265,16 @@ def role_labels(
     given: Input, y: Any, sample_weight: Any
 ) -> tuple[ColumnKey | None, ColumnKey | None]:
     """The labels of the columns that ``y`` and ``sample_weight`` name."""
-    target = _label(y, is_numbered=is_integer(y) and given.library is not None)
-    weight = _label(sample_weight, is_numbered=isinstance(sample_weight, NumberedColumn))
-    for label in target, weight:
-        if label is not None:
-            given.series(label)
-    return target, weight
+    target = _label(given, y, is_integer(y) and given.library is not None)
+    return target, _label(given, sample_weight, isinstance(sample_weight, NumberedColumn))
 
 
-def _label(role: Any, *, is_numbered: bool) -> ColumnKey | None:
-    if isinstance(role, str):
-        return str(role)
-    return int(role) if is_numbered else None
+def _label(given: Input, role: Any, is_numbered: bool) -> ColumnKey | None:
+    if not (is_numbered or isinstance(role, str)):
+        return None
+    label = int(role) if is_numbered else str(role)
+    given.series(label)
+    return label
 
 
 def role_values(given: Input, y: Any, sample_weight: Any) -> tuple[Any, Any]:
@@ -291,16 +286,9 @@ def role_values(given: Input, y: Any, sample_weight: Any) -> tuple[Any, Any]:
     )
 
 
-def _is_categorical(y: Any) -> bool:
-    """Only pandas has categories that are numbers."""
-    return type(getattr(y, "dtype", None)).__name__ == "CategoricalDtype"
-
-
-def _contents(
-    given: Input, positions: Sequence[int], target: int | None
-) -> tuple[Holding | None, ...]:
+def _contents(given: Input, positions: Sequence[int], target: int | None) -> list[Holding | None]:
     """A column that was also passed as the target is not one to bin."""
-    return tuple(None if at == target else given.contents(at) for at in positions)
+    return [None if at == target else given.contents(at) for at in positions]
 
 
 def _without_labels(given: Input, labels: Sequence[Any]) -> Sequence[int]:
@@ -316,7 +304,8 @@ def check_labels(labels: Sequence[Any], fitted: Sequence[str] | int, owner: str)
     These are scikit-learn's rules, in the words that its estimator checks look for. Its own
     check is of no use, since older releases cannot see the names of newer dataframes.
     """
-    named, width = are_names(labels), fitted if isinstance(fitted, int) else len(fitted)
+    named = are_names(labels)
+    width = fitted if isinstance(fitted, int) else len(fitted)
     if isinstance(fitted, int):
         if named:
             warn(f"X has feature names, but {owner} was fitted without feature names")

@@ -1,16 +1,16 @@
 """The one reader of tables: a dense or sparse array, or a pandas, Polars or Arrow table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, issparse
 
-from cutwise._data.columns import WIDE_INTEGERS, as_array, is_readable
-from cutwise._data.kinds import Holding, Values, Vector, contents_of, read_values
+from cutwise._data.columns import WIDE_INTEGERS, Vector, as_array, is_readable, series_or_array
+from cutwise._data.kinds import Holding, Values, contents_of, read_values
 from cutwise._messages import list_names
 from cutwise._types import Kind
 
@@ -78,7 +78,9 @@ class Input:
             series = series[:, 0]
         if self.library in (None, "pyarrow") or not isinstance(series, nw.Series):
             memory = _memory(given)
-            shared = (at for at in range(len(self.labels)) if memory == _memory(self._native(at)))
+            unchanged = map(self.unchanged, range(len(self.labels)))
+            columns = self._pandas_arrays if self.library == "pandas" else unchanged
+            shared = (at for at, column in enumerate(columns) if memory == _memory(column))
             return next(shared, None) if memory else None
         if series.name not in self.labels or len(series) != self.n_rows:
             return None
@@ -88,11 +90,6 @@ class Input:
             column.to_numpy(), series.to_numpy()
         )
         return position if is_equal else None
-
-    def _native(self, position: int) -> Any:
-        if self.library == "pandas":
-            return self._pandas_arrays[position]
-        return self.unchanged(position)
 
     def stored_index(self) -> list[Any]:
         """The columns in which an Arrow table keeps the index of the pandas frame that it was."""
@@ -115,13 +112,13 @@ class Input:
         return str(native.type if self.library == "pyarrow" else native.dtype)
 
     def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
-        if self.library is None and is_readable(by_column := self.native.T):
-            return (
-                list(by_column)
-                if positions == range(len(by_column))
-                else [by_column[at] for at in positions]
-            )
-        return [self.read(at, name, "number") for at, name in zip(positions, names, strict=True)]
+        if not is_readable(self.native):
+            pairs = zip(positions, names, strict=True)
+            return [self.read(position, name, "number") for position, name in pairs]
+        by_column = self.native.T
+        if positions == range(len(by_column)):
+            return list(by_column)
+        return [by_column[at] for at in positions]
 
     def table(self, positions: Sequence[int], kinds: Mapping[str, Kind]) -> Table:
         """The columns at these positions, under the names of ``kinds`` and read as it says."""
@@ -147,11 +144,11 @@ class Input:
             values = (whole[at] for at in positions)
         return np.fromiter(values, object, len(positions))
 
-    def select(self, positions: Sequence[int]) -> Any:
-        """These columns, as a table of the user's type."""
+    def without(self, positions: Collection[int]) -> Self:
+        kept = [at for at in range(len(self.labels)) if at not in positions]
         if self.frame is None:
-            return self.native[:, positions]
-        return self.frame[:, list(positions)].to_native()
+            return type(self)(self.native[:, kept])
+        return type(self)(self.frame[:, kept].to_native())
 
     def unchanged(self, position: int) -> Any:
         if self.library == "pandas":
@@ -292,12 +289,6 @@ class SparseInput(Input):
     def contents(self, position: int) -> Holding:
         return "number"
 
-    def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
-        return [self.read(at, name, "number") for at, name in zip(positions, names, strict=True)]
-
-    def select(self, positions: Sequence[int]) -> Any:
-        return self.native[:, list(positions)].toarray()
-
     def unchanged(self, position: int) -> NDArray[Any]:
         (rows, entries), column = self.stored(position), np.zeros(self.n_rows, self.native.dtype)
         column[rows] = entries
@@ -310,8 +301,7 @@ def as_one_column(X: Any) -> Any:
     """A series or a flat array as a table of one column, and None for anything else."""
     if issparse(X) or as_frame(X) is not None:
         return None
-    series = nw.from_native(X, pass_through=True, allow_series=True)
-    if isinstance(series, nw.Series):
-        return series.alias("").to_frame().to_native()
-    array = as_array(X, "X")
-    return array[:, None] if array.ndim == 1 else None
+    vector = series_or_array(X, "X")
+    if isinstance(vector, nw.Series):
+        return vector.alias("").to_frame().to_native()
+    return vector[:, None] if vector.ndim == 1 else None

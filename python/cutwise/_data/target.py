@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._data.amounts import Limits, are_many_numbers
-from cutwise._data.columns import as_array, read_array, read_series
-from cutwise._data.labels import MAX_CLASSES, Labels, NotClassesError, as_vector, read_labels
+from cutwise._data.columns import Vector, series_or_array
+from cutwise._data.kinds import read_values
+from cutwise._data.labels import MAX_CLASSES, NotClassesError, as_vector, read_labels
 from cutwise._data.summaries import Fits, Moments, Summary
 from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._kernels import effort, kernels
@@ -181,18 +182,13 @@ def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Ta
         )
     target = Target(Outcome(), None, None, n_rows, n_rows)
     weights = read_weights(sample_weight, n_rows)
-    if reading.known == Outcome():
-        y = None
-    try:
-        found = None if y is None else _labels_or_amounts(_of_weighted(y, weights), n_rows, reading)
-    except NotClassesError:
-        if reading.required:
-            raise
-        found = None
-    if isinstance(found, Labels):
-        target = target._replace(outcome=Outcome(found.classes), values=found.codes)
-    elif found is not None:
-        target = target._replace(outcome=Outcome(continuous=True), values=found)
+    if y is not None and reading.known != Outcome():
+        try:
+            outcome, values = _read_outcome(_of_weighted(y, weights), n_rows, reading)
+            target = target._replace(outcome=outcome, values=values)
+        except NotClassesError:
+            if reading.required:
+                raise
     target = target.clipped(reading.limits)
     if weights is not None:
         target = target.weighted(weights)
@@ -209,7 +205,7 @@ def _of_weighted(y: Any, weights: Floats | None) -> Any:
     return nw.to_native(as_vector(y, len(weights))[rows], pass_through=True)
 
 
-def _labels_or_amounts(y: Any, n_rows: int, reading: Reading) -> Labels | Floats:
+def _read_outcome(y: Any, n_rows: int, reading: Reading) -> tuple[Outcome, NDArray[Any]]:
     if reading.kind == "continuous":
         return _read_amounts(y, n_rows)
     limit = MAX_CLASSES if reading.required else MAX_OPTIONAL_CLASSES
@@ -226,23 +222,22 @@ def _labels_or_amounts(y: Any, n_rows: int, reading: Reading) -> Labels | Floats
             raise refusal from None
     if reading.kind == "either" and are_many_numbers(labels.classes):
         return _read_amounts(y, n_rows)
-    return labels
+    return Outcome(labels.classes), labels.codes
 
 
-def _read_amounts(y: Any, n_rows: int) -> Floats:
-    vector = as_vector(y, n_rows)
-    what = "the continuous target" + in_python(" y")
-    column = (
-        read_series(vector, what) if isinstance(vector, nw.Series) else read_array(vector, what)
-    )
-    amounts = np.ascontiguousarray(column, dtype=np.float64)
+def _floats(vector: Vector, what: str) -> Floats:
+    return np.ascontiguousarray(read_values(vector, "number", what), dtype=np.float64)
+
+
+def _read_amounts(y: Any, n_rows: int) -> tuple[Outcome, Floats]:
+    amounts = _floats(as_vector(y, n_rows), "the continuous target" + in_python(" y"))
     if n_rows and not -_MAX_WEIGHT <= amounts.min() <= amounts.max() <= _MAX_WEIGHT:
         row = int((np.abs(amounts) <= _MAX_WEIGHT).argmin())
         raise NotClassesError(
             f"{called.y} is {amounts[row]} in row {row}, but a continuous target may not be "
             f"missing, or beyond ±{_MAX_WEIGHT}. Drop those rows, or fill them."
         )
-    return amounts
+    return Outcome(continuous=True), amounts
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
@@ -250,16 +245,10 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         return None
     if is_real(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
-    given = nw.from_native(sample_weight, pass_through=True, allow_series=True)
-    if not isinstance(given, nw.Series):
-        given = as_array(sample_weight, "sample_weight")
+    given = series_or_array(sample_weight, "sample_weight")
     if given.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {given.shape}, but X has {n_rows} rows")
-    if isinstance(given, nw.Series):
-        column = read_series(given, "sample_weight")
-    else:
-        column = read_array(given, "sample_weight")
-    weights = np.ascontiguousarray(column, dtype=np.float64)
+    weights = _floats(given, "sample_weight")
     usable = (weights == 0) | ((weights >= _MIN_WEIGHT) & (weights <= _MAX_WEIGHT))
     if not usable.all():
         row = int(usable.argmin())
