@@ -1,5 +1,7 @@
 """The Rust kernels against their numpy twins."""
 
+from inspect import isbuiltin
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -8,6 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import cutwise
+from cutwise import _core
+from cutwise.reference import _kernels as twins
 from support.catalogue import ALL, CRISP, FUZZY, METHODS, encodings_of, make
 from support.strategies import (
     ANY_VALUES,
@@ -23,6 +27,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:The weights of", "ignore:.*reach
 ITERATIVE = [name for name in ALL if "max_iter" in make(name).get_params()]
 # These place their cuts by arithmetic on the values, so twins agree up to rounding.
 ARITHMETIC = [*ITERATIVE, "kmeans"]
+
+
+def test_every_kernel_has_a_twin_of_its_name():
+    kernels = {name for name, value in vars(_core).items() if isbuiltin(value)}
+    # The package calls neither of these.
+    for name in kernels - {"ln_chi2_tail", "simd_level"}:
+        assert getattr(twins, name).__name__ == name
+    assert not hasattr(twins, "simd_level")
 
 
 def fit_both(discretizer, sample):

@@ -1,21 +1,16 @@
 """The methods for a continuous target. Each takes the cells, and a row of moments for each."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from cutwise._data.summaries import pooled
-from cutwise._types import Floats, SizeLimits
+from cutwise._types import Floats
 from cutwise.reference import fuzzy
-from cutwise.reference.cells import TIE, CellTable, CutPoints
-from cutwise.reference.fuzzy import ramp
-from cutwise.reference.monotonic import (
-    Candidates,
-    Contrast,
-    SizeRule,
-    starts_in_trend,
-    with_significant_turn,
-)
+from cutwise.reference import monotonic as trends
+from cutwise.reference.cells import TIE, CellTable, CheckedLimits, CutPoints
+from cutwise.reference.monotonic import Candidates, SizeRule
 from cutwise.reference.segments import cheapest_starts, refined_starts
 
 
@@ -44,10 +39,9 @@ def _search(
     return refined_starts(cells.weights, best_among, rounds=4)
 
 
-def variance(cells: CellTable, stats: Floats, limits: SizeLimits) -> CutPoints:
+def variance(cells: CellTable, stats: Floats, limits: CheckedLimits) -> CutPoints:
     n = cells.weights.sum()
-    checked = cells.limits(**limits)
-    max_bins = int(min(checked.max_bins, n / 2 * (1 + 1e-12), len(stats), 2048))
+    max_bins = int(min(limits.max_bins, n / 2 * (1 + 1e-12), len(stats), 2048))
     if max_bins < 2:
         return CutPoints([])
 
@@ -57,14 +51,14 @@ def variance(cells: CellTable, stats: Floats, limits: SizeLimits) -> CutPoints:
     def best_starts(bins: Candidates) -> list[int]:
         return cheapest_starts(bins.value, max_bins, cost, TIE)
 
-    return cells.cut_below(_search(cells, stats, SizeRule(checked), best_starts))
+    return cells.cut_below(_search(cells, stats, SizeRule(limits), best_starts))
 
 
 def monotonic(
     cells: CellTable,
     stats: Floats,
     trend: str,
-    limits: SizeLimits,
+    limits: CheckedLimits,
     event: int | None = None,
     max_pvalue: float | None = None,
     **for_classes: float,
@@ -74,14 +68,12 @@ def monotonic(
             f"{min(for_classes)} needs two classes, but the target is continuous. "
             "Use min_bin_size or max_pvalue."
         )
-    checked = cells.limits(**limits)
-    contrast = Contrast(max_pvalue)
-    rule = SizeRule(checked)
+    contrast = trends.Contrast(max_pvalue)
+    rule = SizeRule(limits)
 
     def search(trend: str) -> list[int]:
-        return _search(
-            cells, stats, rule, lambda bins: starts_in_trend(bins, trend, checked, contrast)
-        )
+        best_starts = partial(trends.starts_in_trend, trend=trend, limits=limits, contrast=contrast)
+        return _search(cells, stats, rule, best_starts)
 
     def deviance(starts: list[int]) -> float:
         if not starts:
@@ -90,25 +82,22 @@ def monotonic(
         error = sum(_whole(in_bin)[2] for in_bin in np.split(stats, starts))
         return total * np.log(max(error / squares, TIE))
 
-    return cells.cut_below(with_significant_turn(trend, search, deviance))
+    return cells.cut_below(trends.with_significant_turn(trend, search, deviance))
 
 
 def fuzzy_cut(cells: CellTable, stats: Floats, crisp: CutPoints, overlap: str) -> CutPoints:
     if overlap != "entropy":
         return fuzzy.fuzzy_cut(cells, crisp, overlap)
-    bin_of = np.searchsorted(crisp.thresholds, cells.values, "right")
-    half_widths = []
-    low, high = (cells.lows[0], cells.highs[-1]) if len(stats) else (np.inf, -np.inf)
-    half_bin_widths = np.diff(np.array([low, *crisp.cuts, high]) / 2)
-    for i, cut in enumerate(crisp.cuts):
-        cap = max(0.0, half_bin_widths[i : i + 2].min())
+    bin_of = crisp.codes(cells.values)
+
+    def widest_informative(i: int, cap: float) -> float:
         near = (bin_of == i) | (bin_of == i + 1)
         needed = 0.9 * _gain(stats[near], bin_of[near] - i) - TIE * _whole(stats[near])[2]
         widths = cap * (np.arange(1, 21) / 20)
-        gains = [_gain(stats[near], ramp(cells.values[near], cut, width)) for width in widths]
-        half_widths.append(float(widths[np.array(gains) >= needed].max(initial=0.0)))
-    sets = {"kind": "ramps", "thresholds": crisp.thresholds.tolist(), "half_widths": half_widths}
-    return crisp._replace(sets=sets)
+        ramps = (fuzzy.ramp(cells.values[near], crisp.cuts[i], width) for width in widths)
+        return widths[[_gain(stats[near], upper) >= needed for upper in ramps]].max(initial=0.0)
+
+    return fuzzy.with_ramps(cells, crisp, widest_informative)
 
 
 def _gain(stats: Floats, upper: Floats) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._bins.partition import nearest_float32
-from cutwise._types import Floats
+from cutwise._types import Floats, SizeLimits
 
 Numbers = NDArray[np.intp]
 
@@ -28,12 +28,21 @@ class CutPoints(NamedTuple):
         cuts = np.array(self.cuts)
         return cuts if self.closed == "left" else np.nextafter(cuts, np.inf)
 
+    def codes(self, x: Floats) -> Numbers:
+        return np.searchsorted(self.thresholds, x, "right")
+
 
 class CheckedLimits(NamedTuple):
     max_bins: float
     min_weight: float
     # Whether a bin may be lighter if it holds a stretch that stands out.
-    yields: bool = False
+    yields: bool
+
+
+def checked_limits(limits: SizeLimits, total: float) -> CheckedLimits:
+    # 7 rows of 100 must count as a share of 0.07, though 0.07 * 100 exceeds 7.
+    least = max(limits.get("min_weight", 0), limits.get("min_share", 0) * total) * (1 - 1e-12)
+    return CheckedLimits(limits.get("max_bins", np.inf), least, limits.get("yields", False))
 
 
 class CellTable(NamedTuple):
@@ -57,17 +66,6 @@ class CellTable(NamedTuple):
         """The counts, without the classes that the column lacks."""
         return self.counts[:, self.counts.any(axis=0)]
 
-    def limits(
-        self,
-        max_bins: float = np.inf,
-        min_weight: float = 0,
-        min_share: float = 0,
-        yields: bool = False,
-    ) -> CheckedLimits:
-        # 7 rows of 100 must count as a share of 0.07, though 0.07 * 100 exceeds 7.
-        least = max(min_weight, min_share * self.counts.sum()) * (1 - 1e-12)
-        return CheckedLimits(max_bins, least, yields)
-
     def nearest(self, x: float) -> float:
         """The nearest number of the column's type."""
         return (nearest_float32(x) if self.float32 else float(x)) + 0.0
@@ -82,7 +80,15 @@ class CellTable(NamedTuple):
         return nearest if nearest >= x else self.next_up(nearest)
 
     def rounded(self, x: float) -> float:
-        return self.nearest(significant(x, 6 if self.float32 else 15))
+        return self.nearest(_significant(x, 6 if self.float32 else 15))
+
+    def tidy(self, cut: float, magnitude: float) -> float:
+        """Takes a short decimal for a cut if the rounding error of the range explains the rest."""
+        error, digits = (2.0**-24, 4) if self.float32 else (2.0**-51, 10)
+        for short in (0.0, _significant(cut, digits)):
+            if abs(short - cut) <= error * magnitude:
+                return self.rounded(short)
+        return self.rounded(cut)
 
     def cut_near(self, x: float, lower: float, upper: float) -> float:
         """The most readable number near ``x`` with lower < cut ≤ upper."""
@@ -113,7 +119,7 @@ def sums_by(groups: Numbers, rows: Floats, n_groups: int = 0) -> Floats:
     return np.column_stack(sums).astype(np.float64)
 
 
-def significant(x: float, digits: int) -> float:
+def _significant(x: float, digits: int) -> float:
     return float(f"{x:.{digits - 1}e}")
 
 

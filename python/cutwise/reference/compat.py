@@ -1,10 +1,20 @@
-"""The kernels of `cutwise.compat`."""
+"""The kernels that read columns row by row: `encode`, and those of `cutwise.compat`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from cutwise._types import Column, Effort, Floats
+from cutwise._types import Coder, Codes, Column, Effort, Floats
+
+
+def encode(columns: Sequence[Column], coders: Iterable[Coder], out: Codes, effort: Effort) -> None:
+    for position, (thresholds, missing, exact) in enumerate(coders):
+        x = columns[position].astype(np.float64)
+        out[:, position] = np.select(
+            [np.isnan(x), *(x == value for value, _ in exact)],
+            [missing, *(code for _, code in exact)],
+            np.searchsorted(thresholds, x, "right"),
+        )
 
 
 def order_statistics(

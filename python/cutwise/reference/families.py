@@ -163,12 +163,8 @@ class BinomialTwin(FamilyTwin):
 
     def _by_class(self, cells: CellSums) -> CellSums:
         weights, then, curvatures, now = cells
-        return CellSums(
-            weights,
-            np.hstack([weights - then, then]),
-            curvatures,
-            np.hstack([weights - now, now]),
-        )
+        then, now = np.hstack([weights - then, then]), np.hstack([weights - now, now])
+        return CellSums(weights, then, curvatures, now)
 
 
 def twin_of(family: FamilyJson) -> FamilyTwin:

@@ -4,6 +4,8 @@ These are μFCM, fuzzy c-means, given sets, sets from crisp cuts, a Gaussian mix
 on several standardised columns at once.
 """
 
+import json
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import logsumexp, softmax
 
-from cutwise._types import Clusters, Effort, Floats
+from cutwise._types import Clusters, Column, Effort, Floats
 from cutwise.reference.cells import TIE, CellTable, CutPoints, midpoint
 from cutwise.reference.splitting import entropy
 
@@ -79,6 +81,17 @@ def evaluate(x: Floats, sets: dict[str, Any], normalized: bool) -> Floats:
     return softmax(logarithms, axis=1)
 
 
+@np.errstate(all="ignore")
+def memberships(
+    columns: Sequence[Column], sets: str, normalized: bool, out: Floats, effort: Effort
+) -> None:
+    degrees = []
+    for x, column_sets in zip(columns, json.loads(sets), strict=True):
+        evaluated = evaluate(x.astype(np.float64), column_sets, normalized)
+        degrees.append(np.where(np.isnan(x)[:, None], np.nan, evaluated))
+    out[:] = np.hstack(degrees)
+
+
 class _Start(NamedTuple):
     """The values and first centres, measured from ``origin`` in interquartile ranges."""
 
@@ -86,6 +99,8 @@ class _Start(NamedTuple):
     spread: float
     x: Floats
     centers: Floats
+    # The least scale of a set.
+    floor: float
 
 
 def _first_centers(cells: CellTable, c: int) -> _Start:
@@ -97,13 +112,17 @@ def _first_centers(cells: CellTable, c: int) -> _Start:
     centers = cells._replace(lows=x, highs=x).row_quantiles(shares)
     if (np.diff(centers) <= 0).any():
         centers = np.quantile(x, shares)
-    return _Start(origin, spread, x, centers)
+    return _Start(origin, spread, x, centers, max(np.diff(x).min() / np.sqrt(12), 1 / 1000))
 
 
 def _cuts(cells: CellTable, centers: Floats, places: list[float]) -> list[float]:
     cuts: list[float] = []
     for place, (lower, upper) in zip(places, pairwise(centers), strict=True):
-        cut = _readable(cells, place, lower, upper)
+        inside = max(place, np.nextafter(lower, np.inf))
+        # Rounded if that moves it by at most 1e-5 of the gap, or else up to the column's type.
+        cut = cells.rounded(inside)
+        if not (lower < cut <= upper and abs(cut - inside) <= 1e-5 * upper - 1e-5 * lower):
+            cut = cells.at_least(inside)
         # Sets may share a centre, but each needs a bin of its own.
         cuts.append(max(cut, cells.next_up(cuts[-1])) if cuts else cut)
     # No cut can lie above the greatest float.
@@ -113,23 +132,10 @@ def _cuts(cells: CellTable, centers: Floats, places: list[float]) -> list[float]
     return np.minimum(cuts, ceilings[:0:-1]).tolist()
 
 
-def _readable(cells: CellTable, place: float, lower: float, upper: float) -> float:
-    """Rounded if that moves it by at most 1e-5 of the gap, or else up to the column's type."""
-    place = max(place, np.nextafter(lower, np.inf))
-    short = cells.rounded(place)
-    if lower < short <= upper and abs(short - place) <= 1e-5 * upper - 1e-5 * lower:
-        return short
-    return cells.at_least(place)
-
-
 def _distinct(centers: Floats, scales: Floats, resolutions: Floats) -> NDArray[np.bool_]:
     """Which sets differ from every earlier one, by over a hundredth of their resolution."""
     apart = np.maximum(abs(centers[:, None] - centers), abs(scales[:, None] - scales))
     return np.asarray(~np.tril(apart <= resolutions[:, None] / 100, -1).any(axis=1))
-
-
-def _single_center(cells: CellTable) -> list[float]:
-    return [*cells.values] or [0.0]
 
 
 def mufcm(
@@ -137,9 +143,8 @@ def mufcm(
 ) -> CutPoints:
     sets: dict[str, Any] = {"kind": "cauchy", "shoulders": shoulders}
     if len(cells.lows) < 2:
-        return CutPoints([], sets={**sets, "centers": _single_center(cells), "scales": [1.0]})
-    origin, spread, x, v = _first_centers(cells, n_bins)
-    floor = max(np.diff(x).min() / np.sqrt(12), 1 / 1000)
+        return CutPoints([], sets=sets | {"centers": [*cells.values] or [0.0], "scales": [1.0]})
+    origin, spread, x, v, floor = _first_centers(cells, n_bins)
     n_iter, converged = 1, True
     if len(x) <= n_bins:
         centers, scales = cells.values, np.full(len(x), floor * spread)
@@ -160,7 +165,7 @@ def mufcm(
         order = np.argsort(v, kind="stable")
         centers, scales = origin + v[order] * spread, s[order] * spread
     sets |= {"centers": centers.tolist(), "scales": scales.tolist()}
-    return CutPoints(_cuts_between(cells, sets), sets=sets, n_iter=n_iter, converged=converged)
+    return fixed_sets(cells, sets)._replace(n_iter=n_iter, converged=converged)
 
 
 def fcm(
@@ -170,7 +175,7 @@ def fcm(
     if len(cells.lows) <= n_bins:
         centers = cells.values if len(cells.lows) else np.zeros(1)
     else:
-        origin, spread, x, v = _first_centers(cells, n_bins)
+        origin, spread, x, v, _ = _first_centers(cells, n_bins)
         n_iter, converged = 0, False
         while n_iter < max_iter and not converged:
             pull = cells.weights[:, None] * inverse_distance(x, v, m) ** m
@@ -189,17 +194,13 @@ def fcm(
 
 
 def fixed_sets(cells: CellTable, sets: dict[str, Any]) -> CutPoints:
-    return CutPoints(_cuts_between(cells, sets), sets=sets)
-
-
-def _cuts_between(cells: CellTable, sets: dict[str, Any]) -> list[float]:
-    """Where neighbours' degrees are equal between their centres, or else midway."""
+    """The cuts lie where neighbours' degrees are equal between their centres, or else midway."""
     lists = {key: by_set for key, by_set in sets.items() if isinstance(by_set, list)}
     pairs = (
         sets | {key: by_set[k : k + 2] for key, by_set in lists.items()}
         for k in range(len(sets["centers"]) - 1)
     )
-    return _cuts(cells, sets["centers"], [*map(_crossing, pairs)])
+    return CutPoints(_cuts(cells, sets["centers"], [*map(_crossing, pairs)]), sets=sets)
 
 
 def _crossing(pair: dict[str, Any]) -> float:
@@ -216,27 +217,34 @@ def _crossing(pair: dict[str, Any]) -> float:
 
 
 def fuzzy_cut(cells: CellTable, crisp: CutPoints, overlap: str) -> CutPoints:
-    x = cells.values
-    bin_of = np.searchsorted(crisp.thresholds, x, "right")
-    low, high = (cells.lows[0], cells.highs[-1]) if len(x) else (np.inf, -np.inf)
+    x, bin_of = cells.values, crisp.codes(cells.values)
     if overlap == "triangle":
-        known = [low, high, *crisp.cuts] if len(x) else crisp.cuts or [0.0]
+        known = [cells.lows[0], cells.highs[-1], *crisp.cuts] if len(x) else crisp.cuts or [0.0]
         centers = [midpoint(*ends) for ends in pairwise([min(known), *crisp.cuts, max(known)])]
         return crisp._replace(sets={"kind": "triangles", "centers": [*map(float, centers)]})
-    half_bin_widths = np.diff(np.array([low, *crisp.cuts, high]) / 2)
-    half_widths = []
-    for i, cut in enumerate(crisp.cuts):
-        cap = max(0.0, half_bin_widths[i : i + 2].min())
+
+    def half_width(i: int, cap: float) -> float:
+        cut = crisp.cuts[i]
         sides = [(x[bin_of == side], cells.counts[bin_of == side]) for side in (i, i + 1)]
         if overlap == "width" or cap == 0:
-            half_width = cap / 2
-        elif overlap == "deviation":
-            half_width = min(_deviation(values, counts) for values, counts in sides)
-        elif overlap == "coverage":
-            half_width = min(_coverage(abs(values - cut), counts) for values, counts in sides)
-        else:
-            half_width = _widest_informative(sides, cut, cap)
-        half_widths.append(float(min(half_width, cap)))
+            return cap / 2
+        if overlap == "deviation":
+            return min(_deviation(values, counts) for values, counts in sides)
+        if overlap == "coverage":
+            return min(_coverage(abs(values - cut), counts) for values, counts in sides)
+        return _widest_informative(sides, cut, cap)
+
+    return with_ramps(cells, crisp, half_width)
+
+
+def with_ramps(
+    cells: CellTable, crisp: CutPoints, half_width: Callable[[int, float], float]
+) -> CutPoints:
+    """``half_width`` takes a cut's position and its cap: half of the narrower bin beside it."""
+    low, high = (cells.lows[0], cells.highs[-1]) if len(cells.lows) else (np.inf, -np.inf)
+    half_bin_widths = np.diff(np.array([low, *crisp.cuts, high]) / 2)
+    caps = [max(0.0, min(both)) for both in pairwise(half_bin_widths)]
+    half_widths = [float(min(half_width(i, cap), cap)) for i, cap in enumerate(caps)]
     sets = {"kind": "ramps", "thresholds": crisp.thresholds.tolist(), "half_widths": half_widths}
     return crisp._replace(sets=sets)
 
@@ -283,25 +291,21 @@ def mixture(
     cells: CellTable, n_bins: int, shoulders: bool, tol: float, max_iter: int, by_bic: bool = False
 ) -> CutPoints:
     if len(cells.lows) < 2:
-        best = _Mixture(np.array(_single_center(cells)), np.ones(1), np.ones(1))
+        best = _Mixture(np.array([*cells.values] or [0.0]), np.ones(1), np.ones(1))
     else:
         most, n = min(n_bins, len(cells.lows)), cells.weights.sum()
-        runs = [
-            _fit_mixture(cells, c, tol, max_iter) for c in range(1 if by_bic else most, most + 1)
-        ]
+        sizes = range(1 if by_bic else most, most + 1)
+        runs = [_fit_mixture(cells, c, tol, max_iter) for c in sizes]
         bic = [(3 * len(r.centers) - 1) * np.log(max(n, 1)) - 2 * n * r.likelihood for r in runs]
         best = runs[np.argmax(np.array(bic) <= min(bic) + 2 * n * TIE)]
     order = np.argsort(best.centers, kind="stable")
     sets: dict[str, Any] = {"kind": "gaussian", "shoulders": shoulders}
     sets |= {key: getattr(best, key)[order].tolist() for key in ("centers", "scales", "weights")}
-    return CutPoints(
-        _cuts_between(cells, sets), sets=sets, n_iter=best.n_iter, converged=best.converged
-    )
+    return fixed_sets(cells, sets)._replace(n_iter=best.n_iter, converged=best.converged)
 
 
 def _fit_mixture(cells: CellTable, c: int, tol: float, max_iter: int) -> _Mixture:
-    origin, spread, x, v = _first_centers(cells, c)
-    floor = max(np.diff(x).min() / np.sqrt(12), 1 / 1000)
+    origin, spread, x, v, floor = _first_centers(cells, c)
     shares = cells.weights / cells.weights.sum()
 
     def ln_densities(v: Floats, s: Floats, w: Floats) -> Floats:
@@ -351,12 +355,7 @@ def cluster_closeness(points: Floats, clusters: Clusters, effort: Effort) -> tup
 
 
 def fit_clusters(
-    points: Floats,
-    weights: Floats,
-    start: Clusters,
-    tol: float,
-    max_iter: int,
-    effort: Effort,
+    points: Floats, weights: Floats, start: Clusters, tol: float, max_iter: int, effort: Effort
 ) -> tuple[Floats, Floats, int | None]:
     old = start
     for step in range(1, max_iter + 1):

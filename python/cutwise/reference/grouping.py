@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from cutwise._types import Effort, Floats
-from cutwise.reference.cells import CellTable, first_best, sums_by
+from cutwise.reference.cells import checked_limits, first_best, sums_by
 from cutwise.reference.merging import modl_interval_cost
 from cutwise.reference.segments import cheapest_starts, ln_groupings
 
@@ -36,15 +36,6 @@ def _shares(table: Floats) -> Floats:
     return table / table.sum(axis=1, keepdims=True)
 
 
-def _first_least(costs: Iterable[float], bar: float, tie: float) -> int | None:
-    """The last of the costs that, in turn, beat the bar and each other by more than a tie."""
-    best = None
-    for index, cost in enumerate(costs):
-        if cost < bar - tie:
-            best, bar = index, cost
-    return best
-
-
 def group_levels(counts: Floats, limits: str, effort: Effort) -> NDArray[np.uint32]:
     if not counts.any(axis=1).all():
         raise ValueError("a level has no rows")
@@ -56,12 +47,11 @@ def group_levels(counts: Floats, limits: str, effort: Effort) -> NDArray[np.uint
     cell_of = _cells(profiles)
     cells = sums_by(cell_of, profiles)
 
-    checked = CellTable(np.empty(0), np.empty(0), levels, False).limits(**json.loads(limits))
+    checked = checked_limits(json.loads(limits), levels.sum())
     max_groups = int(min(checked.max_bins, len(cells)))
     tie = max(1e-13 * gammaln(levels.sum() + levels.shape[1]), 1e-9)
-    model = _GroupingModel(
-        ln_groupings(len(levels), max_groups), max_groups, checked.min_weight, tie
-    )
+    priors = ln_groupings(len(levels), max_groups)
+    model = _GroupingModel(priors, max_groups, checked.min_weight, tie)
     if levels.shape[1] == 2:
         groups = _moved(profiles, _best_runs(cells, model)[cell_of], model)
     else:
@@ -150,7 +140,11 @@ def _moved(table: Floats, start: Groups, model: _GroupingModel) -> Groups:
             if (groups == home).sum() == 1 or without[home].sum() < model.min_weight:
                 continue
             rises = modl_interval_cost(without + counts) - modl_interval_cost(without)
-            if (to := _first_least(rises, rises[home], model.tie)) is not None:
+            to = home
+            for group, rise in enumerate(rises):
+                if rise < rises[to] - model.tie:
+                    to = group
+            if to != home:
                 groups[row], sums = to, without
                 sums[to] += counts
         if np.array_equal(groups, before):

@@ -59,23 +59,8 @@ class _Goals:
         excesses = sums - weights[:, None] * sums.sum(axis=0) / self.weight
         codes = np.flatnonzero(weights)
         values = np.zeros((len(codes), self.family.n_outputs))
-        return Effect(
-            _filled(rules), codes, weights[codes], squares[codes], excesses[codes], values
-        )
-
-
-def _filled(rules: dict[str, Any]) -> ColumnRules:
-    n_cells, bins = rules.get("n_cells", 0), rules.get("bins")
-    if bins is None and rules.get("fixed"):
-        bins = list(range(n_cells))
-    return ColumnRules(
-        n_cells=n_cells,
-        n_aside=rules.get("n_aside", 0),
-        ordered=rules.get("ordered", False),
-        trend=rules.get("trend") if rules.get("ordered") else None,
-        limits=rules.get("limits", {}),
-        bins=bins,
-    )
+        filled = ColumnRules(**rules)
+        return Effect(filled, codes, weights[codes], squares[codes], excesses[codes], values)
 
 
 class _HeldRows(CellModel):
@@ -206,9 +191,8 @@ class _Expansion(CellModel):
 
     def cells(self, effect: Effect) -> CellSums:
         rows = self.rows[effect]
-        return CellSums(
-            effect.weights[:, None], self.found[rows], self.curvatures[rows], self.gradients[rows]
-        )
+        weights = effect.weights[:, None]
+        return CellSums(weights, self.found[rows], self.curvatures[rows], self.gradients[rows])
 
     def derivatives(self, effect: Effect) -> tuple[Floats, Floats]:
         gradients = (self.gradients - self.left_out)[self.rows[effect]]
@@ -256,7 +240,7 @@ def fit_joint_parts(
 
 
 def _fit(model: CellModel, columns: list[Effect], goals: _Goals, options: str) -> JointFit:
-    if model.family.n_outputs > 1 and any(effect.rules["trend"] for effect in columns):
+    if model.family.n_outputs > 1 and any(effect.rules.trend for effect in columns):
         raise ValueError("a trend needs two classes or a continuous target")
 
     def strongest_first(effect: Effect) -> tuple[float, list[float]]:
@@ -286,12 +270,12 @@ def _fit(model: CellModel, columns: list[Effect], goals: _Goals, options: str) -
 
 def _bins(effect: Effect, found: Numbers | None) -> Numbers:
     """The bin of every ordinary cell, from those of the cells that have rows."""
-    n_cells, live = effect.rules["n_cells"], effect.codes[: effect.n_ordinary]
-    if effect.rules["bins"] is not None:
-        return np.array(effect.rules["bins"], np.intp)
+    n_cells, live = effect.rules.n_cells, effect.codes[: effect.n_ordinary]
+    if effect.rules.bins is not None:
+        return np.array(effect.rules.bins, np.intp)
     if found is None or not len(found):
         return np.zeros(n_cells, np.intp)
-    if effect.rules["ordered"]:
+    if effect.rules.ordered:
         return found[np.maximum(np.searchsorted(live, np.arange(n_cells), "right") - 1, 0)]
     values = effect.values[np.unique(found, return_index=True)[1]]
     numbers = np.argsort(np.argsort(values[:, -1], kind="stable"))
@@ -301,12 +285,12 @@ def _bins(effect: Effect, found: Numbers | None) -> Numbers:
 
 
 def _terms(effect: Effect, bins: Numbers) -> Floats:
-    n_bins, n_aside = bins.max(initial=0) + 1, effect.rules["n_aside"]
+    n_bins, n_aside = bins.max(initial=0) + 1, effect.rules.n_aside
     terms = np.zeros((n_bins + n_aside, effect.values.shape[1]))
     rows = np.append(bins, n_bins + np.arange(n_aside))[effect.codes]
     terms[rows] = effect.values
     filled = rows[: effect.n_ordinary]
-    if effect.rules["ordered"] and len(filled):
+    if effect.rules.ordered and len(filled):
         before = np.searchsorted(filled, np.arange(n_bins), "right") - 1
         terms[:n_bins] = terms[filled[np.maximum(before, 0)]]
     return terms

@@ -7,13 +7,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
-from typing import TypedDict
 
 import numpy as np
 
 from cutwise._types import Floats, SizeLimits
 from cutwise.reference import segments
-from cutwise.reference.cells import Numbers, sums_by
+from cutwise.reference.cells import Numbers, checked_limits, sums_by
 from cutwise.reference.families import FamilyTwin
 
 _WALK, _SLOPE, _LEVELS, _ASIDE = range(4)
@@ -31,15 +30,23 @@ _COURSES: dict[str | None, list[tuple[int, ...]]] = {
 }
 
 
-class ColumnRules(TypedDict):
-    """As `cutwise._core.fit_joint` describes them, with the defaults filled in."""
+@dataclass
+class ColumnRules:
+    """As `cutwise._core.fit_joint` describes them."""
 
-    n_cells: int
-    n_aside: int
-    ordered: bool
-    trend: str | None
-    limits: SizeLimits
-    bins: list[int] | None
+    n_cells: int = 0
+    n_aside: int = 0
+    ordered: bool = False
+    trend: str | None = None
+    limits: SizeLimits = field(default_factory=SizeLimits)
+    bins: list[int] | None = None
+    fixed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.fixed and self.bins is None:
+            self.bins = list(range(self.n_cells))
+        if not self.ordered:
+            self.trend = None
 
 
 @dataclass
@@ -71,17 +78,12 @@ class Effect:
 
     @property
     def n_ordinary(self) -> int:
-        return int((self.codes < self.rules["n_cells"]).sum())
+        return int((self.codes < self.rules.n_cells).sum())
 
     @property
     def is_idle(self) -> bool:
         is_flat = self.n_ordinary == len(self.codes) and (self.values == self.values[0]).all()
         return bool(is_flat) and not self.useful and not self.standouts
-
-    def min_weight(self, total: float) -> float:
-        limits = self.rules["limits"]
-        least = max(limits.get("min_weight", 0), limits.get("min_share", 0) * total)
-        return float(least * (1 - 1e-12))
 
 
 class CellModel(ABC):
@@ -133,7 +135,7 @@ def fit_smooth(model: CellModel) -> None:
     usage = np.zeros((len(effects), 2, 4))
     for sweep in range(30):
         moved = 0.0
-        for index in _visiting_order(sweep, len(effects)):
+        for index in sorted(range(len(effects)), key=partial(_scrambled, sweep)):
             effect = effects[index]
             if effect.is_idle:
                 continue
@@ -160,7 +162,7 @@ def fit_smooth(model: CellModel) -> None:
             model.dispersion = float(np.clip(variance, *model.family.dispersions))
         if sweep == 3 and judged:
             for index, chance in zip(judged, _chances([evidence[i] for i in judged]), strict=True):
-                given = effects[index].rules["bins"] or []
+                given = effects[index].rules.bins or []
                 effects[index].useful = chance >= 0.3 or len(set(given)) > 1
         n_useful = sum(effect.useful for effect in effects)
         is_settled = sweep > 3 and moved <= max(0.01 * max(n_useful, 1), 1e-4 * model.gain())
@@ -169,18 +171,16 @@ def fit_smooth(model: CellModel) -> None:
             break
 
 
-def _visiting_order(sweep: int, n_columns: int) -> list[int]:
-    def scrambled(index: int) -> int:
-        mixed = (sweep << 32 | index) * 0x9E3779B97F4A7C15 % 2**64
-        return (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15 % 2**64
-
-    return sorted(range(n_columns), key=scrambled) if sweep else list(range(n_columns))
+def _scrambled(sweep: int, index: int) -> int:
+    """A column's place in the order of a sweep. The first sweep takes them as they come."""
+    mixed = (sweep << 32 | index) * 0x9E3779B97F4A7C15 % 2**64
+    return (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15 % 2**64 if sweep else index
 
 
 def _design(effect: Effect) -> tuple[Floats, Numbers]:
     """The ordinary cells' values as sums of independent parts, and each part's kind."""
     m = effect.n_ordinary
-    if not effect.rules["ordered"]:
+    if not effect.rules.ordered:
         return np.eye(m), np.full(m, _LEVELS)
     pairs = effect.weights[: m - 1] + effect.weights[1:m]
     gaps = (pairs / pairs.sum() + 1 / (m - 1)) / 2
@@ -199,19 +199,16 @@ def _posterior(
     scores = centred.T @ b
     parts = np.linalg.solve(precision, scores)
     usage = [variances[kinds] * parts**2, 1 - np.diag(np.linalg.inv(precision))]
-    return (
-        b.sum() / h.sum() + centred @ parts,
-        np.array([np.bincount(kinds, by_part, 4) for by_part in usage]),
-        (scores @ parts - np.linalg.slogdet(precision)[1]) / 2,
-    )
+    by_kind = np.array([np.bincount(kinds, by_part, 4) for by_part in usage], float)
+    ln_factor = (scores @ parts - np.linalg.slogdet(precision)[1]) / 2
+    return b.sum() / h.sum() + centred @ parts, by_kind, ln_factor
 
 
 def _standouts(effect: Effect, h: Floats, b: Floats, dispersion: float) -> list[Standout]:
-    m, limits = effect.n_ordinary, effect.rules["limits"]
-    if not limits.get("yields"):
+    below = np.append(0, effect.weights[: effect.n_ordinary].cumsum())
+    limits = checked_limits(effect.rules.limits, below[-1])
+    if not limits.yields:
         return []
-    below = np.append(0, effect.weights[:m].cumsum())
-    least = effect.min_weight(below[-1])
     usual = effect.squares.sum() / effect.weights.sum()
     noise = 1 + (effect.squares / effect.weights - usual) / dispersion
 
@@ -221,11 +218,11 @@ def _standouts(effect: Effect, h: Floats, b: Floats, dispersion: float) -> list[
         mean = b[start:end, output].sum() / precisions.sum()
         return segments.Estimate(mean, precisions.sum(), variance)
 
-    find = segments.stretches if effect.rules["ordered"] else segments.levels
+    find = segments.stretches if effect.rules.ordered else segments.levels
     return [
         Standout(slice(*cells), output)
         for output in range(b.shape[1])
-        for cells in find(below, least, partial(read, output))
+        for cells in find(below, limits.min_weight, partial(read, output))
     ]
 
 
@@ -237,10 +234,8 @@ def _smooth(effect: Effect, h: Floats, b: Floats) -> tuple[Floats, Floats]:
         left[at] -= h[at] * standout.offset
     for k in range(b.shape[1]):
         if effect.useful:
-            design, kinds = _design(effect)
-            values[:m, k], used, _ = _posterior(
-                design, kinds, effect.variances, h[:m, k], left[:m, k]
-            )
+            design = _design(effect)
+            values[:m, k], used, _ = _posterior(*design, effect.variances, h[:m, k], left[:m, k])
             usage += used
         elif m:
             values[:m, k] = left[:m, k].sum() / h[:m, k].sum()
@@ -277,7 +272,7 @@ def _evidence(effect: Effect, h: Floats, b: Floats) -> Floats:
     m, design = effect.n_ordinary, _design(effect)
     outputs = list(zip(h[:m].T, b[:m].T, strict=True))
     variances = [np.full(4, 0.25**scale) for scale in range(6)]
-    price = 0 if effect.rules["ordered"] else np.log(max(m / 5, 1))
+    price = 0 if effect.rules.ordered else np.log(max(m / 5, 1))
     factors = [sum(_posterior(*design, v, *output)[2] for output in outputs) for v in variances]
     return np.asarray(np.array(factors) - price)
 
@@ -329,17 +324,17 @@ def _ranks(numbers: Numbers) -> Numbers:
 def _runs(effect: Effect) -> Numbers:
     """The cells in a row. Cuts fall only between cells of different runs."""
     m, rules = effect.n_ordinary, effect.rules
-    if rules["bins"] is not None:
-        runs = _ranks(np.array(rules["bins"], np.intp)[effect.codes[:m]])
+    if rules.bins is not None:
+        runs = _ranks(np.array(rules.bins, np.intp)[effect.codes[:m]])
     elif not (effect.useful or effect.standouts):
         runs = np.zeros(m, np.intp)
-    elif rules["ordered"]:
+    elif rules.ordered:
         runs = np.arange(m)
     else:
         scores = _scores(effect)
         order = np.argsort(scores)
         runs = np.append(0, np.cumsum(np.diff(scores[order]) > _SAME))[np.argsort(order)]
-    if runs.max(initial=0) < _MAX_RUNS or (rules["bins"] is not None and not rules["trend"]):
+    if runs.max(initial=0) < _MAX_RUNS or (rules.bins is not None and not rules.trend):
         return runs
     weights = np.bincount(runs, effect.weights[:m])
     means = np.bincount(runs, effect.weights[:m] * _scores(effect)) / weights
@@ -364,13 +359,13 @@ def _scores(effect: Effect) -> Floats:
 
 
 def _best_bins(effect: Effect, runs: Numbers, h: Floats, b: Floats, penalty: float) -> Numbers:
-    rules, limits = effect.rules, effect.rules["limits"]
-    if not runs.any() or (rules["bins"] is not None and not rules["trend"]):
+    rules = effect.rules
+    if not runs.any() or (rules.bins is not None and not rules.trend):
         return runs
-    if rules["bins"] is not None:
-        penalty, limits = 0.0, {}
     weights = np.bincount(runs, effect.weights[: len(runs)])
-    least = effect.min_weight(weights.sum()) if limits else 0
+    limits = checked_limits(rules.limits, weights.sum())
+    if rules.bins is not None:
+        penalty, limits = 0.0, checked_limits({}, 0)
     h, b = sums_by(runs, h), sums_by(runs, b)
     m = len(weights)
     b = b - h * b.sum(axis=0) / h.sum(axis=0)
@@ -381,7 +376,7 @@ def _best_bins(effect: Effect, runs: Numbers, h: Floats, b: Floats, penalty: flo
     for start in range(m):
         bin_h, bin_b = h[start:].cumsum(axis=0), b[start:].cumsum(axis=0)
         cost = penalty + tie * (1 + start / m) if start else 0
-        is_heavy = weights[start:].cumsum() >= least
+        is_heavy = weights[start:].cumsum() >= limits.min_weight
         for standout in effect.standouts:
             if start <= runs[standout.cells].min():
                 is_heavy[runs[standout.cells].max() - start :] = True
@@ -390,8 +385,8 @@ def _best_bins(effect: Effect, runs: Numbers, h: Floats, b: Floats, penalty: flo
         mean[start, start + 1 :] = (bin_b / bin_h)[:, 0]
 
     best, best_starts = 0.0, [0]
-    for course in _COURSES[rules["trend"]]:
-        found, starts = _search(value, mean, course, penalty, min(limits.get("max_bins") or m, m))
+    for course in _COURSES[rules.trend]:
+        found, starts = _search(value, mean, course, penalty, int(min(limits.max_bins, m)))
         if found > best + tie / 4 / m:
             best, best_starts = found, starts
     return np.searchsorted(best_starts, runs, "right") - 1

@@ -1,6 +1,6 @@
 """The merging methods. A partition is the list of the first cell of each interval."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from scipy import stats
 from scipy.special import gammainc, gammaln
 
-from cutwise._types import Floats, SizeLimits
+from cutwise._types import Floats
 from cutwise.reference.cells import TIE, CellTable, CheckedLimits, CutPoints, first_best
 from cutwise.reference.splitting import pair_chi2
 
 Loss = Callable[[Floats, Floats], Floats]
+# Whether a method merges on, from its table and the least loss.
+Wants = Callable[[Floats, float], bool]
 
 
 def _cheapest_merge(
@@ -24,70 +26,53 @@ def _cheapest_merge(
     return pair + 1, losses[pair]
 
 
-def _merge_undersized(counts: Floats, starts: list[int], loss: Loss, min_weight: float) -> None:
+def _merged(counts: Floats, starts: Iterable[int], loss: Loss, limits: CheckedLimits) -> list[int]:
+    """Merges the intervals that are too small, and then any, until the limits hold."""
+    starts = list(starts)
     while len(starts) > 1:
         table = np.add.reduceat(counts, starts)
-        small = table.sum(axis=1) < min_weight
-        if not small.any():
-            return
-        del starts[_cheapest_merge(table, loss, small[:-1] | small[1:])[0]]
+        small = table.sum(axis=1) < limits.min_weight
+        if not small.any() and len(starts) <= limits.max_bins:
+            break
+        del starts[_cheapest_merge(table, loss, small[:-1] | small[1:] if small.any() else True)[0]]
+    return starts
 
 
 def _merge(
-    cells: CellTable,
-    limits: CheckedLimits,
-    loss: Loss,
-    wants: Callable[[Floats, float], bool],
-    method_min_weight: float = 0,
+    cells: CellTable, limits: CheckedLimits, loss: Loss, wants: Wants, method_min_weight: float = 0
 ) -> CutPoints:
     counts = cells.present
-    starts = list(range(len(counts)))
-    if counts.shape[1] < 2:
-        return CutPoints([])
-    for min_weight in (limits.min_weight, method_min_weight):
-        _merge_undersized(counts, starts, loss, min_weight)
+    starts = _merged(counts, range(len(counts)), loss, limits._replace(max_bins=np.inf))
+    starts = _merged(counts, starts, loss, limits._replace(min_weight=method_min_weight))
     while len(starts) > 1:
         table = np.add.reduceat(counts, starts)
         interval, least = _cheapest_merge(table, loss)
-        if not wants(table, least) and len(starts) <= limits.max_bins:
+        if not wants(table, least):
             break
         del starts[interval]
     return cells.cut_below(starts[1:])
 
 
-def chimerge(cells: CellTable, alpha: float, min_expected: float, limits: SizeLimits) -> CutPoints:
+def chimerge(
+    cells: CellTable, alpha: float, min_expected: float, limits: CheckedLimits
+) -> CutPoints:
     threshold = stats.chi2.isf(alpha, cells.present.shape[1] - 1)
-    return _merge(
-        cells,
-        cells.limits(**limits),
-        lambda left, right: pair_chi2(left, right, min_expected),
-        lambda table, least: least <= threshold,
-    )
+    loss = partial(pair_chi2, min_expected=min_expected)
+    return _merge(cells, limits, loss, lambda table, least: least <= threshold)
 
 
-def _merge_to_limits(counts: Floats, starts: list[int], loss: Loss, limits: CheckedLimits) -> None:
-    _merge_undersized(counts, starts, loss, limits.min_weight)
-    while len(starts) > limits.max_bins:
-        del starts[_cheapest_merge(np.add.reduceat(counts, starts), loss)[0]]
-
-
-def chi2(cells: CellTable, min_expected: float, limits: SizeLimits) -> CutPoints:
+def chi2(cells: CellTable, min_expected: float, limits: CheckedLimits) -> CutPoints:
     """The cells that Chi2 starts from. `together.join_by_consistency` does the rest."""
     counts = cells.present
-    starts = list(range(len(counts)))
-    if counts.shape[1] < 2:
-        return CutPoints([])
     loss = partial(pair_chi2, min_expected=min_expected)
-    _merge_to_limits(counts, starts, loss, cells.limits(**limits))
+    starts = _merged(counts, range(len(counts)), loss, limits)
     table = np.add.reduceat(counts, starts)
     is_mixed = np.count_nonzero(table[:-1] + table[1:], axis=1) > 1
     return cells.cut_below(np.array(starts[1:], dtype=int)[is_mixed])
 
 
-def one_r(cells: CellTable, min_majority: int, ties: str, limits: SizeLimits) -> CutPoints:
+def one_r(cells: CellTable, min_majority: int, ties: str, limits: CheckedLimits) -> CutPoints:
     counts = cells.present
-    if counts.shape[1] < 2:
-        return CutPoints([])
     if ties == "column":
         # Sums of fractional weights that differ by rounding alone must not decide.
         fractions, exponents = np.frexp(counts)
@@ -99,9 +84,7 @@ def one_r(cells: CellTable, min_majority: int, ties: str, limits: SizeLimits) ->
 
     def where_majority_changes(starts: list[int]) -> list[int]:
         classes = list(map(majority, np.add.reduceat(counts, starts)))
-        return [
-            start for at, start in enumerate(starts) if not at or classes[at] != classes[at - 1]
-        ]
+        return [0, *np.compress(np.diff(classes) != 0, starts[1:]).tolist()]
 
     starts = [0]
     for cell in range(1, len(counts)):
@@ -109,8 +92,7 @@ def one_r(cells: CellTable, min_majority: int, ties: str, limits: SizeLimits) ->
         is_full = bucket.max() >= min_majority * (1 - 1e-12)
         if is_full and majority(bucket) != majority(counts[cell]):
             starts.append(cell)
-    starts = where_majority_changes(starts)
-    _merge_to_limits(counts, starts, pair_chi2, cells.limits(**limits))
+    starts = _merged(counts, where_majority_changes(starts), pair_chi2, limits)
     return cells.cut_below(where_majority_changes(starts)[1:])
 
 
@@ -127,7 +109,7 @@ def ln_chi2_tail(statistic: float, degrees: float) -> float:
     return a * np.log(x) - x - gammaln(a) - np.log(fraction)
 
 
-def khiops(cells: CellTable, limits: SizeLimits) -> CutPoints:
+def khiops(cells: CellTable, limits: CheckedLimits) -> CutPoints:
     totals = cells.present.sum(axis=0)
     n = totals.sum()
 
@@ -148,7 +130,7 @@ def khiops(cells: CellTable, limits: SizeLimits) -> CutPoints:
         return n * (n_a * n_b / (n_a + n_b) * (a / n_a - b / n_b) ** 2 / totals).sum(axis=-1)
 
     min_weight = max(5, np.floor(np.sqrt(n) + 0.5)) * (1 - 1e-12)
-    return _merge(cells, cells.limits(**limits), loss, wants, min_weight)
+    return _merge(cells, limits, loss, wants, min_weight)
 
 
 def modl_interval_cost(counts: Floats) -> Floats:
@@ -165,17 +147,14 @@ def modl_cost(table: Floats) -> float:
     return modl_prior(table.sum(), len(table)) + modl_interval_cost(table).sum()
 
 
-def modl(cells: CellTable, limits: SizeLimits) -> CutPoints:
+def modl(cells: CellTable, limits: CheckedLimits) -> CutPoints:
     counts = cells.present
-    checked = cells.limits(**limits)
-    if counts.shape[1] < 2:
-        return CutPoints([])
     # The costs are differences of numbers as large as ln N!, and so is their rounding.
     least_gain = max(1e-9, 1e-14 * gammaln(counts.sum() + 1))
-    starts = _cheapest_on_merge_path(counts, checked)
+    starts = _cheapest_on_merge_path(counts, limits)
     while True:
         cost = modl_cost(np.add.reduceat(counts, starts))
-        moves = _moves(counts, starts, checked)
+        moves = _moves(counts, starts, limits)
         gains = [cost - modl_cost(np.add.reduceat(counts, move)) for move in moves]
         if not moves or max(gains) <= least_gain:
             return cells.cut_below(starts[1:])
@@ -186,14 +165,12 @@ def _cheapest_on_merge_path(counts: Floats, limits: CheckedLimits) -> list[int]:
     def loss(a: Floats, b: Floats) -> Floats:
         return modl_interval_cost(a + b) - modl_interval_cost(a) - modl_interval_cost(b)
 
-    starts = list(range(len(counts)))
-    _merge_undersized(counts, starts, loss, limits.min_weight)
+    starts = _merged(counts, range(len(counts)), loss, limits)
     path, costs = [], []
     while True:
         table = np.add.reduceat(counts, starts)
-        if len(starts) <= limits.max_bins:
-            path.append(starts.copy())
-            costs.append(modl_cost(table))
+        path.append(starts.copy())
+        costs.append(modl_cost(table))
         if len(starts) == 1:
             return path[::-1][first_best(-np.array(costs[::-1]))]
         del starts[_cheapest_merge(table, loss)[0]]

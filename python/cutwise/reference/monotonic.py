@@ -9,21 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri, xlogy
 
-from cutwise._types import Floats, SizeLimits
+from cutwise._types import Floats
 from cutwise.reference.cells import TIE, CellTable, CheckedLimits, CutPoints, first_best
 from cutwise.reference.segments import Estimate, refined_starts, stretches
 from cutwise.reference.unsupervised import balanced_starts
 
 _SAME_LEVEL = 1e-12
 _TURN_LEVEL = 0.001
-_MIRRORED = {
-    "auto": "auto",
-    "ascending": "descending",
-    "descending": "ascending",
-    "peak": "valley",
-    "valley": "peak",
-    "unimodal": "unimodal",
-}
+_OPPOSITES = {"ascending": "descending", "peak": "valley"}
+_MIRRORED = _OPPOSITES | {second: first for first, second in _OPPOSITES.items()}
 
 
 class Candidates(NamedTuple):
@@ -96,7 +90,7 @@ def monotonic(
     cells: CellTable,
     trend: str,
     event: int,
-    limits: SizeLimits,
+    limits: CheckedLimits,
     aside: Floats,
     min_class_size: float | None = None,
     max_pvalue: float | None = None,
@@ -104,19 +98,19 @@ def monotonic(
     row_weights: Sequence[float] | None = None,
 ) -> CutPoints:
     least = (min_class_size or 0) * (1 - 1e-12)
-    if cells.present.shape[1] < 2 or cells.counts.sum(axis=0).min() < least:
+    if cells.counts.sum(axis=0).min() < least:
         return CutPoints([])
     contrast = Contrast(max_pvalue, min_rate_gap, row_weights)
-    rule = SizeRule(cells.limits(**limits))
+    rule = SizeRule(limits)
     is_free = (min_class_size, max_pvalue, min_rate_gap) == (None, None, None)
-    first_starts = None if is_free else partial(_with_corners, cells, rule.limits)
+    first_starts = None if is_free else partial(_with_corners, cells, limits)
 
     def search(trend: str) -> list[int]:
         def best_among(edges: list[int]) -> list[int]:
             bins = _evidence(np.add.reduceat(cells.counts, edges), aside, least)
             # One class's rate falls where the other's rises.
-            followed = trend if event == 1 else _MIRRORED[trend]
-            return starts_in_trend(rule.applied(bins), followed, rule.limits, contrast)
+            followed = trend if event == 1 else _MIRRORED.get(trend, trend)
+            return starts_in_trend(rule.applied(bins), followed, limits, contrast)
 
         return refined_starts(cells.weights, best_among, 1, first_starts)
 
@@ -191,9 +185,8 @@ def starts_in_trend(
     mirrored = bins._replace(lowest=-bins.highest, highest=-bins.lowest)
     shapes = {"ascending": [bins], "peak": [bins], "descending": [mirrored], "valley": [mirrored]}
     may_turn = trend in ("peak", "valley", "unimodal")
-    options = [
-        _best(shape, may_turn, limits, contrast) for shape in shapes.get(trend, [bins, mirrored])
-    ]
+    allowed = shapes.get(trend, [bins, mirrored])
+    options = [_best(shape, may_turn, limits, contrast) for shape in allowed]
     best = max(value for value, _ in options)
     return min(starts for value, starts in options if value >= best - TIE)
 

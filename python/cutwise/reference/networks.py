@@ -1,7 +1,6 @@
 """ELM and OP-ELM in plain numpy. The inputs are standardised, and the layer is already drawn."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -86,7 +85,7 @@ def fit_opelm(
     leave-one-out residuals.
     """
     hidden = hidden_outputs(layer, inputs)
-    ranking = [entry.neuron for entry in mrsr(hidden, targets)]
+    ranking = list(mrsr(hidden, targets))
     ranked = hidden[:, ranking]
     errors = [
         np.array([np.mean(residuals**2) for residuals in loo_residuals(ranked, targets, alpha)])
@@ -98,13 +97,7 @@ def fit_opelm(
     return (*ridge(kept, targets, alphas[best]), alphas[best]), ranking, errors[best], residuals
 
 
-class Entry(NamedTuple):
-    neuron: int
-    correlations: Floats
-    """Neurons by targets: the correlations with the residual at this moment, up to a factor."""
-
-
-def mrsr(hidden: Floats, targets: Floats) -> Iterator[Entry]:
+def mrsr(hidden: Floats, targets: Floats) -> Iterator[int]:
     """Multiresponse sparse regression (Similä and Tikka 2005): the neurons as they enter.
 
     The fit moves toward the least-squares fit of the entered neurons, until the L1 norm of an
@@ -115,6 +108,7 @@ def mrsr(hidden: Floats, targets: Floats) -> Iterator[Entry]:
     hidden, targets = _unit_columns(hidden), _unit_columns(targets)
     entered: list[int] = []
     outside = np.flatnonzero(hidden.any(axis=0)).tolist()
+    # Neurons by targets: the correlations with the residual, up to a factor.
     current = np.zeros((hidden.shape[1], targets.shape[1]))
     travelled = 0.0
     while len(entered) < len(hidden) - 1:
@@ -135,7 +129,7 @@ def mrsr(hidden: Floats, targets: Floats) -> Iterator[Entry]:
         current = current + steps[neuron] * remaining
         travelled += steps[neuron]
         entered.append(neuron)
-        yield Entry(neuron, current)
+        yield neuron
 
 
 def steps_to_level(current: Floats, remaining: Floats) -> Floats:

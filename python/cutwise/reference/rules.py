@@ -1,6 +1,7 @@
 """The search for fuzzy rules in plain numpy. It fits every candidate's regression anew."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +22,13 @@ _MIN_GAIN = 1e-6
 _MIN_UNEXPLAINED = 1e-9
 
 
-class _Problem:
+class _Problem(NamedTuple):
     """Weighted ridge regressions of the class indicators on rules, with a free intercept."""
 
-    def __init__(
-        self, degrees: Sequence[Floats], indicators: Floats, weights: Floats, ridge: float
-    ) -> None:
-        self.degrees, self.indicators = degrees, indicators
-        self.weights, self.ridge = weights, ridge
+    degrees: Sequence[Floats]
+    indicators: Floats
+    weights: Floats
+    ridge: float
 
     def inputs(self, rules: Sequence[Conjunction]) -> Floats:
         strengths = [np.prod([self.degrees[at] for at in rule], axis=0) for rule in rules]

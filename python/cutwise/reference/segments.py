@@ -112,9 +112,6 @@ def stretches(weights_below: Floats, min_weight: float, read: Read) -> list[Stre
     if not candidates:
         return []
 
-    def window_start(end: int) -> int:
-        return int(np.flatnonzero(weights[:, end] >= min_weight).max(initial=0))
-
     def window_end(start: int) -> int:
         return int(np.flatnonzero(weights[start] >= min_weight).min(initial=m))
 
@@ -125,7 +122,8 @@ def stretches(weights_below: Floats, min_weight: float, read: Read) -> list[Stre
     strength = _judge(len(candidates), parts)
 
     def against_sides(start: int, end: int) -> float:
-        windows = (window_start(start), start), (end, window_end(end))
+        window_start = int(np.flatnonzero(weights[:, start] >= min_weight).max(initial=0))
+        windows = (window_start, start), (end, window_end(end))
         inside, sides = read(start, end), [read(a, b) for a, b in windows if a < b]
         is_between = len({inside.mean > side.mean for side in sides}) > 1
         if is_between and end - start > 1:

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import stats
 from scipy.special import gammaln, xlogy
 
-from cutwise._types import Floats, SizeLimits
-from cutwise.reference.cells import TIE, CellTable, CutPoints, first_best
+from cutwise._types import Floats
+from cutwise.reference.cells import TIE, CellTable, CheckedLimits, CutPoints, first_best
 
 
 class Split(NamedTuple):
@@ -29,9 +29,8 @@ class Split(NamedTuple):
 
 def _search(
     cells: CellTable,
-    limits: SizeLimits,
+    limits: CheckedLimits,
     gain: Callable[[Floats, Floats], Floats],
-    *,
     accepts: Callable[[Split], bool] = lambda cut: True,
     goes_on: Callable[[Floats, Split], bool] = lambda table, cut: True,
     tie: Callable[[float, float], float] = lambda best, weight: TIE * max(1, best),
@@ -40,7 +39,6 @@ def _search(
     judges the best cut of all beside the table so far, by ``goes_on``.
     """
     counts = cells.present
-    max_bins, min_weight, _ = cells.limits(**limits)
 
     def best_cut(start: int, end: int, parent: Split | None) -> list[Split]:
         inside = counts[start:end]
@@ -49,7 +47,7 @@ def _search(
             return []
         left, right = np.cumsum(inside, axis=0)[:-1], np.cumsum(inside[::-1], axis=0)[-2::-1]
         gains = gain(left, right)
-        allowed = np.minimum(left.sum(axis=1), right.sum(axis=1)) >= min_weight
+        allowed = np.minimum(left.sum(axis=1), right.sum(axis=1)) >= limits.min_weight
         gains = np.where(allowed & (gains >= TIE * weight), gains, -np.inf)
         if gains.max() == -np.inf:
             return []
@@ -58,28 +56,27 @@ def _search(
         return [cut] if accepts(cut) else []
 
     starts: list[int] = []
-    waiting = best_cut(0, len(counts), None) if counts.shape[1] > 1 else []
-    while waiting and len(starts) + 1 < max_bins:
+    waiting = best_cut(0, len(counts), None)
+    while waiting and len(starts) + 1 < limits.max_bins:
         chosen = first_best([cut.gain for cut in waiting])
         cut = waiting[chosen]
         if not goes_on(np.add.reduceat(counts, [0, *sorted(starts)]), cut):
             break
         starts.append(cut.at)
-        waiting[chosen : chosen + 1] = best_cut(cut.start, cut.at, cut) + best_cut(
-            cut.at, cut.end, cut
-        )
+        in_halves = best_cut(cut.start, cut.at, cut) + best_cut(cut.at, cut.end, cut)
+        waiting[chosen : chosen + 1] = in_halves
     return cells.cut_below(starts)
+
+
+def _rise_of(score: Callable[[Floats], Floats]) -> Callable[[Floats, Floats], Floats]:
+    """The gain of a cut, where each interval has a score and the scores add up."""
+    return lambda left, right: score(left) + score(right) - score(left + right)
 
 
 def entropy(counts: Floats) -> Floats:
     """In bits."""
     shares = counts / counts.sum(axis=-1, keepdims=True)
     return -xlogy(shares, shares).sum(axis=-1) / np.log(2)
-
-
-def _total_information_gain(left: Floats, right: Floats) -> Floats:
-    whole, *sides = (part.sum(axis=-1) * entropy(part) for part in (left + right, left, right))
-    return whole - sides[0] - sides[1]
 
 
 def _fayyad_irani(cut: Split) -> bool:
@@ -103,17 +100,13 @@ def _kononenko(cut: Split) -> bool:
     return bool(length(node) > np.log(node.sum() - 1) + length(cut.left) + length(cut.right) + TIE)
 
 
-def mdlp(cells: CellTable, criterion: str, limits: SizeLimits) -> CutPoints:
-    return _search(
-        cells,
-        limits,
-        _total_information_gain,
-        accepts=_fayyad_irani if criterion == "fayyad-irani" else _kononenko,
-        tie=lambda best, weight: TIE * max(weight, best),
-    )
+def mdlp(cells: CellTable, criterion: str, limits: CheckedLimits) -> CutPoints:
+    gain = _rise_of(lambda counts: -counts.sum(axis=-1) * entropy(counts))
+    accepts = _fayyad_irani if criterion == "fayyad-irani" else _kononenko
+    return _search(cells, limits, gain, accepts, tie=lambda best, weight: TIE * max(weight, best))
 
 
-def gini(cells: CellTable, p: int, limits: SizeLimits) -> CutPoints:
+def gini(cells: CellTable, p: int, limits: CheckedLimits) -> CutPoints:
     total = cells.counts.sum()
 
     def impurity(counts: Floats) -> Floats:
@@ -125,16 +118,11 @@ def gini(cells: CellTable, p: int, limits: SizeLimits) -> CutPoints:
         after = before - cut.gain / total
         return bool(after * np.log(size + 1) <= before * np.log(size) + TIE)
 
-    return _search(
-        cells,
-        limits,
-        lambda left, right: impurity(left + right) - impurity(left) - impurity(right),
-        goes_on=goes_on,
-        tie=lambda best, weight: TIE * total,
-    )
+    gain = _rise_of(lambda counts: -impurity(counts))
+    return _search(cells, limits, gain, goes_on=goes_on, tie=lambda best, weight: TIE * total)
 
 
-def caim(cells: CellTable, limits: SizeLimits) -> CutPoints:
+def caim(cells: CellTable, limits: CheckedLimits) -> CutPoints:
     def dominance(counts: Floats) -> Floats:
         return counts.max(axis=-1) ** 2 / counts.sum(axis=-1)
 
@@ -143,12 +131,7 @@ def caim(cells: CellTable, limits: SizeLimits) -> CutPoints:
         before, after = dominance(table).mean(), (dominance(table).sum() + cut.gain) / (n_bins + 1)
         return bool(n_bins < n_classes or after > before + TIE * max(1, before))
 
-    return _search(
-        cells,
-        limits,
-        lambda left, right: dominance(left) + dominance(right) - dominance(left + right),
-        goes_on=goes_on,
-    )
+    return _search(cells, limits, _rise_of(dominance), goes_on=goes_on)
 
 
 def table_chi2(table: Floats) -> float:
@@ -162,7 +145,7 @@ def cacc_coefficient(statistic: float, n_bins: int, total: float) -> float:
 
 
 def _while_rising(
-    cells: CellTable, limits: SizeLimits, measure: Callable[[float, int], float], forced: bool
+    cells: CellTable, limits: CheckedLimits, measure: Callable[[float, int], float], forced: bool
 ) -> CutPoints:
     """``measure`` takes the whole table's χ², and its number of bins."""
     shares = cells.present.sum(axis=0) / cells.counts.sum()
@@ -177,19 +160,14 @@ def _while_rising(
         before, after = measure(statistic, n_bins), measure(statistic + cut.gain, n_bins + 1)
         return (forced and n_bins < n_classes) or after > before + TIE * max(1, before)
 
-    return _search(
-        cells,
-        limits,
-        lambda left, right: contribution(left) + contribution(right) - contribution(left + right),
-        goes_on=goes_on,
-    )
+    return _search(cells, limits, _rise_of(contribution), goes_on=goes_on)
 
 
-def cacc(cells: CellTable, limits: SizeLimits) -> CutPoints:
+def cacc(cells: CellTable, limits: CheckedLimits) -> CutPoints:
     return _while_rising(cells, limits, partial(cacc_coefficient, total=cells.counts.sum()), True)
 
 
-def ameva(cells: CellTable, bin_per_class: bool, limits: SizeLimits) -> CutPoints:
+def ameva(cells: CellTable, bin_per_class: bool, limits: CheckedLimits) -> CutPoints:
     degrees = cells.present.shape[1] - 1
     return _while_rising(cells, limits, lambda chi2, n_bins: chi2 / n_bins / degrees, bin_per_class)
 
@@ -203,12 +181,12 @@ def pair_chi2(left: Floats, right: Floats, min_expected: float = 0) -> Floats:
     return np.where(expected > 0, terms, 0).sum(axis=(-2, -1))
 
 
-def chisplit(cells: CellTable, alpha: float, limits: SizeLimits) -> CutPoints:
+def chisplit(cells: CellTable, alpha: float, limits: CheckedLimits) -> CutPoints:
     threshold = stats.chi2.isf(alpha, cells.present.shape[1] - 1)
     return _search(cells, limits, pair_chi2, accepts=lambda cut: cut.gain > threshold)
 
 
-def correlation(cells: CellTable, limits: SizeLimits) -> CutPoints:
+def correlation(cells: CellTable, limits: CheckedLimits) -> CutPoints:
     def cramers_v(cut: Split | None) -> float:
         return 0 if cut is None else np.sqrt(cut.gain / (cut.left + cut.right).sum())
 

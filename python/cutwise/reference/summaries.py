@@ -1,42 +1,49 @@
 """A column's distinct values, with class weights or a target's moments, and how they merge."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cutwise._data.summaries import Moments, Summary, pooled
-from cutwise._types import AmountRows, ClassRows, Column, ColumnInput, Effort, Floats
+from cutwise._types import AmountRows, ClassRows, Column, ColumnInput, Effort, Factors, Floats
+from cutwise.reference.cells import Numbers
 
 
-def _aside_kinds(x: Floats, special: Sequence[float]) -> NDArray[np.intp]:
-    """Each value's row among those set aside, or -1."""
+def _distinct(column: Column, special: Sequence[float], weights: Floats) -> tuple[Floats, Numbers]:
+    """The distinct values, and each row's code. The codes of the kinds set aside come first."""
+    x = column.astype(np.float64) + 0.0
+    n_aside = 3 + len(special)
     # A special value outranks infinity, and the first of two equal ones wins.
     kinds = [x == value for value in special] + [x == -np.inf, x == np.inf, np.isnan(x)]
-    return np.select(kinds, [*range(3, 3 + len(special)), 0, 1, 2], -1)
+    # A row without weight adds nothing to any code, and so may keep the default.
+    codes = np.select(kinds, [*range(3, n_aside), 0, 1, 2])
+    used = ~np.any(kinds, axis=0) & (weights > 0)
+    values, cells = np.unique(x[used], return_inverse=True)
+    codes[used] = n_aside + cells
+    return values, codes
+
+
+def _tally(codes: NDArray[np.integer[Any]], n_codes: int, rows: ClassRows) -> Floats:
+    labels, n_classes, weights = rows
+    counts = np.zeros((n_codes, n_classes))
+    labels = np.zeros(len(codes), np.uint16) if labels is None else labels
+    np.add.at(counts, (codes, labels), 1 if weights is None else weights)
+    return counts
 
 
 def summarize_column(column: Column, special: Sequence[float], rows: ClassRows) -> Summary:
-    x = column.astype(np.float64) + 0.0
-    labels, n_classes, weights = rows
-    labels = np.zeros(len(x), np.uint16) if labels is None else labels
-    weights = np.ones(len(x)) if weights is None else weights
-    kind = _aside_kinds(x, special)
-    aside = np.zeros((3 + len(special), n_classes))
-    np.add.at(aside, (kind[kind >= 0], labels[kind >= 0]), weights[kind >= 0])
-
-    used = (kind < 0) & (weights > 0)
-    values, cell = np.unique(x[used], return_inverse=True)
-    counts = np.zeros((len(values), n_classes))
-    np.add.at(counts, (cell, labels[used]), weights[used])
+    _, _, weights = rows
+    values, codes = _distinct(column, special, np.ones(len(column)) if weights is None else weights)
+    n_aside = 3 + len(special)
+    aside, counts = np.split(_tally(codes, n_aside + len(values), rows), [n_aside])
     return _from_counts(values, values, counts, aside, 0)
 
 
 def _from_counts(lows: Floats, highs: Floats, counts: Floats, aside: Floats, bits: int) -> Summary:
-    cell, classes = np.nonzero(counts)
-    starts = np.searchsorted(cell, np.arange(len(lows) + 1)).astype(np.uint32)
-    return Summary(lows, highs, starts, classes.astype(np.uint16), counts[counts > 0], aside, bits)
+    return Summary.of_levels(counts, aside)._replace(lows=lows, highs=highs, dropped_bits=bits)
 
 
 def merge_summaries(summaries: Sequence[Summary], max_cells: int, effort: Effort) -> dict[str, Any]:
@@ -50,13 +57,10 @@ def merge_summaries(summaries: Sequence[Summary], max_cells: int, effort: Effort
         bits += 1
     order = np.argsort(keys, kind="stable")
     _, firsts = np.unique(keys[order] >> bits, return_index=True)
-    return _from_counts(
-        lows[order][firsts],
-        np.maximum.reduceat(highs[order], firsts),
-        np.add.reduceat(counts[order], firsts),
-        np.sum([summary.aside for summary in summaries], axis=0),
-        bits,
-    )._asdict()
+    highs = np.maximum.reduceat(highs[order], firsts)
+    counts = np.add.reduceat(counts[order], firsts)
+    aside = np.sum([summary.aside for summary in summaries], axis=0)
+    return _from_counts(lows[order][firsts], highs, counts, aside, bits)._asdict()
 
 
 def summarize(
@@ -107,11 +111,7 @@ def _check_codes(codes: NDArray[np.uint32], n_codes: int) -> None:
 
 def tally_codes(codes: NDArray[np.uint32], n_codes: int, rows: ClassRows, effort: Effort) -> Floats:
     _check_codes(codes, n_codes)
-    labels, n_classes, weights = rows
-    counts = np.zeros((n_codes, n_classes))
-    labels = np.zeros(len(codes), np.uint16) if labels is None else labels
-    np.add.at(counts, (codes, labels), 1 if weights is None else weights)
-    return counts
+    return _tally(codes, n_codes, rows)
 
 
 def weight_sums(rows: ClassRows, effort: Effort) -> tuple[Floats, bool]:
@@ -132,12 +132,10 @@ def tally_amounts(
 
 
 def moments_of_column(column: Column, special: Sequence[float], rows: Floats) -> Moments:
-    x = column.astype(np.float64) + 0.0
-    kind = _aside_kinds(x, special)
-    aside = pooled(rows[kind >= 0], kind[kind >= 0], 3 + len(special))
-    used = (kind < 0) & (rows[:, 0] > 0)
-    values, cell = np.unique(x[used], return_inverse=True)
-    return Moments(values, values, pooled(rows[used], cell, len(values)), aside, 0)
+    values, codes = _distinct(column, special, rows[:, 0])
+    n_aside = 3 + len(special)
+    aside, stats = np.split(pooled(rows, codes, n_aside + len(values)), [n_aside])
+    return Moments(values, values, stats, aside, 0)
 
 
 def ensure_finite(moments: Moments) -> Moments:
@@ -146,28 +144,22 @@ def ensure_finite(moments: Moments) -> Moments:
     return moments
 
 
-def _without_target(moments: Moments) -> Summary:
-    lows, highs, stats, aside, bits = moments
-    starts, classes = np.arange(len(lows) + 1, dtype=np.uint32), np.zeros(len(lows), np.uint16)
-    return Summary(lows, highs, starts, classes, stats[:, 0], aside[:, :1], bits)
-
-
 def merge_amount_summaries(
     summaries: Sequence[Moments], max_cells: int, effort: Effort
 ) -> dict[str, Any]:
     """The cells are those that the same rows would get without a target."""
-    cells = merge_summaries([_without_target(part) for part in summaries], max_cells, effort)
+    without_target = [
+        _from_counts(lows, highs, stats[:, :1], aside[:, :1], bits)
+        for lows, highs, stats, aside, bits in summaries
+    ]
+    cells = merge_summaries(without_target, max_cells, effort)
     lows = np.concatenate([part.lows for part in summaries])
     stats = np.concatenate([part.stats for part in summaries])
     aside = np.concatenate([part.aside for part in summaries])
     n_kinds = len(cells["aside"])
-    merged = Moments(
-        cells["lows"],
-        cells["highs"],
-        pooled(stats, np.searchsorted(cells["highs"], lows), len(cells["lows"])),
-        pooled(aside, np.arange(len(aside)) % n_kinds, n_kinds),
-        cells["dropped_bits"],
-    )
+    stats = pooled(stats, np.searchsorted(cells["highs"], lows), len(cells["lows"]))
+    aside = pooled(aside, np.arange(len(aside)) % n_kinds, n_kinds)
+    merged = Moments(cells["lows"], cells["highs"], stats, aside, cells["dropped_bits"])
     return ensure_finite(merged)._asdict()
 
 
@@ -176,3 +168,23 @@ def summarize_amounts(
 ) -> list[dict[str, Any]]:
     exact = [moments_of_column(column, special, of_rows(target)) for _, column, special in inputs]
     return [merge_amount_summaries([moments], max_cells, effort) for moments in exact]
+
+
+def factorize_integers(labels: NDArray[Any], max_classes: int) -> Factors:
+    _, examples, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return (codes.astype(np.uint16), examples.tolist()) if len(examples) <= max_classes else None
+
+
+def factorize_bytes(bytes: NDArray[np.uint8], width: int, max_classes: int) -> Factors:
+    return factorize_integers(bytes.view(f"V{width}"), max_classes)
+
+
+def factorize_text(
+    bytes: NDArray[np.uint8], offsets: NDArray[np.int64], max_classes: int
+) -> Factors:
+    labels = [bytes[start:end].tobytes() for start, end in pairwise(offsets)]
+    return factorize_integers(np.array(labels, dtype=object), max_classes)
+
+
+def factorize_objects(labels: NDArray[np.object_], max_classes: int) -> Factors:
+    return factorize_integers(np.array([id(label) for label in labels]), max_classes)

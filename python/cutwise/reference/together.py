@@ -24,13 +24,6 @@ def _with_next_joined(bins: _Bins, left: int) -> _Bins:
     return np.where(bins > left, bins - 1, bins)
 
 
-def inconsistency(codes: NDArray[np.integer[Any]], class_weights: Floats) -> float:
-    """The weight of the rows whose class is not the majority among those with equal codes."""
-    groups = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
-    table = sums_by(groups, class_weights)
-    return float((table.sum(axis=1) - table.max(axis=1)).sum())
-
-
 @np.errstate(all="ignore")
 def join_by_consistency(
     cells: Sequence[tuple[NDArray[np.uint32], int]],
@@ -47,11 +40,14 @@ def join_by_consistency(
     counts = [_one_hot(codes, size).T @ class_weights for codes, size in cells]
 
     def inconsistent(state: list[_Bins]) -> float:
+        """The weight of the rows whose class is not the majority among those in equal bins."""
         columns = [
             np.where(codes < size, bins.take(codes, mode="clip"), codes)
             for (codes, size), bins in zip(cells, state, strict=True)
         ]
-        return inconsistency(np.column_stack(columns), class_weights)
+        groups = np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1].ravel()
+        table = sums_by(groups, class_weights)
+        return float((table.sum(axis=1) - table.max(axis=1)).sum())
 
     def chimerged(column: int, bins: _Bins, t: int) -> _Bins:
         degrees = counts[column].any(axis=0).sum() - 1

@@ -6,14 +6,7 @@ from typing import Literal
 import numpy as np
 
 from cutwise._types import Floats
-from cutwise.reference.cells import (
-    CellTable,
-    CutPoints,
-    first_best,
-    interpolate,
-    midpoint,
-    significant,
-)
+from cutwise.reference.cells import CellTable, CutPoints, first_best, interpolate, midpoint
 
 
 def fixed(cells: CellTable, cuts: list[float], closed: Literal["left", "right"]) -> CutPoints:
@@ -34,20 +27,11 @@ def width(cells: CellTable, n_bins: int, trim: float) -> CutPoints:
     if low == high:
         return CutPoints([])
     exact = interpolate(low, high, np.arange(1, n_bins) / n_bins)
-    cuts = [_tidy(cells, cut, max(abs(low), abs(high))) for cut in exact]
+    cuts = [cells.tidy(cut, max(abs(low), abs(high))) for cut in exact]
     if all(a < b for a, b in pairwise([low, *cuts])) and cuts[-1] <= high:
         return CutPoints(cuts)
     inside = {cut for cut in map(cells.at_least, exact) if low < cut <= high}
     return CutPoints(sorted(inside) or [cells.at_least(high)])
-
-
-def _tidy(cells: CellTable, cut: float, magnitude: float) -> float:
-    """Takes a short decimal for the cut if the rounding error of the range explains the rest."""
-    error, digits = (2.0**-24, 4) if cells.float32 else (2.0**-51, 10)
-    for short in (0.0, significant(cut, digits)):
-        if abs(short - cut) <= error * magnitude:
-            return cells.rounded(short)
-    return cells.rounded(cut)
 
 
 def frequency(cells: CellTable, n_bins: int, count: str, tails: int = 0) -> CutPoints:
@@ -108,9 +92,6 @@ def kmeans(cells: CellTable, n_bins: int) -> CutPoints:
     for j in range(k, 0, -1):
         edges.insert(0, last_start[j, edges[0]])
     centers = [values[a:b] @ (weights[a:b] / weights[a:b].sum()) for a, b in pairwise(edges)]
-    return CutPoints(
-        [
-            cells.cut_near(midpoint(*pair), cells.highs[start - 1], cells.lows[start])
-            for start, pair in zip(edges[1:-1], pairwise(centers), strict=True)
-        ]
-    )
+    gaps = [(cells.highs[start - 1], cells.lows[start]) for start in edges[1:-1]]
+    places = zip(pairwise(centers), gaps, strict=True)
+    return CutPoints([cells.cut_near(midpoint(*pair), *gap) for pair, gap in places])
