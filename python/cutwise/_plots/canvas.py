@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 from os.path import commonprefix
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +28,10 @@ _CHARACTER, LINE = 5.2, 9.5
 
 
 def axes_or_new(ax: Any, width: float = 6.4, height: float = 4.0) -> Any:
-    if ax is not None:
-        return ax
-    return require("matplotlib.pyplot", "plot").subplots(
-        figsize=(width, height), layout="constrained"
-    )[1]
+    if ax is None:
+        pyplot = require("matplotlib.pyplot", "plot")
+        _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
+    return ax
 
 
 def size_in_points(ax: Any) -> tuple[float, float]:
@@ -83,19 +82,6 @@ def text_width(text: str, size: str) -> float:
         return measure.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
-def _space_ticks(ax: Any) -> None:
-    """Takes fewer ticks along the values, until their numbers stand apart."""
-    low, high = ax.get_xlim()
-    size = require("matplotlib", "plot").rcParams["xtick.labelsize"]
-    for n_intervals in range(6, 0, -1):
-        ax.locator_params("x", nbins=n_intervals)
-        ticks = ax.get_xticks()
-        texts = ax.xaxis.get_major_formatter().format_ticks(ticks)
-        room = np.diff(ticks).min(initial=np.inf) / (high - low) * size_in_points(ax)[0]
-        if max(text_width(text, size) for text in texts) * 1.15 < room:
-            return
-
-
 def set_title(ax: Any, name: str) -> None:
     width = max(20, int(size_in_points(ax)[0] / 6.5))
     lines = textwrap.wrap(plain(name, 3 * width - 16).replace(r"\$", "$"), width)
@@ -114,19 +100,12 @@ def add_legend(
     """A long legend shows evenly spaced entries, since its colours then run in order."""
     count = len(handles) if len(handles) <= _N_DISTINCT_COLORS else 5
     shown = np.linspace(0, len(handles) - 1, count).round().astype(int)
-    legend = ax.legend(
-        [handles[at] for at in shown],
-        [str(at) for at in shown],
-        title=title,
-        title_fontsize="small",
-        fontsize="small",
-        loc="best",
-        ncols=1 if count <= 5 else 2,
-    )
+    style = {"title_fontsize": "small", "fontsize": "small", "ncols": 1 if count <= 5 else 2}
+    numbers = [str(at) for at in shown]
+    legend = ax.legend([handles[at] for at in shown], numbers, title=title, loc="best", **style)
     # Set afterwards, because matplotlib would drop a label that starts with an underscore.
-    for text, label in zip(
-        legend.get_texts(), distinct([labels[at] for at in shown], 24), strict=True
-    ):
+    short = distinct([labels[at] for at in shown], 24)
+    for text, label in zip(legend.get_texts(), short, strict=True):
         text.set_text(label)
 
 
@@ -263,54 +242,56 @@ _SECONDS_IN = {
 _CALENDAR = (-6.2e10, 2.5e11)
 
 
-class Ruler:
-    """For numbers, which lie where they are."""
+class Ruler(NamedTuple):
+    """Numbers lie where they are, and times in units of ``size`` seconds from the key ``start``."""
 
-    title = ""
+    partition: Partition
+    start: float = 0.0
+    size: float = 1.0
+    title: str = ""
+    is_calendar: bool = False
+
+    @property
+    def cuts(self) -> Floats:
+        return self.place(self.partition.keys_of(self.partition.cuts))
 
     def place(self, keys: Floats) -> Floats:
+        if isinstance(self.partition, TimePartition):
+            return times.seconds_since(self.start, keys) / self.size
         return keys.astype(float)
 
     def place_measured(self, numbers: Floats) -> Floats:
         """For the numbers that fuzzy sets are defined on."""
+        if isinstance(self.partition, TimePartition):
+            return self.place(self.partition.keys_of([self.partition.origin])) + numbers / self.size
         return numbers
 
-    def mark(self, ax: Any, whole: bool = False) -> None:
+    def mark(self, ax: Any, whole: bool) -> None:
         """Sets the ticks, once the limits are known."""
-        ax.locator_params("x", integer=whole)
-        _space_ticks(ax)
-
-
-class _Elapsed(Ruler):
-    """For times, in a unit of ``size`` seconds since the key ``start``."""
-
-    def __init__(self, partition: TimePartition, start: float, size: float, title: str) -> None:
-        self._partition = partition
-        self._start = start
-        self._size = size
-        self.title = title
-
-    def place(self, keys: Floats) -> Floats:
-        return times.seconds_since(self._start, keys) / self._size
-
-    def place_measured(self, numbers: Floats) -> Floats:
-        return self.place(self._partition.keys_of([self._partition.origin])) + numbers / self._size
-
-
-class _Calendar(_Elapsed):
-    def mark(self, ax: Any, whole: bool = False) -> None:
-        dates = require("matplotlib.dates", "plot")
-        n_ticks = max(8, int(size_in_points(ax)[0] / 42))
-        locator = dates.AutoDateLocator("UTC", minticks=3, maxticks=n_ticks)
-        ax.xaxis_date("UTC")
-        ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, "UTC"))
+        width = size_in_points(ax)[0]
+        if self.is_calendar:
+            dates = require("matplotlib.dates", "plot")
+            locator = dates.AutoDateLocator("UTC", minticks=3, maxticks=max(8, int(width / 42)))
+            ax.xaxis_date("UTC")
+            ax.xaxis.set_major_locator(locator)
+            ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, "UTC"))
+            return
+        low, high = ax.get_xlim()
+        size = require("matplotlib", "plot").rcParams["xtick.labelsize"]
+        # Fewer and fewer ticks, until their numbers stand apart.
+        for n_intervals in range(6, 0, -1):
+            ax.locator_params("x", integer=whole, nbins=n_intervals)
+            ticks = ax.get_xticks()
+            texts = ax.xaxis.get_major_formatter().format_ticks(ticks)
+            room = np.diff(ticks).min(initial=np.inf) / (high - low) * width
+            if max(text_width(text, size) for text in texts) * 1.15 < room:
+                return
 
 
 def ruler_for(partition: Partition, keys: Floats) -> Ruler:
     """One that suits the cuts and most of these keys."""
     if not isinstance(partition, TimePartition):
-        return Ruler()
+        return Ruler(partition)
     keys = keys[np.isfinite(keys)]
     if len(keys):
         inner = np.quantile(keys, [0.01, 0.99], method="nearest")
@@ -329,8 +310,8 @@ def ruler_for(partition: Partition, keys: Floats) -> Ruler:
     elif not 0 < span < 5 and _CALENDAR[0] < low - reach and high + reach < _CALENDAR[1]:
         epoch = np.datetime64(require("matplotlib.dates", "plot").get_epoch())
         title = "UTC" if partition.clock == "utc" else ""
-        return _Calendar(partition, partition.keys_of([epoch])[0], _DAY, title)
+        return Ruler(partition, partition.keys_of([epoch])[0], _DAY, title, is_calendar=True)
     unit = next((name for name, size in _SECONDS_IN.items() if span >= 3 * size), "nanoseconds")
     is_plain = partition.clock == "duration" and not start
     since = "" if is_plain else f" after {partition.text_of(partition.values_of([start])[0])}"
-    return _Elapsed(partition, start, _SECONDS_IN[unit], unit + since)
+    return Ruler(partition, start, _SECONDS_IN[unit], unit + since)

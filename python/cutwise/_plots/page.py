@@ -17,7 +17,7 @@ from cutwise._plots import canvas
 from cutwise._plots.panels import MAX_PANELS, Panels
 from cutwise._reports import points, stability, tables
 from cutwise._reports.counting import Census
-from cutwise._reports.report import Report, escaped, rows_about, table_html, untitled
+from cutwise._reports.report import Field, Report, escaped, table_html
 from cutwise._reports.validation import Validation, validation
 from cutwise._version import __version__
 
@@ -55,11 +55,11 @@ def write_page(
     overview = tables.overview(binning) if card is None else points.overview(card)
     panels = Panels.of(card or binning)
     sections = {
-        "Overview": _tables([untitled(overview)]),
+        "Overview": _tables([Report("", overview.fields, overview.notes)]),
         "Model": _tables(model),
         "Edits": _tables([tables.edits(binning)]) or "<p>No bins were edited.</p>",
         "Points" if card else "Bins": _columns(panels, list(overview["column"]), validated),
-        "Validation": _validation(validated),
+        "Validation": "" if validated is None else _validation(validated),
         "Stability": _tables([moved]),
     }
     write_whole(path, _page(escaped(overview.title), sections).encode())
@@ -81,18 +81,14 @@ def _page(title: str, sections: dict[str, str]) -> str:
 
 
 def _tables(reports: Iterable[Report | None]) -> str:
-    return "\n".join(table_html(report) for report in reports if report is not None and len(report))
+    return "\n".join(table_html(report, max_rows=None) for report in reports if report)
 
 
-def _validation(found: Validation | None) -> str:
-    if found is None:
-        return ""
+def _validation(found: Validation) -> str:
     plot = ""
-    if found.bands is not None:
-        plot = _image(
-            "Actual and expected event rates by score", partial(_calibration, found.bands)
-        )
-    return _tables([found.performance]) + plot + _tables([found.bands, found])
+    if (bands := found.bands) is not None:
+        plot = _image("Actual and expected event rates by score", partial(_calibration, bands))
+    return _tables([found.performance]) + plot + _tables([bands, found])
 
 
 def _columns(panels: Panels, names: list[str], validated: Validation | None) -> str:
@@ -103,16 +99,25 @@ def _columns(panels: Panels, names: list[str], validated: Validation | None) -> 
         if panels.card is None:
             table = tables.full_table(name, panels.binning.partitions[name], panels.model)
         else:
-            table = rows_about(points.points_table(panels.card, name), name)
-        body = _tables([untitled(table)])
+            table = _rows_about(points.points_table(panels.card, name), name)
+        body = _tables([Report("", table.fields, table.notes)])
         if position < MAX_PANELS:
             for kind in _kinds(panels, name):
                 alternative = f"The {kind.replace('_', ' ')} of {name}"
                 body += _image(alternative, partial(panels.draw, kind, name))
         if validated is not None:
-            body += _tables([rows_about(validated.bins, name)])
+            body += _tables([_rows_about(validated.bins, name)])
         sections.append(f"<section><h3>{escaped(name)}</h3>{body}</section>")
     return "\n".join(sections)
+
+
+def _rows_about(report: Report, column: str) -> Report:
+    """The rows that name this column, without that name."""
+    fields = dict(report.fields)
+    rows = [at for at, name in enumerate(fields.pop("column").values) if name == column]
+    for key, field in fields.items():
+        fields[key] = Field([field.values[at] for at in rows], field.style)
+    return Report(report.title, fields)
 
 
 def _kinds(panels: Panels, name: str) -> list[str]:
@@ -136,9 +141,8 @@ def _calibration(bands: Report, ax: Any) -> None:
     known = np.where(weights > 0, weights, np.nan)
     bars = ax.bar(positions, events / known, color="C3")
     (line,) = ax.plot(positions, expected / known, "o-", color="black", markersize=4, linewidth=1)
-    ax.set_xticks(
-        positions, labels, rotation=35, ha="right", rotation_mode="anchor", fontsize="small"
-    )
+    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(positions, labels, fontsize="small", **slant)
     ax.set_xlabel("score")
     ax.set_ylabel("event rate")
     ax.yaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")

@@ -1,11 +1,14 @@
-"""The plots of one column or one term, each on one pair of axes."""
+"""The plots of one column or one term, each on one pair of axes, and grids of them."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from cutwise import _parameters as check
 from cutwise._additive.card import Card, card_of, model_of
 from cutwise._additive.model import AdditiveModel, Term
 from cutwise._binning.binning import Binning, binning_of
@@ -16,16 +19,19 @@ from cutwise._bins.sets import CauchySets, RampSets
 from cutwise._data.kinds import Values
 from cutwise._data.target import Target
 from cutwise._encodings.memberships import set_degrees
+from cutwise._extras import require
 from cutwise._fitting.counting import Data, read_training_rows
 from cutwise._kernels import effort
 from cutwise._plots import canvas
 from cutwise._reports import measures
-from cutwise._reports.points import find_term
-from cutwise._types import Codes, ColumnKey, Floats, Label
+from cutwise._reports.points import find_term, pairs_of
+from cutwise._types import ColumnKey, Floats, Label
 
 MAX_PANELS = 200
+_KINDS = ["histogram", "event_rate", "woe", "mean", "effect", "shares", "memberships", "mu"]
 _MAX_UNIT = 42
 _N_BARS = 60
+_MIN_HEIGHT = 3.2
 # Beyond this, matplotlib's own arithmetic overflows.
 _LARGEST = 1e300
 
@@ -51,6 +57,22 @@ class Panels(NamedTuple):
             return "mean"
         return "shares" if bins.event is None else "event_rate"
 
+    def names(self, columns: Sequence[ColumnKey] | None, *, of_terms: bool) -> list[str]:
+        if columns is None:
+            return list(self.card.points if of_terms and self.card else self.binning.partitions)
+        pairs = list(pairs_of(self.model)) if of_terms else []
+        keys = [columns] if isinstance(columns, str | int) else columns
+        return [str(key) if key in pairs else self.binning.column(key)[0] for key in keys]
+
+    def height(self, name: str, kind: str) -> float:
+        """In inches. The labels of bins need room below the axes."""
+        bins = self.binning.partitions.get(name)
+        if bins is None:
+            bins = pairs_of(self.model)[name].bins[0]
+        elif bins.kind != "category" and kind in ("histogram", "memberships", "mu"):
+            return _MIN_HEIGHT
+        return max(_MIN_HEIGHT, canvas.height_for(bins, 2.5))
+
     def draw(self, kind: str, column: ColumnKey | None, ax: Any) -> Any:
         if kind != "effect":
             return _OF_BINS[kind](self.binning, column, ax=ax)
@@ -59,9 +81,8 @@ class Panels(NamedTuple):
         unit = self.model.family.unit if self.card is None else "points"
         if term.is_main:
             return _draw_term(ax, term, self.model.family.outputs, unit)
-        return _draw_pair(
-            ax, term, 0.0 if self.card is None else self.card.neutral[term.name], unit
-        )
+        neutral = 0.0 if self.card is None else self.card.neutral[term.name]
+        return _draw_pair(ax, term, neutral, unit)
 
 
 # A bar or a cell for each bin.
@@ -106,21 +127,15 @@ def mean(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any
     """
     name, bins = binning_of(fitted).column(column)
     if not bins.continuous:
-        raise ValueError(
-            f"the plot of means needs a continuous target, but column {name!r} was fitted "
-            f"with {_target_of(bins)}"
-        )
+        raise _wrong_target("the plot of means needs a continuous target", name, bins)
     weights = measures.known_counts(name, bins)[:, 0]
     assert bins.applied_stats is not None
-    known = np.where(weights > 0, weights, np.nan)
-    means = np.where(weights > 0, bins.means, np.nan)
-    deviations = np.sqrt(bins.applied_stats[:, 2] / known)
     ax, codes, positions = canvas.bin_axes(ax, name, bins)
+    means = np.where(weights > 0, bins.means, np.nan)[codes]
+    deviations = np.sqrt(bins.applied_stats[:, 2] / np.where(weights > 0, weights, np.nan))[codes]
     n_bins = bins.n_bins
     style = {"color": "C3", "markersize": 4}
-    points = ax.errorbar(
-        positions, means[codes], deviations[codes], fmt="o", elinewidth=0.9, **style
-    )
+    points = ax.errorbar(positions, means, deviations, fmt="o", elinewidth=0.9, **style)
     ax.plot(positions[:n_bins], means[:n_bins], _marks(bins), **style)
     overall = np.average(bins.means, weights=weights)
     ax.axhline(overall, color="C3", linestyle="--", linewidth=0.7)
@@ -185,23 +200,10 @@ def _shares(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> 
     name, bins = binning_of(fitted).column(column)
     counts = measures.known_counts(name, bins)
     ax, codes, positions = canvas.bin_axes(ax, name, bins)
-    _stack(
-        ax, positions, counts[codes].T / counts.sum(), bins.classes, canvas.colors(counts.shape[1])
-    )
+    shares = counts[codes].T / counts.sum()
+    _stack(ax, positions, shares, bins.classes, canvas.colors(len(shares)))
     ax.set_ylabel("share of weight")
     _show_percent(ax)
-    return ax
-
-
-def _draw_counts(ax: Any, name: str, bins: Bins, row_codes: Codes, rows: Target) -> Any:
-    """A bar for the given rows of each code."""
-    stats = rows.tally(row_codes, bins.n_codes)
-    counts = stats[:, :1] if rows.outcome.continuous else stats
-    ax, codes, positions = canvas.bin_axes(ax, name, bins, counts)
-    _stack(ax, positions, counts[codes].T, rows.classes, _layer_colors(rows))
-    ax.set_ylabel("rows" if rows.weights is None else "weight")
-    if rows.outcome.continuous:
-        _draw_means(ax, stats[codes], positions - 0.4, positions + 0.4)
     return ax
 
 
@@ -220,16 +222,10 @@ def _layer_colors(rows: Target) -> list[Any]:
 
 
 def _stack(
-    ax: Any,
-    positions: Floats,
-    heights: Floats,
-    classes: Sequence[object] | None,
-    colors: Sequence[Any],
+    ax: Any, positions: Floats, heights: Floats, classes: Sequence[Label] | None, colors: list[Any]
 ) -> None:
     layers = zip(heights, heights.cumsum(axis=0), colors, strict=True)
-    bars = [
-        ax.bar(positions, layer, bottom=top - layer, color=color) for layer, top, color in layers
-    ]
+    bars = [ax.bar(positions, part, bottom=top - part, color=color) for part, top, color in layers]
     if classes:
         canvas.add_legend(ax, bars, classes, "class")
 
@@ -239,17 +235,17 @@ def _marks(bins: Bins) -> str:
     return "o-" if isinstance(bins, Partition) else "o"
 
 
-def _target_of(bins: Bins) -> str:
+def _wrong_target(need: str, name: str, bins: Bins) -> ValueError:
+    found = f"{len(bins.classes)} classes" if bins.classes else "no class labels"
     if bins.continuous:
-        return "a continuous target"
-    return f"{len(bins.classes)} classes" if bins.classes else "no class labels"
+        found = "a continuous target"
+    return ValueError(f"{need}, but column {name!r} was fitted with {found}")
 
 
 def _two_classes(fitted: Any, column: ColumnKey | None, what: str) -> tuple[str, Bins, Floats, int]:
     name, bins = binning_of(fitted).column(column)
     if bins.event is None:
-        found = _target_of(bins)
-        raise ValueError(f"{what} needs two classes, but column {name!r} was fitted with {found}")
+        raise _wrong_target(f"{what} needs two classes", name, bins)
     return name, bins, measures.known_counts(name, bins), bins.event
 
 
@@ -292,13 +288,20 @@ def histogram(
     binning = binning_of(fitted)
     name, bins = binning.column(column)
     (values,), rows = read_training_rows(binning, Data(X, y, sample_weight), [name])
-    return draw_histogram(ax, name, bins, values, rows)
+    return _draw_histogram(ax, name, bins, values, rows)
 
 
-def draw_histogram(ax: Any, name: str, bins: Bins, values: Values, rows: Target) -> Any:
+def _draw_histogram(ax: Any, name: str, bins: Bins, values: Values, rows: Target) -> Any:
     if isinstance(bins, Partition):
         return _draw_values(ax, name, bins, values, rows)
-    return _draw_counts(ax, name, bins, codes_of(bins, values, name), rows)
+    stats = rows.tally(codes_of(bins, values, name), bins.n_codes)
+    counts = stats[:, :1] if rows.outcome.continuous else stats
+    ax, codes, positions = canvas.bin_axes(ax, name, bins, counts)
+    _stack(ax, positions, counts[codes].T, rows.classes, _layer_colors(rows))
+    ax.set_ylabel("rows" if rows.weights is None else "weight")
+    if rows.outcome.continuous:
+        _draw_means(ax, stats[codes], positions - 0.4, positions + 0.4)
+    return ax
 
 
 def _draw_values(ax: Any, name: str, partition: Partition, values: Values, rows: Target) -> Any:
@@ -308,10 +311,9 @@ def _draw_values(ax: Any, name: str, partition: Partition, values: Values, rows:
     ruler = canvas.ruler_for(partition, keys[codes < partition.n_bins])
     ax = canvas.axes_or_new(ax)
     positions = ruler.place(keys)
-    cuts = _placed_cuts(partition, ruler)
     weights = np.ones(len(positions)) if rows.weights is None else rows.weights
     ordinary = (codes < partition.n_bins) & (np.abs(positions) < _LARGEST) & (weights > 0)
-    edges = _bar_edges(positions[ordinary], cuts)
+    edges = _bar_edges(positions[ordinary], ruler.cuts)
     drawn = ordinary & (positions >= edges[0]) & (positions <= edges[-1])
     bottom = np.zeros(len(edges) - 1)
     layers = []
@@ -333,16 +335,12 @@ def _draw_values(ax: Any, name: str, partition: Partition, values: Values, rows:
     ax.set_xlabel("\n".join(filter(None, lines)), fontsize="small")
     ax.set_ylabel("rows" if rows.weights is None else "weight")
     ax.set_ylim(bottom=0)
-    _mark_cuts(ax, name, partition, ruler, whole=bool((edges % 1 == 0.5).all()))
+    _mark_cuts(ax, name, ruler, whole=bool((edges % 1 == 0.5).all()))
     if rows.outcome.continuous:
-        ends = np.clip([-np.inf, *cuts, np.inf], *ax.get_xlim())
+        ends = np.clip([-np.inf, *ruler.cuts, np.inf], *ax.get_xlim())
         stats = rows.tally(codes, partition.n_codes)[: partition.n_bins]
         _draw_means(ax, stats, ends[:-1], ends[1:])
     return ax
-
-
-def _placed_cuts(partition: Partition, ruler: canvas.Ruler) -> Floats:
-    return ruler.place(partition.keys_of(partition.cuts))
 
 
 def _bar_edges(values: Floats, cuts: Floats) -> Floats:
@@ -367,13 +365,10 @@ def _widened(points: list[float]) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _mark_cuts(
-    ax: Any, name: str, partition: Partition, ruler: canvas.Ruler, whole: bool = False
-) -> None:
+def _mark_cuts(ax: Any, name: str, ruler: canvas.Ruler, whole: bool = False) -> None:
     """A line per cut, with its value above the plot wherever there is room."""
-    cuts = _placed_cuts(partition, ruler)
-    drawable = np.abs(cuts) < _LARGEST
-    cuts, texts = cuts[drawable], np.array(canvas.short_cuts(partition))[drawable]
+    drawable = np.abs(ruler.cuts) < _LARGEST
+    cuts, texts = ruler.cuts[drawable], np.array(canvas.short_cuts(ruler.partition))[drawable]
     transform = ax.get_xaxis_transform()
     # Many dashed lines would hide what is behind them.
     style = {"linestyle": "--", "linewidth": 0.8} if len(cuts) < 10 else {"linewidth": 0.3}
@@ -430,17 +425,15 @@ def memberships(
     ax.set_ylabel("μ" if mu else "membership")
     ax.set_ylim(0, None if mu else 1.05)
     ax.set_xlabel(ruler.title, fontsize="small")
-    _mark_cuts(ax, name, partition, ruler)
+    _mark_cuts(ax, name, ruler)
     canvas.add_legend(ax, lines, partition.names_or([f"set {at}" for at in range(len(lines))]))
     return ax
 
 
 def _curve_points(partition: Partition) -> Floats:
     """An even grid, with more points where a narrow set would fall between them."""
-    ends, cuts = (
-        partition.measured(partition.keys_of(values))
-        for values in (partition.value_range or (), partition.cuts)
-    )
+    ends = partition.measured(partition.keys_of(partition.value_range or ()))
+    cuts = partition.measured(partition.keys_of(partition.cuts))
     sets = partition.sets
     known = [*ends, *cuts] or [0.0]
     low, high = _widened(np.clip(known, -_LARGEST, _LARGEST).tolist())
@@ -467,3 +460,93 @@ _OF_BINS: dict[str, Callable[..., Any]] = {
     "memberships": memberships,
     "mu": partial(memberships, mu=True),
 }
+
+
+# A plot for each column.
+
+
+def grid(
+    fitted: Any,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    kind: str | None = None,
+    columns: Sequence[ColumnKey] | None = None,
+    axes: Any = None,
+) -> NDArray[np.object_]:
+    """A plot for each binned column. It returns a flat array with the axes of each.
+
+    Parameters
+    ----------
+    fitted
+        A fitted discretizer.
+    X, y, sample_weight
+        The data, which only histograms need.
+    kind
+        ``"histogram"``, ``"event_rate"``, ``"woe"``, ``"mean"``, ``"effect"``, ``"shares"``,
+        ``"memberships"`` or ``"mu"``. By default histograms if ``X`` is given. Otherwise
+        memberships for fuzzy sets, the mean for a continuous target, the event rate for two
+        classes, and else each bin's share of the weight.
+    columns
+        The columns to draw, in order. By default all, in table order. For the effects of a
+        scorecard, its terms, of which a pair is named like ``"age × job"``.
+    axes
+        Matplotlib axes to draw on, at least one per column.
+    """
+    if kind is not None:
+        check.choice("kind", kind, _KINDS)
+    elif X is not None:
+        kind = "histogram"
+    panels = Panels.of(fitted)
+    names = panels.names(columns, of_terms=kind in (None, "effect"))
+    if not 0 < len(names) <= MAX_PANELS:
+        raise ValueError(
+            f"a grid shows from 1 to {MAX_PANELS} columns, got {len(names)}. Choose some with "
+            'columns, such as the first of overview()["column"].'
+        )
+    if kind == "histogram":
+        if X is None:
+            raise ValueError('kind="histogram" needs the data. Pass X.')
+        sample, rows = read_training_rows(panels.binning, Data(X, y, sample_weight), names)
+    kinds = {name: kind or panels.default_kind(name) for name in names}
+    if axes is None:
+        height = max(panels.height(name, kinds[name]) for name in names)
+        flat = _new_axes(len(names), height)
+    else:
+        flat = np.ravel(np.array(axes, dtype=object))[: len(names)]
+    if len(flat) < len(names):
+        raise ValueError(f"axes has {len(flat)} axes, but there are {len(names)} columns to draw")
+    try:
+        for position, (name, ax) in enumerate(zip(names, flat, strict=True)):
+            if kind == "histogram":
+                _draw_histogram(ax, name, panels.binning.partitions[name], sample[position], rows)
+            else:
+                panels.draw(kinds[name], name, ax)
+    except (TypeError, ValueError):
+        # A notebook would show the half-drawn figure under the error.
+        if axes is None:
+            require("matplotlib.pyplot", "plot").close(flat[0].figure)
+        raise
+    _drop_repeated_legends(flat)
+    return flat
+
+
+def _drop_repeated_legends(axes: NDArray[np.object_]) -> None:
+    seen = set()
+    for legend in filter(None, (ax.get_legend() for ax in axes)):
+        texts = tuple(text.get_text() for text in legend.get_texts())
+        if texts in seen:
+            legend.remove()
+        seen.add(texts)
+
+
+def _new_axes(count: int, height: float) -> NDArray[np.object_]:
+    n_rows = math.ceil(count / max(3, math.isqrt(count)))
+    n_columns = math.ceil(count / n_rows)
+    size = (4.4 * n_columns, height * n_rows)
+    pyplot = require("matplotlib.pyplot", "plot")
+    _, axes = pyplot.subplots(n_rows, n_columns, figsize=size, layout="constrained", squeeze=False)
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return axes.ravel()[:count]

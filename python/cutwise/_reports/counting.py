@@ -1,6 +1,6 @@
 """New rows, counted in frozen bins. The counts of parts add up, so any source can give them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
@@ -13,24 +13,25 @@ from cutwise._additive.model import AdditiveModel, Term
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins, pool
 from cutwise._bins.partition import Partition
+from cutwise._data import times
 from cutwise._data.kinds import Values
+from cutwise._data.levels import array_levels
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._fitting.counting import Counted, Data, apart_codes, fitted_outcome, new_rows
-from cutwise._messages import called
-from cutwise._reports.periods import (
-    WHOLE,
-    Period,
-    in_order,
-    refuse_many,
-    rows_by_period,
-)
+from cutwise._messages import advice, called
+from cutwise._reports.report import Row
 from cutwise._sources.base import Measure, Source
 from cutwise._types import Codes, Every, Floats, Kind, WeightType
 
 _N_BANDS = 10
 # Points that are not rounded give nearly every row its own score, which parts must not pile up.
 _MAX_SCORES = 2**17
+_MAX_PERIODS = 1000
+_UNITS = {"day": "D", "month": "M", "quarter": "M", "year": "Y"}
+# A place in the order of periods, and a label. Rows without a period have the label None.
+_Period = tuple[Any, Any]
+_WHOLE: _Period = (0, None)
 
 
 class ScoreCounts(NamedTuple):
@@ -133,7 +134,9 @@ class PeriodCounts:
         return PeriodCounts(self.counted.merged(other.counted), scores, beyond, cells)
 
 
-Periods = dict[Period, PeriodCounts]
+_Found = dict[_Period, PeriodCounts]
+# In order, each with the cells that name it in a report. Without `by` there is one, and no cells.
+Periods = list[tuple[Row, PeriodCounts]]
 
 
 class Census(NamedTuple):
@@ -147,33 +150,32 @@ class Census(NamedTuple):
     # What the weights of the new rows mean.
     weight_type: WeightType
 
-    @property
-    def by_period(self) -> bool:
-        return self.by is not None
-
     def source_of(self, data: Data, *, has_target: bool) -> Source:
         return new_rows(self.binning, data, list(self.binning.partitions), has_target=has_target)
 
     def take(self, source: Source, *, with_target: bool) -> Periods:
-        """The periods in order, or one entry without periods."""
         check.choice("weight_type", self.weight_type, get_args(WeightType))
-        if self.every is not None and not self.by_period:
+        if self.every is not None and self.by is None:
             raise ValueError(f"{called.every} groups the dates of by, so pass {called.by} too")
         kinds = dict(self.binning.kinds)
         by = None
-        if self.by_period:
+        if self.by is not None:
             by, kind = source.extra_column("by", self.by)
             kinds[by] = kind
         reading = Reading.of(fitted_outcome(self.binning, source) if with_target else Outcome())
         model = None if self.card is None else self.card.model
-        found = source.run(
-            _ByPeriod(kinds, reading, self.binning.partitions, model, by, self.every)
-        )
-        return {period: found[period] for period in in_order(found)}
+        measure = _ByPeriod(kinds, reading, self.binning.partitions, model, by, self.every)
+        found = source.run(measure)
+        periods = []
+        for place, label in sorted(found, key=lambda period: (period[1] is None, period[0])):
+            counts = found[place, label]
+            when = {"period": "missing" if label is None else label, "rows": counts.counted.n_rows}
+            periods.append(({} if by is None else when, counts))
+        return periods
 
 
 @dataclass(frozen=True)
-class _ByPeriod(Measure[Periods]):
+class _ByPeriod(Measure[_Found]):
     kinds: Mapping[str, Kind]
     reading: Reading
     partitions: Mapping[str, Bins]
@@ -182,7 +184,7 @@ class _ByPeriod(Measure[Periods]):
     by: str | None
     every: Every | None
 
-    def of_rows(self, table: Table, target: Target) -> Periods:
+    def of_rows(self, table: Table, target: Target) -> _Found:
         columns = table.by_name
         codes = dict(zip(self.partitions, apart_codes(self.partitions, table), strict=True))
         scores = None
@@ -198,9 +200,9 @@ class _ByPeriod(Measure[Periods]):
             for name, bins in self.partitions.items()
             if isinstance(bins, Partition) and bins.value_range is not None
         }
-        periods: Mapping[Period, slice | NDArray[np.intp]] = {WHOLE: slice(None)}
+        periods: Mapping[_Period, slice | NDArray[np.intp]] = {_WHOLE: slice(None)}
         if self.by is not None:
-            periods = rows_by_period(columns[self.by], self.every)
+            periods = _rows_by_period(columns[self.by], self.every)
         found = {}
         for period, rows in periods.items():
             period_codes = [column[rows] for column in codes.values()]
@@ -213,12 +215,12 @@ class _ByPeriod(Measure[Periods]):
                 )
         return found
 
-    def merge(self, parts: Sequence[Periods]) -> Periods:
-        whole: Periods = {}
+    def merge(self, parts: Sequence[_Found]) -> _Found:
+        whole: _Found = {}
         for part in parts:
             for period, counts in part.items():
                 whole[period] = whole[period].merged(counts) if period in whole else counts
-        refuse_many(whole)
+        _refuse_many(whole)
         return whole
 
 
@@ -234,3 +236,48 @@ def _is_outside(name: str, bins: Partition, values: Values, codes: Codes) -> NDA
 
 def _weight_of(flags: NDArray[np.bool_], target: Target) -> float:
     return float(np.count_nonzero(flags) if target.weights is None else target.weights @ flags)
+
+
+def _rows_by_period(values: Values, every: Every | None) -> dict[_Period, NDArray[np.intp]]:
+    if isinstance(values, np.ndarray):
+        values = array_levels(values, "by")
+    if every is not None:
+        check.choice("every", every, get_args(Every))
+        if not isinstance(values, times.Times) or values.clock == "duration":
+            raise TypeError(f'every="{every}" needs dates or timestamps as the periods')
+    if isinstance(values, times.Times):
+        keys, codes = np.unique(values.keys, return_inverse=True)
+        periods = [*_of_times(keys[~np.isnan(keys)], values.clock or "local", every), _WHOLE]
+    else:
+        codes = np.asarray(values.codes)
+        periods = [
+            _WHOLE if level is None else (at if values.ordered else level, level)
+            for at, level in enumerate(values.values)
+        ]
+    distinct = {period: at for at, period in enumerate(dict.fromkeys(periods))}
+    codes = np.array([distinct[period] for period in periods], np.intp)[codes]
+    order = codes.argsort(kind="stable")
+    sizes = np.bincount(codes, minlength=len(distinct))
+    rows_of = zip(distinct, np.split(order, sizes.cumsum()[:-1]), strict=False)
+    found = {period: rows for period, rows in rows_of if len(rows)}
+    _refuse_many(found)
+    return found
+
+
+def _refuse_many(periods: Collection[_Period]) -> None:
+    if len(periods) > _MAX_PERIODS:
+        raise ValueError(
+            f"{called.by} has {len(periods):,} distinct values, above the limit of "
+            f"{_MAX_PERIODS:,} periods. To group dates, {advice('every', 'month')}."
+        )
+
+
+def _of_times(keys: Floats, clock: times.Clock, every: Every | None) -> list[_Period]:
+    counts = times.counts_of(keys)
+    if every is None:
+        return [(count, times.format_time(count, clock)) for count in counts]
+    starts = times.as_times(counts, clock).astype(f"M8[{_UNITS[every]}]")
+    labels = np.datetime_as_string(starts).tolist()
+    if every == "quarter":
+        labels = [f"{label[:-3]}-Q{(int(label[-2:]) + 2) // 3}" for label in labels]
+    return [(label, label) for label in labels]

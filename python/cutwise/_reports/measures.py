@@ -49,12 +49,6 @@ def information_values(bins: Bins) -> Floats:
     return np.abs((shares[:, 0] - shares[:, 1]) * woe)
 
 
-def explained_share(stats: Floats) -> float:
-    """R²: the share of a continuous target's variance that lies between the codes."""
-    total = pool(stats, [0] * len(stats), 1, continuous=True)[0, 2]
-    return max(0.0, float(1 - stats[:, 2].sum() / total)) if total else 0.0
-
-
 def event_rates(counts: Floats, event: int) -> Floats:
     """NaN for an empty row."""
     with np.errstate(invalid="ignore"):
@@ -73,7 +67,9 @@ def strength(bins: Bins) -> tuple[str, float | None]:
     stats = bins.applied_stats
     assert stats is not None
     if bins.continuous:
-        return "r2", explained_share(stats)
+        # The share of the target's variance that lies between the codes.
+        total = pool(stats, [0] * len(stats), 1, continuous=True)[0, 2]
+        return "r2", max(0.0, float(1 - stats[:, 2].sum() / total)) if total else 0.0
     if bins.event is None:
         return "gain", information_gain(stats)
     has_both = stats.any(axis=0).all()

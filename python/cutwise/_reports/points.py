@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -14,26 +15,15 @@ from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._messages import list_names
 from cutwise._reports import measures, tables
-from cutwise._reports.report import Report, Row, Styles, report_of
+from cutwise._reports.report import Report, Row, Styles, report_of, styles_of
 from cutwise._types import ColumnKey
 
 UNCOUNTED_PAIRS = "A card does not hold the training rows in the cells of a pair."
-_STYLES: Styles = {
-    "column": None,
-    "code": "d",
-    "bin": None,
-    "weight": "weight",
-    "share": ".1%",
-    "event_rate": ".1%",
-    "woe": "z.4f",
-    "iv": ".4f",
-}
+_STYLES = styles_of("column code bin weight share event_rate woe iv")
 
 
 def pairs_of(model: AdditiveModel | None) -> dict[str, Term]:
-    if model is None:
-        return {}
-    return {term.name: term for term in model.terms if not term.is_main}
+    return {} if model is None else {term.name: term for term in model.terms if not term.is_main}
 
 
 def find_term(model: AdditiveModel | None, binning: Binning, key: ColumnKey | None) -> Term:
@@ -62,10 +52,8 @@ def points_table(card: Card, column: ColumnKey | None) -> Report:
         terms = (find_term(card.model, card.binning, column),)
     rows = [row for term in terms for row in _cell_rows(card, term)]
     styles = _STYLES | {"points": "d" if card.is_integer else ".2f", "note": None}
-    notes = [_scale_note(card)]
-    if not all(term.is_main for term in terms):
-        notes.append(UNCOUNTED_PAIRS)
-    return report_of(_title(card), rows, styles, notes)
+    notes = [] if all(term.is_main for term in terms) else [UNCOUNTED_PAIRS]
+    return _report(card, rows, styles, notes)
 
 
 def _cell_rows(card: Card, term: Term) -> Iterator[Row]:
@@ -79,14 +67,10 @@ def _cell_rows(card: Card, term: Term) -> Iterator[Row]:
         counted = [{"code": cell} for cell in range(len(labels))]
         lacking = "not in training"
     axes = zip(term.columns, term.bins, strict=True)
-    is_possible = _in_all_axes([_possible_codes(card, name, bins) for name, bins in axes])
+    is_possible = reduce(np.outer, (_possible_codes(card, name, bins) for name, bins in axes))
     for cell in np.flatnonzero(is_possible).tolist():
-        yield counted[cell] | {
-            "column": term.name,
-            "bin": labels[cell],
-            "points": points[cell],
-            "note": "" if is_known[cell] else lacking,
-        }
+        row = {"column": term.name, "bin": labels[cell], "points": points[cell]}
+        yield counted[cell] | row | {"note": "" if is_known[cell] else lacking}
 
 
 def _possible_codes(card: Card, name: str, bins: Bins) -> NDArray[np.bool_]:
@@ -104,17 +88,10 @@ def _possible_codes(card: Card, name: str, bins: Bins) -> NDArray[np.bool_]:
 
 def _has_trained_codes(term: Term) -> NDArray[np.bool_]:
     """A cell had no training rows if one of its codes had none. The others may have had some."""
-    return _in_all_axes(
-        [
-            np.ones(bins.n_codes, bool) if bins.counts is None else was_seen(bins)
-            for bins in term.bins
-        ]
+    by_axis = (
+        np.ones(bins.n_codes, bool) if bins.counts is None else was_seen(bins) for bins in term.bins
     )
-
-
-def _in_all_axes(flags: list[NDArray[np.bool_]]) -> NDArray[np.bool_]:
-    """A flag for each cell, from one for each code of each axis."""
-    return flags[0] if len(flags) == 1 else np.outer(*flags).ravel()
+    return reduce(np.outer, by_axis).ravel()
 
 
 def overview(card: Card) -> Report:
@@ -122,18 +99,14 @@ def overview(card: Card) -> Report:
     rows = [_overview_row(term) for term in card.model.terms]
     rows.sort(key=lambda row: row["least_points"] - row["most_points"])
     style = ".0f" if card.is_integer else ".2f"
-    styles: Styles = {"column": None, "least_points": style, "most_points": style}
-    notes = [_scale_note(card), "A trend is that of the risk."]
-    return report_of(_title(card), rows, styles | tables.OVERVIEW_STYLES, notes)
+    styles = {"column": None, "least_points": style, "most_points": style} | tables.OVERVIEW_STYLES
+    return _report(card, rows, styles, ["A trend is that of the risk."])
 
 
 def _overview_row(term: Term) -> Row:
     points = term.by_cell[_has_trained_codes(term)]
-    row = {
-        "column": term.name,
-        "least_points": float(points.min()),
-        "most_points": float(points.max()),
-    }
+    least, most = float(points.min()), float(points.max())
+    row = {"column": term.name, "least_points": least, "most_points": most}
     if term.is_main:
         (bins,) = term.bins
         return row | tables.summary(bins) | {"trend": measures.trend(bins, -term.values)}
@@ -143,13 +116,11 @@ def _overview_row(term: Term) -> Row:
     }
 
 
-def _title(card: Card) -> str:
-    return f"Scorecard (event: {card.classes[card.event]})"
-
-
-def _scale_note(card: Card) -> str:
+def _report(card: Card, rows: list[Row], styles: Styles, notes: list[str]) -> Report:
     points, odds, pdo = (np.format_float_positional(number, trim="-") for number in card.scale)
-    return (
+    scale = (
         f"A score is the sum of a row's points. {points} means odds of {odds} to 1 against the "
         f"event, and {pdo} more double them."
     )
+    title = f"Scorecard (event: {card.classes[card.event]})"
+    return report_of(title, rows, styles, [scale, *notes])

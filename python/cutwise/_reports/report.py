@@ -4,7 +4,7 @@ import html
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,23 @@ from numpy.typing import NDArray
 from cutwise._pickling import pickled_as
 
 # A longer table prints only its first and last rows.
-MAX_PRINTED_ROWS = 200
+_MAX_PRINTED_ROWS = 200
 # Persian, Indic scripts and emoji are spelt with these.
 _JOINERS = "\u200c\u200d"
 Row = dict[str, Any]
 # The `Field.style` of each column, in their order.
 Styles = dict[str, str | None]
-_R = TypeVar("_R", bound="Report")
+# A figure is written alike in every report, and so is its value in training.
+_FIGURES = {
+    "d": ("code", "rows", "n_bins", "edits", "reversals"),
+    "weight": ("weight", "events"),
+    "amount": ("mean", "spread"),
+    ".1%": ("share", "missing", "special", "beyond_range", "event_rate", "expected_rate"),
+    ".4f": ("iv", "gain", "r2", "gini", "ks", "psi", "drift"),
+    "z.4f": ("woe", "cv_iv"),
+    ",.1f": ("expected_events",),
+    ".2g": ("coarseness",),
+}
 
 
 @pickled_as("report field")
@@ -101,10 +111,10 @@ class Report:
         return import_module("pyarrow").table(self.to_dict())
 
     def __repr__(self) -> str:
-        return self.as_text(MAX_PRINTED_ROWS)
+        return self.as_text(_MAX_PRINTED_ROWS)
 
     def _repr_html_(self) -> str:
-        return "".join(table_html(part, MAX_PRINTED_ROWS) for part in self._printed_parts())
+        return "".join(table_html(part) for part in self._printed_parts())
 
     # The rest is for the package's own use. Without a docstring, a member is not in docs/api.md.
 
@@ -123,17 +133,10 @@ class Report:
         return [self]
 
 
-def untitled(report: Report) -> Report:
-    return Report("", report.fields, report.notes)
-
-
-def rows_about(report: Report, column: str) -> Report:
-    """The rows that name this column, without that name."""
-    fields = dict(report.fields)
-    rows = [at for at, name in enumerate(fields.pop("column").values) if name == column]
-    for key, field in fields.items():
-        fields[key] = Field([field.values[at] for at in rows], field.style)
-    return Report(report.title, fields)
+def styles_of(columns: str) -> Styles:
+    """For columns whose names are parted by spaces. Those that are not figures hold text."""
+    known = {name: style for style, names in _FIGURES.items() for name in names}
+    return {name: known.get(name.removeprefix("training_")) for name in columns.split()}
 
 
 def report_of(
@@ -143,8 +146,7 @@ def report_of(
     notes: Sequence[str] = (),
     *,
     summed: Collection[str] = (),
-    kind: type[_R] = Report,  # type: ignore[assignment]
-) -> _R:
+) -> Report:
     """A column for each style that some row has a value for. NaN is not defined, like None."""
     fields = {}
     for key, style in styles.items():
@@ -153,10 +155,10 @@ def report_of(
             values: Any = [cell if cell == cell else None for cell in cells]
             has_total = key in summed and None not in values
             fields[key] = Field(values, style, float(np.sum(values)) if has_total else None)
-    return kind(title, fields, notes)
+    return Report(title, fields, notes)
 
 
-def table_html(report: Report, max_rows: int | None = None) -> str:
+def table_html(report: Report, max_rows: int | None = _MAX_PRINTED_ROWS) -> str:
     sides = ["right" if field.style else "left" for field in report.fields.values()]
 
     def row(tag: str, cells: Sequence[str]) -> str:

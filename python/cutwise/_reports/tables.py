@@ -11,38 +11,16 @@ from cutwise._bins.base import Bins, pool, stats_fields
 from cutwise._data.target import Outcome
 from cutwise._messages import list_names
 from cutwise._reports import measures
-from cutwise._reports.report import (
-    MAX_PRINTED_ROWS,
-    Field,
-    Report,
-    Row,
-    Styles,
-    escaped,
-    report_of,
-    table_html,
-)
+from cutwise._reports.report import Field, Report, Row, escaped, report_of, styles_of, table_html
 from cutwise._types import ColumnKey, Floats
 
 MAX_LISTED_CUTS = 6
 # A notebook shows the bins of this many columns, folded, under the overview.
 _MAX_FOLDED_TABLES = 50
 _NO_COUNTS = "the bins were edited without data. Call recount(X, y)."
-OVERVIEW_STYLES: Styles = {
-    "column": None,
-    "method": None,
-    "n_bins": "d",
-    "missing": ".1%",
-    "special": ".1%",
-    "spread": "amount",
-    "iv": ".4f",
-    "cv_iv": "z.4f",
-    "gain": ".4f",
-    "r2": ".4f",
-    "trend": None,
-    "coarseness": ".2g",
-    "edits": "d",
-    "cuts": None,
-}
+OVERVIEW_STYLES = styles_of(
+    "column method n_bins missing special spread iv cv_iv gain r2 trend coarseness edits cuts"
+)
 
 
 def column_table(binning: Binning, column: ColumnKey | None) -> Report:
@@ -51,14 +29,23 @@ def column_table(binning: Binning, column: ColumnKey | None) -> Report:
 
 
 def full_table(name: str, bins: Bins, model: AdditiveModel | None) -> Report:
-    # The sets come last, so that the other fields have the same places in every table.
     table = counts_table(name, bins)
-    fields = {**table.fields, **_term_fields(name, model), **_set_fields(bins)}
+    fields = dict(table.fields)
+    if model is not None and (term := model.main_term(name)) is not None:
+        style = "amount" if bins.continuous else "z.4f"
+        by_output = term.values.reshape(len(term.values), -1).T.tolist()
+        for output, effects in zip(model.family.outputs, by_output, strict=True):
+            fields["effect" if output is None else f"effect_{output}"] = Field(effects, style)
+    # The sets come last, so that the other fields have the same places in every table.
+    for key in ("center", "scale"):
+        # Sets that are given by their ramps have neither.
+        if (values := getattr(bins.sets, f"{key}s", None)) is not None:
+            fields[key] = Field([*values, *[None] * (bins.n_codes - bins.n_bins)], "amount")
     return Report(table.title, fields, table.notes)
 
 
 def counts_table(name: str, bins: Bins) -> Report:
-    fields = _bin_fields(bins)
+    fields = bin_fields(bins)
     counts = bins.applied_counts
     if counts is None:
         return Report(name, fields, [f"No counts: {_NO_COUNTS}"])
@@ -81,37 +68,13 @@ def counts_table(name: str, bins: Bins) -> Report:
     return Report(f"{name} (event: {bins.event_label})", fields, bins.merge_notes)
 
 
-def _set_fields(bins: Bins) -> dict[str, Field]:
-    """Sets that are given by their ramps have no centres."""
-    others = [None] * (bins.n_codes - bins.n_bins)
-    found = {key: getattr(bins.sets, f"{key}s", None) for key in ("center", "scale")}
-    return {
-        key: Field([*values, *others], "amount")
-        for key, values in found.items()
-        if values is not None
-    }
-
-
-def _term_fields(name: str, model: AdditiveModel | None) -> dict[str, Field]:
-    if model is None or (term := model.main_term(name)) is None:
-        return {}
-    style = "amount" if term.bins[0].continuous else "z.4f"
-    by_output = term.values.reshape(len(term.values), -1).T.tolist()
-    return {
-        "effect" if output is None else f"effect_{output}": Field(values, style)
-        for output, values in zip(model.family.outputs, by_output, strict=True)
-    }
-
-
 def _where_weighted(values: list[float], weights: Floats) -> list[float | None]:
     return [value if weight else None for value, weight in zip(values, weights, strict=True)]
 
 
-def _bin_fields(bins: Bins) -> dict[str, Field]:
-    fields = {
-        "code": Field([*range(bins.n_codes)], "d"),
-        "interval": Field(bins.descriptions),
-    }
+def bin_fields(bins: Bins) -> dict[str, Field]:
+    """What tells the codes apart."""
+    fields = {"code": Field([*range(bins.n_codes)], "d"), "interval": Field(bins.descriptions)}
     if any(names := bins.code_names):
         fields["name"] = Field(names)
     return fields
@@ -121,14 +84,9 @@ def _summed(values: Floats, style: str) -> Field:
     return Field(values.tolist(), style, float(values.sum()))
 
 
-def bin_rows(bins: Bins) -> list[Row]:
-    """What tells the codes apart."""
-    return Report("", _bin_fields(bins)).as_rows()
-
-
 def all_bins(binning: Binning) -> Report:
     model = joint_model_of(binning)
-    styles: Styles = {"column": None, "code": "d", "interval": None, "name": None}
+    styles = styles_of("column code interval name")
     rows, notes = [], []
     for name, bins in binning.partitions.items():
         table = full_table(name, bins, model)
@@ -144,8 +102,8 @@ def overview(binning: Binning, cv_iv: Mapping[str, float] | None = None) -> Repo
     rows: list[Row] = []
     for name, bins in partitions.items():
         term = None if model is None else model.main_term(name)
-        row = {"column": name, "method": binning.setups[name].method}
-        rows.append(row | summary(bins) | _movement(bins, term))
+        row = {"column": name, "method": binning.setups[name].method} | summary(bins)
+        rows.append(row if bins.counts is None else row | _movement(bins, term))
     rows.sort(key=lambda row: [-row.get(key, -1) for key in ("spread", "iv", "gain", "r2")])
     if cv_iv is not None:
         rows = [row | {"cv_iv": cv_iv[row["column"]]} for row in rows]
@@ -186,15 +144,9 @@ def summary(bins: Bins) -> Row:
 
 def _movement(bins: Bins, term: Term | None) -> Row:
     """A joint model's trend is that of its term, which the rates need not share."""
-    row: Row = {}
-    if bins.counts is None:
-        return row
-    if term is None:
-        values = measures.rates(bins)
-    else:
-        row["spread"] = measures.spread(term)
-        values = term.values if term.values.ndim == 1 else None
-    if values is not None and (trend := measures.trend(bins, values)):
+    row: Row = {} if term is None else {"spread": measures.spread(term)}
+    values = measures.rates(bins) if term is None else term.values
+    if values is not None and values.ndim == 1 and (trend := measures.trend(bins, values)):
         row["trend"] = trend
     return row
 
@@ -203,10 +155,10 @@ def as_html(binning: Binning) -> str:
     whole = overview(binning)
     folded = [
         f'<details class="tex2jax_ignore mathjax_ignore"><summary>{escaped(name)}</summary>'
-        f"{table_html(column_table(binning, name), MAX_PRINTED_ROWS)}</details>"
+        f"{table_html(column_table(binning, name))}</details>"
         for name in whole["column"][:_MAX_FOLDED_TABLES]
     ]
-    return table_html(whole, MAX_PRINTED_ROWS) + "".join(folded)
+    return table_html(whole) + "".join(folded)
 
 
 def edits(binning: Binning) -> Report:

@@ -14,52 +14,25 @@ from cutwise._fitting.counting import Data
 from cutwise._reports import measures
 from cutwise._reports.counting import Census, PeriodCounts, Periods
 from cutwise._reports.points import UNCOUNTED_PAIRS, cell_labels, pairs_of
-from cutwise._reports.report import Report, Row, Styles, report_of
-from cutwise._reports.stability import (
-    PERIOD_STYLES,
-    PSI_STYLES,
-    column_drift,
-    period_row,
-    score_drift,
-)
+from cutwise._reports.report import Report, Row, report_of, styles_of
+from cutwise._reports.stability import column_drift, score_drift
 from cutwise._types import Floats
 
-
-def _beside_training(**styles: str) -> dict[str, str]:
-    return {prefix + key: style for key, style in styles.items() for prefix in ("training_", "")}
-
-
-_COLUMN_STYLES: Styles = {
-    "column": None,
-    **_beside_training(iv=".4f", gain=".4f", r2=".4f"),
-    "reversals": "d",
-    **PSI_STYLES,
-    "missing": ".1%",
-}
-_BIN_STYLES: Styles = {
-    "column": None,
-    "code": "d",
-    "bin": None,
-    "weight": "weight",
-    **_beside_training(share=".1%", event_rate=".1%", mean="amount", iv=".4f"),
-    "reversed": None,
-}
-_PERFORMANCE_STYLES: Styles = {
-    "rows": "d",
-    "events": "weight",
-    "expected_events": ",.1f",
-    **_beside_training(gini=".4f", ks=".4f"),
-    **PSI_STYLES,
-}
-_BAND_STYLES: Styles = {
-    "band": None,
-    "weight": "weight",
-    **_beside_training(share=".1%"),
-    "events": "weight",
-    "expected_events": ",.1f",
-    **_beside_training(event_rate=".1%"),
-    "expected_rate": ".1%",
-}
+_COLUMN_STYLES = styles_of(
+    "period rows column training_iv iv training_gain gain training_r2 r2 reversals psi drift "
+    "missing"
+)
+_BIN_STYLES = styles_of(
+    "period column code bin weight training_share share training_event_rate event_rate "
+    "training_mean mean training_iv iv reversed"
+)
+_PERFORMANCE_STYLES = styles_of(
+    "period rows events expected_events training_gini gini training_ks ks psi drift"
+)
+_BAND_STYLES = styles_of(
+    "period band weight training_share share events expected_events training_event_rate "
+    "event_rate expected_rate"
+)
 
 
 class Validation(Report):
@@ -101,8 +74,7 @@ def report(census: Census, data: Data) -> Validation:
 def validation(census: Census, periods: Periods) -> Validation:
     card = census.card
     columns, bins, performance, bands = [], [], [], []
-    for period, observed in periods.items():
-        when = period_row(period, observed)
+    for when, observed in periods:
         for name in census.binning.partitions:
             column, rows = _column_and_bins(census, observed, name)
             columns.append(when | column)
@@ -112,15 +84,13 @@ def validation(census: Census, periods: Periods) -> Validation:
             whole, rows = _score_and_bands(card, observed)
             performance.append(when | whole | score_drift(census, observed))
             bands += [when | row for row in rows]
-    named: Styles = {"period": None} if census.by_period else {}
-    counted = PERIOD_STYLES if census.by_period else {}
     notes = [UNCOUNTED_PAIRS] if card is not None and pairs_of(card.model) else []
-    found = report_of("Columns on new rows", columns, counted | _COLUMN_STYLES, kind=Validation)
-    found.bins = report_of("Bins on new rows", bins, named | _BIN_STYLES, notes)
+    by_column = report_of("Columns on new rows", columns, _COLUMN_STYLES)
+    found = Validation(by_column.title, by_column.fields)
+    found.bins = report_of("Bins on new rows", bins, _BIN_STYLES, notes)
     if card is not None:
-        styles = named | _PERFORMANCE_STYLES
-        found.performance = report_of("Scores on new rows", performance, styles)
-        found.bands = report_of("Events by score band", bands, named | _BAND_STYLES)
+        found.performance = report_of("Scores on new rows", performance, _PERFORMANCE_STYLES)
+        found.bands = report_of("Events by score band", bands, _BAND_STYLES)
     return found
 
 
@@ -179,14 +149,8 @@ def _cell_rows(card: Card, observed: PeriodCounts) -> Iterator[Row]:
         shares = observed.cell_shares(pair)
         rates = measures.event_rates(counts, card.event)
         for cell in np.flatnonzero(shares).tolist():
-            yield {
-                "column": name,
-                "code": cell,
-                "bin": labels[cell],
-                "weight": float(counts[cell].sum()),
-                "share": float(shares[cell]),
-                "event_rate": float(rates[cell]),
-            }
+            row = {"column": name, "code": cell, "bin": labels[cell], "share": float(shares[cell])}
+            yield row | {"weight": float(counts[cell].sum()), "event_rate": float(rates[cell])}
 
 
 def _score_and_bands(card: Card, observed: PeriodCounts) -> tuple[Row, list[Row]]:
@@ -199,20 +163,20 @@ def _score_and_bands(card: Card, observed: PeriodCounts) -> tuple[Row, list[Row]
     sums = scores.by_band(bands.cuts, np.column_stack(by_score))
     total, all_events, all_expected = sums.sum(axis=0).tolist()
     gini, ks = scores.ranking(event)
-    whole: Row = {"events": all_events, "expected_events": all_expected}
+    whole: Row = {
+        "rows": observed.counted.n_rows,
+        "events": all_events,
+        "expected_events": all_expected,
+    }
     whole |= {"training_gini": bands.gini, "gini": gini, "training_ks": bands.ks, "ks": ks}
-    by_band = zip(bands.labels, bands.counts, sums.tolist(), strict=True)
-    return whole, [
-        {
-            "band": label,
-            "weight": weight,
-            "training_share": float(training.sum() / bands.counts.sum()),
-            "share": weight / total,
-            "events": events,
-            "expected_events": expected,
-            "training_event_rate": float(training[event] / training.sum()),
-            "event_rate": events / weight if weight else None,
-            "expected_rate": expected / weight if weight else None,
-        }
-        for label, training, (weight, events, expected) in by_band
-    ]
+    rows = []
+    for label, training, summed in zip(bands.labels, bands.counts, sums.tolist(), strict=True):
+        weight, events, expected = summed
+        row = {"band": label, "weight": weight, "events": events, "expected_events": expected}
+        row["training_share"] = float(training.sum() / bands.counts.sum())
+        row["share"] = weight / total
+        row["training_event_rate"] = float(training[event] / training.sum())
+        if weight:
+            row |= {"event_rate": events / weight, "expected_rate": expected / weight}
+        rows.append(row)
+    return whole, rows
