@@ -137,6 +137,7 @@ def test_a_large_column_gets_the_cuts_of_the_twin(method):
 
 _DIGEST = """
 import hashlib, numpy as np, cutwise
+from cutwise._discretizers.registry import example_of
 rng = np.random.default_rng(0)
 y = rng.integers(0, 2, 20_000)
 X = np.exp(rng.normal(size=(len(y), 2)) + y[:, None])
