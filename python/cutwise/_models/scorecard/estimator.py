@@ -15,6 +15,7 @@ from cutwise import _pickling, _sklearn
 from cutwise._additive.card import Card, Scale
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit
+from cutwise._data.schema import Schema
 from cutwise._data.table import check_shape
 from cutwise._data.target import Reading
 from cutwise._discretizers.base import (
@@ -28,7 +29,7 @@ from cutwise._discretizers.base import (
 )
 from cutwise._fitting.counting import Data
 from cutwise._fitting.fit import first_pass
-from cutwise._fitting.tallies import Tally
+from cutwise._fitting.plan import Plan
 from cutwise._messages import warn
 from cutwise._models.discretizing import (
     GivenDiscretizer,
@@ -51,6 +52,7 @@ from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
 from cutwise._sklearn import ClassifierMixin
 from cutwise._sources import source_of
+from cutwise._sources.base import Source
 from cutwise._types import ColumnKey, Every, Floats, Label, Special, WeightType
 from cutwise.export import _skl2onnx
 
@@ -160,41 +162,51 @@ class Scorecard(ClassifierMixin, ModelOnBins):
         source, bins = source_of(X, y, sample_weight), self._bins_to_fit()
         check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
         check_training_rows(source)
-        weight_type, usable = weight_type_of(bins, self.weight_type), None
         if bins.__sklearn_is_fitted__():
             schema = source.mixed_schema()
-            barred = discretizing.barred(self._settings(), bins.binning_, schema)
-            usable = discretizing.without(bins.binning_, barred)
-            plan = plan_of_given(usable, weight_type)
+            bins, rows, unbinned = self._count_given_bins(bins, source, schema)
         else:
             refuse_subclass(bins, "fit")
             schema = replace(schema_of(bins, source), in_model=True)
-            plan = plan_of(bins, schema)
-        # The target is checked after the first pass, and not after them all.
-        first = first_pass(plan, source, Reading("either", required=True))
-        event = self._checked_event(bins, first)
-        # The bands take one pass. A regression takes one for its tests, and two after dropping.
-        needs_regression = usable or not plan.is_joint or self._selection().needs_regression
-        n_last = 4 if needs_regression else 1
-        source.n_reserved = n_last + _REGRESSION_PASSES if needs_regression else n_last
-        rows = TrainingRows(source, first, weight_type, n_last)
-        if usable is None:
-            bins = fit_source(bins, source, schema, first)
+            rows = self._first_pass(bins, plan_of(bins, schema), source)
+            bins = fit_source(bins, source, schema, rows.first)
+            if not rows.are_counted_in(bins.binning_):
+                bins = holding(bins, passes.recounted(bins.binning_, rows))
             unbinned = discretizing.unbinned(bins, bins.binning_)
-        else:
-            named = () if self.columns is None else usable.partitions
-            unbinned = barred | given_leaks(bins, usable, first, weight_type, named)
-            bins = discretizing.narrowed(bins, unbinned)
-        evidence = first.classes, event, first.weights and first.weights.row_weights(weight_type)
-        counted = {(b.classes, b.event, b.row_weights) for b in bins.partitions_.values()}
-        if usable is not None or counted != {evidence}:
-            bins = holding(bins, passes.recounted(bins.binning_, rows, event, evidence[2]))
-        card, review = self._weighed(bins.binning_, rows)
-        dropped = {**review.dropped} | {n: DroppedColumn(reason) for n, reason in unbinned.items()}
-        self.discretizer_, self.review_ = bins, review._replace(dropped=dropped)
+        card, review = self._weighed(bins.binning_, rows, unbinned)
         # Given bins may have had another target or weight, or none that was a column.
         self.card_ = card.with_roles(schema.target, schema.weight)
+        self.discretizer_, self.review_ = bins, review
         return self
+
+    def _count_given_bins(
+        self, bins: Discretizer, source: Source, schema: Schema
+    ) -> tuple[Discretizer, TrainingRows, dict[str, str]]:
+        """Also gives the reason for each column that may not score."""
+        weight_type = weight_type_of(bins, self.weight_type)
+        reasons = discretizing.barred(self._settings(), bins.binning_, schema)
+        usable = discretizing.without(bins.binning_, reasons)
+        rows = self._first_pass(bins, plan_of_given(usable, weight_type), source)
+        named = () if self.columns is None else usable.partitions
+        reasons |= given_leaks(bins, usable, rows.first, weight_type, named)
+        bins = discretizing.narrowed(bins, reasons)
+        return holding(bins, passes.recounted(bins.binning_, rows)), rows, reasons
+
+    def _first_pass(self, bins: Discretizer, plan: Plan, source: Source) -> TrainingRows:
+        """The target is checked now, and not after all passes."""
+        first = first_pass(plan, source, Reading("either", required=True))
+        label = inherited(bins, "pos_label") if self.pos_label is None else self.pos_label
+        event, weight_type = event_of(first.outcome, label), weight_type_of(bins, self.weight_type)
+        if label is None and event == 0 and not bins.__sklearn_is_fitted__():
+            # "TRUE" sorts before "false", and bins would take the later label.
+            bins.pos_label = (first.classes or ())[event]
+        if first.weights is not None:
+            first.weights.refuse_ambiguous(weight_type, "a scorecard")
+        # The bands take one pass. A regression takes one for its tests, and two after dropping.
+        n_last = source.n_reserved = 1
+        if not plan.is_joint or self._selection().needs_regression:
+            n_last, source.n_reserved = 4, 4 + _REGRESSION_PASSES
+        return TrainingRows(source, first, event, weight_type, n_last)
 
     def _settings(self) -> dict[str, Any]:
         """A subclass's constructor may name only some of the parameters."""
@@ -204,16 +216,6 @@ class Scorecard(ClassifierMixin, ModelOnBins):
         self._scale(), self._selection()
         check.choice("weight_type", self.weight_type, get_args(WeightType))
         return discretizing.bins_to_fit(self._settings())
-
-    def _checked_event(self, bins: Discretizer, first: Tally) -> int:
-        label = inherited(bins, "pos_label") if self.pos_label is None else self.pos_label
-        event = event_of(first.outcome, label)
-        if label is None and event == 0 and not bins.__sklearn_is_fitted__():
-            # "TRUE" sorts before "false", and bins would take the later label.
-            bins.pos_label = (first.classes or ())[event]
-        if first.weights is not None:
-            first.weights.refuse_ambiguous(weight_type_of(bins, self.weight_type), "a scorecard")
-        return event
 
     def _scale(self) -> Scale:
         check.flag("integer_points", self.integer_points)
@@ -232,16 +234,17 @@ class Scorecard(ClassifierMixin, ModelOnBins):
             None if drops is None else check.flag("drop_wrong_signs", drops),
         )
 
-    def _weighed(self, binning: Binning, rows: TrainingRows) -> tuple[Card, Review]:
-        options = self._selection()
+    def _weighed(
+        self, binning: Binning, rows: TrainingRows, unbinned: Mapping[str, str]
+    ) -> tuple[Card, Review]:
+        options, scale = self._selection(), self._scale()
         if options.needs_regression or (joint := regression.whole_joint_model(binning)) is None:
             found = regression.evidence_model(binning, rows, options)
         else:
             found = regression.Weighed(joint, {})
-        card, reasons = scaled(
-            binning, found.model, self._scale(), self.integer_points, self.unseen
-        )
+        card, reasons = scaled(binning, found.model, scale, self.integer_points, self.unseen)
         card, dropped = _reviewed(card, binning, found.dropped | reasons, rows)
+        dropped |= {name: DroppedColumn(reason) for name, reason in unbinned.items()}
         return card, Review(dropped, found.coefficients, stores_all_bins=False)
 
     @property
@@ -414,7 +417,6 @@ class Scorecard(ClassifierMixin, ModelOnBins):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        _pickling.upgrade(self)
         _skl2onnx.register_if_imported(type(self))
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -40,9 +40,22 @@ Sweep = Callable[[Callable[[CodedRows], Any]], Any]
 class TrainingRows(NamedTuple):
     source: Source
     first: Tally
+    event: int
     weight_type: WeightType
     # The passes that follow a regression.
     n_last: int
+
+    @property
+    def row_weights(self) -> RowWeights:
+        sums = self.first.weights
+        return None if sums is None else sums.row_weights(self.weight_type)
+
+    def are_counted_in(self, binning: Binning) -> bool:
+        """Whether the bins have the card's own event and meaning of the weights."""
+        found = {
+            (bins.classes, bins.event, bins.row_weights) for bins in binning.partitions.values()
+        }
+        return found == {(self.first.classes, self.event, self.row_weights)}
 
     def in_bins(self, partitions: Mapping[str, Bins], cells: Mapping[str, Bins]) -> Sweep:
         kinds, reading = kinds_of({**partitions, **cells}), Reading.of(self.first.outcome)
@@ -68,11 +81,11 @@ def _coded(
     return CodedRows(codes(partitions), codes(cells), target)
 
 
-def recounted(binning: Binning, rows: TrainingRows, event: int, row_weights: RowWeights) -> Binning:
+def recounted(binning: Binning, rows: TrainingRows) -> Binning:
     """The same bins, with these rows as their evidence, whatever target they were fitted on."""
     outcome, partitions = rows.first.outcome, {}
-    fields: dict[str, Any] = {"classes": outcome.classes, "event": event, "continuous": False}
-    fields |= {"moments": None, "terms": None, "row_weights": row_weights}
+    fields: dict[str, Any] = {"classes": outcome.classes, "event": rows.event, "continuous": False}
+    fields |= {"moments": None, "terms": None, "row_weights": rows.row_weights}
     for name, counts in count(binning.partitions, rows.source, Reading.of(outcome)).stats.items():
         bins = binning.partitions[name]
         has_missing = bool(counts[bins.n_bins].any())
