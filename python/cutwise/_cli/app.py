@@ -1,63 +1,61 @@
 """The commands and their help."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+# A flag is declared by its default, which `_command` replaces.
+# ruff: noqa: B008
+
+from collections.abc import Callable
+from dataclasses import Field, fields, is_dataclass, replace
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
 from cutwise._additive.card import card_of
-from cutwise._cli.applying import BinnedFiles, ScoredFiles, with_unseen
+from cutwise._cli import applying, fitting
+from cutwise._cli.applying import NewRowOptions, Saved, discretizer_of, files_for
 from cutwise._cli.comparing import CompareOptions, compare_files
-from cutwise._cli.fitting import CardColumns, CardMethod, CardOptions, fit_card, fit_files
-from cutwise._cli.flags import (
-    ColumnOptions,
-    DataFiles,
-    MaxCells,
-    ReadFlags,
-    SavedFile,
-    TableOutput,
-    Weight,
-    command,
-)
-from cutwise._cli.later_files import (
-    NewRowOptions,
-    Saved,
-    discretizer_of,
-    drift_reports,
-    files_for,
-    new_rows,
-    remember_reading,
-)
-from cutwise._cli.methods import ENCODE_HELP, MISSING_HELP, UNSEEN_HELP, MethodOptions, flags_of
-from cutwise._cli.terminal import note
-from cutwise._cli.writing import (
-    STANDARD_OUTPUT,
-    check_output,
-    check_plot,
-    whole,
-    write_plot,
-    write_report,
-)
-from cutwise._discretizers.registry import methods as all_methods
+from cutwise._cli.terminal import note, open_files, reporting
+from cutwise._cli.writing import STDOUT, check_output, check_plot, whole, write_plot, write_report
 from cutwise._extras import require
 from cutwise._messages import list_names
-from cutwise._reports.report import Field, Report
 from cutwise._saving.files import load, save, write_fit
 from cutwise._sources.base import DEFAULT_MAX_CELLS
-from cutwise._sources.files.options import find_names, numbered
+from cutwise._sources.files.options import ColumnOptions, ReadOptions, find_names, flags_in
 from cutwise._sources.files.source import FileRows
 from cutwise._types import Every
 from cutwise._version import __version__
 from cutwise.export import to_onnx, to_pmml, to_sql
 from cutwise.plot import grid
 
-_Encode = Annotated[str | None, typer.Option(help=f"{ENCODE_HELP} By default as fitted.")]
 # With more columns, reading the saved bins back would take longer than fitting them.
 _MAX_READ_BACK = 1000
 # Apart from 1 for a refusal and 2 for a wrong flag.
 _DRIFT_STATUS = 3
+
+_flag = flags_in(None)
+
+
+def _output(text: str, **settings: Any) -> Any:
+    return _flag(text, "--output", "-o", **settings)
+
+
+_FORMATS = "CSV, TSV, ARFF or KEEL, also as .gz, Parquet or .xlsx, with like columns."
+_DataFiles = Annotated[list[str], typer.Argument(help=_FORMATS)]
+_SavedFile = Annotated[
+    Path, typer.Argument(help="A file from 'cutwise fit', 'scorecard' or cutwise.save.")
+]
+_ENCODE = _flag(f"{fitting.ENCODE_HELP} By default as fitted.")
+_WEIGHT = flags_in("Columns")("The column of weights.", "--weight", "-w")
+_MAX_CELLS = _flag(
+    "Exact up to this many distinct values per column.", default=DEFAULT_MAX_CELLS, min=2, max=10**8
+)
+_TABLE_OUTPUT = _output(
+    "A .csv, .tsv, .csv.gz, .tsv.gz or .parquet file. By default CSV is printed.",
+    default=STDOUT,
+    show_default=False,
+)
 
 
 def _examples(*lines: str) -> str:
@@ -84,159 +82,154 @@ def _load_bins(path: Path) -> Saved:
     return fitted
 
 
+def _command(*examples: str) -> Callable[[Callable[..., int | None]], None]:
+    """Adds a command that reports its failures, and may return an exit status of its own.
+
+    Typer is shown each field of a dataclass parameter as a flag.
+    """
+
+    def add(function: Callable[..., int | None]) -> None:
+        groups: dict[str, Any] = {}
+        flat = []
+        for name, parameter in signature(function).parameters.items():
+            if is_dataclass(group := parameter.annotation):
+                groups[name] = group
+                flat += [_parameter(flag.name, flag.type, flag) for flag in fields(group)]
+            else:
+                flat.append(_parameter(name, parameter.annotation, parameter.default))
+
+        @wraps(function)
+        def run(**flags: Any) -> None:
+            with reporting():
+                for name, group in groups.items():
+                    given = {flag.name: flags.pop(flag.name) for flag in fields(group)}
+                    flags[name] = group(**given)
+                status = function(**flags)
+            if status:
+                raise typer.Exit(status)
+
+        run.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+        app.command(epilog=_examples(*examples))(run)
+
+    return add
+
+
+def _parameter(name: str, annotation: object, default: object) -> Parameter:
+    if isinstance(default, Field):
+        declared = default.metadata
+        default = typer.Option(default.default, *declared["names"], **declared["settings"])
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"cutwise {__version__}")
         raise typer.Exit
 
 
+_VERSION = typer.Option(
+    "--version", callback=_print_version, is_eager=True, help="Show the version."
+)
+
+
 @app.callback()
-def _main(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+def _main(version: Annotated[bool, _VERSION] = False) -> None:
     """Turn the columns of files into intervals, groups or fuzzy sets."""
 
 
-@app.command(
-    epilog=_examples(
-        "fit data.csv --target class --method mdlp -o bins.json",
-        "fit loans-*.parquet -t default -m monotonic --special income=-1 -x id -o bins.json",
-        "fit homes.csv -t price --kinds all --categorical zip",
-        "fit export.csv --na '?' --n-bins 10 -o bins.json",
-    )
+@_command(
+    "fit data.csv --target class --method mdlp -o bins.json",
+    "fit loans-*.parquet -t default -m monotonic --special income=-1 -x id -o bins.json",
+    "fit homes.csv -t price --kinds all --categorical zip",
+    "fit export.csv --na '?' --n-bins 10 -o bins.json",
 )
-@command
 def fit(
-    files: DataFiles,
+    files: _DataFiles,
     columns: ColumnOptions,
-    parameters: MethodOptions,
-    reading: ReadFlags,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="Where to save the bins as JSON; - prints them."),
-    ] = None,
-    weight: Weight = None,
-    max_cells: MaxCells = DEFAULT_MAX_CELLS,
+    parameters: fitting.MethodOptions,
+    reading: ReadOptions,
+    output: Path | None = _output("Where to save the bins as JSON; - prints them."),
+    weight: str | None = _WEIGHT,
+    max_cells: int = _MAX_CELLS,
 ) -> None:
     """Find the bins of each numeric column, or of every kind, in bounded memory."""
-    opened = reading.open(files)
-    if output is not None:
-        check_output(output, opened.paths)
+    opened = open_files(files, reading)
+    check_output(output, opened.paths)
     source = FileRows(
-        opened,
-        **asdict(columns),
-        weight=weight,
-        target_type=parameters.target_type,
-        missing=parameters.missing,
-        max_cells=max_cells,
+        opened, columns, weight, parameters.target_type, parameters.missing, max_cells
     )
-    fitted = fit_files(source, parameters)
-    if output is not None:
-        remember_reading(fitted, opened)
-        with whole(output) as draft:
-            write_fit(fitted, draft, read_back=len(source.forms) <= _MAX_READ_BACK)
-    if output != STANDARD_OUTPUT:
-        print(fitted.overview())
+    fitted = fitting.fit_table(source, parameters)
     if output is None:
         note("The bins were not saved. To keep them, pass -o bins.json.")
+    else:
+        applying.remember_reading(fitted, opened)
+        with whole(output) as draft:
+            write_fit(fitted, draft, read_back=len(source.forms) <= _MAX_READ_BACK)
+    if output != STDOUT:
+        print(fitted.overview())
 
 
-@app.command(
-    epilog=_examples(
-        "apply bins.json data.csv -o binned.parquet",
-        "apply bins.json data.csv --encode label | head",
-    )
+@_command(
+    "apply bins.json data.csv -o binned.parquet", "apply bins.json data.csv --encode label | head"
 )
-@command
 def apply(
-    bins: SavedFile,
-    files: DataFiles,
-    reading: ReadFlags,
-    output: TableOutput = STANDARD_OUTPUT,
-    encode: _Encode = None,
-    missing: Annotated[
-        str | None, typer.Option(help=f"{MISSING_HELP} By default as fitted.")
-    ] = None,
-    unseen: Annotated[str | None, typer.Option(help=f"{UNSEEN_HELP} By default as fitted.")] = None,
+    bins: _SavedFile,
+    files: _DataFiles,
+    reading: ReadOptions,
+    output: Path = _TABLE_OUTPUT,
+    encode: str | None = _ENCODE,
+    missing: str | None = _flag(f"{fitting.MISSING_HELP} By default as fitted."),
+    unseen: str | None = _flag(f"{fitting.UNSEEN_HELP} By default as fitted."),
 ) -> None:
     """Replace the binned columns of files, and keep the other columns and the row order."""
     fitted = discretizer_of(_load_bins(bins))
     opened = files_for(fitted, files, reading)
     check_output(output, [bins, *opened.paths])
-    binning = with_unseen(fitted.binning_.encoded_as(encode or None, missing), unseen)
-    BinnedFiles(binning, opened, output).write()
+    binning = applying.with_unseen(fitted.binning_.encoded_as(encode or None, missing), unseen)
+    applying.BinnedFiles(binning, opened, output).write()
 
 
-@app.command(epilog=_examples("show bins.json", "show bins.json -c age --plot age.png"))
-@command
+@_command("show bins.json", "show bins.json -c age --plot age.png")
 def show(
-    bins: SavedFile,
-    columns: Annotated[
-        list[str] | None,
-        typer.Option("--columns", "-c", help="Only these columns, with commas between."),
-    ] = None,
-    plot: Annotated[
-        Path | None,
-        typer.Option(help="Also draw them to a .png, .svg or .pdf file. Needs the plot extra."),
-    ] = None,
+    bins: _SavedFile,
+    columns: list[str] | None = _flag(
+        "Only these columns, with commas between.", "--columns", "-c"
+    ),
+    plot: Path | None = _flag("Also draw them to a .png, .svg or .pdf file. Needs the plot extra."),
 ) -> None:
     """Print an overview of saved bins or a card, and each column's table."""
     fitted = _load_bins(bins)
-    features = fitted.binning_.schema.names
     binned = list(fitted.binning_.partitions)
-    aliases = dict(zip(numbered(features), features, strict=True))
-    chosen = find_names(columns, binned, "--columns", aliases)
+    chosen = find_names(columns, binned, "--columns", applying.aliases_of(fitted))
     if plot is not None:
         check_plot(plot, [bins])
-        _draw(fitted, chosen, plot)
+        require("matplotlib", "plot").use("agg")
+        axes: Any = grid(fitted, columns=chosen or None)[0]
+        write_plot(axes.figure, plot)
+        require("matplotlib.pyplot", "plot").close(axes.figure)
     reports = [] if chosen else [fitted.overview()]
     reports += [fitted.table(name) for name in chosen or binned]
     print(*reports, sep="\n\n")
 
 
-def _draw(fitted: Saved, columns: Sequence[str], path: Path) -> None:
-    require("matplotlib", "plot").use("agg")
-    axes: Any = grid(fitted, columns=columns or None)[0]
-    write_plot(axes.figure, path)
-    require("matplotlib.pyplot", "plot").close(axes.figure)
-
-
-@app.command(
-    epilog=_examples(
-        "export bins.json --dialect postgres --table loans",
-        "export bins.json --table sales.loans --encode woe --keep id -o woe.sql",
-        "export card.json -o card.pmml",
-    )
+@_command(
+    "export bins.json --dialect postgres --table loans",
+    "export bins.json --table sales.loans --encode woe --keep id -o woe.sql",
+    "export card.json -o card.pmml",
 )
-@command
 def export(
-    bins: SavedFile,
-    table: Annotated[
-        str | None, typer.Option(help="For SQL, the table to select from: name or schema.name.")
-    ] = None,
-    dialect: Annotated[str, typer.Option(help="duckdb, postgres, sqlite or spark.")] = "duckdb",
-    points: Annotated[
-        bool, typer.Option("--points", help="For a card, add each column's points.")
-    ] = False,
-    encode: _Encode = None,
-    keep: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="A column to select unchanged. Repeatable. By default all other features."
-        ),
-    ] = None,
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output",
-            "-o",
-            help="A file to write to. Its ending chooses ONNX or PMML.",
-            show_default=False,
-        ),
-    ] = STANDARD_OUTPUT,
+    bins: _SavedFile,
+    table: str | None = _flag("For SQL, the table to select from: name or schema.name."),
+    dialect: str = _flag("duckdb, postgres, sqlite or spark.", default="duckdb"),
+    points: bool = _flag("For a card, add each column's points.", "--points", default=False),
+    encode: str | None = _ENCODE,
+    keep: list[str] | None = _flag(
+        "A column to select unchanged. Repeatable. By default all other features."
+    ),
+    output: Path = _output(
+        "A file to write to. Its ending chooses ONNX or PMML.", default=STDOUT, show_default=False
+    ),
 ) -> None:
     """Write an SQL query, or an .onnx or .pmml file, that applies saved bins or a card."""
     check_output(output, [bins])
@@ -259,98 +252,77 @@ def export(
         draft.write_bytes(data)
 
 
-@app.command(
-    epilog=_examples(
-        "compare data.csv --target class",
-        "compare data.csv -t class -m mufcm,kmeans --n-bins 3 --n-bins 5 --repeats 3",
-        "compare *.arff --separate --classifiers naive-bayes,tree --plot ranks.png",
-        "compare iris-10-*tst.dat --fold-files --scoring kappa",
-    )
+@_command(
+    "compare data.csv --target class",
+    "compare data.csv -t class -m mufcm,kmeans --n-bins 3 --n-bins 5 --repeats 3",
+    "compare *.arff --separate --classifiers naive-bayes,tree --plot ranks.png",
+    "compare iris-10-*tst.dat --fold-files --scoring kappa",
 )
-@command
 def compare(
-    files: DataFiles, columns: ColumnOptions, options: CompareOptions, reading: ReadFlags
+    files: _DataFiles, columns: ColumnOptions, options: CompareOptions, reading: ReadOptions
 ) -> None:
     """Compare methods by the held-out score of classifiers on their bins, in memory."""
     print(compare_files(files, columns, reading, options))
 
 
-@app.command("methods", epilog=_examples("methods"))
-@command
-def list_methods() -> None:
+@_command("methods")
+def methods() -> None:
     """List the methods and their flags."""
-    listed = all_methods().values()
-    fields = {
-        "method": [method.name for method in listed],
-        "target": ["needed" if method.supervised else "" for method in listed],
-        "gives": ["fuzzy sets" if method.fuzzy else "intervals" for method in listed],
-        "measure": [method.measure for method in listed],
-        "flags": [" ".join(flags_of(method.name)) for method in listed],
-    }
-    print(Report("Methods", {name: Field(values) for name, values in fields.items()}))
+    print(fitting.method_report())
 
 
-@app.command(
-    epilog=_examples(
-        "scorecard loans.csv --target bad -o card.json",
-        "scorecard loans.csv -t status --pos-label default -m monotonic --min-iv 0.02 -o card.json",
-        "scorecard loans.csv -t bad --from-bins edited.json -o card.json",
-    )
+@_command(
+    "scorecard loans.csv --target bad -o card.json",
+    "scorecard loans.csv -t status --pos-label default -m monotonic --min-iv 0.02 -o card.json",
+    "scorecard loans.csv -t bad --from-bins edited.json -o card.json",
 )
-@command
 def scorecard(
-    files: DataFiles,
-    columns: CardColumns,
-    options: CardOptions,
-    parameters: CardMethod,
-    reading: ReadFlags,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="Where to save the card as JSON; - prints it."),
-    ] = None,
-    from_bins: Annotated[
-        Path | None, typer.Option(help="Saved bins, or a card's, to keep with their edits.")
-    ] = None,
-    weight: Weight = None,
-    max_cells: MaxCells = DEFAULT_MAX_CELLS,
+    files: _DataFiles,
+    columns: fitting.CardColumns,
+    options: fitting.CardOptions,
+    parameters: fitting.CardMethod,
+    reading: ReadOptions,
+    output: Path | None = _output("Where to save the card as JSON; - prints it."),
+    from_bins: Path | None = _flag("Saved bins, or a card's, to keep with their edits."),
+    weight: str | None = _WEIGHT,
+    max_cells: int = _MAX_CELLS,
 ) -> None:
     """Fit a scorecard, by default on all kinds of columns and with joint bins."""
-    given = None if from_bins is None else _load_bins(from_bins)
-    opened = reading.open(files) if given is None else files_for(given, files, reading)
-    if output is not None:
-        check_output(output, [*opened.paths, from_bins] if from_bins else opened.paths)
-    bins = None if given is None else discretizer_of(given)
-    card = fit_card(opened, columns, weight, parameters, options, bins, max_cells)
-    if output is not None:
-        remember_reading(card, opened)
-        with whole(output) as draft:
-            save(card, draft)
-    if output != STANDARD_OUTPUT:
-        print(card.table().as_text())
+    if from_bins is None:
+        bins = None
+        opened = open_files(files, reading)
+        columns = replace(columns, kinds=columns.kinds or "all")
+    else:
+        given = _load_bins(from_bins)
+        bins = discretizer_of(given)
+        opened = files_for(given, files, reading)
+        fitting.refuse_other_bins(columns, parameters)
+    check_output(output, [*opened.paths, from_bins] if from_bins else opened.paths)
+    kept = None if bins is None else (bins.binning_.schema, bins.partitions_)
+    source = FileRows(opened, columns, weight, None, parameters.missing, max_cells, kept)
+    card = fitting.fit_card(source, parameters, options, bins)
     if output is None:
         note("The card was not saved. To keep it, pass -o card.json.")
+    else:
+        applying.remember_reading(card, opened)
+        with whole(output) as draft:
+            save(card, draft)
+    if output != STDOUT:
+        print(card.table().as_text())
 
 
-@app.command(
-    epilog=_examples(
-        "score card.json applications.csv -o scores.parquet",
-        "score card.json applications.csv --keep id --reasons 4",
-    )
+@_command(
+    "score card.json applications.csv -o scores.parquet",
+    "score card.json applications.csv --keep id --reasons 4",
 )
-@command
 def score(
     card: Annotated[Path, typer.Argument(help="A file from 'cutwise scorecard' or cutwise.save.")],
-    files: DataFiles,
-    reading: ReadFlags,
-    output: TableOutput = STANDARD_OUTPUT,
-    keep: Annotated[
-        list[str] | None,
-        typer.Option(help="The columns to keep, with commas between.", show_default="all"),
-    ] = None,
-    reasons: Annotated[
-        int, typer.Option(min=0, max=100, help="Add this many columns that lose most points.")
-    ] = 0,
-    points: Annotated[bool, typer.Option("--points", help="Add each column's points.")] = False,
+    files: _DataFiles,
+    reading: ReadOptions,
+    output: Path = _TABLE_OUTPUT,
+    keep: list[str] | None = _flag("The columns to keep, with commas between.", show_default="all"),
+    reasons: int = _flag("Add this many columns that lose most points.", default=0, min=0, max=100),
+    points: bool = _flag("Add each column's points.", "--points", default=False),
 ) -> None:
     """Add each row's score, and the probability of the event."""
     fitted = _load_bins(card)
@@ -358,24 +330,18 @@ def score(
         raise ValueError(f"{card} holds bins, and no points. Use 'cutwise apply' or 'scorecard'.")
     opened = files_for(fitted, files, reading)
     check_output(output, [card, *opened.paths])
-    ScoredFiles(held, opened, output, keep, reasons, points).write()
+    applying.ScoredFiles(held.binning, opened, output, held, keep, reasons, points).write()
 
 
-@app.command(
-    epilog=_examples(
-        "report card.json -o report.html",
-        "report card.json holdout.csv --by month -o report.html",
-    )
+@_command(
+    "report card.json -o report.html", "report card.json holdout.csv --by month -o report.html"
 )
-@command
 def report(
-    bins: SavedFile,
+    bins: _SavedFile,
     new: NewRowOptions,
-    reading: ReadFlags,
+    reading: ReadOptions,
     files: Annotated[list[str] | None, typer.Argument(help="New rows to validate on.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The HTML file.")] = Path(
-        "report.html"
-    ),
+    output: Path = _output("The HTML file.", default=Path("report.html")),
 ) -> None:
     """Write one HTML file on a card or bins, validated if the files have the fit's target."""
     fitted = _load_bins(bins)
@@ -389,48 +355,37 @@ def report(
         if opened is None:
             fitted.report(draft)
         else:
-            source, by = new_rows(fitted, opened, new, with_target=True)
+            source, by = applying.new_rows(fitted, opened, new, with_target=True)
             fitted.report(draft, source, by=by, every=cast(Every | None, new.every))
             note(*source.remarks())
-    if output != STANDARD_OUTPUT:
+    if output != STDOUT:
         note(f"Wrote {output}.")
 
 
-@app.command(
-    epilog=_examples(
-        "monitor card.json applications.csv --by month",
-        "monitor card.json 2026-*.parquet --by applied --every month --max-psi 0.25 -o psi.csv",
-        "monitor card.json matured.csv --by month --target bad",
-    )
+@_command(
+    "monitor card.json applications.csv --by month",
+    "monitor card.json 2026-*.parquet --by applied --every month --max-psi 0.25 -o psi.csv",
+    "monitor card.json matured.csv --by month --target bad",
 )
-@command
 def monitor(
-    bins: SavedFile,
-    files: DataFiles,
+    bins: _SavedFile,
+    files: _DataFiles,
     new: NewRowOptions,
-    reading: ReadFlags,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="Write the stability to a .csv or .parquet file."),
-    ] = None,
-    max_psi: Annotated[
-        float | None,
-        typer.Option(
-            min=0,
-            help=f"Exit with status {_DRIFT_STATUS} if a PSI less chance is above this.",
-        ),
-    ] = None,
+    reading: ReadOptions,
+    output: Path | None = _output("Write the stability to a .csv or .parquet file."),
+    max_psi: float | None = _flag(
+        f"Exit with status {_DRIFT_STATUS} if a PSI less chance is above this.", min=0
+    ),
 ) -> int:
     """Show how far new rows have drifted and, with --target, how well they still rank."""
     fitted = _load_bins(bins)
     opened = files_for(fitted, files, reading)
-    if output is not None:
-        check_output(output, [bins, *opened.paths])
-    reports = drift_reports(fitted, opened, new)
+    check_output(output, [bins, *opened.paths])
+    reports = applying.drift_reports(fitted, opened, new)
     drift = reports[0]
     if output is not None:
         write_report(drift, output)
-    if output != STANDARD_OUTPUT:
+    if output != STDOUT:
         print(*(shown.as_text() for shown in reports), sep="\n\n")
     if max_psi is not None and (above := drift["drift"] > max_psi).any():
         names = list_names(dict.fromkeys(drift["column"][above]))[1:-1]

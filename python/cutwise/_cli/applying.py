@@ -1,33 +1,182 @@
-"""The commands that write a row for each row that they read: `apply` and `score`."""
+"""Applies a saved fit to later files, which are read as its own were and with the same roles."""
 
 import json
+import shlex
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, ClassVar, cast, get_args
 
 import numpy as np
 import pyarrow as pa
 
 from cutwise import _parameters as check
-from cutwise._additive.card import Card
+from cutwise._additive.card import Card, card_of
 from cutwise._binning.binning import Binning
 from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.codes import code_type
 from cutwise._bins.groups import Groups
-from cutwise._cli.terminal import note
-from cutwise._cli.writing import STANDARD_OUTPUT, cell_for, write_table
+from cutwise._cli.terminal import flag, note, open_files
+from cutwise._cli.writing import STDOUT, cell_for, write_table
 from cutwise._data.kinds import Values, missing_rows
 from cutwise._data.levels import Levels
+from cutwise._discretizers.base import Discretizer, inherited
 from cutwise._messages import counted
-from cutwise._sources.files.dataset import Batch, Files
+from cutwise._models.scorecard.estimator import Scorecard
+from cutwise._reports import stability
+from cutwise._reports.counting import Census
+from cutwise._reports.report import Report
+from cutwise._reports.validation import validation
+from cutwise._saving.files import keep_reading, reading_of
+from cutwise._sources.files.dataset import Batch, Files, Notation
+from cutwise._sources.files.dates import MONTH_NUMBER
 from cutwise._sources.files.forms import Form, prepare
-from cutwise._sources.files.numbers import is_text, plain_type
-from cutwise._sources.files.options import find_names, quoted
-from cutwise._types import Unseen
+from cutwise._sources.files.numbers import is_text, matching
+from cutwise._sources.files.options import (
+    ColumnOptions,
+    ReadOptions,
+    find_names,
+    flags_in,
+    numbered,
+    quoted,
+)
+from cutwise._sources.files.source import FileRows
+from cutwise._types import Every, Unseen, WeightType
 from cutwise.export._scores import points_name
+
+_new = flags_in("New rows")
+_LAYOUT = ("sep", "skip", "header", "header_rows", "names", "sheet")
+
+Saved = Discretizer | Scorecard
+
+
+def discretizer_of(fitted: Saved) -> Discretizer:
+    return fitted.discretizer_ if isinstance(fitted, Scorecard) else fitted
+
+
+def aliases_of(fitted: Saved) -> dict[str, str]:
+    features = fitted.binning_.schema.names
+    return dict(zip(numbered(features), features, strict=True))
+
+
+def remember_reading(fitted: Saved, files: Files) -> None:
+    binning = fitted.binning_
+    schema = binning.schema
+    used = files.locate(binning.partitions, schema)
+    used |= {role: role for role in (schema.target, schema.weight) if isinstance(role, str)}
+    columns = {}
+    for name, notation in files.notations.items():
+        found = {key: value for key, value in notation._asdict().items() if value}
+        if found and name in used:
+            columns[used[name]] = found
+    flags = files.options.given()
+    keep_reading(fitted, {"flags": flags, "columns": columns} if flags or columns else None)
+
+
+def files_for(fitted: Saved, arguments: Sequence[str], given: ReadOptions) -> Files:
+    """A flag that is given now replaces the saved one."""
+    reading = reading_of(fitted) or {"flags": {}, "columns": {}}
+    saved = {key: value for key, value in reading["flags"].items() if key not in given.given()}
+    # These are saved by column too, where they yield to a file that plainly has others.
+    saved.pop("decimal", None)
+    saved.pop("date_order", None)
+    if saved.get("thousands") in (".", ","):
+        del saved["thousands"]
+    if saved.keys() & _LAYOUT:
+        of_values = {key: value for key, value in saved.items() if key not in _LAYOUT}
+        if _names_the_columns(fitted, arguments, replace(given, **of_values), saved):
+            saved = of_values
+    files = open_files(arguments, replace(given, **saved))
+    notations = {name: Notation(**found) for name, found in reading["columns"].items()}
+    in_any_case = {name.casefold(): found for name, found in notations.items()}
+    files.fitted_notations = in_any_case | notations
+    if saved:
+        note(f"Read as in the fit, with {shlex.join(_as_typed(saved))}.")
+    return files
+
+
+def _names_the_columns(
+    fitted: Saved, arguments: Sequence[str], options: ReadOptions, saved: Collection[str]
+) -> bool:
+    """Whether the files' header has the binned columns, so that no saved layout may hide it."""
+    with suppress(ValueError):
+        files = Files(arguments, options)
+        files.locate(fitted.binning_.partitions, fitted.binning_.schema)
+        has_sheets = "sheet" in saved and files.has_sheets
+        return files.has_header and not has_sheets
+    return False
+
+
+def _as_typed(flags: dict[str, Any]) -> list[str]:
+    words = []
+    for key, value in flags.items():
+        if isinstance(value, bool):
+            words.append(flag(key if value else f"no_{key}"))
+        else:
+            for entry in check.one_or_many(value):
+                words += [flag(key), str(entry)]
+    return words
+
+
+@dataclass(frozen=True)
+class NewRowOptions:
+    target: str | None = _new("The column of outcomes, if they are known.", "--target", "-t")
+    weight: str | None = _new("The column of weights.", "--weight", "-w")
+    weight_type: str | None = _new("frequency or sampling.", show_default="as fitted")
+    by: str | None = _new("The column with each row's period.")
+    every: str | None = _new("Group the dates of --by: day, month, quarter or year.")
+    skip_unlabelled: bool = _new(
+        "Leave out rows whose target is missing.", "--skip-unlabelled", default=False
+    )
+
+
+def new_rows(
+    fitted: Saved, files: Files, options: NewRowOptions, *, with_target: bool
+) -> tuple[FileRows, str | None]:
+    """With the column of periods. Columns keep the roles of the fit, where the files have them."""
+    binning = fitted.binning_
+    target, weight = (
+        str(label) if label in files.names else None
+        for label in (binning.schema.target, binning.schema.weight)
+    )
+    by = files.find(options.by, "--by") if options.by else None
+    if options.weight_type is not None:
+        weight_type = check.choice("--weight-type", options.weight_type, get_args(WeightType))
+        fitted.set_params(weight_type=weight_type)
+    columns = ColumnOptions(
+        # An empty name keeps a KEEL file's output from becoming the target.
+        target=options.target or (target if with_target else None) or "",
+        columns=[by] if by else None,
+        kinds="all",
+        categorical=[by] if by and options.every is None and _holds_months(files, by) else None,
+        skip_unlabelled=options.skip_unlabelled,
+    )
+    target_type = "continuous" if next(iter(binning.partitions.values())).continuous else None
+    kept = binning.schema, binning.partitions
+    return FileRows(files, columns, options.weight or weight, target_type, fitted=kept), by
+
+
+def drift_reports(fitted: Saved, files: Files, options: NewRowOptions) -> list[Report]:
+    """The stability and, with a target, the validation. The methods would take a pass each."""
+    source, by = new_rows(fitted, files, options, with_target=False)
+    weight_type = fitted.weight_type
+    if options.weight_type is None and weight_type == "auto":
+        weight_type = inherited(discretizer_of(fitted), "weight_type")
+    every = cast(Every | None, options.every)
+    census = Census(fitted.binning_, card_of(fitted), by, every, weight_type)
+    periods = census.take(source, with_target=source.y is not None)
+    note(*source.remarks())
+    drift = stability.by_column(census, periods)
+    return [drift] if source.y is None else [drift, validation(census, periods)]
+
+
+def _holds_months(files: Files, name: str) -> bool:
+    """As periods, texts such as 2024-01 keep their spelling, and are not a month's first day."""
+    top = files.top([name], 100) if files.types(name) == {pa.string()} else None
+    return top is not None and bool(matching(top[name], f"^{MONTH_NUMBER}$").any())
 
 
 def with_unseen(binning: Binning, unseen: str | None) -> Binning:
@@ -39,15 +188,19 @@ def with_unseen(binning: Binning, unseen: str | None) -> Binning:
     return replace(binning, setups=setups)
 
 
+@dataclass
 class _Rewriter(ABC):
     """Reads whole rows batch by batch, with the binned columns in the form that their bins need."""
 
     # Whether the output has something else in place of the binned columns.
-    replaces: bool
+    replaces: ClassVar[bool]
+    _binning: Binning
+    _files: Files
+    _output: Path
 
-    def __init__(self, binning: Binning, files: Files, output: Path) -> None:
-        self._binning, self._files, self._output = binning, files, output
-        self._as_cell = cell_for(output)
+    def __post_init__(self) -> None:
+        binning, files = self._binning, self._files
+        self._as_cell = cell_for(self._output)
         # From a column's name in the files to its name in the fit.
         self._binned = files.locate(binning.partitions, binning.schema)
         self._forms = {
@@ -64,30 +217,26 @@ class _Rewriter(ABC):
         """``table`` has nulls in a replaced column. ``values`` goes by the names of the fit."""
 
     def write(self) -> None:
-        files, schema = self._files, self._input_schema()
+        files = self._files
+        nulls = {name: pa.field(name, pa.null()) for name in self._replaced}
+        schemas = [
+            pa.schema(nulls.get(field.name, field) for field in stored) for stored in files.schemas
+        ]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
         no_values = {self._binned[name]: form.no_rows() for name, form in self._forms.items()}
         no_rows = self._rewritten(schema.empty_table(), no_values)
+        batches = (self._rewritten_batch(batch, schema) for batch in self._batches())
+        spellings = dict(zip(files.names, files.header, strict=True))
         write_table(
-            (self._rewritten_batch(batch, schema) for batch in self._batches()),
-            no_rows.schema.with_metadata(self._metadata()),
-            self._output,
-            spellings=dict(zip(files.names, files.header, strict=True)),
+            batches, no_rows.schema.with_metadata(self._metadata()), self._output, spellings
         )
         for name, count in self._n_unseen.items():
             note(
                 f"Unseen: {name!r} has a level that training lacked in {counted(count, 'row')}, "
                 f"such as {self._first_unseen[name]}."
             )
-        if self._output != STANDARD_OUTPUT:
+        if self._output != STDOUT:
             note(f"Wrote {counted(self._n_rows, 'row')} to {self._output}.")
-
-    def _input_schema(self) -> pa.Schema:
-        nulls = {name: pa.field(name, pa.null()) for name in self._replaced}
-        schemas = [
-            pa.schema(nulls.get(field.name, field) for field in schema)
-            for schema in self._files.schemas
-        ]
-        return pa.unify_schemas(schemas, promote_options="permissive")
 
     def _metadata(self) -> dict[bytes, bytes]:
         """What is still true of the output."""
@@ -133,10 +282,9 @@ class _Rewriter(ABC):
 
     def _refuse_missing(self, batch: Batch, name: str, values: Values) -> None:
         if self._is_strict(name) and (is_missing := missing_rows(values)).any():
+            fault = f"column {name!r} is missing, which these bins refuse."
             raise batch.refusal(
-                int(is_missing.argmax()),
-                f"column {name!r} is missing, which these bins refuse. To allow it, pass "
-                "--missing bin.",
+                int(is_missing.argmax()), f"{fault} To allow it, pass --missing bin."
             )
 
     def _watch_unseen(self, batch: Batch, name: str, bins: Groups, levels: Levels) -> None:
@@ -148,11 +296,8 @@ class _Rewriter(ABC):
         level = levels.values[levels.codes[row]]
         shown = quoted(level) if isinstance(level, str) else str(level)
         if bins.unseen == "error" or (bins.unseen == "missing" and self._is_strict(name)):
-            raise batch.refusal(
-                row,
-                f"column {name!r} has the level {shown}, which training lacked and these bins "
-                "refuse. To allow it, pass --unseen bin.",
-            )
+            fault = f"has the level {shown}, which training lacked and these bins refuse."
+            raise batch.refusal(row, f"column {name!r} {fault} To allow it, pass --unseen bin.")
         self._n_unseen[name] += int(is_new.sum())
         self._first_unseen.setdefault(name, shown)
 
@@ -192,7 +337,7 @@ class BinnedFiles(_Rewriter):
     def _for_file(self, name: str, output: object) -> pa.Array:
         """A file has nulls, so codes and indicators can stay integers beside missing values."""
         array = output if isinstance(output, pa.Array) else pa.array(output, from_pandas=True)
-        if is_text(plain_type(array.type)):
+        if is_text(array.type):
             array = self._as_cells(array)
         encoding = self._binning.setups[name].encoding
         bins = self._binning.partitions[name]
@@ -200,25 +345,18 @@ class BinnedFiles(_Rewriter):
         return array if dtype is None else array.cast(pa.from_numpy_dtype(dtype))
 
 
+@dataclass
 class ScoredFiles(_Rewriter):
     replaces = False
-
-    def __init__(
-        self,
-        card: Card,
-        files: Files,
-        output: Path,
-        keep: Sequence[str] | None,
-        n_reasons: int,
-        has_points: bool,
-    ) -> None:
-        super().__init__(card.binning, files, output)
-        self._card, self._n_reasons, self._has_points = card, n_reasons, has_points
-        self._kept = find_names(keep, files.names, "--keep", files.aliases) or files.names
-        self._shown = {name: self._as_cell(name) for name in card.points}
+    _card: Card
+    _keep: Sequence[str] | None
+    _n_reasons: int
+    _has_points: bool
 
     def _rewritten(self, table: pa.Table, values: dict[str, Values]) -> pa.Table:
-        card = self._card
+        card, files = self._card, self._files
+        kept = find_names(self._keep, files.names, "--keep", files.aliases) or files.names
+        shown = {name: self._as_cell(name) for name in card.points}
         cells = card.cells(values)
         scores = card.scores(cells).astype(card.score_type)
         added = {"score": scores, "probability": card.scale.probability(scores)}
@@ -227,12 +365,12 @@ class ScoredFiles(_Rewriter):
                 added[self._as_cell(points_name(name))] = points
         found = card.reasons(cells, self._n_reasons) if self._n_reasons else []
         for at in range(self._n_reasons):
-            names = [self._shown[row[at]] if at < len(row) else None for row in found]
+            names = [shown[row[at]] if at < len(row) else None for row in found]
             added[f"reason_{at + 1}"] = pa.array(names, pa.string())
-        if taken := [name for name in self._kept if name in added]:
+        if taken := [name for name in kept if name in added]:
             raise ValueError(
                 f"the files have a column {taken[0]!r} already. Name the columns to keep, without "
                 "it, in --keep."
             )
-        table = table.select(list(dict.fromkeys(self._kept)))
+        table = table.select(list(dict.fromkeys(kept)))
         return pa.table([*table.columns, *added.values()], [*table.column_names, *added])

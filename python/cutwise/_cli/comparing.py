@@ -5,7 +5,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 from cutwise import _parameters as check
 from cutwise import study
 from cutwise._cli.fitting import classes_needed
-from cutwise._cli.flags import ColumnOptions, ReadFlags, flags_in
-from cutwise._cli.terminal import note
+from cutwise._cli.terminal import note, open_files
 from cutwise._cli.writing import check_plot, write_plot
 from cutwise._data.levels import Levels
 from cutwise._data.times import Times, seconds_since
 from cutwise._extras import require
 from cutwise._sources.files.dataset import Files, expand
+from cutwise._sources.files.options import ColumnOptions, ReadOptions, flags_in
 from cutwise._sources.files.source import FileRows, all_labels
 from cutwise._types import Floats
 from cutwise.study._arguments import read_data_sets
@@ -91,14 +91,13 @@ class _DataSet(NamedTuple):
 
 
 def compare_files(
-    arguments: list[str], columns: ColumnOptions, reading: ReadFlags, options: CompareOptions
+    arguments: list[str], columns: ColumnOptions, reading: ReadOptions, options: CompareOptions
 ) -> str:
     """The tables to print."""
     by_title = _arguments_by_title(arguments, options)
-    opened = {title: reading.open(patterns) for title, patterns in by_title.items()}
-    methods = {
-        name: None if name == "raw" else name for name in _names(options.methods or [_METHODS])
-    }
+    opened = {title: open_files(patterns, reading) for title, patterns in by_title.items()}
+    names = _names(options.methods or [_METHODS])
+    methods = {name: None if name == "raw" else name for name in names}
     classifiers = _names(options.classifiers or ["opelm"])
     is_ranked = len(opened) > 1 and (len(methods) > 1 or len(options.n_bins or ()) > 1)
     if (options.plot or options.control) and not is_ranked:
@@ -200,14 +199,14 @@ def _source(
     if not (columns.target or (columns.target is None and len(files.outputs) == 1)):
         raise ValueError("compare needs class labels. Name their column with --target.")
     if fold_column is None:
-        return FileRows(files, **asdict(columns)), None
+        return FileRows(files, columns), None
     name = files.find(fold_column, "--fold-column")
     columns = replace(
         columns,
         categorical=[*(columns.categorical or []), name],
         columns=[*columns.columns, name] if columns.columns else None,
     )
-    source = FileRows(files, **asdict(columns))
+    source = FileRows(files, columns)
     if name not in source.forms:
         raise ValueError(f"the fold column {name!r} is never binned, and must not be excluded")
     return source, name

@@ -1,41 +1,397 @@
-"""The commands that fit: `fit` and `scorecard`."""
+"""From the flags of `fit` and `scorecard` to what they fit."""
 
+# A flag is a dataclass field, which is no shared default.
+# ruff: noqa: RUF009
+
+import csv
+import re
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any, get_args
 
+import numpy as np
+import typer
+
 from cutwise import _parameters as check
-from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
-from cutwise._cli.flags import (
-    KINDS_HELP,
-    ColumnOptions,
-    column_flag,
-    flags_in,
-    method_flag,
-    parameter_flag,
-)
-from cutwise._cli.methods import TREND_HELP, MethodOptions, bin_size_flag, build_table
-from cutwise._cli.terminal import note
+from cutwise._cli.terminal import flag, note
 from cutwise._data.labels import NotClassesError
-from cutwise._discretizers.base import Discretizer
+from cutwise._data.times import NANOSECONDS, given_time
+from cutwise._discretizers.base import Discretizer, traits_of
+from cutwise._discretizers.registry import example_of, make_discretizer, methods
 from cutwise._discretizers.table import TableDiscretizer
+from cutwise._discretizers.table_plan import default_method
 from cutwise._messages import counted, list_names
 from cutwise._models.scorecard.discretizing import DEFAULT_BINS
 from cutwise._models.scorecard.estimator import Lacking, Scorecard
-from cutwise._sources.files.dataset import Files
-from cutwise._sources.files.numbers import USUAL_MISSING
-from cutwise._sources.files.options import quoted
+from cutwise._reports.report import Field, Report
+from cutwise._sources.files.forms import Form
+from cutwise._sources.files.numbers import TRUTHS, USUAL_MISSING
+from cutwise._sources.files.options import (
+    KINDS_HELP,
+    ColumnOptions,
+    NoSuchColumnError,
+    find_name,
+    flags_in,
+    quoted,
+)
 from cutwise._sources.files.source import FileRows, find_label
+from cutwise._types import ByColumn
 
+ENCODE_HELP = (
+    "ordinal, label, token, items, ramp, onehot, woe, mean or, for joint, effect; fuzzy sets "
+    "take the first five, membership and mu."
+)
+MISSING_HELP = "What a missing value gives: bin, propagate, merge or error."
+# The parameters that a table passes to whichever method suits the target.
+_OF_ANY_METHOD = {
+    *("max_bins", "min_bin_size", "special", "encode", "missing", "target_type", "weight_type")
+}
+_TREND_HELP = "monotonic, joint: auto, ascending, descending, peak, valley or unimodal."
+UNSEEN_HELP = "What a level that training lacked gives: bin, missing or error."
+
+_UNITS = NANOSECONDS | {"d": NANOSECONDS["D"], "h": 3600 * 10**9, "min": 60 * 10**9}
+_LENGTH = rf"(\d{{1,15}})({'|'.join(_UNITS)})(?![a-z]) ?"
+_EXAMPLES = {
+    "numbers": "1,2.5",
+    "booleans": "true",
+    "times": "2024-01-31",
+    "durations": "7d,8d 12h",
+}
+
+_column = flags_in("Columns")
+_method = flags_in("Method")
+_parameter = flags_in("Parameters of single methods")
 _card = flags_in("Scorecard")
 
 
-def fit_files(source: FileRows, options: MethodOptions) -> TableDiscretizer:
-    fitted = build_table(options, source)
+def _or_auto(convert: type[float], noun: str) -> Callable[[str], float | str]:
+    def parse(typed: str) -> float | str:
+        try:
+            return typed if typed == "auto" else convert(typed)
+        except ValueError:
+            raise typer.BadParameter(f"{typed!r} is not a valid {noun}, or auto.") from None
+
+    return parse
+
+
+def _bin_size(**settings: Any) -> Any:
+    return _method(
+        "The least bin, for supervised methods: a share below 1, or a number of rows. auto is 5%, "
+        "but allows a smaller bin where the evidence is strong.",
+        parser=_or_auto(float, "number"),
+        metavar="FLOAT|auto",
+        **settings,
+    )
+
+
+@dataclass(frozen=True)
+class MethodOptions:
+    method: str | None = _method(
+        "See 'cutwise methods'. By default mdlp for classes, variance for amounts, and "
+        "frequency without a target.",
+        "--method",
+        "-m",
+    )
+    n_bins: str | None = _method(
+        "The number of bins or sets, for unsupervised methods. mixture also takes auto.",
+        "--n-bins",
+        "--bins",
+        parser=_or_auto(int, "integer"),
+        metavar="INTEGER|auto",
+    )
+    max_bins: int | None = _method("The most bins, for supervised methods.")
+    min_bin_size: str | None = _bin_size()
+    special: list[str] | None = _method(
+        "Sentinels: -999,n/a for all columns, or end=9999-12-31 for one. Repeatable."
+    )
+    missing: str | None = _method(MISSING_HELP, show_default="bin")
+    unseen: str | None = _method(UNSEEN_HELP, show_default="bin")
+    min_level_size: float | None = _method(
+        "Rarer levels are pooled: a share below 1, or a number of rows.", show_default="10"
+    )
+    target_type: str | None = _method(
+        "classes or continuous. By default fractions or over 20 numbers are amounts."
+    )
+    weight_type: str | None = _method(
+        "frequency if a weight counts identical rows, or sampling, whose scale does not matter. By "
+        "default sampling, unless the weights could well be either."
+    )
+    encode: str | None = _method(f"What apply and export give: {ENCODE_HELP}")
+    pos_label: str | None = _method("The event, of two classes. By default the later in order.")
+    trim: float | None = _parameter("width: the share left out of the range at each end.")
+    count: str | None = _parameter("frequency: balance the rows or the distinct values.")
+    cuts: list[str] | None = _parameter(
+        "fixed: numbers or dates, as 18,65 for all columns, or age=18,65 for one. Repeatable."
+    )
+    closed: str | None = _parameter("fixed: left or right, the end that holds its cut.")
+    criterion: str | None = _parameter("mdlp: fayyad-irani or kononenko.")
+    p: int | None = _parameter("gini: the stopping parameter.", "--p")
+    alpha: float | None = _parameter("chimerge, chisplit: the significance level.")
+    min_expected: float | None = _parameter("chimerge, chi2: the least expected count.")
+    max_inconsistency: float | None = _parameter(
+        "chi2: the share of rows whose class the bins may fail to tell."
+    )
+    bin_per_class: bool | None = _parameter(
+        "ameva: make at least as many bins as classes.", "--bin-per-class"
+    )
+    min_majority: int | None = _parameter(
+        "1r: the fewest rows of its majority class that close a bin."
+    )
+    ties: str | None = _parameter(
+        "1r: label or column, the order that decides between equal classes."
+    )
+    initial_bins: int | None = _parameter("hartemink: the number of bins to start from.")
+    trend: str | None = _parameter(_TREND_HELP)
+    min_class_size: float | None = _parameter("monotonic: the fewest rows of each class in a bin.")
+    max_pvalue: float | None = _parameter(
+        "monotonic: the level at which neighbouring bins must differ."
+    )
+    min_rate_gap: float | None = _parameter(
+        "monotonic: the least gap between neighbouring event rates, as 0.02."
+    )
+    penalty: float | None = _parameter("joint: the cost of each further bin.")
+    shoulders: bool | None = _parameter(
+        "mufcm, fcm, mixture: treat a value beyond an outer centre as that centre. On by "
+        "default, except for mu.",
+        "--shoulders/--no-shoulders",
+    )
+    tol: float | None = _parameter("mufcm, fcm, mixture: the tolerance that ends the iteration.")
+    max_iter: int | None = _parameter("mufcm, fcm, mixture: the most iterations.")
+    m: float | None = _parameter("fcm: the fuzzifier.", "--m")
+    discretizer: str | None = _parameter("fuzzy-cut: the crisp method, which takes its own flags.")
+    overlap: str | None = _parameter("fuzzy-cut: width, deviation, coverage, entropy or triangle.")
+
+
+@dataclass(frozen=True)
+class CardOptions:
+    base_points: float = _card("The score at the base odds.", default=600)
+    base_odds: float = _card("The odds against the event at the base score.", default=50)
+    pdo: float = _card("The points that double the odds.", default=20)
+    integer_points: bool = _card("Whether to round each bin's points.", default=True)
+    unseen_points: str = _card(
+        "What a value that training lacked scores: neutral or worst.", default="neutral"
+    )
+    min_iv: float | None = _card("Drop columns with less information value.")
+    max_correlation: float | None = _card(
+        "Drop a column that is more correlated with a stronger one."
+    )
+    drop_wrong_signs: bool | None = _card(
+        "Drop columns until no coefficient is negative, as a regression does by default.",
+        "--drop-wrong-signs/--keep-wrong-signs",
+    )
+
+    def __post_init__(self) -> None:
+        check.choice("--unseen-points", self.unseen_points, get_args(Lacking))
+
+
+@dataclass(frozen=True)
+class CardColumns(ColumnOptions):
+    """With the help of the flags that mean something else for a card."""
+
+    target: str | None = _column(
+        "The column of two classes. By default KEEL's output.", "--target", "-t"
+    )
+    kinds: str | None = _column(KINDS_HELP, show_default="all")
+
+
+@dataclass(frozen=True)
+class CardMethod(MethodOptions):
+    """With the help of the flags that mean something else for a card."""
+
+    method: str | None = _method(
+        "See 'cutwise methods'. By default joint, whose terms become the points. A regression "
+        "follows any other.",
+        "--method",
+        "-m",
+    )
+    min_bin_size: str | None = _bin_size(show_default=f"{DEFAULT_BINS['min_bin_size']} for joint")
+    trend: str | None = _parameter(_TREND_HELP, show_default=f"{DEFAULT_BINS['trend']} for joint")
+    pos_label: str | None = _method("The event, the bad outcome. Not needed if it is 1 or true.")
+    encode: str | None = _method("", hidden=True)
+    target_type: str | None = _method("", hidden=True)
+
+
+def _build_table(options: MethodOptions, source: FileRows) -> TableDiscretizer:
+    given = {key: value for key, value in asdict(options).items() if value is not None}
+    given.pop("pos_label", None)
+    for key in given.keys() & {"special", "cuts"}:
+        given[key] = _lists_by_column(flag(key), given[key], source.forms, source.files.aliases)
+    for key in given.keys() & {"min_bin_size", "min_level_size"}:
+        if given[key] != "auto" and given[key] >= 1 and given[key].is_integer():
+            given[key] = int(given[key])
+    of_table = {key: given.pop(key) for key in given.keys() & {"unseen", "min_level_size"}}
+    has_target = source.y is not None
+    if source.declares_amounts and "target_type" not in given and options.pos_label is None:
+        # The header's word yields to a method or an encoding that needs classes.
+        method = _build_method(dict(given), has_target, is_continuous="criterion" not in given)
+        if traits_of(method).takes != "classes" and given.get("encode") != "woe":
+            given["target_type"] = "continuous"
+    is_continuous = source.is_continuous or given.get("target_type") == "continuous"
+    chosen: Discretizer | None = _build_method(dict(given), has_target, is_continuous)
+    if has_target and not is_continuous and given.keys() <= _OF_ANY_METHOD:
+        # Only the fit shows whether whole numbers are classes or amounts.
+        chosen = None
+        of_table |= given
+    # These are the table's too, so that they can be set again on the loaded object.
+    for key in given.keys() & {"encode", "missing", "target_type", "weight_type"}:
+        of_table[key] = given[key]
+    table = TableDiscretizer(chosen, **source.selection(), **of_table)
+    if options.pos_label is not None:
+        (chosen or table).set_params(pos_label=source.label_for(options.pos_label))
+    return table
+
+
+def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) -> Discretizer:
+    default = default_method(None, has_target, is_continuous)
+    name = given.pop("method", "fixed" if "cuts" in given else default)
+    taken = _parameters_of(name)
+    if "discretizer" in taken:
+        crisp = {key: given.pop(key) for key in given.keys() - taken}
+        inner = given.get("discretizer", default_method(None, True, is_continuous))
+        given["discretizer"] = _make(inner, crisp, "--discretizer")
+    method = _make(name, given, "--method")
+    if has_target:
+        return method
+    needs = {"woe": "class labels", "mean": "amounts or labels"}.get(given.get("encode", ""))
+    who = f"--encode {given.get('encode')}"
+    if "target_type" in given:
+        who, needs = "--target-type", "amounts or labels"
+    elif traits_of(method).supervised:
+        who = f"method {name!r}"
+        needs = "amounts" if traits_of(method).takes == "continuous" else "class labels"
+    if needs:
+        raise ValueError(f"{who} needs {needs}. Name their column with --target.")
+    return method
+
+
+def method_report() -> Report:
+    listed = methods().values()
+    fields = {
+        "method": [method.name for method in listed],
+        "target": ["needed" if method.supervised else "" for method in listed],
+        "gives": ["fuzzy sets" if method.fuzzy else "intervals" for method in listed],
+        "measure": [method.measure for method in listed],
+        "flags": [" ".join(_flags_of(method.name)) for method in listed],
+    }
+    return Report("Methods", {name: Field(values) for name, values in fields.items()})
+
+
+def _flags_of(name: str) -> list[str]:
+    """Without those that all methods take."""
+    common = set.intersection(*(set(_parameters_of(other)) for other in methods()))
+    return [flag(key) for key in _parameters_of(name) if key not in common]
+
+
+def _parameters_of(name: str, who: str = "--method") -> list[str]:
+    if name not in methods():
+        raise ValueError(f"{who} must be one of {', '.join(methods())}, got {name!r}")
+    return list(example_of(methods()[name]).get_params(deep=False))
+
+
+def _make(name: str, given: dict[str, Any], who: str) -> Discretizer:
+    taken = _parameters_of(name, who)
+    if unknown := sorted(given.keys() - taken):
+        flags = ", ".join(_flags_of(name))
+        raise ValueError(f"method {name!r} has no {flag(unknown[0])}. It takes {flags}.")
+    if "cuts" in taken and "cuts" not in given:
+        raise ValueError(f"method {name!r} needs --cuts, such as --cuts 18,65")
+    return make_discretizer(name, **given)
+
+
+def _lists_by_column(
+    who: str, entries: Sequence[str], forms: Mapping[str, Form], aliases: Mapping[str, str]
+) -> ByColumn:
+    """Common special values add to a column's own, but its own cuts replace the common ones."""
+    is_cuts = who == "--cuts"
+    common: dict[Form, list[Any]] = {form: [] for form in forms.values()}
+    by_column: dict[str, list[Any]] = {}
+    for entry in entries:
+        name, listed = _split(who, entry, list(forms), aliases)
+        texts = _listed(listed)
+        if name is not None:
+            values = [_value(who, text, [forms[name]])[forms[name]] for text in texts]
+            is_group = is_cuts and forms[name].kind == "category"
+            by_column.setdefault(name, []).extend([values] if is_group and values else values)
+            continue
+        for text in texts:
+            takers = [form for form in common if _takes_common(form, text, is_cuts=is_cuts)]
+            for form, value in _value(who, text, takers).items():
+                common[form].append(value)
+    if not by_column and {form.kind for form in common} == {"number"}:
+        return next(iter(common.values()))
+    if not is_cuts:
+        return {
+            name: [*dict.fromkeys(common[form] + by_column.get(name, []))]
+            for name, form in forms.items()
+        }
+    for name, form in forms.items():
+        if name not in by_column and not common[form]:
+            raise ValueError(
+                f"--cuts has none for column {name!r}. Give some, or choose with --columns."
+            )
+    return {name: by_column.get(name, common[form]) for name, form in forms.items()}
+
+
+def _listed(text: str) -> list[str]:
+    if '"' in text:
+        return next(csv.reader([text]))
+    return text.split(",") if text else []
+
+
+def _takes_common(form: Form, text: str, *, is_cuts: bool) -> bool:
+    """Groups belong to one column, and a sentinel 0 is not meant for booleans."""
+    if form.holds == "booleans" and text.lower() not in ("true", "false"):
+        return False
+    return not (is_cuts and form.kind == "category")
+
+
+def _split(
+    who: str, entry: str, names: list[str], aliases: Mapping[str, str]
+) -> tuple[str | None, str]:
+    """Both a name and a level may hold the sign of equality."""
+    signs = [sign.start() for sign in re.finditer("=", entry)]
+    for at in reversed(signs[1:]):
+        with suppress(NoSuchColumnError):
+            return find_name(entry[:at], names, f"{who} column", aliases), entry[at + 1 :]
+    typed, listed = entry.split("=", 1) if signs else ("", entry)
+    return find_name(typed, names, f"{who} column", aliases) if typed else None, listed
+
+
+def _value(who: str, text: str, forms: Sequence[Form]) -> Mapping[Form, object]:
+    """What a text means in each form that can read it. It is a text only if nothing else."""
+    found = {form: value for form in forms if (value := _read(text, form)) is not None}
+    if found := found or {form: text for form in forms if form.holds == "text"}:
+        return found
+    if not forms:
+        raise ValueError(f"{who} needs a column's name for levels, as in column={text}")
+    holds = forms[0].holds
+    examples = f"{_EXAMPLES[holds]} or column={_EXAMPLES[holds]}"
+    raise ValueError(f"{who} takes {holds} with commas between, such as {examples}, got {text!r}")
+
+
+def _read(text: str, form: Form) -> object:
+    text = text.strip()
+    if form.holds == "times":
+        is_time = re.match(r"\d{4}-\d\d-\d\d", text) and given_time(text, "utc") is not None
+        return text if is_time else None
+    if form.holds == "durations" and re.fullmatch(f"-?({_LENGTH})+", text):
+        length = sum(int(count) * _UNITS[unit] for count, unit in re.findall(_LENGTH, text))
+        sign = -1 if text[0] == "-" else 1
+        return np.timedelta64(sign * length, "ns") if length < 2**63 else None
+    if form.holds == "booleans":
+        return TRUTHS.get(text.lower())
+    with suppress(ValueError):
+        if form.holds == "numbers":
+            return float(text) if form.kind == "number" else form.level(text, float(text))
+    return None
+
+
+def fit_table(source: FileRows, options: MethodOptions) -> TableDiscretizer:
+    fitted = _build_table(options, source)
     source.hold_if_short_and_wide()
     with classes_needed(source):
         fitted.fit(source)
@@ -52,8 +408,13 @@ def fit_files(source: FileRows, options: MethodOptions) -> TableDiscretizer:
 def _describe_fit(source: FileRows, fitted: Discretizer) -> None:
     partitions = fitted.partitions_
     note(f"Fitted {counted(len(partitions), 'column')} on {counted(source.n_rows or 0, 'row')}.")
-    if source.y is not None:
-        note(_describe_target(source.y, next(iter(partitions.values()))))
+    first = next(iter(partitions.values()))
+    if first.continuous:
+        note(f"The target {source.y!r} is continuous.")
+    elif first.classes is not None:
+        note(f"Classes of {source.y!r}: {list_names(first.classes)[1:-1]}")
+    elif source.y is not None:
+        note(f"The target {source.y!r} does not hold classes, and was not used.")
     note(*source.remarks())
     for name, bins in partitions.items():
         if isinstance(bins, Groups) and name not in source.files.nominal:
@@ -85,14 +446,6 @@ def classes_needed(source: FileRows, *, takes_amounts: bool = True) -> Iterator[
         ) from None
 
 
-def _describe_target(target: str, bins: Bins) -> str:
-    if bins.continuous:
-        return f"The target {target!r} is continuous."
-    if bins.classes is None:
-        return f"The target {target!r} does not hold classes, and was not used."
-    return f"Classes of {target!r}: {list_names(list(bins.classes))[1:-1]}"
-
-
 def _point_out_markers(name: str, bins: Groups) -> None:
     levels = [str(level) for group in bins.groups for level in group]
     markers = (level for level in levels if level and level.strip().lower() in ("", *USUAL_MISSING))
@@ -103,93 +456,24 @@ def _point_out_markers(name: str, bins: Groups) -> None:
         )
 
 
-@dataclass(frozen=True)
-class CardOptions:
-    base_points: float = _card("The score at the base odds.", default=600)
-    base_odds: float = _card("The odds against the event at the base score.", default=50)
-    pdo: float = _card("The points that double the odds.", default=20)
-    integer_points: bool = _card("Whether to round each bin's points.", default=True)
-    unseen_points: str = _card(
-        "What a value that training lacked scores: neutral or worst.", default="neutral"
-    )
-    min_iv: float | None = _card("Drop columns with less information value.")
-    max_correlation: float | None = _card(
-        "Drop a column that is more correlated with a stronger one."
-    )
-    drop_wrong_signs: bool | None = _card(
-        "Drop columns until no coefficient is negative, as a regression does by default.",
-        "--drop-wrong-signs/--keep-wrong-signs",
-    )
-
-
-@dataclass(frozen=True)
-class CardColumns(ColumnOptions):
-    """With the help of the flags that mean something else for a card."""
-
-    target: str | None = column_flag(
-        "The column of two classes. By default KEEL's output.", "--target", "-t"
-    )
-    kinds: str | None = column_flag(KINDS_HELP, show_default="all")
-
-
-@dataclass(frozen=True)
-class CardMethod(MethodOptions):
-    """With the help of the flags that mean something else for a card."""
-
-    method: str | None = method_flag(
-        "See 'cutwise methods'. By default joint, whose terms become the points. A regression "
-        "follows any other.",
-        "--method",
-        "-m",
-    )
-    min_bin_size: str | None = bin_size_flag(
-        show_default=f"{DEFAULT_BINS['min_bin_size']} for joint"
-    )
-    trend: str | None = parameter_flag(
-        TREND_HELP, show_default=f"{DEFAULT_BINS['trend']} for joint"
-    )
-    pos_label: str | None = method_flag(
-        "The event, the bad outcome. Not needed if it is 1 or true."
-    )
-    encode: str | None = method_flag("", hidden=True)
-    target_type: str | None = method_flag("", hidden=True)
+def refuse_other_bins(columns: CardColumns, method: CardMethod) -> None:
+    allowed_columns = CardColumns(columns.target, skip_unlabelled=columns.skip_unlabelled)
+    allowed_method = CardMethod(pos_label=method.pos_label, weight_type=method.weight_type)
+    if columns != allowed_columns or method != allowed_method:
+        raise ValueError("--from-bins keeps those bins and columns, so no flag may choose others")
 
 
 def fit_card(
-    files: Files,
-    columns: CardColumns,
-    weight: str | None,
-    method: CardMethod,
-    options: CardOptions,
-    bins: Discretizer | None,
-    max_cells: int,
+    source: FileRows, method: CardMethod, options: CardOptions, bins: Discretizer | None
 ) -> Scorecard:
     """``bins`` are fitted ones to keep."""
-    check.choice("--unseen-points", options.unseen_points, get_args(Lacking))
-    typed = method.pos_label
-    weight_type = method.weight_type or "auto"
-    method = replace(method, pos_label=None, weight_type=None)
-    if bins is None:
-        columns = replace(columns, kinds=columns.kinds or "all")
-    elif method != CardMethod() or columns != CardColumns(
-        columns.target, skip_unlabelled=columns.skip_unlabelled
-    ):
-        raise ValueError("--from-bins keeps those bins and columns, so no flag may choose others")
-    source = FileRows(
-        files,
-        **asdict(columns),
-        weight=weight,
-        missing=method.missing,
-        max_cells=max_cells,
-        fitted=None if bins is None else (bins.binning_.schema, bins.partitions_),
-    )
     if source.y is None:
         raise ValueError("a scorecard needs two classes. Name their column with --target.")
-    settings: dict[str, Any] = asdict(options) | {"weight_type": weight_type}
+    settings = asdict(options) | {"weight_type": method.weight_type or "auto"}
     settings["unseen"] = settings.pop("unseen_points")
-    card = Scorecard(bins or build_table(_with_defaults(method), source), **settings)
-    if typed is not None:
-        card.set_params(pos_label=source.label_for(typed))
+    card = Scorecard(bins or _build_table(_for_card(method), source), **settings)
+    if method.pos_label is not None:
+        card.set_params(pos_label=source.label_for(method.pos_label))
     with classes_needed(source, takes_amounts=False):
         card.fit(source, None)
     _describe_fit(source, card.discretizer_)
@@ -199,14 +483,14 @@ def fit_card(
     return card
 
 
-def _with_defaults(given: CardMethod) -> CardMethod:
-    """Those of `Scorecard`, for the flags that were left out."""
+def _for_card(given: CardMethod) -> CardMethod:
+    """Without the flags that the card takes itself, and with the defaults of `Scorecard`."""
     if given.encode is not None:
         raise ValueError("a scorecard gives points, so it has no --encode")
-    given = replace(given, target_type=given.target_type or "classes")
+    target_type = given.target_type or "classes"
+    given = replace(given, target_type=target_type, pos_label=None, weight_type=None)
     if given.cuts or given.method not in (None, "joint"):
         return given
     size = DEFAULT_BINS["min_bin_size"] if given.min_bin_size is None else given.min_bin_size
-    return replace(
-        given, method="joint", trend=given.trend or DEFAULT_BINS["trend"], min_bin_size=size
-    )
+    trend = given.trend or DEFAULT_BINS["trend"]
+    return replace(given, method="joint", trend=trend, min_bin_size=size)

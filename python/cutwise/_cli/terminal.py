@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from inspect import signature
@@ -20,6 +20,8 @@ from cutwise._kernels import setting
 from cutwise._messages import flags
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._reports.report import printable
+from cutwise._sources.files.dataset import Files
+from cutwise._sources.files.options import ReadOptions
 
 _REFUSALS = (ValueError, TypeError, OSError, MemoryError, ModuleNotFoundError)
 
@@ -37,7 +39,7 @@ def _say(message: str) -> None:
 
 
 @contextmanager
-def progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def _progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yields a function that adds to the count. Only a terminal shows the bar."""
     columns = (
         progress.TextColumn(title, markup=False),
@@ -56,6 +58,10 @@ def progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None
 
     with bar if sys.stderr.isatty() else nullcontext():
         yield advance
+
+
+def open_files(arguments: Sequence[str], options: ReadOptions) -> Files:
+    return Files(arguments, options, note, _progress_bar)
 
 
 def flag(parameter: str) -> str:

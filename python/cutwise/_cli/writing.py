@@ -21,16 +21,16 @@ from cutwise._reports.report import Report, printable
 from cutwise._sources.files.numbers import is_numeric
 from cutwise._sources.files.parquet import PARQUET_SUFFIXES
 
-STANDARD_OUTPUT = Path("-")
+STDOUT = Path("-")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 _ROWS_PER_WRITE = 2**16
 # A signed number is no formula.
 _FORMULA = re.compile(r"\s*(?![+-](inf|[\d.]+(e[+-]?\d+)?)$)[=+@-]")
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
+def check_output(path: Path | None, inputs: Iterable[Path]) -> None:
     """Refuses before the work is done, and not after."""
-    if path == STANDARD_OUTPUT:
+    if path is None or path == STDOUT:
         return
     if path.is_dir():
         raise ValueError(f"{path} is a folder, but the output must be a file")
@@ -44,12 +44,12 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
 def whole(path: Path) -> Iterator[Path]:
     """Yields a draft, which becomes ``path`` if all goes well."""
     try:
-        with _draft_of_standard_output() if path == STANDARD_OUTPUT else draft_of(path) as draft:
+        with _draft_of_standard_output() if path == STDOUT else draft_of(path) as draft:
             yield draft
     except BrokenPipeError:
         raise
     except OSError as error:
-        name = "to standard output" if path == STANDARD_OUTPUT else path
+        name = "to standard output" if path == STDOUT else path
         cause = os.strerror(error.errno) if error.errno else error
         raise ValueError(f"cannot write {name}: {cause}") from error
 

@@ -6,12 +6,12 @@ import pytest
 
 from cutwise import MDLPDiscretizer, TableDiscretizer, load, save
 from cutwise._sources.files.dataset import Files
-from cutwise._sources.files.options import ReadOptions
+from cutwise._sources.files.options import ColumnOptions, ReadOptions
 from cutwise._sources.files.source import FileRows
 
 
 def test_a_method_fits_on_the_numeric_columns(loans):
-    source = FileRows(Files(["loans.csv"], ReadOptions()), target="class")
+    source = FileRows(Files(["loans.csv"], ReadOptions()), ColumnOptions(target="class"))
     expected = MDLPDiscretizer().fit(loans[["age", "income", "visits"]], loans["class"])
     assert MDLPDiscretizer().fit(source).partitions_ == expected.partitions_
 

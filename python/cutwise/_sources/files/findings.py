@@ -91,7 +91,7 @@ class Findings:
     def add_distinct(self, column: pa.ChunkedArray, options: ReadOptions) -> None:
         if len(self.distinct) > MAX_CLASSES:
             return
-        if is_text(plain_type(column.type)):
+        if is_text(column.type):
             values = column.cast(pa.string()).unique().drop_null()
         else:
             numbers = read_numbers(column, options)[0].to_numpy()

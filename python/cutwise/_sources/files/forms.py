@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
-from typing import Any, NamedTuple, Self, get_args
+from typing import Any, NamedTuple, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -18,14 +18,7 @@ from cutwise._messages import counted
 from cutwise._sources.files.dataset import Batch, Files
 from cutwise._sources.files.dates import read_times, time_remedy
 from cutwise._sources.files.findings import Findings, settle_binned
-from cutwise._sources.files.numbers import (
-    is_numeric,
-    is_text,
-    is_time,
-    number_remedy,
-    plain_type,
-    stacks_of,
-)
+from cutwise._sources.files.numbers import is_numeric, is_text, is_time, number_remedy, stacks_of
 from cutwise._sources.files.options import quoted
 from cutwise._types import Kind, Label
 
@@ -80,7 +73,7 @@ class Form(NamedTuple):
         if self.kind == "number":
             return batch.numbers(name, float32=self.float32, truths=self.holds == "booleans")
         column = batch.table[name]
-        is_spelt = is_text(plain_type(column.type))
+        is_spelt = is_text(column.type)
         if self.kind == "time" and is_spelt:
             return _spelt_times(batch, name)
         series = nw.from_native(column, series_only=True)
@@ -155,16 +148,6 @@ def _spelt_times(batch: Batch, name: str) -> Times:
         fault = f"column {name!r} mixes times with and without a zone, as in {text}"
         raise batch.refusal(row, f"{fault}. Give a zone to all or to none.")
     return Times(keys, None if np.isnan(keys).all() else "utc" if is_zoned.any() else "local")
-
-
-def wanted_kinds(listed: str | None) -> list[str]:
-    kinds = [kind.strip() for kind in ("number" if listed is None else listed).split(",")]
-    if not set(kinds) <= {"all", *get_args(Kind)}:
-        raise ValueError(
-            "--kinds must be all, or some of number, category and time with commas between, "
-            f"got {listed!r}"
-        )
-    return [kind for kind in get_args(Kind) if kind in kinds or "all" in kinds]
 
 
 class Chooser:

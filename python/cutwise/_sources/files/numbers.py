@@ -46,7 +46,7 @@ _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def is_text(dtype: pa.DataType) -> bool:
-    return dtype in _TEXT_TYPES
+    return plain_type(dtype) in _TEXT_TYPES
 
 
 def is_numeric(dtype: pa.DataType) -> bool:

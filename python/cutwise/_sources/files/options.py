@@ -1,39 +1,70 @@
 """What the user says of files: how to read them, and which columns are meant."""
 
+# A flag is a dataclass field, which is no shared default.
+# ruff: noqa: RUF009
+
 import datetime as dt
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, get_args
 
 from cutwise._messages import list_names
+from cutwise._types import Kind
 
 DECIMAL_MARKS = (".", ",")
 # Of the day, the month and the year.
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+KINDS_HELP = "all, or some of number, category and time, with commas between."
 _MAX_QUOTED_LENGTH = 60
+
+
+def flags_in(panel: str | None) -> Callable[..., Any]:
+    """Gives a function that declares a flag in this panel of the help, with Typer's settings."""
+
+    def flag(text: str, *names: str, default: object = None, **settings: Any) -> Any:
+        settings |= {"help": text, "rich_help_panel": panel}
+        return field(default=default, metadata={"names": names, "settings": settings})
+
+    return flag
+
+
+_reading = flags_in("Reading files")
+column_flag = flags_in("Columns")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """The command's flags for reading, whose names the refusals use. None means: find it."""
 
-    sep: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    skip: int | None = None
-    header: bool | None = None
-    header_rows: int | None = None
-    names: str | None = None
-    na: list[str] | None = None
-    quote: str | None = None
-    escape: str | None = None
-    comment: str | None = None
-    date_order: str | None = None
-    time_format: list[str] | None = None
+    sep: str | None = _reading("The separator, such as ';', ' ' or tab. By default it is found.")
+    decimal: str | None = _reading("The decimal mark: '.' or ','. By default it is found.")
+    thousands: str | None = _reading("The mark between thousands. By default it is found.")
+    encoding: str | None = _reading(
+        "Any of Python's, such as cp1252 or utf-16.", show_default="utf-8"
+    )
+    sheet: str | None = _reading("The sheet of a workbook.", show_default="the first")
+    skip: int | None = _reading("The number of lines to skip at the top.", min=0)
+    header: bool | None = _reading(
+        "Whether the first row names the columns. By default its values decide."
+    )
+    header_rows: int | None = _reading(
+        "How many rows the header has. The first gives the names.", min=1
+    )
+    names: str | None = _reading("Names for all columns, with commas between.")
+    na: list[str] | None = _reading("A marker of missing values. Repeatable.")
+    quote: str | None = _reading("The quotation mark, or '' for none.", show_default='"')
+    escape: str | None = _reading(
+        "What precedes a quotation mark in a field. By default it is doubled."
+    )
+    comment: str | None = _reading("The character that starts a comment line.")
+    date_order: str | None = _reading(
+        "dmy, mdy or ymd, for dates such as 01/02/2024. By default it is found."
+    )
+    time_format: list[str] | None = _reading(
+        "How times are spelt, if that cannot be found, as in %d/%m/%Y. Repeatable."
+    )
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *DECIMAL_MARKS):
@@ -75,6 +106,32 @@ class ReadOptions:
     def markers(self) -> list[str]:
         """The texts that stand for a missing value, without blanks around them."""
         return [marker.strip() for marker in self.na or []]
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    target: str | None = column_flag(
+        "The column of class labels or amounts. By default KEEL's output.", "--target", "-t"
+    )
+    columns: list[str] | None = column_flag(
+        "The columns to bin, with commas between. By default those of --kinds.", "--columns", "-c"
+    )
+    exclude: list[str] | None = column_flag("Columns to leave alone.", "--exclude", "-x")
+    kinds: str | None = column_flag(KINDS_HELP, show_default="number")
+    categorical: list[str] | None = column_flag("Columns to bin as categories, such as postcodes.")
+    skip_unlabelled: bool = column_flag(
+        "Leave out rows whose target is missing.", "--skip-unlabelled", default=False
+    )
+
+    def wanted_kinds(self) -> list[str]:
+        listed = "number" if self.kinds is None else self.kinds
+        kinds = {kind.strip() for kind in listed.split(",")}
+        if not kinds <= {"all", *get_args(Kind)}:
+            raise ValueError(
+                "--kinds must be all, or some of number, category and time with commas between, "
+                f"got {listed!r}"
+            )
+        return [kind for kind in get_args(Kind) if kind in kinds or "all" in kinds]
 
 
 def _check_time_format(spelling: str) -> None:

@@ -22,17 +22,9 @@ from cutwise._messages import counted
 from cutwise._sources.base import DEFAULT_MAX_CELLS, Part, Source
 from cutwise._sources.files.dataset import Batch, Files
 from cutwise._sources.files.findings import survey
-from cutwise._sources.files.forms import (
-    EMPTY,
-    HOW_TO_BIN,
-    Chooser,
-    Form,
-    prepare,
-    read_columns,
-    wanted_kinds,
-)
+from cutwise._sources.files.forms import EMPTY, HOW_TO_BIN, Chooser, Form, prepare, read_columns
 from cutwise._sources.files.numbers import is_numeric, is_text, without_markers
-from cutwise._sources.files.options import quoted
+from cutwise._sources.files.options import ColumnOptions, quoted
 from cutwise._types import Column, Kind, Label
 
 _MIN_WIDE_COLUMNS = 500
@@ -53,14 +45,8 @@ class FileRows(Source):
     def __init__(
         self,
         files: Files,
-        *,
-        target: str | None = None,
+        columns: ColumnOptions,
         weight: str | None = None,
-        columns: Sequence[str] | None = None,
-        exclude: Sequence[str] | None = None,
-        kinds: str | None = None,
-        categorical: Sequence[str] | None = None,
-        skip_unlabelled: bool = False,
         target_type: str | None = None,
         missing: str | None = None,
         max_cells: int = DEFAULT_MAX_CELLS,
@@ -68,22 +54,23 @@ class FileRows(Source):
     ) -> None:
         super().__init__(Input(pa.table(dict.fromkeys(files.names, pa.nulls(0)))))
         self.files, self.max_cells = files, max_cells
-        self._skip_unlabelled, self._target_type = skip_unlabelled, target_type
+        self._skip_unlabelled, self._target_type = columns.skip_unlabelled, target_type
         self._refuses_missing = missing == "error"
-        self._kinds = wanted_kinds(kinds)
+        self._kinds = columns.wanted_kinds()
         self.missing_texts = tuple(filter(None, files.options.markers))
         # The pass that checks the columns counts too.
         self.n_passes = 1
 
+        target = columns.target
         if target is None and len(files.outputs) == 1:
             (target,) = files.outputs
         self.y = files.find(target, "--target") if target else None
         self.weights = files.find(weight, "--weight") if weight else None
         self._roles = [name for name in (self.y, self.weights) if name]
         self._features = [name for name in files.names if name not in self._roles]
-        self._named = set(files.find_all(columns, "--columns"))
-        excluded = set(files.find_all(exclude, "--exclude"))
-        self._categorical = set(files.find_all(categorical, "--categorical"))
+        self._named = set(files.find_all(columns.columns, "--columns"))
+        excluded = set(files.find_all(columns.exclude, "--exclude"))
+        self._categorical = set(files.find_all(columns.categorical, "--categorical"))
         self._refuse_two_roles()
 
         wanted = (self._named or files.inputs | self._categorical) - excluded
