@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cutwise._cli.spelling import as_text
+from cutwise._cli.writing import as_text
 
 EDGES = [0.0, -0.0, 1.0, 1e-4, 9.9e-5, 1e-7, 1e10 - 1, 1e10, 1e15, 1e16, np.nan, -np.inf, None]
 RNG = np.random.default_rng(0)

@@ -22,7 +22,13 @@ from cutwise._extras import require
 from cutwise._messages import list_names
 from cutwise._saving.files import load, save, write_fit
 from cutwise._sources.base import DEFAULT_MAX_CELLS
-from cutwise._sources.files.options import ColumnOptions, ReadOptions, find_names, flags_in
+from cutwise._sources.files.options import (
+    ColumnOptions,
+    NameFinder,
+    ReadOptions,
+    flags_in,
+    numbered,
+)
 from cutwise._sources.files.source import FileRows
 from cutwise._types import Every
 from cutwise._version import __version__
@@ -201,7 +207,9 @@ def show(
     """Print an overview of saved bins or a card, and each column's table."""
     fitted = _load_bins(bins)
     binned = list(fitted.binning_.partitions)
-    chosen = find_names(columns, binned, "--columns", applying.aliases_of(fitted))
+    features = fitted.binning_.schema.names
+    aliases = dict(zip(numbered(features), features, strict=True))
+    chosen = NameFinder(binned, aliases).all(columns, "--columns")
     if plot is not None:
         check_plot(plot, [bins])
         require("matplotlib", "plot").use("agg")

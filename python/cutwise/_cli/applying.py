@@ -35,14 +35,7 @@ from cutwise._sources.files.dataset import Batch, Files, Notation
 from cutwise._sources.files.dates import MONTH_NUMBER
 from cutwise._sources.files.forms import Form, prepare
 from cutwise._sources.files.numbers import is_text, matching
-from cutwise._sources.files.options import (
-    ColumnOptions,
-    ReadOptions,
-    find_names,
-    flags_in,
-    numbered,
-    quoted,
-)
+from cutwise._sources.files.options import ColumnOptions, ReadOptions, flags_in, quoted
 from cutwise._sources.files.source import FileRows
 from cutwise._types import Every, Unseen, WeightType
 from cutwise.export._scores import points_name
@@ -55,11 +48,6 @@ Saved = Discretizer | Scorecard
 
 def discretizer_of(fitted: Saved) -> Discretizer:
     return fitted.discretizer_ if isinstance(fitted, Scorecard) else fitted
-
-
-def aliases_of(fitted: Saved) -> dict[str, str]:
-    features = fitted.binning_.schema.names
-    return dict(zip(numbered(features), features, strict=True))
 
 
 def remember_reading(fitted: Saved, files: Files) -> None:
@@ -138,11 +126,9 @@ def new_rows(
 ) -> tuple[FileRows, str | None]:
     """With the column of periods. Columns keep the roles of the fit, where the files have them."""
     binning = fitted.binning_
-    target, weight = (
-        str(label) if label in files.names else None
-        for label in (binning.schema.target, binning.schema.weight)
-    )
-    by = files.find(options.by, "--by") if options.by else None
+    roles = binning.schema.target, binning.schema.weight
+    target, weight = (str(label) if label in files.names else None for label in roles)
+    by = files.finder.one(options.by, "--by") if options.by else None
     if options.weight_type is not None:
         weight_type = check.choice("--weight-type", options.weight_type, get_args(WeightType))
         fitted.set_params(weight_type=weight_type)
@@ -203,9 +189,8 @@ class _Rewriter(ABC):
         self._as_cell = cell_for(self._output)
         # From a column's name in the files to its name in the fit.
         self._binned = files.locate(binning.partitions, binning.schema)
-        self._forms = {
-            name: Form.of(binning.partitions[known]) for name, known in self._binned.items()
-        }
+        self._bins = {name: binning.partitions[known] for name, known in self._binned.items()}
+        self._forms = {name: Form.of(bins) for name, bins in self._bins.items()}
         prepare(files, self._forms)
         self._replaced = set(self._binned) if self.replaces else set()
         self._n_rows = 0
@@ -246,10 +231,8 @@ class _Rewriter(ABC):
         # pandas would restore a binned column to the type that its notes give.
         if b"pandas" in metadata:
             notes = json.loads(metadata[b"pandas"])
-            notes["columns"] = [
-                column for column in notes["columns"] if column["name"] not in self._replaced
-            ]
-            metadata[b"pandas"] = json.dumps(notes).encode()
+            kept = [column for column in notes["columns"] if column["name"] not in self._replaced]
+            metadata[b"pandas"] = json.dumps(notes | {"columns": kept}).encode()
         return metadata
 
     def _batches(self) -> Iterator[Batch]:
@@ -267,8 +250,10 @@ class _Rewriter(ABC):
     def _rewritten_batch(self, batch: Batch, schema: pa.Schema) -> pa.Table:
         values = {name: form.read(batch, name) for name, form in self._forms.items()}
         for name, column in values.items():
-            self._refuse_missing(batch, name, column)
-            if isinstance(bins := self._binning.partitions[self._binned[name]], Groups):
+            if self._is_strict(name) and (is_missing := missing_rows(column)).any():
+                fault = "is missing, which these bins refuse. To allow it, pass --missing bin."
+                raise batch.refusal(int(is_missing.argmax()), f"column {name!r} {fault}")
+            if isinstance(bins := self._bins[name], Groups):
                 assert isinstance(column, Levels)
                 self._watch_unseen(batch, name, bins, column)
         self._n_rows += len(batch.table)
@@ -279,13 +264,6 @@ class _Rewriter(ABC):
 
     def _is_strict(self, name: str) -> bool:
         return self._binning.setups[self._binned[name]].encoding.missing == "error"
-
-    def _refuse_missing(self, batch: Batch, name: str, values: Values) -> None:
-        if self._is_strict(name) and (is_missing := missing_rows(values)).any():
-            fault = f"column {name!r} is missing, which these bins refuse."
-            raise batch.refusal(
-                int(is_missing.argmax()), f"{fault} To allow it, pass --missing bin."
-            )
 
     def _watch_unseen(self, batch: Batch, name: str, bins: Groups, levels: Levels) -> None:
         """A new level often means that the file is read otherwise than the training rows were."""
@@ -355,7 +333,7 @@ class ScoredFiles(_Rewriter):
 
     def _rewritten(self, table: pa.Table, values: dict[str, Values]) -> pa.Table:
         card, files = self._card, self._files
-        kept = find_names(self._keep, files.names, "--keep", files.aliases) or files.names
+        kept = files.finder.all(self._keep, "--keep") or files.names
         shown = {name: self._as_cell(name) for name in card.points}
         cells = card.cells(values)
         scores = card.scores(cells).astype(card.score_type)
@@ -368,9 +346,7 @@ class ScoredFiles(_Rewriter):
             names = [shown[row[at]] if at < len(row) else None for row in found]
             added[f"reason_{at + 1}"] = pa.array(names, pa.string())
         if taken := [name for name in kept if name in added]:
-            raise ValueError(
-                f"the files have a column {taken[0]!r} already. Name the columns to keep, without "
-                "it, in --keep."
-            )
+            fault = f"the files have a column {taken[0]!r} already."
+            raise ValueError(f"{fault} Name the columns to keep, without it, in --keep.")
         table = table.select(list(dict.fromkeys(kept)))
         return pa.table([*table.columns, *added.values()], [*table.column_names, *added])

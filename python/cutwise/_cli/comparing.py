@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -82,12 +82,7 @@ class CompareOptions:
 
 # For each fold, the rows to train on and those to test on.
 _Folds = list[tuple[NDArray[np.bool_], NDArray[np.bool_]]]
-
-
-class _DataSet(NamedTuple):
-    X: Floats | pa.Table
-    y: pa.ChunkedArray
-    cv: int | _Folds
+_Rows = tuple[Floats | pa.Table, pa.ChunkedArray]
 
 
 def compare_files(
@@ -111,13 +106,13 @@ def compare_files(
         check.choice("--control", options.control.partition(" (")[0], methods)
     data = {title: _read(files, columns, options) for title, files in opened.items()}
     comparison = study.compare(
-        {title: (rows.X, rows.y) for title, rows in data.items()},
+        {title: rows for title, (rows, _) in data.items()},
         methods,
         n_bins=options.n_bins or None,
         classifier=classifiers,
         encode=_encodings(options.encode or [], classifiers),
         scoring=options.scoring,
-        cv={title: rows.cv for title, rows in data.items()},
+        cv={title: cv for title, (_, cv) in data.items()},
         repeats=options.repeats,
         random_state=options.seed,
         progress=None if sys.stderr.isatty() else False,
@@ -155,7 +150,9 @@ def _arguments_by_title(arguments: list[str], options: CompareOptions) -> dict[s
     return {path.name if names_differ else str(path): [str(path)] for path in paths}
 
 
-def _read(files: Files, columns: ColumnOptions, options: CompareOptions) -> _DataSet:
+def _read(
+    files: Files, columns: ColumnOptions, options: CompareOptions
+) -> tuple[_Rows, int | _Folds]:
     source, fold_column = _source(files, columns, options.fold_column)
     names = list(source.forms)
     if files.n_rows * len(names) > _MAX_VALUES:
@@ -186,7 +183,7 @@ def _read(files: Files, columns: ColumnOptions, options: CompareOptions) -> _Dat
     except ValueError as error:
         raise ValueError(f"{files}: {error}") from None
     note(*source.remarks(f"{files}: " if options.separate else ""))
-    return _DataSet(X, y, cv)
+    return (X, y), cv
 
 
 def _source(
@@ -200,13 +197,10 @@ def _source(
         raise ValueError("compare needs class labels. Name their column with --target.")
     if fold_column is None:
         return FileRows(files, columns), None
-    name = files.find(fold_column, "--fold-column")
-    columns = replace(
-        columns,
-        categorical=[*(columns.categorical or []), name],
-        columns=[*columns.columns, name] if columns.columns else None,
-    )
-    source = FileRows(files, columns)
+    name = files.finder.one(fold_column, "--fold-column")
+    named = [*columns.columns, name] if columns.columns else None
+    categorical = [*(columns.categorical or []), name]
+    source = FileRows(files, replace(columns, columns=named, categorical=categorical))
     if name not in source.forms:
         raise ValueError(f"the fold column {name!r} is never binned, and must not be excluded")
     return source, name

@@ -30,14 +30,7 @@ from cutwise._models.scorecard.estimator import Lacking, Scorecard
 from cutwise._reports.report import Field, Report
 from cutwise._sources.files.forms import Form
 from cutwise._sources.files.numbers import TRUTHS, USUAL_MISSING
-from cutwise._sources.files.options import (
-    KINDS_HELP,
-    ColumnOptions,
-    NoSuchColumnError,
-    find_name,
-    flags_in,
-    quoted,
-)
+from cutwise._sources.files.options import KINDS_HELP, ColumnOptions, NameFinder, flags_in, quoted
 from cutwise._sources.files.source import FileRows, find_label
 from cutwise._types import ByColumn
 
@@ -219,7 +212,7 @@ def _build_table(options: MethodOptions, source: FileRows) -> TableDiscretizer:
     given = {key: value for key, value in asdict(options).items() if value is not None}
     given.pop("pos_label", None)
     for key in given.keys() & {"special", "cuts"}:
-        given[key] = _lists_by_column(flag(key), given[key], source.forms, source.files.aliases)
+        given[key] = _lists_by_column(flag(key), given[key], source)
     for key in given.keys() & {"min_bin_size", "min_level_size"}:
         if given[key] != "auto" and given[key] >= 1 and given[key].is_integer():
             given[key] = int(given[key])
@@ -302,16 +295,15 @@ def _make(name: str, given: dict[str, Any], who: str) -> Discretizer:
     return make_discretizer(name, **given)
 
 
-def _lists_by_column(
-    who: str, entries: Sequence[str], forms: Mapping[str, Form], aliases: Mapping[str, str]
-) -> ByColumn:
+def _lists_by_column(who: str, entries: Sequence[str], source: FileRows) -> ByColumn:
     """Common special values add to a column's own, but its own cuts replace the common ones."""
     is_cuts = who == "--cuts"
+    forms = source.forms
+    finder = NameFinder(list(forms), source.files.aliases)
     common: dict[Form, list[Any]] = {form: [] for form in forms.values()}
     by_column: dict[str, list[Any]] = {}
     for entry in entries:
-        name, listed = _split(who, entry, list(forms), aliases)
-        texts = _listed(listed)
+        name, texts = _split(who, entry, finder)
         if name is not None:
             values = [_value(who, text, [forms[name]])[forms[name]] for text in texts]
             is_group = is_cuts and forms[name].kind == "category"
@@ -336,12 +328,6 @@ def _lists_by_column(
     return {name: by_column.get(name, common[form]) for name, form in forms.items()}
 
 
-def _listed(text: str) -> list[str]:
-    if '"' in text:
-        return next(csv.reader([text]))
-    return text.split(",") if text else []
-
-
 def _takes_common(form: Form, text: str, *, is_cuts: bool) -> bool:
     """Groups belong to one column, and a sentinel 0 is not meant for booleans."""
     if form.holds == "booleans" and text.lower() not in ("true", "false"):
@@ -349,16 +335,17 @@ def _takes_common(form: Form, text: str, *, is_cuts: bool) -> bool:
     return not (is_cuts and form.kind == "category")
 
 
-def _split(
-    who: str, entry: str, names: list[str], aliases: Mapping[str, str]
-) -> tuple[str | None, str]:
-    """Both a name and a level may hold the sign of equality."""
+def _split(who: str, entry: str, finder: NameFinder) -> tuple[str | None, list[str]]:
+    """The column, if any, and its values. Both a name and a level may hold the sign of equality."""
     signs = [sign.start() for sign in re.finditer("=", entry)]
-    for at in reversed(signs[1:]):
-        with suppress(NoSuchColumnError):
-            return find_name(entry[:at], names, f"{who} column", aliases), entry[at + 1 :]
-    typed, listed = entry.split("=", 1) if signs else ("", entry)
-    return find_name(typed, names, f"{who} column", aliases) if typed else None, listed
+    typed, listed = "", entry
+    if signs:
+        at = next((at for at in reversed(signs[1:]) if finder.matches(entry[:at])), signs[0])
+        typed, listed = entry[:at], entry[at + 1 :]
+    name = finder.one(typed, f"{who} column") if typed else None
+    if '"' in listed:
+        return name, next(csv.reader([listed]))
+    return name, listed.split(",") if listed else []
 
 
 def _value(who: str, text: str, forms: Sequence[Form]) -> Mapping[Form, object]:
@@ -469,7 +456,7 @@ def fit_card(
     """``bins`` are fitted ones to keep."""
     if source.y is None:
         raise ValueError("a scorecard needs two classes. Name their column with --target.")
-    settings = asdict(options) | {"weight_type": method.weight_type or "auto"}
+    settings: dict[str, Any] = asdict(options) | {"weight_type": method.weight_type or "auto"}
     settings["unseen"] = settings.pop("unseen_points")
     card = Scorecard(bins or _build_table(_for_card(method), source), **settings)
     if method.pos_label is not None:

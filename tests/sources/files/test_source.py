@@ -53,3 +53,8 @@ def test_new_rows_may_have_another_weight_type(command, shell, loans):
     )
     assert as_fitted == frequency != sampling
     shell.run("report saved.json loans.csv --weight-type sampling")
+
+
+def test_the_target_cannot_give_the_periods(shell, loans):
+    shell.run("fit loans.csv -t class -o bins.json")
+    assert shell.refuse("monitor bins.json loans.csv -t class --by class").endswith("and --by")

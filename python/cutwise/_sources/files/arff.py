@@ -6,11 +6,9 @@ neither reads KEEL's header. So the grammar is ours.
 
 import datetime as dt
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
@@ -18,7 +16,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from cutwise._messages import list_names
-from cutwise._sources.files.dates import parse_time
+from cutwise._sources.files.dates import mapped, parse_time
 from cutwise._sources.files.numbers import NO_TEXT, cast_or_none, number_remedy, read_numbers
 from cutwise._sources.files.options import ReadOptions, numbered, quoted
 from cutwise._sources.files.text import MAX_RECORD, TextFile
@@ -92,9 +90,7 @@ def _split(pattern: re.Pattern[str], text: str) -> list[str] | None:
 
 
 def _unquoted(value: str) -> str:
-    if not value.startswith(("'", '"')):
-        return value
-    return _ESCAPE.sub(_unescaped, value[1:-1])
+    return _ESCAPE.sub(_unescaped, value[1:-1]) if value.startswith(("'", '"')) else value
 
 
 def _unescaped(escape: re.Match[str]) -> str:
@@ -110,45 +106,11 @@ class _Attribute(NamedTuple):
     spelling: str | None = None
 
 
-class _Header(NamedTuple):
-    attributes: list[_Attribute]
-    # KEEL names the roles. In ARFF every attribute is an input.
-    inputs: list[str]
-    outputs: list[str]
-    n_lines: int
-
-
 def is_arff(text: TextFile) -> bool:
     """By its first line, since KEEL's files end in .dat, as many others do."""
     with text.opened() as file:
         _, first = next(_statements(iter(lambda: file.readline(MAX_RECORD), "")), (0, ""))
     return bool(_START.match(first))
-
-
-def _read_header(text: TextFile) -> _Header:
-    attributes: dict[str, _Attribute] = {}
-    roles: dict[str, list[str]] = {}
-    with text.opened() as file:
-        for number, line in _statements(file):
-            found = _KEYWORD.fullmatch(line)
-            keyword, rest = (found[1].lower(), found[2]) if found else ("", line)
-            if keyword == "data" and attributes and not rest:
-                return _with_roles(text.path, attributes, roles, number)
-            try:
-                if keyword == "attribute":
-                    attribute = _attribute(rest)
-                    if attributes.setdefault(attribute.name, attribute) is not attribute:
-                        raise ValueError(f"the attribute {attribute.name!r} is declared twice")
-                elif keyword in ("input", "inputs", "output", "outputs"):
-                    roles.setdefault(keyword.rstrip("s"), []).extend(_listed(rest))
-                elif keyword != "relation":
-                    raise ValueError(
-                        f"{quoted(line)} is not expected. The header needs @attribute lines, "
-                        "and then @data on a line of its own."
-                    )
-            except ValueError as error:
-                raise ValueError(f"{text.path}, line {number:,}: {error}") from None
-    raise ValueError(f"{text.path} has no @data line, so it may be cut short")
 
 
 def _statements(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -184,28 +146,8 @@ def _listed(text: str) -> list[str]:
     return [_unquoted(value) for value in dict.fromkeys(values) if value]
 
 
-def _with_roles(
-    path: Path, attributes: dict[str, _Attribute], roles: dict[str, list[str]], n_lines: int
-) -> _Header:
-    """Where KEEL names only the inputs or only the outputs, the rest are the others."""
-    for role, names in roles.items():
-        known = " ".join(name for name in names if name in attributes).split()
-        if unknown := [name for name in names if not set(name.split()) <= set(known)]:
-            raise ValueError(f"{path}: @{role}s names {unknown[0]!r}, which is no attribute")
-    outputs = set(roles.get("output", ()))
-    inputs = set(roles.get("input", attributes.keys() - outputs))
-    outputs = outputs or attributes.keys() - inputs
-    return _Header(
-        list(attributes.values()),
-        [name for name in attributes if name in inputs - outputs] if roles else list(attributes),
-        [name for name in attributes if name in outputs],
-        n_lines,
-    )
-
-
 class _BadValueError(ValueError):
-    def __init__(self, text: str, fault: str) -> None:
-        self.text, self.fault = text, fault
+    """Its arguments are the value as it is spelt, and the fault."""
 
 
 def _read_column(
@@ -223,45 +165,34 @@ def _read_column(
             stray = text.filter(strays.is_valid())[0].as_py()
             raise _BadValueError(stray, f"not a number. {number_remedy(stray)}")
         return numbers
-    convert = _converter(attribute)
-    distinct = text.unique().drop_null()
-    markers, values = options.markers, []
-    for spelt in distinct.to_pylist():
+    markers, declared = options.markers, set(attribute.levels)
+
+    def convert(spelt: str) -> str | dt.datetime | None:
         try:
             if spelt.startswith(("'", '"')) and not _WHOLLY_QUOTED.fullmatch(spelt):
                 raise ValueError("whose quotation mark is not closed where the value ends")
-            values.append(None if (value := _unquoted(spelt)) in markers else convert(value))
+            if (value := _unquoted(spelt)) in markers:
+                return None
+            if attribute.type == "nominal" and value not in declared:
+                raise ValueError(
+                    f"which is not among its declared levels {list_names(attribute.levels)}. If it "
+                    "marks a missing value, name it in --na."
+                )
+            return _time(attribute.spelling, value) if attribute.type == "date" else value
         except ValueError as error:
-            raise _BadValueError(spelt, str(error)) from None
-    return pa.chunked_array([values], _TYPES[attribute.type]).take(pc.index_in(text, distinct))
+            raise _BadValueError(spelt, error) from None
 
-
-def _converter(attribute: _Attribute) -> Callable[[str], str | dt.datetime]:
-    if attribute.type == "date":
-        return partial(_time, attribute.spelling)
-    declared = set(attribute.levels)
-
-    def level(value: str) -> str:
-        if attribute.type == "nominal" and value not in declared:
-            raise ValueError(
-                f"which is not among its declared levels {list_names(attribute.levels)}. If it "
-                "marks a missing value, name it in --na."
-            )
-        return value
-
-    return level
+    return mapped(text, convert, _TYPES[attribute.type])
 
 
 def _time(spelling: str | None, value: str) -> dt.datetime:
     pattern = _JAVA_PIECE.sub(_strptime_code, spelling or "")
-    try:
+    with suppress(ValueError, re.error):
         time = _as_java_reads(value, pattern) if pattern else dt.datetime.fromisoformat(value)
-    except (ValueError, re.error):
-        time = None
-    if time is None or time.tzinfo:
-        declared = spelling or "yyyy-MM-dd'T'HH:mm:ss"
-        raise ValueError(f"which is not a date of the form {declared!r}")
-    return time
+        if time.tzinfo is None:
+            return time
+    declared = spelling or "yyyy-MM-dd'T'HH:mm:ss"
+    raise ValueError(f"which is not a date of the form {declared!r}")
 
 
 def _as_java_reads(value: str, pattern: str) -> dt.datetime:
@@ -298,19 +229,64 @@ class ArffFile:
 
     def __init__(self, text: TextFile, options: ReadOptions) -> None:
         self.path, self._text, self._options = text.path, text, options
-        self._attributes, self.inputs, self.outputs, self._n_lines = _read_header(text)
-        self.header = [attribute.name for attribute in self._attributes]
+        self._attributes: dict[str, _Attribute] = {}
+        # KEEL names the roles. In ARFF every attribute is an input.
+        self._roles: dict[str, list[str]] = {}
+        self._n_lines = self._read_header()
+        self.header = list(self._attributes)
         self.numbered = numbered(self.header)
-        self.schema = pa.schema((column.name, _TYPES[column.type]) for column in self._attributes)
+        self.inputs, self.outputs = self._inputs_and_outputs()
+        columns = self._attributes.values()
+        self.schema = pa.schema((column.name, _TYPES[column.type]) for column in columns)
         self.nominal = {
-            column.name: column.levels for column in self._attributes if column.type == "nominal"
+            column.name: column.levels for column in columns if column.type == "nominal"
         }
-        self._omitted = [*map(_omitted_value, self._attributes)]
+        self._omitted = [*map(_omitted_value, columns)]
+
+    def _read_header(self) -> int:
+        """Returns its number of lines."""
+        with self._text.opened() as file:
+            for number, line in _statements(file):
+                if line.lower() == "@data" and self._attributes:
+                    return number
+                try:
+                    self._declare(line)
+                except ValueError as error:
+                    raise ValueError(f"{self.path}, line {number:,}: {error}") from None
+        raise ValueError(f"{self.path} has no @data line, so it may be cut short")
+
+    def _declare(self, line: str) -> None:
+        found = _KEYWORD.fullmatch(line)
+        keyword, rest = (found[1].lower(), found[2]) if found else ("", line)
+        if keyword == "attribute":
+            attribute = _attribute(rest)
+            if self._attributes.setdefault(attribute.name, attribute) is not attribute:
+                raise ValueError(f"the attribute {attribute.name!r} is declared twice")
+        elif keyword in ("input", "inputs", "output", "outputs"):
+            self._roles.setdefault(keyword.rstrip("s"), []).extend(_listed(rest))
+        elif keyword != "relation":
+            raise ValueError(
+                f"{quoted(line)} is not expected. The header needs @attribute lines, "
+                "and then @data on a line of its own."
+            )
+
+    def _inputs_and_outputs(self) -> tuple[set[str], list[str]]:
+        """Where KEEL names only the inputs or only the outputs, the rest are the others."""
+        declared = set(self.header)
+        for role, names in self._roles.items():
+            known = " ".join(name for name in names if name in declared).split()
+            if unknown := [name for name in names if not set(name.split()) <= set(known)]:
+                raise ValueError(
+                    f"{self.path}: @{role}s names {unknown[0]!r}, which is no attribute"
+                )
+        outputs = set(self._roles.get("output", ()))
+        inputs = declared.intersection(self._roles.get("input", declared)) - outputs
+        outputs = outputs or declared - inputs
+        return inputs, [name for name in self.header if name in outputs]
 
     def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
-        place = {name: at for at, name in enumerate(self.header)}
         # A short sparse row still becomes a value for each attribute.
-        n_lines = max(1, min(n_rows, _MAX_VALUES // len(place)))
+        n_lines = max(1, min(n_rows, _MAX_VALUES // len(self.header)))
         first_row, first_line = 1, self._n_lines + 1
         with self._text.opened() as file:
             lines = islice(file, self._n_lines, None)
@@ -318,34 +294,32 @@ class ArffFile:
                 texts = self._plain_columns("".join(block)) or self._columns(block, first_line)
                 first_line += len(block)
                 if texts:
-                    columns = [self._typed(place[name], texts, first_row) for name in names]
+                    by_name = dict(zip(self.header, texts, strict=True))
+                    columns = [self._typed(name, by_name[name], first_row) for name in names]
                     yield pa.table(columns, names)
                     first_row += len(texts[0])
 
-    def _typed(self, at: int, texts: list[pa.ChunkedArray], first_row: int) -> pa.ChunkedArray:
-        attribute = self._attributes[at]
+    def _typed(self, name: str, text: pa.ChunkedArray, first_row: int) -> pa.ChunkedArray:
         try:
-            return _read_column(attribute, texts[at], self._options)
+            return _read_column(self._attributes[name], text, self._options)
         except _BadValueError as error:
-            row = first_row + pc.index(pc.utf8_trim_whitespace(texts[at]), error.text).as_py()
-            raise ValueError(
-                f"{self.path}, row {row:,}: column {attribute.name!r} holds {quoted(error.text)}, "
-                f"{error.fault}"
-            ) from None
+            value, fault = error.args
+            row = first_row + pc.index(pc.utf8_trim_whitespace(text), value).as_py()
+            place = f"{self.path}, row {row:,}"
+            raise ValueError(f"{place}: column {name!r} holds {quoted(value)}, {fault}") from None
 
     def _plain_columns(self, text: str) -> list[pa.ChunkedArray] | None:
         """Arrow divides rows quickly, if every comma in them parts two values."""
-        if len(self.header) > 1 and "%" not in text and "{" not in text:
-            names = [str(at) for at in range(len(self.header))]
-            data = text.encode()
-            with suppress(pa.ArrowInvalid):
-                table = csv.read_csv(
-                    pa.BufferReader(data),
-                    csv.ReadOptions(column_names=names, block_size=len(data)),
-                    csv.ParseOptions(quote_char=False),
-                    csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-                )
-                return table.columns if len(table) else None
+        if len(self.header) == 1 or "%" in text or "{" in text:
+            return None
+        names = [str(at) for at in range(len(self.header))]
+        data = text.encode()
+        reading = csv.ReadOptions(column_names=names, block_size=len(data))
+        parsing = csv.ParseOptions(quote_char=False)
+        converting = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        with suppress(pa.ArrowInvalid):
+            table = csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
+            return table.columns if len(table) else None
         return None
 
     def _columns(self, lines: list[str], first_line: int) -> list[pa.ChunkedArray]:
@@ -371,9 +345,8 @@ class ArffFile:
             return words
         if values is None:
             raise ValueError("has a quotation mark that is not closed where its value ends")
-        raise ValueError(
-            f"has too {'many' if len(values) > width else 'few'} values for {width} attributes"
-        )
+        amount = "many" if len(values) > width else "few"
+        raise ValueError(f"has too {amount} values for {width} attributes")
 
     def _sparse_row(self, line: str) -> list[str]:
         row = self._omitted.copy()

@@ -6,7 +6,7 @@ comments. So it is given only text that the grammar has passed or rewritten.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import dropwhile, takewhile
 from pathlib import Path
@@ -18,7 +18,7 @@ from pyarrow import csv
 from cutwise._messages import counted
 from cutwise._sources.files.dates import DATE_LIKE
 from cutwise._sources.files.numbers import AMOUNT, USUAL_MISSING
-from cutwise._sources.files.options import ReadOptions, default_names, numbered, quoted
+from cutwise._sources.files.options import Note, ReadOptions, default_names, numbered, quoted
 from cutwise._sources.files.text import MAX_RECORD, NOT_TEXT, SheetText, TextFile
 
 # Stands for a mark that is not in use. Decoded text never holds a lone surrogate.
@@ -29,9 +29,8 @@ _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
 # What is seldom a name: a number, a date, a time or a truth value.
 _VALUE = re.compile(r"(?i)[+-]?([.,]?\d[\d.,:/ tz+-]*(e[+-]?\d+)?|inf)|true|false|yes|no|t|f")
 _AMOUNT = re.compile(AMOUNT)
-_is_value = re.compile(
-    f"{_VALUE.pattern}|{AMOUNT}|(?:{DATE_LIKE.removeprefix('(?i)')}).*"
-).fullmatch
+_DATE = DATE_LIKE.removeprefix("(?i)")
+_is_value = re.compile(f"{_VALUE.pattern}|{AMOUNT}|(?:{_DATE}).*").fullmatch
 _MAX_TITLE = 50
 _SINGLE_COLUMN = (
     " The file was read as a single column: if it has more, pass --sep (for blanks, --sep ' '), "
@@ -50,7 +49,7 @@ class Record(NamedTuple):
     end: int
     # None is empty and not quoted. A comment has no fields, nor has a line with broken quoting.
     fields: list[str | None]
-    is_comment: bool
+    is_comment: bool = False
 
     @property
     def n_filled(self) -> int:
@@ -96,26 +95,20 @@ class Grammar:
         # Going from one quotation mark to the next is far quicker than going by fields.
         self._tight = re.compile(rf"(?:[^{q}]*+(?<![^{s}\r\n]){tight}(?=[{s}\r\n]))*+[^{q}]*+")
 
-    def records(self, text: str, start: int = 0) -> Iterator[Record]:
-        while start < len(text):
-            fields, end = [], start
-            is_comment = bool(self._comment.match(text, start))
-            line_end = next(_LINE_END.finditer(text, start))
-            if not is_comment and self.quote not in (line := text[start : line_end.start()]):
-                bare = [field or None for field in line.split(self.sep)]
-                yield Record(start, line_end.end(), bare, False)
-                start = line_end.end()
-                continue
-            while not is_comment and (found := self._field.match(text, end)):
-                inside, plain, sep = found.groups()
-                fields.append(plain if inside is None else self._escaped.sub(r"\1", inside))
-                end = found.end()
-                if not sep:
-                    break
-            else:
-                fields, end = [], line_end.end()
-            yield Record(start, end, fields, is_comment)
-            start = end
+    def record_at(self, text: str, start: int) -> Record:
+        line_end = next(_LINE_END.finditer(text, start))
+        if self._comment.match(text, start):
+            return Record(start, line_end.end(), [], is_comment=True)
+        if self.quote not in (line := text[start : line_end.start()]):
+            return Record(start, line_end.end(), [field or None for field in line.split(self.sep)])
+        fields, end = [], start
+        while found := self._field.match(text, end):
+            inside, plain, sep = found.groups()
+            fields.append(plain if inside is None else self._escaped.sub(r"\1", inside))
+            end = found.end()
+            if not sep:
+                return Record(start, end, fields)
+        return Record(start, line_end.end(), [])
 
     def is_plain(self, text: str) -> bool:
         """Whether Arrow either reads the text rightly or refuses it."""
@@ -137,13 +130,13 @@ class Grammar:
 class _Split:
     """The top of a file, as one separator divides it."""
 
-    def __init__(
-        self, top: str, sep: str, options: ReadOptions, *, is_aligned: bool = False
-    ) -> None:
+    def __init__(self, top: str, sep: str, options: ReadOptions, is_aligned: bool = False) -> None:
         self.grammar = Grammar(sep, options)
         self.is_aligned = is_aligned
         self.text = top = _squeezed(top, self.grammar.quote) if is_aligned else top
-        records = list(self.grammar.records(top))
+        records: list[Record] = []
+        while (start := records[-1].end if records else 0) < len(top):
+            records.append(self.grammar.record_at(top, start))
         self.comments = [record for record in records if record.is_comment]
         self.records = [record for record in records if not record.is_comment]
         rows = [row for row in self.records[options.skip :] if row.n_filled or not row.fields]
@@ -165,9 +158,7 @@ class _Split:
 class Layout:
     """Finds the separator and the header, and refuses a guess that could lose or misread rows."""
 
-    def __init__(
-        self, path: Path, top: str, options: ReadOptions, note: Callable[[str], None]
-    ) -> None:
+    def __init__(self, path: Path, top: str, options: ReadOptions, note: Note) -> None:
         self._path, self._options, self._note = path, options, note
         split, rivals = _best_split(top, options)
         self._split = split
@@ -191,9 +182,7 @@ class Layout:
         # Decimal commas can divide every row as evenly as the true separator does.
         is_comma = self.grammar.sep == ","
         if is_comma and split.width > 1 and rivals and (";" in rivals or not self.has_header):
-            raise ValueError(
-                f"{path}: the first row ({self._top_row}) has two possible separators. Pass --sep."
-            )
+            raise self._doubt("has two possible separators. Pass --sep.")
         # The names as the file or --names spells them.
         self.header = self._names(fields, is_doubtful=is_doubtful)
         # Between commas, a number with a comma would have to be quoted.
@@ -212,6 +201,9 @@ class Layout:
         start = last.end if self.has_header and first.fields else first.start
         self.n_lines_above = len(_LINE_END.findall(split.text[:start]))
         self.n_comments = sum(comment.start < start for comment in split.comments)
+
+    def _doubt(self, fault: str) -> ValueError:
+        return ValueError(f"{self._path}: the first row ({self._top_row}) {fault}")
 
     def _pass_over_title(self, first: Record, *, is_doubtful: bool) -> None:
         split = self._split
@@ -240,10 +232,7 @@ class Layout:
                 )
             return names
         if is_doubtful:
-            raise ValueError(
-                f"{self._path}: the first row ({self._top_row}) could be names or data. "
-                "Pass --header or --no-header."
-            )
+            raise self._doubt("could be names or data. Pass --header or --no-header.")
         if self.has_header:
             return fields
         names = default_names(len(fields))
@@ -348,30 +337,27 @@ def _texts_above_numbers(body: list[Record], options: ReadOptions) -> list[str]:
     if any(_is_value(name) for name, _ in _value_columns(body[0].fields, body[1:3], options)):
         return []
     columns = _value_columns(body[0].fields, body[1:], options)
-    markers = _markers(options)
     above = [text for text, below in columns if all(map(_AMOUNT.fullmatch, below))]
-    return [text for text in above if text not in markers and text.lower() not in USUAL_MISSING]
+    return [text for text in above if not _is_marker(text, options)]
 
 
-def _markers(options: ReadOptions) -> set[str]:
-    return {"", "NA", *options.markers}
+def _is_marker(text: str, options: ReadOptions) -> bool:
+    return not text or text in options.markers or text.lower() in USUAL_MISSING
 
 
 def _is_word(text: str, options: ReadOptions) -> bool:
     """Whether it may be a name or a unit, and is neither a value nor a marker."""
-    is_marker = text in _markers(options) or text.lower() in USUAL_MISSING
-    return not (is_marker or _is_value(text) or re.fullmatch("[-?.*]+", text))
+    return not (_is_marker(text, options) or _is_value(text) or re.fullmatch("[-?.*]+", text))
 
 
 def _value_columns(
     first: Sequence[str | None], body: list[Record], options: ReadOptions
 ) -> list[tuple[str, set[str]]]:
     """Each column that has only values below a row: its text in that row, and those values."""
-    markers = _markers(options)
     found = []
     for name, *column in zip(first, *(row.fields for row in body), strict=False):
-        texts = {(text or "").strip() for text in column or [name]} - markers
-        texts = {text for text in texts if text.lower() not in USUAL_MISSING}
+        texts = {(text or "").strip() for text in column or [name]}
+        texts = {text for text in texts if not _is_marker(text, options)}
         if texts and all(map(_is_value, texts)):
             found.append(((name or "").strip(), texts))
     return found
@@ -383,7 +369,7 @@ def _judge_header(first: list[str], body: list[Record], options: ReadOptions) ->
     def is_data(name: str, below: set[str]) -> bool:
         # 25% and Jan 2024 may well be the names of plain numbers.
         is_like_them = bool(_is_value(name)) and not all(map(_VALUE.fullmatch, below))
-        return name in _markers(options) or bool(_VALUE.fullmatch(name)) or is_like_them
+        return name in ("", "NA", *options.markers) or bool(_VALUE.fullmatch(name)) or is_like_them
 
     columns = _value_columns(first, body, options)
     if columns and all(is_data(name, texts) for name, texts in columns):
@@ -397,9 +383,7 @@ def _mostly_numbers(names: list[str]) -> bool:
 
 
 class CsvFile:
-    def __init__(
-        self, text: TextFile | SheetText, options: ReadOptions, note: Callable[[str], None]
-    ) -> None:
+    def __init__(self, text: TextFile | SheetText, options: ReadOptions, note: Note) -> None:
         self.path, self._opened, self._note = text.path, text.opened, note
         if text.hint:
             note(f"{self.path}:{text.hint}")
@@ -458,7 +442,7 @@ class CsvFile:
                 pieces.append(run.replace(grammar.sep, grammar.arrow_sep))
                 at += len(run)
                 continue
-            record = next(grammar.records(text, at))
+            record = grammar.record_at(text, at)
             fields, line = record.fields, text[at : record.end].rstrip("\r\n")
             if record.is_comment:
                 self._n_comments += 1
@@ -510,7 +494,7 @@ def _count_lines(text: str) -> int:
 def _distinct(header: list[str]) -> tuple[list[str], list[str]]:
     """The names by which flags and saved bins know the columns, and their numbered forms.
 
-    A column keeps its name name unless that is the numbered name of another.
+    A column keeps its name unless that is the numbered name of another.
     """
     pairs = zip(header, default_names(len(header)), strict=True)
     trimmed = [spelt.strip() or default for spelt, default in pairs]

@@ -20,14 +20,7 @@ from cutwise._sources.base import changed_rows
 from cutwise._sources.files.arff import ArffFile, is_arff
 from cutwise._sources.files.csv import CsvFile
 from cutwise._sources.files.numbers import number_remedy, plain_type, read_numbers
-from cutwise._sources.files.options import (
-    NoSuchColumnError,
-    ReadOptions,
-    default_names,
-    find_name,
-    find_names,
-    quoted,
-)
+from cutwise._sources.files.options import NameFinder, Note, ReadOptions, default_names, quoted
 from cutwise._sources.files.parquet import PARQUET_SUFFIXES, ParquetFile
 from cutwise._sources.files.text import WORKBOOK_SUFFIXES, SheetText, TextFile
 from cutwise._types import Column
@@ -38,6 +31,7 @@ _PARQUET_FIT_FACTOR = 4
 # Fewer rows would cost more to merge into a column's summary than to summarize.
 _MIN_BATCH_ROWS = 2**16
 _NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
+_UNNAMED = " If the first row holds the names, pass --header; otherwise use these, or --names."
 
 _File = ParquetFile | ArffFile | CsvFile
 _ShowProgress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
@@ -87,38 +81,29 @@ class Batch(NamedTuple):
         """The refusal of the first text that is not null."""
         row = int(strays.is_valid().to_numpy().argmax())
         text = strays[row].as_py()
-        return self.refusal(
-            row, f"column {name!r} holds {quoted(text)}, not {wanted}. {advise(text)}"
-        )
+        fault = f"column {name!r} holds {quoted(text)}, not {wanted}."
+        return self.refusal(row, f"{fault} {advise(text)}")
 
     def numbers(self, name: str, *, float32: bool = False, truths: bool = False) -> Column:
         """Read as float64, the text of a float32 cut could fall below that cut."""
         decimal = self.notation(name).decimal
         numbers, strays = read_numbers(self.table[name], self.files.options, decimal, truths=truths)
         if strays is not None:
-            raise self.stray(
-                name, strays, "a number, true or false" if truths else "a number", number_remedy
-            )
+            wanted = "a number, true or false" if truths else "a number"
+            raise self.stray(name, strays, wanted, number_remedy)
         with np.errstate(over="ignore"):
             return numbers.to_numpy().astype("f4" if float32 else "f8", copy=False)
 
 
-def _no_progress(title: str, n_rows: int | None) -> AbstractContextManager[Callable[[int], None]]:
-    return nullcontext(lambda n_read: None)
-
-
 class Files:
-    """``note`` is told what the user should know, such as that a title was passed over.
-
-    ``progress`` is entered for each pass, and gives a function that takes each batch's length.
-    """
+    """``progress`` is entered for each pass, and gives a function to take each batch's length."""
 
     def __init__(
         self,
         arguments: Sequence[str],
         options: ReadOptions,
-        note: Callable[[str], None] = lambda message: None,
-        progress: _ShowProgress = _no_progress,
+        note: Note = lambda message: None,
+        progress: _ShowProgress = lambda title, n_rows: nullcontext(lambda n_read: None),
     ) -> None:
         self.options, self._progress = options, progress
         self.paths = [path for argument in arguments for path in expand(argument)]
@@ -150,14 +135,16 @@ class Files:
         self._numbered = [*first.numbered, *self._folders]
         pairs = zip(self._numbered, self.names, strict=True)
         self.aliases = {alias: name for alias, name in pairs if alias != name}
+        unnamed = not self.is_typed and self.header[0].rstrip("0") == "column"
+        hint = self.hint or (_UNNAMED if unnamed else "")
+        self.finder = NameFinder(self.names, self.aliases, f"{self}: ", hint)
         # By column: what these files were found to use, and what those of an earlier fit used.
         self.notations: dict[str, Notation] = {}
         self.fitted_notations: dict[str, Notation] = {}
         # What an ARFF header declares.
         self.inputs, self.outputs, self.nominal = set(self.names), [], {}
         if isinstance(first, ArffFile):
-            self.inputs = set(first.inputs)
-            self.outputs, self.nominal = first.outputs, first.nominal
+            self.inputs, self.outputs, self.nominal = first.inputs, first.outputs, first.nominal
             # Flags and saved bins may know these rows as those of a CSV file without a header.
             for alias, name in zip(default_names(len(self.names)), self.names, strict=True):
                 if alias not in self.inputs:
@@ -166,29 +153,10 @@ class Files:
     def __str__(self) -> str:
         return str(self.paths[0]) if len(self.paths) == 1 else f"the {len(self.paths):,} files"
 
-    def find(self, typed: str, flag: str) -> str:
-        """The column that a flag names."""
-        try:
-            return find_name(typed, self.names, flag, self.aliases)
-        except NoSuchColumnError as error:
-            raise self._lacking(error) from None
-
-    def find_all(self, lists: Sequence[str] | None, flag: str) -> list[str]:
-        try:
-            return find_names(lists, self.names, flag, self.aliases)
-        except NoSuchColumnError as error:
-            raise self._lacking(error) from None
-
     def as_fitted(self, name: str) -> Notation:
         """A later file may write the name in another case."""
         known = self.fitted_notations
         return known.get(name) or known.get(name.casefold(), Notation())
-
-    def _lacking(self, error: Exception) -> ValueError:
-        """The error for a column that was not found, with its likely cause."""
-        unnamed = not self.is_typed and self.header[0].rstrip("0") == "column"
-        hint = " If the first row holds the names, pass --header; otherwise use these, or --names."
-        return ValueError(f"{self}: {error}{self.hint or (hint if unnamed else '')}")
 
     def locate(self, binned: Collection[str], fitted: Schema) -> dict[str, str]:
         """From the files' name of each binned column to its name in the fit.
@@ -198,10 +166,9 @@ class Files:
         known = {*fitted.names, *{fitted.target, fitted.weight}.intersection(self._numbered)}
         whole = (names for names in (self.header, self._numbered) if known <= set(names))
         spellings = dict(zip(next(whole, self.names)[::-1], self.names[::-1], strict=True))
-        found = {
-            spellings[name] if name in spellings else self.find(name, "the binned column"): name
-            for name in binned
-        }
+        found = {}
+        for name in binned:
+            found[spellings.get(name) or self.finder.one(name, "the binned column")] = name
         if len(found) < len(binned):
             raise ValueError(f"{self}: two binned columns differ only in case, and one is absent")
         return found
@@ -213,9 +180,7 @@ class Files:
 
     def read(self, names: Sequence[str], title: str, *, to_fit: bool = False) -> Iterator[Batch]:
         """One pass over these columns, in the order of the rows."""
-        n_values = _VALUES_PER_BATCH
-        if to_fit and self.is_parquet:
-            n_values *= _PARQUET_FIT_FACTOR
+        n_values = _VALUES_PER_BATCH * (_PARQUET_FIT_FACTOR if to_fit and self.is_parquet else 1)
         batch_rows = max(_MIN_BATCH_ROWS, n_values // len(names))
         n_rows = 0
         with self._progress(title, self.n_rows or None) as advance:
@@ -273,7 +238,7 @@ def _folder_columns(
     return columns
 
 
-def _opened(path: Path, options: ReadOptions, note: Callable[[str], None]) -> _File:
+def _opened(path: Path, options: ReadOptions, note: Note) -> _File:
     if path.suffix.lower() in PARQUET_SUFFIXES:
         return ParquetFile(path)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
@@ -307,7 +272,6 @@ def expand(argument: str) -> list[Path]:
         raise ValueError(f"{argument}: no such file")
     for path in paths:
         if path.is_dir():
-            raise ValueError(
-                f"{path} is a folder. Name its files, as in '{path / '**/*.parquet'}'."
-            )
+            pattern = path / "**/*.parquet"
+            raise ValueError(f"{path} is a folder. Name its files, as in '{pattern}'.")
     return paths

@@ -59,7 +59,7 @@ def read_times(column: pa.ChunkedArray, options: ReadOptions, order: str | None)
     given = without_usual_markers(column.cast(pa.string()), options)
     text = given
     if options.time_format:
-        text = _mapped(given, partial(_as_iso, formats=options.time_format))
+        text = mapped(given, partial(_as_iso, formats=options.time_format))
     for zone in (None, "UTC"):
         if (times := cast_or_none(text, pa.timestamp("us", zone))) is not None:
             keys = keys_of(times.to_numpy())
@@ -147,8 +147,8 @@ def _in_its_century(time: dt.datetime) -> dt.datetime:
 def _usual_as_iso(text: pa.ChunkedArray, order: str | None) -> pa.ChunkedArray:
     """Null for any other text. Only the distinct days and hours pass through Python."""
     day, hour, minutes, half, zone = pc.extract_regex(text, _SPELT).flatten()
-    days = _mapped(day, partial(iso_day, order=order))
-    hours = _mapped(pc.binary_join_element_wise(hour, pc.ascii_lower(half), ""), _iso_hour)
+    days = mapped(day, partial(iso_day, order=order))
+    hours = mapped(pc.binary_join_element_wise(hour, pc.ascii_lower(half), ""), _iso_hour)
     return pc.binary_join_element_wise(days, hours, minutes, zone, "")
 
 
@@ -159,9 +159,11 @@ def _iso_hour(text: str) -> str | None:
     return f"T{hour % 12 + (12 if text.endswith('pm') else 0):02}" if hour <= 12 else None
 
 
-def _mapped(text: pa.ChunkedArray, convert: Callable[[str], str | None]) -> pa.ChunkedArray:
+def mapped(
+    text: pa.ChunkedArray, convert: Callable[[str], object], dtype: pa.DataType = NO_TEXT.type
+) -> pa.ChunkedArray:
     distinct = text.unique().drop_null()
-    converted = pa.array(map(convert, distinct.to_pylist()), pa.string())
+    converted = pa.array([*map(convert, distinct.to_pylist())], dtype)
     return pa.chunked_array([converted]).take(pc.index_in(text, distinct))
 
 

@@ -74,7 +74,7 @@ class Findings:
     _n_not_times: int = 0
 
     def add(self, column: pa.ChunkedArray, options: ReadOptions) -> None:
-        column = column.cast(plain_type(column.type))
+        column = column.cast(pa.string() if is_text(column.type) else plain_type(column.type))
         if not (self.n_numbers or self.n_texts) and len(column) > 5 * _FIRST_ROWS:
             self._add(column[:_FIRST_ROWS], options)
             column = column[_FIRST_ROWS:]
@@ -99,8 +99,6 @@ class Findings:
         self.distinct.update(values[: MAX_CLASSES + 1].to_pylist())
 
     def _add(self, column: pa.ChunkedArray, options: ReadOptions) -> None:
-        if is_text(column.type):
-            column = column.cast(pa.string())
         column, repeats = _condensed(column)
 
         def count(rows: NDArray[np.bool_]) -> int:
@@ -271,10 +269,6 @@ class Findings:
         return self.n_dates > 0 and (self.n_dates > n_others or one_marker)
 
     @property
-    def is_booleans(self) -> bool:
-        return self.n_booleans == self.n_texts > 0 == self.n_numbers
-
-    @property
     def is_codes(self) -> bool:
         return bool(self.padded) and self.is_digits and self.is_whole
 
@@ -285,6 +279,10 @@ class Findings:
             return False
         one_marker = self.n_numbers > 0 and self.texts[0] == self.texts[1]
         return one_marker or self.n_numbers >= self.n_texts
+
+    def refuse_doubt(self, files: Files, name: str, advice: str = "") -> None:
+        if self.doubt:
+            raise ValueError(f"{files}: column {name!r} {self.doubt}{advice}")
 
     def why_not_numbers(self) -> str | None:
         if self.n_texts:
@@ -358,8 +356,7 @@ def settle_binned(files: Files, names: Sequence[str]) -> None:
     if unusual := [name for name, findings in found.items() if not findings.is_plain]:
         found |= survey(files, unusual)
     for name, findings in found.items():
-        if findings.doubt:
-            raise ValueError(f"{files}: column {name!r} {findings.doubt}")
+        findings.refuse_doubt(files, name)
 
 
 def _at_top(files: Files, names: Sequence[str]) -> dict[str, Findings]:
@@ -379,21 +376,15 @@ def _settle(files: Files, found: Mapping[str, Findings]) -> None:
         as_fitted = files.as_fitted(name)
         decimal = files.options.decimal_mark or _decimal_mark(findings, marks, as_fitted, files)
         findings.settle(decimal, files.options.date_order, as_fitted.date_order)
-        unit = _unit(findings, files)
+        unit = "%" if "%" in findings.units else None
+        if not unit and files.has_sheets and findings.has_fractions and findings.is_within_one:
+            unit = "cell"
         if {unit, as_fitted.unit} == {"%", "cell"}:
             findings.doubt = (
                 "has percentages as text in one of this file and the fit's, and a workbook's "
                 "numbers in the other, where 8.9% is 0.089. Save it in the format of the fit."
             )
         files.notations[name] = Notation(findings.decimal, findings.date_order, unit)
-
-
-def _unit(findings: Findings, files: Files) -> str | None:
-    if "%" in findings.units:
-        return "%"
-    if files.has_sheets and findings.has_fractions and findings.is_within_one:
-        return "cell"
-    return None
 
 
 def _decimal_mark(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
@@ -65,9 +66,8 @@ class Form(NamedTuple):
             if not suits:
                 wanted = "numbers" if self.kind == "number" else self.holds
                 hint = " Only Parquet has durations." if wanted == "durations" else ""
-                raise ValueError(
-                    f"column {name!r} is of type {dtype}, but must hold {wanted}.{hint}"
-                )
+                fault = f"column {name!r} is of type {dtype}, but must hold {wanted}."
+                raise ValueError(fault + hint)
 
     def read(self, batch: Batch, name: str) -> Values:
         if self.kind == "number":
@@ -110,9 +110,8 @@ def read_columns(batch: Batch, names: Sequence[str], forms: Sequence[Form]) -> l
     """Each column in its form. Those of plain numbers are read many at a time."""
     pairs = list(zip(names, forms, strict=True))
     plain = Form()
-    with_points = [
-        name for name, form in pairs if form == plain and batch.notation(name).decimal != ","
-    ]
+    numeric = [name for name, form in pairs if form == plain]
+    with_points = [name for name in numeric if batch.notation(name).decimal != ","]
     found: dict[str, Values] = {}
     for stack in stacks_of(batch.table, with_points, batch.files.options):
         found.update(compress(zip(stack.names, stack.numbers, strict=True), stack.is_numbers))
@@ -124,17 +123,15 @@ def read_columns(batch: Batch, names: Sequence[str], forms: Sequence[Form]) -> l
 
 def prepare(files: Files, forms: Mapping[str, Form]) -> None:
     """Checks that columns can be read in the forms of their bins, and finds their notation."""
+    in_question = []
     for name, form in forms.items():
         form.check(name, files)
-    if files.bars_commas:
-        in_question = [
-            name
-            for name, form in forms.items()
-            if form.holds == "times" or files.as_fitted(name).unit
-        ]
-    else:
-        in_question = [name for name, form in forms.items() if form.holds != "text"]
-    settle_binned(files, [name for name in in_question if any(map(is_text, files.types(name)))])
+        may_differ = form.holds != "text"
+        if files.bars_commas:
+            may_differ = form.holds == "times" or bool(files.as_fitted(name).unit)
+        if may_differ and any(map(is_text, files.types(name))):
+            in_question.append(name)
+    settle_binned(files, in_question)
 
 
 def _spelt_times(batch: Batch, name: str) -> Times:
@@ -150,15 +147,14 @@ def _spelt_times(batch: Batch, name: str) -> Times:
     return Times(keys, None if np.isnan(keys).all() else "utc" if is_zoned.any() else "local")
 
 
+@dataclass
 class Chooser:
-    """``findings`` describes the columns of text that were read."""
-
-    def __init__(
-        self, files: Files, findings: Mapping[str, Findings], kinds: Collection[str]
-    ) -> None:
-        self._files, self._findings, self._kinds = files, findings, kinds
-        # Whether a column was left alone that --kinds all would bin.
-        self.has_more = False
+    _files: Files
+    # Of the columns of text that were read.
+    _findings: Mapping[str, Findings]
+    _kinds: Collection[str]
+    # Whether a column was left alone that --kinds all would bin.
+    has_more: bool = False
 
     def choose(self, name: str, *, is_named: bool, is_categorical: bool) -> Form | str:
         """A column's form, or the reason to leave it alone."""
@@ -191,7 +187,7 @@ class Chooser:
         if (findings := self._findings.get(name)) and findings.n_texts:
             raise self._not_numbers(name, findings, "")
         if findings:
-            self._refuse_doubt(name, findings)
+            findings.refuse_doubt(self._files, name)
 
     def check_target(self, name: str) -> None:
         """Amounts among which something else stands must not pass for class labels."""
@@ -202,11 +198,7 @@ class Chooser:
                 labels = " If its values are labels, pass --target-type classes."
                 raise self._not_numbers(name, findings, labels)
         elif not findings.n_texts:
-            self._refuse_doubt(name, findings)
-
-    def _refuse_doubt(self, name: str, findings: Findings, leave: str = "") -> None:
-        if findings.doubt:
-            raise ValueError(f"{self._files}: column {name!r} {findings.doubt}{leave}")
+            findings.refuse_doubt(self._files, name)
 
     def _checked(self, name: str, form: Form) -> Form:
         form.check(name, self._files)
@@ -246,11 +238,11 @@ class Chooser:
             if types == {pa.bool_()}:
                 return Form("category", "booleans")
             return Form("category", "numbers" if any(map(is_numeric, types)) else "text")
-        if findings.n_numbers and not (
-            findings.why_not_numbers() or findings.units or findings.doubt
-        ):
+        is_unusual = findings.units or findings.doubt
+        if findings.n_numbers and not (findings.why_not_numbers() or is_unusual):
             return Form("category", "numbers")
-        return Form("category", "booleans" if findings.is_booleans else "text")
+        is_booleans = findings.n_booleans == findings.n_texts > 0 and not findings.n_numbers
+        return Form("category", "booleans" if is_booleans else "text")
 
     def _refuse_spoilt(
         self, name: str, findings: Findings, form: Form | None, *, is_chosen: bool, is_named: bool
@@ -259,7 +251,7 @@ class Chooser:
         leave = "" if is_named else f" To leave the column alone, pass --exclude {name!r}."
         leave += f" If its values are levels, pass --categorical {name!r}."
         if is_chosen and form is not None and form.kind != "category":
-            self._refuse_doubt(name, findings, leave)
+            findings.refuse_doubt(self._files, name, leave)
         if form is not None and form.kind == "time":
             if is_chosen and findings.not_times:
                 text = findings.not_times[0]
@@ -268,12 +260,8 @@ class Chooser:
                     f"be read as one. {self._files.hint.strip() or time_remedy(text)}{leave}"
                 )
             return
-        if self._files.is_typed:
-            as_numbers = not findings.is_digits or (is_named and "category" not in self._kinds)
-            is_spoilt = findings.is_spoilt_numbers and is_chosen and as_numbers
-        else:
-            is_spoilt = findings.is_spoilt_numbers
-        if is_spoilt:
+        as_numbers = not findings.is_digits or (is_named and "category" not in self._kinds)
+        if findings.is_spoilt_numbers and (not self._files.is_typed or (is_chosen and as_numbers)):
             raise self._not_numbers(name, findings, leave)
 
     def _not_numbers(self, name: str, findings: Findings, leave: str) -> ValueError:

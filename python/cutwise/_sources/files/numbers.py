@@ -43,6 +43,8 @@ _MAX_STACKED_ROWS = 2**12
 _VALUES_PER_STACK = 2**17
 _USUAL_MISSING = pa.array(USUAL_MISSING)
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+# The float64 numbers and, if any text is no number and not missing, those texts in place.
+_Read = tuple[pa.ChunkedArray, pa.ChunkedArray | None]
 
 
 def is_text(dtype: pa.DataType) -> bool:
@@ -62,13 +64,8 @@ def plain_type(dtype: pa.DataType) -> pa.DataType:
 
 
 def read_numbers(
-    column: pa.ChunkedArray,
-    options: ReadOptions,
-    decimal: str | None = None,
-    *,
-    truths: bool = False,
-) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
-    """The float64 numbers and, if any text is no number and not missing, those texts in place."""
+    column: pa.ChunkedArray, options: ReadOptions, decimal: str | None = None, truths: bool = False
+) -> _Read:
     column = column.cast(plain_type(column.type))
     if not is_text(column.type):
         # Arrow does not round a decimal to the nearest float, but does so with its digits.
@@ -95,19 +92,7 @@ def read_numbers(
     return _numbers_in(_plain_digits(candidates, decimal, options.thousands), text)
 
 
-def _read_plain_numbers(
-    text: pa.ChunkedArray, options: ReadOptions
-) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
-    """As `read_numbers`, but only for those that programs write."""
-    if not options.na and (numbers := cast_or_none(text, pa.float64())) is not None:
-        return numbers, None
-    text = without_usual_markers(text, options)
-    return _numbers_in(text, text)
-
-
-def _numbers_in(
-    digits: pa.ChunkedArray, text: pa.ChunkedArray
-) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
+def _numbers_in(digits: pa.ChunkedArray, text: pa.ChunkedArray) -> _Read:
     numbers = cast_or_none(digits, pa.float64())
     if numbers is not None and numbers.null_count == text.null_count:
         return numbers, None
@@ -195,8 +180,12 @@ def stacks_of(table: pa.Table, names: Sequence[str], options: ReadOptions) -> It
         if texts := {name: column for name, column in columns.items() if column.type == string}:
             chunks = [chunk for column in texts.values() for chunk in column.chunks]
             text = pa.chunked_array([pa.concat_arrays(chunks)])
-            numbers, strays = _read_plain_numbers(text, options)
+            # Only numbers as programs write them count here.
+            numbers = None if options.na else cast_or_none(text, pa.float64())
             is_numbers = np.ones(len(texts), bool)
-            if strays is not None:
-                is_numbers = strays.is_null().to_numpy().reshape(len(texts), -1).all(axis=1)
+            if numbers is None:
+                trimmed = without_usual_markers(text, options)
+                numbers, strays = _numbers_in(trimmed, trimmed)
+                if strays is not None:
+                    is_numbers = strays.is_null().to_numpy().reshape(len(texts), -1).all(axis=1)
             yield Stack(list(texts), text, numbers.to_numpy().reshape(len(texts), -1), is_numbers)

@@ -18,6 +18,8 @@ DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 KINDS_HELP = "all, or some of number, category and time, with commas between."
 _MAX_QUOTED_LENGTH = 60
+# Is told what the user should know, such as that a title was passed over.
+Note = Callable[[str], None]
 
 
 def flags_in(panel: str | None) -> Callable[..., Any]:
@@ -152,10 +154,6 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= _MAX_QUOTED_LENGTH else text[:_MAX_QUOTED_LENGTH] + "...")
 
 
-class NoSuchColumnError(ValueError):
-    pass
-
-
 def default_names(count: int) -> list[str]:
     return [f"column{position:0{len(str(count - 1))}}" for position in range(count)]
 
@@ -178,34 +176,41 @@ def numbered(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def find_name(typed: str, names: Sequence[str], who: str, aliases: Mapping[str, str]) -> str:
-    """Letter case and surrounding blanks count only where they tell columns apart."""
-    matches = _matches(typed, names, aliases)
-    if len(matches) > 1:
-        raise ValueError(f"{who} {typed!r} could be any of {matches}. Give the exact name.")
-    if not matches:
-        raise NoSuchColumnError(f"{who} {typed!r} is not among the columns {list_names([*names])}.")
-    return matches[0]
+@dataclass(frozen=True)
+class NameFinder:
+    """Finds the columns that flags name. Case and outer blanks count only to tell columns apart."""
 
+    names: Sequence[str]
+    aliases: Mapping[str, str]
+    # What precedes and follows the refusal of a name that is not there.
+    place: str = ""
+    hint: str = ""
 
-def find_names(
-    lists: Sequence[str] | None, names: Sequence[str], who: str, aliases: Mapping[str, str]
-) -> list[str]:
-    """Each entry is a name, which may hold commas, or names with commas between."""
-    found = []
-    for entry in lists or []:
-        listed = [entry] if _matches(entry, names, aliases) else entry.split(",")
-        found += [find_name(typed, names, who, aliases) for typed in listed]
-    return found
+    def one(self, typed: str, flag: str) -> str:
+        matches = self.matches(typed)
+        if len(matches) > 1:
+            raise ValueError(f"{flag} {typed!r} could be any of {matches}. Give the exact name.")
+        if not matches:
+            fault = f"{flag} {typed!r} is not among the columns {list_names(self.names)}."
+            raise ValueError(f"{self.place}{fault}{self.hint}")
+        return matches[0]
 
+    def all(self, entries: Sequence[str] | None, flag: str) -> list[str]:
+        """Each entry is a name, which may hold commas, or names with commas between."""
+        found = []
+        for entry in entries or []:
+            listed = [entry] if self.matches(entry) else entry.split(",")
+            found += [self.one(typed, flag) for typed in listed]
+        return found
 
-def _matches(typed: str, names: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
-    if typed in names:
-        return [typed]
-    present = set(names)
-    known = {alias: name for alias, name in aliases.items() if name in present}
-    if typed in known:
-        return [known[typed]]
-    loose = typed.strip().casefold()
-    pairs = [*zip(names, names, strict=True), *known.items()]
-    return list(dict.fromkeys(name for spelt, name in pairs if spelt.strip().casefold() == loose))
+    def matches(self, typed: str) -> list[str]:
+        if typed in self.names:
+            return [typed]
+        present = set(self.names)
+        known = {alias: name for alias, name in self.aliases.items() if name in present}
+        if typed in known:
+            return [known[typed]]
+        loose = typed.strip().casefold()
+        pairs = [*zip(self.names, self.names, strict=True), *known.items()]
+        found = (name for spelt, name in pairs if spelt.strip().casefold() == loose)
+        return list(dict.fromkeys(found))

@@ -37,9 +37,8 @@ class ParquetFile:
         if any(key.startswith(b"org.apache.spark.") for key in writer_keys):
             self.schema = in_utc
         else:
-            self._keep_nanoseconds(
-                [new.name for new, old in zip(in_utc, self.schema, strict=True) if new != old]
-            )
+            pairs = zip(in_utc, self.schema, strict=True)
+            self._keep_nanoseconds([new.name for new, old in pairs if new != old])
 
     def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
         schema = pa.schema(map(self.schema.field, names))

@@ -64,14 +64,21 @@ class FileRows(Source):
         target = columns.target
         if target is None and len(files.outputs) == 1:
             (target,) = files.outputs
-        self.y = files.find(target, "--target") if target else None
-        self.weights = files.find(weight, "--weight") if weight else None
+        self.y = files.finder.one(target, "--target") if target else None
+        self.weights = files.finder.one(weight, "--weight") if weight else None
         self._roles = [name for name in (self.y, self.weights) if name]
         self._features = [name for name in files.names if name not in self._roles]
-        self._named = set(files.find_all(columns.columns, "--columns"))
-        excluded = set(files.find_all(columns.exclude, "--exclude"))
-        self._categorical = set(files.find_all(columns.categorical, "--categorical"))
-        self._refuse_two_roles()
+        self._named = set(files.finder.all(columns.columns, "--columns"))
+        excluded = set(files.finder.all(columns.exclude, "--exclude"))
+        self._categorical = set(files.finder.all(columns.categorical, "--categorical"))
+        for name in self._roles:
+            if name in self._named | self._categorical or self.y == self.weights:
+                flag = "--categorical" if name in self._categorical else "--columns"
+                # Beside fitted bins, only the column of periods is named.
+                flag = flag if fitted is None else "--by"
+                raise ValueError(
+                    f"column {name!r} is named by two of --target, --weight and {flag}"
+                )
 
         wanted = (self._named or files.inputs | self._categorical) - excluded
         # From a binned column's name in the files to its name in the earlier fit.
@@ -88,14 +95,6 @@ class FileRows(Source):
         self._held: Part | None = None
 
     # Which columns are what.
-
-    def _refuse_two_roles(self) -> None:
-        for name in self._roles:
-            if name in self._named | self._categorical or self.y == self.weights:
-                raise ValueError(
-                    f"column {name!r} is named by two of --target, --weight and "
-                    f"{'--categorical' if name in self._categorical else '--columns'}"
-                )
 
     def _choose(self, wanted: set[str]) -> None:
         files = self.files
@@ -209,10 +208,8 @@ class FileRows(Source):
         ]
         if self._has_other_kinds:
             lines.append(HOW_TO_BIN)
-        for what, count in self._left_out.items():
-            if count:
-                lines.append(f"{prefix}Left out {counted(count, what)}.")
-        return lines
+        left_out = [counted(count, what) for what, count in self._left_out.items() if count]
+        return lines + [f"{prefix}Left out {rows}." for rows in left_out]
 
     # The target.
 
@@ -229,9 +226,8 @@ class FileRows(Source):
         """Whether an ARFF header calls the target numeric. Two values are a flag all the same."""
         if not (self.files.is_arff and self.y in self._findings):
             return False
-        return (
-            self.files.types(self.y) == {pa.float64()} and len(self._findings[self.y].distinct) > 2
-        )
+        is_float = self.files.types(self.y) == {pa.float64()}
+        return is_float and len(self._findings[self.y].distinct) > 2
 
     def settled(self, reading: Reading) -> Reading:
         """A batch may lack the fractions that others have."""
@@ -317,8 +313,10 @@ class FileRows(Source):
                 y = None if y is None else y.filter(kept)
                 weights = None if weights is None else weights[kept]
             self.rows_by_file[batch.path] += int(np.count_nonzero(kept))
-            if self._refuses_missing:
-                self._refuse_missing(Table(names, columns))
+            for name, column in zip(names, columns, strict=True):
+                if self._refuses_missing and missing_rows(column).any():
+                    fault = f"column {name!r} has missing values, and --missing is error"
+                    raise ValueError(f"{files}: {fault}")
             yield Part(Table(names, columns), y, weights)
 
     def _kept_rows(
@@ -343,13 +341,6 @@ class FileRows(Source):
             fault = f"the weight {self.weights!r} is missing, negative or infinite"
             refuse(kept & ~((weights >= 0) & (weights < np.inf)), fault)
         return kept
-
-    def _refuse_missing(self, table: Table) -> None:
-        for name, column in table.by_name.items():
-            if missing_rows(column).any():
-                raise ValueError(
-                    f"{self.files}: column {name!r} has missing values, and --missing is error"
-                )
 
 
 def all_labels(parts: Sequence[Part]) -> pa.ChunkedArray:

@@ -87,10 +87,8 @@ class SheetText:
                 return str(spelt)
         raise ValueError(f"{self.path}: --sheet must be one of {list_names(names)}, got {name!r}")
 
-    @contextmanager
-    def opened(self) -> Iterator[io.TextIOWrapper]:
-        with io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="") as file:
-            yield file
+    def opened(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
 
 
 def _spelt(cell: object) -> str:
