@@ -76,3 +76,7 @@ def test_separate_files_are_ranked_past_a_failure(shell, loans):
 )
 def test_bad_flags_are_named(flags, message, shell, loans):
     assert message in shell.refuse(f"compare loans.csv {QUICK} {flags}")
+
+
+def test_a_wrong_seed_is_refused_by_its_flag(shell, loans):
+    assert "--seed must be" in shell.refuse(f"compare loans.csv -t class -m width --seed {2**32}")

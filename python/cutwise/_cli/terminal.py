@@ -74,7 +74,8 @@ def _flags() -> dict[str, str]:
     parameters = {name for cls in classes for name in signature(cls).parameters}
     parameters |= {"by", "every", "max_cells", "scoring", "classifier"}
     titles = {method.discretizer.__name__: f"method {n!r}" for n, method in methods().items()}
-    return {name: flag(name) for name in parameters} | titles | {"y": "the target"}
+    renamed = {"y": "the target", "random_state": "--seed"}
+    return {name: flag(name) for name in parameters} | titles | renamed
 
 
 @contextmanager
