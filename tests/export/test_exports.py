@@ -19,8 +19,8 @@ from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise._additive.model import joint_model_of
 from cutwise._binning.binning import binning_of
 from cutwise.export import to_polars, to_sql
+from cutwise.export._outputs import model_formulas
 from cutwise.export._polars import _PolarsEngine
-from cutwise.export._scores import model_formulas
 from export import export_suite as suite
 from export.kinds_suite import ZONE, KindsSuite, a_group_each, grouped, without_twins
 from export.scores_suite import ScoresSuite, card_of_terms, card_with, every_combination, pair_over

@@ -162,7 +162,8 @@ def round_cuts(
     places = 0 if decimals is None else check.integer("decimals", decimals, -400, 400)
     digits = None if significant is None else check.integer("significant", significant, 1, 17)
     names = [name for name, kind in binning.kinds.items() if kind == "number"]
-    chosen = dict(_intervals(binning, key) for key in (names if column is None else [column]))
+    keys = names if column is None else [column]
+    chosen = dict(_intervals(binning, key) for key in keys)
     if times := chosen.keys() - names:
         raise ValueError(f"the cuts of column {times.pop()!r} are times. Change them by set_cuts.")
     changed: Changed = {}

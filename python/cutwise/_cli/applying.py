@@ -38,7 +38,7 @@ from cutwise._sources.files.numbers import is_text, matching
 from cutwise._sources.files.options import ColumnOptions, ReadOptions, flags_in, quoted
 from cutwise._sources.files.source import FileRows
 from cutwise._types import Every, Unseen, WeightType
-from cutwise.export._scores import points_name
+from cutwise.export._outputs import points_name
 
 _new = flags_in("New rows")
 _LAYOUT = ("sep", "skip", "header", "header_rows", "names", "sheet")

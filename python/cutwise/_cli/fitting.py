@@ -22,8 +22,7 @@ from cutwise._data.labels import NotClassesError
 from cutwise._data.times import NANOSECONDS, given_time
 from cutwise._discretizers.base import Discretizer, traits_of
 from cutwise._discretizers.registry import example_of, make_discretizer, methods
-from cutwise._discretizers.table import TableDiscretizer
-from cutwise._discretizers.table_plan import default_method
+from cutwise._discretizers.table import TableDiscretizer, default_method
 from cutwise._messages import counted, list_names
 from cutwise._models.scorecard.discretizing import DEFAULT_BINS
 from cutwise._models.scorecard.estimator import Lacking, Scorecard

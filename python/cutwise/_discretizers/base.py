@@ -25,10 +25,15 @@ from sklearn.utils.validation import check_is_fitted
 from cutwise import _parameters as check
 from cutwise import _pickling, _sklearn
 from cutwise._binning import edits
-from cutwise._binning.binning import Binning, Setup, checked_encoding, is_informative
+from cutwise._binning.binning import (
+    Binning,
+    Setup,
+    checked_encoding,
+    is_informative,
+    transform_sparse,
+)
 from cutwise._binning.decoding import decode
 from cutwise._binning.edits import Edit
-from cutwise._binning.sparse import transform_sparse
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._data.schema import Schema

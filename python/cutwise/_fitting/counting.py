@@ -17,6 +17,7 @@ from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._fitting.joint import refit_terms
+from cutwise._messages import called, in_python
 from cutwise._sources import later_source
 from cutwise._sources.base import Source, Total
 from cutwise._types import Codes, Floats, WeightType
@@ -154,8 +155,8 @@ def fitted_outcome(binning: Binning, source: Source) -> Outcome:
     for name, bins in binning.partitions.items():
         if bins.outcome == Outcome():
             raise ValueError(
-                f"column {name!r} was fitted without a target, so there is nothing to compare y "
-                "with. Call recount(X, y) on the training rows first."
+                f"column {name!r} was fitted without a target, so there is nothing to compare "
+                f"{called.y} with.{in_python(' Call recount(X, y) on the training rows first.')}"
             )
     if source.y is None:
         raise ValueError("y must be a target per row, or the name of its column, got None")

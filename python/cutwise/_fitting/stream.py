@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._fitting.passes import MAX_COARSENESS
+from cutwise._fitting.fit import MAX_COARSENESS
 from cutwise._fitting.plan import Fitted, Plan, restored
 from cutwise._fitting.screening import screened
 from cutwise._fitting.settling import settle

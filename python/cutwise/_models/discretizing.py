@@ -20,8 +20,7 @@ from cutwise._discretizers import base
 from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.columns import by_name, named_columns
 from cutwise._discretizers.registry import methods
-from cutwise._discretizers.table import TableDiscretizer, settings_of
-from cutwise._discretizers.table_plan import configured
+from cutwise._discretizers.table import TableDiscretizer, configured, settings_of
 from cutwise._fitting.fit import first_pass
 from cutwise._fitting.plan import Plan, plan_of_cells
 from cutwise._fitting.screening import IDENTIFIER, screened

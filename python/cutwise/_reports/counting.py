@@ -19,7 +19,7 @@ from cutwise._data.levels import array_levels
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._fitting.counting import Counted, Data, apart_codes, fitted_outcome, new_rows
-from cutwise._messages import advice, called
+from cutwise._messages import advice, called, setting
 from cutwise._reports.report import Row
 from cutwise._sources.base import Measure, Source
 from cutwise._types import Codes, Every, Floats, Kind, WeightType
@@ -156,7 +156,9 @@ class Census(NamedTuple):
     def take(self, source: Source, *, with_target: bool) -> Periods:
         check.choice("weight_type", self.weight_type, get_args(WeightType))
         if self.every is not None and self.by is None:
-            raise ValueError(f"{called.every} groups the dates of by, so pass {called.by} too")
+            raise ValueError(
+                f"{called.every} groups the dates of {called.by}, so pass {called.by} too"
+            )
         kinds = dict(self.binning.kinds)
         by = None
         if self.by is not None:
@@ -244,7 +246,7 @@ def _rows_by_period(values: Values, every: Every | None) -> dict[_Period, NDArra
     if every is not None:
         check.choice("every", every, get_args(Every))
         if not isinstance(values, times.Times) or values.clock == "duration":
-            raise TypeError(f'every="{every}" needs dates or timestamps as the periods')
+            raise TypeError(f"{setting('every', every)} needs dates or timestamps as the periods")
     if isinstance(values, times.Times):
         keys, codes = np.unique(values.keys, return_inverse=True)
         periods = [*_of_times(keys[~np.isnan(keys)], values.clock or "local", every), _WHOLE]

@@ -20,8 +20,7 @@ from cutwise._discretizers.function import FunctionDiscretizer, UnsavedFunction,
 from cutwise._discretizers.fuzzy import FixedSetsDiscretizer
 from cutwise._discretizers.multivariate import JointDiscretizer, Trend
 from cutwise._discretizers.registry import methods
-from cutwise._discretizers.table import TableDiscretizer
-from cutwise._discretizers.table_plan import as_given
+from cutwise._discretizers.table import TableDiscretizer, as_given
 from cutwise._saving.bins import read_bins, write_bins
 from cutwise._saving.fields import DamagedError, Node, write_plain, write_time
 from cutwise._sklearn import own_output

@@ -12,6 +12,7 @@ from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema, role_labels
 from cutwise._data.table import Input, Table
 from cutwise._data.target import OtherClassesError, Reading, Target, read_target
+from cutwise._messages import in_python
 from cutwise._types import ColumnKey, Kind
 
 DEFAULT_MAX_CELLS = 65_536
@@ -162,9 +163,10 @@ class PartTransform(Protocol):
 
 class NoRowsError(ValueError):
     def __init__(self) -> None:
+        why = in_python(": X is empty, or sample_weight is zero in every row")
         super().__init__(
-            "there are no rows with a weight above zero: X is empty, or sample_weight is zero in "
-            "every row. So there is nothing to fit, and nothing to count."
+            f"there are no rows with a weight above zero{why}. So there is nothing to fit, and "
+            "nothing to count."
         )
 
 

@@ -10,8 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cutwise._data.columns import as_array
-from cutwise._data.copies import copies_of
-from cutwise._data.schema import Schema
+from cutwise._data.schema import Schema, copies_of
 from cutwise._data.table import Input
 from cutwise._data.target import Reading
 from cutwise._parameters import is_real

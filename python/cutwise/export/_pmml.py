@@ -17,8 +17,15 @@ from cutwise._data.times import NANOSECONDS, Clock, format_time
 from cutwise._encodings.engine import SECOND, Branches, TimeColumn
 from cutwise._types import Encode
 from cutwise._version import __version__
-from cutwise.export._outputs import Export, Output, Types, export_of
-from cutwise.export._scores import model_formulas, points_name, probability
+from cutwise.export._outputs import (
+    Export,
+    Output,
+    Types,
+    export_of,
+    model_formulas,
+    points_name,
+    probability,
+)
 from cutwise.export._trees import ALWAYS, Tree, TreeEngine, common_type
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
