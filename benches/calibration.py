@@ -40,7 +40,7 @@ def figures(model: object, X: np.ndarray, y: np.ndarray) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", nargs="+", type=Path, help="folders of CSV files")
-    paths = sorted(path for own in parser.parse_args().folders for path in own.glob("*.csv"))
+    paths = sorted(path for folder in parser.parse_args().folders for path in folder.glob("*.csv"))
     tables = [
         table
         for table in (read_table(path, continuous=False) for path in paths)
@@ -52,7 +52,9 @@ def main() -> None:
     print(f"Means over {', '.join(table.name for table in tables)}")
     print("| model | log loss | confidence | accuracy |\n|---|--:|--:|--:|")
     for name, model in MODELS.items():
-        means = np.mean([figures(model, own.X.to_numpy(float), own.y) for own in tables], axis=0)
+        means = np.mean(
+            [figures(model, table.X.to_numpy(float), table.y) for table in tables], axis=0
+        )
         print("| {} | {:.3f} | {:.1%} | {:.1%} |".format(name, *means), flush=True)
 
 

@@ -29,24 +29,24 @@ CONSTRAINTS: list[dict[str, Any]] = [
 ]
 
 
-def peer_cuts(x: np.ndarray, y: np.ndarray, trend: str, own: dict[str, Any]) -> np.ndarray:
+def peer_cuts(x: np.ndarray, y: np.ndarray, trend: str, limits: dict[str, Any]) -> np.ndarray:
     peer = OptimalBinning(
         monotonic_trend=TRENDS[trend],
         min_bin_size=0.05,
-        max_n_bins=own.get("max_bins"),
-        min_bin_n_event=own["min_class_size"],
-        min_bin_n_nonevent=own["min_class_size"],
-        max_pvalue=own.get("max_pvalue"),
-        min_event_rate_diff=own.get("min_rate_gap", 0),
+        max_n_bins=limits.get("max_bins"),
+        min_bin_n_event=limits["min_class_size"],
+        min_bin_n_nonevent=limits["min_class_size"],
+        max_pvalue=limits.get("max_pvalue"),
+        min_event_rate_diff=limits.get("min_rate_gap", 0),
     )
     return peer.fit(x, y).splits
 
 
-def own_cuts(x: np.ndarray, y: np.ndarray, trend: Any, own: dict[str, Any]) -> np.ndarray:
-    return MonotonicDiscretizer(trend, n_jobs=1, **own).fit(x[:, None], y).cuts_[0]
+def our_cuts(x: np.ndarray, y: np.ndarray, trend: Any, limits: dict[str, Any]) -> np.ndarray:
+    return MonotonicDiscretizer(trend, n_jobs=1, **limits).fit(x[:, None], y).cuts_[0]
 
 
-def judged(table: np.ndarray, trend: str, own: dict[str, Any]) -> tuple[float, bool]:
+def judged(table: np.ndarray, trend: str, limits: dict[str, Any]) -> tuple[float, bool]:
     """The information value of these class counts, and whether they meet the constraints."""
     if len(table) == 1:
         return 0.0, True
@@ -56,11 +56,11 @@ def judged(table: np.ndarray, trend: str, own: dict[str, Any]) -> tuple[float, b
     pvalues = [chi2_contingency(pair, correction=False).pvalue for pair in pairwise(table)]
     obeys = (
         not {"auto": turns != 0, "peak": turns > 0, "valley": turns < 0}[trend].any()
-        and len(table) <= own.get("max_bins", np.inf)
+        and len(table) <= limits.get("max_bins", np.inf)
         and table.sum(axis=1).min() >= 0.05 * table.sum() - 1e-9
-        and table.min() >= own["min_class_size"]
-        and abs(steps).min() >= own.get("min_rate_gap", 0) - 1e-12
-        and max(pvalues) <= own.get("max_pvalue", 1)
+        and table.min() >= limits["min_class_size"]
+        and abs(steps).min() >= limits.get("min_rate_gap", 0) - 1e-12
+        and max(pvalues) <= limits.get("max_pvalue", 1)
     )
     return float((p - q) @ np.log(p / q)), bool(obeys)
 
@@ -70,15 +70,15 @@ def compared(argument: str) -> Iterator[dict[str, Any]]:
     data = read_table(Path(path), target or None)
     for name, values in data.X.drop(columns=text_columns(data.X)).items():
         x, y = values.dropna().to_numpy(float), data.y[values.notna()]
-        for trend, own in product(TRENDS, CONSTRAINTS):
-            row = {"table": data.name, "column": name, "trend": trend, "constraints": str(own)}
+        for trend, limits in product(TRENDS, CONSTRAINTS):
+            row = {"table": data.name, "column": name, "trend": trend, "constraints": str(limits)}
             row["exact"] = len(np.unique(x)) <= EXACT_VALUES
-            for who, find in (("ours", own_cuts), ("peer", peer_cuts)):
+            for who, find in (("ours", our_cuts), ("peer", peer_cuts)):
                 start = time.process_time()
-                cuts = find(x, y, trend, own)
+                cuts = find(x, y, trend, limits)
                 row[f"{who}_seconds"] = time.process_time() - start
                 table = pd.crosstab(np.searchsorted(cuts, x, "right"), y).to_numpy()
-                row[who], row[f"{who}_obeys"] = judged(table, trend, own)
+                row[who], row[f"{who}_obeys"] = judged(table, trend, limits)
             yield row
 
 

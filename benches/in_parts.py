@@ -35,7 +35,7 @@ def made_up(n_rows: int) -> pl.DataFrame:
     rng = np.random.default_rng(0)
     x = rng.normal(size=(8, n_rows)) + rng.normal(size=n_rows)
     risk = x[0] / 2 - np.tanh(x[1]) + (x[2] > 1) + x[3] ** 2 / 6 - x[4] / 4 - 2
-    columns = {f"x{at}": own for at, own in enumerate(x)}
+    columns = {f"x{at}": column for at, column in enumerate(x)}
     return pl.DataFrame(columns | {"y": rng.logistic(size=n_rows) < risk})
 
 
@@ -60,10 +60,10 @@ def compare(title: str, table: pl.DataFrame) -> None:
         if name == "hartemink":
             result = f"same bins: {found.transform(X).equals(expected.transform(X))}"
         else:
-            own, other = probabilities(found, X), probabilities(expected, X)
+            ours, other = probabilities(found, X), probabilities(expected, X)
             result = (
-                f"mean gap {np.abs(own - other).mean():.4f}, "
-                f"log loss {log_loss(y, own):.4f} for {log_loss(y, other):.4f} in memory"
+                f"mean gap {np.abs(ours - other).mean():.4f}, "
+                f"log loss {log_loss(y, ours):.4f} for {log_loss(y, other):.4f} in memory"
             )
         print(f"{title:<16} {name:<20} {read.call_count:2} passes, {result}", flush=True)
 

@@ -75,8 +75,8 @@ def peer(job: str, package: str, name: str, data: int | Path, ours: Callable[[An
 
 def in_sorts(job: str, ours: Callable[[], Call]) -> Row:
     def measure() -> Result:
-        seconds, own_sort = side_by_side(ours(), peers.sort(MILLION))
-        floor = own_sort * faster_sort_share(MILLION)
+        seconds, sort_seconds = side_by_side(ours(), peers.sort(MILLION))
+        floor = sort_seconds * faster_sort_share(MILLION)
         return Result(duration(seconds), f"np.sort: {duration(floor)}", seconds / floor)
 
     return Row(job, measure)

@@ -84,14 +84,14 @@ def cell(table: Table, max_rows: int, method: str, cache: Path) -> dict[str, flo
 
 def rankings(cells: Cells) -> dict[str, Ranking]:
     return {
-        name: friedman({method: [one[name] for one in own] for method, own in cells.items()})
+        name: friedman({method: [one[name] for one in scores] for method, scores in cells.items()})
         for name in CLASSIFIERS
     }
 
 
 def rank_lines(cells: Cells) -> list[str]:
     ranked, rows = rankings(cells), []
-    for method in sorted(cells, key=lambda m: sum(own.ranks[m] for own in ranked.values())):
+    for method in sorted(cells, key=lambda m: sum(ranking.ranks[m] for ranking in ranked.values())):
         bins = np.median([one["bins"] for one in cells[method]])
         row = [RAW if method == RAW else f"`{method}`", "" if np.isnan(bins) else f"{bins:.1f}"]
         for name, ranking in ranked.items():
@@ -100,22 +100,22 @@ def rank_lines(cells: Cells) -> list[str]:
             is_worse = method in ranking.holm and ranking.holm[method].significant
             row.append(text if is_worse else f"**{text}**")
         rows.append(row)
-    rows.append(["Friedman's p", "", *(f"{own.pvalue:.1g}" for own in ranked.values())])
+    rows.append(["Friedman's p", "", *(f"{ranking.pvalue:.1g}" for ranking in ranked.values())])
     return markdown(["method", "bins per column", *CLASSIFIERS.values()], rows)
 
 
 def two_class_lines(cells: Cells) -> list[str]:
     """``cells`` has only the tables with two classes."""
-    own, places = cells[TWO_CLASSES_ONLY], []
+    scores, places = cells[TWO_CLASSES_ONLY], []
     for name, ranking in rankings(cells).items():
         place = 1 + sum(rank < ranking.ranks[TWO_CLASSES_ONLY] for rank in ranking.ranks.values())
-        accuracy = np.mean([one[name] for one in own])
+        accuracy = np.mean([one[name] for one in scores])
         best = max(np.mean([one[name] for one in others]) for others in cells.values())
         places.append(
             [CLASSIFIERS[name], f"{place} of {len(cells)}", f"{accuracy:.1f}", f"{best:.1f}"]
         )
     return [
-        f"`{TWO_CLASSES_ONLY}` takes only two classes. On the {len(own)} tables that have two:",
+        f"`{TWO_CLASSES_ONLY}` takes only two classes. On the {len(scores)} tables that have two:",
         "",
         *markdown(["classifier", "its place by rank", "its accuracy", "the best accuracy"], places),
     ]

@@ -53,8 +53,8 @@ def main() -> None:
     for name, (auc, bins) in results.items():
         print(f"{name:32}AUC {auc:5.2f}, {bins:.1f} bins per column")
     times = serving()
-    for name, own in times.items():
-        print(f"{name:32}{own:7.1f} µs, {next(iter(times.values())) / own:.0f}× as fast")
+    for name, micros in times.items():
+        print(f"{name:32}{micros:7.1f} µs, {next(iter(times.values())) / micros:.0f}× as fast")
 
 
 if __name__ == "__main__":

@@ -96,19 +96,21 @@ def table_rows() -> Iterator[Row]:
     yield k_bins("transform of one array row", name="k_bins_transform", data=1, ours=array_row)
     job = "transform of one pandas row of 20 columns"
     yield pair(job, beside_k_bins, "KBinsDiscretizer", faster=True)
-    for own in LIBRARIES:
-        job, name = f"100 text levels, {own}", "optbinning_levels"
-        yield peer(job, "optbinning", name, MILLION, lambda n, own=own: grouping(own, n)[0])
-    for own in ("variance", "monotonic"):
-        job = f"{own}, continuous target"
-        yield peer(job, "optbinning", "optbinning_amounts", MILLION, partial(on_amounts, own))
+    for library in LIBRARIES:
+        job, name = f"100 text levels, {library}", "optbinning_levels"
+        yield peer(job, "optbinning", name, MILLION, lambda n, of=library: grouping(of, n)[0])
+    for method in ("variance", "monotonic"):
+        job = f"{method}, continuous target"
+        yield peer(job, "optbinning", "optbinning_amounts", MILLION, partial(on_amounts, method))
     yield peer("joint, 2e5 × 20", "optbinning", "optbinning_table", 200_000, joint)
 
 
 def table_scaling_rows() -> Iterator[Row]:
     yield pair("one row of 200 columns, each in per_column", with_entries, "without")
-    for own in LIBRARIES:
-        yield pair(f"100 text levels, {own}", partial(grouping, own, MILLION), "value_counts")
+    for library in LIBRARIES:
+        yield pair(
+            f"100 text levels, {library}", partial(grouping, library, MILLION), "value_counts"
+        )
     for job, size in {"8e5 × 20": (800_000, 20), "2e5 × 80": (200_000, 80)}.items():
         yield pair(f"joint, {job}", lambda size=size: (joint(*size), joint(200_000)), "2e5 × 20")
 

@@ -48,7 +48,7 @@ for name in "numpy scipy scikit-learn narwhals pandas polars pyarrow onnx skl2on
 def mixes() -> dict[str, list[str]]:
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     project, tools = settings["project"], settings["dependency-groups"]["test"]
-    arrow = [own for own in project["optional-dependencies"]["cli"] if own.startswith("pyarrow")]
+    arrow = [need for need in project["optional-dependencies"]["cli"] if need.startswith("pyarrow")]
     return {
         "old-sklearn": [*tools, *oldest(project["dependencies"])],
         "old-tables": [*tools, *project["dependencies"], *OLDEST_FRAMES, *oldest(arrow)],

@@ -23,7 +23,10 @@ def refusal(name: str, wanted: str, value: object) -> str:
 
 
 def is_integer(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    # The check against an abstract class is slow, so the usual values skip it.
+    if value is None or isinstance(value, bool | str):
+        return False
+    return isinstance(value, int | Integral)
 
 
 def is_real(value: object) -> bool:

@@ -88,7 +88,7 @@ def csr_type() -> Any:
     return csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix
 
 
-def own_output(estimator: Any) -> str | None:
+def requested_output(estimator: Any) -> str | None:
     """What ``set_output`` was given. scikit-learn offers no public way to read it back."""
     return getattr(estimator, "_sklearn_output_config", {}).get("transform")
 
@@ -99,7 +99,7 @@ def forget_output(estimator: Any) -> None:
 
 def output_library(estimator: Any) -> str | None:
     """The dataframe library that ``set_output`` asks for, if any."""
-    library = own_output(estimator) or get_config()["transform_output"]
+    library = requested_output(estimator) or get_config()["transform_output"]
     return library if library in ("pandas", "polars") else None
 
 

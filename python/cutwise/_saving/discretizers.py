@@ -23,7 +23,7 @@ from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import TableDiscretizer, as_given
 from cutwise._saving.bins import read_bins, write_bins
 from cutwise._saving.fields import DamagedError, Node, write_plain, write_time
-from cutwise._sklearn import own_output
+from cutwise._sklearn import requested_output
 from cutwise._types import ColumnKey, Floats, Label, Spec, Unseen, WeightType
 from cutwise._version import __version__
 
@@ -60,7 +60,7 @@ def write_discretizer(fitted: Discretizer) -> dict[str, Any]:
     document = {
         **HEADER,
         "discretizer": _write_estimator(fitted),
-        "output": own_output(fitted),
+        "output": requested_output(fitted),
         "input": _write_schema(binning.schema),
         "n_iter": getattr(fitted, "n_iter_", None),
         "intercept": None if binning.intercept is None else binning.intercept.tolist(),

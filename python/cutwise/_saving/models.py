@@ -27,7 +27,7 @@ from cutwise._saving import discretizers
 from cutwise._saving.additive import CARD_KEYS, read_scorecard, write_scorecard
 from cutwise._saving.discretizers import HEADER, read_discretizer, write_discretizer
 from cutwise._saving.fields import LARGEST, Node, spell_number
-from cutwise._sklearn import input_names, own_output, record_columns
+from cutwise._sklearn import input_names, record_columns, requested_output
 from cutwise._types import Floats, Label
 
 Fields = dict[str, Node]
@@ -129,7 +129,7 @@ def _write_committee(fitted: CommitteeClassifier) -> dict[str, Any]:
         **_write_classifier(fitted),
         "member_scores": [None if np.isnan(score) else score for score in scores],
         "blanked": fitted.blanked_,
-        "output": own_output(fitted),
+        "output": requested_output(fitted),
         "members": [
             {"column": position, "network": _write_network(member)}
             for position, member in fitted.members_.items()

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from cutwise._data.schema import NumberedColumn, Schema
 from cutwise._data.table import as_one_column
 from cutwise._sources.base import Source
@@ -16,6 +18,9 @@ SOURCES = (SparseRows, LazyFrameRows, DaskRows, SparkRows)
 
 
 def source_type(X: Any) -> Any:
+    # Asking every source would add a tenth to the time of encoding one row.
+    if isinstance(X, np.ndarray):
+        return RowsInMemory
     return next((kind for kind in SOURCES if kind.accepts(X)), RowsInMemory)
 
 

@@ -74,6 +74,8 @@ class RowsInMemory(Source):
             return self._read(kinds)
         known: dict[tuple[str, Kind], Values] = {}
         for read_as, table in self._tables:
+            if read_as == kinds and list(read_as) == list(kinds):
+                return table
             known.update(zip(read_as.items(), table.columns, strict=True))
         if unread := {name: kind for name, kind in kinds.items() if (name, kind) not in known}:
             known.update(zip(unread.items(), self._read(unread).columns, strict=True))
