@@ -36,6 +36,7 @@ def test_an_edit_equals_a_fit_with_those_cuts_and_leaves_the_original(name):
 values = st.sampled_from([np.nan, -np.inf, np.inf, -9, -0.0, 0.1, 0.7, 1, 2, 3])
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(values, st.booleans(), st.sampled_from([0, 0.5, 2])), max_size=20),
     st.sets(st.sampled_from([-1, 0, 0.1, 0.7, 2, 50])),

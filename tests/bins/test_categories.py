@@ -279,6 +279,7 @@ def test_refusals(call, message):
         call()
 
 
+@pytest.mark.slow
 def test_identifiers_cannot_fill_a_stream():
     stream = TableDiscretizer(categorical=["id"])
     ids = pd.DataFrame({"id": np.arange(120_000).astype(str)})

@@ -200,6 +200,7 @@ def test_a_link_and_permissions_survive(shell, loans):
     assert len(cutwise.load("real.json").cuts_) == 3
 
 
+@pytest.mark.slow
 @posix
 def test_ctrl_c_leaves_the_old_output(shell):
     pq.write_table(pa.table({"x": np.arange(1_000_000) % 7}), "data.parquet")

@@ -82,6 +82,7 @@ def test_ctrl_c_while_the_libraries_load(tmp_path):
     assert (ended.returncode, ended.stderr) == (130, "cutwise: interrupted\n")
 
 
+@pytest.mark.slow
 def test_importing_installs_no_signal_handler():
     """Not even in a program that has the command's name."""
     code = (

@@ -17,6 +17,7 @@ def figures(text):
     return [line.split()[1:-2] for line in text.partition("\n\n")[0].splitlines()[2:]]
 
 
+@pytest.mark.slow
 def test_classifiers_encodings_and_scoring(shell, loans):
     flags = "--classifiers tree,logistic --encode woe --encode tree=ramp --scoring roc_auc --cv 3"
     result = shell.run(f"compare loans.csv -t class -m mdlp,raw {flags}")
@@ -31,6 +32,7 @@ def test_classifiers_encodings_and_scoring(shell, loans):
     assert figures(result.stdout) == figures(str(expected))
 
 
+@pytest.mark.slow
 def test_folds_from_a_column_or_from_files(shell, loans):
     folds = np.arange(90) // 30
     loans.assign(part=folds).to_csv("all.csv", index=False)

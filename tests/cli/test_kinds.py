@@ -83,6 +83,7 @@ def test_fit_and_apply_agree_with_python(
     )
 
 
+@pytest.mark.slow
 def test_which_columns_are_binned_as_what(shell, people):
     def kinds(flags):
         found = fitted(shell, f"people.csv -t bad -x age,spent {flags}").partitions_
@@ -228,6 +229,7 @@ def test_identifiers_are_binned_only_if_named(shell, people):
     assert list(fitted(shell, "people.csv -c mail").partitions_) == ["mail"]
 
 
+@pytest.mark.slow
 def test_the_target_decides_the_method(shell, people, batch_rows):
     batch_rows(16)
     assert "'age' is continuous" in shell.run("fit people.csv -t age -o bins.json").stderr

@@ -40,6 +40,7 @@ def read(result):
     return pd.read_csv(StringIO(result.stdout), dtype={"id": str})
 
 
+@pytest.mark.slow
 def test_from_a_file_to_a_card_a_report_and_sql(shell, table, card):
     expected = cutwise.Scorecard().fit(table.drop(columns=["id", "applied"]), "bad")
     assert card.table() == expected.table()

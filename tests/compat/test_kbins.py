@@ -122,6 +122,7 @@ def settings_for(draw, X, strategies):
     return parameters
 
 
+@pytest.mark.slow
 @more_examples
 @given(X=tables(), data=st.data())
 def test_uniform_and_quantile_are_identical(X, data):
@@ -129,6 +130,7 @@ def test_uniform_and_quantile_are_identical(X, data):
     compare(parameters, X, new=np.linspace(-1, 101, 7 * X.shape[1]).reshape(7, -1))
 
 
+@pytest.mark.slow
 @more_examples
 @given(X=tables(["f8", "f8", "f4", "i4"]), data=st.data())
 def test_kmeans_agrees_up_to_rounding(X, data):
@@ -261,6 +263,7 @@ def test_a_search_over_a_pipeline_scores_alike_and_pickles():
     assert (pickle.loads(pickle.dumps(ours)).predict(X) == theirs.predict(X)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_it_passes_the_estimator_checks_that_its_parent_passes():
     weighable = {"quantile_method": "averaged_inverted_cdf"} if HAS_METHODS else {}

@@ -20,6 +20,7 @@ def text_labels(draw):
     return draw(st.lists(st.sampled_from(classes), min_size=1, max_size=40))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernels", ["rust", "numpy"])
 @given(
     text_labels(),

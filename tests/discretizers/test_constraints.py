@@ -206,6 +206,7 @@ def test_many_values_do_no_worse_than_the_best_of_a_trees_cuts(seed):
     assert fine >= coarse
 
 
+@pytest.mark.slow
 def test_the_twins_agree_on_many_values():
     bins = MonotonicDiscretizer("descending", max_bins=2, min_class_size=30)
     (found,) = bins.fit(*valley(2500)).cuts_

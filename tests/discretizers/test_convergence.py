@@ -21,6 +21,7 @@ def test_a_crawling_column_reaches_the_fixed_point(sets, seed):
     assert_allclose(np.hstack(found.centers_), np.hstack(exact.centers_), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_crawling_clusters_reach_the_fixed_point():
     X = np.random.default_rng(20).normal(size=(400, 2))
     found, exact = cutwise.MuFCM(5).fit(X), cutwise.MuFCM(5, tol=1e-10).fit(X)

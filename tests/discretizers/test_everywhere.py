@@ -107,6 +107,7 @@ def test_the_inverse_of_an_array_keeps_what_passed_through():
     assert fitted.inverse_transform([[0.5, 1]]).tolist() == [[0.5, 6]]
 
 
+@pytest.mark.slow
 def test_compare_takes_a_mixed_table():
     table = features("bad")
     data = {"customers": (table.drop(columns="bad"), table["bad"])}

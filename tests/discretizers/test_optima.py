@@ -100,6 +100,7 @@ def least_modl_cost(counts):
     return min(costs)
 
 
+@pytest.mark.slow
 def test_modl_mostly_finds_its_exact_optimum(backend):
     rng, excesses = np.random.default_rng(0), []
     for _ in range(500 if backend == "rust" else 30):
@@ -116,6 +117,7 @@ def test_modl_mostly_finds_its_exact_optimum(backend):
     assert rate > 0.9
 
 
+@pytest.mark.slow
 def test_monotonic_improves_on_the_optimum_over_coarse_cells(backend):
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 12_000)

@@ -131,6 +131,7 @@ def test_the_twins_of_single_columns_agree(seed, n_classes, trend, max_pvalue):
         assert_array_equal(*found)
 
 
+@pytest.mark.slow
 @settings(max_examples=max(20, settings().max_examples // 2))
 @given(SEEDS, st.sampled_from([0, 2, 3]), st.booleans(), st.sampled_from([fit, fit_parts]))
 def test_the_twins_of_the_joint_model_agree(seed, n_classes, is_ordered, fit_by):

@@ -55,6 +55,7 @@ def inconsistency(codes, y):
     return 1 - table.max(axis=1).sum() / len(y)
 
 
+@pytest.mark.slow
 @BOTH
 @given(data=st.data())
 def test_the_twin_finds_the_same_cuts(method, data):
@@ -64,6 +65,7 @@ def test_the_twin_finds_the_same_cuts(method, data):
     assert cuts(discretizer, *table) == expected
 
 
+@pytest.mark.slow
 @BOTH
 @given(data=st.data())
 def test_only_the_rows_matter_and_not_their_order_or_names(method, data):

@@ -197,6 +197,7 @@ class ScoresSuite:
         names = [name for name in ODD_TEXTS if name != "*" or engine.adds_two_patterns]
         check_random_card(engine, names, is_integer, points=True)
 
+    @pytest.mark.slow
     def test_a_wide_card_adds_from_left_to_right(self, engine):
         check_random_card(engine, [f"x{at}" for at in range(engine.widest_card)], False)
 

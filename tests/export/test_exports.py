@@ -266,6 +266,7 @@ def test_what_duckdb_derives_hides_no_column():
         assert connection.execute(query).fetchall() == [(1, 1, 1)]
 
 
+@pytest.mark.slow
 def test_sqlite_takes_as_many_columns_as_are_allowed():
     fitted = fixed("", cuts=range(1999), encode="onehot")
     suite.check(SQLite(), fitted, pa.table({"": [5.0]}))

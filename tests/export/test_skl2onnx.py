@@ -102,6 +102,7 @@ def test_a_calibrated_scorecard(event, is_frozen, dtype):
     np.testing.assert_allclose(found["probabilities"], model.predict_proba(X), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_calibrated_scorecard_may_be_the_first_model_to_be_converted():
     model = CalibratedClassifierCV(Scorecard(pos_label="yes"), cv=2).fit(*numbers_and_words())
     code = (
@@ -171,6 +172,7 @@ def test_refusals():
         skl2onnx.to_onnx(fitted, np.zeros((1, 2)), options={id(fitted): {"colour": 1}})
 
 
+@pytest.mark.slow
 def test_importing_cutwise_imports_no_onnx():
     code = "import cutwise, sys; sys.exit(any(n in sys.modules for n in ['onnx', 'skl2onnx']))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -43,6 +43,7 @@ def assert_same_partition(found, expected):
         assert own == values or np.allclose(own, values, rtol=1e-6, atol=0)
 
 
+@pytest.mark.slow
 @unsettled
 @pytest.mark.parametrize("method", ALL)
 @given(data=st.data(), seed=st.integers(0, 2**32))
@@ -54,6 +55,7 @@ def test_any_order_and_chunking_gives_the_fit_in_memory(method, data, seed):
     assert_same_partition(streamed.partitions_["x0"], discretizer.fit(*sample).partitions_["x0"])
 
 
+@pytest.mark.slow
 @heavy
 @unsettled
 @pytest.mark.parametrize("method", ALL)

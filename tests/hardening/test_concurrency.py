@@ -71,6 +71,7 @@ def test_a_forked_child_works_after_a_parallel_fit(name):
     assert_array_equal(outputs, [subjects.apply(parent, X)] * 2)
 
 
+@pytest.mark.slow
 def test_joblib_workers_fit_on_mapped_arrays_and_send_the_fits_back():
     fits = [joblib.delayed(subjects.make(name).fit)(X, y) for name in subjects.ALL]
     for name, remote in zip(subjects.ALL, joblib.Parallel(2, max_nbytes=1000)(fits), strict=True):

@@ -11,7 +11,7 @@ import pytest
 from hardening.isolation import needs_fork
 from support.catalogue import ALL
 
-pytestmark = needs_fork
+pytestmark = [needs_fork, pytest.mark.slow]
 
 MEGABYTES = [0, 2, 4, 7, 11, 16, 24, 36, 54, 80, 120, 180, 270, 100_000]
 

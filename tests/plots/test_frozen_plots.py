@@ -27,6 +27,7 @@ def pixels(drawn):
     return image
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("draw", "model", "y"),
     [

@@ -38,6 +38,7 @@ def hostile():
     return pd.DataFrame({SCRIPT: names, QUOTE: x, "when": names, "bad": bad})
 
 
+@pytest.mark.slow
 def test_a_card_s_page_has_everything_and_names_stay_text(tmp_path):
     table = hostile()
     bins = cutwise.TableDiscretizer(columns=[SCRIPT, QUOTE]).fit(table, "bad")
@@ -57,6 +58,7 @@ def test_a_card_s_page_has_everything_and_names_stay_text(tmp_path):
         assert not any(node.tag.endswith("script") for node in ElementTree.fromstring(image).iter())
 
 
+@pytest.mark.slow
 def test_a_pair_has_its_cells_and_a_heat_map(tmp_path):
     card = card_with_pairs()
     card.report(tmp_path / "page.html", applicants())
@@ -82,6 +84,7 @@ def test_any_discretizer_has_a_page(method, y, tmp_path):
     assert {"Stability", "No bins were edited.", *bins.partitions_["x0"].labels} <= {*page.texts}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", ["\x1b", "\u202e", "\u2066", "\u200b", "\u2028", "\x9b"])
 def test_control_characters_are_shown_and_not_obeyed(mark, tmp_path):
     table = hostile().replace({SCRIPT: f"a{mark}b", "<b>": f"bad{mark}"}).drop(columns="when")
@@ -101,6 +104,7 @@ def test_control_characters_are_shown_and_not_obeyed(mark, tmp_path):
     assert not any(mark in image.decode() for image in page.images())
 
 
+@pytest.mark.slow
 def test_a_long_table_is_whole_and_the_bytes_repeat(tmp_path):
     bins = cutwise.FixedDiscretizer(np.arange(250)).fit([[1]])
     for name in "ab":

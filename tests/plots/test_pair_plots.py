@@ -40,6 +40,7 @@ def test_a_pair_is_a_heat_map_of_its_points(card):
     assert mesh.colorbar.ax.get_ylabel() == "points"
 
 
+@pytest.mark.slow
 def test_a_grid_of_effects_has_the_terms_and_any_other_the_columns(card):
     assert titles(plot.grid(card)) == ["job", "age", "joined", "age × job", "joined × noise"]
     assert titles(plot.grid(card, columns=["age × job", "noise"])) == ["age × job", "noise"]

@@ -81,6 +81,7 @@ def test_the_grid_picks_a_plot_for_each_column():
     assert list(plot.grid(binned, kind="woe", axes=axes)) == list(axes.flat[:3])
 
 
+@pytest.mark.slow
 def test_long_names_and_thirty_bins_stay_legible():
     name = "$\\frac$ " + "a very long description of a column " * 6
     table = pd.DataFrame({name: np.random.default_rng(0).lognormal(size=400)})
@@ -198,6 +199,7 @@ def test_times_lie_on_an_axis_of_time(name, cut, place, title):
     assert ax.collections[0].get_segments()[0][0, 0] == pytest.approx(crossing, abs=margin)
 
 
+@pytest.mark.slow
 def test_the_labels_of_every_kind_fit_in_a_grid():
     table, amounts = with_every_kind()
     binned = TableDiscretizer("frequency", n_bins=4, kinds="all").fit(table, amounts > 11)

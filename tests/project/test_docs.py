@@ -42,6 +42,7 @@ def test_the_method_table_is_the_registry():
     assert table in (ROOT / "docs/choosing.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_demo_prints_sets_cuts_and_times(capsys):
     runpy.run_path(ROOT / "examples/demo.py")
     printed = capsys.readouterr().out

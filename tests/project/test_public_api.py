@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import cutwise
 
 API = Path(__file__).parents[2] / "docs" / "api.md"
@@ -15,6 +17,7 @@ def test_the_api_page_shows_every_public_name_and_no_private_path():
     assert {path.partition(".")[0] for path in shown} == set(cutwise.__all__)
 
 
+@pytest.mark.slow
 def test_importing_needs_no_extra():
     extras = ["dask", "duckdb", "matplotlib", "pandas", "polars", "pyarrow", "sqlglot", "typer"]
     script = f"""

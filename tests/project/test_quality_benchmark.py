@@ -26,6 +26,7 @@ def run(monkeypatch, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_finds_known_bins_and_measures_only_what_changed(run, tmp_path, capsys):
     rng = np.random.default_rng(0)
     x, job = rng.integers(0, 3, 200), rng.choice(["cook", "nurse"], 200)

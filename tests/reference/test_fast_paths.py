@@ -107,6 +107,7 @@ def test_light_rows_beside_very_heavy_ones_keep_their_cuts(method, n_rows):
     assert_allclose(fast.counts, plain.counts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ITERATIVE)
 @settings(max_examples=settings().max_examples // 3)
 @given(data=st.data())
@@ -150,6 +151,7 @@ for name, method in cutwise.methods().items():
 """
 
 
+@pytest.mark.slow
 def test_every_instruction_set_gives_the_same_bits():
     runs = [
         subprocess.Popen(

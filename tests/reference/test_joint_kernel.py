@@ -106,6 +106,7 @@ def problems(draw):
     return cells, rules, outcomes(signal, n_classes, rng), n_classes, weights
 
 
+@pytest.mark.slow
 @settings(max_examples=max(60, settings().max_examples))
 @given(problems(), st.sampled_from([0.1, 0.01, 2]))
 def test_the_twin_agrees(problem, penalty):

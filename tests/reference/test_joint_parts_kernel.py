@@ -47,6 +47,7 @@ def fit_parts(cells, rules, y, n_classes, weights=None, *, by=_core, max_passes=
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=max(30, settings().max_examples // 2))
 @given(problems(), st.sampled_from([16, 6, 1]))
 def test_the_twin_agrees(problem, max_passes):

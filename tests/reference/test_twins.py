@@ -43,6 +43,7 @@ def fit_both(discretizer, sample):
     return discretizer.fit(*sample), twin
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [name for name in ALL if name not in ARITHMETIC])
 @given(data=st.data())
 def test_cuts_and_counts_are_identical(method, data):
@@ -116,6 +117,7 @@ def test_ramps_are_as_wide(discretizer, sample):
     assert_allclose(getattr(ours, key), getattr(twin, key), rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", FUZZY)
 @given(data=st.data())
 def test_memberships_agree(method, data):

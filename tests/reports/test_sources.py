@@ -105,6 +105,7 @@ def page_of(fitted, path, *data, **options):
     return re.sub(r'src="[^"]*"', "", (path / "page.html").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fitted", ["bins", "pairs"], indirect=True)
 def test_a_lazy_table_gives_the_same_page(fitted, tmp_path):
     options = {"sample_weight": "w", "by": "applied", "every": "quarter"}
@@ -120,6 +121,7 @@ def test_a_lazy_table_without_rows_is_refused(fitted, in_parts):
         fitted.validate(in_parts(rows_for(fitted)[:0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [cutwise.MDLPDiscretizer(), cutwise.Scorecard()], ids=repr)
 def test_a_sparse_matrix_gives_the_same_reports(model, tmp_path):
     rng = np.random.default_rng(2)

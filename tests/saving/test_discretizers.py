@@ -101,6 +101,7 @@ def test_labels_keep_their_type(classes, path):
     assert repr(reloaded(fitted, path).partitions_["x0"].classes) == repr(tuple(classes))
 
 
+@pytest.mark.slow
 @given(
     cuts=st.sets(st.floats(allow_nan=False, allow_infinity=False)),
     special=st.floats(allow_nan=False),
@@ -154,6 +155,7 @@ def changed(document, way, value):
     return json.dumps(document)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["table", "fuzzy_cut"])
 def test_any_changed_value_is_refused_or_still_works(name, path):
     document = json.loads((VERSION_1 / f"{name}.json").read_bytes())

@@ -175,6 +175,7 @@ def seeds():
         yield random.getrandbits(48)
 
 
+@pytest.mark.slow
 def test_damaged_files(documents, tmp_path):
     path, n_loaded, n_refused, faults = tmp_path / "bins.json", 0, 0, {}
     for seed in seeds():

@@ -174,6 +174,7 @@ def damaged(document, way, new):
     return json.dumps(document)
 
 
+@pytest.mark.slow
 @each_model
 def test_any_damage_is_refused_or_leaves_a_model_that_works(name, path):
     cutwise.save(fitted(name), path)

@@ -223,6 +223,7 @@ def test_a_lazy_transform_is_refused_at_once(table):
 
 
 # Dask's own sockets and deprecations are not under test.
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_a_cluster_of_processes_survives_a_lost_worker(table, tmp_path):
     from distributed import Client

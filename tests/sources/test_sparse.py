@@ -99,6 +99,7 @@ def test_a_refusal_names_the_row_of_the_matrix():
             call(X)
 
 
+@pytest.mark.slow
 def test_memory_follows_the_entries():
     X = sparse.random_array((200_000, 200), density=0.001, random_state=0, format="csr")
     y = X[:, [0]].toarray()[:, 0] > 0

@@ -43,6 +43,7 @@ def test_the_petal_columns_score_best_and_useless_ones_are_discarded():
     assert not committee.support_[4:].any()
 
 
+@pytest.mark.slow
 def test_a_constant_and_a_noise_column_cost_at_most_three_points():
     committee = CommitteeClassifier(random_state=0)
     assert held_out(committee, NOISY, y) >= max(held_out(committee, X, y) - 0.03, 0.9)

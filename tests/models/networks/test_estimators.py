@@ -154,6 +154,7 @@ def test_threads_do_not_change_the_result(network):
     assert_array_equal(one, three)
 
 
+@pytest.mark.slow
 def test_the_portable_path_gives_the_same_bits():
     script = """
 import numpy as np

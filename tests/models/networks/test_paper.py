@@ -25,6 +25,7 @@ def test_table_3_is_reached_within_a_point(load, printed):
     assert row.accuracy >= printed - 0.01
 
 
+@pytest.mark.slow
 def test_the_script_uses_what_is_there_and_says_what_is_not(tmp_path):
     wine = load_wine(as_frame=True).frame.iloc[::3]
     wine.rename(columns={"target": "class"}).to_csv(tmp_path / "wine.csv", index=False)

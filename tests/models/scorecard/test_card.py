@@ -291,6 +291,7 @@ def cards():
     return fitted(), fitted("monotonic", integer_points=False, unseen="worst"), fitted(edited)
 
 
+@pytest.mark.slow
 def test_a_saved_or_pickled_card_is_whole(tmp_path):
     for card in cards():
         cutwise.save(card, tmp_path / "card.json")

@@ -9,6 +9,7 @@ import cutwise
 EXAMPLE = Path(__file__).parents[3] / "examples" / "scorecard.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_file", [False, True])
 def test_it_runs_as_a_script(own_file, tmp_path, monkeypatch, capsys):
     example = runpy.run_path(str(EXAMPLE))

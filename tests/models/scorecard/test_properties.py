@@ -34,6 +34,7 @@ USELESS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WEIGHTS)
 def test_noise_gets_no_signal_under_any_weights(kind):
     rng, n_kept, p_values = np.random.default_rng(0), {None: 0, "mdlp": 0}, []

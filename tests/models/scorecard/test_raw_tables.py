@@ -121,6 +121,7 @@ def test_a_redundant_column_has_its_own_information_value(options):
     assert found.loc["noise"].tolist() == [0, False, "its bins do not differ in risk"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "power"), [("monotonic", 0.9), ("chimerge", 0.4)])
 def test_noise_is_significant_about_one_time_in_twenty(method, power):
     rng, found = np.random.default_rng(0), []
@@ -190,6 +191,7 @@ def test_given_bins_of_the_target_or_the_weights_do_not_score(is_named, tmp_path
         assert "identifier" in found["id"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [None, "fitted", "frozen", "edited"])
 def test_nothing_of_an_unused_column_is_stored_but_its_name(given, tmp_path):
     table = loans().assign(mail=[f"secret{at}@a.test" for at in range(N)], pay=987654.25)

@@ -62,6 +62,7 @@ def test_only_whole_lines_are_comments(apply):
     assert result.stderr == "data.csv: skipped 3 comment lines.\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_good", [0, 2, 30_000])
 def test_one_rule_for_a_ragged_row_however_far_down(n_good, apply, shell, batch_rows):
     batch_rows(1000)
@@ -127,6 +128,7 @@ def test_a_path_is_only_a_path(stem, kind, apply, shell):
 TEXT = st.text(' a1é,;"\\#\r\n', max_size=5)
 
 
+@pytest.mark.slow
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     rows=st.lists(st.tuples(TEXT, TEXT, TEXT), max_size=8),

@@ -153,6 +153,7 @@ def test_decimal_commas_are_not_taken_for_separators(shell):
     assert [cuts.tolist() for cuts in load("bins.json").cuts_] == [[4.5], [4.25]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "flags", "example"),
     [
