@@ -191,3 +191,16 @@ def test_pairs_are_data_sets_or_else_folds(table):
 def test_bad_arguments_are_named(arguments, error, message):
     with pytest.raises(error, match=message):
         compare(**{"data": IRIS} | QUICK | arguments)
+
+
+@pytest.mark.parametrize(("scoring", "remedy"), [("roc_auc", "roc_auc_ovr"), ("f1", "f1_macro")])
+def test_a_score_for_two_classes_names_its_form_for_more(scoring, remedy):
+    with pytest.raises(ValueError, match=f'two classes, but the target has 3. Use .*"{remedy}"'):
+        compare(IRIS, "mdlp", scoring=scoring, **QUICK)
+    (result,) = compare(IRIS, "mdlp", scoring=remedy, **QUICK)
+    assert result.score > 0.85
+
+
+def test_a_method_for_amounts_is_refused_by_name():
+    with pytest.raises(ValueError, match="'variance' needs a continuous target, but a comparison"):
+        compare(IRIS, "variance", **QUICK)

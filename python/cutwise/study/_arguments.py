@@ -22,6 +22,7 @@ from cutwise._data.schema import Schema
 from cutwise._data.table import Input, as_frame, as_matrix
 from cutwise._discretizers.base import is_method, traits_of
 from cutwise._discretizers.registry import make_discretizer
+from cutwise._messages import setting
 from cutwise._models import base
 from cutwise._models.base import ClassCodes, Rows
 from cutwise._models.discretizing import discretizer_for, positions_in, usable_plan
@@ -178,6 +179,15 @@ class Scoring(NamedTuple):
     name: str
     # None is the accuracy, which is measured anyway.
     scorer: Callable[..., float] | None
+
+    def check_classes(self, n_classes: int) -> None:
+        """scikit-learn's own refusal names a parameter that `compare` does not have."""
+        forms = {f"{self.name}_ovr", f"{self.name}_macro"}.intersection(get_scorer_names())
+        if forms and n_classes > 2:
+            raise ValueError(
+                f"{setting('scoring', self.name)} needs two classes, but the target has "
+                f"{n_classes}. Use {setting('scoring', min(forms))}."
+            )
 
 
 def _presets() -> dict[str, tuple[BaseEstimator, BaseEstimator, str | None]]:

@@ -21,7 +21,13 @@ from cutwise import _parameters as check
 from cutwise._bins.codes import codes_of
 from cutwise._data.table import Input, as_frame
 from cutwise._data.target import Reading
-from cutwise._discretizers.base import Discretizer, encodes_target, fit_for_model
+from cutwise._discretizers.base import (
+    Discretizer,
+    encodes_target,
+    fit_for_model,
+    is_method,
+    traits_of,
+)
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._fitting.counting import Data, new_rows
 from cutwise._messages import warn
@@ -376,6 +382,13 @@ def _add_trials(
     blanks = [] if isinstance(candidate.discretizer, TableDiscretizer) else list(data.left_out)
     if alive := [cell for cell in cells if cell.error is None]:
         with _blaming(alive, stops):
+            scoring.check_classes(len(np.unique(fold.training_codes)))
+            method = candidate.discretizer
+            if is_method(method) and traits_of(method).takes == "continuous":
+                raise ValueError(
+                    f"the method {candidate.name!r} needs a continuous target, but a comparison "
+                    "scores classifiers"
+                )
             binned = _BinnedFold(fold.blanked(blanks), candidate.for_data(data))
     for cell in cells:
         trial = _Trial(*[np.nan] * len(_Trial._fields))
