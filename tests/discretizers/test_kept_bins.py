@@ -1,8 +1,10 @@
-"""A frozen discretizer as an entry of ``per_column``."""
+"""Bins that a fit keeps: a frozen entry of ``per_column``, and edits."""
 
 import pickle
 
 import dask.dataframe as dd
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
@@ -86,3 +88,11 @@ def test_a_discretizer_of_one_column_serves_any_and_a_joint_fit_gives_it_terms()
 def test_refusals(parameters, message):
     with pytest.raises(ValueError, match=message):
         TableDiscretizer(**parameters).fit(TABLE, "bad")
+
+
+def test_an_edit_by_place_does_not_move_to_the_column_of_that_number():
+    numbered = pd.DataFrame({1: np.arange(100.0), 0: np.arange(100.0) % 7})
+    edited = cutwise.EqualWidthDiscretizer(2).fit(numbered.to_numpy()).set_cuts("x0", [60])
+    with pytest.raises(ValueError, match="'x0' were edited, but X has the column of that number"):
+        edited.fit(numbered)
+    assert [list(cuts) for cuts in edited.fit(numbered.to_numpy()).cuts_] == [[60], [3]]

@@ -75,7 +75,8 @@ def test_a_scorecard(event):
 def test_a_scorecard_with_pairs():
     card, X = card_with_pairs(), applicants().drop(columns="bad")
     X = X.astype({"job": object, "joined": "M8[us]"})
-    given = as_inputs(X) | {"joined": X[["joined"]].to_numpy().view(np.int64)}
+    given = as_inputs(X.fillna({"job": "nan"}))
+    given["joined"] = given["joined"].view(np.int64)
     tensors = {"job": StringTensorType, "joined": Int64TensorType}
     types = [(name, tensors.get(name, DoubleTensorType)([None, 1])) for name in X]
     options = {Scorecard: {"missing_text": "nan"}}

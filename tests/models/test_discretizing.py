@@ -243,3 +243,47 @@ def test_a_classifier_trains_on_cross_fitted_encodings(encoder):
     noise = np.random.default_rng(1).integers(150, size=(N, 4))
     (row,) = compare((noise, y), encoder, protocol="optimistic-loo")
     assert row.accuracy < 0.62
+
+
+WHOLE = CLEAN.assign(target=y)[["target", "z", "x"]]
+FEATURES = WHOLE.drop(columns="target")
+WAYS_TO_FIT = {
+    "apart": lambda fit: fit(FEATURES, y),
+    "by name": lambda fit: fit(WHOLE, "target"),
+    "by column": lambda fit: fit(WHOLE, WHOLE["target"]),
+}
+
+
+@all_three
+@pytest.mark.parametrize("method", [cutwise.MDLPDiscretizer, cutwise.TableDiscretizer])
+@pytest.mark.parametrize("selects", [False, True])
+@pytest.mark.parametrize("fit_bins", WAYS_TO_FIT.values(), ids=WAYS_TO_FIT)
+@pytest.mark.parametrize("fit_model", WAYS_TO_FIT.values(), ids=WAYS_TO_FIT)
+def test_given_bins_and_their_model_may_each_take_the_target_in_any_way(
+    model, method, selects, fit_bins, fit_model, tmp_path
+):
+    def fitted(fit_bins, fit_model):
+        bins = fit_bins(method().fit)
+        return fit_model(given(model, bins.select(["x"]) if selects else bins).fit)
+
+    found = fitted(fit_bins, fit_model)
+    expected = fitted(WAYS_TO_FIT["apart"], WAYS_TO_FIT["apart"]).predict_proba(FEATURES)
+    cutwise.save(found, tmp_path / "model.json")
+    for twin in found, cutwise.load(tmp_path / "model.json"):
+        assert_array_equal(twin.predict_proba(FEATURES), expected)
+        if fit_model is not WAYS_TO_FIT["apart"]:
+            assert_array_equal(twin.predict_proba(WHOLE), expected)
+
+
+def test_rules_on_given_bins_take_the_name_of_their_weights():
+    weights = np.resize([0.5, 1.0, 2.5], N)
+    rules = FuzzyRuleClassifier(cutwise.MDLPDiscretizer().fit(FEATURES, y))
+    expected = rules.fit(FEATURES, y, weights).predict_proba(FEATURES)
+    table = WHOLE.assign(weight=weights)
+    assert_array_equal(rules.fit(table, "target", "weight").predict_proba(table), expected)
+
+
+def test_a_committee_takes_evidence_bins_that_were_edited_without_rows():
+    bins = cutwise.TableDiscretizer(encode="woe").fit(CLEAN, y).set_cuts("x", [0.5])
+    committee = CommitteeClassifier(bins, n_neurons=4, random_state=0).fit(CLEAN, y)
+    assert_array_equal(committee.predict(CLEAN), CLEAN["x"] > 0.5)

@@ -139,3 +139,11 @@ def test_a_sparse_matrix_gives_the_same_reports(model, tmp_path):
         for column in (None, 1):
             assert_same(model.stability(matrix, column, given), model.stability(X, column, given))
     assert page_of(model, tmp_path, matrix, y, weights) == page_of(model, tmp_path, X, y, weights)
+
+
+def test_rounding_does_not_rank_columns_that_have_not_moved():
+    weighted = TRAINING.assign(w=np.random.default_rng(0).uniform(0.2, 3, len(TRAINING)))
+    fitted = cutwise.TableDiscretizer("frequency", kinds="all").fit(weighted, "bad", "w")
+    for rows in weighted, as_dask(weighted):
+        found = fitted.stability(rows).to_pandas()
+        assert found["column"].tolist() == list(fitted.partitions_)

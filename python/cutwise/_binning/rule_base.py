@@ -94,6 +94,7 @@ def conditions_of(binning: Binning, column: str) -> list[Condition]:
 def read_outputs(binning: Binning, given: Input, columns: Collection[str]) -> dict[str, list[Any]]:
     """The output columns of these binned columns. The others are not read."""
     binning = replace(binning, schema=binning.schema.as_in(given))
+    given = binning.schema.narrowed(given)
     positions = binning.schema.match(given, binning.title)
     names = [name for name in binning.partitions if name in columns]
     if not names:

@@ -138,6 +138,20 @@ class Schema:
         withheld = tuple(dict.fromkeys([*self.withheld, name]))
         return replace(self, left_out=tuple(left_out.items()), withheld=withheld)
 
+    def with_roles_of(self, table: "Schema") -> Self:
+        """For a table that also has a target or weights, which these features did not come with."""
+        labels = {"target": table.target, "weight": table.weight}
+        for role, reason in ROLE_REASONS.items():
+            copies = [name for name, why in table.left_out if why == reason and table.named]
+            labels[role] = next(iter(copies), None) if labels[role] is None else labels[role]
+        features = self.selected_from or self.names
+        further: dict[str, Any] = {
+            role: label
+            for role, label in labels.items()
+            if label is not None and (f"x{label}" if is_integer(label) else label) not in features
+        }
+        return replace(self, **further)
+
     def after_fit(self, binned: Collection[str], left_out: Sequence[tuple[str, str]]) -> Self:
         """With the columns that the fit left out, and without reasons that it has overruled."""
         if not (left_out or self.left_out):
@@ -152,6 +166,12 @@ class Schema:
     @cached_property
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
+
+    @property
+    def is_by_place(self) -> bool:
+        """Whether the names may as well be those of an array's columns, which have only places."""
+        places = tuple(f"x{at}" for at in range(len(self.names)))
+        return not (self.named or self.mixed) and self.names == places
 
     def find(self, key: Any) -> str | None:
         """An integer is a position or, where columns are numbered, the column's number."""
@@ -220,7 +240,7 @@ class Schema:
             left_out = set(self.selected_from) - set(self.names)
             dropped = {at for at in features if given.labels[at] in left_out}
         else:
-            dropped = set(features).difference(self._selected(features))
+            dropped = set(features).difference(self.selected_in(given))
         return given.without(dropped) if dropped else given
 
     def match(self, given: Input, owner: str) -> Sequence[int]:
@@ -245,7 +265,7 @@ class Schema:
             if absent := [name for name in names if name not in found]:
                 given.series(absent[0])
             return [found[name] for name in names]
-        positions = self._selected(self.features_in(given))
+        positions = self.selected_in(given)
         if len(positions) != len(self.names):
             if (present := self.as_in(given)) is not self:
                 return present.locate(given, names)
@@ -255,8 +275,9 @@ class Schema:
             return positions
         return [positions[self.positions[name]] for name in names]
 
-    def _selected(self, positions: Sequence[int]) -> Sequence[int]:
-        """If a table without names has all features of the fit, those that `select` kept."""
+    def selected_in(self, given: Input) -> Sequence[int]:
+        """`features_in` or, if the table has all those of the fit, the ones that `select` kept."""
+        positions = self.features_in(given)
         if len(positions) != len(self.selected_from):
             return positions
         whole = zip(positions, self.selected_from, strict=True)
@@ -269,8 +290,7 @@ class Schema:
         numbered = tuple(f"x{label}" for label in labels if is_integer(label))
         if numbered == self.names or sorted(numbered) != sorted(self.names):
             return
-        # Such names may as well be those of an array's columns, which have only places.
-        if self.mixed or self.names != tuple(f"x{at}" for at in range(len(numbered))):
+        if not self.is_by_place:
             raise ValueError(
                 f"X has the columns {list_names(labels)}, but they must be in the order of the "
                 f"fit: {list_names(int(name[1:]) for name in self.names)}"

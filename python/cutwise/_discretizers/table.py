@@ -336,9 +336,8 @@ class TableDiscretizer(Discretizer):
     drop_one_bin
         Whether to leave a binned column out of the output if `get_support` finds that it has
         only one bin. It stays in the reports and in ``partitions_``.
-    **options
-        ``missing``, ``special``, ``pos_label``, ``n_jobs``, ``target_type``, ``cv`` and
-        ``weight_type``, as in every discretizer.
+    missing, special, pos_label, n_jobs, target_type, cv, weight_type
+        As in every discretizer.
 
     Examples
     --------

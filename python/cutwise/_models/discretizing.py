@@ -14,7 +14,7 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema
-from cutwise._data.table import Input
+from cutwise._data.table import Input, are_names
 from cutwise._data.target import Reading
 from cutwise._discretizers import base
 from cutwise._discretizers.base import Discretizer
@@ -106,7 +106,9 @@ def fitted_discretizer(
     """A copy of the given bins, or else a fit with these settings. The default is μFCM."""
     chosen = discretizer_for(given, "mufcm")
     if chosen.__sklearn_is_fitted__():
-        return base.holding(chosen, chosen.binning_)
+        binning = chosen.binning_
+        schema = binning.schema.with_roles_of(Schema.of_mixed(Input(X), y, sample_weight))
+        return base.holding(chosen, replace(binning, schema=schema))
     assert isinstance(chosen, TableDiscretizer)
     for name, value in settings.items():
         setattr(chosen, name, value)
@@ -198,5 +200,8 @@ def roles_among(schema: Schema) -> set[Any]:
 
 
 def positions_in(given: Input, schema: Schema) -> dict[str, int]:
-    """Where each feature is in a table that has them all."""
-    return dict(zip(schema.names, schema.features_in(given), strict=False))
+    """Where each feature is that the table has."""
+    if schema.named and are_names(given.labels):
+        return {name: at for at, name in enumerate(given.labels) if name in schema.positions}
+    schema = schema.as_in(given)
+    return dict(zip(schema.names, schema.selected_in(given), strict=False))

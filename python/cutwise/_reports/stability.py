@@ -18,6 +18,8 @@ _COLUMN_STYLES = styles_of(
 )
 _BIN_STYLES = styles_of("period rows code interval name training_share share psi")
 _OF_A_BIN = ("training_share", "share", "psi")
+# Beyond these, two PSIs differ by the order in which a source added its weights.
+_DIGITS = 12
 _NO_SHIFT = "For its shift and the score's, subtract the mean_points of the training rows."
 
 
@@ -85,8 +87,7 @@ def _column_rows(census: Census, observed: PeriodCounts) -> list[Row]:
         if name in observed.beyond:
             row["beyond_range"] = float(observed.beyond[name] / observed.weights(name, bins).sum())
         rows.append(row | column_drift(census, observed, name))
-    # Of a column without a PSI, only its range tells.
-    rows.sort(key=lambda row: -(row.get("beyond_range", 0) if row["psi"] is None else row["psi"]))
+    rows.sort(key=lambda row: -round(_movement(row), _DIGITS))
     if (card := census.card) is None:
         return rows
     rows += [{"column": name} for name in pairs_of(card.model)]
@@ -129,6 +130,11 @@ def score_drift(census: Census, observed: PeriodCounts) -> Row:
     return _drift(training, new, card.bands.labels, len(training))
 
 
+def _movement(row: Row) -> float:
+    """Of a column without a PSI, only its range tells."""
+    return row.get("beyond_range", 0) if row["psi"] is None else row["psi"]
+
+
 def _drift(training: Floats, new: Floats, labels: list[str], n_bins: int) -> Row:
     """``drift`` is the PSI less its mean by chance, and 0 if chance could explain it all."""
     has_moved = measures.are_unlike(np.column_stack([training, new]))
@@ -137,7 +143,7 @@ def _drift(training: Floats, new: Floats, labels: list[str], n_bins: int) -> Row
         return dict.fromkeys(["psi", "drift", "most_changed", "training_share", "share"])
     terms = measures.divergence_terms(training, new)
     psi = float(terms.sum())
-    worst = int(terms.argmax())
+    worst = int(terms.round(_DIGITS).argmax())
     by_chance = (np.count_nonzero(training + new) - 1) * (1 / training.sum() + 1 / new.sum())
     return {
         "psi": psi,

@@ -144,12 +144,15 @@ def _read_committee(fields: Fields, fitted: CommitteeClassifier) -> None:
     fitted.discretizer_ = _read_bins_of(fields, fitted)
     binning = member_inputs(fitted.discretizer_)
     width = n_outputs(len(fitted.classes_))
-    # A table's input may have further columns, such as its target, and is then matched by name.
-    if len(names) == len(binning.schema.names):
-        names = binning.schema.names
+    # The input may have further columns, such as the target, and is then matched by name.
+    schema = binning.schema
+    has_features = set(names) >= set(schema.names).difference(schema.withheld)
+    as_wide = [fit for fit in (schema.names, schema.selected_from) if len(fit) == len(names)]
+    if as_wide and not (schema.named and has_features):
+        names = as_wide[0]
     else:
-        is_wider = binning.schema.mixed and set(names) > set(binning.schema.names)
-        fields["input"].require(is_wider, "the columns of bins.input")
+        is_matched = has_features and (schema.named or schema.mixed)
+        fields["input"].require(is_matched, "the columns of bins.input")
     blanked = [column.integer(0, len(names) - 1) for column in fields["blanked"].items()]
     members: dict[int, Network] = {}
     for entry in fields["members"].items():

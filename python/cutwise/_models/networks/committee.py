@@ -169,7 +169,7 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
         return SelectorMixin.transform(with_names_checked(self, X), X)
 
     def _outputs(self, X: Any) -> Floats:
-        X = _with_withheld(X, input_names(self, None), self.discretizer_.binning_.schema.withheld)
+        X = _with_unread(X, input_names(self, None), self.discretizer_.binning_.schema)
         read_new(self, X, column_names)
         blocks = _member_blocks(self.discretizer_, with_blanks(X, self.blanked_), self.members_)
         votes = [_vote(member, blocks[j], self.n_jobs) for j, member in self.members_.items()]
@@ -202,11 +202,12 @@ def _excluded_columns(exclude: Any, names: list[str]) -> list[int]:
     return sorted(excluded)
 
 
-def _with_withheld(X: Any, names: list[str], withheld: Collection[str]) -> Any:
-    """Rows to predict for may lack the target and weights that were among the training columns."""
-    if not withheld or (frame := as_frame(X)) is None:
+def _with_unread(X: Any, names: list[str], schema: Schema) -> Any:
+    """Rows to predict for may lack the training columns that are no features, like the target."""
+    if not schema.named or (frame := as_frame(X)) is None:
         return X
-    absent = [name for name in withheld if name not in frame.columns]
+    features = set(schema.names).difference(schema.withheld)
+    absent = set(names).difference(features, frame.columns)
     if not absent or [name for name in names if name not in absent] != frame.columns:
         return X
     return frame.with_columns(nw.lit(0.0).alias(name) for name in absent).select(names).to_native()
@@ -224,8 +225,11 @@ def member_inputs(discretizer: Discretizer) -> Binning:
     binning = discretizer.binning_
     setups = {}
     for name, setup in binning.setups.items():
-        encoding = degree_encoding(binning.partitions[name], setup.encoding.missing)
-        if base.is_weighable(setup.encoding.name):
+        bins = binning.partitions[name]
+        encoding = degree_encoding(bins, setup.encoding.missing)
+        # Bins that were edited without rows have no counts to encode the target by.
+        lacks_counts = setup.encoding.needs is not None and bins.counts is None
+        if base.is_weighable(setup.encoding.name) and not lacks_counts:
             encoding = replace(setup.encoding, missing=encoding.missing)
         setups[name] = setup.encoded_by(encoding)
     return replace(binning, setups=setups)
