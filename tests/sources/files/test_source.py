@@ -47,8 +47,10 @@ def test_a_label_without_weight_need_not_be_known(shell):
 def test_new_rows_may_have_another_weight_type(command, shell, loans):
     flags = "-t class --pos-label bad -c age -w visits -m mdlp --weight-type frequency"
     shell.run(f"{command} loans.csv {flags} -o saved.json")
+    # The type decides how many rows there are, and so how much of a drift is put down to chance.
+    loans.assign(age=loans["age"] - 15).to_csv("younger.csv", index=False)
     as_fitted, frequency, sampling = (
-        shell.run(f"monitor saved.json loans.csv {flag}").stdout
+        shell.run(f"monitor saved.json younger.csv {flag}").stdout
         for flag in ("", "--weight-type frequency", "--weight-type sampling")
     )
     assert as_fitted == frequency != sampling
