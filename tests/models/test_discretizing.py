@@ -287,3 +287,10 @@ def test_a_committee_takes_evidence_bins_that_were_edited_without_rows():
     bins = cutwise.TableDiscretizer(encode="woe").fit(CLEAN, y).set_cuts("x", [0.5])
     committee = CommitteeClassifier(bins, n_neurons=4, random_state=0).fit(CLEAN, y)
     assert_array_equal(committee.predict(CLEAN), CLEAN["x"] > 0.5)
+
+
+def test_a_committee_takes_joint_bins_whose_edit_left_a_column_without_terms():
+    joint = cutwise.JointDiscretizer(encode="effect").fit(CLEAN, y).select(["x"])
+    bins = joint.set_cuts("x", [0.0, 0.5], CLEAN, y).merge_bins("x", [0, 1])
+    committee = CommitteeClassifier(bins, n_neurons=4, random_state=0).fit(CLEAN, y)
+    assert_array_equal(committee.predict(CLEAN), CLEAN["x"] > 0.5)

@@ -227,9 +227,10 @@ def member_inputs(discretizer: Discretizer) -> Binning:
     for name, setup in binning.setups.items():
         bins = binning.partitions[name]
         encoding = degree_encoding(bins, setup.encoding.missing)
-        # Bins that were edited without rows have no counts to encode the target by.
-        lacks_counts = setup.encoding.needs is not None and bins.counts is None
-        if base.is_weighable(setup.encoding.name) and not lacks_counts:
+        # An edit without the rows can leave no counts or terms to encode the target by.
+        needed = bins.terms if setup.encoding.needs == "terms" else bins.counts
+        can_encode = setup.encoding.needs is None or needed is not None
+        if base.is_weighable(setup.encoding.name) and can_encode:
             encoding = replace(setup.encoding, missing=encoding.missing)
         setups[name] = setup.encoded_by(encoding)
     return replace(binning, setups=setups)
