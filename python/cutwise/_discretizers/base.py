@@ -6,7 +6,7 @@ functions at the end are how the rest of the package gets at them.
 
 import html
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import chain, compress, count, pairwise
@@ -1018,13 +1018,7 @@ def schema_of(discretizer: Discretizer, source: Source) -> Schema:
 def plan_of(discretizer: Discretizer, schema: Schema) -> Plan:
     """The plan of a fit that keeps nothing but the columns that were edited or frozen."""
     check_splitter(discretizer._inherited("cv"))
-    if absent := [name for name in discretizer._edited_bins() if name not in schema.positions]:
-        raise ValueError(
-            f"the bins of column {absent[0]!r} were edited, and a fit keeps them, but X has no "
-            "such column. To start afresh, call forget_edits() first."
-        )
-    if discretizer.__sklearn_is_fitted__():
-        _refuse_moved(discretizer._edited_bins(), discretizer._binning.schema, schema)
+    _check_edited_columns(discretizer, schema)
     kept = edited_bins(discretizer)
     for name, frozen in discretizer._frozen(schema).items():
         # An edit that was made on top of the frozen bins stays.
@@ -1033,14 +1027,23 @@ def plan_of(discretizer: Discretizer, schema: Schema) -> Plan:
     return keeping(_by_label(discretizer, schema)._plan(schema), kept)
 
 
-def _refuse_moved(edited: Iterable[str], fitted: Schema, schema: Schema) -> None:
-    for name in edited:
-        if fitted.is_by_place and schema.positions[name] != fitted.positions[name]:
-            raise ValueError(
-                f"the bins of column {name!r} were edited, but X has the column of that number in "
-                "another place, so either could be meant. Pass X as an array, or call "
-                "forget_edits() first."
-            )
+def _check_edited_columns(discretizer: Discretizer, schema: Schema) -> None:
+    edited = discretizer._edited_bins()
+    if absent := [name for name in edited if name not in schema.positions]:
+        raise ValueError(
+            f"the bins of column {absent[0]!r} were edited, and a fit keeps them, but X has no "
+            "such column. To start afresh, call forget_edits() first."
+        )
+    if not (edited and discretizer.__sklearn_is_fitted__()):
+        return
+    fitted = discretizer._binning.schema
+    moved = [name for name in edited if schema.positions[name] != fitted.positions[name]]
+    if moved and fitted.is_by_place:
+        raise ValueError(
+            f"the bins of column {moved[0]!r} were edited, but X has the column of that number in "
+            "another place, so either could be meant. Pass X as an array, or call "
+            "forget_edits() first."
+        )
 
 
 def edited_bins(discretizer: Discretizer) -> dict[str, Bins]:

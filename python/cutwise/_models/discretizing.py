@@ -101,26 +101,34 @@ def weight_type_of(bins: Discretizer, declared: WeightType) -> WeightType:
 
 
 def fitted_discretizer(
-    given: GivenDiscretizer, X: Any, y: Any, sample_weight: Any = None, **settings: Any
+    given: GivenDiscretizer,
+    schema: Schema,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    **settings: Any,
 ) -> Discretizer:
-    """A copy of the given bins, or else a fit with these settings. The default is μFCM."""
+    """A copy of the given bins, or else a fit with these settings. The default is μFCM.
+
+    ``schema`` is that of ``X`` as a mixed table.
+    """
     chosen = discretizer_for(given, "mufcm")
     if chosen.__sklearn_is_fitted__():
         binning = chosen.binning_
-        schema = binning.schema.with_roles_of(Schema.of_mixed(Input(X), y, sample_weight))
-        return base.holding(chosen, replace(binning, schema=schema))
+        return base.holding(chosen, replace(binning, schema=binning.schema.with_roles_of(schema)))
     assert isinstance(chosen, TableDiscretizer)
     for name, value in settings.items():
         setattr(chosen, name, value)
     if not isinstance(given, TableDiscretizer):
-        chosen = _suited(chosen, RowsInMemory(X).with_roles(y, sample_weight), settings)
+        chosen = _suited(chosen, RowsInMemory(X).with_roles(y, sample_weight), schema, settings)
     return base.fit_for_model(chosen, X, y, sample_weight)
 
 
-def _suited(table: TableDiscretizer, source: Source, settings: dict[str, Any]) -> Discretizer:
+def _suited(
+    table: TableDiscretizer, source: Source, schema: Schema, settings: dict[str, Any]
+) -> Discretizer:
     """The table's method alone if it can bin every column, or else the table."""
     method = configured(table.method, {"target_type": "classes", **settings}, {})
-    schema = source.mixed_schema()
     options = {"special": base.inherited(method, "special"), "weight_type": method.weight_type}
     numbers = {"number", "objects"}
     cuts = getattr(method, "cuts", None)

@@ -121,7 +121,9 @@ class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
         n_votes = (len(names) - len(excluded)) * width
         training.check_size((given.n_rows, n_votes), width, settings)
         labels, targets = classes[codes], training.signed_targets(codes, len(classes))
-        discretizer = discretizing.fitted_discretizer(self.discretizer, X, y, n_jobs=self.n_jobs)
+        discretizer = discretizing.fitted_discretizer(
+            self.discretizer, schema, X, y, n_jobs=self.n_jobs
+        )
         binned = _binned_columns(discretizer, given)
         columns = [at for at in binned if at not in excluded]
         if is_given:

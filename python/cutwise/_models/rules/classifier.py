@@ -145,7 +145,7 @@ class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
             weight_type = discretizing.weight_type_of(given_discretizer, weight_type)
         examples = _examples(given, target, weight_type, type(self).__name__)
         discretizer = discretizing.fitted_discretizer(
-            self.discretizer, X, y, sample_weight, weight_type=weight_type
+            self.discretizer, schema, X, y, sample_weight, weight_type=weight_type
         )
         binning = as_degrees(discretizer.binning_, type(self).__name__)
         if discretizing.given_bins(self.discretizer) is not None:

@@ -11,7 +11,7 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
 from cutwise._data.kinds import KINDS
 from cutwise._data.labels import event_position
-from cutwise._data.schema import Schema
+from cutwise._data.schema import ROLE_REASONS, Schema
 from cutwise._data.target import Outcome
 from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.columns import find_all
@@ -70,7 +70,7 @@ def barred(settings: Mapping[str, Any], binning: Binning, roles: Schema) -> dict
     reasons |= {name: reason for name, reason in roles.left_out if name in roles.withheld}
     for role, label in ("target", roles.target), ("weight", roles.weight):
         if (name := str(label) if roles.named else f"x{label}") in binning.partitions:
-            reasons[name] = f"it is the {role}"
+            reasons[name] = ROLE_REASONS[role]
     return reasons
 
 

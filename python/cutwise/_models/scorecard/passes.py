@@ -105,10 +105,9 @@ class Scored(NamedTuple):
 
 
 def scored(card: Card, cells: Mapping[str, Bins], rows: TrainingRows) -> Scored:
-    points = [np.array(by_code) for by_code in card.points.values()]
     sizes = {name: bins.n_codes for name, bins in cells.items()}
     run = rows.in_bins(card.binning.partitions, cells)
-    return run(partial(_scored, points, card.scale, sizes))
+    return run(partial(_scored, list(card.points.values()), card.scale, sizes))
 
 
 def _scored(
