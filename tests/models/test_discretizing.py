@@ -294,3 +294,14 @@ def test_a_committee_takes_joint_bins_whose_edit_left_a_column_without_terms():
     bins = joint.set_cuts("x", [0.0, 0.5], CLEAN, y).merge_bins("x", [0, 1])
     committee = CommitteeClassifier(bins, n_neurons=4, random_state=0).fit(CLEAN, y)
     assert_array_equal(committee.predict(CLEAN), CLEAN["x"] > 0.5)
+
+
+def test_a_column_without_terms_does_not_change_what_the_other_members_see():
+    table = CLEAN.assign(z=CLEAN["z"] + 2 * y)
+    joint = cutwise.JointDiscretizer(encode="effect").fit(table, y)
+    unedited, edited = (
+        CommitteeClassifier(FrozenEstimator(bins), random_state=0).fit(table, y).member_scores_[1]
+        for bins in (joint, joint.set_cuts("x", [0.5]))
+    )
+    assert unedited > 0.8
+    assert edited == pytest.approx(unedited, abs=0.02)

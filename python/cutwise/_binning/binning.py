@@ -297,7 +297,8 @@ class Binning:
     def _batches(self) -> list[_Batch]:
         names = list(self.partitions)
         alike = {(self.setups[names[0]].encoding, self.code_type(names[0])): names}
-        if self.schema.mixed:
+        # The columns of a wide array share one setup, and need not be compared.
+        if self.schema.mixed or len(set(map(id, self.setups.values()))) > 1:
             alike = {}
             for name in names:
                 key = self.setups[name].encoding, self.code_type(name)
