@@ -92,12 +92,12 @@ def load(path: str | os.PathLike[str], expected: type | None = None) -> object:
 
 def _document_in(path: str | os.PathLike[str]) -> dict[str, Any]:
     with Path(path).open("rb") as file:
-        # One read would reserve the whole limit, however small the file is.
-        data = bytearray()
-        while len(data) <= MAX_FILE_BYTES and (block := file.read(_BLOCK_BYTES)):
+        # One read would reserve the whole limit, however small the file is. A pipe has no size.
+        data, size = bytearray(), os.fstat(file.fileno()).st_size
+        while max(size, len(data)) <= MAX_FILE_BYTES and (block := file.read(_BLOCK_BYTES)):
             data += block
     name = repr(os.fspath(path))
-    if len(data) > MAX_FILE_BYTES:
+    if max(size, len(data)) > MAX_FILE_BYTES:
         raise ValueError(f"{name} is above the limit of {MAX_FILE_BYTES:,} bytes for saved bins")
     foreign = ValueError(f'{name} was not written by cutwise.save: it lacks "format": "{FORMAT}"')
     # Parsing a large file of another format would take seconds, and many times its size.
