@@ -249,7 +249,7 @@ def test_the_target_decides_the_method(shell, people, batch_rows):
 
 @pytest.mark.parametrize("command", ["fit", "scorecard"])
 def test_weights_mean_what_they_do_in_python(command, shell, people):
-    people = people[["age", "spent", "bad"]].assign(w=np.arange(400) % 7 * 100)
+    people = people[["age", "member", "bad"]].assign(w=np.arange(400) % 7 * 100)
     people.assign(bad=people.bad.mask(people.w == 0)).to_csv("people.csv", index=False)
     line = f"{command} people.csv -t bad -w w -o bins.json"
     assert "pass --weight-type frequency" in shell.refuse(line)

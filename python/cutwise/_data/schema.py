@@ -56,7 +56,8 @@ class Schema:
     weighted: bool = False
     # The features of the fit, if `select` has kept only some. A table may have those or these.
     selected_from: tuple[str, ...] = ()
-    # Whether the bins are for a model, which must not use row numbers or its own target.
+    # Whether the bins are for a model, which must not use row numbers or its own target,
+    # and whose joint bins have round cuts.
     in_model: bool = False
     # The features that the fit found it must not bin, each with a reason that can follow "as".
     left_out: tuple[tuple[str, str], ...] = ()

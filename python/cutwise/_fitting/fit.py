@@ -24,7 +24,7 @@ from cutwise._data.weights import RowWeights, whole_if_near
 from cutwise._fitting.counting import count
 from cutwise._fitting.function import Call, with_cuts_found
 from cutwise._fitting.joint import fit_joint
-from cutwise._fitting.partitions import fit_summary, partitions_of, warn_of_unsettled
+from cutwise._fitting.partitions import cell_cuts, fit_summary, partitions_of, warn_of_unsettled
 from cutwise._fitting.plan import Fitted, Found, Plan, Recipe, restored
 from cutwise._fitting.screening import may_be_left_out, screened
 from cutwise._fitting.settling import Basis, choosers, settle
@@ -206,7 +206,7 @@ def _refined(plan: Plan, basis: Basis, tally: Tally, survey: Survey, source: Sou
         tally = _with_cells_split(tally, heavy, survey, source)
     specs = {
         name: (recipe.spec, basis.seen_by(recipe)[0])
-        for recipe in plan.recipes
+        for recipe in settle(plan, tally.outcome, basis)
         if (recipe.together or recipe.setup.joint) and recipe.spec["method"] == "frequency"
         for name in recipe.names
     }
@@ -272,14 +272,22 @@ def _with_cells_split(
 def _beside_cuts(
     specs: Mapping[str, tuple[Spec, RowWeights]], tally: Tally, max_cells: int
 ) -> dict[str, dict[int, Zone]]:
-    """A cut takes the gap nearest to its quantile, which so lies in one of the cells beside it."""
+    """A cut takes the gap nearest to its quantile, which so lies in one of the cells beside it.
+
+    A round cut is also exact only once it splits no cell.
+    """
     zones = {}
     for name, (spec, divisors) in specs.items():
-        summary = tally.columns[name].effective(divisors)
+        column = tally.columns[name]
+        summary = column.effective(divisors)
         if not summary.coarseness:
             continue
-        above = summary.lows.searchsorted(fit_summary(summary, spec)["cuts"])
+        above = summary.lows.searchsorted(fit_summary(summary, spec | {"round": False})["cuts"])
         beside = np.union1d(above - 1, above)
+        if spec.get("round"):
+            cuts = cell_cuts(summary, spec, column.float32, column.clock)
+            below = summary.lows.searchsorted(cuts) - 1
+            beside = np.union1d(beside, below[cuts <= summary.highs[below]])
         if cells := beside[summary.lows[beside] < summary.highs[beside]].tolist():
             room = max(MIN_ZONE_CELLS, max_cells // len(cells))
             zones[name] = {at: Zone(summary.lows[at], summary.highs[at], room) for at in cells}

@@ -24,6 +24,7 @@ from cutwise._bins.partition import Partition
 from cutwise._data.amounts import Limits
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
+from cutwise._fitting.partitions import cell_cuts_of_rows
 from cutwise._fitting.plan import Plan
 from cutwise._fitting.tallies import stat_divisors
 from cutwise._kernels import effort, kernels
@@ -114,14 +115,14 @@ def refit_terms(binning: Binning, source: Source) -> Binning:
     table, target = source.rows(binning.kinds, Reading.of(first.outcome))
     effective, cells = target.effective(first.row_weights), []
     for (name, bins), values in zip(partitions.items(), table.columns, strict=True):
-        finer = _finer_cells(name, bins, binning.setups[name], values, effective)
+        finer = _finer_cells(name, bins, binning, values, effective)
         cells.append(_with_missing_merged(bins, finer))
     model = _run(partitions, binning.setups, cells, _Rows(target, binning.n_jobs))
     with_terms, intercept = _with_terms(partitions, model, partitions)
     return replace(binning, partitions=with_terms, intercept=intercept)
 
 
-def _finer_cells(name: str, bins: Bins, setup: Setup, values: Any, target: Target) -> _Cells:
+def _finer_cells(name: str, bins: Bins, binning: Binning, values: Any, target: Target) -> _Cells:
     """Cells like those of the fit, split at the cuts. Bins as cells would give other terms."""
     codes = cells_of(name, bins.unmerged(), values).astype(np.intp)
     is_ordinary, column = codes < bins.n_bins, bins.checked_column(name, values)
@@ -130,10 +131,10 @@ def _finer_cells(name: str, bins: Bins, setup: Setup, values: Any, target: Targe
         finer = np.array([place.get(level, 0) for level in column.values])[column.codes]
         finer[np.bincount(finer, target.weights)[finer] < _RARE] = 0
     else:
-        inputs: Any = [(name, np.where(is_ordinary, column, np.nan), [])]
-        spec = cell_spec((setup.joint or {}).get("limits", {}))
-        fit = target.ignored().fit_columns(inputs, [json.dumps(spec)], effort(1, 0))
-        finer = np.searchsorted(fit["cuts"], column, "right")
+        limits = (binning.setups[name].joint or {}).get("limits", {})
+        spec = cell_spec(limits) | {"round": binning.schema.in_model}
+        cuts = cell_cuts_of_rows(name, bins, np.where(is_ordinary, column, np.nan), target, spec)
+        finer = np.searchsorted(cuts, column, "right")
     stride = finer.max() + 1
     pairs = (codes * stride + finer)[is_ordinary]
     held = pairs if target.weights is None else pairs[target.weights[is_ordinary] > 0]

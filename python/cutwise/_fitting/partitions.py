@@ -11,20 +11,20 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from cutwise._bins.base import pool, stats_fields
+from cutwise._bins.base import Bins, pool, stats_fields
 from cutwise._bins.edits import ramps
 from cutwise._bins.partition import Partition, TimePartition, given_times
 from cutwise._bins.sets import RampSets, sets_from_dict
 from cutwise._data import times
 from cutwise._data.summaries import Fits, Moments, Summary
-from cutwise._data.target import Outcome
+from cutwise._data.target import Outcome, Target
 from cutwise._data.times import NANOSECONDS, Clock
 from cutwise._fitting.function import with_cuts_found
 from cutwise._fitting.plan import Recipe
 from cutwise._kernels import effort, kernels
 from cutwise._messages import called, name_of, warn
 from cutwise._parameters import refusal
-from cutwise._types import Floats, Spec
+from cutwise._types import Column, Floats, Spec
 
 
 def fit_summary(summary: Summary | Moments, spec: Spec, float32: bool = False) -> Fits:
@@ -33,6 +33,22 @@ def fit_summary(summary: Summary | Moments, spec: Spec, float32: bool = False) -
     if isinstance(summary, Moments):
         return kernels.fit_amount_summary(summary, float32, method, work)
     return kernels.fit_summary(summary, float32, method, work)
+
+
+def cell_cuts(summary: Summary | Moments, spec: Spec, float32: bool, clock: Clock | None) -> Floats:
+    """The keys at which a spec of equal frequency cuts numbers or, with a clock, times."""
+    if clock is not None and spec.get("round"):
+        return _keys(_round_cells(summary, spec, clock)[0], clock)
+    return fit_summary(summary, spec, float32)["cuts"]
+
+
+def cell_cuts_of_rows(name: str, bins: Bins, keys: Column, target: Target, spec: Spec) -> Floats:
+    """The same for the rows of a column that has these bins. Numbers need not be sorted."""
+    inputs: Any = [(name, keys, [])]
+    if isinstance(bins, TimePartition):
+        (summary,) = target.ignored().summarize(inputs, len(keys) + 1, effort(1, 0))
+        return cell_cuts(summary, spec, False, bins.clock)
+    return target.ignored().fit_columns(inputs, [json.dumps(spec)], effort(1, 0))["cuts"]
 
 
 def warn_of_unsettled(recipes: Sequence[Recipe], converged: Sequence[bool]) -> None:
@@ -121,6 +137,8 @@ def _by_code(bins: Floats, aside: Floats, outcome: Outcome) -> Floats:
 
 _DAY = NANOSECONDS["D"]
 _FIXED_UNITS = (_DAY, 3600 * 10**9, 60 * 10**9, 10**9, 10**6, 10**3, 1)
+# A quarter, which rounding in the sums of fractional weights must not undercut.
+_MOVABLE_SHARE = 0.25 * (1 + 1e-9)
 
 
 def fit_times(
@@ -137,6 +155,8 @@ def fit_times(
         seconds = np.unique(times.seconds_since(origin, _keys(counts, clock))).tolist()
         spec = recipe.with_crisp_spec({"method": "fixed", "cuts": seconds, "closed": closed}).spec
         fit = fit_summary(measured, spec)
+    elif recipe.spec.get("round"):
+        counts, fit = _round_cells(summary, recipe.spec, clock)
     else:
         fit = fit_summary(measured, recipe.spec)
         counts = _round_cuts(fit["cuts"], summary, measured, clock)
@@ -208,12 +228,36 @@ def _round_cuts(
     return rounded
 
 
-def roundest(low: int, high: int, clock: Clock) -> int:
+def _round_cells(summary: Summary | Moments, spec: Spec, clock: Clock) -> tuple[list[int], Fits]:
+    """The roundest time in each window, as `round_cuts.rs` has it for numbers; the plain fit."""
+    fit, weights = fit_summary(summary, spec | {"round": False}), summary.cell_weights
+    edges = [0, *summary.lows.searchsorted(fit["cuts"]).tolist(), len(weights)]
+    rounded: list[int] = []
+    for start, gap, end in zip(edges, edges[1:], edges[2:], strict=False):
+        first, last = gap - 1, gap
+        if gap - start > 1 and end - gap > 1:
+            first -= _n_movable(weights[start:gap][::-1])
+            last += _n_movable(weights[gap:end])
+        keys = [summary.lows[first], summary.highs[gap - 1], summary.lows[gap], summary.highs[last]]
+        low, lower, upper, high = times.counts_of(np.array(keys))
+        rounded.append(roundest(max([low, *rounded[-1:]]), high, clock, (lower, upper)))
+    return rounded, fit
+
+
+def _n_movable(weights: Floats) -> int:
+    """How many of a bin's first values a cut may pass over."""
+    passed = np.cumsum(weights)
+    return int(passed.searchsorted(_MOVABLE_SHARE * passed[-1], "right"))
+
+
+def roundest(low: int, high: int, clock: Clock, gap: tuple[int, int] | None = None) -> int:
     """The nanosecond above ``low`` and up to ``high`` that starts the largest unit of time.
 
-    Of several it is the nearest to their midpoint, and of two as near, the later.
+    Of several it is the nearest to their midpoint, or to that of a ``gap`` between them, and of
+    two as near, the later.
     """
-    middle = (low + high) // 2
+    twice_middle = sum(gap or (low, high))
+    middle = twice_middle // 2
     candidates = [[(middle // size + step) * size for step in (1, 0)] for size in _FIXED_UNITS]
     if clock != "duration":
         for unit in "MY":
@@ -221,4 +265,4 @@ def roundest(low: int, high: int, clock: Clock) -> int:
             days = (start + np.array([1, 0])).astype("M8[D]").view(np.int64).tolist()
             candidates.insert(0, [day * _DAY for day in days])
     inside = ([instant for instant in pair if low < instant <= high] for pair in candidates)
-    return min(next(filter(None, inside)), key=lambda instant: abs(2 * instant - low - high))
+    return min(next(filter(None, inside)), key=lambda instant: abs(2 * instant - twice_middle))

@@ -124,6 +124,8 @@ def settle(
     is_optional = _are_classes_to_ignore(plan, outcome)
     settled: list[Recipe] = []
     for recipe in plan.recipes:
+        if plan.schema.in_model:
+            recipe = _with_round_cells(recipe)
         if is_optional and not (recipe.needs_target or recipe.calls_function):
             recipe = _settled(recipe, Outcome(), basis._replace(by_class=basis.overall), is_early)
         else:
@@ -137,6 +139,13 @@ def settle(
             f"{MAX_COUNTS:,} counts. Use fewer bins, special values, columns or classes."
         )
     return settled
+
+
+def _with_round_cells(recipe: Recipe) -> Recipe:
+    """People read a model, and the edges of the joint method's cells are ours to choose."""
+    if recipe.setup.joint and recipe.spec["method"] == "frequency":
+        return recipe._replace(spec=recipe.spec | {"round": True})
+    return recipe
 
 
 def _are_classes_to_ignore(plan: Plan, outcome: Outcome) -> bool:

@@ -86,6 +86,8 @@ def _write_schema(schema: Schema) -> dict[str, Any]:
     }
     if schema.selected_from:
         fields["selected_from"] = list(schema.selected_from)
+    if schema.in_model:
+        fields["in_model"] = True
     return fields
 
 
@@ -166,7 +168,7 @@ def read_fit(fields: dict[str, Node]) -> tuple[Discretizer, Schema, dict[str, Bi
 
 
 def _read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schema:
-    fields = node.members(_INPUT_KEYS, optional=["selected_from"])
+    fields = node.members(_INPUT_KEYS, optional=["selected_from", "in_model"])
     names = read_columns(fields["columns"])
     features = dict.fromkeys(names)
     left_out = (entry.members(["column", "reason"]) for entry in fields["left_out"].items())
@@ -186,6 +188,7 @@ def _read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Sche
         weight=read_role(fields["weight"], features),
         weighted=fields["weighted"].flag(),
         selected_from=whole,
+        in_model="in_model" in fields and fields["in_model"].flag(),
         left_out=tuple((why["column"].choice(features), why["reason"].text()) for why in left_out),
         withheld=withheld,
     )

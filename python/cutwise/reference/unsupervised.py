@@ -1,10 +1,16 @@
 """Equal width, equal frequency, k-means and fixed cuts."""
 
+import math
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from cutwise._bins.partition import nearest_float32
 from cutwise._types import Floats
 from cutwise.reference.cells import CellTable, CutPoints, first_best, interpolate, midpoint
 
@@ -34,9 +40,43 @@ def width(cells: CellTable, n_bins: int, trim: float) -> CutPoints:
     return CutPoints(sorted(inside) or [cells.at_least(high)])
 
 
-def frequency(cells: CellTable, n_bins: int, count: str, tails: int = 0) -> CutPoints:
-    weights = cells.weights if count == "rows" else np.ones(len(cells.lows))
-    return cells.cut_below(balanced_starts(weights, n_bins, tails if count == "rows" else 0))
+def frequency(
+    cells: CellTable, n_bins: int, count: str, tails: int = 0, round: bool = False
+) -> CutPoints:
+    if count != "rows":
+        return cells.cut_below(balanced_starts(np.ones(len(cells.lows)), n_bins))
+    starts = balanced_starts(cells.weights, n_bins, tails)
+    return round_cuts(cells, starts) if round else cells.cut_below(starts)
+
+
+def round_cuts(cells: CellTable, starts: list[int]) -> CutPoints:
+    """A cut passes at most a quarter of either bin, and nothing if one is a single value."""
+    bins = np.split(cells.weights, starts)
+    cuts: list[float] = []
+    for start, plain, (below, above) in zip(
+        starts, cells.cut_below(starts).cuts, pairwise(bins), strict=True
+    ):
+        share = 0.25 * (1 + 1e-9) if min(len(below), len(above)) > 1 else 0
+        down, up = (np.sum(side.cumsum() <= share * side.sum()) for side in (below[::-1], above))
+        low, high = max([cells.lows[start - 1 - down], *cuts]), cells.highs[start + up]
+        inside = (cut for cut in _roundest_first(cells, plain) if low < cut <= high)
+        # The rows on a cut must not fall below it when they come as float32.
+        firm = (cut for cut in inside if nearest_float32(cut) >= cut or cut not in cells.lows)
+        cuts.append(next(firm, plain))
+    return CutPoints(cuts)
+
+
+def _roundest_first(cells: CellTable, x: float) -> Iterator[float]:
+    """0, and then the multiples around ``x`` of ever smaller steps: …, 10, 5, 1, 0.5, …"""
+    yield 0.0
+    written = Decimal(f"{abs(x):.16e}")
+    size = Fraction(written)
+    for place in range(written.adjusted() + 1, written.adjusted() - 16, -1):
+        for step in Fraction(10) ** place, Fraction(10) ** place / 2:
+            around = math.ceil(size / step) * step, math.floor(size / step) * step
+            for multiple in sorted(around, key=lambda multiple: abs(multiple - size)):
+                if multiple <= sys.float_info.max:
+                    yield cells.nearest(math.copysign(multiple, x))
 
 
 def balanced_starts(weights: Floats, k: int, tails: int = 0) -> list[int]:

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import cutwise
 from cutwise import Scorecard, TableDiscretizer
 from cutwise._additive.model import AdditiveModel, Term
+from cutwise._discretizers.base import fit_for_model
 from cutwise._models.scorecard import discretizing
 from cutwise._models.scorecard.scaling import in_points, scaled
 from support.contract import run_check
@@ -90,7 +91,8 @@ def test_the_default_card_is_the_joint_model():
     joint = cutwise.JointDiscretizer(
         trend="unimodal", min_bin_size="auto", encode="effect", cv=None
     )
-    terms = joint.fit_transform(table.drop(columns="bad"), table["bad"])
+    features = table.drop(columns="bad")
+    terms = fit_for_model(joint, features, table["bad"]).transform(features)
     np.testing.assert_allclose(card.decision_function(table), joint.intercept_ + terms.sum(axis=1))
     assert card.selection().to_pandas().set_index("column").loc["noise", "kept"] == np.False_
     assert (card.points(table.drop(columns="noise").iloc[:, ::-1]) == card.points(table)).all()

@@ -153,6 +153,52 @@ impl<'a> Blocks<'a> {
         blocks.iter().try_for_each(|&block| self.open(block).map(drop))
     }
 
+    /// The position below each cell of the open blocks and below each closed block, and its weight.
+    pub fn visible_cells(&self) -> (Vec<Position>, Vec<f64>) {
+        let (mut positions, mut weights) = (Vec::new(), Vec::new());
+        for block in 0..self.len() {
+            if let Some(cells) = self.opened(block) {
+                memory::extend(
+                    &mut positions,
+                    (0..cells.len()).map(|cell| Position { block, cell }),
+                );
+                memory::extend(&mut weights, cells.map(|cell| self.cells.weight(cell)));
+            } else {
+                memory::push(&mut positions, Position::edge(block));
+                memory::push(&mut weights, self.weight(block));
+            }
+        }
+        (positions, weights)
+    }
+
+    /// The least and greatest value of the cell above a position in an open block.
+    pub fn ends(&self, position: Position) -> (f64, f64) {
+        let cell = self.opened(position.block).unwrap_or_default().start + position.cell;
+        (self.cells.lows[cell], self.cells.high(cell))
+    }
+
+    /// For each cut, the position that has the lesser values below it.
+    pub fn positions_of(&mut self, cuts: &[f64]) -> Result<Vec<Position>> {
+        let Some(Unsorted { buckets, bucket_of_block, .. }) = &self.unsorted else {
+            let position = |&cut| self.position_of(self.cells.cells_below(cut));
+            return Ok(memory::collect(cuts.iter().map(position)));
+        };
+        // A cut in an empty bucket belongs to the next block, or to the last.
+        let all_but_last = &bucket_of_block[..self.len().saturating_sub(1)];
+        let block_of = |bucket: u16| all_but_last.partition_point(|&at| at < bucket.into());
+        let blocks = memory::collect(buckets.buckets_of(cuts).into_iter().map(block_of));
+        let mut closed = memory::copy(&blocks);
+        closed.retain(|&block| self.open[block].is_none());
+        if !closed.is_empty() {
+            self.open_together(&closed)?;
+        }
+        Ok(memory::collect(blocks.into_iter().zip(cuts).map(|(block, &cut)| {
+            let values = &self.cells.lows[self.opened(block).unwrap_or_default()];
+            let cell = values.partition_point(|&value| value < cut);
+            if cell < values.len() { Position { block, cell } } else { Position::edge(block + 1) }
+        })))
+    }
+
     /// The blocks that hold some of a span.
     pub fn touched_by(span: &Range<Position>) -> Range<usize> {
         span.start.block..span.end.block + usize::from(span.end.cell > 0)

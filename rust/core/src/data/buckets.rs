@@ -21,6 +21,7 @@ pub struct Buckets<'a> {
     pub column: Column<'a>,
     context: &'a Context,
     pub n_buckets: usize,
+    grid: Grid,
     /// Each row's group: a bucket, then each kind of row set aside, then "has no weight".
     groups: Vec<u16>,
     /// The number of rows below each group, and below the end.
@@ -81,6 +82,7 @@ impl<'a> Buckets<'a> {
             column,
             context,
             n_buckets,
+            grid: Grid::new(&column, n_buckets),
             groups: Vec::new(),
             starts: Vec::new(),
             picked: Vec::new(),
@@ -95,7 +97,6 @@ impl<'a> Buckets<'a> {
     /// Finds each row's group, and calls `count(first row, groups)` while they are in the cache.
     fn assign(&mut self, mut count: impl FnMut(usize, &[u16])) -> Result<()> {
         let (column, n_buckets) = (self.column, self.n_buckets);
-        let grid = Grid::new(&column, n_buckets);
         let weightless = (n_buckets + column.n_aside()) as u16;
         let mut tile = [0; ROWS_PER_TILE];
         self.groups = memory::with_capacity(column.values.len());
@@ -104,7 +105,7 @@ impl<'a> Buckets<'a> {
                 self.context.check()?;
             }
             let (first_row, groups) = (index * ROWS_PER_TILE, &mut tile[..values.len()]);
-            grid.assign(values, groups);
+            self.grid.assign(values, groups);
             column.mark_aside(values, n_buckets as u16, groups);
             if let Some(weights) = column.rows.weights() {
                 for (group, &weight) in groups.iter_mut().zip(&weights[first_row..]) {
@@ -124,6 +125,13 @@ impl<'a> Buckets<'a> {
             passed += size;
             passed
         }));
+    }
+
+    /// The bucket that each of these numbers would be in, if the column held it.
+    pub fn buckets_of(&self, values: &[f64]) -> Vec<u16> {
+        let mut buckets = memory::filled(0, values.len());
+        self.grid.assign(values, &mut buckets);
+        buckets
     }
 
     pub fn groups(&self) -> &[u16] {

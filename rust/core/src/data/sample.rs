@@ -114,13 +114,25 @@ impl<'a> Sample<'a> {
 
     /// Bins that are cut at increasing positions.
     pub(crate) fn cut_blocks(&self, blocks: &mut Blocks, at: &[Position]) -> Result<Bins> {
-        self.ensure_room(at.len() + 1)?;
         let mut cuts = memory::with_capacity(at.len());
-        let mut counts = memory::with_capacity((at.len() + 1) * blocks.n_classes);
-        let mut rest = blocks.whole();
         for &position in at {
             let (lower, upper) = blocks.gap(position)?;
             cuts.push(self.precision.cut_between(lower, upper));
+        }
+        self.bins_of_blocks(blocks, at, cuts)
+    }
+
+    /// Bins with these cuts, which lie at these positions.
+    pub(crate) fn bins_of_blocks(
+        &self,
+        blocks: &mut Blocks,
+        at: &[Position],
+        cuts: Vec<f64>,
+    ) -> Result<Bins> {
+        self.ensure_room(at.len() + 1)?;
+        let mut counts = memory::with_capacity((at.len() + 1) * blocks.n_classes);
+        let mut rest = blocks.whole();
+        for &position in at {
             counts.extend(blocks.counts(&(rest.start..position)));
             rest.start = position;
         }

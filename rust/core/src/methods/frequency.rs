@@ -6,6 +6,7 @@
 
 use serde::Deserialize;
 
+use super::round_cuts;
 use crate::bins::Bins;
 use crate::data::{Blocks, Position, Sample};
 use crate::parameters::{BinCount, with_slack};
@@ -30,6 +31,9 @@ pub struct EqualFrequency {
     /// How many times the outer bins of rows are halved, so that a short tail has its own.
     #[serde(default)]
     tails: u8,
+    /// Whether the cuts between bins of rows move to round numbers nearby.
+    #[serde(default)]
+    round: bool,
 }
 
 impl EqualFrequency {
@@ -43,7 +47,11 @@ impl EqualFrequency {
             Count::Rows => {
                 let mut blocks = sample.blocks(BLOCKS_PER_BIN * k)?;
                 let positions = positions_of(&mut blocks, k, self.tails)?;
-                sample.cut_blocks(&mut blocks, &positions)
+                if self.round {
+                    round_cuts::cut_near(sample, &mut blocks, &positions)
+                } else {
+                    sample.cut_blocks(&mut blocks, &positions)
+                }
             }
         }
     }
@@ -56,7 +64,7 @@ pub(super) fn balanced_positions(blocks: &mut Blocks, k: usize) -> Result<Vec<Po
 /// Treats a closed block as one value, and opens those that could hide a pile or a cut.
 fn positions_of(blocks: &mut Blocks, k: usize, tails: u8) -> Result<Vec<Position>> {
     loop {
-        let (positions, weights) = visible_cells(blocks);
+        let (positions, weights) = blocks.visible_cells();
         let ruler = Ruler::new(&weights, k);
         // A cut on a block's edge needs the values on both sides, so they are opened too.
         let mut gaps = [ruler.gaps(), ruler.tail_gaps(tails)].concat();
@@ -71,20 +79,6 @@ fn positions_of(blocks: &mut Blocks, k: usize, tails: u8) -> Result<Vec<Position
         }
         blocks.open_together(&needed)?;
     }
-}
-
-fn visible_cells(blocks: &Blocks) -> (Vec<Position>, Vec<f64>) {
-    let (mut positions, mut weights) = (Vec::new(), Vec::new());
-    for block in 0..blocks.len() {
-        if let Some(cells) = blocks.opened(block) {
-            memory::extend(&mut positions, (0..cells.len()).map(|cell| Position { block, cell }));
-            memory::extend(&mut weights, cells.map(|cell| blocks.cells().weight(cell)));
-        } else {
-            memory::push(&mut positions, Position::edge(block));
-            memory::push(&mut weights, blocks.weight(block));
-        }
-    }
-    (positions, weights)
 }
 
 /// Measures gaps by the capped weight below them, times the number of bins without a pile,

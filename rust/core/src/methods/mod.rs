@@ -25,6 +25,7 @@ mod monotonic;
 mod mufcm;
 mod one_r;
 mod refinement;
+mod round_cuts;
 mod variance;
 mod whole_table;
 mod width;

@@ -66,6 +66,7 @@ fn method_spec(source: &mut Source, may_nest: bool) -> Value {
         "trend": source.pick(&["auto", "ascending", "descending", "peak", "valley"]),
         "event": source.below(2),
         "tails": source.pick(&[0, 4, 255]),
+        "round": source.one_in(2),
         "m": source.pick(&[2.0, 1.0 + f64::EPSILON, 1.5, 100.0]),
         "shoulders": source.one_in(2),
         "tol": source.pick(&[1e-6, 0.0, 1e300]),
