@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use cutwise_core::joint::{self, Codes, Column, Fit, Options, Outcomes, Part, Rules};
+use cutwise_core::joint::{self, Codes, Column, Fit, Given, Options, Outcomes, Part, Rules};
 use cutwise_core::{Error, memory};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
@@ -31,9 +31,17 @@ pub struct PyTarget<'py>(PyOutcomes<'py>, String, Option<PyReadonlyArray1<'py, f
 
 #[derive(IntoPyObject)]
 pub struct PyFit<'py> {
-    bins: Vec<Bound<'py, PyArray1<isize>>>,
+    bins: Vec<PyAxis<'py>>,
     terms: Vec<Bound<'py, PyArray2<f64>>>,
+    pairs: Vec<([usize; 2], [PyAxis<'py>; 2], Bound<'py, PyArray1<f64>>)>,
     intercept: Bound<'py, PyArray1<f64>>,
+    dispersion: f64,
+}
+
+#[derive(IntoPyObject)]
+enum PyAxis<'py> {
+    Bins(Bound<'py, PyArray1<isize>>),
+    Peaks(Bound<'py, PyArray1<f64>>),
 }
 
 fn columns<'a>(cells: &'a [PyCodes], rules: Vec<Rules>) -> PyResult<Vec<Column<'a>>> {
@@ -63,6 +71,8 @@ fn by_rows<'a>(table: &'a PyReadonlyArray2<f64>) -> PyResult<&'a [f64]> {
 }
 
 #[pyfunction]
+#[pyo3(signature = (cells, rules, target, options, progress, effort, spans=None))]
+#[expect(clippy::too_many_arguments)]
 pub fn fit_joint<'py>(
     py: Python<'py>,
     cells: Vec<PyCodes<'py>>,
@@ -71,6 +81,7 @@ pub fn fit_joint<'py>(
     options: &str,
     progress: Option<Py<PyAny>>,
     effort: Effort,
+    spans: Option<PyReadonlyArray1<'py, f64>>,
 ) -> PyResult<PyFit<'py>> {
     let columns = columns(&cells, serde_json::from_str(rules).map_err(invalid)?)?;
     let options: Options = serde_json::from_str(options).map_err(invalid)?;
@@ -80,6 +91,7 @@ pub fn fit_joint<'py>(
         PyOutcomes::Amounts(amounts) => Outcomes::Amounts(amounts.as_slice()?),
     };
     let weights = target.2.as_ref().map(|weights| weights.as_slice()).transpose()?;
+    let spans = spans.as_ref().map(|spans| spans.as_slice()).transpose()?;
 
     let (mut raised, mut last_report) = (None, None::<Instant>);
     let mut report = |done: usize, total: usize| {
@@ -91,13 +103,12 @@ pub fn fit_joint<'py>(
         if raised.is_some() { Err(Error::Interrupted) } else { Ok(()) }
     };
     let outcome = run(py, effort, |context| {
-        joint::fit(&columns, &*family, (outcomes, weights), &options, &mut report, context)
+        joint::fit(&columns, &*family, (outcomes, weights, spans), &options, &mut report, context)
     });
     to_python(py, raised.map_or(outcome, Err)?)
 }
 
 #[pyfunction]
-#[pyo3(signature = (cells, terms, family, weights, effort, amounts=None))]
 pub fn expand_joint<'py>(
     py: Python<'py>,
     cells: Vec<PyCodes<'py>>,
@@ -105,17 +116,12 @@ pub fn expand_joint<'py>(
     family: &str,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     effort: Effort,
-    amounts: Option<(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>)>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let family = guarded(|| joint::parse_family(family))?;
     let cells = cells.iter().map(PyCodes::read).collect::<PyResult<Vec<_>>>()?;
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
-    let amounts = match &amounts {
-        Some((amounts, stats)) => Some((amounts.as_slice()?, by_rows(stats)?)),
-        None => None,
-    };
     let terms = terms.iter().map(by_rows).collect::<PyResult<Vec<_>>>()?;
-    let part = Part { cells: &cells, weights, amounts };
+    let part = Part { cells: &cells, weights };
     let table = run(py, effort, |context| family.expand(&part, &terms, context));
     Ok(table?.into_pyarray(py))
 }
@@ -161,11 +167,22 @@ pub fn fit_joint_parts<'py>(
 
 fn to_python(py: Python<'_>, fit: Fit) -> PyResult<PyFit<'_>> {
     let width = fit.intercept.len();
+    let axis = |given: Given| match given {
+        Given::Bins(bins) => {
+            PyAxis::Bins(PyArray1::from_iter(py, bins.iter().map(|&bin| bin as isize)))
+        }
+        Given::Peaks(peaks) => PyAxis::Peaks(peaks.into_pyarray(py)),
+    };
     let (mut bins, mut terms) = (Vec::new(), Vec::new());
     for column in fit.columns {
-        bins.push(PyArray1::from_iter(py, column.bins.iter().map(|&bin| bin as isize)));
+        bins.push(axis(column.axis));
         let shape = [column.terms.len() / width, width];
         terms.push(column.terms.into_pyarray(py).reshape(shape)?);
     }
-    Ok(PyFit { bins, terms, intercept: fit.intercept.into_pyarray(py) })
+    let pairs = fit
+        .pairs
+        .into_iter()
+        .map(|pair| (pair.columns, pair.axes.map(axis), pair.terms.into_pyarray(py)));
+    let intercept = fit.intercept.into_pyarray(py);
+    Ok(PyFit { bins, terms, pairs: pairs.collect(), intercept, dispersion: fit.dispersion })
 }

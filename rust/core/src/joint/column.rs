@@ -1,40 +1,75 @@
 //! A column as the joint fit sees it: one cell for each row, and rules for its bins.
 
+use std::ops::Range;
+
 use serde::Deserialize;
 
 use super::segments::Trend;
-use crate::Result;
 use crate::error::ensure;
 use crate::parameters::Limits;
+use crate::{Result, memory};
 
 const MAX_CODES: usize = 1 << 16;
+/// The search for peaks takes the square of this time.
+const MAX_FUZZY_CELLS: usize = 1024;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Codes<'a> {
     Narrow(&'a [u8]),
     Wide(&'a [u16]),
+    /// The cells of a pair: the first code times the stride, plus the second.
+    Crossed(&'a [u8], &'a [u8], u16),
 }
 
-impl Codes<'_> {
+/// Codes as the loops over rows read them.
+#[derive(Clone, Copy)]
+pub(super) enum Plain<'a> {
+    Narrow(&'a [u8]),
+    Wide(&'a [u16]),
+}
+
+impl<'a> Codes<'a> {
+    /// Those of some rows. A pair's are written to the buffer.
+    pub(super) fn plain<'b>(self, rows: Range<usize>, buffer: &'b mut Vec<u16>) -> Plain<'b>
+    where
+        'a: 'b,
+    {
+        match self {
+            Self::Narrow(codes) => Plain::Narrow(&codes[rows]),
+            Self::Wide(codes) => Plain::Wide(&codes[rows]),
+            Self::Crossed(first, second, stride) => {
+                memory::resize(buffer, rows.len(), 0);
+                let both = first[rows.clone()].iter().zip(&second[rows]);
+                for (code, (&down, &across)) in buffer.iter_mut().zip(both) {
+                    *code = u16::from(down) * stride + u16::from(across);
+                }
+                Plain::Wide(buffer)
+            }
+        }
+    }
+
     #[inline(always)]
     pub(super) fn get(self, row: usize) -> usize {
         match self {
             Self::Narrow(codes) => codes[row].into(),
             Self::Wide(codes) => codes[row].into(),
+            Self::Crossed(first, second, stride) => {
+                usize::from(first[row]) * usize::from(stride) + usize::from(second[row])
+            }
         }
     }
 
     pub(super) fn n_rows(self) -> usize {
         match self {
-            Self::Narrow(codes) => codes.len(),
+            Self::Narrow(codes) | Self::Crossed(codes, ..) => codes.len(),
             Self::Wide(codes) => codes.len(),
         }
     }
 
     pub(super) fn check(self, n_rows: usize, n_codes: usize) -> Result<()> {
-        let highest = match self {
-            Self::Narrow(codes) => codes.iter().copied().max().map(usize::from),
-            Self::Wide(codes) => codes.iter().copied().max().map(usize::from),
+        let highest = match self.plain(0..self.n_rows(), &mut Vec::new()) {
+            Plain::Narrow(codes) => codes.iter().copied().max().map(usize::from),
+            Plain::Wide(codes) => codes.iter().copied().max().map(usize::from),
         };
         let length = self.n_rows();
         ensure!(length == n_rows, "it has {length} rows, but the target has {n_rows}");
@@ -44,7 +79,7 @@ impl Codes<'_> {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     /// The codes below this are the ordinary cells, which are merged into bins.
@@ -59,8 +94,56 @@ pub struct Rules {
     pub fixed: bool,
     /// The bin of each cell, if the bins are given and only their terms are wanted.
     pub bins: Option<Vec<usize>>,
+    /// Where each ordinary cell lies, if the column is to get fuzzy sets.
+    pub positions: Option<Vec<f64>>,
+    /// The peaks of those sets, if they are given.
+    pub peaks: Option<Vec<f64>>,
 }
 
+/// One axis of a pair: the bin of each of the column's ordinary cells, or the peaks of its sets.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Given {
+    Bins(Vec<usize>),
+    Peaks(Vec<f64>),
+}
+
+impl Given {
+    pub(super) fn bins(&self) -> Option<&[usize]> {
+        match self {
+            Self::Bins(bins) => Some(bins),
+            Self::Peaks(_) => None,
+        }
+    }
+
+    pub(super) fn check(&self, rules: &Rules, max_bins: usize) -> Result<()> {
+        let n_cells = rules.n_cells;
+        match self {
+            Self::Bins(bins) => {
+                ensure!(
+                    bins.len() == n_cells && bins.iter().all(|&bin| bin < max_bins),
+                    "`bins` must hold a bin below {max_bins} for each of its {n_cells} cells"
+                );
+                ensure!(!rules.ordered || bins.is_sorted(), "`bins` must not decrease");
+            }
+            Self::Peaks(peaks) => {
+                ensure!(
+                    rules.positions.is_some()
+                        && (1..=max_bins).contains(&peaks.len())
+                        && increase(peaks),
+                    "`peaks` need positions, and must be 1 to {max_bins} increasing numbers"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn increase(numbers: &[f64]) -> bool {
+    numbers.is_sorted_by(|a, b| a < b)
+}
+
+#[derive(Clone)]
 pub struct Column<'a> {
     pub codes: Codes<'a>,
     pub rules: Rules,
@@ -87,12 +170,16 @@ impl Column<'_> {
             self.trend().is_none() || n_outputs == 1,
             "a trend needs two classes or a continuous target, but there are {n_outputs} classes"
         );
-        if let Some(bins) = &self.rules.bins {
+        if let Some(positions) = &self.rules.positions {
             ensure!(
-                bins.len() == n_cells && bins.iter().all(|&bin| bin < MAX_CODES),
-                "`bins` must hold a bin below {MAX_CODES} for each of its {n_cells} cells"
+                self.rules.ordered && self.given_bins().is_none() && n_cells <= MAX_FUZZY_CELLS,
+                "fuzzy sets need at most {MAX_FUZZY_CELLS} ordered cells, without given bins"
             );
-            ensure!(!self.rules.ordered || bins.is_sorted(), "`bins` must not decrease");
+            ensure!(positions.len() == n_cells && increase(positions), "`positions` must increase");
+        }
+        let (bins, peaks) = (self.rules.bins.clone(), self.rules.peaks.clone());
+        for given in bins.map(Given::Bins).into_iter().chain(peaks.map(Given::Peaks)) {
+            given.check(&self.rules, MAX_CODES)?;
         }
         Ok(())
     }

@@ -24,6 +24,11 @@ impl Grid {
         Self { value: pivot(total_weight.clamp(1.0, HEAVY)), product: pivot(total_weight) }
     }
 
+    /// About the least sum above 0.
+    pub fn least(self) -> f64 {
+        self.product * f64::EPSILON
+    }
+
     /// The addend of a row of weight 1.
     #[inline(always)]
     pub fn round(self, value: f64) -> f64 {

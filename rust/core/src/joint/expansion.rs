@@ -5,9 +5,9 @@
 
 use super::column::Column;
 use super::family::{Cell, Derivatives};
-use super::pairs::{Layout, add};
+use super::part::{Layout, add};
 use super::predictions::{Predictor, Stage};
-use super::smooth;
+use super::progress::SMOOTH_SWEEPS;
 use super::target::{Margins, Target};
 use crate::error::ensure;
 use crate::{Result, memory};
@@ -167,32 +167,26 @@ impl<'a> Predictor<'a> for Expansion<'a> {
         Ok(memory::collect(both.map(|(&gradient, curvature)| [gradient, curvature])))
     }
 
-    /// The error of the last pass, and the change of the deviance since, by the trapezoid rule.
-    fn squared_error(&self) -> f64 {
-        let Target { family, overall, scale, .. } = self.target;
-        let then = if family.is_quadratic() {
-            // Its one pass was at the baseline.
-            (overall.deviation / scale.unit).powi(2)
-        } else {
-            self.table[self.table.len() - 1] / overall.weight
-        };
-        let left_out = |sum: f64| if family.is_canonical() { sum } else { 0.0 };
+    /// That of the baseline, and its change since, by the trapezoid rule. Only a quadratic family
+    /// is asked, and its one pass was at the baseline.
+    fn noise(&mut self) -> f64 {
+        let Target { overall, scale, .. } = self.target;
         let gradients = self.gradients.iter().zip(self.found()).zip(&self.sums);
-        let slopes = gradients.map(|((now, then), &sum)| now + then - 2.0 * left_out(sum));
+        let slopes = gradients.map(|((now, then), &sum)| now + then - 2.0 * sum);
         let rise: f64 = self.changes().zip(slopes).map(|(change, slope)| change * slope).sum();
-        then + rise / overall.weight
+        (overall.deviation / scale.unit).powi(2) + rise / overall.weight
     }
 
     fn renew(&mut self, stage: Stage, is_settled: bool) -> Result<bool> {
         let kept = if stage == Stage::Steps { 0 } else { self.kept };
         let spare = self.passes_left.saturating_sub(kept) as f64;
-        if spare == 0.0 || !self.has_drifted() {
+        if spare == 0.0 || stage == Stage::Smooth(SMOOTH_SWEEPS) || !self.has_drifted() {
             return Ok(false);
         }
         if let Stage::Smooth(sweep) = stage {
             // Early sweeps move most, so the spare passes are spaced by equal ratios.
             let due = libm::pow(self.last_sweep as f64, spare / (spare + 1.0))
-                * libm::pow(smooth::MAX_SWEEPS as f64, 1.0 / (spare + 1.0));
+                * libm::pow(SMOOTH_SWEEPS as f64, 1.0 / (spare + 1.0));
             if !is_settled && (sweep as f64) < due {
                 return Ok(false);
             }
@@ -206,7 +200,7 @@ impl<'a> Predictor<'a> for Expansion<'a> {
 mod tests {
     use super::super::column::{Codes, Rules};
     use super::super::families::Binomial;
-    use super::super::pairs::{Part, expand};
+    use super::super::part::{Part, expand};
     use super::*;
     use crate::Context;
 
@@ -216,7 +210,7 @@ mod tests {
         let target = Target::of_stats(&Binomial {}, &stats).unwrap();
         let margins = [target.margins_of_stats(&stats), target.margins_of_stats(&stats)];
         let mut pass = |terms: Vec<Vec<f64>>| {
-            let part = Part { cells: &[codes; 2], weights: None, amounts: None };
+            let part = Part { cells: &[codes; 2], weights: None };
             expand(&Binomial {}, &part, &[&terms[0], &terms[1]], &Context::default())
         };
         let mut expansion = Expansion::new(&target, &margins, &mut pass, 1).unwrap();

@@ -1,10 +1,13 @@
 //! What the joint fit asks of a link and a loss. Nothing else knows how a target is modelled.
 //!
 //! A row's *score* is the sum of its terms. Gradients and curvatures are those of the row's loss,
-//! its negative log-likelihood, at a weight and a dispersion of 1. An exposure needs no place
-//! here: an amount with an exposure is its rate, weighted by the exposure.
+//! its negative log-likelihood, at a weight and a dispersion of 1. An amount with an exposure
+//! is its rate, weighted by the exposure.
 
 use std::ops::RangeInclusive;
+
+/// A perfect fit would otherwise have infinite curvature.
+pub const MIN_DISPERSION: f64 = 1e-8;
 
 /// A gradient and a curvature, of one row or summed over the rows of a cell.
 pub type Derivatives = [f64; 2];
@@ -69,6 +72,17 @@ pub trait Family: Sync {
         1
     }
 
+    /// Whether the target is an event, 0 or 1, at a time. A row's state must then be the event and
+    /// the number of events that is expected.
+    fn has_times(&self) -> bool {
+        false
+    }
+
+    /// Whether amounts may lie in this range.
+    fn accepts(&self, _least: f64, _greatest: f64) -> bool {
+        true
+    }
+
     fn scale(&self, _: &Overall) -> Scale {
         Scale::PLAIN
     }
@@ -115,23 +129,21 @@ pub trait Family: Sync {
     where
         Self: Sized;
 
-    /// Pearson's residual, squared, as it would be after these operands. It is asked only of a
-    /// family that has [`Self::dispersions`].
-    fn squared_residual(&self, _state: &[f64], _operands: &[f64], _target: f64) -> f64 {
-        1.0
-    }
-
     // For rows in parts, a pass sums their curvatures by pair of cells. A cell's move then sends
     // *flows* through these, which change the gradients of the cells that share its rows.
+
+    /// Only a canonical family can, and with a dispersion only a quadratic one.
+    fn works_in_parts(&self) -> bool {
+        false
+    }
 
     /// The number of values that describe a row's matrix of curvatures.
     fn n_curvatures(&self) -> usize {
         1
     }
 
-    /// Replaces a row's scores by its gradients, and fills in its curvatures. A canonical family
-    /// may get NaN for the target.
-    fn differentiate(&self, scores: &mut [f64], target: f64, curvatures: &mut [f64]);
+    /// Replaces a row's scores by its gradients, and fills in its curvatures.
+    fn differentiate(&self, _scores: &mut [f64], _curvatures: &mut [f64]) {}
 
     /// The present curvature of each output.
     fn curvatures(&self, cell: &Cell, by_output: &mut [f64]) {

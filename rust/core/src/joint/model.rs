@@ -16,8 +16,8 @@ const MAX_SPENT_FREEDOM: f64 = 0.9999;
 
 /// A column's part of the model. A cell is *live* if it has weight, and only those are kept.
 pub struct Effect<'a> {
-    pub column: &'a Column<'a>,
-    /// Its place among the caller's columns.
+    pub column: Column<'a>,
+    /// Its place among the caller's columns, unless it is a pair.
     pub place: usize,
     /// The code of each live cell. The first `n_ordinary` are not set aside.
     pub codes: Vec<usize>,
@@ -32,12 +32,7 @@ pub struct Effect<'a> {
 }
 
 impl<'a> Effect<'a> {
-    pub fn new(
-        place: usize,
-        column: &'a Column<'a>,
-        margins: &Margins,
-        family: &dyn Family,
-    ) -> Self {
+    pub fn new(place: usize, column: Column<'a>, margins: &Margins, family: &dyn Family) -> Self {
         let width = family.n_outputs();
         let codes: Vec<usize> =
             (0..margins.weights.len()).filter(|&code| margins.weights[code] > 0.0).collect();
@@ -51,9 +46,9 @@ impl<'a> Effect<'a> {
             memory::collect(sums.iter().zip(&weights).map(|(sum, weight)| sum - weight * mean))
         };
         Self {
-            column,
             place,
             n_ordinary: codes.partition_point(|&code| code < column.rules.n_cells),
+            column,
             squares: codes.iter().map(|&code| margins.squares[code]).collect(),
             excesses: sums.iter().map(less_their_share).collect(),
             goals: if family.is_canonical() { sums } else { zeros() },
@@ -69,6 +64,14 @@ impl<'a> Effect<'a> {
         self.n_ordinary == self.codes.len() && self.values.iter().all(is_level)
     }
 
+    /// Each cell's mean of the centred target, by output.
+    pub fn alone(&self) -> Vec<Vec<f64>> {
+        let means = |excesses: &Vec<f64>| {
+            excesses.iter().zip(&self.weights).map(|(sum, weight)| sum / weight).collect()
+        };
+        self.excesses.iter().map(means).collect()
+    }
+
     /// The target's sum of squares between the cells.
     pub fn strength(&self) -> f64 {
         let cells = self.excesses.iter().flat_map(|excesses| excesses.iter().zip(&self.weights));
@@ -81,25 +84,42 @@ pub struct Model<'a> {
     /// What divides the log-likelihood.
     pub dispersion: f64,
     pub family: &'a dyn Family,
-    total_weight: f64,
+    target: &'a Target<'a>,
     pub predictions: Box<dyn Predictor<'a> + 'a>,
 }
 
 impl<'a> Model<'a> {
     pub fn new(
         effects: Vec<Effect<'a>>,
-        target: &Target<'a>,
+        target: &'a Target<'a>,
         predictions: Box<dyn Predictor<'a> + 'a>,
     ) -> Self {
-        let Target { family, ref overall, .. } = *target;
-        Self { effects, dispersion: 1.0, family, total_weight: overall.weight, predictions }
+        let mut model =
+            Self { effects, dispersion: 1.0, family: target.family, target, predictions };
+        // The scaled amounts of a quadratic family have a variance of 1 already.
+        if !model.family.is_quadratic() {
+            model.estimate_dispersion(0.0);
+        }
+        model
+    }
+
+    /// Adds an effect whose values are all 0, and returns its index.
+    pub fn add(&mut self, column: Column<'a>) -> usize {
+        let margins = self.target.margins(&column);
+        self.effects.push(Effect::new(usize::MAX, column, &margins, self.family));
+        self.effects.len() - 1
+    }
+
+    /// See [`Predictor::residuals`].
+    pub fn residuals(&mut self, output: usize) -> Result<Vec<Quadratic>> {
+        self.predictions.residuals(output, self.dispersion)
     }
 
     /// `freedom` is the effective number of the model's parameters.
     pub fn estimate_dispersion(&mut self, freedom: f64) {
         if let Some(allowed) = self.family.dispersions() {
-            let spent = (freedom / self.total_weight).min(MAX_SPENT_FREEDOM);
-            let variance = self.predictions.squared_error() / (1.0 - spent);
+            let spent = (freedom / self.target.overall.weight).min(MAX_SPENT_FREEDOM);
+            let variance = self.predictions.noise() / (1.0 - spent);
             self.dispersion = variance.clamp(*allowed.start(), *allowed.end());
         }
     }
@@ -119,7 +139,7 @@ impl<'a> Model<'a> {
     /// best for any link. For a canonical link, that is just what a new target would do.
     pub fn aim_at_predictions(&mut self, index: usize) -> Result<()> {
         let (effect, width) = (&mut self.effects[index], self.family.n_outputs());
-        let sums = self.predictions.derivatives(effect.place, effect.column)?;
+        let sums = self.predictions.derivatives(effect.place, &effect.column)?;
         for (output, goals) in effect.goals.iter_mut().enumerate() {
             *goals = effect.codes.iter().map(|code| sums[code * width + output][0]).collect();
         }
@@ -129,7 +149,7 @@ impl<'a> Model<'a> {
     /// The log-likelihood of a column's values, given the other columns, by output and cell.
     pub fn quadratics(&mut self, index: usize) -> Result<Vec<Vec<Quadratic>>> {
         let (effect, width) = (&self.effects[index], self.family.n_outputs());
-        let sums = self.predictions.derivatives(effect.place, effect.column)?;
+        let sums = self.predictions.derivatives(effect.place, &effect.column)?;
         let (caution, is_quadratic) = (self.family.caution(), self.family.is_quadratic());
         let quadratic = |output: usize, cell: usize| {
             let [gradient, curvature] = sums[effect.codes[cell] * width + output];
@@ -159,7 +179,7 @@ impl<'a> Model<'a> {
             }
         }
         effect.values = values;
-        self.predictions.shift(effect.place, effect.column, &changes);
+        self.predictions.shift(effect.place, &effect.column, &changes);
         size
     }
 }
@@ -177,7 +197,7 @@ mod tests {
         let target = Target::new(&Binomial {}, Outcomes::Classes(&[0, 0, 1, 1]), None).unwrap();
         let rules = Rules { n_cells: 3, ..Rules::default() };
         let column = Column { codes: Codes::Narrow(&[0, 0, 2, 2]), rules };
-        let effect = Effect::new(0, &column, &target.margins(&column), target.family);
+        let effect = Effect::new(0, column.clone(), &target.margins(&column), target.family);
         let context = Context::default();
         let mut model =
             Model::new(vec![effect], &target, Binomial {}.predictions(&target, &context));

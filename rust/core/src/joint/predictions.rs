@@ -1,17 +1,21 @@
 //! The model's prediction for every row. All work that is repeated over held rows is here.
 
-use super::column::Codes::{Narrow, Wide};
+use super::column::Plain::{Narrow, Wide};
 use super::column::{Codes, Column};
 use super::exact::Grid;
 use super::family::{Derivatives, Family};
+use super::knob;
+use super::quadratic::Quadratic;
 use super::target::Target;
-use crate::{Context, Result, memory};
+use crate::{Context, Error, Result, memory};
 
 /// Tables have at least an entry for every byte, so that narrow codes need no check of bounds.
 const BYTES: usize = 256;
 /// A task has enough values to pay for starting a thread.
 const TASK: usize = 1 << 15;
 const MAX_TASK: usize = 1 << 22;
+/// The rows whose codes in a pair are computed at once.
+const BLOCK: usize = 1 << 12;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -29,8 +33,13 @@ pub trait Predictor<'a> {
     /// family lack the target, and the curvatures of a quadratic one may be left at 0.
     fn derivatives(&mut self, place: usize, column: &Column) -> Result<Vec<Derivatives>>;
 
-    /// The mean of Pearson's squared residuals.
-    fn squared_error(&self) -> f64;
+    /// The rows' squared gradients over their curvatures, each summed. It estimates the dispersion.
+    fn noise(&mut self) -> f64;
+
+    /// Each row's gradient, negated, with its variance over the dispersion. Both are weighted.
+    fn residuals(&mut self, _output: usize, _dispersion: f64) -> Result<Vec<Quadratic>> {
+        Err(Error::Invalid("pairs need the rows themselves".into()))
+    }
 
     /// A chance to read the rows again, between sweeps. Returns whether it was taken.
     fn renew(&mut self, _: Stage, _is_settled: bool) -> Result<bool> {
@@ -46,6 +55,8 @@ pub struct Predictions<'a, F> {
     states: Vec<f64>,
     /// A change that the next pass applies on its way: a column, and the operands of each code.
     pending: Option<(Codes<'a>, Vec<f64>)>,
+    /// The cumulative hazard that the states hold, if there are times.
+    hazards: Vec<f64>,
 }
 
 impl<'a, F: Family> Predictions<'a, F> {
@@ -56,11 +67,15 @@ impl<'a, F: Family> Predictions<'a, F> {
         for (row, state) in states.chunks_exact_mut(family.state_len()).enumerate() {
             state.copy_from_slice(&first);
             // The target of a row without weight may be of any size.
-            if !family.is_canonical() && target.counts(row) {
+            if let Some((times, hazards)) = &target.times {
+                state.copy_from_slice(&[target.value(row), hazards[times.rank(row)]]);
+            } else if !family.is_canonical() && target.counts(row) {
                 family.observe(state, target.value(row));
             }
         }
-        Self { family, target, context, states, pending: None }
+        let hazards =
+            target.times.as_ref().map_or(Vec::new(), |(_, hazards)| memory::copy(hazards));
+        Self { family, target, context, states, pending: None, hazards }
     }
 
     fn operands(&self, changes: &[f64]) -> Vec<f64> {
@@ -72,13 +87,35 @@ impl<'a, F: Family> Predictions<'a, F> {
         operands
     }
 
-    fn error_after(&self, operands: &[f64], code: impl Fn(usize) -> usize) -> f64 {
-        let Self { family, target, states, .. } = self;
-        let length = family.state_len();
-        target.mean(|row| {
-            let operands = &operands[code(row) * length..][..length];
-            family.squared_residual(&states[row * length..][..length], operands, target.value(row))
-        })
+    /// Applies any pending change, and calls `visit` with each row's derivatives for one output.
+    #[inline(always)]
+    fn each_row(&mut self, output: usize, mut visit: impl FnMut(usize, Derivatives)) {
+        let Self { family, target, .. } = *self;
+        let (length, pending) = (family.state_len(), self.pending.take());
+        let idle = self.operands(&vec![0.0; family.n_outputs()]);
+        for (row, state) in self.states.chunks_exact_mut(length).enumerate() {
+            let operands =
+                pending.as_ref().map_or(&idle[..], |(codes, all)| &all[codes.get(row) * length..]);
+            let [gradient, curvature] =
+                family.advance(state, &operands[..length]).nth(output).unwrap_or_default();
+            visit(row, [gradient - target.left_out(row, output), curvature]);
+        }
+    }
+
+    /// Gives the rows Breslow's hazard for their present risks.
+    fn renew_hazards(&mut self) {
+        let target = self.target;
+        let Some((times, _)) = &target.times else { return };
+        self.each_row(0, |_, _| ());
+        let Self { states, hazards, .. } = self;
+        // A row that leaves before the first event is never at risk.
+        let risk = |expected: f64, hazard: f64| if hazard > 0.0 { expected / hazard } else { 0.0 };
+        let of_row = |row: usize| risk(states[2 * row + 1], hazards[times.rank(row)]);
+        let new = times.hazards(target.grid, |row| target.weigh(row, of_row(row)));
+        for (row, state) in states.chunks_exact_mut(2).enumerate() {
+            state[1] = risk(state[1], hazards[times.rank(row)]) * new[times.rank(row)];
+        }
+        *hazards = new;
     }
 }
 
@@ -99,15 +136,23 @@ impl<'a, F: Family> Predictor<'a> for Predictions<'a, F> {
         let task_rows = share.clamp(TASK, MAX_TASK).div_ceil(length);
         let tasks = self.states.chunks_mut(task_rows * length).enumerate().collect();
         let parts = self.context.map(tasks, |(index, states): (usize, &mut [f64])| {
-            let rows = index * task_rows..index * task_rows + states.len() / length;
             let mut sums = memory::filled([0.0; 2], size.max(BYTES));
-            let (grid, weights) = (target.grid, target.weights.map(|all| &all[rows.clone()]));
-            let pass = Pass { family, grid, weights, operands: &operands, states, sums: &mut sums };
-            match (shifted, column.codes) {
-                (Narrow(a), Narrow(b)) => pass.run(&a[rows.clone()], &b[rows]),
-                (Narrow(a), Wide(b)) => pass.run(&a[rows.clone()], &b[rows]),
-                (Wide(a), Narrow(b)) => pass.run(&a[rows.clone()], &b[rows]),
-                (Wide(a), Wide(b)) => pass.run(&a[rows.clone()], &b[rows]),
+            let (mut of_shifted, mut of_summed) = (Vec::new(), Vec::new());
+            for (block, states) in states.chunks_mut(BLOCK * length).enumerate() {
+                let start = index * task_rows + block * BLOCK;
+                let rows = start..start + states.len() / length;
+                let (grid, weights) = (target.grid, target.weights.map(|all| &all[rows.clone()]));
+                let pass =
+                    Pass { family, grid, weights, operands: &operands, states, sums: &mut sums };
+                match (
+                    shifted.plain(rows.clone(), &mut of_shifted),
+                    column.codes.plain(rows, &mut of_summed),
+                ) {
+                    (Narrow(a), Narrow(b)) => pass.run(a, b),
+                    (Narrow(a), Wide(b)) => pass.run(a, b),
+                    (Wide(a), Narrow(b)) => pass.run(a, b),
+                    (Wide(a), Wide(b)) => pass.run(a, b),
+                }
             }
             Ok(sums)
         })?;
@@ -118,12 +163,46 @@ impl<'a, F: Family> Predictor<'a> for Predictions<'a, F> {
         Ok(sums)
     }
 
-    fn squared_error(&self) -> f64 {
-        match &self.pending {
-            Some((Narrow(codes), operands)) => self.error_after(operands, |row| codes[row].into()),
-            Some((Wide(codes), operands)) => self.error_after(operands, |row| codes[row].into()),
-            None => self.error_after(&self.operands(&vec![0.0; self.family.n_outputs()]), |_| 0),
+    fn noise(&mut self) -> f64 {
+        let target = self.target;
+        // Exact sums need values of about 1.
+        let usual = (target.overall.deviation / target.scale.unit).powi(2).max(1.0);
+        let (mut squares, mut curvatures) = (0.0, 0.0);
+        let pearson = knob("PEARSON", 0.0) > 0.0;
+        self.each_row(0, |row, [gradient, curvature]| {
+            if pearson {
+                squares += target.weigh(row, gradient * gradient / curvature / usual);
+                curvatures += target.weigh(row, 1.0);
+                return;
+            }
+            let exposure = target.exposures.map_or(1.0, |exposures| exposures[row]);
+            squares += target.weigh(row, exposure * gradient * gradient / usual);
+            curvatures += target.weigh(row, curvature);
+        });
+        usual * squares / curvatures.max(target.grid.least())
+    }
+
+    fn residuals(&mut self, output: usize, dispersion: f64) -> Result<Vec<Quadratic>> {
+        let (target, is_uneven) = (self.target, self.family.dispersions().is_some());
+        let mut rows = memory::with_capacity(target.n_rows);
+        let (own, usual) = (knob("OWN", 1.0), knob("USUAL", 0.1));
+        self.each_row(output, |row, [gradient, curvature]| {
+            let exposure = target.exposures.map_or(1.0, |exposures| exposures[row]);
+            let seen = exposure * gradient * gradient / dispersion;
+            let variance = if is_uneven { own * seen + usual * curvature } else { curvature };
+            rows.push(Quadratic {
+                h: target.weigh(row, variance),
+                b: target.weigh(row, -gradient),
+            });
+        });
+        Ok(rows)
+    }
+
+    fn renew(&mut self, stage: Stage, _: bool) -> Result<bool> {
+        if stage != Stage::Steps {
+            self.renew_hazards();
         }
+        Ok(false)
     }
 }
 

@@ -141,7 +141,7 @@ pub fn shared(priors: &[Prior]) -> Variances {
 
 /// Half of the length is spread evenly and half by weight, so that a heavy cell, such as the
 /// zeros of a count, can differ more from its neighbours.
-fn gaps(weights: &[f64]) -> Vec<f64> {
+pub fn gaps(weights: &[f64]) -> Vec<f64> {
     let pairs: Vec<f64> = weights.windows(2).map(|pair| pair[0] + pair[1]).collect();
     let total: f64 = pairs.iter().sum();
     pairs.iter().map(|pair| 0.5 * (pair / total + 1.0 / pairs.len() as f64)).collect()

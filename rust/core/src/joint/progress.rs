@@ -2,6 +2,10 @@
 
 use crate::Result;
 
+/// The most sweeps of the smooth model, and of the steps.
+pub const SMOOTH_SWEEPS: usize = 30;
+pub const STEP_SWEEPS: usize = 8;
+
 /// Takes the work done and the total. An error stops the fit.
 pub type Report<'a> = &'a mut dyn FnMut(usize, usize) -> Result<()>;
 
@@ -19,7 +23,7 @@ impl<'a> Progress<'a> {
 
     /// A stage that converges early advances by the visits that it did not need.
     pub fn advance(&mut self, visits: usize) -> Result<()> {
-        self.done += visits;
+        self.done = (self.done + visits).min(self.total - 1);
         (self.report)(self.done, self.total)
     }
 

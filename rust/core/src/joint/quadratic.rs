@@ -18,6 +18,10 @@ impl Quadratic {
         Self { h: self.h, b: self.b - self.h * origin }
     }
 
+    pub fn times(self, factor: f64) -> Self {
+        Self { h: factor * self.h, b: factor * self.b }
+    }
+
     /// What the best value gains over 0.
     pub fn gain(self) -> f64 {
         0.5 * self.b * self.mean()

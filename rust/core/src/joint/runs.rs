@@ -45,7 +45,7 @@ pub fn runs(effect: &Effect, prior: &Prior) -> Runs {
 }
 
 /// Renumbers from 0, without gaps.
-fn ranks(numbers: &[usize]) -> Vec<usize> {
+pub fn ranks(numbers: &[usize]) -> Vec<usize> {
     let mut distinct = numbers.to_vec();
     distinct.sort_unstable();
     distinct.dedup();
@@ -83,7 +83,7 @@ fn merged(runs: &[usize], scores: &[f64], weights: &[f64]) -> Vec<usize> {
 }
 
 /// One number for each cell: its value, or with many outputs its first principal component.
-fn scores(values: &[Vec<f64>], weights: &[f64]) -> Vec<f64> {
+pub fn scores(values: &[Vec<f64>], weights: &[f64]) -> Vec<f64> {
     let n_cells = weights.len();
     if let [only] = values {
         return only[..n_cells].to_vec();

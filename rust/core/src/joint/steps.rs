@@ -1,53 +1,187 @@
 //! Bins: steps fitted to the smooth model's predictions, one column at a time.
 
+use super::axis::{Axis, Layout};
+use super::course::Course;
 use super::model::{Effect, Model};
+use super::pairs::{Grid, Side};
+use super::peaks::Line;
 use super::predictions::Stage;
 use super::prior::Prior;
-use super::progress::Progress;
+use super::progress::{Progress, STEP_SWEEPS};
 use super::quadratic::Quadratic;
 use super::runs::{Runs, runs};
 use super::segments::Problem;
+use super::smooth::Smooth;
+use super::terms::Shape;
 use crate::{Context, Result, memory};
 
-pub const MAX_SWEEPS: usize = 8;
-/// A sweep is the last if it moves each column by less than this share of a bin's cost.
+/// A sweep is the last if it moves each term by less than this share of a bin's cost.
 const SMALL_MOVE: f64 = 0.1;
 
-/// Turns the model's values into steps. Returns the bin of each column's live ordinary cells.
+/// What a bin of a main effect must gain, and a cell of a pair.
+#[derive(Clone, Copy)]
+pub struct Costs {
+    pub bin: f64,
+    pub cell: f64,
+}
+
+/// From now on, the terms are fitted to the smooth model. Returns the course of each column that
+/// has a trend, and fuzzy sets or a pair. Any other column's steps find their own.
+pub fn aim(
+    model: &mut Model,
+    smooth: &Smooth,
+    cost: f64,
+    context: &Context,
+) -> Result<Vec<Option<Course>>> {
+    model.predictions.renew(Stage::Steps, true)?;
+    for index in active(model, &smooth.priors) {
+        model.aim_at_predictions(index)?;
+    }
+    let mut courses = vec![None; smooth.priors.len()];
+    for (index, prior) in smooth.priors.iter().enumerate() {
+        let mut paired = smooth.pairs.surfaces.iter().flat_map(|surface| surface.sides);
+        let side =
+            paired.find_map(|at| Some(&smooth.pairs.sides[at]).filter(|side| side.index == index));
+        if side.is_some() || model.effects[index].column.rules.positions.is_some() {
+            courses[index] = course(model, index, prior, side, cost, context)?;
+        }
+    }
+    Ok(courses)
+}
+
+/// The weakest go first, so that the strong, with their many bins, make up for them.
+fn active(model: &Model, priors: &[Prior]) -> Vec<usize> {
+    let is_active = |&index: &usize| {
+        priors.get(index).is_none_or(Prior::has_shape) || !model.effects[index].is_flat()
+    };
+    (0..model.effects.len()).rev().filter(is_active).collect()
+}
+
+fn course(
+    model: &mut Model,
+    index: usize,
+    prior: &Prior,
+    side: Option<&Side>,
+    cost: f64,
+    context: &Context,
+) -> Result<Option<Course>> {
+    let Some(trend) = model.effects[index].column.trend() else { return Ok(None) };
+    if !prior.has_shape() {
+        return Ok(Some(Course::of_steps(trend, &[0], &[0.0])));
+    }
+    let (cells, effect) = (model.quadratics(index)?, &model.effects[index]);
+    let bins = best_bins(effect, &runs(effect, prior), &cells, cost, context)?;
+    let starts: Vec<_> =
+        (0..bins.len()).filter(|&cell| cell == 0 || bins[cell] > bins[cell - 1]).collect();
+    let values: Vec<_> = sum_by(&cells[0], &bins).into_iter().map(Quadratic::mean).collect();
+    let mut course = Course::of_steps(trend, &starts, &values);
+    if let Some(side) = side {
+        course.turn = course.turn.map(|cell| side.middles[side.of_cell[cell]]);
+    }
+    Ok(Some(course))
+}
+
+/// Turns the model's values into steps or broken lines, and fits the grids of its pairs. Returns
+/// the shape of each main effect.
 pub fn fit(
     model: &mut Model,
     priors: &[Prior],
-    penalty: f64,
+    (courses, grids): (&[Option<Course>], &mut [Grid]),
+    costs: Costs,
     progress: &mut Progress,
     context: &Context,
-) -> Result<Vec<Vec<usize>>> {
-    let n_columns = model.effects.len();
-    let is_active = |&index: &usize| priors[index].has_shape() || !model.effects[index].is_flat();
-    // The weakest go first, so that the strong, with their many bins, make up for them.
-    let active: Vec<usize> = (0..n_columns).rev().filter(is_active).collect();
-    model.predictions.renew(Stage::Steps, true)?;
-    for &index in &active {
-        model.aim_at_predictions(index)?;
-    }
+) -> Result<Vec<Shape>> {
+    let active = active(model, priors);
     let runs: Vec<Runs> = model.effects.iter().zip(priors).map(|(e, p)| runs(e, p)).collect();
-    let mut bins: Vec<_> = runs.iter().map(|runs| runs.of_cell.clone()).collect();
-    for sweep in 1..=MAX_SWEEPS {
+    let mut mains: Vec<_> = runs.iter().map(|runs| Shape::Bins(runs.of_cell.clone())).collect();
+    let max_sweeps =
+        if grids.is_empty() { STEP_SWEEPS } else { super::knob("STEPS", 8.0) as usize };
+    for sweep in 1..=max_sweeps {
         let mut moved = 0.0;
         for &index in &active {
-            progress.advance(1)?;
+            progress.advance(usize::from(index < priors.len()))?;
             let cells = model.quadratics(index)?;
             let effect = &model.effects[index];
-            bins[index] = best_bins(effect, &runs[index], &cells, penalty, context)?;
-            let values = cells.iter().map(|cells| means(cells, &bins[index])).collect();
+            let values = if let Some(pair) = index.checked_sub(priors.len()) {
+                grids[pair].fit(effect, &cells, costs.cell, context)?
+            } else {
+                let main =
+                    Main { effect, runs: &runs[index], course: courses[index], cost: costs.bin };
+                let values;
+                (mains[index], values) = main.fit(&cells, context)?;
+                values
+            };
             moved += model.set(index, values, &cells);
         }
-        let is_settled = moved <= SMALL_MOVE * penalty * active.len() as f64;
-        let is_renewed = sweep < MAX_SWEEPS && model.predictions.renew(Stage::Steps, is_settled)?;
+        let is_settled = moved <= SMALL_MOVE * costs.bin * active.len() as f64;
+        let is_renewed =
+            sweep < STEP_SWEEPS && model.predictions.renew(Stage::Steps, is_settled)?;
         if is_settled && !is_renewed {
             break;
         }
     }
-    Ok(bins)
+    Ok(mains)
+}
+
+struct Main<'a> {
+    effect: &'a Effect<'a>,
+    runs: &'a Runs,
+    course: Option<Course>,
+    cost: f64,
+}
+
+impl Main<'_> {
+    /// The best shape, and the values of the cells.
+    fn fit(&self, cells: &[Vec<Quadratic>], context: &Context) -> Result<(Shape, Vec<Vec<f64>>)> {
+        let Self { effect, runs, course, cost } = *self;
+        let n_aside = effect.codes.len() - effect.n_ordinary;
+        let axis = match self.sets(cells) {
+            Some(sets) => sets,
+            None => {
+                let bins = best_bins(effect, runs, cells, cost, context)?;
+                if course.is_none() {
+                    let values = cells.iter().map(|cells| means(cells, &bins)).collect();
+                    return Ok((Shape::Bins(bins), values));
+                }
+                Axis::of_bins(&bins, n_aside)
+            }
+        };
+        let layout = Layout([axis, Axis::single()]);
+        let by_code: Vec<_> =
+            cells.iter().map(|cells| layout.best_values(cells, [course, None])).collect();
+        let values: Vec<_> = by_code.iter().map(|values| layout.by_cell(values)).collect();
+        if let Layout([Axis { peaks: Some(peaks), .. }, _]) = layout {
+            return Ok((Shape::Sets { peaks, values: by_code }, values));
+        }
+        // Bins that the course has given one value are one bin.
+        let bins = (0..effect.n_ordinary).scan(0, |bin, cell| {
+            *bin += usize::from(cell > 0 && values[0][cell] != values[0][cell - 1]);
+            Some(*bin)
+        });
+        Ok((Shape::Bins(bins.collect()), values))
+    }
+
+    fn sets(&self, cells: &[Vec<Quadratic>]) -> Option<Axis> {
+        let Self { effect, runs, course, cost } = *self;
+        let (rules, n_cells) = (&effect.column.rules, effect.n_ordinary);
+        let all = rules.positions.as_ref().filter(|_| runs.weights.len() > 1)?;
+        let positions: Vec<f64> = effect.codes[..n_cells].iter().map(|&code| all[code]).collect();
+        let peaks = rules.peaks.clone().unwrap_or_else(|| {
+            let ordinary: Vec<_> = cells.iter().map(|cells| cells[..n_cells].to_vec()).collect();
+            let weights = &effect.weights[..n_cells];
+            Line {
+                cells: &ordinary,
+                positions: &positions,
+                weights,
+                penalty: cost,
+                min_weight: rules.limits.min_weight(weights.iter().sum()),
+                max_sets: rules.limits.max_bins(),
+                turn: course.and_then(|course| course.turn),
+            }
+            .peaks()
+        });
+        Some(Axis::of_peaks(peaks, &positions, effect.codes.len() - n_cells))
+    }
 }
 
 fn best_bins(

@@ -1,8 +1,9 @@
 //! What the model predicts, and its sums over the cells of a column.
 
-use super::column::{Codes, Column};
+use super::column::{Column, Plain};
 use super::exact::{self, Grid};
 use super::family::{Family, Overall, Scale};
+use super::hazard::Times;
 use crate::error::ensure;
 use crate::{Error, Result, memory};
 
@@ -21,6 +22,10 @@ pub struct Target<'a> {
     pub family: &'a dyn Family,
     outcomes: Outcomes<'a>,
     pub weights: Option<&'a [f64]>,
+    /// They are part of the weights, and have a mean of 1.
+    pub exposures: Option<&'a [f64]>,
+    /// With the cumulative hazard of the model without columns.
+    pub times: Option<(Times, Vec<f64>)>,
     pub n_rows: usize,
     pub grid: Grid,
     pub overall: Overall,
@@ -41,6 +46,16 @@ impl<'a> Target<'a> {
         outcomes: Outcomes<'a>,
         weights: Option<&'a [f64]>,
     ) -> Result<Self> {
+        Self::with_spans(family, outcomes, weights, None)
+    }
+
+    /// A row's *span* is its time if the family has times, and otherwise its exposure.
+    pub fn with_spans(
+        family: &'a dyn Family,
+        outcomes: Outcomes<'a>,
+        weights: Option<&'a [f64]>,
+        spans: Option<&'a [f64]>,
+    ) -> Result<Self> {
         let n_rows = match outcomes {
             Outcomes::Classes(labels) => labels.len(),
             Outcomes::Amounts(amounts) => amounts.len(),
@@ -50,12 +65,31 @@ impl<'a> Target<'a> {
             let is_valid = |weight: &f64| weight.is_finite() && *weight >= 0.0;
             ensure!(weights.iter().all(is_valid), "weights must be finite and not negative");
         }
+        ensure!(
+            spans.map_or(!family.has_times(), |spans| spans.len() == n_rows),
+            "every row needs its span"
+        );
+        let exposures = spans.filter(|_| !family.has_times());
+        let is_valid = |exposure: &f64| exposure.is_finite() && *exposure >= 0.0;
+        ensure!(
+            exposures.unwrap_or_default().iter().all(is_valid),
+            "exposures must be finite and not negative"
+        );
         let weight = weights.map_or(n_rows as f64, exact::total);
         ensure!(weight != 0.0, "a fit needs a row whose weight is above 0");
         ensure!(TOTAL_WEIGHTS.contains(&weight), "weights must sum to 1e-100 to 1e100");
         let (grid, overall) = (Grid::new(weight), Overall { weight, ..Overall::default() });
-        let mut target =
-            Self { family, outcomes, weights, n_rows, grid, overall, scale: Scale::PLAIN };
+        let mut target = Self {
+            family,
+            outcomes,
+            weights,
+            exposures,
+            times: None,
+            n_rows,
+            grid,
+            overall,
+            scale: Scale::PLAIN,
+        };
         match (outcomes, family.n_classes()) {
             (Outcomes::Classes(labels), Some(n_classes)) => {
                 target.weigh_classes(labels, n_classes)?;
@@ -64,6 +98,11 @@ impl<'a> Target<'a> {
             _ => return Err(Error::Invalid("the family takes another kind of target".into())),
         }
         target.scale = family.scale(&target.overall);
+        if let Some(spans) = spans.filter(|_| family.has_times()) {
+            let times = Times::new(spans, |row| target.weigh(row, target.value(row)))?;
+            let hazards = times.hazards(grid, |row| target.weigh(row, 1.0));
+            target.times = Some((times, hazards));
+        }
         Ok(target)
     }
 
@@ -91,6 +130,8 @@ impl<'a> Target<'a> {
             family,
             outcomes: Outcomes::Amounts(&[]),
             weights: None,
+            exposures: None,
+            times: None,
             n_rows: 0,
             grid: Grid::new(overall.weight),
             scale: family.scale(&overall),
@@ -136,6 +177,7 @@ impl<'a> Target<'a> {
         let (low, high) =
             counted.fold((f64::MAX, f64::MIN), |(low, high), y| (low.min(y), high.max(y)));
         ensure!((high - low).is_finite(), "the target's range is too wide for a float");
+        ensure!(self.family.accepts(low, high), "the family takes no target from {low} to {high}");
         let (mut mean, mut deviation) = (low, high - low);
         // An outlier makes the first round coarse. The second works at the right scale.
         for _ in 0..2 {
@@ -155,7 +197,7 @@ impl<'a> Target<'a> {
     }
 
     #[inline(always)]
-    fn weigh(&self, row: usize, value: f64) -> f64 {
+    pub fn weigh(&self, row: usize, value: f64) -> f64 {
         match self.weights {
             None => self.grid.round(value),
             Some(weights) if weights[row] > 0.0 => self.grid.weigh(weights[row], value),
@@ -163,7 +205,20 @@ impl<'a> Target<'a> {
         }
     }
 
-    pub fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
+    /// What a canonical family leaves out of a row's gradient.
+    #[inline(always)]
+    pub fn left_out(&self, row: usize, output: usize) -> f64 {
+        match self.outcomes {
+            _ if !self.family.is_canonical() => 0.0,
+            Outcomes::Amounts(_) => self.value(row),
+            Outcomes::Classes(labels) => {
+                let first = self.overall.class_weights.len() - self.family.n_outputs();
+                f64::from(usize::from(labels[row]) == first + output)
+            }
+        }
+    }
+
+    fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         (0..self.n_rows).map(|row| self.weigh(row, value(row))).sum::<f64>() / self.overall.weight
     }
 
@@ -176,7 +231,17 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// The same, but an event is measured from what its time alone would lead one to expect.
+    #[inline(always)]
+    fn surprise(&self, row: usize) -> f64 {
+        self.value(row)
+            - self.times.as_ref().map_or(0.0, |(times, hazards)| hazards[times.rank(row)])
+    }
+
     pub fn is_constant(&self) -> bool {
+        if self.times.is_some() {
+            return self.overall.mean == 0.0;
+        }
         let Overall { class_weights, deviation, .. } = &self.overall;
         *deviation == 0.0 && class_weights.iter().filter(|&&weight| weight > 0.0).count() <= 1
     }
@@ -186,9 +251,9 @@ impl<'a> Target<'a> {
     }
 
     pub fn margins(&self, column: &Column) -> Margins {
-        match column.codes {
-            Codes::Narrow(codes) => self.margins_of(codes, column),
-            Codes::Wide(codes) => self.margins_of(codes, column),
+        match column.codes.plain(0..self.n_rows, &mut Vec::new()) {
+            Plain::Narrow(codes) => self.margins_of(codes, column),
+            Plain::Wide(codes) => self.margins_of(codes, column),
         }
     }
 
@@ -199,13 +264,13 @@ impl<'a> Target<'a> {
             let (mut weights, mut sums) = (vec![0.0; n_codes], vec![0.0; n_codes]);
             for (row, code) in codes.clone() {
                 weights[code] += self.weigh(row, 1.0);
-                sums[code] += self.weigh(row, self.value(row));
+                sums[code] += self.weigh(row, self.surprise(row));
             }
             let mut squares = vec![0.0; n_codes];
             if column.rules.limits.yields {
                 for (row, code) in codes {
                     let mean = sums[code] / weights[code];
-                    squares[code] += self.weigh(row, (self.value(row) - mean).powi(2));
+                    squares[code] += self.weigh(row, (self.surprise(row) - mean).powi(2));
                 }
             }
             return Margins { weights, sums, squares };

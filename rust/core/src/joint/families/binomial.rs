@@ -36,7 +36,11 @@ impl Family for Binomial {
         once([1.0 - against, (1.0 - against) * against])
     }
 
-    fn differentiate(&self, scores: &mut [f64], _: f64, curvatures: &mut [f64]) {
+    fn works_in_parts(&self) -> bool {
+        true
+    }
+
+    fn differentiate(&self, scores: &mut [f64], curvatures: &mut [f64]) {
         let odds = libm::exp(-scores[0].abs());
         let likelier = 1.0 / (1.0 + odds);
         scores[0] = if scores[0] > 0.0 { likelier } else { odds * likelier };

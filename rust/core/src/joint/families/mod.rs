@@ -1,13 +1,16 @@
 //! The families, by name. Each is one file that implements [`Family`].
 
 mod binomial;
+mod cox;
+mod fraction;
 mod multinomial;
 mod normal;
+mod tweedie;
 
 use serde::Deserialize;
 
 use super::family::Family;
-use super::pairs::{self, Part};
+use super::part::{self, Part};
 use super::predictions::{Predictions, Predictor};
 use super::target::Target;
 use crate::{Context, Error, Result};
@@ -32,8 +35,11 @@ macro_rules! families {
 
 families! {
     "binomial" => binomial::Binomial;
+    "cox" => cox::Cox;
+    "fraction" => fraction::Fraction;
     "multinomial" => multinomial::Multinomial;
     "normal" => normal::Normal;
+    "tweedie" => tweedie::Tweedie;
 }
 
 /// A family with its loops over rows. Only these are compiled anew for each family.
@@ -58,7 +64,7 @@ impl<F: Family> AnyFamily for F {
     }
 
     fn expand(&self, part: &Part, terms: &[&[f64]], context: &Context) -> Result<Vec<f64>> {
-        pairs::expand(self, part, terms, context)
+        part::expand(self, part, terms, context)
     }
 }
 
@@ -81,7 +87,7 @@ mod tests {
     fn assert_consistent(family: &impl Family) {
         let scores = &[0.3, -1.0, 0.8][..family.n_outputs()];
         let (mut gradients, mut curvatures) = (scores.to_vec(), vec![0.0; family.n_curvatures()]);
-        family.differentiate(&mut gradients, 1.0, &mut curvatures);
+        family.differentiate(&mut gradients, &mut curvatures);
         for (output, [gradient, curvature]) in held(family, scores).into_iter().enumerate() {
             let mut moved = scores.to_vec();
             moved[output] += 1e-6;

@@ -80,7 +80,11 @@ impl Family for Multinomial {
         (self.n_outputs().saturating_mul(self.n_outputs() - 1) / 2).max(1)
     }
 
-    fn differentiate(&self, scores: &mut [f64], _: f64, curvatures: &mut [f64]) {
+    fn works_in_parts(&self) -> bool {
+        true
+    }
+
+    fn differentiate(&self, scores: &mut [f64], curvatures: &mut [f64]) {
         let highest = scores.iter().copied().fold(f64::MIN, f64::max);
         scores.iter_mut().for_each(|score| *score = libm::exp(*score - highest));
         let total: f64 = scores.iter().sum();

@@ -5,10 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
-use crate::joint::family::{Derivatives, Family, Overall, Scale};
-
-/// A perfect fit would otherwise have infinite curvature.
-const MIN_DISPERSION: f64 = 1e-8;
+use crate::joint::family::{Derivatives, Family, MIN_DISPERSION, Overall, Scale};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -46,12 +43,11 @@ impl Family for Normal {
         once([mean[0], 1.0])
     }
 
-    #[inline(always)]
-    fn squared_residual(&self, mean: &[f64], changes: &[f64], amount: f64) -> f64 {
-        (amount - mean[0] - changes[0]).powi(2)
+    fn works_in_parts(&self) -> bool {
+        true
     }
 
-    fn differentiate(&self, _: &mut [f64], _: f64, curvatures: &mut [f64]) {
+    fn differentiate(&self, _: &mut [f64], curvatures: &mut [f64]) {
         curvatures[0] = 1.0;
     }
 }

@@ -4,7 +4,6 @@
 
 use super::column::Codes;
 use super::family::Family;
-use super::target::Target;
 use crate::error::ensure;
 use crate::{Context, Result, memory};
 
@@ -14,8 +13,7 @@ const MAX_ENTRIES: usize = 1 << 28;
 const CHUNK: usize = 1 << 17;
 
 /// First, for each code of each column, its `width` gradients and `depth` curvatures. Then for
-/// each two columns a block, with `depth` curvatures for each pair of their codes. Last, the sum
-/// of Pearson's squared residuals, if the rows came with their amounts.
+/// each two columns a block, with `depth` curvatures for each pair of their codes.
 pub struct Layout {
     /// The number of each column's codes, and of those in the columns before it.
     pub sizes: Vec<usize>,
@@ -29,6 +27,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(sizes: Vec<usize>, family: &dyn Family) -> Result<Self> {
+        ensure!(family.works_in_parts(), "this family needs the rows themselves");
         let n_codes = sizes.iter().sum::<usize>();
         let (width, depth) = (family.n_outputs(), family.n_curvatures());
         let squares: f64 = sizes.iter().map(|&size| (size as f64).powi(2)).sum();
@@ -48,7 +47,7 @@ impl Layout {
     }
 
     pub fn n_entries(&self) -> usize {
-        self.rows[self.sizes.len()] + 1
+        self.rows[self.sizes.len()]
     }
 
     /// The gradients and the curvatures of a code, counted over all columns.
@@ -69,9 +68,6 @@ impl Layout {
 pub struct Part<'a> {
     pub cells: &'a [Codes<'a>],
     pub weights: Option<&'a [f64]>,
-    /// The rows' amounts, and one column's stats of all parts, which fix their scale. A canonical
-    /// family can do without them, unless its dispersion needs the residuals of each pass.
-    pub amounts: Option<(&'a [f64], &'a [f64])>,
 }
 
 pub fn expand<F: Family>(
@@ -80,7 +76,7 @@ pub fn expand<F: Family>(
     terms: &[&[f64]],
     context: &Context,
 ) -> Result<Vec<f64>> {
-    let Part { cells, weights, .. } = *part;
+    let Part { cells, weights } = *part;
     let (width, depth) = (family.n_outputs(), family.n_curvatures());
     let layout = Layout::new(terms.iter().map(|terms| terms.len() / width).collect(), family)?;
     ensure!(cells.len() == terms.len() && !cells.is_empty(), "every column needs its terms");
@@ -88,10 +84,7 @@ pub fn expand<F: Family>(
     for (codes, &size) in cells.iter().zip(&layout.sizes) {
         codes.check(n_rows, size)?;
     }
-    let amounts = scaled_amounts(family, part, n_rows)?;
-    let (mut state, mut idle) = (vec![0.0; family.state_len()], vec![0.0; family.state_len()]);
-    family.operands(&vec![0.0; width], &mut idle);
-    let (mut table, mut squared_error) = (memory::filled(0.0, layout.n_entries()), 0.0);
+    let mut table = memory::filled(0.0, layout.n_entries());
     let chunk = (CHUNK / depth).max(4096);
     for start in (0..n_rows).step_by(chunk) {
         let rows = start..n_rows.min(start + chunk);
@@ -108,36 +101,14 @@ pub fn expand<F: Family>(
         let by_row = gradients.chunks_exact_mut(width).zip(curvatures.chunks_exact_mut(depth));
         for (row, (scores, curvatures)) in rows.zip(by_row) {
             let weight = weights.map_or(1.0, |weights| weights[row]);
-            let amount = amounts.as_ref().map_or(f64::NAN, |amounts| amounts[row]);
-            if amounts.is_some() {
-                family.operands(scores, &mut state);
-                family.observe(&mut state, amount);
-                squared_error += weight * family.squared_residual(&state, &idle, amount);
-            }
-            family.differentiate(scores, amount, curvatures);
+            family.differentiate(scores, curvatures);
             if weights.is_some() {
                 scores.iter_mut().chain(curvatures).for_each(|value| *value *= weight);
             }
         }
         tabulate(&mut table, &layout, &codes, (&gradients, &curvatures), context)?;
     }
-    table[layout.n_entries() - 1] = squared_error;
     Ok(table)
-}
-
-fn scaled_amounts(family: &dyn Family, part: &Part, n_rows: usize) -> Result<Option<Vec<f64>>> {
-    let Some((amounts, stats)) = part.amounts else {
-        let needs_no_residuals = family.dispersions().is_none() || family.is_quadratic();
-        ensure!(family.is_canonical() && needs_no_residuals, "this family needs the amounts");
-        return Ok(None);
-    };
-    ensure!(family.n_classes().is_none(), "the family takes another kind of target");
-    ensure!(amounts.len() == n_rows, "{} amounts came for {n_rows} rows", amounts.len());
-    let Target { overall, scale, .. } = Target::of_stats(family, stats)?;
-    // The amount of a row without weight may be of any size.
-    let counts = |row: usize| part.weights.is_none_or(|weights| weights[row] > 0.0);
-    let amount = |row| if counts(row) { amounts[row] } else { overall.mean };
-    Ok(Some(memory::collect((0..n_rows).map(|row| scale.apply(amount(row))))))
 }
 
 /// A task has one column's margins, and its blocks with the later columns.
@@ -195,7 +166,7 @@ mod tests {
     fn for_amounts_a_block_is_a_cross_table_of_weights() {
         let cells = [Codes::Narrow(&[0, 1, 1]), Codes::Wide(&[1, 0, 0])];
         let terms: [&[f64]; 2] = [&[1.0, 2.0], &[10.0, 20.0]];
-        let part = Part { cells: &cells, weights: Some(&[1.0, 2.0, 3.0]), amounts: None };
+        let part = Part { cells: &cells, weights: Some(&[1.0, 2.0, 3.0]) };
         let table = expand(&Normal {}, &part, &terms, &Context::default()).unwrap();
         let layout = Layout::new(vec![2, 2], &Normal {}).unwrap();
         assert_eq!(layout.margin(&table, 1), (&[60.0][..], &[5.0][..]));
