@@ -45,6 +45,8 @@ from cutwise._discretizers.unsupervised import (
     KMeansDiscretizer,
 )
 from cutwise._models.clusters import MuFCM
+from cutwise._models.joint.base import JointModel
+from cutwise._models.joint.estimators import JointClassifier, JointRegressor, JointSurvival
 from cutwise._models.networks.committee import CommitteeClassifier
 from cutwise._models.networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
 from cutwise._models.rules.classifier import FuzzyRuleClassifier, Rule
@@ -81,7 +83,11 @@ __all__ = [
     "GiniDiscretizer",
     "Groups",
     "HarteminkDiscretizer",
+    "JointClassifier",
     "JointDiscretizer",
+    "JointModel",
+    "JointRegressor",
+    "JointSurvival",
     "KMeansDiscretizer",
     "KhiopsDiscretizer",
     "MDLPDiscretizer",

@@ -79,13 +79,18 @@ def fit_joint(
     #   trend, limits: as for one column, and "unimodal". Unordered cells ignore a trend.
     #   bins: the given bin of each cell. Limits are then ignored, and neighbours that would
     #     break the trend share a term. `fixed: true` gives each cell a bin of its own.
+    #   positions: where each ordinary cell lies, for fuzzy sets; peaks: theirs, if given.
     rules: str,
     target: JointTarget,
-    # A JSON object with `penalty` (0.1) and `min_gain` (0.0002).
+    # A JSON object with `penalty` (0.1), `min_gain` (0.0002), `min_cell_gain` (0.00002), `max_pairs`
+    # (0) and `pairs`. Each of those has two `columns` and perhaps two `axes`, each of which is null,
+    # `{"bins": ...}` or `{"peaks": ...}`.
     options: str,
     # Called on this thread with the work done and the total. They are equal in the last call.
     progress: Callable[[int, int], object] | None,
     effort: Effort,
+    # Each row's time for "cox", and otherwise its exposure, which is also a factor of its weight.
+    spans: Floats | None = None,
 ) -> JointFit: ...
 
 # One pass's table for some rows. For each code of each column it has the sums of the gradients,

@@ -29,9 +29,12 @@ if TYPE_CHECKING:
     class TransformerMixin: ...
 
     class ClassifierMixin: ...
+
+    class RegressorMixin: ...
 else:
     BaseEstimator = base.BaseEstimator
     TransformerMixin, ClassifierMixin = base.TransformerMixin, base.ClassifierMixin
+    RegressorMixin = base.RegressorMixin
 
 
 def unfrozen(fitted: Any) -> Any:

@@ -74,12 +74,17 @@ class SizeLimits(TypedDict, total=False):
 
 
 class JointFit(TypedDict):
-    # For each column, the bin of each ordinary cell.
-    bins: list[NDArray[np.intp]]
+    # For each column its *axis*: the bin of each ordinary cell or, as floats, the peaks of its sets.
+    bins: list[NDArray[Any]]
     # For each column, a row for each bin and then each code set aside, and a column for each
     # output. There is always a bin, even without ordinary cells.
     terms: list[Floats]
+    # The places of each pair's columns, their axes, and its terms: for each code of the first,
+    # each code of the second and each output.
+    pairs: list[tuple[list[int], list[NDArray[Any]], Floats]]
     intercept: Floats
+    # For least squares and for Poisson's model alike, the variance of the smooth model's errors.
+    dispersion: float
 
 
 class Neurons(Protocol):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cutwise._additive.model import AdditiveModel, Cells, joint_model_of
+from cutwise._additive.predictor import predictor_of
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._bins.base import Bins
 from cutwise._data.kinds import Values
@@ -219,6 +220,6 @@ def card_of(fitted: Any) -> Card | None:
 
 
 def model_of(fitted: Any) -> AdditiveModel | None:
-    """That of a scorecard or of joint bins."""
-    card = card_of(fitted)
-    return joint_model_of(binning_of(fitted)) if card is None else card.model
+    """That of a scorecard, of a joint model or of joint bins."""
+    holder = card_of(fitted) or predictor_of(fitted)
+    return joint_model_of(binning_of(fitted)) if holder is None else holder.model

@@ -13,6 +13,7 @@ from cutwise import _parameters as check
 from cutwise._data.target import Outcome, Target
 from cutwise._data.weights import RowWeights
 from cutwise._encodings.engine import Engine, Expr
+from cutwise._messages import called, setting
 from cutwise._pickling import pickled_as
 from cutwise._types import FamilyJson, Floats, Label
 
@@ -25,6 +26,12 @@ class Family(ABC):
     """
 
     name: ClassVar[str]
+    # Whether the exponentials of its terms are factors of the prediction, and are shown so.
+    has_factors: ClassVar[bool] = False
+    # Whether a row's span is its time, and not its exposure. The model then has no level.
+    has_times: ClassVar[bool] = False
+    # Whether sums over pairs of cells can stand in for the rows.
+    works_in_parts: ClassVar[bool] = True
 
     @property
     def for_kernel(self) -> FamilyJson:
@@ -49,6 +56,23 @@ class Family(ABC):
         """`mean`, as an expression of an export."""
         raise ValueError(f"a model of {self.unit} has several predictions, and no one formula")
 
+    def checked(self, target: Target, spans: Floats | None) -> Target:
+        """The target that is modelled: with exposures, each row's rate, weighted by its own."""
+        if spans is None:
+            return target
+        _require(spans, (spans >= 0) & (spans < np.inf), target, called.exposure, "0 or more")
+        wanted = f"0 where {called.exposure} is 0, since nothing can happen without any"
+        _require(target.amounts, (spans > 0) | (target.amounts == 0), target, called.y, wanted)
+        weights = spans
+        if target.weights is not None:
+            weights = np.where(target.weights > 0, spans, 0) * target.weights
+        rates = np.divide(target.amounts, spans, out=np.zeros(len(spans)), where=weights > 0)
+        return target._replace(values=rates).weighted(weights)
+
+    def above(self, least: float) -> "Family":
+        """The family for a target that has no amount below this."""
+        return self
+
     def response(self, target: Target) -> NDArray[Any]:
         """Each row's target, as the kernels read it."""
         assert target.values is not None
@@ -63,19 +87,157 @@ class Family(ABC):
         return None
 
 
+def _require(
+    values: Floats, holds: NDArray[np.bool_], rows: Target, what: str, wanted: str
+) -> None:
+    if rows.weights is not None:
+        holds = holds | (rows.weights == 0)
+    if not holds.all():
+        raise ValueError(
+            f"{what} must be {wanted}, but a row has {values[holds.argmin()]:g}. Correct such rows, "
+            "or drop them."
+        )
+
+
 @pickled_as("normal family")
 @dataclass(frozen=True)
 class Normal(Family):
     """Amounts, by least squares."""
 
+    # Whether a sum below 0 predicts 0.
+    is_never_negative: bool = False
+
     name = "normal"
     unit = "term"
+
+    def __post_init__(self) -> None:
+        check.flag("is_never_negative", self.is_never_negative)
+
+    def mean(self, sums: Floats) -> Floats:
+        return np.maximum(sums, 0.0) if self.is_never_negative else sums
+
+    def mean_formula(self, engine: Engine, sums: Expr) -> Expr:
+        zero = engine.number(0.0)
+        return engine.case([(sums < zero, zero)], sums) if self.is_never_negative else sums
+
+    def above(self, least: float) -> "Normal":
+        return Normal(bool(least >= 0))
+
+
+@pickled_as("tweedie family")
+@dataclass(frozen=True)
+class Tweedie(Family):
+    """Amounts with a log link, whose variance grows with this power of their mean."""
+
+    power: float = 1.5
+
+    name = "tweedie"
+    unit = "log of the mean"
+    has_factors = True
+    works_in_parts = False
+
+    def __post_init__(self) -> None:
+        check.real("power", self.power, 1, 2)
+
+    @property
+    def for_kernel(self) -> FamilyJson:
+        return json.dumps({"family": Tweedie.name, "power": self.power})
+
+    def mean(self, sums: Floats) -> Floats:
+        return np.exp(sums)
+
+    def mean_formula(self, engine: Engine, sums: Expr) -> Expr:
+        return engine.call("exp", sums)
+
+    def checked(self, target: Target, spans: Floats | None) -> Target:
+        amounts, under = target.amounts, f"for {setting('family', self.name)}"
+        _require(amounts, amounts >= 0, target, called.y, f"0 or more {under}")
+        rates = super().checked(target, spans)
+        if self.power == 2:
+            wanted = f"above 0 {under} ({setting('family', 'tweedie')} takes zeros)"
+            _require(amounts, amounts > 0, rates, called.y, wanted)
+        return rates
+
+
+@pickled_as("poisson family")
+@dataclass(frozen=True)
+class Poisson(Tweedie):
+    """Counts, and other amounts whose variance grows in step with their mean."""
+
+    power: float = 1.0
+
+    name = "poisson"
+
+    def __post_init__(self) -> None:
+        check.real("power", self.power, 1, 1)
+
+
+@pickled_as("gamma family")
+@dataclass(frozen=True)
+class Gamma(Tweedie):
+    """Amounts above 0, whose deviation grows in step with their mean."""
+
+    power: float = 2.0
+
+    name = "gamma"
+
+    def __post_init__(self) -> None:
+        check.real("power", self.power, 2, 2)
+
+
+def _logistic(engine: Engine, sums: Expr) -> Expr:
+    one = engine.number(1.0)
+    return one / (one + engine.call("exp", engine.number(0.0) - sums))
+
+
+@pickled_as("fraction family")
+@dataclass(frozen=True)
+class Fraction(Family):
+    """Amounts from 0 to 1, in log-odds."""
+
+    name = "fraction"
+    unit = "log-odds"
+    works_in_parts = False
+
+    def mean(self, sums: Floats) -> Floats:
+        return expit(sums)
+
+    def mean_formula(self, engine: Engine, sums: Expr) -> Expr:
+        return _logistic(engine, sums)
+
+    def checked(self, target: Target, spans: Floats | None) -> Target:
+        shares = super().checked(target, spans)
+        what = called.y if spans is None else f"{called.y} over {called.exposure}"
+        wanted = f"from 0 to 1 for {setting('family', self.name)}"
+        _require(
+            shares.amounts, (shares.amounts >= 0) & (shares.amounts <= 1), shares, what, wanted
+        )
+        return shares
+
+
+@pickled_as("cox family")
+@dataclass(frozen=True)
+class Cox(Family):
+    """Times to an event. The target says whether a row's time ended in one."""
+
+    name = "cox"
+    unit = "log relative hazard"
+    has_factors = True
+    has_times = True
+    works_in_parts = False
 
     def mean(self, sums: Floats) -> Floats:
         return sums
 
     def mean_formula(self, engine: Engine, sums: Expr) -> Expr:
         return sums
+
+    def checked(self, target: Target, spans: Floats | None) -> Target:
+        assert spans is not None
+        events, wanted = target.amounts, "1 or true, and 0 or false where the time is censored"
+        _require(events, (events == 0) | (events == 1), target, "the event", wanted)
+        _require(spans, (spans >= 0) & (spans < np.inf), target, "the time", "0 or more")
+        return target
 
 
 @pickled_as("binomial family")
@@ -102,8 +264,7 @@ class Binomial(Family):
         return expit(sums)
 
     def mean_formula(self, engine: Engine, sums: Expr) -> Expr:
-        one = engine.number(1.0)
-        return one / (one + engine.call("exp", engine.number(0.0) - sums))
+        return _logistic(engine, sums)
 
     def response(self, target: Target) -> NDArray[Any]:
         # The kernels take the later class for the event.
@@ -148,7 +309,10 @@ class Multinomial(Family):
         return logits - logits.mean()
 
 
-FAMILIES = {family.name: family for family in (Normal, Binomial, Multinomial)}
+FAMILIES = {
+    family.name: family
+    for family in (Normal, Poisson, Gamma, Tweedie, Fraction, Cox, Binomial, Multinomial)
+}
 
 
 def family_of(outcome: Outcome, event: int | None) -> Family:

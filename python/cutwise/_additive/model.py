@@ -1,8 +1,9 @@
 """An intercept and terms over bins, whose sum predicts the target through a family's link."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,15 @@ from cutwise._additive.family import Family, family_of
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
 from cutwise._bins.codes import codes_of
+from cutwise._bins.sets import TriangularSets
 from cutwise._data.kinds import Values
 from cutwise._pickling import pickled_as
 from cutwise._types import Floats
 
 # Each row's place among the cells of a term, counted row by row of its grid.
 Cells = NDArray[np.integer[Any]]
+# Each row's cell, and its degree in that cell, or None if every row is wholly in its own.
+Place = tuple[Cells, Floats | None]
 
 
 @pickled_as("term")
@@ -29,6 +33,10 @@ class Term:
     bins: tuple[Bins, ...]
     # An axis for the codes of each column, and a last one if the family has several outputs.
     values: Floats
+    # For each cell, the training rows' weight, times their exposure and their degree in the cell,
+    # and their sum of the target: of events, claims or amounts. More than two classes have no sum.
+    weights: Floats | None = None
+    totals: Floats | None = None
 
     def __post_init__(self) -> None:
         if len(set(self.columns)) != len(self.bins) or self.values.shape[: len(self.bins)] != (
@@ -51,6 +59,26 @@ class Term:
     def shape(self) -> tuple[int, ...]:
         return tuple(bins.n_codes for bins in self.bins)
 
+    @property
+    def is_fuzzy(self) -> bool:
+        return any(bins.sets is not None for bins in self.bins)
+
+    @cached_property
+    def importance(self) -> float:
+        """The standard deviation of its values over the training rows, pooled over any outputs."""
+        assert self.weights is not None
+        shares = self.weights.ravel() / self.weights.sum()
+        values = self.by_cell[shares > 0] - self.by_cell[shares.argmax()]
+        deviations = values - shares[shares > 0] @ values
+        largest = np.abs(deviations).max() or 1.0
+        return float(largest * np.sqrt(np.mean(shares[shares > 0] @ (deviations / largest) ** 2)))
+
+    @property
+    def n_cells(self) -> int:
+        """Those that hold training rows, if the term varies."""
+        assert self.weights is not None
+        return int(np.count_nonzero(self.weights)) if self.importance else 0
+
     @cached_property
     def by_cell(self) -> Floats:
         """The values, with one axis for all cells."""
@@ -60,6 +88,48 @@ class Term:
         axes = zip(self.columns, self.bins, strict=True)
         codes = [codes_of(bins, columns[name], name) for name, bins in axes]
         return np.asarray(np.ravel_multi_index(codes, self.shape))
+
+    def places(self, columns: Mapping[str, Values], codes: Mapping[str, Cells]) -> Iterator[Place]:
+        """The cells that each row is in: one, or two along each fuzzy axis.
+
+        ``codes`` may have those of a main term, to save computing them again.
+        """
+        axes = []
+        for name, bins in zip(self.columns, self.bins, strict=True):
+            is_known = self.is_main and name in codes
+            found = codes[name] if is_known else codes_of(bins, columns[name], name)
+            axes.append(
+                [(found, None)] if bins.sets is None else _in_sets(bins, columns[name], found)
+            )
+        if self.is_main:
+            yield from axes[0]
+            return
+        for (down, first), (across, second) in product(*axes):
+            degrees = second if first is None else first if second is None else first * second
+            yield down.astype(np.intp) * self.shape[1] + across, degrees
+
+    def of_rows(self, columns: Mapping[str, Values], codes: Mapping[str, Cells]) -> Floats:
+        """What it adds to each row. ``codes`` are as in `places`."""
+        parts = []
+        for cells, degrees in self.places(columns, codes):
+            values = self.by_cell.take(cells, axis=0)
+            parts.append(values if degrees is None else (values.T * degrees).T)
+        return sum(parts[1:], parts[0])
+
+
+def _in_sets(bins: Bins, column: Any, codes: Cells) -> list[Place]:
+    """The set below each value and that above it. Any other row is wholly in its code."""
+    assert isinstance(bins.sets, TriangularSets)
+    centers = np.array(bins.sets.centers)
+    is_ordinary = (codes_of(bins.unmerged(), column) if bins.has_merges else codes) < bins.n_bins
+    # Halves cannot overflow.
+    halves = np.clip(column.astype(float), centers[0], centers[-1]) / 2
+    below = np.minimum((centers / 2).searchsorted(halves, "right"), len(centers) - 1) - 1
+    rise = (halves - centers[below] / 2) / np.diff(centers / 2)[below]
+    rise = np.where(is_ordinary, rise, 0.0)
+    return [
+        (np.where(is_ordinary, below + step, codes), by) for step, by in enumerate([1 - rise, rise])
+    ]
 
 
 @pickled_as("additive model")
@@ -77,6 +147,11 @@ class AdditiveModel:
     @cached_property
     def by_name(self) -> dict[str, Term]:
         return {term.name: term for term in self.terms}
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """Those that some term reads."""
+        return frozenset(column for term in self.terms for column in term.columns)
 
     def main_term(self, column: str) -> Term | None:
         term = self.by_name.get(column)

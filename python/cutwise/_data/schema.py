@@ -24,6 +24,7 @@ from cutwise._types import ColumnKey, Kind
 _I = TypeVar("_I", bound=Input)
 # Files hold these, and tell by them which role a withheld column had.
 ROLE_REASONS = {"target": "it is the target", "weight": "it is the weight"}
+SPAN_REASONS = {"exposure": "it is the exposure", "time": "it is the time to the event"}
 # With fewer rows, a column may equal the target by chance, or in an example.
 _MIN_ROWS = 20
 # The first rows rule out most columns, and text costs an object for each row that is read.
@@ -134,8 +135,8 @@ class Schema:
         return self.selecting(names) if 0 < len(names) < len(self.names) else self
 
     def withholding(self, name: str, role: str) -> Self:
-        """For a feature whose values were also passed as the ``"target"`` or the ``"weight"``."""
-        left_out = dict(self.left_out) | {name: ROLE_REASONS[role]}
+        """For a feature whose values were also passed in a role, such as the ``"target"``."""
+        left_out = dict(self.left_out) | {name: (ROLE_REASONS | SPAN_REASONS)[role]}
         withheld = tuple(dict.fromkeys([*self.withheld, name]))
         return replace(self, left_out=tuple(left_out.items()), withheld=withheld)
 

@@ -40,10 +40,11 @@ from cutwise._data.schema import Schema
 from cutwise._data.table import check_shape
 from cutwise._discretizers.columns import Narrowing, checked_special, selected_names
 from cutwise._discretizers.wrappers import lazy_for_engines, only_for_streams
-from cutwise._fitting.counting import Data, recounted
+from cutwise._fitting.counting import Data
 from cutwise._fitting.fit import fit
 from cutwise._fitting.folds import check_splitter, cross_fitted, held_out_information, in_memory
 from cutwise._fitting.plan import Fitted, Plan, Recipe, Takes, keeping
+from cutwise._fitting.refit import recounted
 from cutwise._fitting.stream import Stream, add_part
 from cutwise._fitting.tallies import Tally
 from cutwise._messages import name_of, setting

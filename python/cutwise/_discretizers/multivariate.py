@@ -12,7 +12,7 @@ from cutwise._data.schema import Schema
 from cutwise._discretizers.base import CrispDiscretizer
 from cutwise._discretizers.columns import shared_out
 from cutwise._discretizers.supervised import SupervisedDiscretizer
-from cutwise._fitting.joint import cell_spec
+from cutwise._fitting.cells import LEVELS, cell_spec
 from cutwise._fitting.plan import Plan, Recipe, Takes
 from cutwise._sources.base import Source
 from cutwise._types import CrispEncode, Kind, Spec, Special
@@ -138,7 +138,6 @@ class HarteminkDiscretizer(TogetherDiscretizer):
 
 
 Trend = Literal["auto", "ascending", "descending", "peak", "valley", "unimodal"]
-_LEVELS: Spec = {"method": "levels"}
 
 
 @dataclass(repr=False, eq=False)
@@ -198,7 +197,7 @@ class JointDiscretizer(MultivariateDiscretizer, SupervisedDiscretizer):
 
     def _specs(self, kinds: Mapping[str, Kind]) -> list[Spec]:
         cells = cell_spec(self._limits())
-        return [_LEVELS if kind == "category" else cells for kind in kinds.values()]
+        return [LEVELS if kind == "category" else cells for kind in kinds.values()]
 
     def _setups_of(self, names: Sequence[str]) -> list[Setup]:
         shared = {

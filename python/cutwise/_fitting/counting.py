@@ -8,15 +8,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cutwise._binning.binning import Binning
-from cutwise._bins.base import Bins, kinds_of, pool, stats_fields
+from cutwise._bins.base import Bins, kinds_of, pool
 from cutwise._bins.codes import codes_of
 from cutwise._bins.partition import Partition
 from cutwise._data.amounts import are_amounts
-from cutwise._data.labels import event_position, sort_classes
+from cutwise._data.labels import sort_classes
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._data.weights import RowWeights, WeightSums
-from cutwise._fitting.joint import refit_terms
 from cutwise._messages import called, in_python
 from cutwise._sources import later_source
 from cutwise._sources.base import Source, Total
@@ -132,7 +131,7 @@ def training_rows(binning: Binning, data: Data, names: Sequence[str]) -> tuple[S
     """Rows that are to stand for those of the fit, and how to read their target."""
     known = {binning.partitions[name].outcome for name in names} - {Outcome()}
     source = new_rows(binning, data, names, has_target=bool(known))
-    if source.weights is None and _was_weighted(binning):
+    if source.weights is None and was_weighted(binning):
         raise ValueError(
             "the bins were fitted with weights, so these rows need theirs. Pass sample_weight, or "
             "sample_weight=1 if the rows count alike."
@@ -163,43 +162,7 @@ def fitted_outcome(binning: Binning, source: Source) -> Outcome:
     return bins.outcome
 
 
-def recounted(binning: Binning, names: Sequence[str], data: Data) -> Binning:
-    source, reading = training_rows(binning, data, names)
-    partitions = {name: binning.partitions[name] for name in names}
-    counted = count(partitions, source, reading, with_ranges=True)
-    if not reading.required and are_amounts(counted.outcome.classes):
-        counted = counted.among(Outcome())
-    changed = {name: _recounted(binning, name, counted) for name in names}
-    if counted.weight_sums is not None:
-        binning = replace(binning, schema=replace(binning.schema, weighted=True))
-    binning = binning.with_partitions(changed)
-    # Every term depends on every column, so one column's values cannot renew them.
-    has_all = not source.is_one_column or len(binning.partitions) == 1
-    if has_all and any(setup.joint for setup in binning.setups.values()):
-        return refit_terms(binning, source)
-    return binning
-
-
-def _recounted(binning: Binning, name: str, counted: Counted) -> Bins:
-    bins, setup, outcome = binning.partitions[name], binning.setups[name], counted.outcome
-    fields = stats_fields(counted.stats[name], outcome.continuous)
-    if bins.outcome == Outcome():
-        event = event_position(outcome.classes, setup.pos_label)
-        fields |= {"classes": outcome.classes, "event": event, "continuous": outcome.continuous}
-    elif outcome == Outcome():
-        fitted_with = "a continuous target" if bins.continuous else "classes"
-        raise ValueError(f"column {name!r} was fitted with {fitted_with}, so pass y along with X")
-    # The fit has settled what weights mean, unless it had none.
-    if counted.weight_sums is not None and not _was_weighted(binning):
-        counted.weight_sums.refuse_ambiguous(setup.weight_type, binning.title)
-    fields["row_weights"] = counted.row_weights(setup.weight_type)
-    if isinstance(bins, Partition):
-        extremes = counted.ranges.get(name)
-        fields["value_range"] = None if extremes is None else bins.range_of(*extremes)
-    return replace(bins, has_missing=bool(counted.stats[name][bins.n_bins].any()), **fields)
-
-
-def _was_weighted(binning: Binning) -> bool:
+def was_weighted(binning: Binning) -> bool:
     """An old file tells only by a named column of weights, or by fractions in its counts."""
     known = (bins.counts for bins in binning.partitions.values() if bins.counts is not None)
     schema = binning.schema

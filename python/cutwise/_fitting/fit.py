@@ -23,7 +23,7 @@ from cutwise._data.target import Reading, Target
 from cutwise._data.weights import RowWeights, whole_if_near
 from cutwise._fitting.counting import count
 from cutwise._fitting.function import Call, with_cuts_found
-from cutwise._fitting.joint import fit_joint
+from cutwise._fitting.joint import Cells, Design, fit_joint
 from cutwise._fitting.partitions import cell_cuts, fit_summary, partitions_of, warn_of_unsettled
 from cutwise._fitting.plan import Fitted, Found, Plan, Recipe, restored
 from cutwise._fitting.screening import may_be_left_out, screened
@@ -42,6 +42,15 @@ MIN_ZONE_CELLS = 64
 
 def fit(plan: Plan, source: Source, first: Tally | None = None) -> Fitted:
     """``first`` is the result of `first_pass`, if the caller has needed it already."""
+    plan, cells, n_iter = fit_alone(plan, source, first)
+    if not plan.is_joint:
+        return plan.fitted(Found(dict(cells.partitions), n_iter))
+    joint = fit_joint(cells, source, Design())
+    return plan.fitted(Found(joint.partitions, n_iter), joint.intercept)
+
+
+def fit_alone(plan: Plan, source: Source, first: Tally | None = None) -> tuple[Plan, Cells, int]:
+    """All but the joint model: the screened plan, each column's bins or cells, the iterations."""
     first = first or first_pass(plan, source, plan.reading())
     basis, reading = first.basis(plan), Reading.of(first.outcome)
     plan = screened(plan.given(first.outcome), first)
@@ -51,11 +60,15 @@ def fit(plan: Plan, source: Source, first: Tally | None = None) -> Fitted:
     else:
         found, clipped = fit_parts(plan, basis, first, _survey(plan, source, reading), source)
     partitions = restored(_with_missing_texts(found.partitions, source.missing_texts), plan.kept)
-    partitions, intercept = joined_together(plan, partitions, source), None
-    if plan.is_joint:
-        clipped = None if clipped is None else restored(clipped, plan.kept)
-        partitions, intercept = fit_joint(plan, partitions, source, basis.limits, clipped)
-    return plan.fitted(Found(partitions, found.n_iter), intercept)
+    partitions, setups, given = joined_together(plan, partitions, source), {}, {}
+    if plan.is_joint or plan.schema.in_model:
+        setups = plan.setups
+        partitions = {name: partitions[name] for name in setups}
+        given = {n: bins for n, bins in partitions.items() if n in plan.kept or not setups[n].joint}
+    if clipped is not None:
+        clipped = restored(clipped, plan.kept)
+        clipped = {name: clipped[name] for name in partitions}
+    return plan, Cells(partitions, setups, given, plan.n_jobs, basis.limits, clipped), found.n_iter
 
 
 def first_pass(plan: Plan, source: Source, reading: Reading) -> Tally:

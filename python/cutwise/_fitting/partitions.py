@@ -11,20 +11,20 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from cutwise._bins.base import Bins, pool, stats_fields
+from cutwise._bins.base import pool, stats_fields
 from cutwise._bins.edits import ramps
 from cutwise._bins.partition import Partition, TimePartition, given_times
 from cutwise._bins.sets import RampSets, sets_from_dict
 from cutwise._data import times
 from cutwise._data.summaries import Fits, Moments, Summary
-from cutwise._data.target import Outcome, Target
+from cutwise._data.target import Outcome
 from cutwise._data.times import NANOSECONDS, Clock
 from cutwise._fitting.function import with_cuts_found
 from cutwise._fitting.plan import Recipe
 from cutwise._kernels import effort, kernels
 from cutwise._messages import called, name_of, warn
 from cutwise._parameters import refusal
-from cutwise._types import Column, Floats, Spec
+from cutwise._types import Floats, Spec
 
 
 def fit_summary(summary: Summary | Moments, spec: Spec, float32: bool = False) -> Fits:
@@ -40,15 +40,6 @@ def cell_cuts(summary: Summary | Moments, spec: Spec, float32: bool, clock: Cloc
     if clock is not None and spec.get("round"):
         return _keys(_round_cells(summary, spec, clock)[0], clock)
     return fit_summary(summary, spec, float32)["cuts"]
-
-
-def cell_cuts_of_rows(name: str, bins: Bins, keys: Column, target: Target, spec: Spec) -> Floats:
-    """The same for the rows of a column that has these bins. Numbers need not be sorted."""
-    inputs: Any = [(name, keys, [])]
-    if isinstance(bins, TimePartition):
-        (summary,) = target.ignored().summarize(inputs, len(keys) + 1, effort(1, 0))
-        return cell_cuts(summary, spec, False, bins.clock)
-    return target.ignored().fit_columns(inputs, [json.dumps(spec)], effort(1, 0))["cuts"]
 
 
 def warn_of_unsettled(recipes: Sequence[Recipe], converged: Sequence[bool]) -> None:

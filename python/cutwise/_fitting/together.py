@@ -16,7 +16,7 @@ from cutwise._bins.base import Bins, kinds_of
 from cutwise._bins.codes import codes_of
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
-from cutwise._fitting.joint import joined_cells, total_over
+from cutwise._fitting.cells import joined_cells, total_over
 from cutwise._fitting.plan import Plan
 from cutwise._kernels import effort, kernels
 from cutwise._messages import called

@@ -18,6 +18,7 @@ from cutwise._encodings import ENCODINGS
 from cutwise._encodings.base import Dropped
 from cutwise._messages import warn
 from cutwise._sklearn import BaseEstimator
+from cutwise._sources.base import Source
 
 ClassCodes = NDArray[np.integer[Any]]
 Rows = NDArray[np.intp]
@@ -45,6 +46,18 @@ def check_training_rows(y: Any, n_rows: int) -> None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     if n_rows < 2:
         raise ValueError(f"fit needs at least 2 rows, but X has n_samples={n_rows}")
+
+
+def check_training_source(source: Source) -> None:
+    # scikit-learn's checks look for the words of these messages.
+    head = source.head
+    if head.library is None and head.native.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X must hold real numbers")
+    if source.y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    if len(getattr(source.y, "shape", ())) == 2:
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+        warn(message, DataConversionWarning)
 
 
 def read_classes(y: Any, n_rows: int, sample_weight: Any = None) -> tuple[NDArray[Any], Target]:

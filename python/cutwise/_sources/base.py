@@ -249,12 +249,17 @@ class Source(ABC):
         """With what each column holds, and which are copies of the target or the weights."""
         return Schema.of_mixed(self.head, self.y, self.weights)
 
-    def extra_column(self, parameter: str, given: Any) -> tuple[str, Kind]:
-        """The name and kind by which a measure gets times or levels that are no feature."""
+    def extra_column(
+        self, parameter: str, given: Any, kind: Kind | None = None
+    ) -> tuple[str, Kind]:
+        """The name and kind by which a measure gets a column that is no feature.
+
+        Without a ``kind``, it holds times or levels.
+        """
         self.require_column(parameter, given)
         name = self.free_name(parameter)
         self._aliases[name] = self.head.labels.index(given)
-        return name, kind_of_extra(self.head, self._aliases[name])
+        return name, kind or kind_of_extra(self.head, self._aliases[name])
 
     def free_name(self, name: str) -> str:
         while name in self.schema.positions:

@@ -50,10 +50,12 @@ class RowsInMemory(Source):
         other.set_roles(y, weights)
         return other
 
-    def extra_column(self, parameter: str, given: Any) -> tuple[str, Kind]:
+    def extra_column(
+        self, parameter: str, given: Any, kind: Kind | None = None
+    ) -> tuple[str, Kind]:
         if isinstance(given, str):
             self.head.series(given)
-            return super().extra_column(parameter, given)
+            return super().extra_column(parameter, given, kind)
         if (column := as_one_column(given)) is None:
             wanted = "the name of a column, or a value per row"
             raise TypeError(check.refusal(parameter, wanted, given))
@@ -62,7 +64,7 @@ class RowsInMemory(Source):
             raise ValueError(
                 f"{parameter} has {values.n_rows:,} values, but X has {self.head.n_rows:,} rows"
             )
-        name, kind = self.free_name(parameter), kind_of_extra(values, 0)
+        name, kind = self.free_name(parameter), kind or kind_of_extra(values, 0)
         self._tables.append(({name: kind}, values.table([0], {name: kind})))
         return name, kind
 
@@ -124,7 +126,9 @@ class SparseRows(RowsInMemory):
             rows = slice(start, start + size)
             yield rows, Input(by_row[rows].toarray(order="F")).table(range(len(kinds)), kinds)
 
-    def extra_column(self, parameter: str, given: Any) -> tuple[str, Kind]:
+    def extra_column(
+        self, parameter: str, given: Any, kind: Kind | None = None
+    ) -> tuple[str, Kind]:
         raise TypeError(f"{parameter} needs a dense X. Convert it with X.toarray().")
 
     def _by_column(self, measure: ColumnMeasure[Any], target: Target) -> dict[str, Any]:

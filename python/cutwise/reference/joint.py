@@ -92,6 +92,7 @@ def fit_joint(
     options: str,
     progress: Callable[[int, int], object] | None,
     effort: Effort,
+    spans: Floats | None = None,
 ) -> JointFit:
     y, family, weights = target
     twin = twin_of(family)
@@ -265,7 +266,13 @@ def _fit(model: CellModel, columns: list[Effect], goals: _Goals, options: str) -
         effect.values = unit * (shape - offset)
         bins.append(_bins(effect, found.get(effect)))
         terms.append(_terms(effect, bins[-1]))
-    return JointFit(bins=bins, terms=terms, intercept=intercept)
+    return JointFit(
+        bins=bins,
+        terms=terms,
+        pairs=[],
+        intercept=intercept,
+        dispersion=model.dispersion * goals.scale.unit**2,
+    )
 
 
 def _bins(effect: Effect, found: Numbers | None) -> Numbers:

@@ -4,7 +4,6 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from sklearn.exceptions import DataConversionWarning
 from sklearn.frozen import FrozenEstimator
 
 from cutwise import _parameters as check
@@ -16,9 +15,8 @@ from cutwise._data.target import Outcome
 from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.columns import find_all
 from cutwise._discretizers.multivariate import JointDiscretizer
-from cutwise._messages import called, warn
+from cutwise._messages import called
 from cutwise._models.discretizing import GivenDiscretizer, discretizer_for
-from cutwise._sources.base import Source
 from cutwise._types import Label
 
 DEFAULT_BINS: dict[str, Any] = {"trend": "unimodal", "min_bin_size": "auto"}
@@ -105,18 +103,6 @@ def unbinned(bins: Discretizer, binning: Binning) -> dict[str, str]:
         else:
             reasons[name] = f"it holds {_PLURALS[KINDS[contents]]}, which kinds leaves out"
     return reasons
-
-
-def check_training_rows(source: Source) -> None:
-    # scikit-learn's checks look for the words of these messages.
-    head = source.head
-    if head.library is None and head.native.dtype.kind == "c":
-        raise ValueError("Complex data not supported: X must hold real numbers")
-    if source.y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None")
-    if len(getattr(source.y, "shape", ())) == 2:
-        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
-        warn(message, DataConversionWarning)
 
 
 def event_of(outcome: Outcome, pos_label: Label | None) -> int:

@@ -31,6 +31,7 @@ from cutwise._fitting.counting import Data
 from cutwise._fitting.fit import first_pass
 from cutwise._fitting.plan import Plan
 from cutwise._messages import warn
+from cutwise._models.base import check_training_source
 from cutwise._models.discretizing import (
     GivenDiscretizer,
     ModelOnBins,
@@ -40,7 +41,7 @@ from cutwise._models.discretizing import (
     weight_type_of,
 )
 from cutwise._models.scorecard import discretizing, passes, regression, selection
-from cutwise._models.scorecard.discretizing import check_training_rows, event_of
+from cutwise._models.scorecard.discretizing import event_of
 from cutwise._models.scorecard.passes import TrainingRows, cells_of_rows
 from cutwise._models.scorecard.scaling import scaled
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
@@ -161,7 +162,7 @@ class Scorecard(ClassifierMixin, ModelOnBins):
         """
         source, bins = source_of(X, y, sample_weight), self._bins_to_fit()
         check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
-        check_training_rows(source)
+        check_training_source(source)
         if bins.__sklearn_is_fitted__():
             schema = source.mixed_schema()
             bins, rows, unbinned = self._count_given_bins(bins, source, schema)

@@ -190,7 +190,9 @@ class FileRows(Source):
         numbers = [name for name, form in self.forms.items() if form.kind == "number"]
         return self.mixed_schema().selecting(numbers).all_binned()
 
-    def extra_column(self, parameter: str, given: str) -> tuple[str, Kind]:
+    def extra_column(
+        self, parameter: str, given: str, kind: Kind | None = None
+    ) -> tuple[str, Kind]:
         """It must be binned, or be among the ``columns``."""
         if (name := self._fit_names.get(given, given)) not in self.forms:
             reason = self.left_alone.get(given, "it is the target or the weight")

@@ -1,0 +1,207 @@
+"""From the joint fit to a model's terms as people read them: counted, centred and ranked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutwise._additive.family import Binomial, Family
+from cutwise._additive.model import AdditiveModel, Term
+from cutwise._additive.predictor import Baseline
+from cutwise._binning.binning import Binning
+from cutwise._bins.base import Bins, stats_fields
+from cutwise._bins.codes import codes_of
+from cutwise._bins.groups import Groups
+from cutwise._bins.sets import TriangularSets
+from cutwise._data.table import Table
+from cutwise._data.target import Target
+from cutwise._fitting.counting import Counted
+from cutwise._fitting.joint import Joint
+from cutwise._fitting.joint_rows import spans_in, with_span
+from cutwise._sources.base import Source
+from cutwise._types import Floats
+
+
+def finished(
+    joint: Joint, binning: Binning, source: Source, span: str | None = None
+) -> tuple[Binning, AdditiveModel]:
+    """``binning`` has the joint fit's bins. It comes back with exact counts, and without terms.
+
+    The model has only the terms that vary, or else one that is 0. It takes one pass.
+    """
+    paired = {column for pair in joint.pairs for column in pair.columns}
+    mains = [
+        Term((name,), (replace(bins, terms=None),), _squeezed(bins.terms))
+        for name, bins in binning.partitions.items()
+        if name in paired or np.any(bins.terms)
+    ]
+    if not mains:
+        name, bins = min(binning.partitions.items(), key=lambda item: item[1].kind == "category")
+        mains = [Term((name,), (replace(bins, terms=None),), _squeezed(bins.terms))]
+    terms, least = _counted([*mains, *joint.pairs], joint.family, source, span)
+    by_column = {term.name: term for term in terms[: len(mains)]}
+    pairs = terms[len(mains) :]
+    for at, pair in enumerate(pairs):
+        for axis, name in enumerate(pair.columns):
+            # Each term keeps a trend only with the slope that it has.
+            if not (binning.setups[name].joint or {}).get("trend"):
+                pairs[at], by_column[name] = _with_means_moved(pairs[at], axis, by_column[name])
+    terms, means = map(list, zip(*map(_centred, [*by_column.values(), *pairs]), strict=True))
+    intercept = np.zeros(1) if joint.family.has_times else joint.intercept + sum(means)
+    # In single precision, terms that differ only by rounding keep their order.
+    greatest = max(term.importance for term in terms) or 1.0
+    terms.sort(key=lambda term: -np.float32(term.importance / greatest))
+    varying = [term for term in terms if term.importance > 1e-9 * greatest] or terms[:1]
+    partitions = {
+        name: by_column[name].bins[0] if name in by_column else replace(bins, terms=None)
+        for name, bins in binning.partitions.items()
+    }
+    model = AdditiveModel(tuple(varying), intercept, joint.family.above(least))
+    return replace(binning, partitions=partitions, intercept=None), model
+
+
+def _squeezed(terms: Any) -> Floats:
+    return terms[:, 0] if terms.shape[1] == 1 else terms
+
+
+class _Sums(NamedTuple):
+    # For each term, the weight and the total of each cell.
+    cells: list[Floats]
+    # The bins whose counts are not known, by their term's place and their own.
+    counted: Counted
+    least: float
+
+    def merged(self, other: "_Sums") -> "_Sums":
+        cells = list(map(np.add, self.cells, other.cells))
+        return _Sums(cells, self.counted.merged(other.counted), min(self.least, other.least))
+
+
+def _counted(
+    terms: list[Term], family: Family, source: Source, span: str | None
+) -> tuple[list[Term], float]:
+    """The terms with their training rows, and the least amount."""
+    mains = {term.name: term.bins[0] for term in terms if term.is_main}
+    sums, found = source.run(with_span(mains, span, partial(_sums, terms, family, span))), []
+    for at, (term, (weights, totals)) in enumerate(zip(terms, sums.cells, strict=True)):
+        axes = list(term.bins)
+        for axis, bins in enumerate(axes):
+            if (stats := sums.counted.stats.get(f"{at} {axis}")) is not None:
+                axes[axis] = replace(bins, **stats_fields(stats, bins.continuous))
+        totals = totals.reshape(term.shape) if len(family.outputs) == 1 else None
+        found.append(
+            Term(term.columns, tuple(axes), term.values, weights.reshape(term.shape), totals)
+        )
+    return found, sums.least
+
+
+def _sums(
+    terms: Sequence[Term], family: Family, span: str | None, table: Table, rows: Target
+) -> _Sums:
+    columns, target = table.by_name, family.checked(rows, spans_in(table, span))
+    weights, amounts = target.weights, family.response(target)
+    if isinstance(family, Binomial) or weights is not None:
+        amounts = amounts * (1.0 if weights is None else weights)
+    cells, uncounted, codes = [], {}, []
+    for at, term in enumerate(terms):
+        sums = np.zeros((2, len(term.by_cell)))
+        for places, degrees in term.places(columns, {}):
+            places = places.astype(np.intp, copy=False)
+            for of_cells, addends in zip(sums, (weights, amounts), strict=True):
+                if degrees is not None:
+                    addends = degrees if addends is None else degrees * addends
+                of_cells += np.bincount(places, addends, len(of_cells))
+        cells.append(sums)
+        for axis, (name, bins) in enumerate(zip(term.columns, term.bins, strict=True)):
+            if bins.counts is None or bins.sets is not None:
+                uncounted[f"{at} {axis}"] = bins
+                codes.append(codes_of(bins.unmerged(), columns[name], name))
+    least = (
+        family.response(target).min(initial=np.inf, where=True if weights is None else weights > 0)
+        if rows.outcome.continuous
+        else 0.0
+    )
+    return _Sums(cells, Counted.of(uncounted, codes, rows), float(least))
+
+
+def _with_means_moved(pair: Term, axis: int, main: Term) -> tuple[Term, Term]:
+    """The pair's means along one axis go into the main term, as far as both their bins allow."""
+    assert pair.weights is not None
+    of_pair, of_main = _shared_shapes(pair.bins[axis], main.bins[0])
+    values, weights = np.moveaxis(pair.values, axis, 0), np.moveaxis(pair.weights, axis, 0)
+    shares = weights / weights.sum()
+    gram = of_pair.T @ (shares.sum(axis=1)[:, None] * of_pair)
+    moments = of_pair.T @ np.einsum("ij,ij...->i...", shares, values)
+    factors = np.linalg.solve(gram + 1e-13 * np.eye(len(gram)), moments)
+    values = np.moveaxis(values - (of_pair @ factors)[:, None], 0, axis)
+    return replace(pair, values=values), replace(main, values=main.values + of_main @ factors)
+
+
+def _shared_shapes(first: Bins, second: Bins) -> tuple[Floats, Floats]:
+    """The functions of a column that both bins can hold, with each one's value in every code."""
+    shapes = []
+    if isinstance(first.sets, TriangularSets) and isinstance(second.sets, TriangularSets):
+        peaks = np.intersect1d(first.sets.centers, second.sets.centers) / 2
+        for sets in (first.sets, second.sets) if len(peaks) else ():
+            halves = np.array(sets.centers) / 2
+            shapes.append(
+                np.transpose([np.interp(halves, peaks, hat) for hat in np.eye(len(peaks))])
+            )
+    elif first.sets is None and second.sets is None:
+        blocks = _shared_blocks(first, second)
+        shapes = [np.eye(blocks[0].max() + 1)[of_bins] for of_bins in blocks]
+    if not shapes or (first.has_merges or second.has_merges) and first.sets is not None:
+        shapes = [np.ones((bins.n_bins, 1)) for bins in (first, second)]
+    n_aside, found = first.n_codes - first.n_bins, []
+    for shape in shapes:
+        found.append(np.zeros(np.add(shape.shape, n_aside)))
+        found[-1][: len(shape), : shape.shape[1]] = shape
+        found[-1][len(shape) :, shape.shape[1] :] = np.eye(n_aside)
+    return found[0], found[1]
+
+
+def _shared_blocks(first: Bins, second: Bins) -> list[Any]:
+    """For the bins of each, the finest blocks that are unions of both."""
+    if isinstance(first, Groups) and isinstance(second, Groups):
+        overlaps = np.zeros((first.n_bins, second.n_bins), bool)
+        for code, group in enumerate(first.groups):
+            overlaps[code, [second.code_of_level[level] for level in group]] = True
+        linked = overlaps @ overlaps.T
+        while not np.array_equal(linked, further := linked @ linked):
+            linked = further
+        blocks = np.unique(linked.argmax(axis=1), return_inverse=True)[1]
+        return [blocks, blocks[overlaps.argmax(axis=0)]]
+    shared = np.intersect1d(first.cuts, second.cuts)
+    return [np.append(0, shared.searchsorted(bins.cuts, "right")) for bins in (first, second)]
+
+
+def _centred(term: Term) -> tuple[Term, Floats]:
+    """Missing, special and unseen values that training lacked are neutral, and so 0."""
+    assert term.weights is not None
+    mean = (term.weights.ravel() / term.weights.sum()) @ term.by_cell
+    values = term.values - mean
+    for axis, bins in enumerate(term.bins):
+        has_rows = np.moveaxis(term.weights, axis, 0).reshape(bins.n_codes, -1).any(axis=1)
+        has_rows[: bins.n_bins] |= getattr(bins, "ordered", True)
+        np.moveaxis(values, axis, 0)[~has_rows] = 0
+    return replace(term, values=values), mean
+
+
+def baseline_of(model: AdditiveModel, binning: Binning, source: Source, span: str) -> Baseline:
+    """It takes one pass."""
+    function = partial(_at_each_time, model, span)
+    times, events, risks = np.hstack(source.run(with_span(binning.partitions, span, function)))
+    times, ranks = np.unique(times, return_inverse=True)
+    events, at_risk = np.bincount(ranks, events), np.cumsum(np.bincount(ranks, risks)[::-1])[::-1]
+    has_events = events > 0
+    return Baseline(times[has_events], np.cumsum(events[has_events] / at_risk[has_events]))
+
+
+def _at_each_time(model: AdditiveModel, span: str, table: Table, target: Target) -> list[Floats]:
+    columns: Mapping[str, Any] = table.by_name
+    weights = np.ones(table.n_rows) if target.weights is None else target.weights
+    risks = np.exp(sum(term.of_rows(columns, {}) for term in model.terms))
+    return [
+        np.array([columns[span], weights * target.amounts, weights * risks], float)[:, weights > 0]
+    ]

@@ -1,0 +1,1 @@
+"""The joint model as estimators of classes, amounts and survival times."""

@@ -1,0 +1,345 @@
+"""What the joint estimators share: their parameters, their fit and their edits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal, Self, get_args
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from cutwise import _parameters as check
+from cutwise import _sklearn
+from cutwise._additive.model import Term
+from cutwise._additive.predictor import Predictor
+from cutwise._binning import edits, frames
+from cutwise._binning.binning import Binning
+from cutwise._bins.base import Bins
+from cutwise._data.kinds import Values
+from cutwise._data.schema import Schema
+from cutwise._data.table import Input, check_shape
+from cutwise._discretizers.base import pass_on, plan_of, schema_of
+from cutwise._discretizers.columns import by_name
+from cutwise._discretizers.multivariate import JointDiscretizer, Trend
+from cutwise._discretizers.table import TableDiscretizer
+from cutwise._encodings.lookups import Ordinal
+from cutwise._fitting.counting import Data, training_rows
+from cutwise._fitting.fit import fit_alone
+from cutwise._fitting.joint import Cells, Design, Joint, fit_joint
+from cutwise._fitting.plan import Found, Plan
+from cutwise._fitting.refit import refit_joint, with_counts
+from cutwise._fitting.terms import baseline_of, finished
+from cutwise._messages import called
+from cutwise._models.base import Model, check_training_source
+from cutwise._models.edits import (
+    Change,
+    Editable,
+    pairs_after,
+    really_changed,
+    require_rows,
+    with_bins_of,
+)
+from cutwise._models.joint.spans import span_column, without_spans
+from cutwise._models.pairing import GivenPairs, asked_pairs
+from cutwise._models.scoring import of_all_rows
+from cutwise._sources import source_of, source_type
+from cutwise._sources.base import Source
+from cutwise._types import ColumnKey, Floats, Special, TargetType, Unseen, WeightType
+
+NO_EFFECT = "it adds nothing to the other columns"
+_NO_BINS: Mapping[str, Bins] = MappingProxyType({})
+
+
+@dataclass(repr=False, eq=False)
+class JointModel(Editable, Model):
+    """The base of `JointClassifier`, `JointRegressor` and `JointSurvival`.
+
+    A prediction comes from an intercept and a few *terms*. Each gives a number to every bin of one
+    column, or to every cell of a grid over two. It takes a raw table of numbers, categories and
+    times, and leaves out identifiers and the columns that add nothing.
+
+    Parameters
+    ----------
+    pairs
+        ``"auto"`` searches for pairs of columns, and keeps those that pass a test. None fits no
+        pairs, and a list of pairs of names fits just those.
+    max_pairs
+        The most pairs that the search may add.
+    fuzzy
+        Whether columns of numbers get triangular fuzzy sets in place of intervals. Their terms are
+        then broken lines without jumps.
+    penalty, trend
+        As in `JointDiscretizer`. A trend holds for the whole model, pairs included.
+    max_bins, min_bin_size
+        As in `JointDiscretizer`, for each column in each term.
+    per_column
+        A dict from a column to its cuts or groups, or as in `TableDiscretizer`. A pair may only
+        join such bins.
+    columns, exclude, special, categorical, min_level_size, unseen, weight_type, n_jobs
+        As in `TableDiscretizer`.
+    missing
+        ``"bin"`` gives missing values a term, ``"merge"`` puts them in the bin most like them,
+        and ``"error"`` refuses them.
+
+    Examples
+    --------
+    >>> from cutwise import JointRegressor
+    >>> isinstance(JointRegressor(), JointModel)
+    True
+    """
+
+    pairs: GivenPairs = "auto"
+    max_pairs: int = 30
+    fuzzy: bool = False
+    _: KW_ONLY
+    penalty: float = 0.1
+    trend: Trend | Mapping[Any, Trend | None] | None = None
+    max_bins: int | None = None
+    min_bin_size: float | Literal["auto"] | None = None
+    per_column: Mapping[Any, Any] | None = None
+    columns: Sequence[ColumnKey] | None = None
+    exclude: Sequence[ColumnKey] | None = None
+    special: Special = None
+    categorical: Sequence[ColumnKey] | None = None
+    min_level_size: float = 10
+    missing: Literal["bin", "merge", "error"] = "bin"
+    unseen: Unseen = "bin"
+    weight_type: WeightType = "auto"
+    n_jobs: int | None = -1
+
+    _target_type: ClassVar[TargetType] = "continuous"
+    # What a row's span is, for messages and for the reason why its column is no feature.
+    _span_role: ClassVar[str] = "exposure"
+    # The edited bins that a clone keeps in its fits.
+    _inherited_edits = _NO_BINS
+
+    # What a kind of target defines.
+
+    def _design(self, has_spans: bool) -> Design:
+        """The family, or how it is chosen."""
+        return Design()
+
+    def _table(self) -> TableDiscretizer:
+        """The discretizer whose plan it follows."""
+        method = JointDiscretizer(self.penalty, self.trend)
+        shared = "per_column", "columns", "exclude", "special", "categorical", "min_level_size"
+        shared += "max_bins", "min_bin_size", "missing", "unseen", "weight_type", "n_jobs"
+        check.choice("missing", self.missing, ["bin", "merge", "error"])
+        settings = {name: getattr(self, name) for name in shared}
+        return TableDiscretizer(method, kinds="all", target_type=self._target_type, **settings)
+
+    def _check_target(self, bins: Bins) -> None:
+        """Refuses a target that this estimator cannot model."""
+
+    # Fitting.
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, spans: Any = None) -> Self:
+        source, table = source_of(X, y, sample_weight), self._table()
+        check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
+        check_training_source(source)
+        design = self._design(spans is not None)._replace(fuzzy=check.flag("fuzzy", self.fuzzy))
+        source.schema = schema = replace(schema_of(table, source), in_model=True)
+        if spans is not None:
+            design = design._replace(span=span_column(source, self._span_role, spans))
+            schema = without_spans(schema, source, self._span_role, spans)
+        asked_pairs(self.pairs, self.max_pairs, schema, schema.names)
+        pass_on(table, self._edited_bins())
+        # One pass counts the terms' rows.
+        source.n_reserved = 1
+        plan, cells, _ = fit_alone(self._plan(table, schema), source)
+        cells = self._with_rules(cells, schema)
+        self._check_target(next(iter(cells.partitions.values())))
+        pairs, max_pairs = asked_pairs(self.pairs, self.max_pairs, schema, cells.partitions)
+        joint = fit_joint(cells, source, design._replace(pairs=pairs, max_pairs=max_pairs))
+        binning = plan.fitted(Found(joint.partitions)).binning
+        binning = replace(binning, setups={name: cells.setups[name] for name in binning.partitions})
+        self.predictor_ = _predictor(joint, binning, source, design.span, spans)
+        return self
+
+    def _plan(self, table: TableDiscretizer, schema: Schema) -> Plan:
+        plan, title = plan_of(table, schema), type(self).__name__
+        if self._span_role == "time" and (leaks := plan.kinds.keys() & schema.withheld):
+            name = min(leaks)
+            raise ValueError(
+                f"column {name!r} cannot be a feature, as {dict(schema.left_out)[name]}"
+            )
+        recipes = [recipe._replace(title=title) for recipe in plan.recipes]
+        return plan._replace(title=title, recipes=recipes)
+
+    def _with_rules(self, cells: Cells, schema: Schema) -> Cells:
+        """A column whose bins are given has its trend too. All are encoded as their codes."""
+        trends = by_name(schema, "trend", self.trend) if isinstance(self.trend, Mapping) else {}
+        setups, given = {}, dict(cells.given)
+        for name, setup in cells.setups.items():
+            trend = trends.get(name) if isinstance(self.trend, Mapping) else self.trend
+            if trend is not None:
+                check.choice("trend", trend, get_args(Trend))
+            rule = setup.joint or {
+                "penalty": check.real("penalty", self.penalty, 0, 1e100),
+                "trend": trend,
+            }
+            missing = "bin" if setup.encoding.missing == "propagate" else setup.encoding.missing
+            setups[name] = setup.encoded_by(Ordinal(missing))._replace(sets=None, joint=rule)
+            if name in given:
+                given[name] = replace(given[name], sets=None)
+        return cells._replace(setups=setups, given=given)
+
+    @property
+    def predictor_(self) -> Predictor:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._predictor
+
+    @predictor_.setter
+    def predictor_(self, predictor: Predictor) -> None:
+        schema = predictor.binning.schema
+        _sklearn.record_columns(self, schema.names, schema.named)
+        self._predictor = predictor
+
+    @property
+    def binning_(self) -> Binning:
+        return self.predictor_.binning
+
+    @property
+    def terms_(self) -> list[Term]:
+        """The terms, with the most important first."""
+        return list(self.predictor_.model.terms)
+
+    @property
+    def intercept_(self) -> Any:
+        """What the terms add to: a number, or one for each of more than two classes."""
+        intercept = self.predictor_.model.intercept
+        return intercept.copy() if len(intercept) > 1 else float(intercept[0])
+
+    @property
+    def n_cells_(self) -> int:
+        """The size of the model: the cells that hold training rows, in all terms that vary."""
+        return sum(term.n_cells for term in self.terms_)
+
+    @property
+    def partitions_(self) -> dict[str, Any]:
+        """The bins of the main term of each column that the model reads."""
+        return self.binning_.partitions  # type: ignore[return-value]
+
+    # Predicting.
+
+    def _sums(self, X: Any) -> Floats:
+        predictor = self.predictor_
+        (sums,) = of_all_rows(predictor.binning, X, partial(_sums, predictor))
+        return sums
+
+    def explain(self, X: Any) -> Any:
+        """Each row's part from each term. With `intercept_`, they sum to the model's score.
+
+        A table gives a table of its own kind, with a column per term, or with more than two
+        classes per term and class. Anything else gives an array by row, term and any class.
+        """
+        predictor = self.predictor_
+        parts = np.stack(of_all_rows(predictor.binning, X, partial(_parts, predictor)), axis=1)
+        given = Input(X) if source_type(X).is_whole else None
+        if given is None or given.library is None:
+            return parts
+        names, outputs = list(predictor.model.by_name), predictor.model.family.outputs
+        if len(outputs) > 1:
+            names = [f"{name}: {label}" for name in names for label in outputs]
+        piece = parts.reshape(len(parts), len(names)), list(range(len(names)))
+        return frames.assemble(given.library, names, [piece], given.native)
+
+    # Edits.
+
+    @property
+    def edits_(self) -> tuple[edits.Edit, ...]:
+        """The edits of its bins: column by column, and within a column oldest first."""
+        return edits.edits_of(self.binning_)
+
+    def forget_edits(self) -> Self:
+        """A copy with the same terms and an empty `edits_`. Its next `fit` starts afresh."""
+        if not self.__sklearn_is_fitted__():
+            afresh = clone(self)
+        else:
+            binning = edits.forgotten(self.binning_)
+            model = with_bins_of(self.predictor_.model, binning)
+            afresh = self._holding(replace(self.predictor_, binning=binning, model=model))
+        vars(afresh).pop("_inherited_edits", None)
+        return afresh
+
+    def _refitted(self, change: Change, data: Data, spans: Any = None) -> Self:
+        old = self.predictor_
+        changed = really_changed(old.binning, change(old.binning))
+        require_rows(data.X)
+        binning, names = old.binning.with_partitions(changed), list(old.binning.partitions)
+        source, reading = training_rows(binning, data, names)
+        spans = old.span if spans is None else spans
+        if old.has_spans != (spans is not None):
+            had = "an" if old.has_spans else "no"
+            raise ValueError(
+                f"the fit had {had} {called.exposure}, and these rows must be like its own"
+            )
+        design = Design(old.model.family, span=span_column(source, self._span_role, spans))
+        binning = with_counts(binning, names, source, reading)
+        joint = refit_joint(binning, source, design._replace(pairs=pairs_after(old.model, changed)))
+        binning = replace(binning, partitions=joint.partitions)
+        return self._holding(_predictor(joint, binning, source, design.span, spans))
+
+    def _renamed(self, change: Change) -> Self:
+        old = self.predictor_
+        binning = old.binning.with_partitions(change(old.binning))
+        return self._holding(replace(old, binning=binning, model=with_bins_of(old.model, binning)))
+
+    def _holding(self, predictor: Predictor) -> Self:
+        copy = clone(self)
+        copy.predictor_ = predictor
+        return copy
+
+    def _edited_bins(self) -> dict[str, Bins]:
+        """The bins that a fit keeps. Sets that were only named are found anew."""
+        if not self.__sklearn_is_fitted__():
+            return dict(self._inherited_edits)
+        partitions = self.binning_.partitions.items()
+        return {name: bins for name, bins in partitions if bins.edits and bins.sets is None}
+
+    # scikit-learn.
+
+    def __sklearn_clone__(self) -> Self:
+        unfitted = super().__sklearn_clone__()
+        if edited := self._edited_bins():
+            unfitted._inherited_edits = edited
+        return unfitted
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_predictor" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing != "error"
+        tags.target_tags.required = True
+        return tags
+
+
+def _predictor(
+    joint: Joint, binning: Binning, source: Source, span: str | None, spans: Any
+) -> Predictor:
+    """The levels and cuts of a column that the model does not read are nobody's business."""
+    binning, model = finished(joint, binning, source, span)
+    schema, partitions = binning.schema, binning.partitions
+    kept = [name for name, bins in partitions.items() if name in model.columns or bins.edits]
+    unused = [(name, NO_EFFECT) for name in partitions if name not in kept]
+    binning = replace(binning.of_columns(kept), schema=schema.after_fit(kept, unused))
+    baseline = (
+        baseline_of(model, binning, source, span) if span and model.family.has_times else None
+    )
+    return Predictor(
+        binning, model, span is not None, spans if isinstance(spans, str) else None, baseline
+    )
+
+
+def _sums(predictor: Predictor, columns: Mapping[str, Values]) -> list[Floats]:
+    return [predictor.sums(columns)]
+
+
+def _parts(predictor: Predictor, columns: Mapping[str, Values]) -> list[Floats]:
+    return list(predictor.parts(columns))

@@ -1,0 +1,267 @@
+"""The joint model of classes, of amounts and of survival times."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cutwise import _parameters as check
+from cutwise._additive.family import FAMILIES, Binomial, Cox, Poisson, Tweedie
+from cutwise._bins.base import Bins
+from cutwise._data.table import Input
+from cutwise._data.target import Reading, read_target
+from cutwise._discretizers.table import TableDiscretizer
+from cutwise._fitting.counting import Data
+from cutwise._fitting.joint import Design
+from cutwise._messages import called, setting
+from cutwise._models.edits import Change
+from cutwise._models.joint.base import JointModel
+from cutwise._models.joint.spans import time_and_event
+from cutwise._reports.concordance import concordance
+from cutwise._sklearn import ClassifierMixin, RegressorMixin
+from cutwise._types import Floats, Label
+
+FamilyName = Literal["auto", "normal", "poisson", "gamma", "tweedie", "fraction"]
+
+
+@dataclass(repr=False, eq=False)
+class JointClassifier(ClassifierMixin, JointModel):
+    """Predicts two or more classes from terms over bins, in log-odds.
+
+    It has the parameters of `JointModel`, and this.
+
+    Parameters
+    ----------
+    pos_label
+        Of two classes, the event, whose log-odds the terms are. By default the later one.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+
+    Examples
+    --------
+    Neither column says anything alone.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).integers(0, 10, (2000, 2))
+    >>> model = JointClassifier().fit(X, (X[:, 0] < 5) == (X[:, 1] < 5))
+    >>> model.terms_[0].columns, model.predict([[1, 1], [1, 8]]).tolist()
+    (('x0', 'x1'), [True, False])
+    """
+
+    _: KW_ONLY
+    pos_label: Label | None = None
+
+    _target_type = "auto"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the bins, the pairs and their terms. Bins that were edited are kept.
+
+        Parameters
+        ----------
+        X
+            A pandas, Polars or Arrow table, or a 2-D array. A Polars LazyFrame, a Dask collection
+            or a Spark DataFrame is read in parts.
+        y
+            A label per row, or the name of their column.
+        sample_weight
+            A weight per row, or the name of their column.
+        """
+        return self._fit(X, y, sample_weight)
+
+    def _table(self) -> TableDiscretizer:
+        return super()._table().set_params(pos_label=self.pos_label)
+
+    def _check_target(self, bins: Bins) -> None:
+        if bins.classes is None:
+            raise ValueError(
+                f"Unknown label type: continuous. {called.y} holds amounts, for which there is "
+                "JointRegressor. If they are labels, pass them as text."
+            )
+        if len(bins.classes) < 2:
+            raise ValueError(
+                f"{called.y} must have two classes or more, but has one class: {bins.classes[0]!r}"
+            )
+
+    def _edited(
+        self, change: Change, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        return self._refitted(change, Data(X, y, sample_weight))
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return np.array(self.predictor_.model.family.classes)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of ``classes_[1]`` or, with more classes, a logit for each."""
+        sums, family = self._sums(X), self.predictor_.model.family
+        return -sums if isinstance(family, Binomial) and not family.event else sums
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column of probabilities for each of `classes_`."""
+        scores = self.decision_function(X)
+        both = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        return self.predictor_.model.family.mean(both)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class."""
+        scores = self.decision_function(X)
+        return self.classes_[
+            (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+        ]
+
+
+@dataclass(repr=False, eq=False)
+class JointRegressor(RegressorMixin, JointModel):
+    """Predicts an amount, a rate or a fraction from terms over bins.
+
+    It has the parameters of `JointModel`, and these. A target that was never negative never gets a
+    negative prediction.
+
+    Parameters
+    ----------
+    family
+        ``"normal"`` adds terms in the target's unit. ``"poisson"`` for counts, ``"gamma"`` for
+        amounts above 0 and ``"tweedie"`` for amounts with zeros multiply factors. ``"fraction"``
+        adds log-odds, for amounts from 0 to 1. ``"auto"`` is Poisson if there is an exposure, or if
+        the target is never negative and that fits better, and otherwise normal.
+    power
+        For ``"tweedie"``, the power of the mean with which the variance grows, from 1 to 2. By
+        default 1.5.
+
+    Attributes
+    ----------
+    family_ : str
+        The name of the family that was fitted.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> random = np.random.default_rng(0)
+    >>> age, years = random.integers(18, 80, 20_000), random.uniform(0, 2, 20_000)
+    >>> claims = random.poisson(years * np.where(age < 30, 0.4, 0.1))
+    >>> tariff = JointRegressor().fit(age[:, None], claims, exposure=years)
+    >>> tariff.family_, tariff.predict([[20], [60]]).round(1).tolist()
+    ('poisson', [0.4, 0.1])
+    """
+
+    _: KW_ONLY
+    family: FamilyName = "auto"
+    power: float | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
+        """Find the bins, the pairs and their terms. Bins that were edited are kept.
+
+        Parameters
+        ----------
+        X, sample_weight
+            As in `JointClassifier.fit`.
+        y
+            An amount per row, or the name of their column.
+        exposure
+            For each row, how much there was to bring the amount about, such as years insured; or
+            the name of their column. The model is then of the amount per unit of exposure.
+        """
+        return self._fit(X, y, sample_weight, exposure)
+
+    def _design(self, has_spans: bool) -> Design:
+        name = check.choice("family", self.family, get_args(FamilyName))
+        if self.power is not None:
+            if name != "tweedie":
+                raise ValueError(
+                    f"{called.power} needs {setting('family', 'tweedie')}, got {name!r}"
+                )
+            return Design(Tweedie(check.real("power", self.power, 1, 2)))
+        if name == "auto":
+            return Design(Poisson()) if has_spans else Design(may_take_logs=True)
+        return Design(FAMILIES[name]())
+
+    def _edited(
+        self,
+        change: Change,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        exposure: Any = None,
+    ) -> Self:
+        return self._refitted(change, Data(X, y, sample_weight), exposure)
+
+    @property
+    def family_(self) -> str:
+        return self.predictor_.model.family.name
+
+    def predict(self, X: Any) -> Floats:
+        """Each row's mean or, after a fit with exposures, its mean per unit of exposure."""
+        return self.predictor_.model.family.mean(self._sums(X))
+
+
+@dataclass(repr=False, eq=False)
+class JointSurvival(JointModel):
+    """Predicts the time to an event by Cox's proportional hazards, with terms over bins.
+
+    It has the parameters of `JointModel`.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> random = np.random.default_rng(0)
+    >>> stage = random.integers(1, 4, 3000)
+    >>> days = random.exponential(400 / stage)
+    >>> patients = pd.DataFrame({"stage": stage, "days": days.clip(0, 365), "died": days < 365})
+    >>> model = JointSurvival().fit(patients, ("days", "died"))
+    >>> model.predict_survival(pd.DataFrame({"stage": [1, 3]}), [100]).round(1).tolist()
+    [[0.8], [0.5]]
+    """
+
+    _span_role = "time"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the bins, the pairs and their terms. Bins that were edited are kept.
+
+        Parameters
+        ----------
+        X, sample_weight
+            As in `JointClassifier.fit`.
+        y
+            ``(time, event)``, as names of columns or with a value per row, or scikit-survival's
+            structured array. The event is 1 or true, and 0 or false where the time is censored.
+        """
+        time, event = time_and_event(y)
+        return self._fit(X, event, sample_weight, time)
+
+    def _design(self, has_spans: bool) -> Design:
+        return Design(Cox())
+
+    def _edited(
+        self, change: Change, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        time, event = (None, None) if y is None and self.predictor_.span else time_and_event(y)
+        return self._refitted(change, Data(X, event, sample_weight), time)
+
+    def predict(self, X: Any) -> Floats:
+        """Each row's log relative hazard. It is 0 on average, and greater means sooner."""
+        return self._sums(X)
+
+    def predict_survival(self, X: Any, times: Any) -> Floats:
+        """For each row and each of these times, the chance that the event comes only after it."""
+        baseline = self.predictor_.baseline
+        assert baseline is not None
+        listed = np.array(check.numbers("times", check.one_or_many(times), 10**6))
+        return baseline.survival(self._sums(X), listed)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Harrell's concordance: of two rows, how often that with the earlier event ranks higher.
+
+        ``y`` and ``sample_weight`` are as in `fit`.
+        """
+        risks = self.predict(X)
+        time, event, weights = (
+            Input(X).series(values).to_native() if isinstance(values, str) else values
+            for values in (*time_and_event(y), sample_weight)
+        )
+        target = read_target(event, weights, len(risks), Reading("continuous", True, True))
+        times = read_target(time, None, len(risks), Reading("continuous", True, True)).amounts
+        return concordance(times, Cox().checked(target, times), risks)
