@@ -52,7 +52,7 @@ def compare(title: str, table: pl.DataFrame) -> None:
     X, y = test.drop(target), test[target]
     for name, model in MODELS.items():
         with (
-            patch.object(joint, "_gathers", return_value=False),
+            patch.object(joint, "gathers", return_value=False),
             patch.object(Source, "run", autospec=True, side_effect=Source.run) as read,
         ):
             found = cutwise.distributed.fit(clone(model), train.lazy(), target)

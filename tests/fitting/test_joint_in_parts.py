@@ -9,7 +9,7 @@ import pytest
 
 import cutwise
 from cutwise import JointDiscretizer, TableDiscretizer
-from cutwise._fitting import joint
+from cutwise._fitting import joint, joint_rows
 from cutwise._sources.base import Source
 from discretizers.test_joint import predicted
 from support.customers import customers
@@ -31,7 +31,7 @@ def received(monkeypatch):
         return found
 
     monkeypatch.setattr(Source, "run", measured)
-    monkeypatch.setattr(joint, "_gathers", lambda *_: False)
+    monkeypatch.setattr(joint, "gathers", lambda *_: False)
     return sizes
 
 
@@ -108,9 +108,9 @@ def test_a_constant_target_gives_one_bin(received):
 
 
 def test_too_many_pairs_are_gathered_or_else_refused(monkeypatch):
-    monkeypatch.setattr(joint, "MAX_SUMS", 100)
+    monkeypatch.setattr(joint_rows, "MAX_SUMS", 100)
     expected = JointDiscretizer().fit(X, TABLE["bad"])
     assert in_parts(JointDiscretizer(), TABLE["bad"]).partitions_ == expected.partitions_
-    monkeypatch.setattr(joint, "MAX_GATHERED_VALUES", 100)
+    monkeypatch.setattr(joint_rows, "MAX_GATHERED_VALUES", 100)
     with pytest.raises(ValueError, match=r"at most 100 work.*Use fewer columns"):
         in_parts(JointDiscretizer(), TABLE["bad"])

@@ -15,9 +15,7 @@ import cutwise
 from cutwise import JointDiscretizer, Scorecard, _core
 from cutwise._bins.partition import format_number
 from cutwise._fitting import fit
-from cutwise._fitting.joint import refit_terms
 from cutwise._kernels import effort
-from cutwise._sources import source_of
 from cutwise._sources.base import Source
 from cutwise.reference import _kernels as twins
 from support.sources import events
@@ -154,10 +152,8 @@ def test_a_refit_of_the_terms_has_the_round_cells_too(is_saved, tmp_path):
     if is_saved:
         cutwise.save(bins, tmp_path / "bins.json")
         bins = cutwise.load(tmp_path / "bins.json")
-    source = source_of(table, "bad", None)
-    source.schema = bins.binning_.schema
     # Unrounded cells would move the terms by 0.02.
-    for name, again in refit_terms(bins.binning_, source).partitions.items():
+    for name, again in bins.recount(table, "bad").partitions_.items():
         assert_allclose(again.terms, bins.partitions_[name].terms, atol=0.005)
 
 

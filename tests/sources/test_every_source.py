@@ -84,10 +84,14 @@ def test_a_card_takes_a_sparse_matrix():
     assert np.ptp(expected.points(X)) > 0
 
 
+def test_an_edit_refits_joint_terms_from_rows_in_parts():
+    joint = TableDiscretizer("joint").fit(TABLE, "bad")
+    found, expected = (joint.add_cut("age", 20, X) for X in (SOURCES["polars"](TABLE), TABLE))
+    assert np.allclose(found.partitions_["age"].terms, expected.partitions_["age"].terms)
+
+
 def test_what_needs_each_row_by_its_position_says_so():
     lazy = SOURCES["polars"](TABLE)
     joint = TableDiscretizer("joint").fit(TABLE, "bad")
-    with pytest.raises(TypeError, match=r"must be in memory here\. Collect it first"):
-        joint.add_cut("age", 20, lazy)
     with pytest.raises(TypeError, match=r"needs the rows in memory\. Collect X first"):
         joint.overview(lazy)

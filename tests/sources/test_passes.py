@@ -25,7 +25,7 @@ MAX_CELLS = 2000
 
 @pytest.fixture(autouse=True)
 def too_large_to_gather(monkeypatch):
-    monkeypatch.setattr(joint, "_gathers", lambda *_: False)
+    monkeypatch.setattr(joint, "gathers", lambda *_: False)
 
 
 def from_files(_, command, folder, monkeypatch):

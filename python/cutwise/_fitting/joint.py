@@ -248,7 +248,10 @@ class _Problem:
             )
             outputs = [len(family.outputs)] if len(family.outputs) > 1 else []
             shape = [bins.n_codes for bins in bins_of_axes] + outputs
-            pairs.append(Term(columns, bins_of_axes, values.reshape(shape)))
+            term = Term(columns, bins_of_axes, values.reshape(shape))
+            if columns not in asked and places[0] > places[1]:
+                term = Term(columns[::-1], bins_of_axes[::-1], term.values.swapaxes(0, 1))
+            pairs.append(term)
         return Joint(partitions, intercept, family, pairs)
 
     def _of_pair(self, name: str, main: Bins, axis: Any, given: Bins | None) -> Bins:

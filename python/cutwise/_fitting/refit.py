@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins, stats_fields
@@ -17,7 +18,7 @@ from cutwise._fitting.joint import Cells, Design, Joint, fit_joint
 from cutwise._fitting.joint_rows import gathers
 from cutwise._fitting.plan import Plan, Recipe
 from cutwise._sources.base import Source
-from cutwise._types import TargetType
+from cutwise._types import TargetType, WeightType
 
 
 def recounted(binning: Binning, names: Sequence[str], data: Data) -> Binning:
@@ -91,11 +92,11 @@ def refit_joint(binning: Binning, source: Source, design: Design) -> Joint:
 def _finer_cells(binning: Binning, source: Source) -> Mapping[str, Bins]:
     first, recipes = first_of(binning.partitions), []
     target_type: TargetType = "continuous" if first.continuous else "classes"
-    shared = {"supervised": True, "target_type": target_type, "reads_size": True}
+    shared: dict[str, Any] = {"supervised": True, "target_type": target_type, "reads_size": True}
     for name, bins in binning.partitions.items():
         setup = binning.setups[name].encoded_by(Ordinal("bin"))
         # The bins have settled what the weights mean.
-        weight_type = "frequency" if first.row_weights is None else "sampling"
+        weight_type: WeightType = "frequency" if first.row_weights is None else "sampling"
         setup = setup._replace(sets=None, pos_label=None, unseen="bin", weight_type=weight_type)
         spec = (
             LEVELS if bins.kind == "category" else cell_spec((setup.joint or {}).get("limits", {}))

@@ -182,7 +182,7 @@ def _centred(term: Term) -> tuple[Term, Floats]:
     mean = (term.weights.ravel() / term.weights.sum()) @ term.by_cell
     values = term.values - mean
     for axis, bins in enumerate(term.bins):
-        has_rows = np.moveaxis(term.weights, axis, 0).reshape(bins.n_codes, -1).any(axis=1)
+        has_rows: Any = np.moveaxis(term.weights, axis, 0).reshape(bins.n_codes, -1).any(axis=1)
         has_rows[: bins.n_bins] |= getattr(bins, "ordered", True)
         np.moveaxis(values, axis, 0)[~has_rows] = 0
     return replace(term, values=values), mean

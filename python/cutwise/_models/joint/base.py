@@ -50,6 +50,11 @@ from cutwise._sources.base import Source
 from cutwise._types import ColumnKey, Floats, Special, TargetType, Unseen, WeightType
 
 NO_EFFECT = "it adds nothing to the other columns"
+# The parameters that mean what they do on a TableDiscretizer.
+_OF_TABLE = (
+    *("per_column", "columns", "exclude", "special", "categorical", "min_level_size"),
+    *("max_bins", "min_bin_size", "missing", "unseen", "weight_type", "n_jobs"),
+)
 _NO_BINS: Mapping[str, Bins] = MappingProxyType({})
 
 
@@ -125,10 +130,8 @@ class JointModel(Editable, Model):
     def _table(self) -> TableDiscretizer:
         """The discretizer whose plan it follows."""
         method = JointDiscretizer(self.penalty, self.trend)
-        shared = "per_column", "columns", "exclude", "special", "categorical", "min_level_size"
-        shared += "max_bins", "min_bin_size", "missing", "unseen", "weight_type", "n_jobs"
         check.choice("missing", self.missing, ["bin", "merge", "error"])
-        settings = {name: getattr(self, name) for name in shared}
+        settings = {name: getattr(self, name) for name in _OF_TABLE}
         return TableDiscretizer(method, kinds="all", target_type=self._target_type, **settings)
 
     def _check_target(self, bins: Bins) -> None:

@@ -12,6 +12,7 @@ from cutwise._bins.base import Bins
 from cutwise._data.table import Input
 from cutwise._data.target import Reading, read_target
 from cutwise._discretizers.table import TableDiscretizer
+from cutwise._fitting.cells import first_of
 from cutwise._fitting.counting import Data
 from cutwise._fitting.joint import Design
 from cutwise._messages import called, setting
@@ -93,7 +94,7 @@ class JointClassifier(ClassifierMixin, JointModel):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return np.array(self.predictor_.model.family.classes)
+        return np.array(first_of(self.binning_.partitions).classes)
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]`` or, with more classes, a logit for each."""
@@ -142,10 +143,10 @@ class JointRegressor(RegressorMixin, JointModel):
     >>> import numpy as np
     >>> random = np.random.default_rng(0)
     >>> age, years = random.integers(18, 80, 20_000), random.uniform(0, 2, 20_000)
-    >>> claims = random.poisson(years * np.where(age < 30, 0.4, 0.1))
+    >>> claims = random.poisson(years * np.where(age < 30, 0.3, 0.1))
     >>> tariff = JointRegressor().fit(age[:, None], claims, exposure=years)
     >>> tariff.family_, tariff.predict([[20], [60]]).round(1).tolist()
-    ('poisson', [0.4, 0.1])
+    ('poisson', [0.3, 0.1])
     """
 
     _: KW_ONLY
@@ -177,7 +178,8 @@ class JointRegressor(RegressorMixin, JointModel):
             return Design(Tweedie(check.real("power", self.power, 1, 2)))
         if name == "auto":
             return Design(Poisson()) if has_spans else Design(may_take_logs=True)
-        return Design(FAMILIES[name]())
+        family: Any = FAMILIES[name]
+        return Design(family())
 
     def _edited(
         self,
