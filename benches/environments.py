@@ -1,13 +1,15 @@
 """Installs each peer in an environment of its own, and times it there."""
 
 import os
+import platform
+import re
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).parent
-ROOT = HERE.parent / ".venv-peers"
+ROOT = Path(os.environ.get("PEER_ENVIRONMENTS") or HERE.parent / ".venv-peers").absolute()
 
 # The arguments of each pip call that a peer needs. numpy and scikit-learn are cutwise's own.
 INSTALLS = {
@@ -23,12 +25,20 @@ INSTALLS = {
     "optbinning": [["optbinning"]],
     "hpelm": [["hpelm"]],
     "interpret-core": [["interpret-core", "pandas"]],
+    "lightgbm": [["lightgbm", "pandas", "scikit-learn"]],
+    "lifelines": [["lifelines", "scikit-learn"]],
 }
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
 
 
 class AbsentError(Exception):
     """A peer cannot be installed or run. The message is its last line of output."""
+
+
+def processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    models = re.findall(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else []
+    return (models or [platform.machine()])[0]
 
 
 def run(*command: str | Path, **environment: str) -> str:

@@ -1,4 +1,4 @@
-"""Measures held-out score against bins per column, on a folder of CSV files."""
+"""Measures held-out score against the numbers in a model, on a folder of CSV files."""
 
 import argparse
 import shutil
@@ -6,11 +6,12 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from environments import HERE
+from environments import HERE, processor
 from quality_cache import build, result
 from quality_models import MODELS, Model
-from quality_report import Results, draw, noise_lines, score_lines
-from quality_tables import SCORES, Table, read_table, table_name
+from quality_protocol import SCORES
+from quality_report import Results, draw, noise_lines, scaling_lines, score_lines
+from quality_tables import Table, read_table, table_name
 
 PAGE = HERE.parent / "docs" / "quality.md"
 CHART = HERE.parent / "docs" / "images" / "quality.png"
@@ -20,13 +21,12 @@ def table_arguments(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("folder", type=Path, help="holds .csv and .csv.gz files, also in folders within")
-    add(
-        "--target",
-        action="append",
-        default=[],
-        metavar="[TABLE=]COLUMN",
-        help="the target of one table or of all; by default the last column",
-    )
+    for flag, what in (
+        ("--target", "the target of one table or of all; by default the last column"),
+        ("--exposure", "the exposure, which makes the target a count"),
+        ("--time", "the survival time, which makes the target its event"),
+    ):
+        add(flag, action="append", default=[], metavar="[TABLE=]COLUMN", help=what)
     for flag, what in ("--classes", "classes"), ("--continuous", "an amount"):
         add(flag, action="append", default=[], metavar="TABLE", help=f"its target is {what}")
     return parser
@@ -36,7 +36,8 @@ def arguments() -> argparse.ArgumentParser:
     parser = table_arguments(__doc__)
     add = parser.add_argument
     add("--no-peers", action="store_true", help="measure only cutwise, and install nothing")
-    add("--noise", action="store_true", help="also count the bins of generated noise")
+    add("--noise", action="store_true", help="also count false pairs on generated tables")
+    add("--scaling", action="store_true", help="also measure time and memory against rows")
     add("--out", type=Path, default=HERE.parent / "build" / "quality", help="for results")
     add("--manual", action="store_true", help="also rewrite the manual's tables and plot")
     return parser
@@ -47,17 +48,20 @@ def read_tables(options: argparse.Namespace) -> list[Table]:
     paths = [path for path in files if path.name.lower().endswith((".csv", ".csv.gz"))]
     if not paths:
         raise SystemExit(f"There is no .csv or .csv.gz file in {options.folder}.")
-    targets = dict(target.rpartition("=")[::2] for target in options.target)
+    # By role, then table. The column for all tables is under the empty name.
+    columns = {
+        role: dict(given.rpartition("=")[::2] for given in getattr(options, role))
+        for role in ("target", "exposure", "time")
+    }
     continuous = dict.fromkeys(options.classes, False) | dict.fromkeys(options.continuous, True)
-    if unknown := {*targets, *continuous} - {"", *map(table_name, paths)}:
+    if unknown := set(continuous).union(*columns.values()) - {"", *map(table_name, paths)}:
         raise SystemExit(f"There is no table named {min(unknown)!r} in {options.folder}.")
     tables = []
     for path in paths:
         name = table_name(path)
+        roles = {role: named.get(name, named.get("")) for role, named in columns.items()}
         try:
-            tables.append(
-                read_table(path, targets.get(name, targets.get("")), continuous.get(name))
-            )
+            tables.append(read_table(path, continuous=continuous.get(name), **roles))
         except (OSError, ValueError) as error:
             raise SystemExit(f"Cannot use {path}: {error}") from None
     return tables
@@ -79,7 +83,8 @@ def versions(models: list[Model], results: Results) -> str:
     ran = {name for by_model in results.values() for name in by_model if any(by_model[name])}
     peers = [model.package for model in models if model.package != "cutwise" and model.name in ran]
     named = [f"{package} {version(package)}" for package in ("cutwise", "scikit-learn")]
-    return f"Measured with {', '.join(named + [f'{peer} {build(peer)}' for peer in peers])}."
+    named += [f"{peer} {build(peer)}" for peer in peers]
+    return f"Measured on {processor()}, with {', '.join(named)}."
 
 
 def write_between(page: Path, marker: str, report: str) -> None:
@@ -95,7 +100,11 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     results = measure_all(tables, models, options.out / "cache")
     lines = [versions(models, results), "", *score_lines(tables, results)]
-    report = "\n".join(lines + (noise_lines() if options.noise else []))
+    if options.noise:
+        lines += noise_lines()
+    if options.scaling:
+        lines += scaling_lines()
+    report = "\n".join(lines)
     (options.out / "quality.md").write_text(report, encoding="utf-8")
     draw(results, options.out / "quality.png")
     if options.manual:

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import environments
 from environments import HERE, AbsentError
-from quality_models import Model
-from quality_tables import Table, held_out
+from quality_models import Model, warm_up
+from quality_protocol import Result, held_out
+from quality_tables import Table
 
 import cutwise
-
-Result = tuple[float, float]
 
 
 @cache
@@ -28,24 +27,27 @@ def build(package: str) -> str:
 
 def measure(table: Table, model: Model) -> Result:
     if not isinstance(model.method, str):
+        warm_up(model.method, table.task)
         return held_out(table, model.method)
     python, script = environments.interpreter(model.package), HERE / "quality_peers.py"
-    line = environments.run(python, script, model.method, table.path, table.target, table.task)
-    return tuple(json.loads(line))
+    line = environments.run(python, script, model.method, table.path, json.dumps(table.options))
+    return Result(*json.loads(line))
 
 
 def result(table: Table, model: Model, folder: Path) -> Result | None:
     """None if the model cannot be installed or refuses the table, which is tried again later."""
     try:
-        setting = repr((table.target, table.task, model.name, build(model.package)))
+        setting = repr((table.options, model.name, build(model.package)))
         kept = folder / f"{sha256(table.path.read_bytes() + setting.encode()).hexdigest()}.json"
         if kept.exists():
-            return tuple(json.loads(kept.read_text()))
-        score, bins = measure(table, model)
+            return Result(*json.loads(kept.read_text()))
+        found = measure(table, model)
     except (AbsentError, ValueError) as error:
         print(f"{table.name}, {model.name}: failed: {error}", file=sys.stderr)
         return None
-    print(f"{table.name}, {model.name}: {score:.1f} with {bins:.1f} bins", file=sys.stderr)
+    print(
+        f"{table.name}, {model.name}: {found.score:.2f} in {found.seconds:.2f} s", file=sys.stderr
+    )
     folder.mkdir(parents=True, exist_ok=True)
-    kept.write_text(json.dumps([score, bins]))
-    return score, bins
+    kept.write_text(json.dumps(found))
+    return found

@@ -14,7 +14,7 @@ import numpy as np
 from environments import HERE
 from quality import read_tables, table_arguments, write_between
 from quality_report import markdown
-from quality_tables import AMOUNT, N_FOLDS, TWO, Table, text_columns
+from quality_tables import MORE, N_FOLDS, TWO, Table, text_columns
 from sklearn.utils import resample
 
 import cutwise
@@ -133,7 +133,7 @@ def draw(cells: Cells, path: Path) -> None:
 def main() -> None:
     options = arguments().parse_args()
     warnings.simplefilter("ignore")
-    tables = [table for table in read_tables(options) if table.task != AMOUNT]
+    tables = [table for table in read_tables(options) if table.task in (TWO, MORE)]
     tables = [table for table in tables if len(text_columns(table.X)) < table.X.shape[1]]
     general = [method for method in options.methods if method != TWO_CLASSES_ONLY]
     if len(tables) < 2 or len(general) < 2:

@@ -1,46 +1,42 @@
 """The models of the quality benchmark, and how cutwise's are fitted."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from quality_tables import AMOUNT, MORE, TWO, Fitted, Method, linear_model
+from quality_protocol import SCORES, Fitted, Method
+from quality_tables import AMOUNT, COUNT, MORE, SURVIVAL, TWO, Table
 
 import cutwise
 
-TARGET_TYPES = {TWO: "classes", MORE: "classes", AMOUNT: "continuous"}
+
+def fit_joint(train: Table, **parameters: object) -> Any:
+    if train.task == SURVIVAL:
+        # The layout of scikit-survival's targets, which leaves every name free for the columns.
+        target = np.rec.fromarrays([train.y == 1, train.span], names=["event", "time"])
+        return cutwise.JointSurvival(n_jobs=1, **parameters).fit(train.X, np.asarray(target))
+    if train.task in (TWO, MORE):
+        return cutwise.JointClassifier(n_jobs=1, **parameters).fit(train.X, train.y)
+    regressor = cutwise.JointRegressor(n_jobs=1, **parameters)
+    return regressor.fit(train.X, train.y, exposure=train.span)
 
 
-def bins_per_column(fitted: cutwise.TableDiscretizer | cutwise.JointDiscretizer) -> float:
-    return float(np.mean(fitted.n_bins_))
+def joint(train: Table, **parameters: object) -> Fitted:
+    model = fit_joint(train, **parameters)
+    predict = model.decision_function if train.task == TWO else model.predict
+    return Fitted(predict, lambda: model.n_cells_)
 
 
-def joint(X: pd.DataFrame, y: np.ndarray, task: str, **parameters: object) -> Fitted:
-    fitted = cutwise.JointDiscretizer(
-        encode="effect", target_type=TARGET_TYPES[task], n_jobs=1, **parameters
-    ).fit(X, y)
-    classes = np.unique(y)
-
-    def predict(rows: pd.DataFrame) -> np.ndarray:
-        effects = np.asarray(fitted.transform(rows), float).reshape(*rows.shape, -1)
-        sums = fitted.intercept_ + effects.sum(axis=1)
-        return classes[sums.argmax(axis=1)] if task == MORE else sums[:, 0]
-
-    return predict, bins_per_column(fitted)
-
-
-def column_by_column(
-    X: pd.DataFrame, y: np.ndarray, task: str, method: str, encode: str | None = None
-) -> Fitted:
-    fitted = cutwise.TableDiscretizer(
-        method,
-        kinds="all",
-        encode=encode or ("mean" if task == AMOUNT else "woe"),
-        target_type=TARGET_TYPES[task],
-        n_jobs=1,
-    ).fit(X, y)
-    return linear_model(fitted.transform, X, y, task), bins_per_column(fitted)
+@cache
+def warm_up(method: Method, task: str) -> None:
+    """A process's first fit imports modules, which is no part of a fit's time."""
+    x = np.random.default_rng(0).normal(size=200)
+    y = x if task == AMOUNT else (x > 0).astype(int)
+    span = np.exp(-x) if task in (COUNT, SURVIVAL) else None
+    method(Table(Path(), task, pd.DataFrame({"x": x}), y, span))
 
 
 @dataclass(frozen=True)
@@ -49,33 +45,15 @@ class Model:
 
     name: str
     method: Method | str
-    tasks: tuple[str, ...] = (TWO, AMOUNT, MORE)
+    tasks: tuple[str, ...] = tuple(SCORES)
     package: str = "cutwise"
 
 
-ORDERED = (TWO, AMOUNT)
 MODELS = [
-    Model("joint", joint),
-    Model("joint, penalty 0.02", partial(joint, penalty=0.02)),
-    Model("joint, penalty 0.5", partial(joint, penalty=0.5)),
-    Model("joint, penalty 2", partial(joint, penalty=2)),
-    Model("joint, 5%, unimodal", partial(joint, min_bin_size=0.05, trend="unimodal"), ORDERED),
-    Model("joint, 5%, monotonic", partial(joint, min_bin_size=0.05, trend="auto"), ORDERED),
-    Model("joint, at most 10", partial(joint, max_bins=10), (AMOUNT,)),
-    Model("monotonic", partial(column_by_column, method="monotonic"), ORDERED),
-    Model("MDLP", partial(column_by_column, method="mdlp", encode="onehot"), (MORE,)),
-    Model("optbinning", "optbinning", ORDERED, "optbinning"),
-    Model("EBM", "ebm", ORDERED, "interpret-core"),
+    Model("cutwise", joint),
+    Model("cutwise, no pairs", partial(joint, pairs=None)),
+    Model("cutwise, fuzzy", partial(joint, fuzzy=True)),
+    Model("EBM", "ebm", (TWO, AMOUNT, MORE), "interpret-core"),
+    Model("LightGBM", "lightgbm", (TWO, AMOUNT, COUNT, MORE), "lightgbm"),
+    Model("linear Cox", "cox", (SURVIVAL,), "lifelines"),
 ]
-
-
-def noise_share(n_rows: int, n_useful: int, penalty: float, n_tables: int) -> float:
-    """The share of columns of noise that keep one bin, in tables of 20 normal columns."""
-    shares = []
-    for seed in range(n_tables):
-        rng = np.random.default_rng(seed)
-        X = rng.normal(size=(n_rows, 20))
-        y = 0.5 * X[:, :n_useful].sum(axis=1) + rng.logistic(size=n_rows) > 0
-        fitted = cutwise.JointDiscretizer(penalty, n_jobs=1).fit(X, y)
-        shares.append(np.mean(fitted.n_bins_[n_useful:] == 1))
-    return float(np.mean(shares))

@@ -1,31 +1,37 @@
 """The quality benchmark's tables and plot."""
 
+import json
+import sys
 from pathlib import Path
 
 import numpy as np
-from quality_cache import Result
-from quality_models import noise_share
-from quality_tables import SCORES, Table
+from environments import HERE, AbsentError, run
+from quality_generated import N_FITS, NOISE_CASES, fits_with_a_pair
+from quality_protocol import SCORES, Result
+from quality_tables import AMOUNT, COUNT, SURVIVAL, TWO, Table
 
 # By task, then model, with a result for each table of that task.
 Results = dict[str, dict[str, list[Result | None]]]
 
-PENALTIES = ["joint, penalty 2", "joint, penalty 0.5", "joint", "joint, penalty 0.02"]
+NOISE_ROWS = (1_000, 10_000)
+SCALING_ROWS = (10_000, 100_000, 1_000_000)
+# The colour, marker and size of each model.
 STYLES = {
-    "joint": ("C0", "*", 14),
-    "joint, 5%, unimodal": ("C9", "^", 7),
-    "joint, 5%, monotonic": ("C9", "v", 7),
-    "joint, at most 10": ("C9", "D", 6),
-    "monotonic": ("C2", "o", 7),
-    "MDLP": ("C2", "P", 8),
-    "optbinning": ("C1", "s", 7),
-    "EBM": ("C3", "X", 8),
+    "cutwise": ("C0", "*", 15),
+    "cutwise, no pairs": ("C9", "v", 8),
+    "cutwise, fuzzy": ("C2", "^", 8),
+    "EBM": ("C3", "X", 9),
+    "LightGBM": ("C1", "s", 8),
+    "linear Cox": ("C4", "D", 7),
 }
 
 
-def mean(results: list[Result | None]) -> Result | None:
+def summary(results: list[Result | None]) -> Result | None:
     """A mean over fewer tables could not be compared with the others, so there is none."""
-    return None if None in results else tuple(np.mean(results, axis=0).tolist())
+    if None in results:
+        return None
+    scores, numbers, seconds = zip(*results, strict=True)
+    return Result(float(np.mean(scores)), float(np.median(numbers)), sum(seconds))
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> list[str]:
@@ -33,71 +39,103 @@ def markdown(header: list[str], rows: list[list[str]]) -> list[str]:
     return [lines[0], "|---|" + "--:|" * (len(header) - 1), *lines[1:], ""]
 
 
-def cell(result: Result | None) -> str:
-    return "{:.1f} ({:.1f})".format(*result) if result else "failed"
+def summary_cells(result: Result | None) -> list[str]:
+    if result is None:
+        return ["failed", "", ""]
+    return [f"{result.score:.2f}", f"{result.numbers:,.0f}", f"{result.seconds:,.2f} s"]
+
+
+def table_cell(result: Result | None) -> str:
+    return f"{result.score:.2f} ({result.numbers:,.0f})" if result else "failed"
 
 
 def score_lines(tables: list[Table], results: Results) -> list[str]:
     lines = []
     for task, by_model in results.items():
-        score = SCORES[task][0]
-        means = [
-            [name, *([f"{value:.2f}" for value in mean(found) or []] or ["failed", ""])]
-            for name, found in by_model.items()
-        ]
-        shown = [name for name in by_model if name in STYLES and "," not in name]
+        summaries = [[name, *summary_cells(summary(found))] for name, found in by_model.items()]
         each = [
             [table.name, f"{len(table.X):,} × {table.X.shape[1]}"]
-            + [cell(by_model[name][i]) for name in shown]
+            + [table_cell(found[i]) for found in by_model.values()]
             for i, table in enumerate(table for table in tables if table.task == task)
         ]
-        lines += [f"### {task.capitalize()}", ""]
-        lines += markdown(["model", f"mean {score}", "bins per column"], means)
-        lines += [f"Each table's {score}, with its bins per column in brackets:", ""]
-        lines += markdown(["table", "rows × columns", *shown], each)
+        header = ["model", f"mean {SCORES[task]}", "median numbers", "time of all fits"]
+        lines += [f"### {task.capitalize()}", "", *markdown(header, summaries)]
+        lines += [f"Each table's {SCORES[task]}, with the model's numbers in brackets:", ""]
+        lines += markdown(["table", "rows × columns", *by_model], each)
     return lines
 
 
 def noise_lines() -> list[str]:
     rows = [
-        [f"{n_rows:,}", str(n_useful), str(n_tables)]
-        + [f"{noise_share(n_rows, n_useful, penalty, n_tables):.0%}" for penalty in (0.1, 2)]
-        for n_useful in (0, 5)
-        for n_rows, n_tables in ((1_000, 40), (100_000, 10))
+        [f"{task}, {truth}", *(str(fits_with_a_pair(task, truth, n)) for n in NOISE_ROWS)]
+        for task, truth in NOISE_CASES
     ]
     return [
-        "### Noise",
+        "### False pairs",
         "",
-        "The share of columns of noise that `joint` leaves with one bin, in generated tables of 20",
-        "normal columns and two classes. A useful column adds half its value to the log-odds.",
+        f"How many of {N_FITS} default fits have any pair, each on a new generated table:",
         "",
-        *markdown(["rows", "useful columns", "tables", "default", "penalty 2"], rows),
+        *markdown(["table", *(f"{n_rows:,} rows" for n_rows in NOISE_ROWS)], rows),
+    ]
+
+
+def cost_cells(task: str, n_rows: int) -> list[str]:
+    try:
+        line = run(sys.executable, HERE / "quality_generated.py", task, str(n_rows))
+    except AbsentError as error:
+        print(f"{task}, {n_rows:,} rows: failed: {error}", file=sys.stderr)
+        return ["failed", "", "", "", ""]
+    seconds, extra_bytes, input_bytes = json.loads(line)
+    return [
+        f"{seconds:.2f} s",
+        f"{1e6 * seconds / n_rows:.1f} µs",
+        f"{input_bytes / 1e6:.1f} MB",
+        f"{extra_bytes / 1e6:.1f} MB",
+        f"{extra_bytes / input_bytes:.0%}",
+    ]
+
+
+def scaling_lines() -> list[str]:
+    rows = [
+        [task, f"{n_rows:,}", *cost_cells(task, n_rows)]
+        for task in (TWO, AMOUNT, COUNT, SURVIVAL)
+        for n_rows in SCALING_ROWS
+    ]
+    header = ["target", "rows", "time", "per row", "input", "extra peak memory", "of the input"]
+    return [
+        "### Time and memory",
+        "",
+        "One default fit on one thread, on a generated table with one true pair:",
+        "",
+        *markdown(header, rows),
     ]
 
 
 def draw(results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
-    from matplotlib.ticker import LogLocator, NullFormatter
+    from matplotlib.ticker import NullFormatter
 
-    figure = Figure(figsize=(max(7, 3.6 * len(results)), 4.4), layout="constrained")
-    panels = figure.subplots(1, len(results), squeeze=False)[0]
+    n_across = min(2, len(results))
+    n_down = -(-len(results) // n_across)
+    figure = Figure(figsize=(9, 0.5 + 3.2 * n_down), layout="constrained")
     legend = {}
-    for axes, (task, by_model) in zip(panels, results.items(), strict=True):
-        points = {name: mean(found) for name, found in by_model.items() if mean(found)}
-        if curve := [points[name] for name in PENALTIES if name in points]:
-            scores, bins = zip(*curve, strict=True)
-            (legend["joint, penalty 2 to 0.02"],) = axes.plot(bins, scores, "C0.-", linewidth=1)
-        for name, (colour, marker, size) in STYLES.items():
-            if name in points:
-                score, bins = points[name]
-                (legend[name],) = axes.plot(bins, score, colour + marker, markersize=size)
-        n_tables = len(by_model["joint"])
+    for place, (task, by_model) in enumerate(results.items(), start=1):
+        axes = figure.add_subplot(n_down, n_across, place)
+        points = {name: point for name, found in by_model.items() if (point := summary(found))}
+        # A model without any term has no numbers, and a log scale has no 0.
+        sizes = {name: max(point.numbers, 1) for name, point in points.items()}
+        for name, point in points.items():
+            colour, marker, size = STYLES[name]
+            (legend[name],) = axes.plot(sizes[name], point.score, colour + marker, markersize=size)
+        n_tables = len(by_model["cutwise"])
         axes.set_title(f"{task.capitalize()}, {n_tables} table{'s' * (n_tables > 1)}", fontsize=11)
-        axes.set(xscale="log", xlabel="bins per column", ylabel=f"held-out {SCORES[task][0]}, %")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
-        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set(xscale="log", xlabel="numbers in the model", ylabel=f"{SCORES[task]}, %")
+        # Whole powers of ten at both ends, so that every panel has at least two labelled ticks.
+        powers = np.log10([*sizes.values()] or [1])
+        axes.set_xlim(10 ** np.floor(powers.min() - 0.1), 10 ** np.ceil(powers.max() + 0.1))
+        axes.xaxis.set_major_formatter("{x:,g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.margins(0.08)
+        axes.margins(y=0.15)
         axes.grid(alpha=0.3)
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=6, frameon=False)
     figure.savefig(path, dpi=100)

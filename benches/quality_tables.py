@@ -1,41 +1,38 @@
-"""Reads a table and scores a method on its folds. The peers' environments import this too."""
+"""Reads a table for the benchmarks. The peers' environments import this too."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
-from sklearn.model_selection import KFold, StratifiedKFold
 
-TWO, MORE, AMOUNT = "two classes", "more classes", "continuous"
-SCORES = {
-    TWO: ("AUC", roc_auc_score),
-    AMOUNT: ("R²", r2_score),
-    MORE: ("accuracy", accuracy_score),
-}
+TWO, MORE, AMOUNT = "two classes", "more classes", "amounts"
+COUNT, SURVIVAL = "counts", "survival"
 MISSING = ["", "?", "NA", "NaN", "nan"]
 MOST_CLASSES = 20
+# For the benchmarks of bins, cards and rules. That of the models has folds of its own.
 N_FOLDS = 5
-
-# A fitted model: what gives log-odds, classes or amounts for new rows, and its bins per column.
-Fitted = tuple[Callable[[pd.DataFrame], np.ndarray], float]
-Method = Callable[[pd.DataFrame, np.ndarray, str], Fitted]
 
 
 @dataclass
 class Table:
+    """With counts, ``span`` is the exposure. With survival it is the time, and ``y`` the event."""
+
     path: Path
-    target: str
     task: str
     X: pd.DataFrame
     y: np.ndarray
+    span: np.ndarray | None = None
+    # What read_table was told, so that a peer's process can read the same table.
+    options: dict[str, object] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return table_name(self.path)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        span = None if self.span is None else self.span[rows]
+        return replace(self, X=self.X.iloc[rows], y=self.y[rows], span=span)
 
 
 def table_name(path: Path) -> str:
@@ -46,47 +43,64 @@ def text_columns(X: pd.DataFrame) -> list[str]:
     return [name for name in X if X[name].dtype.kind not in "iuf"]
 
 
-def read_table(path: Path, target: str | None = None, continuous: bool | None = None) -> Table:
-    """The target is the last column by default. Rows that lack it are left out."""
+def read_table(
+    path: Path,
+    target: str | None = None,
+    continuous: bool | None = None,
+    exposure: str | None = None,
+    time: str | None = None,
+) -> Table:
+    """The target is the last column by default. Rows that lack it, or its span, are left out."""
     X = pd.read_csv(
         path, keep_default_na=False, na_values=MISSING, skipinitialspace=True, low_memory=False
     )
     if X.shape[1] < 2:
         raise ValueError("it has one column, and commas must separate a target from the others")
+    if exposure and time:
+        raise ValueError(f"it cannot have both the exposure {exposure!r} and the time {time!r}")
     target = target or X.columns[-1]
-    if target not in X:
-        raise ValueError(f"it has no column {target!r}")
-    X = X.dropna(subset=target).reset_index(drop=True)
-    y = X.pop(target)
+    if continuous is None and not (exposure or time):
+        exposure = "exposure" if (X.columns[-2], target) == ("exposure", "target") else None
+        time = "time" if (X.columns[-2], target) == ("time", "event") else None
+    span = exposure or time
+    if span == target:
+        raise ValueError(f"its target {target!r} cannot also be its exposure or time")
+    needed = [target, span] if span else [target]
+    for name in needed:
+        if name not in X:
+            raise ValueError(f"it has no column {name!r}")
+    rows = X.dropna(subset=needed).reset_index(drop=True)
+    X, y = rows.drop(columns=needed), rows[target]
+    if X.shape[1] == 0:
+        raise ValueError(f"it has no columns but {target!r} and {span!r}")
     if y.nunique() < 2:
         raise ValueError(f"its target {target!r} has fewer than two values")
     for name in text_columns(X):
         X[name] = X[name].map(str, na_action="ignore").astype(object)
+
+    options = {"target": target, "continuous": continuous, "exposure": exposure, "time": time}
+    if exposure:
+        exposures = not_negative(rows[exposure])
+        if not exposures.all():
+            raise ValueError(f"its exposure {exposure!r} has a 0, and must be above 0")
+        return Table(path, COUNT, X, not_negative(y), exposures, options)
+    if time:
+        if not y.isin([0, 1]).all():
+            raise ValueError(f"its event {target!r} must be 1, or 0 for a censored row")
+        return Table(path, SURVIVAL, X, y.to_numpy(int), not_negative(rows[time]), options)
     if continuous is None:
         continuous = y.dtype.kind in "iuf" and (y.nunique() > MOST_CLASSES or (y % 1).any())
     if continuous:
-        return Table(path, target, AMOUNT, X, y.to_numpy(float))
+        return Table(path, AMOUNT, X, y.to_numpy(float), None, options)
     codes, classes = pd.factorize(y, sort=True)
-    return Table(path, target, TWO if len(classes) == 2 else MORE, X, codes)
+    return Table(path, TWO if len(classes) == 2 else MORE, X, codes, None, options)
 
 
-def linear_model(
-    encode: Callable[[pd.DataFrame], object], X: pd.DataFrame, y: np.ndarray, task: str
-) -> Callable[[pd.DataFrame], np.ndarray]:
-    """The model on top of every method that has none of its own."""
-    model = Ridge() if task == AMOUNT else LogisticRegression(max_iter=2000)
-    model.fit(np.asarray(encode(X), float), y)
-    predict = model.decision_function if task == TWO else model.predict
-    return lambda rows: predict(np.asarray(encode(rows), float))
-
-
-def held_out(table: Table, method: Method) -> tuple[float, float]:
-    """The score in percent and the bins per column, as means over the folds."""
-    X, y, task = table.X, table.y, table.task
-    folds = (KFold if task == AMOUNT else StratifiedKFold)(N_FOLDS, shuffle=True, random_state=0)
-    results = []
-    for train, test in folds.split(X, y):
-        predict, bins = method(X.iloc[train], y[train], task)
-        results.append((100 * SCORES[task][1](y[test], predict(X.iloc[test])), bins))
-    score, bins = np.mean(results, axis=0).tolist()
-    return score, bins
+def not_negative(column: pd.Series) -> np.ndarray:
+    values = pd.to_numeric(column, errors="coerce").to_numpy(float)
+    wrong = column[~np.isfinite(values) | (values < 0)].tolist()
+    if wrong:
+        raise ValueError(
+            f"its column {column.name!r} has {wrong[0]!r}, and needs numbers from 0 up"
+        )
+    return values

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import rows
 import table_rows
-from environments import HERE
+from environments import HERE, processor
 from measures import Result, Row
 
 from cutwise._core import simd_level
@@ -52,10 +52,8 @@ def table_line(row: Row, result: Result) -> str:
 
 
 def machine() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    models = re.findall(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else []
     return (
-        f"Measured on {(models or [platform.machine()])[0]} ({os.cpu_count()} cores, "
+        f"Measured on {processor()} ({os.cpu_count()} cores, "
         f"{simd_level()}), {platform.system()}, Python {platform.python_version()}, "
         f"numpy {version('numpy')}, cutwise {version('cutwise')}."
     )

@@ -2,7 +2,7 @@
 
     python benches/scorecards.py table.csv [more.csv ...]
 
-The tables are read and split as in quality.py, with the target in the last column.
+The tables are read as in quality.py, with the target in the last column.
 """
 
 import argparse
@@ -13,15 +13,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from quality_tables import Fitted, held_out, read_table
+from quality_tables import N_FOLDS, Table, read_table
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import KBinsDiscretizer
 
 import cutwise
 
 
-def default_card(X: pd.DataFrame, y: np.ndarray, task: str) -> Fitted:
-    card = cutwise.Scorecard().fit(X, y)
-    return card.decision_function, float(card.discretizer_.n_bins_.mean())
+def held_out(table: Table) -> tuple[float, float]:
+    """The AUC in percent and the bins per column, as means over the folds."""
+    results = []
+    for rows in StratifiedKFold(N_FOLDS, shuffle=True, random_state=0).split(table.X, table.y):
+        train, test = map(table.take, rows)
+        card = cutwise.Scorecard().fit(train.X, train.y)
+        auc = 100 * roc_auc_score(test.y, card.decision_function(test.X))
+        results.append((auc, card.discretizer_.n_bins_.mean()))
+    return tuple(np.mean(results, axis=0))
 
 
 def microseconds(call: Callable[[], object], number: int) -> float:
@@ -45,9 +53,7 @@ def serving(n_columns: int = 20) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Held-out AUC of scorecards, and serving time.")
     parser.add_argument("tables", nargs="*", type=Path)
-    results = {
-        path.name: held_out(read_table(path), default_card) for path in parser.parse_args().tables
-    }
+    results = {path.name: held_out(read_table(path)) for path in parser.parse_args().tables}
     if results:
         results["mean"] = tuple(np.mean([*results.values()], axis=0))
     for name, (auc, bins) in results.items():
