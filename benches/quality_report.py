@@ -133,7 +133,7 @@ def draw(results: Results, path: Path) -> None:
         # Whole powers of ten at both ends, so that every panel has at least two labelled ticks.
         powers = np.log10([*sizes.values()] or [1])
         axes.set_xlim(10 ** np.floor(powers.min() - 0.1), 10 ** np.ceil(powers.max() + 0.1))
-        axes.xaxis.set_major_formatter("{x:,g}")
+        axes.xaxis.set_major_formatter("{x:,.10g}")
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.margins(y=0.15)
         axes.grid(alpha=0.3)
