@@ -181,7 +181,7 @@ def _table_text(report: Report, max_rows: int | None) -> str:
     padded = []
     columns = _printed_columns(report, max_rows)
     for cells, field in zip(columns, report.fields.values(), strict=True):
-        widths = [_width(cell) for cell in cells]
+        widths = [width_of(cell) for cell in cells]
         widest = max(widths)
         gaps = zip(cells, (" " * (widest - width) for width in widths), strict=True)
         padded.append([gap + cell if field.style else cell + gap for cell, gap in gaps])
@@ -197,7 +197,7 @@ def _printed_columns(report: Report, max_rows: int | None) -> list[list[str]]:
     for name, (values, style, total) in report.fields.items():
         shown = values if len(values) <= 2 * half else [*values[:half], "...", *values[-half:]]
         cells = [name, *shown, total] if has_totals else [name, *shown]
-        columns.append([_format(cell, style) for cell in cells])
+        columns.append([formatted(cell, style) for cell in cells])
     return columns
 
 
@@ -214,7 +214,7 @@ def _is_control(char: str) -> bool:
     return unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") and char not in _JOINERS
 
 
-def _format(value: Any, style: str | None) -> str:
+def formatted(value: Any, style: str | None) -> str:
     if value is None:
         return ""
     if isinstance(value, str) or style is None:
@@ -226,7 +226,7 @@ def _format(value: Any, style: str | None) -> str:
     return format(value, style)
 
 
-def _width(text: str) -> int:
+def width_of(text: str) -> int:
     """The number of terminal cells: none for a combining mark, two for a wide character."""
     marks = sum(unicodedata.category(char) in ("Mn", "Me", "Cf") for char in text)
     return len(text) - marks + sum(unicodedata.east_asian_width(char) in "WF" for char in text)

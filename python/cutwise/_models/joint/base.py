@@ -1,5 +1,6 @@
 """What the joint estimators share: their parameters, their fit and their edits."""
 
+import html
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -45,6 +46,8 @@ from cutwise._models.edits import (
 from cutwise._models.joint.spans import span_column, without_spans
 from cutwise._models.pairing import GivenPairs, asked_pairs
 from cutwise._models.scoring import of_all_rows
+from cutwise._reports import terms
+from cutwise._reports.report import Report
 from cutwise._sources import source_of, source_type
 from cutwise._sources.base import Source
 from cutwise._types import ColumnKey, Floats, Special, TargetType, Unseen, WeightType
@@ -250,6 +253,38 @@ class JointModel(Editable, Model):
             names = [f"{name}: {label}" for name in names for label in outputs]
         piece = parts.reshape(len(parts), len(names)), list(range(len(names)))
         return frames.assemble(given.library, names, [piece], given.native)
+
+    # Reading.
+
+    def table(self, term: ColumnKey | Sequence[ColumnKey] | None = None) -> Report:
+        """A row for each cell of one term or of all, with its ``value`` and its training rows.
+
+        A pair is named like ``"age × job"`` or ``("age", "job")``, and prints as grids.
+        """
+        return terms.table(self.predictor_, term)
+
+    def overview(self) -> Report:
+        """A row per term, by ``importance``, with its ``least`` and ``greatest`` printed number."""
+        return terms.overview(self.predictor_)
+
+    def selection(self) -> Report:
+        """A row per input column, with whether it is ``kept`` and, if not, the ``reason``."""
+        return terms.selection(self.predictor_)
+
+    def __str__(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return repr(self)
+        return terms.sheet(self.predictor_).as_text()
+
+    def _repr_html_(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return f"<pre>{html.escape(repr(self))}</pre>"
+        return terms.sheet(self.predictor_).as_html()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not self.__sklearn_is_fitted__():
+            return _sklearn.diagram(self, **options)
+        return {"text/plain": str(self), "text/html": self._repr_html_()}
 
     # Edits.
 
