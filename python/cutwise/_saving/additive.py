@@ -33,6 +33,10 @@ CARD_KEYS = (
     *("bins_given", "columns", "target", "weight", "scale", "unseen", "points"),
     *("neutral", "baselines", "bands", "dropped", "coefficients", "bins"),
 )
+# The terms of earlier cards lack these.
+_OF_TRAINING = ("weights", "totals")
+# A term may be a difference of the greatest amounts, and a total their product with weights.
+_MAX_TERM, _MAX_SUM = 1e102, 1e300
 
 
 def write_model(model: AdditiveModel) -> dict[str, Any]:
@@ -49,6 +53,9 @@ def write_model(model: AdditiveModel) -> dict[str, Any]:
 
 def _write_term(term: Term) -> dict[str, Any]:
     fields: dict[str, Any] = {"columns": list(term.columns), "values": term.values.tolist()}
+    for key, sums in (("weights", term.weights), ("totals", term.totals)):
+        if sums is not None:
+            fields[key] = sums.tolist()
     if not term.is_main:
         fields["axes"] = [
             {
@@ -86,16 +93,25 @@ def _read_term(node: Node, partitions: Mapping[str, Bins], family: Family) -> Te
     columns = tuple(column.choice(partitions) for column in listed.items())
     listed.require(0 < len(set(columns)) == len(columns) <= 2, "one column, or two")
     if len(columns) == 1:
-        fields = node.members(["columns", "values"])
+        fields = node.members(["columns", "values"], _OF_TRAINING)
         term_bins = [partitions[columns[0]]]
     else:
-        fields = node.members(["columns", "values", "axes"])
+        fields = node.members(["columns", "values", "axes"], _OF_TRAINING)
         axes = zip(fields["axes"].items(2), columns, strict=True)
         term_bins = [_read_axis(axis, column, partitions[column]) for axis, column in axes]
     shape = [bins.n_codes for bins in term_bins]
-    if len(family.outputs) > 1:
-        shape.append(len(family.outputs))
-    return Term(columns, tuple(term_bins), fields["values"].array(*shape))
+    by_output = [len(family.outputs)] if len(family.outputs) > 1 else []
+    values = fields["values"].array(*shape, *by_output, low=-_MAX_TERM, high=_MAX_TERM)
+    weights = totals = None
+    if "weights" in fields:
+        weights = fields["weights"].array(*shape, low=0, high=_MAX_SUM)
+        fields["weights"].require(weights.any(), "weights that are not all 0")
+    has_totals = weights is not None and not by_output
+    wanted = "given just with weights, and only for one output"
+    node.member("totals").require(has_totals == ("totals" in fields), wanted)
+    if has_totals:
+        totals = fields["totals"].array(*shape, low=-_MAX_SUM, high=_MAX_SUM)
+    return Term(columns, tuple(term_bins), values, weights, totals)
 
 
 def _read_axis(node: Node, column: str, main_bins: Bins) -> Bins:

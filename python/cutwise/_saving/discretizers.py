@@ -61,7 +61,7 @@ def write_discretizer(fitted: Discretizer) -> dict[str, Any]:
         **HEADER,
         "discretizer": _write_estimator(fitted),
         "output": requested_output(fitted),
-        "input": _write_schema(binning.schema),
+        "input": write_schema(binning.schema),
         "n_iter": getattr(fitted, "n_iter_", None),
         "intercept": None if binning.intercept is None else binning.intercept.tolist(),
         **write_setups(binning),
@@ -73,7 +73,7 @@ def write_discretizer(fitted: Discretizer) -> dict[str, Any]:
     return document
 
 
-def _write_schema(schema: Schema) -> dict[str, Any]:
+def write_schema(schema: Schema) -> dict[str, Any]:
     fields = {
         "columns": list(schema.names),
         "named": schema.named,
@@ -123,7 +123,7 @@ def read_discretizer(node: Node) -> Discretizer:
     fields = node.members(_KEYS, optional=["unlisted_edits"])
     check_header(fields)
     fitted, schema, partitions, intercept = read_fit(fields)
-    setups = _read_setups(fields["setups"], schema, partitions)
+    setups = read_setups(fields["setups"], schema, partitions)
     _check_parameters(fields["discretizer"].member("parameters"), fitted, setups)
     unbinned = dict.fromkeys(name for name in schema.names if name not in partitions)
     passed = _read_names(fields["passed"], unbinned)
@@ -154,11 +154,8 @@ def read_fit(fields: dict[str, Node]) -> tuple[Discretizer, Schema, dict[str, Bi
     discretizer = _read_estimator(fields["discretizer"])
     listed = [read_bins(node) for node in fields["partitions"].items()]
     partitions = dict(listed)
-    schema = _read_schema(fields["input"], partitions, is_table=not is_method(discretizer))
-    expected = [name for name in schema.names if name in partitions or not schema.mixed]
-    if not listed or [name for name, _ in listed] != expected:
-        place = fields["partitions"].place
-        raise DamagedError(f"{place} must follow input.columns, with one for each binned column")
+    schema = read_schema(fields["input"], partitions, is_table=not is_method(discretizer))
+    check_order(fields["partitions"], [name for name, _ in listed], schema)
     others = [name for name, bins in listed if bins.kind != "number"]
     if others and not (schema.mixed or type(discretizer) is JointDiscretizer):
         name = others[0]
@@ -167,7 +164,16 @@ def read_fit(fields: dict[str, Node]) -> tuple[Discretizer, Schema, dict[str, Bi
     return discretizer, schema, partitions, intercept
 
 
-def _read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schema:
+def check_order(node: Node, binned: list[str], schema: Schema) -> None:
+    listed = set(binned)
+    expected = [name for name in schema.names if name in listed or not schema.mixed]
+    if not binned or binned != expected:
+        raise DamagedError(
+            f"{node.place} must follow input.columns, with one for each binned column"
+        )
+
+
+def read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schema:
     fields = node.members(_INPUT_KEYS, optional=["selected_from", "in_model"])
     names = read_columns(fields["columns"])
     features = dict.fromkeys(names)
@@ -221,18 +227,20 @@ def _read_intercept(node: Node, column_bins: list[Bins]) -> Floats | None:
     return np.array(node.numbers(n_classes if n_classes > 2 else 1))
 
 
-def _read_setups(node: Node, schema: Schema, partitions: Mapping[str, Bins]) -> dict[str, Setup]:
+def read_setups(node: Node, schema: Schema, partitions: Mapping[str, Bins], *, all_joint: bool = False) -> dict[str, Setup]:
+    """``all_joint`` is for a joint model, which also fits terms to the bins of other methods."""
     setups: dict[str, Setup] = {}
     for entry in node.items():
         fields = entry.members(_SETUP_KEYS)
-        setup, names = _read_setup(entry, fields), _read_names(fields["columns"], partitions)
+        setup = _read_setup(entry, fields, all_joint)
+        names = _read_names(fields["columns"], partitions)
         if not schema.mixed:
             fields["drop_one_bin"].require(setup.if_informative is None, "false, except in a table")
         for name in names:
             fields["columns"].require(name not in setups, "columns that are listed once")
             bins, encode = partitions[name], setup.encoding.name
             sets = None if bins.sets is None else bins.sets.kind
-            if bins.kind != "category" and sets not in setup.encoding.sets:
+            if not all_joint and bins.kind != "category" and sets not in setup.encoding.sets:
                 raise DamagedError(f"the sets of column {name!r} do not fit encode={encode!r}")
             setups[name] = setup
     if lacking := [name for name in partitions if name not in setups]:
@@ -240,13 +248,14 @@ def _read_setups(node: Node, schema: Schema, partitions: Mapping[str, Bins]) -> 
     return {name: setups[name] for name in partitions}
 
 
-def _read_setup(node: Node, fields: Mapping[str, Node]) -> Setup:
+def _read_setup(node: Node, fields: Mapping[str, Node], all_joint: bool) -> Setup:
     method, sets = fields["method"].choice(base.CLASSES), fields["sets"].choice([None, *SET_KINDS])
     encode, missing = fields["encode"].text(), fields["missing"].text()
     encoding = node.build(checked_encoding, sets=sets, encode=encode, missing=missing)
     pos_label = fields["pos_label"].plain()
     fields["pos_label"].require(isinstance(pos_label, Label | None), "a class label, or null")
-    if method != "joint":
+    has_rule = all_joint or method == "joint"
+    if not has_rule:
         fields["joint"].require(fields["joint"].value is None, 'null, except for "joint"')
     return Setup(
         method,
@@ -254,7 +263,7 @@ def _read_setup(node: Node, fields: Mapping[str, Node]) -> Setup:
         encoding,
         pos_label,
         unseen=fields["unseen"].choice(get_args(Unseen)),
-        joint=_read_joint_rule(fields["joint"]) if method == "joint" else None,
+        joint=_read_joint_rule(fields["joint"]) if has_rule else None,
         weight_type=fields["weight_type"].choice(get_args(WeightType)),
         if_informative=encoding if fields["drop_one_bin"].flag() else None,
     )

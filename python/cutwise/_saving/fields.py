@@ -88,10 +88,11 @@ class Node(NamedTuple):
         self.require(is_within.all(), f"numbers from {low:g} to {high:g}")
         return vector
 
-    def array(self, *shape: int) -> Floats:
+    def array(self, *shape: int, low: float = -LARGEST, high: float = LARGEST) -> Floats:
         if len(shape) == 1:
-            return self.vector(*shape)
-        return np.array([row.array(*shape[1:]) for row in self.items(shape[0])]).reshape(shape)
+            return self.vector(shape[0], low, high)
+        rows = [row.array(*shape[1:], low=low, high=high) for row in self.items(shape[0])]
+        return np.array(rows).reshape(shape)
 
     def integer(self, low: int, high: int) -> int:
         holds = type(self.value) is int and low <= self.value <= high

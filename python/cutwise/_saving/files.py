@@ -11,6 +11,7 @@ from typing import Any, TypeVar, overload
 from cutwise import _parameters as check
 from cutwise._discretizers.base import Discretizer, hold
 from cutwise._drafts import write_whole
+from cutwise._models.joint.base import JointModel
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._saving.discretizers import FORMAT, VERSION, read_discretizer, write_discretizer
 from cutwise._saving.fields import DamagedError, Node
@@ -193,10 +194,16 @@ def _checked_reading(node: Node) -> dict[str, Any]:
 def reading_of(fitted: Any) -> Any:
     """A model's bins hold it, and so do their edits."""
     bins = getattr(fitted, "discretizer_", fitted)
-    return bins.binning_.schema.file_reading if isinstance(bins, Discretizer) else None
+    return bins.binning_.schema.file_reading if isinstance(bins, Discretizer | JointModel) else None
 
 
 def keep_reading(fitted: Any, reading: Mapping[str, Any] | None) -> None:
-    if isinstance(bins := getattr(fitted, "discretizer_", fitted), Discretizer):
-        schema = replace(bins.binning_.schema, file_reading=reading)
-        hold(bins, replace(bins.binning_, schema=schema), getattr(bins, "n_iter_", 0))
+    holder = getattr(fitted, "discretizer_", fitted)
+    if not isinstance(holder, Discretizer | JointModel):
+        return
+    schema = replace(holder.binning_.schema, file_reading=reading)
+    binning = replace(holder.binning_, schema=schema)
+    if isinstance(holder, JointModel):
+        holder.predictor_ = replace(holder.predictor_, binning=binning)
+    else:
+        hold(holder, binning, getattr(holder, "n_iter_", 0))

@@ -1,4 +1,4 @@
-"""The file of any model, and the contents of all but a card's. See docs/model-files.md."""
+"""The file of any model, and the contents of all but the additive ones. See docs/model-files.md."""
 
 import sys
 from collections.abc import Callable
@@ -14,8 +14,10 @@ from cutwise import _parameters as check
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import Condition, Learned, as_degrees, conditions_of
 from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.table import as_given
 from cutwise._models.clusters import MuFCM, hold_clusters
 from cutwise._models.discretizing import ModelOnBins, given_bins
+from cutwise._models.joint.estimators import JointClassifier, JointRegressor, JointSurvival
 from cutwise._models.networks import estimators
 from cutwise._models.networks.committee import CommitteeClassifier, member_inputs
 from cutwise._models.networks.data import Scaling
@@ -27,6 +29,7 @@ from cutwise._saving import discretizers
 from cutwise._saving.additive import CARD_KEYS, read_scorecard, write_scorecard
 from cutwise._saving.discretizers import HEADER, read_discretizer, write_discretizer
 from cutwise._saving.fields import LARGEST, Node, spell_number
+from cutwise._saving.joint import JOINT_KEYS, read_joint, write_joint
 from cutwise._sklearn import input_names, record_columns, requested_output
 from cutwise._types import Floats, Label
 
@@ -370,6 +373,9 @@ _COMMITTEE = (
 _CLUSTERS = ("input", "n_iter", "origin", "unit", "clusters")
 MODELS = {
     "scorecard": ModelFormat(Scorecard, CARD_KEYS, write_scorecard, read_scorecard),
+    "joint-classifier": ModelFormat(JointClassifier, JOINT_KEYS, write_joint, read_joint),
+    "joint-regressor": ModelFormat(JointRegressor, JOINT_KEYS, write_joint, read_joint),
+    "joint-survival": ModelFormat(JointSurvival, JOINT_KEYS, write_joint, read_joint),
     "fuzzy-rules": ModelFormat(FuzzyRuleClassifier, _RULES, _write_rules, _read_rules),
     "elm": ModelFormat(estimators.ELMClassifier, _ELM, _write_single, _read_single),
     "opelm": ModelFormat(estimators.OPELMClassifier, _OPELM, _write_single, _read_single),
@@ -388,6 +394,8 @@ def _write_unfitted(fitted: BaseEstimator) -> dict[str, Any]:
     # The file has fitted bins once, and not again among the parameters.
     if given_bins(parameters.get("discretizer")) is not None:
         parameters["discretizer"] = None
+    if "per_column" in parameters:
+        parameters |= as_given(parameters)
     return discretizers.write_parameters(parameters)
 
 

@@ -185,6 +185,7 @@ class JointModel(Editable, Model):
                 check.choice("trend", trend, get_args(Trend))
             rule = setup.joint or {
                 "penalty": check.real("penalty", self.penalty, 0, 1e100),
+                "limits": {},
                 "trend": trend,
             }
             missing = "bin" if setup.encoding.missing == "propagate" else setup.encoding.missing

@@ -1,0 +1,132 @@
+"""The contents of a joint model's file. See docs/model-files.md."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cutwise._additive.family import Binomial, Cox, Multinomial, family_of
+from cutwise._additive.model import AdditiveModel
+from cutwise._additive.predictor import Baseline, Predictor
+from cutwise._binning.binning import Binning
+from cutwise._bins.base import Bins
+from cutwise._bins.sets import TriangularSets
+from cutwise._encodings.lookups import Ordinal
+from cutwise._models.joint.base import NO_EFFECT, JointModel
+from cutwise._models.joint.estimators import JointClassifier, JointSurvival
+from cutwise._saving import discretizers
+from cutwise._saving.additive import read_model, write_model
+from cutwise._saving.bins import read_bins, write_bins
+from cutwise._saving.fields import DamagedError, Node
+
+JOINT_KEYS = ("input", "has_spans", "span", "model", "baseline", "setups", "partitions")
+
+
+def write_joint(fitted: JointModel) -> dict[str, Any]:
+    predictor = fitted.predictor_
+    binning, baseline = _only_read(predictor), predictor.baseline
+    curve = None
+    if baseline is not None:
+        curve = {"times": baseline.times.tolist(), "hazards": baseline.hazards.tolist()}
+    return {
+        "input": discretizers.write_schema(binning.schema),
+        "has_spans": predictor.has_spans,
+        "span": predictor.span,
+        "model": write_model(predictor.model),
+        "baseline": curve,
+        "setups": discretizers.write_setups(binning)["setups"],
+        "partitions": [write_bins(name, bins) for name, bins in binning.partitions.items()],
+    }
+
+
+def _only_read(predictor: Predictor) -> Binning:
+    """The levels and cuts of a column that no term reads are nobody's business."""
+    binning, columns = predictor.binning, predictor.model.columns
+    kept = [name for name in binning.partitions if name in columns]
+    unused = [(name, NO_EFFECT) for name in binning.partitions if name not in columns]
+    return replace(binning.of_columns(kept), schema=binning.schema.after_fit(kept, unused))
+
+
+def read_joint(fields: Mapping[str, Node], fitted: JointModel) -> None:
+    binning = _read_binning(fields, fitted)
+    model = read_model(fields["model"], binning.partitions)
+    _check_family(fields["model"].member("family"), model, binning, fitted)
+    _check_terms(fields["model"].member("terms"), model, binning)
+    has_spans, span = fields["has_spans"].flag(), fields["span"]
+    if isinstance(fitted, JointClassifier | JointSurvival):
+        is_alike = has_spans == model.family.has_times
+        fields["has_spans"].require(is_alike, "true for survival times, and false for classes")
+    if span.value is not None:
+        is_free = span.text() not in binning.partitions
+        span.require(has_spans and is_free, "null, or the column of the exposures or times")
+    baseline = None
+    if model.family.has_times:
+        fields["model"].member("intercept").require(not model.intercept.any(), "[0]")
+        baseline = _read_baseline(fields["baseline"])
+    else:
+        fields["baseline"].require(fields["baseline"].value is None, "null without survival times")
+    fitted.predictor_ = Predictor(binning, model, has_spans, span.value, baseline)
+
+
+def _read_binning(fields: Mapping[str, Node], fitted: JointModel) -> Binning:
+    listed = [read_bins(node) for node in fields["partitions"].items()]
+    partitions = dict(listed)
+    schema = discretizers.read_schema(fields["input"], partitions, is_table=True)
+    discretizers.check_order(fields["partitions"], [name for name, _ in listed], schema)
+    is_apart = partitions.keys().isdisjoint(name for name, _ in schema.left_out)
+    fields["input"].member("left_out").require(is_apart, "columns that are not binned")
+    setups = discretizers.read_setups(fields["setups"], schema, partitions, all_joint=True)
+    for name, setup in setups.items():
+        is_coded = isinstance(setup.encoding, Ordinal) and setup.encoding.missing != "propagate"
+        if not is_coded or setup.if_informative is not None:
+            raise DamagedError(f"{fields['setups'].place} must give a code to each value of {name!r}")
+    return Binning(type(fitted).__name__, schema, partitions, setups, fitted.n_jobs)
+
+
+def _check_family(node: Node, model: AdditiveModel, binning: Binning, fitted: JointModel) -> None:
+    family, first = model.family, next(iter(binning.partitions.values()))
+    has_classes = isinstance(family, Binomial | Multinomial)
+    roles = isinstance(fitted, JointClassifier), isinstance(fitted, JointSurvival)
+    node.require(roles == (has_classes, isinstance(family, Cox)), f"that of a {binning.title}")
+    is_alike = first.continuous and first.classes is None
+    if has_classes:
+        is_alike = len(first.classes or ()) > 1 and family == family_of(first.outcome, first.event)
+    node.require(is_alike, "for the target that the partitions count")
+
+
+def _check_terms(node: Node, model: AdditiveModel, binning: Binning) -> None:
+    if unread := [name for name in binning.partitions if name not in model.columns]:
+        raise DamagedError(f"{node.place} lacks a term of the column {unread[0]!r}")
+    first, totals = next(iter(binning.partitions.values())), []
+    for term, written in zip(model.terms, node.items(), strict=True):
+        written.member("weights").require(term.weights is not None, "a weight for each cell")
+        assert term.weights is not None
+        totals.append(term.weights.sum())
+        is_alike = np.isclose(totals[-1], totals[0], 1e-6, 0)
+        written.member("weights").require(is_alike, "of the rows that the other terms count")
+        for name, bins in zip(term.columns, term.bins, strict=True):
+            main = binning.partitions[name]
+            _check_bins(written, name, main, first)
+            _check_bins(written, name, bins, first)
+            if len(bins.special) != len(main.special):
+                raise DamagedError(f"{written.place} must have the special values of {name!r}")
+
+
+def _check_bins(node: Node, name: str, bins: Bins, first: Bins) -> None:
+    subject = f"in {node.place}, the bins of {name!r}"
+    if (bins.outcome, bins.event) != (first.outcome, first.event) or bins.counts is None:
+        raise DamagedError(f"{subject} must have counts of the same target as the others")
+    if bins.sets is not None:
+        centers = np.array(bins.sets.centers) if isinstance(bins.sets, TriangularSets) else np.empty(0)
+        if len(centers) < 2 or not (np.diff(centers / 2) > 0).all():
+            raise DamagedError(f"{subject} must have no sets, or triangles with distinct centers")
+
+
+def _read_baseline(node: Node) -> Baseline:
+    fields = node.members(Baseline._fields)
+    times = fields["times"].vector(None, 0, np.inf)
+    fields["times"].require(len(times) and (np.diff(times) > 0).all(), "increasing, and not empty")
+    hazards = fields["hazards"].vector(len(times), 0, np.inf)
+    fields["hazards"].require((np.diff(hazards) >= 0).all(), "in order")
+    return Baseline(times, hazards)
