@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import cutwise
-from cutwise._additive.family import FAMILIES, Normal
+from cutwise._additive.family import FAMILIES, Fraction
 from cutwise._additive.model import Term, joint_model_of
 from cutwise._saving.additive import read_model, write_model
 from cutwise._saving.fields import Node
@@ -80,7 +80,7 @@ def test_every_family_comes_back_with_the_policies_of_a_pair(n_classes):
 
 def test_a_new_family_is_stored_by_its_name_and_fields(monkeypatch):
     @dataclass(frozen=True)
-    class Tweedie(Normal):
+    class Tweedie(Fraction):
         power: float
         name = "tweedie"
 
@@ -110,7 +110,7 @@ TERM, PAIR = ("points", "terms", 0), ("points", "terms", -1)
         ("plain", (*TERM, "values", 1), 450, "do not follow from the model"),
         ("plain", (*TERM, "values", 3), 450, "do not follow from the model"),
         ("plain", ("points", "intercept"), [1], "as the terms share it"),
-        ("plain", ("points", "family"), {"name": "normal"}, "must be binomial"),
+        ("plain", ("points", "family"), {"name": "fraction"}, "must be binomial"),
         ("plain", ("points", "family", "event"), 0, "the event of the bins"),
         ("plain", ("points", "family", "event"), 2, "family.event must be an integer from 0 to 1"),
         ("plain", ("points", "family", "classes"), [0], "classes must be a list of length 2"),

@@ -1,4 +1,4 @@
-"""A damaged file is refused with a ValueError, or gives a discretizer or a card that works.
+"""A damaged file is refused with a ValueError, or gives a discretizer or a model that works.
 
 `CUTWISE_FUZZ_SECONDS` makes the run go on with fresh seeds for that long.
 """
@@ -17,6 +17,7 @@ import pytest
 
 import cutwise
 from support import catalogue
+from support.joint import joint_model
 from support.pairs import card_with_pairs
 
 VALUES = [
@@ -76,6 +77,7 @@ def documents(tmp_path_factory):
         cutwise.TableDiscretizer(exclude=[0], n_bins=2, encode="label").fit(X.to_numpy()),
     ]
     fits += of_mixed_tables()
+    fits += map(joint_model, ["merged", "fuzzy multinomial", "fuzzy poisson", "cox"])
     path = tmp_path_factory.mktemp("saved") / "bins.json"
     saved = []
     for fitted in fits:
@@ -145,11 +147,13 @@ def use(fitted, path):
         jobs = [lambda: fitted.predict_proba(X), lambda: fitted.reasons(X), fitted.selection]
     assert str(fitted)
     jobs += [lambda: str(fitted.table()), lambda: str(fitted.stability(X))]
-    for job in [
-        *jobs,
+    jobs += [
         lambda: fitted.transform_one(X.iloc[1].to_dict()),
         lambda: cutwise.export.to_polars(fitted),
-    ]:
+    ]
+    if isinstance(fitted, cutwise.JointModel):
+        jobs = [lambda: fitted.predict(X), lambda: fitted.explain(X), lambda: fitted.n_cells_]
+    for job in jobs:
         try:
             job()
         except UnicodeEncodeError:
@@ -169,7 +173,7 @@ def error_source(error):
 
 
 def seeds():
-    yield from range(600)
+    yield from range(700)
     end = time.monotonic() + float(os.environ.get("CUTWISE_FUZZ_SECONDS", 0))
     while time.monotonic() < end:
         yield random.getrandbits(48)

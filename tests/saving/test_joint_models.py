@@ -72,7 +72,7 @@ def test_given_bins_and_trends_are_kept(path):
     data = training("binomial")
     jobs = cutwise.TableDiscretizer(kinds="all", columns=["job"]).fit(**data)
     per_column = {"age": [30, 50], "job": FrozenEstimator(jobs)}
-    model = cutwise.JointClassifier(per_column=per_column, trend={"age": "decreasing"}).fit(**data)
+    model = cutwise.JointClassifier(per_column=per_column, trend={"age": "descending"}).fit(**data)
     copy = reloaded(model, path)
     assert_same(copy, model)
     rows = awkward_rows()
@@ -91,7 +91,9 @@ def test_a_model_of_an_array_with_weights(path):
 def test_an_edited_column_that_no_term_reads_is_not_saved(path):
     data = training("normal")
     data["X"] = data["X"].fillna({"job": "clerk"})
-    model = cutwise.JointRegressor(pairs=None, per_column={"job": [["cook"], ["clerk"]]}).fit(**data)
+    model = cutwise.JointRegressor(pairs=None, per_column={"job": [["cook"], ["clerk"]]}).fit(
+        **data
+    )
     edited = model.merge_bins("job", list(range(model.partitions_["job"].n_bins)), **data)
     copy, rows = reloaded(edited, path), awkward_rows()
     assert "司机" not in path.read_text()

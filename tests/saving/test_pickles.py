@@ -22,12 +22,13 @@ from releases.test_releases import assert_as_recorded
 from saving import stored_2a1c3eb as stored
 from saving.stored_2a1c3eb import AMOUNTS, TABLE, X, Y
 from support import catalogue
+from support.joint import CASES, joint_model
 from support.pairs import card_with_pairs
 
 FOLDER = Path(__file__).with_name("without_setups")
 RESULTS = json.loads((FOLDER / "results.json").read_text())
 # Classes that no user holds an instance of.
-BASES = {"Bins", "Discretizer", "SupervisedDiscretizer"}
+BASES = {"Bins", "Discretizer", "JointModel", "SupervisedDiscretizer"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -60,6 +61,7 @@ def of_every_kind():
     yield objects()["groups"].outcome
     yield clone(objects()["table"])
     yield card_with_pairs()
+    yield from map(joint_model, CASES)
     yield Halves().fit(X)
 
 

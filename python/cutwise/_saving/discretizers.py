@@ -227,7 +227,9 @@ def _read_intercept(node: Node, column_bins: list[Bins]) -> Floats | None:
     return np.array(node.numbers(n_classes if n_classes > 2 else 1))
 
 
-def read_setups(node: Node, schema: Schema, partitions: Mapping[str, Bins], *, all_joint: bool = False) -> dict[str, Setup]:
+def read_setups(
+    node: Node, schema: Schema, partitions: Mapping[str, Bins], *, all_joint: bool = False
+) -> dict[str, Setup]:
     """``all_joint`` is for a joint model, which also fits terms to the bins of other methods."""
     setups: dict[str, Setup] = {}
     for entry in node.items():

@@ -80,7 +80,9 @@ def _read_binning(fields: Mapping[str, Node], fitted: JointModel) -> Binning:
     for name, setup in setups.items():
         is_coded = isinstance(setup.encoding, Ordinal) and setup.encoding.missing != "propagate"
         if not is_coded or setup.if_informative is not None:
-            raise DamagedError(f"{fields['setups'].place} must give a code to each value of {name!r}")
+            raise DamagedError(
+                f"{fields['setups'].place} must give a code to each value of {name!r}"
+            )
     return Binning(type(fitted).__name__, schema, partitions, setups, fitted.n_jobs)
 
 
@@ -118,7 +120,9 @@ def _check_bins(node: Node, name: str, bins: Bins, first: Bins) -> None:
     if (bins.outcome, bins.event) != (first.outcome, first.event) or bins.counts is None:
         raise DamagedError(f"{subject} must have counts of the same target as the others")
     if bins.sets is not None:
-        centers = np.array(bins.sets.centers) if isinstance(bins.sets, TriangularSets) else np.empty(0)
+        centers = (
+            np.array(bins.sets.centers) if isinstance(bins.sets, TriangularSets) else np.empty(0)
+        )
         if len(centers) < 2 or not (np.diff(centers / 2) > 0).all():
             raise DamagedError(f"{subject} must have no sets, or triangles with distinct centers")
 
