@@ -1,8 +1,20 @@
-"""Plots of a fitted discretizer. They need the ``plot`` extra.
+"""Plots of a fitted discretizer or model. They need the ``plot`` extra.
 
 Each draws on the axes that it is given, or on a new figure, and returns the axes.
 """
 
+from cutwise._plots.models import explain, importance, survival
 from cutwise._plots.panels import effect, event_rate, grid, histogram, mean, memberships, woe
 
-__all__ = ["effect", "event_rate", "grid", "histogram", "mean", "memberships", "woe"]
+__all__ = [
+    "effect",
+    "event_rate",
+    "explain",
+    "grid",
+    "histogram",
+    "importance",
+    "mean",
+    "memberships",
+    "survival",
+    "woe",
+]

@@ -41,6 +41,10 @@ class Predictor:
     span: ColumnKey | None = None
     baseline: Baseline | None = None
 
+    @property
+    def has_exposure(self) -> bool:
+        return self.has_spans and not self.model.family.has_times
+
     def parts(self, columns: Mapping[str, Values]) -> Iterator[Floats]:
         """What each term adds to each row. What the bins refuse is refused."""
         codes = dict(zip(self.binning.partitions, self.binning.codes(columns), strict=True))

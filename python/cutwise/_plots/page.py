@@ -1,6 +1,7 @@
 """The report for a validator: one HTML file that needs no network and runs no script."""
 
 import base64
+import html
 import io
 import os
 import warnings
@@ -10,15 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from cutwise._additive.predictor import Predictor
 from cutwise._drafts import write_whole
 from cutwise._extras import require
 from cutwise._fitting.counting import Data
-from cutwise._plots import canvas
+from cutwise._plots import canvas, models
 from cutwise._plots.panels import MAX_PANELS, Panels
-from cutwise._reports import points, stability, tables
+from cutwise._reports import points, rules, stability, tables, terms
+from cutwise._reports.blocks import Sheet, WithSheet
 from cutwise._reports.counting import Census
 from cutwise._reports.report import Field, Report, escaped, table_html
 from cutwise._reports.validation import Validation, validation
+from cutwise._reports.wording import Wording, instructions
 from cutwise._version import __version__
 
 _STYLE = """
@@ -34,8 +38,16 @@ table { border-collapse: collapse; font-size: 13.5px; font-variant-numeric: tabu
 th, td { padding: 0.2rem 0.6rem; border-bottom: 1px solid #e4e8ec; white-space: pre-wrap; }
 th { background: #f1f4f7; }
 img { width: 32rem; max-width: 100%; margin-top: 1rem; }
+pre { font-size: 13px; white-space: pre-wrap; overflow-wrap: anywhere; }
+.lead { font-size: 17px; max-width: 52rem; }
+.beside { display: flex; flex-wrap: wrap; align-items: flex-start; gap: 0 2.5rem; }
+.beside > div { flex: 1 1 20rem; min-width: 0; overflow-x: auto; }
+.beside img { margin-top: 0.5rem; }
+#terms section { margin-top: 1.5rem; }
+#terms section > .beside > div > div > div { flex: 1 1 auto; }
 @media print { nav { display: none; } section section { break-inside: avoid; } }
 """
+_MAX_BARS = 40
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -52,6 +64,12 @@ def write_page(
         moved = stability.by_column(census, periods)
     elif any(given is not None for given in (data.y, data.sample_weight, census.by, census.every)):
         raise ValueError("y, sample_weight, by and every describe new rows, so pass X too")
+    if census.predictor is not None:
+        title, sections = terms.title_of(census.predictor), _of_model(census.predictor)
+        write_whole(
+            path, _page(escaped(title), sections | {"Stability": _tables([moved])}).encode()
+        )
+        return
     overview = tables.overview(binning) if card is None else points.overview(card)
     panels = Panels.of(card or binning)
     sections = {
@@ -63,6 +81,57 @@ def write_page(
         "Stability": _tables([moved]),
     }
     write_whole(path, _page(escaped(overview.title), sections).encode())
+
+
+def _of_model(predictor: Predictor) -> dict[str, str]:
+    model, wording = predictor.model, Wording.of(predictor)
+    overview = terms.overview(predictor)
+    lead = f"{terms.size_of(predictor)} {instructions(predictor, wording)}"
+    n_bars = min(len(model.terms), _MAX_BARS)
+    draw = partial(_on_axes, partial(models.importance, predictor, max_terms=n_bars))
+    ranking = _image("The importance of each term", draw, models.height_of_bars(n_bars))
+    summary = _tables([Report("", overview.fields, overview.notes)])
+    curves = as_rules = ""
+    if predictor.baseline is not None:
+        curves = _image("Survival curves", partial(_on_axes, partial(models.survival, predictor)))
+    if any(term.is_fuzzy for term in model.terms):
+        text = html.escape(rules.report(predictor, None).as_text())
+        as_rules = (
+            f"<details><summary>Show a rule for each cell</summary><pre>{text}</pre></details>"
+        )
+    return {
+        "Overview": f'<p class="lead">{escaped(lead)}</p><div class="beside">{ranking}{summary}</div>',
+        "Terms": _terms(predictor),
+        "Survival": curves,
+        "Rules": as_rules,
+        "Columns": _tables([Report("", terms.selection(predictor).fields)]),
+        "Edits": _tables([tables.edits(predictor.binning)]),
+    }
+
+
+def _on_axes(plot: Callable[..., object], ax: Any) -> None:
+    plot(ax=ax)
+
+
+def _terms(predictor: Predictor) -> str:
+    """Each term's plot, beside its numbers."""
+    by_name = predictor.model.by_name
+    panels = Panels.of(predictor).sharing_scale(list(by_name))
+    blocks = terms.ranked_blocks(predictor)
+    every_block = [block for of_term in blocks for block in of_term]
+    notes = terms.reading_notes(predictor, list(by_name.values()), every_block)
+    notes.append("The plots share a scale, and their grey bars show where the training rows lie.")
+    if terms.has_marks(every_block):
+        notes.append("In a heat map, a cross marks a cell without any.")
+    if len(by_name) > MAX_PANELS:
+        notes.append(f"Only the first {MAX_PANELS} terms have plots.")
+    sections = [f"<p>{escaped(' '.join(notes))}</p>"]
+    for position, (name, of_term) in enumerate(zip(by_name, blocks, strict=True)):
+        body = Sheet("", (), of_term).as_html()
+        if position < MAX_PANELS:
+            body = _image(f"The effect of {name}", partial(panels.draw, "effect", name)) + body
+        sections.append(f'<section><div class="beside">{body}</div></section>')
+    return "\n".join(sections)
 
 
 def _page(title: str, sections: dict[str, str]) -> str:
@@ -99,8 +168,12 @@ def _columns(panels: Panels, names: list[str], validated: Validation | None) -> 
         if panels.card is None:
             table = tables.full_table(name, panels.binning.partitions[name], panels.model)
         else:
-            table = _rows_about(points.points_table(panels.card, name), name)
-        body = _tables([Report("", table.fields, table.notes)])
+            table = points.points_table(panels.card, name)
+        if isinstance(table, WithSheet):
+            body = table.sheet._replace(title="", opening=()).as_html()
+        else:
+            table = table if panels.card is None else _rows_about(table, name)
+            body = _tables([Report("", table.fields, table.notes)])
         if position < MAX_PANELS:
             for kind in _kinds(panels, name):
                 alternative = f"The {kind.replace('_', ' ')} of {name}"
@@ -149,7 +222,7 @@ def _calibration(bands: Report, ax: Any) -> None:
     canvas.add_legend(ax, [bars, line], ["actual", "expected"])
 
 
-def _image(alternative: str, draw: Callable[[Any], object]) -> str:
+def _image(alternative: str, draw: Callable[[Any], object], height: float = 3.2) -> str:
     """As an image, the drawing cannot reach the page, whatever names it shows."""
     matplotlib = require("matplotlib", "plot")
     file = io.BytesIO()
@@ -157,7 +230,7 @@ def _image(alternative: str, draw: Callable[[Any], object]) -> str:
     settings = {"svg.fonttype": "none", "svg.hashsalt": "cutwise"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = require("matplotlib.figure", "plot").Figure((5.6, 3.2), layout="constrained")
+        figure = require("matplotlib.figure", "plot").Figure((5.6, height), layout="constrained")
         draw(figure.subplots())
         figure.savefig(file, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
     source = base64.b64encode(file.getvalue()).decode()

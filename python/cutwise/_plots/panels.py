@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cutwise import _parameters as check
 from cutwise._additive.card import Card, card_of, model_of
 from cutwise._additive.model import AdditiveModel, Term
+from cutwise._additive.predictor import Predictor, predictor_of
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._bins.base import Bins
 from cutwise._bins.codes import codes_of
@@ -22,16 +23,18 @@ from cutwise._encodings.memberships import set_degrees
 from cutwise._extras import require
 from cutwise._fitting.counting import Data, read_training_rows
 from cutwise._kernels import effort
-from cutwise._plots import canvas
+from cutwise._plots import canvas, terms
 from cutwise._reports import measures
 from cutwise._reports.points import find_term, pairs_of
+from cutwise._reports.terms import named_term
+from cutwise._reports.wording import Wording
 from cutwise._types import ColumnKey, Floats, Label
 
 MAX_PANELS = 200
 _KINDS = ["histogram", "event_rate", "woe", "mean", "effect", "shares", "memberships", "mu"]
 _MAX_UNIT = 42
 _N_BARS = 60
-_MIN_HEIGHT = 3.2
+_MIN_HEIGHT, _TERM_HEIGHT = 3.2, 2.9
 # Beyond this, matplotlib's own arithmetic overflows.
 _LARGEST = 1e300
 
@@ -42,12 +45,23 @@ class Panels(NamedTuple):
     binning: Binning
     model: AdditiveModel | None
     card: Card | None
+    predictor: Predictor | None = None
+    # The scale that a joint model's terms share. Without one, each fills its axes.
+    extent: terms.Extent | None = None
 
     @classmethod
     def of(cls, fitted: Any) -> Self:
-        return cls(binning_of(fitted), model_of(fitted), card_of(fitted))
+        return cls(binning_of(fitted), model_of(fitted), card_of(fitted), predictor_of(fitted))
+
+    def sharing_scale(self, names: Sequence[str]) -> Self:
+        if self.predictor is None:
+            return self
+        by_name = self.predictor.model.by_name
+        return self._replace(extent=terms.Extent.of([by_name[n] for n in names if n in by_name]))
 
     def default_kind(self, name: str) -> str:
+        if self.predictor is not None:
+            return "effect"
         bins = self.binning.partitions.get(name)
         if bins is not None and bins.sets is not None:
             return "memberships"
@@ -58,14 +72,20 @@ class Panels(NamedTuple):
         return "shares" if bins.event is None else "event_rate"
 
     def names(self, columns: Sequence[ColumnKey] | None, *, of_terms: bool) -> list[str]:
-        if columns is None:
+        keys = [columns] if isinstance(columns, str | int) else columns
+        if of_terms and (predictor := self.predictor) is not None:
+            if keys is None:
+                return list(predictor.model.by_name)
+            return [named_term(predictor, key).name for key in keys]
+        if keys is None:
             return list(self.card.points if of_terms and self.card else self.binning.partitions)
         pairs = list(pairs_of(self.model)) if of_terms else []
-        keys = [columns] if isinstance(columns, str | int) else columns
         return [str(key) if key in pairs else self.binning.column(key)[0] for key in keys]
 
     def height(self, name: str, kind: str) -> float:
         """In inches. The labels of bins need room below the axes."""
+        if self.predictor is not None and kind == "effect":
+            return _TERM_HEIGHT
         bins = self.binning.partitions.get(name)
         if bins is None:
             bins = pairs_of(self.model)[name].bins[0]
@@ -76,6 +96,10 @@ class Panels(NamedTuple):
     def draw(self, kind: str, column: ColumnKey | None, ax: Any) -> Any:
         if kind != "effect":
             return _OF_BINS[kind](self.binning, column, ax=ax)
+        if (predictor := self.predictor) is not None:
+            every = predictor.model.terms
+            term = every[0] if column is None and len(every) == 1 else named_term(predictor, column)
+            return terms.draw(ax, term, Wording.of(predictor), self.extent)
         term = find_term(self.model, self.binning, column)
         assert self.model is not None
         unit = self.model.family.unit if self.card is None else "points"
@@ -157,6 +181,9 @@ def effect(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> A
     """Each bin's term in the joint model, with a colour for each of more than two classes.
 
     For a scorecard, each bin's points. A pair, such as ``"age × job"``, is a heat map.
+
+    A joint model's term runs along the column's values, over grey bars for the training rows.
+    Factors lie on a log axis, and a cross marks a pair's cell without training rows.
     """
     return Panels.of(fitted).draw("effect", column, ax)
 
@@ -480,17 +507,18 @@ def grid(
     Parameters
     ----------
     fitted
-        A fitted discretizer.
+        A fitted discretizer, scorecard or joint model.
     X, y, sample_weight
         The data, which only histograms need.
     kind
         ``"histogram"``, ``"event_rate"``, ``"woe"``, ``"mean"``, ``"effect"``, ``"shares"``,
         ``"memberships"`` or ``"mu"``. By default histograms if ``X`` is given. Otherwise
         memberships for fuzzy sets, the mean for a continuous target, the event rate for two
-        classes, and else each bin's share of the weight.
+        classes, and else each bin's share of the weight. A joint model shows the effects of its
+        terms by importance, on one scale.
     columns
         The columns to draw, in order. By default all, in table order. For the effects of a
-        scorecard, its terms, of which a pair is named like ``"age × job"``.
+        model, its terms, of which a pair is named like ``"age × job"``.
     axes
         Matplotlib axes to draw on, at least one per column.
     """
@@ -509,6 +537,7 @@ def grid(
         if X is None:
             raise ValueError('kind="histogram" needs the data. Pass X.')
         sample, rows = read_training_rows(panels.binning, Data(X, y, sample_weight), names)
+    panels = panels.sharing_scale(names)
     kinds = {name: kind or panels.default_kind(name) for name in names}
     if axes is None:
         height = max(panels.height(name, kinds[name]) for name in names)

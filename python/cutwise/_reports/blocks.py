@@ -28,7 +28,7 @@ class Cell(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A term: a line for each bin, with its figures or with a cell for each bin of another column."""
+    """A term: a line for each bin, with its figures or a cell for each bin of another column."""
 
     title: str
     aside: str
@@ -47,8 +47,8 @@ class Sheet(NamedTuple):
     notes: Sequence[str] = ()
 
     def as_text(self) -> str:
-        parts = [_paragraphs([self.title, *self.opening]), _page(self.blocks)]
-        return "\n\n".join("\n".join(part) for part in [*parts, _paragraphs(self.notes)] if part)
+        parts = [paragraphs([self.title, *self.opening]), _page(self.blocks)]
+        return "\n\n".join("\n".join(part) for part in [*parts, paragraphs(self.notes)] if part)
 
     def as_html(self) -> str:
         title = f"<p><b>{escaped(self.title)}</b></p>" if self.title else ""
@@ -83,7 +83,7 @@ class WithSheet(Report):
 # Text.
 
 
-def _paragraphs(texts: Iterable[str], width: int = PAGE_WIDTH) -> list[str]:
+def paragraphs(texts: Iterable[str], width: int = PAGE_WIDTH) -> list[str]:
     return [line for text in texts if text for line in _wrapped(text, width)]
 
 
@@ -135,7 +135,7 @@ def _narrow_lines(block: Block) -> list[str] | None:
     if room < (label_width if block.axes else min(label_width, _MIN_LABEL_WIDTH)):
         return None
     body = _body(block, range(len(widths)), widths, room)
-    return [*_heading(block, _HALF_WIDTH), *body, *_paragraphs(block.notes, _HALF_WIDTH)]
+    return [*_heading(block, _HALF_WIDTH), *body, *paragraphs(block.notes, _HALF_WIDTH)]
 
 
 def _wide_lines(block: Block) -> list[str]:
@@ -153,7 +153,7 @@ def _wide_lines(block: Block) -> list[str]:
         runs[-1].append(column)
     lines = [line for run in runs for line in ["", *_body(block, run, widths, label_width)]]
     width = max(_HALF_WIDTH, *map(width_of, lines))
-    return [*_heading(block, width), *lines[1:], *_paragraphs(block.notes)]
+    return [*_heading(block, width), *lines[1:], *paragraphs(block.notes)]
 
 
 def _label_width(block: Block) -> int:
@@ -218,7 +218,7 @@ def block_html(block: Block) -> str:
             f'text-align:center;font-style:italic">{escaped(across)}</th>'
         )
     heads = "".join(
-        f'<th style="{head_style}text-align:right;max-width:7em">{escaped(head)}</th>'
+        f'<th style="{head_style}text-align:right;max-width:10em">{escaped(head)}</th>'
         for head in block.heads
     )
     rows.append(
@@ -238,7 +238,8 @@ def block_html(block: Block) -> str:
     )
     return (
         '<div style="max-width:100%;overflow-x:auto;overflow-wrap:break-word;break-inside:avoid;'
-        f'font-size:13px">{heading}<table style="width:100%;margin:0;border-collapse:collapse;'
+        f'min-width:min(22em,100%);font-size:13px">{heading}'
+        '<table style="width:100%;margin:0;border-collapse:collapse;'
         f'table-layout:auto;font-size:inherit;font-variant-numeric:tabular-nums">{body}</table>'
         f"{_notes_html(block.notes)}</div>"
     )

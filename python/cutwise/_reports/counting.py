@@ -1,6 +1,6 @@
 """New rows, counted in frozen bins. The counts of parts add up, so any source can give them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Bands, Card
-from cutwise._additive.model import AdditiveModel, Term
+from cutwise._additive.model import AdditiveModel, Cells, Term
+from cutwise._additive.predictor import Predictor
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins, pool
 from cutwise._bins.partition import Partition
@@ -96,7 +97,8 @@ class PeriodCounts:
     scores: ScoreCounts | None
     # The weight of each column's values outside its training range, if it has one.
     beyond: dict[str, float]
-    # For each pair on a card, a row of weights for each cell, as in `scores`.
+    # For each pair on a card and each term of a joint model, a row of weights for each cell, as
+    # in `scores`.
     cells: dict[str, Floats]
 
     def in_rows(self, weights: Floats, weight_type: WeightType) -> Floats:
@@ -149,6 +151,16 @@ class Census(NamedTuple):
     every: Every | None
     # What the weights of the new rows mean.
     weight_type: WeightType
+    # The joint model that the binning is of, and the new rows' exposure if it was fitted with one.
+    predictor: Predictor | None = None
+    exposure: Any = None
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        """Those of a joint model, unless the rows cannot be weighted as its training rows were."""
+        if self.predictor is None or (self.predictor.has_exposure and self.exposure is None):
+            return ()
+        return self.predictor.model.terms
 
     def source_of(self, data: Data, *, has_target: bool) -> Source:
         return new_rows(self.binning, data, list(self.binning.partitions), has_target=has_target)
@@ -166,7 +178,14 @@ class Census(NamedTuple):
             kinds[by] = kind
         reading = Reading.of(fitted_outcome(self.binning, source) if with_target else Outcome())
         model = None if self.card is None else self.card.model
-        measure = _ByPeriod(kinds, reading, self.binning.partitions, model, by, self.every)
+        exposure = None
+        if self.exposure is not None:
+            is_one = check.is_real(self.exposure)
+            given = np.full(source.head.n_rows, self.exposure) if is_one else self.exposure
+            exposure = source.extra_column(called.exposure, given, "number")[0]
+            kinds[exposure] = "number"
+        partitions = self.binning.partitions
+        measure = _ByPeriod(kinds, reading, partitions, model, by, self.every, self.terms, exposure)
         found = source.run(measure)
         periods = []
         for place, label in sorted(found, key=lambda period: (period[1] is None, period[0])):
@@ -185,6 +204,9 @@ class _ByPeriod(Measure[_Found]):
     # The name of the table's column of periods.
     by: str | None
     every: Every | None
+    # Those of a joint model, and the name of the table's column of exposures.
+    terms: Sequence[Term] = ()
+    exposure: str | None = None
 
     def of_rows(self, table: Table, target: Target) -> _Found:
         columns = table.by_name
@@ -215,7 +237,28 @@ class _ByPeriod(Measure[_Found]):
                     {name: _weight_of(flags[rows], part) for name, flags in outside.items()},
                     {pair.name: part.tally(at[rows], len(pair.by_cell)) for pair, at in pairs},
                 )
+        for term in self.terms:
+            places = list(self._weighted_places(term, table, target))
+            for period, counts in found.items():
+                rows, size = periods[period], len(term.by_cell)
+                sums = (np.bincount(at[rows], weights[rows], size) for at, weights in places)
+                counts.cells[term.name] = np.sum(list(sums), axis=0)[:, None]
         return found
+
+    def _weighted_places(
+        self, term: Term, table: Table, target: Target
+    ) -> Iterator[tuple[Cells, Floats]]:
+        weights: Any = np.ones(table.n_rows) if target.weights is None else target.weights
+        if self.exposure is not None:
+            spans = np.where(weights > 0, np.asarray(table.by_name[self.exposure]), 0)
+            if not (is_usable := (spans >= 0) & (spans < np.inf)).all():
+                raise ValueError(
+                    f"{called.exposure} must be 0 or more, but a row has "
+                    f"{spans[is_usable.argmin()]:g}. Correct such rows, or drop them."
+                )
+            weights = weights * spans
+        for cells, degrees in term.places(table.by_name, {}):
+            yield cells.astype(np.intp), weights if degrees is None else weights * degrees
 
     def merge(self, parts: Sequence[_Found]) -> _Found:
         whole: _Found = {}

@@ -15,7 +15,10 @@ from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._messages import list_names
 from cutwise._reports import measures, tables
+from cutwise._reports.blocks import Block, Sheet, WithSheet
 from cutwise._reports.report import Report, Row, Styles, report_of, styles_of
+from cutwise._reports.terms import NO_ROWS_NOTE, has_marks, pair_blocks
+from cutwise._reports.wording import Wording, observed_of, shares_of
 from cutwise._types import ColumnKey
 
 UNCOUNTED_PAIRS = "A card does not hold the training rows in the cells of a pair."
@@ -24,6 +27,25 @@ _STYLES = styles_of("column code bin weight share event_rate woe iv")
 
 def pairs_of(model: AdditiveModel | None) -> dict[str, Term]:
     return {} if model is None else {term.name: term for term in model.terms if not term.is_main}
+
+
+def has_uncounted_pairs(card: Card | None) -> bool:
+    """Cards of earlier releases have such pairs."""
+    return card is not None and any(pair.weights is None for pair in pairs_of(card.model).values())
+
+
+def pair_counts(pair: Term) -> list[Row]:
+    """For each cell, its training rows if they are known."""
+    rows: list[Row] = [{"code": cell} for cell in range(len(pair.by_cell))]
+    figures = {}
+    if pair.weights is not None:
+        figures = {"weight": pair.weights, "share": shares_of(pair)}
+    if (rates := observed_of(pair)) is not None:
+        figures["event_rate"] = rates
+    for key, values in figures.items():
+        for row, value in zip(rows, values.ravel().tolist(), strict=True):
+            row[key] = value
+    return rows
 
 
 def find_term(model: AdditiveModel | None, binning: Binning, key: ColumnKey | None) -> Term:
@@ -52,8 +74,28 @@ def points_table(card: Card, column: ColumnKey | None) -> Report:
         terms = (find_term(card.model, card.binning, column),)
     rows = [row for term in terms for row in _cell_rows(card, term)]
     styles = _STYLES | {"points": "d" if card.is_integer else ".2f", "note": None}
-    notes = [] if all(term.is_main for term in terms) else [UNCOUNTED_PAIRS]
-    return _report(card, rows, styles, notes)
+    pairs = [term for term in terms if not term.is_main]
+    if not pairs or has_uncounted_pairs(card):
+        return _report(card, rows, styles, [UNCOUNTED_PAIRS] if pairs else [])
+    whole = _report(card, rows, styles, [])
+    blocks = [block for pair in pairs for block in _grids(card, pair)]
+    notes = [NO_ROWS_NOTE] if has_marks(blocks) else []
+    if not (mains := [row for row in rows if card.model.by_name[row["column"]].is_main]):
+        return WithSheet(whole.title, whole.fields, Sheet(whole.title, whole.notes, blocks, notes))
+    above = _report(card, mains, styles, [])
+    return WithSheet(whole.title, whole.fields, Sheet("", (), blocks, notes), above)
+
+
+def _grids(card: Card, pair: Term) -> list[Block]:
+    neutral, untrained = card.neutral[pair.name], pair.by_cell[~_has_trained_codes(pair)]
+    rest = float(np.median(untrained)) if len(untrained) else neutral
+    style = ".0f" if card.is_integer else ".2f"
+    wording = Wording("points", style, False, "weight", "event rate", ".1%")
+    first, *others = pair_blocks(
+        pair, wording._replace(neutral=neutral, rest=rest, is_reversed=True)
+    )
+    notes = [f"A value that is not listed gets {rest:{style}}."] if len(untrained) else []
+    return [first._replace(notes=notes), *others]
 
 
 def _cell_rows(card: Card, term: Term) -> Iterator[Row]:
@@ -64,8 +106,9 @@ def _cell_rows(card: Card, term: Term) -> Iterator[Row]:
         counted = tables.counts_table(term.name, term.bins[0]).as_rows()
         lacking = f"not in training: {card.unseen}"
     else:
-        counted = [{"code": cell} for cell in range(len(labels))]
-        lacking = "not in training"
+        counted, lacking = pair_counts(term), "not in training"
+        if term.weights is not None:
+            is_known = term.weights.ravel() > 0
     axes = zip(term.columns, term.bins, strict=True)
     is_possible = reduce(np.outer, (_possible_codes(card, name, bins) for name, bins in axes))
     for cell in np.flatnonzero(is_possible).tolist():

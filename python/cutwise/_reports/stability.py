@@ -6,11 +6,14 @@ import numpy as np
 
 from cutwise._additive.model import Term
 from cutwise._fitting.counting import Data
+from cutwise._messages import called
 from cutwise._reports import measures
 from cutwise._reports.counting import Census, PeriodCounts, Periods
-from cutwise._reports.points import UNCOUNTED_PAIRS, cell_labels, pairs_of
+from cutwise._reports.points import UNCOUNTED_PAIRS, cell_labels, has_uncounted_pairs, pairs_of
 from cutwise._reports.report import Report, Row, report_of, styles_of
 from cutwise._reports.tables import bin_fields
+from cutwise._reports.terms import named_term
+from cutwise._reports.wording import Wording, shares_of
 from cutwise._types import ColumnKey, Floats
 
 _COLUMN_STYLES = styles_of(
@@ -24,13 +27,20 @@ _NO_SHIFT = "For its shift and the score's, subtract the mean_points of the trai
 
 
 def report(census: Census, data: Data, column: ColumnKey | None) -> Report:
-    card, pair = census.card, None
-    if card is not None and isinstance(column, str) and (pair := pairs_of(card.model).get(column)):
+    card, predictor, pair = census.card, census.predictor, None
+    if predictor is not None and column is not None and census.binning.schema.find(column) is None:
+        pair = named_term(predictor, column)
+        if not census.terms:
+            raise ValueError(f"the cells of {pair.name} are shares of {called.exposure}. Pass it.")
+    elif (
+        card is not None and isinstance(column, str) and (pair := pairs_of(card.model).get(column))
+    ):
         card = replace(card, model=replace(card.model, terms=(pair,)))
         census = census._replace(binning=census.binning.of_columns(pair.columns), card=card)
     elif column is not None:
         name, _ = census.binning.column(column)
         census = census._replace(binning=census.binning.of_columns([name]), card=None)
+        census = census._replace(predictor=None, exposure=None)
     periods = census.take(census.source_of(data, has_target=False), with_target=False)
     if column is None:
         return by_column(census, periods)
@@ -48,7 +58,14 @@ def by_column(census: Census, periods: Periods) -> Report:
     styles = _COLUMN_STYLES if census.by is None else _COLUMN_STYLES | styles_of("missing")
     styles = styles | {"points_shift": "+z.2f"}
     notes = []
-    if census.card is not None and pairs_of(census.card.model):
+    if census.predictor is not None and census.terms:
+        wording = Wording.of(census.predictor)
+        styles["shift"] = "+z.4f" if wording.has_factors else wording.style
+        of = f"log {wording.value}" if wording.has_factors else "value"
+        notes.append(f"A term's shift is how far its mean {of} has moved.")
+    elif census.predictor is not None:
+        notes.append(f"For the pairs and each term's shift, pass {called.exposure}.")
+    if has_uncounted_pairs(census.card):
         styles["mean_points"] = "z.2f"
         notes.append(f"{UNCOUNTED_PAIRS} {_NO_SHIFT}")
     return report_of("Population stability", rows, styles, notes)
@@ -72,12 +89,17 @@ def _by_bin(census: Census, periods: Periods) -> Report:
 
 def _by_cell(periods: Periods, pair: Term) -> Report:
     labels = cell_labels(pair)
+    training = None if pair.weights is None else shares_of(pair).ravel().tolist()
     rows = []
     for when, observed in periods:
         for cell, share in enumerate(observed.cell_shares(pair).tolist()):
-            if share:
-                rows.append(when | {"code": cell, "interval": labels[cell], "share": share})
-    return report_of(f"Population stability of {pair.name}", rows, _BIN_STYLES, [UNCOUNTED_PAIRS])
+            row = {"code": cell, "interval": labels[cell], "share": share}
+            if training is not None:
+                row["training_share"] = training[cell]
+            if share or row.get("training_share"):
+                rows.append(when | row)
+    notes = [UNCOUNTED_PAIRS] if training is None else []
+    return report_of(f"Population stability of {pair.name}", rows, _BIN_STYLES, notes)
 
 
 def _column_rows(census: Census, observed: PeriodCounts) -> list[Row]:
@@ -87,21 +109,47 @@ def _column_rows(census: Census, observed: PeriodCounts) -> list[Row]:
         if name in observed.beyond:
             row["beyond_range"] = float(observed.beyond[name] / observed.weights(name, bins).sum())
         rows.append(row | column_drift(census, observed, name))
+    card = census.card
+    terms = census.terms if card is None else card.model.terms
+    pairs = [term for term in terms if not term.is_main]
+    rows += [{"column": pair.name} | _pair_drift(census, observed, pair) for pair in pairs]
     rows.sort(key=lambda row: -round(_movement(row), _DIGITS))
-    if (card := census.card) is None:
+    if not terms:
         return rows
-    rows += [{"column": name} for name in pairs_of(card.model)]
-    moves = {term.name: _move_of_points(census, observed, term) for term in card.model.terms}
-    # The counts of a pair's columns do not tell its mean in training, so its shift is not known.
-    key = "mean_points" if pairs_of(card.model) else "points_shift"
-    score = {"column": "(score)", key: sum(move[key] for move in moves.values())}
+    if card is None:
+        key, moves = "shift", {term.name: {"shift": _shift(observed, term)} for term in terms}
+    else:
+        # The counts of a pair's columns do not tell its mean in training, and so not its shift.
+        key = "mean_points" if has_uncounted_pairs(card) else "points_shift"
+        moves = {term.name: _move_of_points(census, observed, term) for term in terms}
     rows = [row | moves.get(row["column"], {}) for row in rows]
-    return [score | score_drift(census, observed), *rows]
+    if terms[0].by_cell.ndim > 1:
+        return rows
+    score = {"column": "(score)", key: sum(move[key] for move in moves.values())}
+    return [score if card is None else score | score_drift(census, observed), *rows]
+
+
+def _pair_drift(census: Census, observed: PeriodCounts, pair: Term) -> Row:
+    """Shares of exposure do not say how many rows they stand for, so chance cannot be judged."""
+    if pair.weights is None or census.exposure is not None:
+        return {}
+    training, new = (rows.sum() for rows in _rows_by_code(census, observed, pair.columns[0]))
+    by_cell = training * shares_of(pair).ravel(), new * observed.cell_shares(pair)
+    return _drift(*by_cell, cell_labels(pair), len(pair.by_cell))
+
+
+def _shift(observed: PeriodCounts, term: Term) -> float:
+    """With more than two classes, that of the logit which has moved most."""
+    if not observed.cells[term.name].any():
+        return np.nan
+    shifts = np.atleast_1d((observed.cell_shares(term) - shares_of(term).ravel()) @ term.by_cell)
+    return float(shifts[np.abs(shifts).argmax()])
 
 
 def _move_of_points(census: Census, observed: PeriodCounts, term: Term) -> dict[str, float]:
     if not term.is_main:
-        return {"mean_points": float(observed.cell_shares(term) @ term.by_cell)}
+        mean = {"mean_points": float(observed.cell_shares(term) @ term.by_cell)}
+        return mean if term.weights is None else mean | {"points_shift": _shift(observed, term)}
     training, new = _rows_by_code(census, observed, term.name)
     shares = new / new.sum()
     shift = (shares - training / training.sum()) @ term.values
@@ -132,6 +180,8 @@ def score_drift(census: Census, observed: PeriodCounts) -> Row:
 
 def _movement(row: Row) -> float:
     """Of a column without a PSI, only its range tells."""
+    if "psi" not in row:
+        return -1
     return row.get("beyond_range", 0) if row["psi"] is None else row["psi"]
 
 

@@ -56,9 +56,10 @@ def title_of(predictor: Predictor) -> str:
 def size_of(predictor: Predictor) -> str:
     terms, family = predictor.model.terms, predictor.model.family
     n_pairs = sum(not term.is_main for term in terms)
-    pairs = f", including {counted(n_pairs, 'pair')}" if n_pairs else ""
+    kinds = {"main term": len(terms) - n_pairs, "pair": n_pairs}
+    holders = " and ".join(counted(count, kind) for kind, count in kinds.items() if count)
     cells = counted(sum(term.n_cells for term in terms), "cell")
-    return f"It has {cells} in {counted(len(terms), 'term')}{pairs}. Its family is {family.name}."
+    return f"It has {cells} in {holders}, with the family {family.name!r}."
 
 
 # In print.
@@ -67,15 +68,21 @@ def size_of(predictor: Predictor) -> str:
 def sheet(predictor: Predictor) -> Sheet:
     """The whole model, from which a reader can work out any prediction."""
     wording, terms = Wording.of(predictor), predictor.model.terms
-    reach = max(reach_of(term) for term in terms)
-    blocks = []
-    for rank, term in enumerate(terms, 1):
-        aside = f"importance {importance_text(term.importance)}"
-        for block in blocks_of(term, wording, reach):
-            blocks.append(block._replace(title=f"{rank}. {block.title}", aside=aside))
+    blocks = [block for of_term in ranked_blocks(predictor) for block in of_term]
     opening = [size_of(predictor), instructions(predictor, wording)]
     notes = [*reading_notes(predictor, terms, blocks), importance_note(wording)]
     return Sheet(title_of(predictor), opening, blocks, notes + left_out_notes(predictor))
+
+
+def ranked_blocks(predictor: Predictor) -> list[list[Block]]:
+    """For each term. Their tints share a scale."""
+    wording, terms = Wording.of(predictor), predictor.model.terms
+    reach, ranked = max(map(reach_of, terms)), []
+    for rank, term in enumerate(terms, 1):
+        aside = f"importance {importance_text(term.importance)}"
+        blocks = blocks_of(term, wording, reach)
+        ranked.append([one._replace(title=f"{rank}. {one.title}", aside=aside) for one in blocks])
+    return ranked
 
 
 def importance_text(importance: float) -> str:
@@ -87,23 +94,24 @@ def importance_note(wording: Wording) -> str:
     return f"Importance is the standard deviation of {of} over the training rows."
 
 
-def reach_of(term: Term, rest: float = 0.0) -> float:
+def reach_of(term: Term, neutral: float = 0.0) -> float:
     """How far from neutral the cells with training rows go."""
     assert term.weights is not None
-    return float(np.abs(term.values[term.weights > 0] - rest).max())
+    return float(np.abs(term.values[term.weights > 0] - neutral).max())
 
 
-def blocks_of(term: Term, wording: Wording, reach: float, rest: float = 0.0) -> list[Block]:
-    """A pair has a grid for each output. A value that is ``reach`` from ``rest`` has a full tint."""
+def blocks_of(term: Term, wording: Wording, reach: float) -> list[Block]:
+    """A pair has a grid for each output. A value that is ``reach`` from neutral has a full tint."""
     values = term.values.reshape(*term.shape, -1)
+    risks = wording.neutral - values if wording.is_reversed else values - wording.neutral
     # The root lets small terms show beside the greatest.
-    tints = np.sign(values - rest) * np.sqrt(np.minimum(np.abs(values - rest) / (reach or 1), 1))
-    codes = listed_codes(term, rest)
+    tints = np.sign(risks) * np.sqrt(np.minimum(np.abs(risks) / (reach or 1), 1))
+    codes = listed_codes(term, wording.rest)
     if term.is_main:
         return [_main_block(term, wording, codes[0], tints)]
     grids = []
-    for at, output in enumerate(wording.outputs):
-        title = term.name if output is None else f"{term.name}: {output}"
+    for at, head in enumerate(wording.heads):
+        title = term.name if len(wording.heads) == 1 else f"{term.name}: {head}"
         shown = wording.shown(values[..., at])
         grids.append(grid(title, term, wording, codes, shown, wording.style, tints[..., at]))
     return grids
@@ -160,11 +168,11 @@ def grid(
     return Block(title, "", labels[0], labels[1], [*zip(*cells, strict=True)], (second, first))
 
 
-def pair_blocks(pair: Term, wording: Wording, rest: float = 0.0) -> list[Block]:
+def pair_blocks(pair: Term, wording: Wording) -> list[Block]:
     """Its values, and the training rows in the same cells."""
     assert pair.weights is not None
-    codes = listed_codes(pair, rest)
-    of_values = blocks_of(pair, wording, reach_of(pair, rest), rest)
+    codes = listed_codes(pair, wording.rest)
+    of_values = blocks_of(pair, wording, reach_of(pair, wording.neutral))
     blocks = [block._replace(aside=wording.value) for block in of_values]
     figures = {wording.weight: (pair.weights, ",.0f" if pair.weights.max() >= 100 else ".3g")}
     if (observed := observed_of(pair)) is not None:

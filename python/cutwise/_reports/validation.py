@@ -13,7 +13,13 @@ from cutwise._bins.groups import Groups
 from cutwise._fitting.counting import Data
 from cutwise._reports import measures
 from cutwise._reports.counting import Census, PeriodCounts, Periods
-from cutwise._reports.points import UNCOUNTED_PAIRS, cell_labels, pairs_of
+from cutwise._reports.points import (
+    UNCOUNTED_PAIRS,
+    cell_labels,
+    has_uncounted_pairs,
+    pair_counts,
+    pairs_of,
+)
 from cutwise._reports.report import Report, Row, report_of, styles_of
 from cutwise._reports.stability import column_drift, score_drift
 from cutwise._types import Floats
@@ -84,7 +90,7 @@ def validation(census: Census, periods: Periods) -> Validation:
             whole, rows = _score_and_bands(card, observed)
             performance.append(when | whole | score_drift(census, observed))
             bands += [when | row for row in rows]
-    notes = [UNCOUNTED_PAIRS] if card is not None and pairs_of(card.model) else []
+    notes = [UNCOUNTED_PAIRS] if has_uncounted_pairs(card) else []
     by_column = report_of("Columns on new rows", columns, _COLUMN_STYLES)
     found = Validation(by_column.title, by_column.fields)
     found.bins = report_of("Bins on new rows", bins, _BIN_STYLES, notes)
@@ -148,8 +154,10 @@ def _cell_rows(card: Card, observed: PeriodCounts) -> Iterator[Row]:
         labels = cell_labels(pair)
         shares = observed.cell_shares(pair)
         rates = measures.event_rates(counts, card.event)
+        training = pair_counts(pair)
         for cell in np.flatnonzero(shares).tolist():
             row = {"column": name, "code": cell, "bin": labels[cell], "share": float(shares[cell])}
+            row |= {f"training_{key}": value for key, value in training[cell].items()}
             yield row | {"weight": float(counts[cell].sum()), "event_rate": float(rates[cell])}
 
 

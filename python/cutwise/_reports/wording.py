@@ -28,11 +28,16 @@ class Wording(NamedTuple):
     observed: str
     observed_style: str
     outputs: tuple[Label | None, ...] = (None,)
+    # The value of a row that says nothing, and that of the codes which training lacked.
+    neutral: float = 0.0
+    rest: float = 0.0
+    # Whether less means more risk, as with points.
+    is_reversed: bool = False
 
     @classmethod
     def of(cls, predictor: Predictor) -> Self:
         model, family = predictor.model, predictor.model.family
-        has_exposure = predictor.has_spans and not family.has_times
+        has_exposure = predictor.has_exposure
         weight = "weight" if predictor.binning.schema.weighted else "rows"
         if family.has_factors:
             value, style = "hazard ratio" if family.has_times else "factor", ".3f"
@@ -67,7 +72,9 @@ class Wording(NamedTuple):
     @property
     def heads(self) -> list[str]:
         """What the number of each output is called."""
-        return [self.value if output is None else str(output) for output in self.outputs]
+        if len(self.outputs) == 1:
+            return [self.value]
+        return [label if isinstance(label, str) else f"class {label}" for label in self.outputs]
 
 
 def _style_for(size: float) -> str:
@@ -96,14 +103,22 @@ def subject(predictor: Predictor) -> str:
 def instructions(predictor: Predictor, wording: Wording) -> str:
     """How the base and the terms make a prediction."""
     family, intercept = predictor.model.family, predictor.model.intercept
-    if family.has_times:
-        return "Multiply one hazard ratio from each term. An average row has 1, and more is sooner."
+    if (baseline := predictor.baseline) is not None:
+        start = "Multiply one hazard ratio from each term. An average row has 1"
+        if not len(baseline.times):
+            return f"{start}."
+        # The median time, or the last one if fewer than half have the event.
+        at = min(baseline.hazards.searchsorted(math.log(2)), len(baseline.times) - 1)
+        chance = 1 - math.exp(-baseline.hazards[at])
+        return (
+            f"{start}, and a chance of {chance:.0%} of the event by time {baseline.times[at]:,g}."
+        )
     if family.has_factors:
         base = format(np.exp(intercept[0]), _style_for(np.exp(intercept[0]) / 10))
         return f"Start from the base of {base}, and multiply by one factor from each term."
     bases = [wording.text(value).removeprefix("+") for value in intercept]
     if isinstance(family, Multinomial):
-        listed = ", ".join(map("{} {}".format, wording.heads, bases))
+        listed = ", ".join(map("{}: {}".format, wording.heads, bases))
         return (
             f"For each class, start from its base ({listed}) and add one logit from each term. "
             "The probabilities are in proportion to exp(sum)."

@@ -1,6 +1,7 @@
 """What the joint estimators share: their parameters, their fit and their edits."""
 
 import html
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -46,11 +47,13 @@ from cutwise._models.edits import (
 from cutwise._models.joint.spans import span_column, without_spans
 from cutwise._models.pairing import GivenPairs, asked_pairs
 from cutwise._models.scoring import of_all_rows
-from cutwise._reports import terms
+from cutwise._plots.page import write_page
+from cutwise._reports import rules, stability, terms
+from cutwise._reports.counting import Census
 from cutwise._reports.report import Report
 from cutwise._sources import source_of, source_type
 from cutwise._sources.base import Source
-from cutwise._types import ColumnKey, Floats, Special, TargetType, Unseen, WeightType
+from cutwise._types import ColumnKey, Every, Floats, Special, TargetType, Unseen, WeightType
 
 NO_EFFECT = "it adds nothing to the other columns"
 # The parameters that mean what they do on a TableDiscretizer.
@@ -271,6 +274,56 @@ class JointModel(Editable, Model):
     def selection(self) -> Report:
         """A row per input column, with whether it is ``kept`` and, if not, the ``reason``."""
         return terms.selection(self.predictor_)
+
+    def rules(self, term: ColumnKey | Sequence[ColumnKey] | None = None) -> Report:
+        """A ``rule`` for each cell of one term or of all, as in ``IF hour is low THEN +0.3``.
+
+        Fuzzy sets have the names that you gave them, or else words such as low and high.
+        """
+        return rules.report(self.predictor_, term)
+
+    def stability(
+        self,
+        X: Any,
+        column: ColumnKey | None = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        every: Every | None = None,
+        exposure: Any = None,
+    ) -> Report:
+        """As `Discretizer.stability`, with rows for the pairs and for the sum of all terms.
+
+        A term's ``shift`` is how far its mean has moved. After a fit with exposures that needs
+        theirs, which is by default the column that held it then.
+        """
+        census = self._census(X, by, every, exposure)
+        return stability.report(census, Data(X, None, sample_weight), column)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        *,
+        sample_weight: Any = None,
+        by: Any = None,
+        every: Every | None = None,
+        exposure: Any = None,
+    ) -> None:
+        """Write one HTML file with every term's plot and numbers. It needs the ``plot`` extra.
+
+        With new rows, it also has their `stability`.
+        """
+        write_page(path, self._census(X, by, every, exposure), Data(X, None, sample_weight))
+
+    def _census(self, X: Any, by: Any, every: Every | None, exposure: Any) -> Census:
+        predictor = self.predictor_
+        if exposure is not None and (X is None or not predictor.has_exposure):
+            raise ValueError(f"{called.exposure} is for new rows, after a fit that had one")
+        may_be_there = exposure is None and X is not None and predictor.has_exposure
+        if may_be_there and predictor.span in source_of(X).head.labels:
+            exposure = predictor.span
+        return Census(predictor.binning, None, by, every, self.weight_type, predictor, exposure)
 
     def __str__(self) -> str:
         if not self.__sklearn_is_fitted__():
