@@ -21,6 +21,7 @@ from sklearn.frozen import FrozenEstimator
 import cutwise
 from cutwise import FuzzyRuleClassifier
 from cutwise.export import to_fll
+from support.joint import CASES, awkward_rows, expected_outputs, training
 
 HERE = Path(__file__).parent
 LIBRARY = Path(os.environ.get("CUTWISE_FUZZYLITE", HERE.parents[1] / ".venv" / "fuzzylite"))
@@ -157,3 +158,30 @@ def test_no_name_changes_what_the_text_means(run, names):
     labels = np.array(["very", "-1", "1"])[y]
     assert list(run(sets, table)["terms"]) == names
     assert_same_outputs(run, FuzzyRuleClassifier(FrozenEstimator(sets)).fit(table, labels), table)
+
+
+def joint_model_of_numbers(case):
+    estimator, _, _, parameters = CASES[case]
+    model = estimator([("age", "debt")], columns=["age", "debt"], **{"fuzzy": True, **parameters})
+    return model.fit(**training(case))
+
+
+@pytest.mark.parametrize(
+    "case", ["binomial", "multinomial", "normal", "never negative", "poisson", "fraction", "cox"]
+)
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_joint_model_gives_the_same_predictions(run, case, edited, tmp_path):
+    model, rows = joint_model_of_numbers(case), awkward_rows()[["age", "debt"]]
+    if edited:
+        model = model.set_cuts("debt", [0, 4, 6], **training(case))
+    assert any(term.is_fuzzy and not term.is_main for term in model.terms_)
+    outputs = expected_outputs(model, rows, explain=False)
+    names = re.findall(r"OutputVariable: (\w+)", text := to_fll(model))
+    shown = [name for name in names if not name.startswith("score")]
+    expected = np.array([outputs[name.replace("_c_s", "_c's")] for name in shown])
+    assert_allclose(run(model, rows)["outputs"][-len(shown) :], expected, 1e-9, 1e-9)
+    (tmp_path / "joint.fll").write_text(text)
+    np.savetxt(tmp_path / "rows.fld", rows, "%.17g")
+    command = "fuzzylite -i joint.fll -of fld -d rows.fld -decimals 9 -dheader false -dinputs false"
+    result = subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True)
+    assert_allclose(np.loadtxt(result.stdout.splitlines()).T[-len(shown) :], expected, 1e-4, 1e-4)

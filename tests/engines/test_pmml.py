@@ -10,11 +10,13 @@ import pyarrow as pa
 import pytest
 from lxml import etree
 
-from cutwise import FixedDiscretizer, TableDiscretizer
+from cutwise import FixedDiscretizer, JointClassifier, TableDiscretizer
 from cutwise.export import to_pmml
 from export import export_suite as suite
+from export.joint_suite import JointSuite, as_arrow
 from export.kinds_suite import KindsSuite, grouped
 from export.scores_suite import ROUTES, ScoresSuite, card_and_rows, card_with
+from support.joint import awkward_rows, joint_model
 
 
 @cache
@@ -54,7 +56,7 @@ class Pmml(suite.DeclaredEngine):
         return self.as_transform_names(fitted, table, found, options)
 
 
-class TestPmml(suite.ExportSuite, KindsSuite, ScoresSuite):
+class TestPmml(suite.ExportSuite, KindsSuite, ScoresSuite, JointSuite):
     @pytest.fixture
     def engine(self):
         return Pmml()
@@ -126,3 +128,19 @@ def of_times(dtype, **parameters):
 def test_refusals(fitted, message):
     with pytest.raises(ValueError, match=message):
         to_pmml(fitted())
+
+
+@pytest.mark.parametrize("case", ["binomial", "multinomial", "poisson"])
+def test_the_target_of_a_joint_model_is_its_prediction(case):
+    model, table = joint_model(case), as_arrow(awkward_rows()[::9])
+    evaluator = jpmml_evaluator.make_evaluator(to_pmml(model).encode())
+    columns = {name: as_given(array) for name, array in Pmml().arrays(model, table, []).items()}
+    for row in zip(*columns.values(), strict=True):
+        found = evaluator.evaluate(dict(zip(columns, row, strict=True)), nan_as_missing=False)
+        assert found["target"] == found["prediction"]
+
+
+def test_a_joint_model_of_long_classes_is_refused():
+    model = JointClassifier().fit([[0], [1]] * 20, [0, 2**40] * 20)
+    with pytest.raises(ValueError, match="the class 1099511627776 is beyond the 32 bits"):
+        to_pmml(model)

@@ -14,6 +14,7 @@ import pytest
 
 from cutwise.export import to_sql
 from export import export_suite as suite
+from export.joint_suite import JointSuite
 from export.kinds_suite import ZONE, KindsSuite, grouped, without_twins
 from export.scores_suite import ScoresSuite
 from support.catalogue import make
@@ -101,7 +102,7 @@ class Postgres(suite.Engine):
             return suite.as_columns([field.name for field in cursor.description], cursor.fetchall())
 
 
-class TestPostgres(suite.ExportSuite, KindsSuite, ScoresSuite):
+class TestPostgres(suite.ExportSuite, KindsSuite, ScoresSuite, JointSuite):
     @pytest.fixture
     def engine(self, connection):
         return Postgres(connection)

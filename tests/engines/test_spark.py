@@ -11,6 +11,7 @@ from pyspark.sql.functions import expr
 from cutwise.export import to_spark, to_sql
 from engines import local_spark
 from export import export_suite as suite
+from export.joint_suite import JointSuite
 from export.kinds_suite import NANOSECONDS, ZONE, KindsSuite, grouped, without_twins
 from export.scores_suite import ScoresSuite
 from support.catalogue import make
@@ -56,7 +57,7 @@ class Spark(suite.Engine):
         return suite.as_columns(result.columns, result.collect())
 
 
-class TestSpark(suite.ExportSuite, KindsSuite, ScoresSuite):
+class TestSpark(suite.ExportSuite, KindsSuite, ScoresSuite, JointSuite):
     @pytest.fixture(params=["sql", "columns"])
     def engine(self, request, session, tmp_path_factory):
         return Spark(session, tmp_path_factory.mktemp("tables"), request.param == "columns")

@@ -10,8 +10,10 @@ from cutwise.distributed import fit
 from engines import local_spark
 from engines.test_spark import Spark
 from export import export_suite as suite
+from export.joint_suite import check_joint
 from export.kinds_suite import a_group_each
 from export.scores_suite import check_random_card
+from support.joint import awkward_rows, joint_model
 
 pytestmark = pytest.mark.filterwarnings(
     # PySpark leaves the sockets of its results for the garbage collector to close.
@@ -36,6 +38,11 @@ def engine(session, tmp_path):
 @pytest.mark.parametrize("n_columns", [12, 60, 200])
 def test_a_card_of_any_width(engine, n_columns, is_integer):
     check_random_card(engine, [f"x{at}" for at in range(n_columns)], is_integer)
+
+
+@pytest.mark.parametrize("case", ["fuzzy multinomial", "cox"])
+def test_a_joint_model(engine, case):
+    check_joint(engine, joint_model(case), awkward_rows())
 
 
 def test_twins_of_levels(engine):

@@ -15,6 +15,8 @@ import pytest
 import cutwise
 from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise._additive.card import card_of
+from cutwise._additive.predictor import predictor_of
+from cutwise._binning.binning import binning_of
 from support.catalogue import ALL, CRISP, FUZZY, make
 
 SPECIAL = [-999.9, 0.25, np.inf]
@@ -264,8 +266,7 @@ class DeclaredEngine(Engine):
     accepts = "both"
 
     def arrays(self, fitted, table, keep):
-        card = card_of(fitted)
-        names = [*keep, *(card.binning.partitions if card else fitted.partitions_)]
+        names = [*keep, *binning_of(fitted).partitions]
         arrays = {}
         for name in names:
             column = table[name].combine_chunks()
@@ -280,7 +281,7 @@ class DeclaredEngine(Engine):
 
     def as_transform_names(self, fitted, table, found, options):
         """Undoes the endings of outputs, and adds the columns that pass through in Python."""
-        if card_of(fitted):
+        if card_of(fitted) or predictor_of(fitted):
             return found
         endings = [
             f"_{encode}" for encode in ("ordinal", "label", "woe", "mean", "effect", "token")

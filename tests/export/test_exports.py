@@ -19,9 +19,10 @@ from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise._additive.model import joint_model_of
 from cutwise._binning.binning import binning_of
 from cutwise.export import to_polars, to_sql
-from cutwise.export._outputs import model_formulas
+from cutwise.export._models import model_formulas
 from cutwise.export._polars import _PolarsEngine
 from export import export_suite as suite
+from export.joint_suite import JointSuite
 from export.kinds_suite import ZONE, KindsSuite, a_group_each, grouped, without_twins
 from export.scores_suite import ScoresSuite, card_of_terms, card_with, every_combination, pair_over
 from support.catalogue import make
@@ -81,7 +82,7 @@ class Polars(suite.Engine):
         return result.to_dict(as_series=False)
 
 
-class TestEngines(suite.ExportSuite, KindsSuite, ScoresSuite):
+class TestEngines(suite.ExportSuite, KindsSuite, ScoresSuite, JointSuite):
     @pytest.fixture(scope="class", params=[DuckDB, SQLite, Polars])
     @staticmethod
     def engine(request):
@@ -212,7 +213,7 @@ def test_the_formulas_of_a_joint_model_add_its_intercept():
     formulas = model_formulas(_PolarsEngine(), joint_model_of(binning), binning, "effect")
     expected = fitted.transform(frame)["x"] + binning.intercept.item()
     assert binning.intercept.item() > 1
-    assert frame.select(formulas.total).to_series().to_list() == expected.to_list()
+    assert frame.select(formulas.sums[0]).to_series().to_list() == expected.to_list()
 
 
 def by_date(*cuts):

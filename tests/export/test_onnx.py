@@ -10,6 +10,7 @@ import pytest
 from cutwise import FixedDiscretizer, TableDiscretizer
 from cutwise.export import to_onnx
 from export import export_suite as suite
+from export.joint_suite import JointSuite
 from export.kinds_suite import KindsSuite, grouped
 from export.scores_suite import ScoresSuite, card_of_terms, pair_over
 
@@ -47,7 +48,7 @@ class Onnx(suite.DeclaredEngine):
         return self.as_transform_names(fitted, table, found, options)
 
 
-class TestOnnx(suite.ExportSuite, KindsSuite, ScoresSuite):
+class TestOnnx(suite.ExportSuite, KindsSuite, ScoresSuite, JointSuite):
     @pytest.fixture
     def engine(self):
         return Onnx()

@@ -21,9 +21,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cutwise import FixedDiscretizer, Scorecard, TableDiscretizer
+from cutwise import FixedDiscretizer, JointClassifier, Scorecard, TableDiscretizer
 from export.test_onnx import run
 from support.catalogue import ALL, make
+from support.joint import awkward_rows, joint_model, policies
 from support.loans import SENTINEL, loans, numbers_and_labels
 from support.pairs import applicants, card_with_pairs
 
@@ -177,3 +178,27 @@ def test_refusals():
 def test_importing_cutwise_imports_no_onnx():
     code = "import cutwise, sys; sys.exit(any(n in sys.modules for n in ['onnx', 'skl2onnx']))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("case", ["binomial", "fuzzy multinomial", "poisson", "cox"])
+def test_a_joint_model_ends_a_pipeline(case):
+    model, rows = joint_model(case), awkward_rows()
+    inputs = as_inputs(rows[["age", "debt"]])
+    inputs["job"] = rows[["job"]].fillna("").to_numpy(object)
+    inputs["joined"] = rows[["joined"]].to_numpy("M8[us]").view(np.int64)
+    kinds = DoubleTensorType, DoubleTensorType, StringTensorType, Int64TensorType
+    types = [(name, kind([None, 1])) for name, kind in zip(inputs, kinds, strict=True)]
+    found = run(skl2onnx.to_onnx(make_pipeline(model), initial_types=types), inputs)
+    if isinstance(model, JointClassifier):
+        assert found["label"].tolist() == model.predict(rows).tolist()
+        np.testing.assert_allclose(found["probabilities"], model.predict_proba(rows), 1e-11)
+    else:
+        np.testing.assert_allclose(found["variable"][:, 0], model.predict(rows), 1e-11)
+
+
+@pytest.mark.parametrize("target", ["bad", "grade"])
+def test_a_calibrated_joint_model_converts(target):
+    X, y = policies()[["age", "debt"]].fillna(0).to_numpy(), policies()[target].to_numpy(str)
+    calibrated = CalibratedClassifierCV(JointClassifier(), cv=2).fit(X, y)
+    found = run(skl2onnx.to_onnx(calibrated, X[:1], options={"zipmap": False}), {"X": X})
+    np.testing.assert_allclose(found["probabilities"], calibrated.predict_proba(X), atol=1e-6)

@@ -146,14 +146,15 @@ def use(fitted, path):
     if is_card:
         jobs = [lambda: fitted.predict_proba(X), lambda: fitted.reasons(X), fitted.selection]
     assert str(fitted)
-    jobs += [lambda: str(fitted.table()), lambda: str(fitted.stability(X))]
-    jobs += [
+    jobs.append(lambda: str(fitted.stability(X)))
+    if isinstance(fitted, cutwise.JointModel):
+        jobs = [lambda: fitted.predict(X), lambda: fitted.explain(X), fitted.overview]
+    for job in [
+        *jobs,
+        lambda: str(fitted.table()),
         lambda: fitted.transform_one(X.iloc[1].to_dict()),
         lambda: cutwise.export.to_polars(fitted),
-    ]
-    if isinstance(fitted, cutwise.JointModel):
-        jobs = [lambda: fitted.predict(X), lambda: fitted.explain(X), lambda: fitted.n_cells_]
-    for job in jobs:
+    ]:
         try:
             job()
         except UnicodeEncodeError:

@@ -58,7 +58,7 @@ def test_a_model_comes_back_whole(case, stored, path):
     assert b"secret team" not in first
 
 
-@pytest.mark.parametrize("case", ["binomial", "poisson", "cox", "fuzzy merged"])
+@pytest.mark.parametrize("case", ["binomial", "poisson", "cox", "fuzzy normal"])
 def test_a_loaded_model_is_edited_and_refitted_alike(case, path):
     model, data = joint_model(case), training(case)
     copy = reloaded(model, path)

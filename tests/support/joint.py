@@ -1,9 +1,11 @@
 """Joint models of every kind, on a table with strong effects and awkward values."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 import cutwise
 
@@ -24,7 +26,7 @@ CASES = {
     "fuzzy binomial": (cutwise.JointClassifier, "bad", None, {"fuzzy": True}),
     "fuzzy multinomial": (cutwise.JointClassifier, "grade", None, {"fuzzy": True}),
     "fuzzy poisson": (cutwise.JointRegressor, "claims", "years", {"fuzzy": True}),
-    "fuzzy merged": (cutwise.JointRegressor, "change", None, {"fuzzy": True, "missing": "merge"}),
+    "fuzzy normal": (cutwise.JointRegressor, "change", None, {"fuzzy": True}),
 }
 FEATURES = ["age", "job", "debt", "joined", "team"]
 
@@ -76,6 +78,21 @@ def joint_model(case):
     return estimator(**SHARED, **parameters).fit(**training(case))
 
 
+def with_bins(model, change):
+    """The same values over other bins, which no fit need find."""
+    changed, old = clone(model), model.predictor_
+    terms = tuple(replace(term, bins=tuple(map(change, term.bins))) for term in old.model.terms)
+    partitions = {name: change(bins) for name, bins in old.binning.partitions.items()}
+    binning = old.binning.with_partitions(partitions)
+    changed.predictor_ = replace(old, binning=binning, model=replace(old.model, terms=terms))
+    return changed
+
+
+def merged_into_the_last_set(bins):
+    n_others = bins.n_codes - bins.n_bins
+    return bins if bins.sets is None else replace(bins, merged=(bins.n_bins - 1,) * n_others)
+
+
 def awkward_rows():
     """Training rows, and then each unusual value beside each other."""
     ages = [np.nan, -np.inf, -1.7e308, 0, 18, 35, 50.5, 79, 1.7e308, np.inf]
@@ -85,3 +102,28 @@ def awkward_rows():
     days = pd.to_datetime(["1900-01-01", None, "2021-03-05", "2200-01-01", "2020-07-01"])
     grid["joined"], grid["team"] = np.resize(days, len(grid)), "new team"
     return pd.concat([policies()[FEATURES][:150], grid[FEATURES]], ignore_index=True)
+
+
+TIMES = [0, 100, 365.5]
+
+
+def expected_outputs(model, rows, explain=True):
+    """What `transform_one` and the exports must give, from the methods for whole tables."""
+    endings = [""]
+    if isinstance(model, cutwise.JointSurvival):
+        outputs = {"log_relative_hazard": model.predict(rows)}
+        curves = model.predict_survival(rows, TIMES).T
+        outputs |= {f"survival_{time}": curve for time, curve in zip(TIMES, curves, strict=True)}
+    else:
+        outputs = {"prediction": model.predict(rows)}
+    if isinstance(model, cutwise.JointClassifier):
+        by_class = dict(zip(model.classes_.tolist(), model.predict_proba(rows).T, strict=True))
+        if len(by_class) == 2:
+            outputs["probability"] = by_class[model.pos_label or max(by_class)]
+        else:
+            endings = [f"_{label}" for label in by_class]
+            outputs |= {f"probability_{label}": shares for label, shares in by_class.items()}
+    if explain:
+        names = [f"{term.name}_part{ending}" for term in model.terms_ for ending in endings]
+        outputs |= dict(zip(names, np.asarray(model.explain(rows)).T, strict=True))
+    return outputs

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from cutwise._additive.model import AdditiveModel, Cells, joint_model_of
+from cutwise._additive.one_row import RowReader, from_the_left
 from cutwise._additive.predictor import predictor_of
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._bins.base import Bins
 from cutwise._data.kinds import Values
-from cutwise._data.schema import Schema
 from cutwise._data.weights import RowWeights
 from cutwise._pickling import pickled_as
 from cutwise._sklearn import unfrozen
@@ -157,18 +157,11 @@ class Card:
         return reasons
 
     def score_one(self, row: Mapping[Any, Any]) -> dict[str, Any]:
-        main_codes = self._main_reader.transform_one(row)
-        score, losses = 0.0, {}
-        for name, points, best, pair_reader in self._lookups:
-            if pair_reader is None:
-                gained = points[main_codes[name]]
-            else:
-                first, second = pair_reader.transform_one(row).values()
-                gained = points[first][second]
-            # The built-in sum is more exact from Python 3.12 on, and so would differ from exports.
-            score += gained
-            if gained < best:
-                losses[name] = gained - best
+        parts = self._row_reader.parts(row)
+        score, losses = from_the_left(parts), {}
+        for name, gained in zip(self.points, parts, strict=True):
+            if gained < self.best[name]:
+                losses[name] = gained - self.best[name]
         return {
             "score": int(score) if self.is_integer else score,
             "probability": float(self.scale.probability(score)),
@@ -176,23 +169,8 @@ class Card:
         }
 
     @cached_property
-    def _lookups(self) -> list[tuple[str, Any, float, Binning | None]]:
-        """Plain lists, which one row reads several times as fast as arrays."""
-        lookups = []
-        for term in self.model.terms:
-            axes = dict(zip(term.columns, term.bins, strict=True))
-            reader = None if term.is_main else self._reader(axes)
-            lookups.append((term.name, term.values.tolist(), self.best[term.name], reader))
-        return lookups
-
-    @cached_property
-    def _main_reader(self) -> Binning:
-        return self._reader(self.binning.partitions)
-
-    def _reader(self, partitions: Mapping[str, Bins]) -> Binning:
-        """It gives the codes of just these columns."""
-        schema = Schema(tuple(partitions), self.binning.schema.named, mixed=True)
-        return replace(self.binning.of_columns(partitions), schema=schema, partitions=partitions)
+    def _row_reader(self) -> RowReader:
+        return RowReader(self.binning, self.model)
 
 
 def was_seen(bins: Bins) -> NDArray[np.bool_]:

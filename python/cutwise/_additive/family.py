@@ -30,6 +30,8 @@ class Family(ABC):
     has_factors: ClassVar[bool] = False
     # Whether a row's span is its time, and not its exposure. The model then has no level.
     has_times: ClassVar[bool] = False
+    # Whether its mean takes the exponential of a sum, which an export must keep in bounds.
+    has_exponential: ClassVar[bool] = True
     # Whether sums over pairs of cells can stand in for the rows.
     works_in_parts: ClassVar[bool] = True
 
@@ -109,6 +111,7 @@ class Normal(Family):
 
     name = "normal"
     unit = "term"
+    has_exponential = False
 
     def __post_init__(self) -> None:
         check.flag("is_never_negative", self.is_never_negative)
@@ -224,6 +227,7 @@ class Cox(Family):
     unit = "log relative hazard"
     has_factors = True
     has_times = True
+    has_exponential = False
     works_in_parts = False
 
     def mean(self, sums: Floats) -> Floats:

@@ -74,6 +74,14 @@ def value_encoder(
     return by_code
 
 
+def number_in(row: Any, name: str, bins: Bins) -> float:
+    """The value of a column of numbers, in a row that `encode_row` has taken."""
+    value = row[name] if name in row else row[int(name[1:])]
+    if type(value) is float or (type(value) in _PLAIN_NUMBERS and abs(value) <= 1e308):
+        return float(value)
+    return float(bins.checked_column(name, _column_of(name, bins, value))[0])
+
+
 def _interval_keys(partition: Partition) -> _KeyOf:
     if partition.kind == "time":
         return lambda value: _MISSING if value is None else None

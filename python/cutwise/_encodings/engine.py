@@ -132,6 +132,10 @@ class Engine(ABC):
         """A float as a `number`, and anything else as a `constant`."""
         return self.number(value) if isinstance(value, float) else self.constant(value)
 
+    def label(self, value: float | str) -> Expr:
+        """A class, which may also be a boolean."""
+        return self.literal(value)
+
     @abstractmethod
     def case(self, branches: Branches, otherwise: Expr) -> Expr:
         """The value of the first branch whose condition holds."""

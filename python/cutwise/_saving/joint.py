@@ -120,6 +120,8 @@ def _check_bins(node: Node, name: str, bins: Bins, first: Bins) -> None:
     if (bins.outcome, bins.event) != (first.outcome, first.event) or bins.counts is None:
         raise DamagedError(f"{subject} must have counts of the same target as the others")
     if bins.sets is not None:
+        if bins.kind != "number":
+            raise DamagedError(f"{subject} must have no sets, as they are not of numbers")
         centers = (
             np.array(bins.sets.centers) if isinstance(bins.sets, TriangularSets) else np.empty(0)
         )

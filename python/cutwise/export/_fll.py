@@ -4,17 +4,20 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 
+from cutwise._additive.predictor import Predictor, predictor_of
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.rule_base import RuleBase, rule_base_of, terms_of
 from cutwise._bins import sets as fuzzy
+from cutwise._bins.base import Bins
 from cutwise._bins.partition import Partition
 from cutwise._sklearn import unfrozen
+from cutwise.export._trees import Tree, TreeEngine
 
 # Each set's formula mentions every set of its column, and each probability every class.
 MAX_TERMS = 100
@@ -30,6 +33,14 @@ _RESERVED = frozenset(
 )
 # C++ fuzzylite takes numbers within 1e-6 for equal, which would distort a narrower slope.
 _MIN_SLOPE_WIDTH = 0.01
+_RULE_BLOCK = (
+    "RuleBlock: rules",
+    "  enabled: true",
+    "  conjunction: AlgebraicProduct",
+    "  disjunction: none",
+    "  implication: none",
+    "  activation: General",
+)
 
 
 def to_fll(fitted: object) -> str:
@@ -42,7 +53,9 @@ def to_fll(fitted: object) -> str:
     fitted
         A fitted discretizer gives an input variable per binned column, with a term per set or
         bin. A fitted `FuzzyRuleClassifier` gives those of the columns that it reads, its rules,
-        and the outputs ``score_<class>`` and ``probability_<class>``.
+        and the outputs ``score_<class>`` and ``probability_<class>``. A joint model gives a
+        zero-order Takagi-Sugeno system with a rule per cell. Its outputs are the ``score``, which
+        is the sum of its terms, and the ``prediction`` or the probabilities.
 
     Raises
     ------
@@ -64,6 +77,8 @@ def to_fll(fitted: object) -> str:
       term: low Trapezoid -inf -inf 3.0 5.0
       term: high Trapezoid 3.0 5.0 inf inf
     """
+    if (predictor := predictor_of(fitted)) is not None:
+        return "\n".join(["Engine: cutwise", *_joint_model(predictor), ""])
     base = rule_base_of(unfrozen(fitted))
     if base is None:
         binning = binning_of(fitted)
@@ -71,9 +86,7 @@ def to_fll(fitted: object) -> str:
     else:
         binning, columns = base.binning, base.columns
         labels = [str(label) for label in base.classes]
-    if len(labels) > MAX_TERMS:
-        raise ValueError(f"FLL is written for at most {MAX_TERMS} classes, got {len(labels):,}")
-    classes = _identifiers(labels, "class", is_whole=False)
+    classes = _classes(labels)
     outputs = [f"{kind}_{label}" for kind in ("score", "probability") for label in classes]
     names = _identifiers(columns, "column", taken=outputs)
     named = zip(columns, names, strict=True)
@@ -84,21 +97,35 @@ def to_fll(fitted: object) -> str:
     return "\n".join([*lines, ""])
 
 
+def _classes(labels: Sequence[str]) -> list[str]:
+    if len(labels) > MAX_TERMS:
+        raise ValueError(f"FLL is written for at most {MAX_TERMS} classes, got {len(labels):,}")
+    return _identifiers(labels, "class", is_whole=False)
+
+
 class _Input(NamedTuple):
     name: str
-    # The identifier of each code's term.
+    # The identifier of each code's term, for one axis after the other.
     terms: list[str]
     lines: list[str]
 
 
-def _input(binning: Binning, column: str, name: str) -> _Input:
-    partition = _expressible(binning, column)
-    shapes = _terms_of_bins(column, partition)
-    if partition.has_missing:
-        shapes.append("Function 1 * eq(x, nan)")
-    texts = terms_of(partition)[: len(shapes)]
-    intervals = set(partition.bin_texts)
-    terms = _identifiers(["" if text in intervals else text for text in texts], "bin")
+def _input(
+    binning: Binning, column: str, name: str, axes: Mapping[str, Bins] | None = None
+) -> _Input:
+    """``axes`` are bins to write in place of the column's own, by the ending of their names."""
+    partition = _expressible(column, binning.partitions[column])
+    shapes, texts, wishes = [], [], []
+    for ending, bins in (axes or {"": partition}).items():
+        of_bins = _terms_of_bins(column, _expressible(column, bins))
+        if bins.has_missing or axes:
+            of_bins.append("Function 1 * eq(x, nan)")
+        shapes += of_bins
+        intervals = set(bins.bin_texts)
+        for code, text in enumerate(terms_of(bins)[: len(of_bins)]):
+            texts.append(text + ending)
+            wishes.append(f"bin_{code}{ending}" if text in intervals else text + ending)
+    terms = _identifiers(wishes, "bin")
     locked = _locked_range(partition)
     low, high = locked or partition.value_range or (-math.inf, math.inf)
     lines = _variable("Input", name, column, f"{low!r} {high!r}", is_locked=locked is not None)
@@ -108,8 +135,7 @@ def _input(binning: Binning, column: str, name: str) -> _Input:
     return _Input(name, terms, lines)
 
 
-def _expressible(binning: Binning, column: str) -> Partition:
-    bins = binning.partitions[column]
+def _expressible(column: str, bins: Bins) -> Partition:
     if not isinstance(bins, Partition) or bins.kind != "number":
         found = "times" if bins.kind == "time" else "categories"
         fault = f"holds {found}, but FLL has only numbers. Leave it out, or convert it."
@@ -134,48 +160,131 @@ def _variable(role: str, name: str, text: str, ends: str, *, is_locked: bool = F
     ]
 
 
-def _outputs(base: RuleBase, classes: Sequence[str]) -> list[str]:
-    """Outputs are computed in order, so a probability can read the scores."""
-    settings = [
+def _output(name: str, text: str, ends: str = "-inf inf") -> list[str]:
+    return [
+        *_variable("Output", name, text, ends),
         "  aggregation: none",
         "  defuzzifier: WeightedSum TakagiSugeno",
         "  default: nan",
         "  lock-previous: false",
     ]
+
+
+def _softmax(name: str, label: str, classes: Sequence[str]) -> list[str]:
+    """Outputs are computed in order, so a probability can read the scores."""
+    odds = ["1" if other == name else f"exp(score_{other} - score_{name})" for other in classes]
+    term = f"  term: softmax Function 1 / ({' + '.join(odds)})"
+    return [*_output(f"probability_{name}", label, "0.0 1.0"), term]
+
+
+def _outputs(base: RuleBase, classes: Sequence[str]) -> list[str]:
     learned = base.learned
     scores, probabilities = [], []
     for at, (name, label) in enumerate(zip(classes, map(str, base.classes), strict=True)):
-        scores += [*_variable("Output", f"score_{name}", label, "-inf inf"), *settings]
-        scores.append(f"  term: intercept Constant {learned.intercept[at].item()!r}")
-        for number, points in enumerate(learned.points[:, at].tolist(), 1):
-            scores.append(f"  term: rule_{number} Constant {points!r}")
-        odds = ["1" if other == name else f"exp(score_{other} - score_{name})" for other in classes]
-        probabilities += [*_variable("Output", f"probability_{name}", label, "0.0 1.0"), *settings]
-        probabilities.append(f"  term: softmax Function 1 / ({' + '.join(odds)})")
+        scores += _output(f"score_{name}", label)
+        scores += _constants(learned.intercept[at].item(), learned.points[:, at].tolist())
+        probabilities += _softmax(name, label, classes)
     return scores + probabilities
 
 
-def _rules(base: RuleBase, classes: Sequence[str], inputs: dict[str, _Input]) -> list[str]:
-    def rule_line(condition: str, kind: str, term: str) -> str:
-        conclusion = " and ".join(f"{kind}_{label} is {term}" for label in classes)
-        return f"  rule: if {condition} then {conclusion}"
+def _constants(intercept: float, of_rules: Iterable[float]) -> list[str]:
+    terms = (f"  term: rule_{at} Constant {value!r}" for at, value in enumerate(of_rules, 1))
+    return [f"  term: intercept Constant {intercept!r}", *terms]
 
-    lines = [
-        "RuleBlock: rules",
-        "  enabled: true",
-        "  conjunction: AlgebraicProduct",
-        "  disjunction: none",
-        "  implication: none",
-        "  activation: General",
-    ]
+
+def _rule(condition: str, outputs: Sequence[str], term: str) -> str:
+    conclusion = " and ".join(f"{output} is {term}" for output in outputs)
+    return f"  rule: if {condition} then {conclusion}"
+
+
+def _rules(base: RuleBase, classes: Sequence[str], inputs: dict[str, _Input]) -> list[str]:
+    scores = [f"score_{label}" for label in classes]
+    lines = list(_RULE_BLOCK)
     for number, rule in enumerate(base.learned.conditions, 1):
         held = [f"{inputs[column].name} is {inputs[column].terms[code]}" for column, code in rule]
-        lines.append(rule_line(" and ".join(held), "score", f"rule_{number}"))
+        lines.append(_rule(" and ".join(held), scores, f"rule_{number}"))
     # "is any" always holds, whatever variable it is said of.
     subject = next((variable.name for variable in inputs.values()), f"score_{classes[0]}")
     for kind, term in (("score", "intercept"), ("probability", "softmax")):
-        lines.append(rule_line(f"{subject} is any", kind, term))
+        lines.append(_rule(f"{subject} is any", [f"{kind}_{label}" for label in classes], term))
     return lines
+
+
+def _joint_model(predictor: Predictor) -> list[str]:
+    model = predictor.model
+    if len(model.intercept) > 1:
+        labels = [str(label) for label in predictor.labels]
+        classes, link = _classes(labels), "softmax"
+        scores = {f"score_{name}": label for name, label in zip(classes, labels, strict=True)}
+        results = [f"probability_{name}" for name in classes]
+        named = zip(classes, labels, strict=True)
+        of_results = [line for name, label in named for line in _softmax(name, label, classes)]
+    else:
+        scores, results, link = {"score": model.family.unit}, predictor.output_names()[-1:], "mean"
+        mean = model.family.mean_formula(_Arithmetic({}), Tree("field", "double", value="score"))
+        of_results = [*_output(results[0], results[0]), f"  term: mean Function {_formula(mean)}"]
+    inputs, terms_along = _joint_inputs(predictor, [*scores, *results])
+    conditions, values = [], []
+    for term in model.terms:
+        axes = [
+            [f"{inputs[column].name} is {name}" for name in terms_along[term.name, column]]
+            for column in term.columns
+        ]
+        for held, value in zip(product(*axes), term.by_cell, strict=True):
+            if np.any(value):
+                conditions.append(" and ".join(held))
+                values.append(np.ravel(value).tolist())
+    lines = [line for variable in inputs.values() for line in variable.lines]
+    for at, (score, text) in enumerate(scores.items()):
+        lines += _output(score, text)
+        lines += _constants(model.intercept[at].item(), (of_rule[at] for of_rule in values))
+    lines += [*of_results, *_RULE_BLOCK]
+    lines += [_rule(held, [*scores], f"rule_{at}") for at, held in enumerate(conditions, 1)]
+    always = f"{next(iter(inputs.values())).name} is any"
+    return [*lines, _rule(always, [*scores], "intercept"), _rule(always, results, link)]
+
+
+def _joint_inputs(
+    predictor: Predictor, outputs: Sequence[str]
+) -> tuple[dict[str, _Input], dict[tuple[str, str], list[str]]]:
+    """Each column's variable, and by a term's name and a column what that axis calls each code."""
+    model, inputs, terms_along = predictor.model, {}, {}
+    columns = [column for column in predictor.binning.partitions if column in model.columns]
+    for column, name in zip(columns, _identifiers(columns, "column", taken=outputs), strict=True):
+        terms = [term for term in model.terms if column in term.columns]
+        axes = {
+            "" if term.is_main else f" in {term.name}": term.bins[term.columns.index(column)]
+            for term in terms
+        }
+        inputs[column] = _input(predictor.binning, column, name, axes)
+        listed = iter(inputs[column].terms)
+        for term, bins in zip(terms, axes.values(), strict=True):
+            terms_along[term.name, column] = list(islice(listed, bins.n_codes))
+    return inputs, terms_along
+
+
+class _Arithmetic(TreeEngine):
+    """For a family's formula, which reads no column."""
+
+    def is_in_integers(self, name: str, integers: Sequence[int]) -> Tree:
+        raise ValueError(f"column {name!r} holds categories, but FLL has only numbers")
+
+
+def _formula(tree: Tree) -> str:
+    if tree.operation == "field":
+        return str(tree.value)
+    if tree.operation == "constant":
+        return f"(0 {_signed(tree.value)})" if tree.value < 0 else _digits(tree.value)
+    arguments = [*map(_formula, tree.arguments)]
+    if tree.operation == "<":
+        # A floor's sign is beyond any tolerance.
+        return f"lt(floor({arguments[0]} - {arguments[1]}), 0)"
+    if tree.operation == "case":
+        holds, chosen, otherwise = arguments
+        return f"({holds} * {chosen} + (1 - {holds}) * {otherwise})"
+    if tree.operation == "exp":
+        return f"exp({arguments[0]})"
+    return f"({f' {tree.operation} '.join(arguments)})"
 
 
 def _identifiers(

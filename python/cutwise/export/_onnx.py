@@ -15,7 +15,7 @@ from cutwise._encodings.engine import SECOND, TimeColumn
 from cutwise._extras import require
 from cutwise._types import Encode
 from cutwise._version import __version__
-from cutwise.export._outputs import DTypes, Export, Output, Types, export_of
+from cutwise.export._outputs import DTypes, Export, Output, Types, checked_class, export_of
 from cutwise.export._trees import Tree, TreeEngine, Type, common_type
 
 # The oldest that has these operators, since a runtime refuses a file newer than itself.
@@ -47,6 +47,8 @@ def to_onnx(
     encode: Encode | None = None,
     keep: Sequence[str] | None = None,
     points: bool = False,
+    explain: bool = False,
+    times: float | Sequence[float] | None = None,
     types: Types = None,
     missing_text: str | Sequence[str] = MISSING_TEXT,
 ) -> Any:
@@ -57,7 +59,7 @@ def to_onnx(
 
     Parameters
     ----------
-    fitted, encode, points
+    fitted, encode, points, explain, times
         As for `to_sql`.
     keep
         Inputs to give back unchanged, before the other outputs. By default none.
@@ -77,7 +79,7 @@ def to_onnx(
     >>> session.run(["x0_ordinal"], {"x0": np.array([[12], [18], [np.nan]])})[0].tolist()
     [[0], [1], [2]]
     """
-    export = export_of(fitted, encode, () if keep is None else keep, points)
+    export = export_of(fitted, encode, () if keep is None else keep, points, explain, times)
     inputs = export.input_types(types)
     if "" in inputs:
         raise ValueError("ONNX cannot read a column whose name is empty. Rename it.")
@@ -104,8 +106,8 @@ def checked_missing_text(export: Export, given: Any) -> tuple[str, ...]:
     if not is_list or not texts:
         raise TypeError(check.refusal("missing_text", "a text, or a list of texts", given))
     all_bins = list(export.binning.partitions.items())
-    if export.card is not None:
-        for term in export.card.model.terms:
+    if export.model is not None:
+        for term in export.model.terms:
             all_bins += zip(term.columns, term.bins, strict=True)
     for name, bins in all_bins:
         for text in texts:
@@ -147,6 +149,9 @@ class _OnnxTimes(TimeColumn):
 
 class OnnxEngine(TreeEngine):
     time_column = _OnnxTimes
+
+    def label(self, value: float | str) -> Tree:
+        return self.literal(checked_class(value, 64, "ONNX"))
 
     def is_in_integers(self, name: str, integers: Sequence[int]) -> Tree:
         dtype = self.types[name]
@@ -258,11 +263,13 @@ class Graph:
         if operation == "in":
             return self._is_in(arguments[0], tree.value)
         if operation == "case":
-            result = self._as(arguments[-1], tree.type)
+            # onnxruntime cannot choose between booleans.
+            chosen: Type = "integer" if tree.type == "boolean" else tree.type
+            result = self._as(arguments[-1], chosen)
             for condition, value in reversed(tree.branches):
                 holds = self._as(condition, "boolean")
-                result = self.node("Where", holds, self._as(value, tree.type), result)
-            return result
+                result = self.node("Where", holds, self._as(value, chosen), result)
+            return result if chosen == tree.type else self.cast(result, np.bool_)
         if operation == "entry":
             values = self.constant(tree.value, _DTYPES[tree.type])
             return self.node("Gather", values, self._as(arguments[0], "integer"))

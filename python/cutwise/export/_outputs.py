@@ -1,6 +1,5 @@
 """What an export reads and gives: its inputs, and each output as an expression of any engine."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,8 @@ from numpy.typing import DTypeLike
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Card, card_of
-from cutwise._additive.model import AdditiveModel, Term
+from cutwise._additive.model import AdditiveModel
+from cutwise._additive.predictor import Predictor, predictor_of
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.base import Bins
@@ -19,9 +19,10 @@ from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition, TimePartition
 from cutwise._data.times import NANOSECONDS
 from cutwise._encodings.base import Encoding
-from cutwise._encodings.engine import MAX_TERMS, Engine, Expr
+from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import formulas_of
-from cutwise._messages import list_names
+from cutwise._messages import called, list_names
+from cutwise.export._models import MAX_EXPONENT, Predictions, has_integer_sums, model_formulas
 
 # One type for all columns of numbers, or a type for each of some columns.
 Types = DTypeLike | Mapping[str, DTypeLike] | None
@@ -33,14 +34,12 @@ _NOUNS = {
     "m": 'durations, such as "timedelta64[us]", in D, s, ms, us or ns',
     "fiubUMm": 'numbers, text or times, such as "float64", "str" or "datetime64[us]"',
 }
-# The exponential of more would overflow or underflow, which PostgreSQL calls an error.
-_MAX_LOG_ODDS = 700.0
 
 
 class Output(NamedTuple):
     name: str
     expression: Expr
-    # The one column that it comes from. A scorecard's outputs have none.
+    # The one column that it comes from. A model's outputs have none.
     source: str | None = None
     is_kept: bool = False
 
@@ -54,6 +53,15 @@ class Export:
     # The input columns in output order, and whether each is binned.
     selection: list[tuple[str, bool]]
     points: bool
+    predictor: Predictor | None = None
+    explain: bool = False
+    # Those at which a model of survival times gives the chance to survive.
+    times: tuple[float, ...] = ()
+
+    @property
+    def model(self) -> AdditiveModel | None:
+        holder = self.card or self.predictor
+        return None if holder is None else holder.model
 
     @cached_property
     def has_integer_scores(self) -> bool:
@@ -89,24 +97,30 @@ class Export:
         for name, is_binned in self.selection:
             if not is_binned:
                 listed.append(Output(name, engine.column(name), name, is_kept=True))
-            elif self.card is None:
+            elif self.model is None:
                 listed += self._encoded(engine, name)
         if self.card is not None:
-            points, score = model_formulas(engine, self.card.model, self.binning, "points")
+            points, score = card_formulas(engine, self.card)
             listed.append(Output("score", score))
             listed.append(Output("probability", probability(self.card, engine, score)))
             if self.points:
                 listed += [Output(points_name(name), term) for name, term in points.items()]
+        if self.predictor is not None:
+            listed += self.predicted(Predictions(engine, self.predictor))
         refuse_repeats([output.name for output in listed])
         return listed
+
+    def predicted(self, predictions: Predictions) -> list[Output]:
+        names = predictions.predictor.output_names(self.times, self.explain)
+        return [*map(Output, names, predictions.outputs(self.times, self.explain))]
 
     def output_names(self, outputs: Sequence[Output]) -> list[str]:
         """For a format in which an output cannot have an input's name: it ends in its encoding."""
         refuse_empty(outputs)
         sources = set(self.sources)
-        names = []
+        names, of_model = [], "model" if self.card is None else "card"
         for name, _, source, _ in outputs:
-            ending = "card" if source is None else self.encoding(source).name
+            ending = of_model if source is None else self.encoding(source).name
             names.append(f"{name}_{ending}" if name in sources else name)
         refuse_repeats([*sources, *names])
         return names
@@ -125,29 +139,53 @@ def refuse_empty(outputs: Sequence[Output]) -> None:
 
 
 def export_of(
-    fitted: object, encode: str | None, keep: Sequence[str] | str | None, points: bool
+    fitted: object,
+    encode: str | None,
+    keep: Sequence[str] | str | None,
+    points: bool,
+    explain: bool = False,
+    times: Any = None,
 ) -> Export:
-    card = card_of(fitted)
-    points = check.flag("points", points)
+    card, predictor = card_of(fitted), predictor_of(fitted)
+    points, explain = check.flag("points", points), check.flag("explain", explain)
     if card is not None and encode is not None:
         raise ValueError(
             f"a scorecard is exported as its scores, so it takes no encode={encode!r}. "
             "For the points of each column, pass points=True."
         )
+    if predictor is not None:
+        if encode is not None or points:
+            given = "points=True" if points else f"encode={encode!r}"
+            raise ValueError(
+                f"a {predictor.binning.title} is exported as its predictions, so it takes no "
+                f"{given}. For the part of each term, pass explain=True."
+            )
+        read = [name for name in predictor.binning.partitions if name in predictor.model.columns]
+        binning, times = predictor.binning.of_columns(read), predictor.checked_times(times)
+        return Export(binning, None, _selection(binning, keep), False, predictor, explain, times)
     binning = binning_of(fitted).encoded_as(encode) if card is None else card.binning
+    title = binning.title if card is None else "Scorecard"
+    if explain:
+        cure = "" if card is None else ". For the points of each column, pass points=True."
+        raise ValueError(f"explain=True needs a joint model, got a {title}{cure}")
+    if times is not None:
+        raise ValueError(f"{called.times} needs a JointSurvival, got a {title}")
     if card is None and points:
-        raise ValueError(f"points=True needs a Scorecard, but a {binning.title} has only bins")
+        raise ValueError(f"points=True needs a Scorecard, but a {title} has only bins")
     if keep is None and card is None:
         names = (name for name in binning.schema.names if name not in binning.schema.withheld)
         selection = [(name, name in binning.partitions) for name in names]
         return Export(binning, card, selection, points)
+    return Export(binning, card, _selection(binning, keep), points)
+
+
+def _selection(binning: Binning, keep: Sequence[str] | str | None) -> list[tuple[str, bool]]:
     kept = () if keep is None else keep
     if isinstance(kept, str):
         kept = [kept]
     if not hasattr(kept, "__len__") or not all(isinstance(name, str) for name in kept):
         raise TypeError(check.refusal("keep", "a list of column names", keep))
-    selection = [*((name, False) for name in kept), *((name, True) for name in binning.partitions)]
-    return Export(binning, card, selection, points)
+    return [*((name, False) for name in kept), *((name, True) for name in binning.partitions)]
 
 
 def fitted_type(bins: Bins | None) -> np.dtype[Any]:
@@ -181,61 +219,20 @@ def checked_type(name: str, bins: Bins | None, given: DTypeLike) -> np.dtype[Any
     return dtype
 
 
-class ModelFormulas(NamedTuple):
-    # By the name of each term.
-    terms: dict[str, Expr]
-    # The terms from left to right, and then the intercept.
-    total: Expr
+def checked_class(label: float | str, n_bits: int, engine: str) -> float | str:
+    if isinstance(label, int) and not -(2 ** (n_bits - 1)) <= label < 2 ** (n_bits - 1):
+        raise ValueError(
+            f"the class {label} is beyond the {n_bits} bits of an integer in {engine}. Convert the "
+            "target to text, and fit on that."
+        )
+    return label
 
 
-def model_formulas(
-    engine: Engine, model: AdditiveModel, binning: Binning, noun: str
-) -> ModelFormulas:
-    """For a model of one output. ``binning`` says what each column refuses.
-
-    ``noun`` is what a term's values are. It names the steps, which must not be named as the
-    outputs are, since a table may hold those from earlier scoring.
-    """
-    kind = int if has_integer_sums(model) else float
-    steps = {
-        f"{noun} for {term.name}": _term_formula(engine, term, binning, kind)
-        for term in model.terms
-    }
-    # A name takes a column of a subquery, of which an engine has only so many.
-    terms = engine.named(steps) if len(steps) <= MAX_TERMS else [*steps.values()]
-    parts = list(terms)
-    if intercept := model.intercept.item():
-        parts.append(engine.literal(kind(intercept)))
-    add = engine.integer_total if kind is int else engine.total
-    (total,) = engine.named({f"sum of {noun}": add(parts)})
-    return ModelFormulas(dict(zip(model.by_name, terms, strict=True)), total)
-
-
-def has_integer_sums(model: AdditiveModel) -> bool:
-    """Whether all values are whole, and every sum of them fits the 32 bits of an SQL integer."""
-    parts = [model.intercept, *(term.values for term in model.terms)]
-    is_whole = not (np.concatenate(parts, axis=None) % 1).any()
-    return is_whole and sum(abs(values).max() for values in parts) < 2**31
-
-
-def _term_formula(engine: Engine, term: Term, binning: Binning, kind: type[float]) -> Expr:
-    values = term.values.astype(kind).ravel().tolist()
-    if term.is_main:
-        missing = binning.setups[term.name].encoding.missing
-        literals = {value: engine.literal(value) for value in values}
-        formulas = formulas_of(engine, term.name, term.bins[0], missing)
-        return formulas.by_code([literals[value] for value in values])
-    # A choice within a choice would repeat one column's tests for each code of the other.
-    offsets = []
-    for axis, (name, bins) in enumerate(zip(term.columns, term.bins, strict=True)):
-        missing = binning.setups[name].encoding.missing
-        formulas = formulas_of(engine, name, bins, missing)
-        # As in Python, the column's bins refuse a value, and those of a pair never do.
-        formulas.failures = formulas_of(engine, name, binning.partitions[name], missing).failures
-        stride = math.prod(term.shape[axis + 1 :])
-        starts = [engine.constant(code * stride) for code in range(bins.n_codes)]
-        offsets.append(formulas.by_code(starts))
-    return engine.entry(values, engine.integer_total(offsets))
+def card_formulas(engine: Engine, card: Card) -> tuple[dict[str, Expr], Expr]:
+    """The points of each term, by its name, and the score."""
+    kind = int if has_integer_sums(card.model) else float
+    parts, (score,) = model_formulas(engine, card.model, card.binning, "points", kind)
+    return {name: points for name, (points,) in zip(card.points, parts, strict=True)}, score
 
 
 def points_name(term: str) -> str:
@@ -248,6 +245,6 @@ def probability(card: Card, engine: Engine, score: Expr) -> Expr:
     log_odds = (number(scale.offset) - score) / number(scale.factor)
     lowest = sum(points.min() for points in card.points.values())
     highest = sum(points.max() for points in card.points.values())
-    if max(scale.log_odds(lowest), -scale.log_odds(highest)) > _MAX_LOG_ODDS:
-        log_odds = engine.clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
+    if max(scale.log_odds(lowest), -scale.log_odds(highest)) > MAX_EXPONENT:
+        log_odds = engine.clip(log_odds, -MAX_EXPONENT, MAX_EXPONENT)
     return card.model.family.mean_formula(engine, log_odds)

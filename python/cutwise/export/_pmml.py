@@ -11,18 +11,21 @@ import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Card
+from cutwise._additive.predictor import Predictor
 from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.groups import Groups
 from cutwise._data.times import NANOSECONDS, Clock, format_time
 from cutwise._encodings.engine import SECOND, Branches, TimeColumn
 from cutwise._types import Encode
 from cutwise._version import __version__
+from cutwise.export._models import Predictions
 from cutwise.export._outputs import (
     Export,
     Output,
     Types,
+    card_formulas,
+    checked_class,
     export_of,
-    model_formulas,
     points_name,
     probability,
 )
@@ -46,17 +49,20 @@ def to_pmml(
     *,
     encode: Encode | None = None,
     points: bool = False,
+    explain: bool = False,
+    times: float | Sequence[float] | None = None,
     reasons: int = 4,
     types: Types = None,
 ) -> str:
     """The text of a PMML 4.4 file that gives the columns of ``transform``. Write it as UTF-8.
 
-    A scorecard becomes PMML's own Scorecard model, with reason codes. An output that would have an
-    input's name ends in its encoding, as ``age_woe`` does.
+    A scorecard becomes PMML's own Scorecard model, with reason codes, and a joint model a
+    RegressionModel. An output that would have an input's name ends in its encoding, as ``age_woe``
+    does.
 
     Parameters
     ----------
-    fitted, encode, points
+    fitted, encode, points, explain, times
         As for `to_sql`.
     reasons
         For a scorecard, the number of reasons, which are ``reason_1``, ``reason_2`` and so on.
@@ -70,12 +76,16 @@ def to_pmml(
     >>> '<OutputField name="x0_ordinal"' in text
     True
     """
-    export = export_of(fitted, encode, (), points)
+    export = export_of(fitted, encode, (), points, explain, times)
     card = export.card
     reasons = check.integer("reasons", reasons, 0, _MAX_REASONS)
     engine = _PmmlEngine(export, types)
     fields = [_data_field(engine, name) for name in export.sources]
-    model = _transformations(engine) if card is None else _scorecard(engine, card, reasons)
+    if export.predictor is not None:
+        target, model = _joint_model(engine, export.predictor)
+        fields.append(target)
+    else:
+        model = _transformations(engine) if card is None else _scorecard(engine, card, reasons)
     parts = [
         _element("Header", [_element("Application", name="cutwise", version=__version__)]),
         _element("DataDictionary", fields, numberOfFields=str(len(fields))),
@@ -221,6 +231,15 @@ class _PmmlEngine(TreeEngine):
     def shared(self, role: str, trees: Sequence[Tree]) -> list[Tree]:
         return [self._derived(f"{role}({len(self.derived_fields)})", tree) for tree in trees]
 
+    def named(self, steps: Mapping[str, Tree]) -> list[Tree]:
+        # A card's points become attributes.
+        if self.export.card is not None:
+            return list(steps.values())
+        return [self._derived(name, step) for name, step in steps.items()]
+
+    def label(self, value: float | str) -> Tree:
+        return self.literal(checked_class(value, 32, "PMML"))
+
     def is_in_integers(self, name: str, integers: Sequence[int]) -> Tree:
         raise ValueError(
             f"column {name!r} has the level {integers[0]}, which PMML's numbers cannot tell from "
@@ -234,8 +253,9 @@ class _PmmlEngine(TreeEngine):
 
     def entry(self, values: Sequence[float], position: Tree) -> Tree:
         # A table and a predicate can read only a field.
-        (cell,) = self.shared("cell", [position])
-        return super().entry(values, cell)
+        if position.operation != "field":
+            (position,) = self.shared("cell", [position])
+        return super().entry(values, position)
 
     def expression(self, tree: Tree) -> Element:
         operation, arguments = tree.operation, tree.arguments
@@ -303,8 +323,34 @@ def _transformations(engine: _PmmlEngine) -> Element:
     return _element("RegressionModel", parts, modelName=title, functionName="regression")
 
 
+def _joint_model(engine: _PmmlEngine, predictor: Predictor) -> tuple[Element, Element]:
+    """The field of the target, and the model. Derived fields do the arithmetic."""
+    predictions = Predictions(engine, predictor)
+    found = engine.export.predicted(predictions)
+    labels = [_literal(label) for label in predictor.labels]
+    results = predictions.probabilities() if labels else [found[0].expression]
+    tables = []
+    for field in engine.shared("result", results):
+        term = _element("NumericPredictor", name=field.value, coefficient="1")
+        tables.append(_element("RegressionTable", [term], intercept="0"))
+    for table, label in zip(tables, labels, strict=False):
+        table.set("targetCategory", label)
+    target = engine.free_name("target")
+    named = zip(engine.output_names(found), found, strict=True)
+    head = _model_head(engine, [_output(engine, name, out.expression) for name, out in named])
+    SubElement(head[0], "MiningField", name=target, usageType="target")
+    model = _element("RegressionModel", [*head, *tables], modelName=predictor.binning.title)
+    model.set("functionName", "classification" if labels else "regression")
+    typed = engine.typed(found[0].expression)
+    if labels:
+        model.set("normalizationMethod", "simplemax")
+        typed["optype"] = "categorical"
+    values = [_element("Value", value=label) for label in labels]
+    return _element("DataField", values, name=target, **typed), model
+
+
 def _scorecard(engine: _PmmlEngine, card: Card, n_reasons: int) -> Element:
-    points = model_formulas(engine, card.model, card.binning, "points").terms
+    points, _ = card_formulas(engine, card)
     ranks = range(1, n_reasons + 1)
     wanted = ["score", "probability", *(f"reason_{rank}" for rank in ranks)]
     if engine.export.points:

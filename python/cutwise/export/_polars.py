@@ -12,7 +12,7 @@ from cutwise._data.times import NANOSECONDS
 from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, TimeColumn
 from cutwise._encodings.lookups import CodeLabels
 from cutwise._types import Encode
-from cutwise.export._outputs import Export, Output, export_of
+from cutwise.export._outputs import Export, Output, checked_class, export_of
 
 
 def to_polars(
@@ -21,6 +21,8 @@ def to_polars(
     encode: Encode | None = None,
     keep: Sequence[str] | None = None,
     points: bool = False,
+    explain: bool = False,
+    times: float | Sequence[float] | None = None,
 ) -> list[Any]:
     """A Polars expression for each output column of ``transform``, in the same type.
 
@@ -35,7 +37,7 @@ def to_polars(
     >>> people.lazy().select(to_polars(fitted)).collect()["age"].to_list()
     [0, 1, 2]
     """
-    export = export_of(fitted, encode, keep, points)
+    export = export_of(fitted, encode, keep, points, explain, times)
     engine = _PolarsEngine()
     return [engine.typed(output, export).alias(output.name) for output in export.outputs(engine)]
 
@@ -90,7 +92,7 @@ class _PolarsEngine(Engine):
     def typed(self, output: Output, export: Export) -> Expr:
         pl = self.pl
         name = output.source
-        if output.is_kept:
+        if output.is_kept or export.predictor is not None:
             return output.expression
         if name is None:
             is_integer = export.has_integer_scores and output.name != "probability"
@@ -160,6 +162,11 @@ class _PolarsEngine(Engine):
 
     def constant(self, value: int | str | None) -> Expr:
         return self.pl.lit(value)
+
+    def label(self, value: float | str) -> Expr:
+        if type(value) is not int:
+            return self.literal(value)
+        return self.pl.lit(checked_class(value, 64, "Polars"), self.pl.Int64)
 
     def case(self, branches: Branches, otherwise: Expr) -> Expr:
         chain = self.pl

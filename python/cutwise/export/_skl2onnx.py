@@ -16,8 +16,16 @@ from sklearn.frozen import FrozenEstimator
 
 from cutwise._additive.card import Card
 from cutwise._messages import list_names
+from cutwise.export._models import Predictions
 from cutwise.export._onnx import MISSING_TEXT, OPSETS, Graph, OnnxEngine, checked_missing_text
-from cutwise.export._outputs import Export, checked_type, export_of, fitted_type
+from cutwise.export._outputs import (
+    Export,
+    Output,
+    checked_class,
+    checked_type,
+    export_of,
+    fitted_type,
+)
 
 # skl2onnx gives a pipeline's classifier the option zipmap unasked. Probabilities stay a tensor.
 _OPTIONS = ("missing_text", "raw_scores", "zipmap")
@@ -65,8 +73,10 @@ def converter_of(estimator: object) -> Callable[[Any, Any, Any], None]:
 
 
 def _declare_outputs(fitted: object, scope: Any, inputs: Sequence[Any]) -> list[Any]:
-    is_card = export_of(fitted, None, None, False).card is not None
-    names = ["label", "probabilities", "score"] if is_card else ["variable"]
+    export = export_of(fitted, None, None, False)
+    names = ["label", "probabilities"] if len(_labels(export)) else ["variable"]
+    if export.card is not None:
+        names.append("score")
     return [scope.declare_local_variable(name, _tensor_type(_precision(inputs))) for name in names]
 
 
@@ -80,16 +90,16 @@ def _precision(inputs: Sequence[Any]) -> type[np.generic]:
 def _set_shapes(operator: Any) -> None:
     step = _Step(operator)
     rows = operator.inputs[0].get_first_dimension()
-    card = step.export.card
-    if card is None:
+    labels = _labels(step.export)
+    if not len(labels):
         types = [_tensor_type(step.output_type, [rows, len(step.outputs)])]
     else:
         types = [
-            _tensor_type(_labels(card).dtype, [rows]),
-            _tensor_type(step.output_type, [rows, 2]),
+            _tensor_type(labels.dtype, [rows]),
+            _tensor_type(step.output_type, [rows, len(labels)]),
             _tensor_type(np.float64, [rows, 1]),
         ]
-    # A wrapper of a card takes only a classifier's two outputs.
+    # Only a card has the third, and a wrapper of one does not take it.
     for variable, tensor_type in zip(operator.outputs, types, strict=False):
         variable.set_type(tensor_type)
 
@@ -121,7 +131,13 @@ class _Step:
         self.export = export_of(operator.raw_operator, None, None, False)
         self.places = _places(self.export, operator.inputs)
         types = {name: self._type(name, variable) for name, (variable, _) in self.places.items()}
-        self.outputs = self.export.outputs(OnnxEngine(types))
+        engine, predictor = OnnxEngine(types), self.export.predictor
+        if predictor is not None and predictor.labels:
+            predictions = Predictions(engine, predictor)
+            by_class = [*predictions.logits(), *predictions.probabilities()]
+            self.outputs = [Output("", expression) for expression in by_class]
+        else:
+            self.outputs = self.export.outputs(engine)
         texts = [output.name for output in self.outputs if output.expression.type == "text"]
         if 0 < len(texts) < len(self.outputs):
             raise ValueError(
@@ -148,6 +164,10 @@ class _Step:
         found = graph.tensors(self.outputs, columns)
         if self.export.card is not None:
             return self._of_card(graph, self.export.card, found, as_log_odds)
+        if n_classes := len(_labels(self.export)):
+            logits = graph.node("Concat", *found[:n_classes], axis=1)
+            shown = logits if as_log_odds else graph.node("Concat", *found[n_classes:], axis=1)
+            return [self._label(graph, logits), graph.cast(shown, self.output_type)]
         if self.output_type is not np.object_:
             found = [graph.cast(tensor, self.output_type) for tensor in found]
         return [graph.node("Concat", *found, axis=1)]
@@ -163,10 +183,12 @@ class _Step:
             other = graph.node("Sub", graph.constant(1.0, np.float64), event)
         first, second = (other, event) if card.event else (event, other)
         both = graph.node("Concat", first, second, axis=1)
-        labels = _labels(card)
-        likelier = graph.node("ArgMax", both, axis=1, keepdims=0)
-        label = graph.node("Gather", graph.constant(labels.tolist(), labels.dtype), likelier)
-        return [label, graph.cast(both, self.output_type), score]
+        return [self._label(graph, both), graph.cast(both, self.output_type), score]
+
+    def _label(self, graph: Graph, by_class: str) -> str:
+        labels = _labels(self.export)
+        likeliest = graph.node("ArgMax", by_class, axis=1, keepdims=0)
+        return graph.node("Gather", graph.constant(labels.tolist(), labels.dtype), likeliest)
 
 
 def _places(export: Export, variables: Sequence[Any]) -> dict[str, tuple[Any, int]]:
@@ -208,9 +230,10 @@ def _width(variable: Any) -> int | None:
     return shape[1] if isinstance(shape[1], int) else None
 
 
-def _labels(card: Card) -> NDArray[Any]:
-    """skl2onnx's classifiers give text or int64."""
-    labels = np.array(card.classes)
+def _labels(export: Export) -> NDArray[Any]:
+    """The classes of a model, if any. skl2onnx's classifiers give text or int64."""
+    classes = () if export.model is None else getattr(export.model.family, "classes", ())
+    labels = np.array([checked_class(label, 64, "ONNX") for label in classes])
     if labels.dtype.kind == "f" and (labels % 1).any():
         return labels
     return labels.astype(object if labels.dtype.kind == "U" else np.int64)

@@ -11,7 +11,7 @@ from cutwise._encodings.engine import BLANKS, Branches, Engine, Expr, Function, 
 from cutwise._encodings.formulas import by_halves
 from cutwise._types import Encode
 from cutwise.export import _sql
-from cutwise.export._outputs import export_of
+from cutwise.export._outputs import checked_class, export_of
 
 # Spark Connect sends an expression as protobuf, which allows a depth of about 45 operations.
 _MAX_CHAINED_TERMS = 12
@@ -23,6 +23,8 @@ def to_spark(
     encode: Encode | None = None,
     keep: Sequence[str] | None = None,
     points: bool = False,
+    explain: bool = False,
+    times: float | Sequence[float] | None = None,
 ) -> list[Any]:
     """A native PySpark column for each output column of ``transform``, for ``select``.
 
@@ -33,7 +35,7 @@ def to_spark(
     --------
     >>> spark.table("people").select(to_spark(fitted))  # doctest: +SKIP
     """
-    export = export_of(fitted, encode, keep, points)
+    export = export_of(fitted, encode, keep, points, explain, times)
     found = export.outputs(_SparkEngine())
     _sql.refuse_names_alike(export.sources, found, "spark")
     return [output.expression.alias(output.name) for output in found]
@@ -115,6 +117,9 @@ class _SparkEngine(Engine):
 
     def constant(self, value: int | str | None) -> Expr:
         return self.functions.lit(value)
+
+    def label(self, value: float | str) -> Expr:
+        return self.literal(checked_class(value, 64, "Spark"))
 
     def case(self, branches: Branches, otherwise: Expr) -> Expr:
         chain = self.functions

@@ -42,13 +42,16 @@ def to_sql(
     encode: Encode | None = None,
     keep: Sequence[str] | None = None,
     points: bool = False,
+    explain: bool = False,
+    times: float | Sequence[float] | None = None,
 ) -> str:
     """A SELECT statement that gives the columns of ``transform``. It needs the ``sql`` extra.
 
     Parameters
     ----------
     fitted
-        A fitted discretizer, or a fitted `Scorecard`, which gives ``score`` and ``probability``.
+        A fitted discretizer; a `Scorecard`, which gives ``score`` and ``probability``; or a joint
+        model, which gives the outputs of its ``transform_one``.
     table
         The table or view to read: ``"loans"``, ``"sales.loans"``, or a tuple of the parts
         if one has a dot. Every part is quoted.
@@ -58,9 +61,14 @@ def to_sql(
         The encoding, if not the discretizer's own.
     keep
         Columns to select unchanged, before the others. By default those that a
-        `TableDiscretizer` passes through, in their places, and none for a scorecard.
+        `TableDiscretizer` passes through, in their places, and none for a model.
     points
         For a scorecard, whether to add each column's points, as ``age_points``.
+    explain
+        For a joint model, whether to add each term's part, as ``age_part``.
+    times
+        For a `JointSurvival`, the times at which to give the chance of survival, as
+        ``survival_365``.
 
     Examples
     --------
@@ -74,7 +82,7 @@ def to_sql(
       END AS "x0"
     FROM "people" AS t
     """
-    export = export_of(fitted, encode, keep, points)
+    export = export_of(fitted, encode, keep, points, explain, times)
     engine = DIALECTS[check.choice("dialect", dialect, DIALECTS)](export.sources)
     parts = table.split(".") if isinstance(table, str) else table
     wanted = 'a name such as "loans" or "sales.loans", or a tuple of its parts'
@@ -87,6 +95,8 @@ def to_sql(
     refuse_names_alike(export.sources, found, dialect)
     if len(found) > engine.max_columns:
         narrower = "without points=True" if points else f"with {setting('encode', 'ordinal')}"
+        if export.predictor is not None:
+            narrower = "with fewer times, and without explain=True"
         raise ValueError(
             f"{dialect} can select at most {engine.max_columns:,} columns, but this export has "
             f"{len(found):,}. Bin or keep fewer columns, or export {narrower}."

@@ -102,6 +102,8 @@ class TreeEngine(Engine):
     def constant(self, value: int | str | None) -> Tree:
         if value is None:
             return Tree("constant", "double")
+        if isinstance(value, bool):
+            return Tree("constant", "boolean", value=value)
         return Tree("constant", "text" if isinstance(value, str) else "integer", value=value)
 
     def case(self, branches: Branches, otherwise: Tree) -> Tree:

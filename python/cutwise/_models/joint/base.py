@@ -54,6 +54,7 @@ from cutwise._reports.report import Report
 from cutwise._sources import source_of, source_type
 from cutwise._sources.base import Source
 from cutwise._types import ColumnKey, Every, Floats, Special, TargetType, Unseen, WeightType
+from cutwise.export import _skl2onnx
 
 NO_EFFECT = "it adds nothing to the other columns"
 # The parameters that mean what they do on a TableDiscretizer.
@@ -340,6 +341,14 @@ class JointModel(Editable, Model):
             return _sklearn.diagram(self, **options)
         return {"text/plain": str(self), "text/html": self._repr_html_()}
 
+    def transform_one(self, row: Mapping[Any, Any], *, explain: bool = False) -> dict[str, Any]:
+        """The ``prediction`` for one dict, and any probabilities, named as in the exports.
+
+        Values are found by name, other keys are ignored, and None is a missing value. ``explain``
+        adds each term's part, as ``age_part``.
+        """
+        return self.predictor_.predict_one(row, None, explain)
+
     # Edits.
 
     @property
@@ -404,12 +413,21 @@ class JointModel(Editable, Model):
     def __sklearn_is_fitted__(self) -> bool:
         return "_predictor" in vars(self)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        _skl2onnx.register_if_imported(type(self))
+
     def __sklearn_tags__(self) -> Tags:
+        _skl2onnx.register_if_imported(type(self))
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing != "error"
         tags.target_tags.required = True
         return tags
+
+    onnx_parser = _skl2onnx.parser_of
+    onnx_shape_calculator = _skl2onnx.shape_calculator_of
+    onnx_converter = _skl2onnx.converter_of
 
 
 def _predictor(

@@ -1,5 +1,6 @@
 """The joint model of classes, of amounts and of survival times."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, get_args
 
@@ -253,6 +254,15 @@ class JointSurvival(JointModel):
         assert baseline is not None
         listed = np.array(check.numbers("times", check.one_or_many(times), 10**6))
         return baseline.survival(self._sums(X), listed)
+
+    def transform_one(
+        self, row: Mapping[Any, Any], *, explain: bool = False, times: Any = None
+    ) -> dict[str, Any]:
+        """The ``log_relative_hazard`` of one dict, and for each of ``times`` a ``survival_<time>``.
+
+        The rest is as in `JointModel.transform_one`.
+        """
+        return self.predictor_.predict_one(row, times, explain)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's concordance: of two rows, how often that with the earlier event ranks higher.
