@@ -12,6 +12,14 @@ def _at_the_middle(x, y):
     return [x[len(x) // 2]]
 
 
+class SurvivalOfLabels(cutwise.JointSurvival):
+    """Takes the other subjects' labels for its events."""
+
+    def fit(self, X, y, sample_weight=None):
+        times = 1.0 + np.arange(len(y) if isinstance(y, np.ndarray) else 30) % 7
+        return super().fit(X, (times, y), sample_weight)
+
+
 NETWORKS = ["elm", "opelm", "opelm-regressor", "committee"]
 _OTHERS = {
     "table": lambda: cutwise.TableDiscretizer(per_column={1: "kmeans"}),
@@ -22,6 +30,9 @@ _OTHERS = {
     "committee": lambda: cutwise.CommitteeClassifier("width", n_neurons=2, random_state=0),
     "rules": lambda: cutwise.FuzzyRuleClassifier(max_rules=2),
     "scorecard": cutwise.Scorecard,
+    "joint-classifier": cutwise.JointClassifier,
+    "joint-regressor": lambda: cutwise.JointRegressor(fuzzy=True),
+    "joint-survival": SurvivalOfLabels,
     "given-sets": lambda: cutwise.FixedSetsDiscretizer([0, 1, 3]),
     "function": lambda: cutwise.FunctionDiscretizer(_at_the_middle, weight_type="frequency"),
     "compat": lambda: KBinsDiscretizer(encode="ordinal", strategy="uniform"),
@@ -45,7 +56,7 @@ def data(n_rows, seed=0):
 
 def apply(fitted, X):
     """The estimator's most detailed output."""
-    if is_regressor(fitted):
+    if is_regressor(fitted) or isinstance(fitted, cutwise.JointSurvival):
         return fitted.predict(X)
     names = "decision_function", "predict_proba", "transform"
     return next(getattr(fitted, name) for name in names if hasattr(fitted, name))(X)

@@ -28,9 +28,9 @@ def fitted(name):
 def test_every_public_estimator_is_a_subject():
     public = [getattr(module, n) for module in (cutwise, cutwise.compat) for n in module.__all__]
     estimators = {k for k in public if isinstance(k, type) and issubclass(k, BaseEstimator)}
-    assert estimators - {cutwise.Discretizer, cutwise.SupervisedDiscretizer} == {
-        type(subjects.make(name)) for name in subjects.ALL
-    }
+    bases = {cutwise.Discretizer, cutwise.SupervisedDiscretizer, cutwise.JointModel}
+    tested = {kind for name in subjects.ALL for kind in type(subjects.make(name)).__mro__}
+    assert estimators - bases <= tested
 
 
 @every_estimator
