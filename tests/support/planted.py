@@ -63,7 +63,9 @@ def table(kind, n_rows=1500, seed=0):
     followed = random.uniform(100, 900, n_rows)
     targets = {
         "bad": np.where(random.logistic(size=n_rows) < 2 * sums, "yes", "no"),
-        "plan": np.array(list("abc"))[np.digitize(2 * sums + random.logistic(size=n_rows), [-1, 1])],
+        "plan": np.array(list("abc"))[
+            np.digitize(2 * sums + random.logistic(size=n_rows), [-1, 1])
+        ],
         "margin": sums + random.normal(0, 0.5, n_rows),
         "cost": random.gamma(4, 25 * np.exp(sums)),
         "years": years,
@@ -87,7 +89,9 @@ def role_columns(kind):
 def role_values(kind, rows):
     """`roles`, with an array in place of each name."""
     return {
-        role: rows[name].to_numpy() if isinstance(name, str) else tuple(rows[n].to_numpy() for n in name)
+        role: rows[name].to_numpy()
+        if isinstance(name, str)
+        else tuple(rows[n].to_numpy() for n in name)
         for role, name in roles(kind).items()
     }
 
@@ -112,7 +116,8 @@ def scores(model, X):
 def layout(model):
     """The labels of the bins of every term."""
     return {
-        term.columns: [bins.labels[: bins.n_bins] for bins in term.bins] for term in model.terms_
+        term.columns: [sorted(bins.labels[: bins.n_bins]) for bins in term.bins]
+        for term in model.terms_
     }
 
 

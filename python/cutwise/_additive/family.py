@@ -17,6 +17,9 @@ from cutwise._messages import called, setting
 from cutwise._pickling import pickled_as
 from cutwise._types import FamilyJson, Floats, Label
 
+# Within these, the squares of rates neither overflow nor vanish.
+_MIN_EXPOSURE, _MAX_EXPOSURE = 1e-50, 1e50
+
 
 @dataclass(frozen=True)
 class Family(ABC):
@@ -63,6 +66,9 @@ class Family(ABC):
         if spans is None:
             return target
         _require(spans, (spans >= 0) & (spans < np.inf), target, called.exposure, "0 or more")
+        is_usable = (spans == 0) | ((spans >= _MIN_EXPOSURE) & (spans <= _MAX_EXPOSURE))
+        wanted = f"0, or from {_MIN_EXPOSURE:g} to {_MAX_EXPOSURE:g}"
+        _require(spans, is_usable, target, called.exposure, wanted)
         wanted = f"0 where {called.exposure} is 0, since nothing can happen without any"
         _require(target.amounts, (spans > 0) | (target.amounts == 0), target, called.y, wanted)
         weights = spans
@@ -74,6 +80,14 @@ class Family(ABC):
     def above(self, least: float) -> "Family":
         """The family for a target that has no amount below this."""
         return self
+
+    def balance(self, sums: Floats, amounts: Floats) -> Floats | None:
+        """Two numbers for each row, if their means give the best intercept through `rebalanced`."""
+        return None
+
+    def rebalanced(self, observed: float, predicted: float) -> float:
+        """What to add to the sums, from the means of `balance`."""
+        raise NotImplementedError
 
     def response(self, target: Target) -> NDArray[Any]:
         """Each row's target, as the kernels read it."""
@@ -96,8 +110,8 @@ def _require(
         holds = holds | (rows.weights == 0)
     if not holds.all():
         raise ValueError(
-            f"{what} must be {wanted}, but a row has {values[holds.argmin()]:g}. Correct such rows, "
-            "or drop them."
+            f"{what} must be {wanted}, but a row has {values[holds.argmin()]:g}. Correct such "
+            "rows, or drop them."
         )
 
 
@@ -126,6 +140,12 @@ class Normal(Family):
     def above(self, least: float) -> "Normal":
         return Normal(bool(least >= 0))
 
+    def balance(self, sums: Floats, amounts: Floats) -> Floats:
+        return np.array([amounts, sums])
+
+    def rebalanced(self, observed: float, predicted: float) -> float:
+        return observed - predicted
+
 
 @pickled_as("tweedie family")
 @dataclass(frozen=True)
@@ -151,6 +171,12 @@ class Tweedie(Family):
 
     def mean_formula(self, engine: Engine, sums: Expr) -> Expr:
         return engine.call("exp", sums)
+
+    def balance(self, sums: Floats, amounts: Floats) -> Floats:
+        return np.array([amounts, np.exp(sums)]) * np.exp((1 - self.power) * sums)
+
+    def rebalanced(self, observed: float, predicted: float) -> float:
+        return float(np.log(observed / predicted))
 
     def checked(self, target: Target, spans: Floats | None) -> Target:
         amounts, under = target.amounts, f"for {setting('family', self.name)}"

@@ -52,6 +52,8 @@ class Predictor:
     has_spans: bool = False
     span: ColumnKey | None = None
     baseline: Baseline | None = None
+    # Bytes are read as text, but predictions must equal the labels that were given.
+    byte_labels: tuple[bytes, ...] | None = None
 
     @property
     def has_exposure(self) -> bool:

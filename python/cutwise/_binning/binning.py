@@ -21,7 +21,7 @@ from cutwise._data.table import Input, SparseInput, Table
 from cutwise._encodings import ENCODINGS
 from cutwise._encodings.base import Coded, Dropped, Encoding
 from cutwise._kernels import effort
-from cutwise._messages import advice, list_names
+from cutwise._messages import advice, called, list_names
 from cutwise._pickling import pickled_as
 from cutwise._sklearn import unfrozen
 from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec, WeightType
@@ -143,7 +143,13 @@ class Binning:
         name = next(iter(self.partitions)) if is_implied else self.schema.find(key)
         if name is None or name not in self.partitions:
             wanted = f"one of the binned columns {list_names(self.partitions)}"
-            raise ValueError(check.refusal("column", wanted, key))
+            message = check.refusal("column", wanted, key)
+            if name is not None and (reason := dict(self.schema.left_out).get(name)):
+                message += (
+                    f". That is left out, as {reason}. To give it bins, name them in "
+                    f"{called.per_column} and fit again."
+                )
+            raise ValueError(message)
         return name, self.partitions[name]
 
     def with_partitions(self, changed: Mapping[str, Bins]) -> Self:

@@ -26,11 +26,11 @@ _I = TypeVar("_I", bound=Input)
 ROLE_REASONS = {"target": "it is the target", "weight": "it is the weight"}
 SPAN_REASONS = {"exposure": "it is the exposure", "time": "it is the time to the event"}
 # With fewer rows, a column may equal the target by chance, or in an example.
-_MIN_ROWS = 20
+MIN_ROWS_OF_COPY = 20
 # The first rows rule out most columns, and text costs an object for each row that is read.
-_FIRST_THEN_ALL = slice(40), slice(None)
+FIRST_THEN_ALL = slice(40), slice(None)
 # That of float32.
-_ROUNDING = 1e-6
+ROUNDING = 1e-6
 _NUMBERS = int | float | np.integer | np.floating
 
 
@@ -375,7 +375,7 @@ def copies_of(
     if isinstance(values, str) or not np.iterable(values):
         return []
     found = [] if itself is None else [itself]
-    if given.n_rows < _MIN_ROWS or issparse(given.native):
+    if given.n_rows < MIN_ROWS_OF_COPY or issparse(given.native):
         return found
     vector = _as_vector(values, given.n_rows)
     if vector is None or (probes := _two_that_differ(vector)) is None:
@@ -394,7 +394,7 @@ def copies_of(
 
 def _two_that_differ(vector: Vector) -> dict[int, NDArray[Any]] | None:
     """The first row and the first unlike it, each with an array of its value."""
-    for rows in _FIRST_THEN_ALL:
+    for rows in FIRST_THEN_ALL:
         values = _as_array(vector[rows])
         if (differs := _differs(values, values[:1])).any():
             return {row: values[row : row + 1] for row in (0, int(differs.argmax()))}
@@ -414,7 +414,7 @@ def _recoded_namesake(given: Input, name: Any, vector: Vector) -> list[int]:
         return []
     column = given.series(name)
     try:
-        for rows in _FIRST_THEN_ALL:
+        for rows in FIRST_THEN_ALL:
             originals, recoded = _as_array(column[rows]).tolist(), _as_array(vector[rows]).tolist()
             pairs = set(zip(originals, recoded, strict=True))
             if not len(pairs) == len({old for old, _ in pairs}) == len({new for _, new in pairs}):
@@ -422,7 +422,7 @@ def _recoded_namesake(given: Input, name: Any, vector: Vector) -> list[int]:
     except TypeError:
         return []
     # Any rising function of a column of distinct values is one to one too.
-    return [given.labels.index(name)] if len(pairs) <= given.n_rows / _MIN_ROWS else []
+    return [given.labels.index(name)] if len(pairs) <= given.n_rows / MIN_ROWS_OF_COPY else []
 
 
 def _multiples(given: Input, weights: NDArray[Any]) -> list[int]:
@@ -436,10 +436,10 @@ def _multiples(given: Input, weights: NDArray[Any]) -> list[int]:
     found = []
     for position, high, low in zip(positions, highs, lows, strict=True):
         is_real = isinstance(high, _NUMBERS) and isinstance(low, _NUMBERS) and 0 < high < np.inf
-        if is_real and math.isclose(low / high, shares[lightest], rel_tol=_ROUNDING):
+        if is_real and math.isclose(low / high, shares[lightest], rel_tol=ROUNDING):
             with suppress(TypeError, ValueError):
                 (column,) = given.numbers([position], [""])
-                if np.allclose(column / high, shares, rtol=_ROUNDING, atol=0):
+                if np.allclose(column / high, shares, rtol=ROUNDING, atol=0):
                     found.append(position)
     return found
 
@@ -464,7 +464,7 @@ def _is_equal(given: Input, position: int, vector: Vector) -> bool:
     is_array = given.library is None
     column = given.native[:, position] if is_array else given.series(given.labels[position])
     return not any(
-        _differs(_as_array(column[rows]), _as_array(vector[rows])).any() for rows in _FIRST_THEN_ALL
+        _differs(_as_array(column[rows]), _as_array(vector[rows])).any() for rows in FIRST_THEN_ALL
     )
 
 

@@ -98,6 +98,9 @@ def fit_joint(cells: Cells, source: Source, design: Design) -> Joint:
         ]
         rows = gathered(partitions, source, design.span, fuzzy)
         rows = rows._replace(row_weights=first.row_weights, n_jobs=cells.n_jobs)
+        if cells.limits and design.family:
+            # A refusal must see the true amounts, and not the clipped ones.
+            rows.modelled(design.family)
         positions = {name: positions_of(partitions[name], rows.ranges[name]) for name in fuzzy}
     else:
         n_passes, n_jobs = source.passes_left - source.n_reserved, source.threads(cells.n_jobs)

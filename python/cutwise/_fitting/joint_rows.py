@@ -52,12 +52,20 @@ class HeldRows(NamedTuple):
     n_jobs: int | None = 1
 
     def clipped(self, limits: Limits | None) -> "HeldRows":
-        return self._replace(target=self.target.clipped(limits))
+        """The limits are for a row of usual exposure. One with more or less may lie beyond them."""
+        if limits is None or self.spans is None:
+            return self._replace(target=self.target.clipped(limits))
+        weights = np.ones(len(self.spans)) if self.target.weights is None else self.target.weights
+        spans, (low, high) = _weighted(self.target, self.spans), limits
+        usual = np.exp(np.average(np.log(spans[spans > 0]), weights=weights[spans > 0]))
+        sizes = spans / usual
+        wider = np.minimum(low, low * sizes), np.maximum(high, high * sizes)
+        return self._replace(target=self.target._replace(values=self.target.amounts.clip(*wider)))
 
     def fit(self, homes: Homes, rules: list[Spec], options: Spec, family: Family) -> JointFit:
         both = zip(self.codes, homes, strict=True)
         codes = [rows if to is None else to.astype(rows.dtype).take(rows) for rows, to in both]
-        target, spans = self._modelled(family)
+        target, spans = self.modelled(family)
         with closing(Progress(0, None, "steps")) as progress:
             return kernels.fit_joint(
                 codes,
@@ -69,7 +77,7 @@ class HeldRows(NamedTuple):
                 spans,
             )
 
-    def _modelled(self, family: Family) -> tuple[Target, Floats | None]:
+    def modelled(self, family: Family) -> tuple[Target, Floats | None]:
         """Exposures get a mean of 1, so that the weights still count rows."""
         rows, spans = self.target.effective(self.row_weights), self.spans
         target = family.checked(rows, spans)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._data.levels import MAX_LEVELS
+from cutwise._data.summaries import Moments, Summary
 from cutwise._data.target import Target
 from cutwise._data.text_forms import prevailing_form
 from cutwise._fitting.plan import Plan, Recipe
@@ -130,6 +131,9 @@ def screened(plan: Plan, tally: Tally) -> Plan:
         return plan
     reasons, suspects = {}, plan.suspects
     n_classes = len(outcome.classes or ()) if n_rows >= _MIN_MIRRORED_ROWS else 0
+    if outcome.continuous and plan.schema.in_model and n_rows >= _MIN_MIRRORED_ROWS:
+        # Amounts may be events, which are two classes.
+        n_classes = 2
     for recipe in plan.recipes:
         for name in filter(columns.__contains__, recipe.names):
             column, is_frequency = columns[name], recipe.setup.weight_type == "frequency"
@@ -195,6 +199,10 @@ def _why_not(
 def _mirrors_target(column: ColumnTally, n_classes: int) -> bool:
     """Whether each class has one value, and no other class has it. A gap may count as one."""
     (summary,) = column.summaries
+    if isinstance(summary, Moments):
+        if (events := _as_events(summary)) is None:
+            return False
+        summary, column = events, column._replace(summaries=(events,))
     if n_classes == 2 and _is_status(column):
         return True
     if n_classes < 2 or len(summary.lows) > n_classes or summary.coarseness:
@@ -204,6 +212,19 @@ def _mirrors_target(column: ColumnTally, n_classes: int) -> bool:
     if len(summary.lows) == n_classes and summary.stats.sum() > weights.sum() / 2:
         has_rows = summary.stats > 0
     return bool((has_rows.sum(axis=0) == 1).all() and (has_rows.sum(axis=1) == 1).all())
+
+
+def _as_events(summary: Moments) -> Summary | None:
+    """The same cells with two classes, or None unless every amount is 0 or 1."""
+    weights, means, squares = np.concatenate([summary.stats, summary.aside]).T
+    if not np.all((means >= 0) & (means <= 1)):
+        return None
+    counts = weights[:, None] * np.column_stack([1 - means, means])
+    # Of all amounts from 0 to 1 with this mean, only those have so much spread.
+    if not np.allclose(squares, counts[:, 0] * means, rtol=1e-6, atol=0):
+        return None
+    stats, aside = np.split(counts, [len(summary.lows)])
+    return Summary.of_levels(stats, aside)._replace(lows=summary.lows, highs=summary.highs)
 
 
 def _is_status(column: ColumnTally) -> bool:
@@ -225,8 +246,9 @@ def may_be_left_out(name: str, column: Column, target: Target) -> bool:
         known &= target.weights[rows] > 0
     first = column[rows][known]
     n_distinct = len(np.unique(first))
-    if target.codes is not None and n_distinct <= len(target.classes or ()):
-        codes = target.codes[rows]
+    n_classes = 2 if target.outcome.continuous else len(target.classes or ())
+    if target.values is not None and n_distinct <= n_classes:
+        codes = target.values[rows]
         if len(set(zip(first.tolist(), codes[known].tolist(), strict=True))) == n_distinct:
             return True
     if (first % 1).any() or not seldom_repeat(first, MIN_FIRST_SHARE):

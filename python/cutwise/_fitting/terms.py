@@ -40,7 +40,7 @@ def finished(
     if not mains:
         name, bins = min(binning.partitions.items(), key=lambda item: item[1].kind == "category")
         mains = [Term((name,), (replace(bins, terms=None),), _squeezed(bins.terms))]
-    terms, least = _counted([*mains, *joint.pairs], joint.family, source, span)
+    terms, least, level = _counted([*mains, *joint.pairs], joint, source, span)
     by_column = {term.name: term for term in terms[: len(mains)]}
     pairs = terms[len(mains) :]
     for at, pair in enumerate(pairs):
@@ -49,7 +49,7 @@ def finished(
             if not (binning.setups[name].joint or {}).get("trend"):
                 pairs[at], by_column[name] = _with_means_moved(pairs[at], axis, by_column[name])
     terms, means = map(list, zip(*map(_centred, [*by_column.values(), *pairs]), strict=True))
-    intercept = np.zeros(1) if joint.family.has_times else joint.intercept + sum(means)
+    intercept = np.zeros(1) if joint.family.has_times else level + sum(means)
     # In single precision, terms that differ only by rounding keep their order.
     greatest = max(term.importance for term in terms) or 1.0
     terms.sort(key=lambda term: -np.float32(term.importance / greatest))
@@ -72,18 +72,26 @@ class _Sums(NamedTuple):
     # The bins whose counts are not known, by their term's place and their own.
     counted: Counted
     least: float
+    # The weighted sums of the family's `balance`, if the intercept is to be corrected.
+    balance: Floats | None
 
     def merged(self, other: "_Sums") -> "_Sums":
         cells = list(map(np.add, self.cells, other.cells))
-        return _Sums(cells, self.counted.merged(other.counted), min(self.least, other.least))
+        balance = None if self.balance is None else self.balance + other.balance
+        least = min(self.least, other.least)
+        return _Sums(cells, self.counted.merged(other.counted), least, balance)
 
 
 def _counted(
-    terms: list[Term], family: Family, source: Source, span: str | None
-) -> tuple[list[Term], float]:
-    """The terms with their training rows, and the least amount."""
+    terms: list[Term], joint: Joint, source: Source, span: str | None
+) -> tuple[list[Term], float, Floats]:
+    """The terms with their training rows, the least amount, and the intercept."""
+    family, intercept = joint.family, joint.intercept
     mains = {term.name: term.bins[0] for term in terms if term.is_main}
-    sums, found = source.run(with_span(mains, span, partial(_sums, terms, family, span))), []
+    function = partial(_sums, terms, intercept, family, span)
+    sums, found = source.run(with_span(mains, span, function)), []
+    if sums.balance is not None:
+        intercept = intercept + family.rebalanced(*sums.balance / sums.cells[0][0].sum())
     for at, (term, (weights, totals)) in enumerate(zip(terms, sums.cells, strict=True)):
         axes = list(term.bins)
         for axis, bins in enumerate(axes):
@@ -93,11 +101,16 @@ def _counted(
         found.append(
             Term(term.columns, tuple(axes), term.values, weights.reshape(term.shape), totals)
         )
-    return found, sums.least
+    return found, sums.least, intercept
 
 
 def _sums(
-    terms: Sequence[Term], family: Family, span: str | None, table: Table, rows: Target
+    terms: Sequence[Term],
+    intercept: Floats,
+    family: Family,
+    span: str | None,
+    table: Table,
+    rows: Target,
 ) -> _Sums:
     columns, target = table.by_name, family.checked(rows, spans_in(table, span))
     weights, amounts = target.weights, family.response(target)
@@ -122,7 +135,13 @@ def _sums(
         if rows.outcome.continuous
         else 0.0
     )
-    return _Sums(cells, Counted.of(uncounted, codes, rows), float(least))
+    balance = None
+    # The fit saw each row at the middle of its cell, where a fuzzy term has another value.
+    if rows.outcome.continuous and any(term.is_fuzzy for term in terms):
+        scores = sum((term.of_rows(columns, {}) for term in terms), intercept)
+        if (of_rows := family.balance(scores, target.amounts)) is not None:
+            balance = of_rows.sum(axis=1) if weights is None else of_rows @ weights
+    return _Sums(cells, Counted.of(uncounted, codes, rows), float(least), balance)
 
 
 def _with_means_moved(pair: Term, axis: int, main: Term) -> tuple[Term, Term]:
@@ -151,7 +170,7 @@ def _shared_shapes(first: Bins, second: Bins) -> tuple[Floats, Floats]:
     elif first.sets is None and second.sets is None:
         blocks = _shared_blocks(first, second)
         shapes = [np.eye(blocks[0].max() + 1)[of_bins] for of_bins in blocks]
-    if not shapes or (first.has_merges or second.has_merges) and first.sets is not None:
+    if not shapes or ((first.has_merges or second.has_merges) and first.sets is not None):
         shapes = [np.ones((bins.n_bins, 1)) for bins in (first, second)]
     n_aside, found = first.n_codes - first.n_bins, []
     for shape in shapes:

@@ -12,15 +12,15 @@ from cutwise._data.kinds import Values, read_values
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._sources import source_of
-from cutwise._sources.base import NoRowsError, Total
+from cutwise._sources.base import NoRowsError, Source, Total
 
 # From the binned columns of some rows to arrays that each have an entry per row.
 OfRows = Callable[[Mapping[str, Values]], list[NDArray[Any]]]
 
 
-def of_all_rows(binning: Binning, X: Any, function: OfRows) -> list[NDArray[Any]]:
+def rows_to_score(binning: Binning, X: Any, y: Any = None, sample_weight: Any = None) -> Source:
     """Columns go by name where both sides have names, and otherwise by scikit-learn's rules."""
-    source, schema, kinds = source_of(X), binning.schema, binning.kinds
+    source, schema = source_of(X, y, sample_weight), binning.schema
     source.schema = schema
     if not (schema.named and source.head.library):
         present = schema.as_in(source.head)
@@ -30,6 +30,11 @@ def of_all_rows(binning: Binning, X: Any, function: OfRows) -> list[NDArray[Any]
             "the rows of a Spark DataFrame have no order, and stay on the cluster. Score them with "
             "cutwise.export.to_spark."
         )
+    return source
+
+
+def of_all_rows(binning: Binning, X: Any, function: OfRows) -> list[NDArray[Any]]:
+    source, kinds = rows_to_score(binning, X), binning.kinds
     if not source.is_whole:
         try:
             parts = source.run(Total(kinds, Reading.of(Outcome()), partial(_of_part, function)))

@@ -167,3 +167,9 @@ def write_time(time: np.datetime64 | np.timedelta64) -> str | int:
     if isinstance(time, np.timedelta64):
         return nanoseconds(time)
     return str(np.datetime_as_string(as_times([nanoseconds(time)], "local")[0], "auto"))
+
+
+def read_bytes(digits: Node) -> bytes:
+    is_hexadecimal = len(digits.text()) % 2 == 0 and set(digits.text()) <= set("0123456789abcdef")
+    digits.require(is_hexadecimal, "pairs of hexadecimal digits")
+    return bytes.fromhex(digits.text())

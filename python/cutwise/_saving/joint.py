@@ -12,15 +12,20 @@ from cutwise._additive.predictor import Baseline, Predictor
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
 from cutwise._bins.sets import TriangularSets
+from cutwise._data.levels import plain_level
 from cutwise._encodings.lookups import Ordinal
+from cutwise._fitting.cells import first_of
 from cutwise._models.joint.base import NO_EFFECT, JointModel
 from cutwise._models.joint.estimators import JointClassifier, JointSurvival
 from cutwise._saving import discretizers
 from cutwise._saving.additive import read_model, write_model
 from cutwise._saving.bins import read_bins, write_bins
-from cutwise._saving.fields import DamagedError, Node
+from cutwise._saving.fields import DamagedError, Node, read_bytes
 
-JOINT_KEYS = ("input", "has_spans", "span", "model", "baseline", "setups", "partitions")
+JOINT_KEYS = (
+    *("input", "has_spans", "span", "byte_labels"),
+    *("model", "baseline", "setups", "partitions"),
+)
 
 
 def write_joint(fitted: JointModel) -> dict[str, Any]:
@@ -33,6 +38,7 @@ def write_joint(fitted: JointModel) -> dict[str, Any]:
         "input": discretizers.write_schema(binning.schema),
         "has_spans": predictor.has_spans,
         "span": predictor.span,
+        "byte_labels": predictor.byte_labels and [label.hex() for label in predictor.byte_labels],
         "model": write_model(predictor.model),
         "baseline": curve,
         "setups": discretizers.write_setups(binning)["setups"],
@@ -66,7 +72,17 @@ def read_joint(fields: Mapping[str, Node], fitted: JointModel) -> None:
         baseline = _read_baseline(fields["baseline"])
     else:
         fields["baseline"].require(fields["baseline"].value is None, "null without survival times")
-    fitted.predictor_ = Predictor(binning, model, has_spans, span.value, baseline)
+    labels = _read_byte_labels(fields["byte_labels"], binning)
+    fitted.predictor_ = Predictor(binning, model, has_spans, span.value, baseline, labels)
+
+
+def _read_byte_labels(node: Node, binning: Binning) -> tuple[bytes, ...] | None:
+    if node.value is None:
+        return None
+    labels = tuple(map(read_bytes, node.items()))
+    is_alike = tuple(map(plain_level, labels)) == first_of(binning.partitions).classes
+    node.require(is_alike, "null, or the bytes of each class")
+    return labels
 
 
 def _read_binning(fields: Mapping[str, Node], fitted: JointModel) -> Binning:

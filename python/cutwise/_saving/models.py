@@ -28,7 +28,7 @@ from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._saving import discretizers
 from cutwise._saving.additive import CARD_KEYS, read_scorecard, write_scorecard
 from cutwise._saving.discretizers import HEADER, read_discretizer, write_discretizer
-from cutwise._saving.fields import LARGEST, Node, spell_number
+from cutwise._saving.fields import LARGEST, Node, read_bytes, spell_number
 from cutwise._saving.joint import JOINT_KEYS, read_joint, write_joint
 from cutwise._sklearn import input_names, record_columns, requested_output
 from cutwise._types import Floats, Label
@@ -89,10 +89,7 @@ def _read_labels(node: Node) -> NDArray[Any]:
 def _read_label(node: Node) -> Label | bytes:
     if not isinstance(node.value, dict):
         return node.value if type(node.value) in (str, bool, int) else node.number()
-    digits = node.members(["bytes"])["bytes"]
-    is_hexadecimal = len(digits.text()) % 2 == 0 and set(digits.text()) <= set("0123456789abcdef")
-    digits.require(is_hexadecimal, "pairs of hexadecimal digits")
-    return bytes.fromhex(digits.text())
+    return read_bytes(node.members(["bytes"])["bytes"])
 
 
 # Networks.

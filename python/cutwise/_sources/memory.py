@@ -97,6 +97,11 @@ class SparseRows(RowsInMemory):
     max_cells = 10**8
     head: SparseInput
 
+    def __init__(self, X: Any) -> None:
+        super().__init__(X)
+        # The columns of numbers that came beside the matrix.
+        self._extras: dict[str, Any] = {}
+
     @staticmethod
     def accepts(X: Any) -> bool:
         return issparse(X)
@@ -119,17 +124,23 @@ class SparseRows(RowsInMemory):
         return whole
 
     def _blocks(self, kinds: Mapping[str, Kind]) -> Iterator[tuple[slice, Table]]:
-        positions = list(self.positions(list(kinds)))
-        by_row = self.head.native[:, positions].tocsr()
+        stored = {name: kind for name, kind in kinds.items() if name not in self._extras}
+        by_row = self.head.native[:, list(self.positions(list(stored)))].tocsr()
         size = max(_BLOCK_VALUES // len(kinds), 1000)
         for start in range(0, self.head.n_rows, size):
             rows = slice(start, start + size)
-            yield rows, Input(by_row[rows].toarray(order="F")).table(range(len(kinds)), kinds)
+            block = Input(by_row[rows].toarray(order="F")).table(range(len(stored)), stored)
+            columns = {name: values[rows] for name, values in self._extras.items()} | block.by_name
+            yield rows, Table(list(kinds), [columns[name] for name in kinds])
 
     def extra_column(
         self, parameter: str, given: Any, kind: Kind | None = None
     ) -> tuple[str, Kind]:
-        raise TypeError(f"{parameter} needs a dense X. Convert it with X.toarray().")
+        if kind != "number":
+            raise TypeError(f"{parameter} needs a dense X. Convert it with X.toarray().")
+        name, kind = super().extra_column(parameter, given, kind)
+        self._extras[name] = self._table({name: kind}).columns[0]
+        return name, kind
 
     def _by_column(self, measure: ColumnMeasure[Any], target: Target) -> dict[str, Any]:
         """A few weighted rows stand for all the zeros of a column."""

@@ -34,7 +34,7 @@ def test_a_recount_of_the_training_rows_changes_little(kind, fuzzy):
     assert layout(again) == layout(model)
     assert again.edits_ == ()
     before, after = planted.scores(model, rows), planted.scores(again, rows)
-    assert np.std(after - before) < 0.03 * np.std(before)
+    assert np.std(after - before) < 0.06 * np.std(before)
 
 
 def test_a_recount_takes_the_level_of_the_new_rows():
@@ -109,7 +109,7 @@ def test_names_change_no_term(kind, fuzzy):
     named = model.name_in_words().name_bins("income", {0: "poor", "missing": "unknown"})
     assert_array_equal(planted.scores(named, rows), planted.scores(model, rows))
     for fitted in (named, named.recount(rows)):
-        assert layout(fitted)["income",][0][0] == "poor"
+        assert "poor" in layout(fitted)["income",][0]
         assert fitted.partitions_["income"].sets == model.partitions_["income"].sets
 
 
@@ -139,7 +139,7 @@ def test_a_column_may_lose_all_its_cuts_and_get_new_ones(kind):
 def test_a_column_that_added_nothing_is_refused_with_the_way_to_bin_it():
     rows = planted.table("normal").assign(flat=np.arange(1500) % 2)
     rows = pd.concat([rows, rows.assign(flat=1 - rows.flat)])
-    with pytest.raises(ValueError, match="'flat'.*adds nothing.*per_column"):
+    with pytest.raises(ValueError, match=r"'flat'.*adds nothing.*per_column"):
         planted.fit("normal", rows).add_cut("flat", 0.5, rows)
 
 

@@ -18,7 +18,7 @@ def with_value(kind, column, value):
 @pytest.mark.parametrize(
     ("kind", "column", "value", "message"),
     [
-        ("poisson", "claims", -1, "y must be 0 or more for family='poisson', but a row has -1"),
+        ("poisson", "claims", -1, "y must be 0 or more for family=.poisson., but a row has -1"),
         ("poisson", "claims", -1e6, r"y must be 0 or more.* a row has -1e\+06"),
         ("poisson", "claims", np.nan, "y is nan"),
         ("poisson", "years", 0, "y must be 0 where exposure is 0"),
@@ -26,8 +26,8 @@ def with_value(kind, column, value):
         ("poisson", "years", np.nan, "exposure must be 0 or more, but a row has nan"),
         ("poisson", "years", np.inf, "exposure must be .* but a row has inf"),
         ("poisson", "years", 1e-300, "exposure"),
-        ("gamma", "cost", 0, "above 0 for family='gamma' .family='tweedie' takes zeros"),
-        ("fraction", "share", 1.5, "from 0 to 1 for family='fraction', but a row has 1.5"),
+        ("gamma", "cost", 0, "above 0 for family=.gamma. .family=.tweedie. takes zeros"),
+        ("fraction", "share", 1.5, "from 0 to 1 for family=.fraction., but a row has 1.5"),
         ("cox", "days", -1, "the time must be 0 or more, but a row has -1"),
         ("cox", "days", np.nan, "the time must be 0 or more, but a row has nan"),
         ("cox", "died", 2, "the event must be 1 or true.* but a row has 2"),
@@ -70,7 +70,7 @@ def test_a_target_without_anything_to_learn(kind, columns, message):
         ({"pairs": [("age", "job")], "exclude": ["job"]}, "'job', which the model leaves out"),
         ({"max_pairs": -1}, "max_pairs"),
         ({"family": "binomial"}, "family.*'binomial'"),
-        ({"power": 1.2}, "power needs family='tweedie'"),
+        ({"power": 1.2}, "power needs family=.tweedie."),
         ({"family": "tweedie", "power": 3}, "power"),
         ({"trend": {"age": "up"}}, "trend.*'up'"),
         ({"trend": {"aeg": "ascending"}}, "trend.*'aeg'"),
@@ -91,7 +91,7 @@ def test_roles_that_do_not_fit_the_table():
     ):
         with pytest.raises(ValueError, match=message):
             JointRegressor().fit(rows, "claims", exposure=exposure)
-    with pytest.raises(ValueError, match="a trend|trend needs two classes"):
+    with pytest.raises(ValueError, match="trend needs two classes"):
         JointClassifier(trend="ascending").fit(rows, "job")
 
 

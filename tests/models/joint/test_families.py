@@ -82,7 +82,9 @@ def test_survival_equals_cox_regression_with_breslows_ties(grain):
     moments, risks = [0.25, 1, 2], np.exp(expected)
     steps = {t: event[time == t].sum() / risks[time >= t].sum() for t in np.unique(time)}
     hazards = [sum(step for t, step in steps.items() if t <= moment) for moment in moments]
-    assert_allclose(model.predict_survival(X, moments), np.exp(-np.outer(risks, hazards)), atol=0.005)
+    assert_allclose(
+        model.predict_survival(X, moments), np.exp(-np.outer(risks, hazards)), atol=0.005
+    )
 
 
 def test_curves_start_at_one_and_never_rise():
@@ -111,7 +113,9 @@ def test_a_tariff_predicts_the_total_of_the_claims(fuzzy, n_rows, is_weighted):
     rows = planted.table("poisson", n_rows)
     weights = 1 + is_weighted * (rows.claims > 1) * 2.5
     model = planted.fit("poisson", rows, weights, fuzzy=fuzzy)
-    assert weights @ (model.predict(rows) * rows.years) == pytest.approx(weights @ rows.claims, 1e-3)
+    assert weights @ (model.predict(rows) * rows.years) == pytest.approx(
+        weights @ rows.claims, 1e-3
+    )
 
 
 def test_the_automatic_family():

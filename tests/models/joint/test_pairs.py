@@ -18,7 +18,9 @@ AGE_AND_JOB = frozenset(["age", "job"])
 
 def uniform(n_rows, n_columns, seed=0):
     random = np.random.default_rng(seed)
-    return pd.DataFrame(random.uniform(-1, 1, (n_rows, n_columns)), columns=list("abcdefgh")[:n_columns])
+    return pd.DataFrame(
+        random.uniform(-1, 1, (n_rows, n_columns)), columns=list("abcdefgh")[:n_columns]
+    )
 
 
 def noisy(amounts):
@@ -116,13 +118,17 @@ def test_a_trend_holds_for_times_and_ordered_categories():
 @main_kinds
 @crisp_and_fuzzy
 def test_sizes_hold_in_every_term(kind, fuzzy):
-    few, large = (planted.fit(kind, fuzzy=fuzzy, **s) for s in ({"max_bins": 2}, {"min_bin_size": 0.2}))
+    few, large = (
+        planted.fit(kind, fuzzy=fuzzy, **s) for s in ({"max_bins": 2}, {"min_bin_size": 0.2})
+    )
     assert AGE_AND_JOB in pairs_of(few) & pairs_of(large)
     assert max(bins.n_bins for term in few.terms_ for bins in term.bins) == 2
     for term in large.terms_:
         for axis, bins in enumerate(term.bins):
             sizes = np.moveaxis(term.weights, axis, 0).reshape(len(bins.counts), -1).sum(axis=1)
-            assert sizes[: bins.n_bins].min() >= 0.2 * sizes[: bins.n_bins].sum() - 1e-9, term.columns
+            assert sizes[: bins.n_bins].min() >= 0.2 * sizes[: bins.n_bins].sum() - 1e-9, (
+                term.columns
+            )
 
 
 @main_kinds

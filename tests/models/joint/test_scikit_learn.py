@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import cutwise
 from cutwise import JointClassifier, JointRegressor, JointSurvival
 from support import planted
 from support.contract import run_check
@@ -73,7 +74,7 @@ def test_the_exposure_reaches_the_fit_and_the_score_of_each_fold():
 def test_rates_are_not_scored_against_counts():
     rows = planted.table("poisson")
     model = JointRegressor().fit(rows[FEATURES], rows.claims, exposure=rows.years)
-    with pytest.raises(ValueError, match="the fit had an exposure.*exposure=1"):
+    with pytest.raises(ValueError, match=r"the fit had an exposure.*exposure=1"):
         model.score(rows[FEATURES], rows.claims)
 
 
@@ -83,7 +84,9 @@ def test_a_score_takes_names_as_the_fit_does(kind):
     model = planted.fit(kind, rows, "w")
     expected = model.score(rows, sample_weight=rows.w, **planted.role_values(kind, rows))
     for given in (rows, pl.from_pandas(rows), pl.from_pandas(rows).lazy()):
-        assert model.score(given, sample_weight="w", **planted.roles(kind)) == pytest.approx(expected)
+        assert model.score(given, sample_weight="w", **planted.roles(kind)) == pytest.approx(
+            expected
+        )
     repeated = rows.loc[rows.index.repeat(rows.w)]
     assert model.score(repeated, **planted.roles(kind)) == pytest.approx(expected)
 
@@ -94,18 +97,19 @@ LABELS = {
     "text": np.array(["no", "yes"]),
     "objects": np.array(["no", "yes"], object),
     "floats": np.array([-1.0, 1.0]),
-    "bytes of three": np.array([b"a", b"b", b"c"]),
+    "bytes of three": np.array([b"A", b"B\xff", b"c"], object),
     "large": np.array([2**62, 2**62 + 1]),
 }
 
 
 @pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
-def test_predictions_are_the_labels_that_were_given(labels):
+def test_predictions_are_the_labels_that_were_given(labels, tmp_path):
     X = np.linspace(0, 1, 300)[:, None]
     y = labels[(X[:, 0] * 0.999 * len(labels)).astype(int)]
     model = JointClassifier().fit(X, y)
     assert model.classes_.tolist() == labels.tolist()
-    assert model.recount(X, y).classes_.tolist() == labels.tolist()
+    cutwise.save(model.recount(X, y), tmp_path / "model.json")
+    assert cutwise.load(tmp_path / "model.json").classes_.tolist() == labels.tolist()
     assert (model.predict(X) == y).mean() == model.score(X, y) > 0.97
 
 

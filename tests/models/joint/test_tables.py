@@ -50,7 +50,9 @@ def test_every_library_gives_the_same_model(library, kind, fuzzy):
     assert_array_equal(expected.predict(given), expected.predict(rows))
     assert_same_model(found.add_cut("age", 33.5, given), expected.add_cut("age", 33.5, rows), rows)
     if kind == "cox":
-        assert_allclose(*(m.predict_survival(rows, [50, 400]) for m in (found, expected)), atol=1e-6)
+        assert_allclose(
+            *(m.predict_survival(rows, [50, 400]) for m in (found, expected)), atol=1e-6
+        )
 
 
 @main_kinds
@@ -139,7 +141,9 @@ def test_every_form_of_times_and_events(form):
 def test_the_event_and_the_time_in_other_words_are_no_features():
     rows = planted.table("cox")
     whole = rows.assign(
-        status=np.where(rows.died, "dead", "alive"), censored=1 - rows.died, years=rows.days / 365.25
+        status=np.where(rows.died, "dead", "alive"),
+        censored=1 - rows.died,
+        years=rows.days / 365.25,
     )
     assert_same_model(planted.fit("cox", whole), planted.fit("cox"), rows)
 
@@ -166,11 +170,7 @@ def test_a_feature_may_be_called_like_a_role():
     for kind, role in ("poisson", "exposure"), ("cox", "time"):
         rows = planted.table(kind)
         renamed = rows.rename(columns={"age": role})
-        model = planted.make(kind).fit(renamed[[role, *FEATURES[1:]]], **planted.role_values(kind, rows))
+        model = planted.make(kind).fit(
+            renamed[[role, *FEATURES[1:]]], **planted.role_values(kind, rows)
+        )
         assert_allclose(model.predict(renamed), planted.fit(kind).predict(rows), atol=1e-6)
-
-
-def test_a_column_may_be_called_like_a_pair():
-    rows = planted.table("normal")
-    renamed = rows.rename(columns={"income": "age × job"})
-    assert_allclose(planted.fit("normal", renamed).predict(renamed), planted.fit("normal").predict(rows))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from sklearn.base import clone
@@ -21,16 +21,21 @@ from cutwise._binning import edits, frames
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
 from cutwise._data.kinds import Values
-from cutwise._data.schema import Schema
-from cutwise._data.table import Input, check_shape
+from cutwise._data.labels import as_vector
+from cutwise._data.levels import plain_level
+from cutwise._data.schema import Schema, role_values
+from cutwise._data.table import Input, Table, check_shape
+from cutwise._data.target import Target
 from cutwise._discretizers.base import pass_on, plan_of, schema_of
 from cutwise._discretizers.columns import by_name
 from cutwise._discretizers.multivariate import JointDiscretizer, Trend
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._encodings.lookups import Ordinal
+from cutwise._fitting.cells import first_of
 from cutwise._fitting.counting import Data, training_rows
 from cutwise._fitting.fit import fit_alone
 from cutwise._fitting.joint import Cells, Design, Joint, fit_joint
+from cutwise._fitting.joint_rows import spans_in, with_span
 from cutwise._fitting.plan import Found, Plan
 from cutwise._fitting.refit import refit_joint, with_counts
 from cutwise._fitting.terms import baseline_of, finished
@@ -44,9 +49,10 @@ from cutwise._models.edits import (
     require_rows,
     with_bins_of,
 )
-from cutwise._models.joint.spans import span_column, without_spans
+from cutwise._models.joint.copies import copies_among
+from cutwise._models.joint.spans import require_events, span_column, without_spans
 from cutwise._models.pairing import GivenPairs, asked_pairs
-from cutwise._models.scoring import of_all_rows
+from cutwise._models.scoring import of_all_rows, rows_to_score
 from cutwise._plots.page import write_page
 from cutwise._reports import rules, stability, terms
 from cutwise._reports.counting import Census
@@ -63,6 +69,16 @@ _OF_TABLE = (
     *("max_bins", "min_bin_size", "missing", "unseen", "weight_type", "n_jobs"),
 )
 _NO_BINS: Mapping[str, Bins] = MappingProxyType({})
+_N_INSPECTED = 100
+
+
+class Scored(NamedTuple):
+    """Some rows that have a weight above 0."""
+
+    sums: Floats
+    target: Target
+    weights: Any
+    spans: Any
 
 
 @dataclass(repr=False, eq=False)
@@ -150,6 +166,8 @@ class JointModel(Editable, Model):
         source, table = source_of(X, y, sample_weight), self._table()
         check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
         check_training_source(source)
+        if self._span_role == "time":
+            require_events(source)
         design = self._design(spans is not None)._replace(fuzzy=check.flag("fuzzy", self.fuzzy))
         source.schema = schema = replace(schema_of(table, source), in_model=True)
         if spans is not None:
@@ -159,6 +177,9 @@ class JointModel(Editable, Model):
         pass_on(table, self._edited_bins())
         # One pass counts the terms' rows.
         source.n_reserved = 1
+        # The schema has compared the columns only with values that are at hand.
+        if isinstance(source.y, str) or isinstance(spans, str) or not source.has_rows_in_head:
+            schema = self._without_copies(self._plan(table, schema), source, design.span)
         plan, cells, _ = fit_alone(self._plan(table, schema), source)
         cells = self._with_rules(cells, schema)
         self._check_target(next(iter(cells.partitions.values())))
@@ -166,7 +187,8 @@ class JointModel(Editable, Model):
         joint = fit_joint(cells, source, design._replace(pairs=pairs, max_pairs=max_pairs))
         binning = plan.fitted(Found(joint.partitions)).binning
         binning = replace(binning, setups={name: cells.setups[name] for name in binning.partitions})
-        self.predictor_ = _predictor(joint, binning, source, design.span, spans)
+        predictor = _predictor(joint, binning, source, design.span, spans)
+        self.predictor_ = replace(predictor, byte_labels=_byte_labels(source, joint))
         return self
 
     def _plan(self, table: TableDiscretizer, schema: Schema) -> Plan:
@@ -178,6 +200,16 @@ class JointModel(Editable, Model):
             )
         recipes = [recipe._replace(title=title) for recipe in plan.recipes]
         return plan._replace(title=title, recipes=recipes)
+
+    def _without_copies(self, plan: Plan, source: Source, span: str | None) -> Schema:
+        schema, suspects = plan.schema, plan.suspects
+        names = [name for name, kind in plan.kinds.items() if kind == "number" and name in suspects]
+        if self._target_type == "continuous" and names:
+            copies = copies_among(names, source, span)
+            for role, found in zip(("target", self._span_role), copies, strict=True):
+                for name in found:
+                    schema = schema.withholding(name, role)
+        return schema
 
     def _with_rules(self, cells: Cells, schema: Schema) -> Cells:
         """A column whose bins are given has its trend too. All are encoded as their codes."""
@@ -241,6 +273,31 @@ class JointModel(Editable, Model):
         predictor = self.predictor_
         (sums,) = of_all_rows(predictor.binning, X, partial(_sums, predictor))
         return sums
+
+    def _later_spans(self, source: Source, spans: Any) -> Any:
+        """Those of rows that come with a target. A column that the fit named need not be again."""
+        fitted = self.predictor_
+        if spans is None and fitted.span is not None and fitted.span in source.head.labels:
+            return fitted.span
+        if spans is None and fitted.has_spans:
+            raise ValueError(
+                f"the fit had an {called.exposure}, so these rows need theirs. Pass "
+                f"{called.exposure}, or {called.exposure}=1 if the target is per unit already."
+            )
+        if spans is not None and not fitted.has_spans:
+            raise ValueError(f"the fit had no {called.exposure}, so these rows may have none")
+        return spans
+
+    def _scored(self, data: Data, spans: Any = None) -> list[Scored]:
+        """Part by part."""
+        predictor = self.predictor_
+        if data.y is None:
+            raise ValueError("score requires y to be passed, but the target y is None")
+        source = rows_to_score(predictor.binning, *data)
+        span = span_column(source, self._span_role, self._later_spans(source, spans))
+        measure = with_span(predictor.binning.partitions, span, partial(_scored, predictor, span))
+        # These rows may have a class that training lacked.
+        return source.run(replace(measure, reading=measure.reading._replace(known=None)))
 
     def explain(self, X: Any) -> Any:
         """Each row's part from each term. With `intercept_`, they sum to the model's score.
@@ -373,17 +430,13 @@ class JointModel(Editable, Model):
         require_rows(data.X)
         binning, names = old.binning.with_partitions(changed), list(old.binning.partitions)
         source, reading = training_rows(binning, data, names)
-        spans = old.span if spans is None else spans
-        if old.has_spans != (spans is not None):
-            had = "an" if old.has_spans else "no"
-            raise ValueError(
-                f"the fit had {had} {called.exposure}, and these rows must be like its own"
-            )
+        spans = self._later_spans(source, spans)
         design = Design(old.model.family, span=span_column(source, self._span_role, spans))
         binning = with_counts(binning, names, source, reading)
         joint = refit_joint(binning, source, design._replace(pairs=pairs_after(old.model, changed)))
         binning = replace(binning, partitions=joint.partitions)
-        return self._holding(_predictor(joint, binning, source, design.span, spans))
+        predictor = _predictor(joint, binning, source, design.span, spans)
+        return self._holding(replace(predictor, byte_labels=old.byte_labels))
 
     def _renamed(self, change: Change) -> Self:
         old = self.predictor_
@@ -407,7 +460,7 @@ class JointModel(Editable, Model):
     def __sklearn_clone__(self) -> Self:
         unfitted = super().__sklearn_clone__()
         if edited := self._edited_bins():
-            unfitted._inherited_edits = edited
+            vars(unfitted)["_inherited_edits"] = edited
         return unfitted
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -445,6 +498,26 @@ def _predictor(
     return Predictor(
         binning, model, span is not None, spans if isinstance(spans, str) else None, baseline
     )
+
+
+def _byte_labels(source: Source, joint: Joint) -> tuple[bytes, ...] | None:
+    classes = first_of(joint.partitions).classes
+    if classes is None or not source.has_rows_in_head:
+        return None
+    labels = as_vector(role_values(source.head, source.y, None)[0], source.head.n_rows)
+    if not any(isinstance(label, bytes) for label in labels[:_N_INSPECTED]):
+        return None
+    given = {plain_level(label): bytes(label) for label in set(labels) if isinstance(label, bytes)}
+    return tuple(given[label] for label in classes) if given.keys() >= set(classes) else None
+
+
+def _scored(predictor: Predictor, span: str | None, table: Table, target: Target) -> list[Scored]:
+    sums, spans = predictor.sums(table.by_name), spans_in(table, span)
+    if target.weights is None:
+        return [Scored(sums, target, np.ones(len(sums)), spans)]
+    rows = np.flatnonzero(target.weights)
+    target, spans = target.of_rows(rows, len(rows)), None if spans is None else spans[rows]
+    return [Scored(sums[rows], target, target.weights, spans)]
 
 
 def _sums(predictor: Predictor, columns: Mapping[str, Values]) -> list[Floats]:

@@ -6,18 +6,17 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import r2_score
 
 from cutwise import _parameters as check
-from cutwise._additive.family import FAMILIES, Binomial, Cox, Poisson, Tweedie
+from cutwise._additive.family import FAMILIES, Binomial, Cox, Normal, Poisson, Tweedie
 from cutwise._bins.base import Bins
-from cutwise._data.table import Input
-from cutwise._data.target import Reading, read_target
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._fitting.cells import first_of
 from cutwise._fitting.counting import Data
 from cutwise._fitting.joint import Design
 from cutwise._messages import called, setting
-from cutwise._models.edits import Change
+from cutwise._models.edits import Change, require_rows
 from cutwise._models.joint.base import JointModel
 from cutwise._models.joint.spans import time_and_event
 from cutwise._reports.concordance import concordance
@@ -95,12 +94,19 @@ class JointClassifier(ClassifierMixin, JointModel):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        return np.array(first_of(self.binning_.partitions).classes)
+        return np.array(self.predictor_.byte_labels or first_of(self.binning_.partitions).classes)
 
     def decision_function(self, X: Any) -> Floats:
         """The log-odds of ``classes_[1]`` or, with more classes, a logit for each."""
-        sums, family = self._sums(X), self.predictor_.model.family
+        return self._decisions(self._sums(X))
+
+    def _decisions(self, sums: Floats) -> Floats:
+        family = self.predictor_.model.family
         return -sums if isinstance(family, Binomial) and not family.event else sums
+
+    def _likeliest(self, sums: Floats) -> NDArray[np.intp]:
+        scores = self._decisions(sums)
+        return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
 
     def predict_proba(self, X: Any) -> Floats:
         """A column of probabilities for each of `classes_`."""
@@ -110,10 +116,18 @@ class JointClassifier(ClassifierMixin, JointModel):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class."""
-        scores = self.decision_function(X)
-        return self.classes_[
-            (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
-        ]
+        codes = self._likeliest(self._sums(X))
+        return self.classes_[codes]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted. The arguments are as in `fit`."""
+        parts, right = self._scored(Data(X, y, sample_weight)), 0.0
+        classes = first_of(self.binning_.partitions).classes or ()
+        code_of = {label: code for code, label in enumerate(classes)}
+        for sums, target, weights, _ in parts:
+            codes = np.array([code_of.get(label, -1) for label in target.classes or ()])
+            right += weights @ (codes[target.codes] == self._likeliest(sums))
+        return float(right / sum(part.weights.sum() for part in parts))
 
 
 @dataclass(repr=False, eq=False)
@@ -200,6 +214,19 @@ class JointRegressor(RegressorMixin, JointModel):
         """Each row's mean or, after a fit with exposures, its mean per unit of exposure."""
         return self.predictor_.model.family.mean(self._sums(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """R² of the amounts, which are predicted as each row's mean times any exposure.
+
+        The arguments are as in `fit`. An exposure that was named there need not be given again.
+        """
+        family, columns = self.predictor_.model.family, []
+        for sums, target, weights, spans in self._scored(Data(X, y, sample_weight), exposure):
+            Normal().checked(target, spans)
+            predicted = family.mean(sums) * (1.0 if spans is None else spans)
+            columns.append((target.amounts, predicted, weights))
+        amounts, predicted, weights = map(np.concatenate, zip(*columns, strict=True))
+        return float(r2_score(amounts, predicted, sample_weight=weights))
+
 
 @dataclass(repr=False, eq=False)
 class JointSurvival(JointModel):
@@ -230,7 +257,8 @@ class JointSurvival(JointModel):
             As in `JointClassifier.fit`.
         y
             ``(time, event)``, as names of columns or with a value per row, or scikit-survival's
-            structured array. The event is 1 or true, and 0 or false where the time is censored.
+            structured array, or a table of both in either order. The event is 1 or true, and 0 or
+            false where the time is censored.
         """
         time, event = time_and_event(y)
         return self._fit(X, event, sample_weight, time)
@@ -241,7 +269,9 @@ class JointSurvival(JointModel):
     def _edited(
         self, change: Change, X: Any = None, y: Any = None, sample_weight: Any = None
     ) -> Self:
-        time, event = (None, None) if y is None and self.predictor_.span else time_and_event(y)
+        require_rows(X)
+        are_named = self.predictor_.span is not None and self.binning_.schema.target is not None
+        time, event = (None, None) if y is None and are_named else time_and_event(y)
         return self._refitted(change, Data(X, event, sample_weight), time)
 
     def predict(self, X: Any) -> Floats:
@@ -269,11 +299,9 @@ class JointSurvival(JointModel):
 
         ``y`` and ``sample_weight`` are as in `fit`.
         """
-        risks = self.predict(X)
-        time, event, weights = (
-            Input(X).series(values).to_native() if isinstance(values, str) else values
-            for values in (*time_and_event(y), sample_weight)
-        )
-        target = read_target(event, weights, len(risks), Reading("continuous", True, True))
-        times = read_target(time, None, len(risks), Reading("continuous", True, True)).amounts
-        return concordance(times, Cox().checked(target, times), risks)
+        time, event = time_and_event(y)
+        parts = self._scored(Data(X, event, sample_weight), time)
+        for part in parts:
+            Cox().checked(part.target, part.spans)
+        columns = ((part.spans, part.target.amounts, part.sums, part.weights) for part in parts)
+        return concordance(*map(np.concatenate, zip(*columns, strict=True)))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cutwise._data.schema import Schema, copies_of
-from cutwise._data.table import Input
+from cutwise._data.table import Input, as_one_column
 from cutwise._messages import called
 from cutwise._parameters import is_real, refusal
 from cutwise._sources.base import Source
@@ -13,20 +13,51 @@ from cutwise._sources.base import Source
 
 def time_and_event(y: Any) -> tuple[Any, Any]:
     """Each is the name of a column, or has a value per row."""
-    if isinstance(y, tuple | list) and len(y) == 2:
+    if isinstance(y, tuple | list) and len(y) == 2 and y[0] is not None and y[1] is not None:
         return y[0], y[1]
     fields = getattr(getattr(y, "dtype", None), "names", None) or ()
-    flags = [field for field in fields if y.dtype[field].kind == "b"]
-    if len(fields) == 2 and len(flags) == 1:
-        return y[fields[1 - fields.index(flags[0])]], y[flags[0]]
+    if len(fields) == 2:
+        return _time_first(y[fields[0]], y[fields[1]])
     if not isinstance(y, str) and getattr(y, "shape", ())[1:] == (2,):
         columns = Input(y)
-        return columns.unchanged(0), columns.unchanged(1)
+        if columns.library is None:
+            return _time_first(*columns.native.T)
+        return _time_first(*(columns.series(label).to_native() for label in columns.labels))
     wanted = (
         '(time, event), such as ("days", "died"), with names of columns or a value per row; a '
         "table of those two columns; or scikit-survival's structured array"
     )
     raise TypeError(refusal("y", wanted, y))
+
+
+def _time_first(first: Any, second: Any) -> tuple[Any, Any]:
+    """Other libraries differ on the order of the two columns, so their values decide."""
+    return (second, first) if _like_events(first) > _like_events(second) else (first, second)
+
+
+def _like_events(column: Any) -> int:
+    """2 for booleans, 1 for only zeros and ones, and otherwise 0."""
+    values = np.asarray(column)
+    if values.dtype.kind == "b":
+        return 2
+    if values.dtype.kind == "O":
+        return int(all(value in (0, 1) for value in values.tolist() if is_real(value)))
+    return int(values.dtype.kind in "iuf" and np.isin(values[values == values], (0, 1)).all())
+
+
+def require_events(source: Source) -> None:
+    """Text is refused here, since the reader of amounts would call the events continuous."""
+    head, events = source.head, source.y
+    if isinstance(events, str):
+        contents = head.contents(head.labels.index(events))
+    else:
+        column = as_one_column(events)
+        contents = None if column is None else Input(column).contents(0)
+    if contents == "category":
+        raise TypeError(
+            "the event must be 1 or true, and 0 or false where the time is censored, but is text. "
+            'Pass a comparison, such as status == "dead".'
+        )
 
 
 def without_spans(schema: Schema, source: Source, role: str, spans: Any) -> Schema:
@@ -49,6 +80,6 @@ def span_column(source: Source, role: str, spans: Any) -> str | None:
     if spans is None:
         return None
     parameter = called.exposure if role == "exposure" else role
-    if is_real(spans):
+    if is_real(spans) and source.has_rows_in_head:
         spans = np.full(source.head.n_rows, spans)
     return source.extra_column(parameter, spans, "number")[0]
