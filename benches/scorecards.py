@@ -1,4 +1,4 @@
-"""Measures the default scorecard on tables with two classes, and the serving of one row.
+"""Measures scorecards on tables with two classes, and the serving of one row.
 
     python benches/scorecards.py table.csv [more.csv ...]
 
@@ -14,22 +14,35 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from quality_tables import N_FOLDS, Table, read_table
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import KBinsDiscretizer
 
 import cutwise
 
+CARDS = {
+    "default": cutwise.Scorecard(),
+    "pairs": cutwise.Scorecard(pairs="auto"),
+    "free pairs": cutwise.Scorecard(cutwise.JointDiscretizer(min_bin_size="auto"), pairs="auto"),
+    "min_iv": cutwise.Scorecard(min_iv=0.02),
+    "drop_wrong_signs": cutwise.Scorecard(drop_wrong_signs=True),
+    "regression": cutwise.Scorecard(regression=True),
+}
 
-def held_out(table: Table) -> tuple[float, float]:
-    """The AUC in percent and the bins per column, as means over the folds."""
+
+def held_out(table: Table) -> pd.Series:
+    """Each card's AUC in percent and the default's bins per column, as means over the folds."""
     results = []
     for rows in StratifiedKFold(N_FOLDS, shuffle=True, random_state=0).split(table.X, table.y):
         train, test = map(table.take, rows)
-        card = cutwise.Scorecard().fit(train.X, train.y)
-        auc = 100 * roc_auc_score(test.y, card.decision_function(test.X))
-        results.append((auc, card.discretizer_.n_bins_.mean()))
-    return tuple(np.mean(results, axis=0))
+        cards = {name: clone(card).fit(train.X, train.y) for name, card in CARDS.items()}
+        aucs = {
+            name: 100 * roc_auc_score(test.y, card.decision_function(test.X))
+            for name, card in cards.items()
+        }
+        results.append(aucs | {"bins per column": cards["default"].discretizer_.n_bins_.mean()})
+    return pd.DataFrame(results).mean()
 
 
 def microseconds(call: Callable[[], object], number: int) -> float:
@@ -55,9 +68,8 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", type=Path)
     results = {path.name: held_out(read_table(path)) for path in parser.parse_args().tables}
     if results:
-        results["mean"] = tuple(np.mean([*results.values()], axis=0))
-    for name, (auc, bins) in results.items():
-        print(f"{name:32}AUC {auc:5.2f}, {bins:.1f} bins per column")
+        results["mean"] = sum(results.values()) / len(results)
+        print(pd.DataFrame(results).T.round(2).to_string())
     times = serving()
     for name, micros in times.items():
         print(f"{name:32}{micros:7.1f} µs, {next(iter(times.values())) / micros:.0f}× as fast")

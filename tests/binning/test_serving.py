@@ -132,7 +132,7 @@ def test_select_refuses_what_it_cannot_keep():
 def test_a_card_is_fitted_again_on_its_selected_bins():
     card = cutwise.Scorecard(pos_label="yes").fit(TABLE, "bad")
     smaller = cutwise.Scorecard(card.select(["job", "age"])).fit(TABLE, "bad")
-    assert smaller.coefficients()["column"].tolist() == ["(intercept)", "job", "age"]
+    assert list(smaller.card_.points) == ["job", "age"]
     assert smaller.table("age")["bin"].tolist() == card.table("age")["bin"].tolist()
 
 

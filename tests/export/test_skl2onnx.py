@@ -26,7 +26,7 @@ from export.test_onnx import run
 from support.catalogue import ALL, make
 from support.joint import awkward_rows, joint_model, policies
 from support.loans import SENTINEL, loans, numbers_and_labels
-from support.pairs import applicants, card_with_pairs
+from support.pairs import applicants, card_with_fitted_pairs
 
 
 def as_inputs(table):
@@ -73,8 +73,8 @@ def test_a_scorecard(event):
     np.testing.assert_allclose(found["probabilities"], card.predict_proba(X), atol=1e-12)
 
 
-def test_a_scorecard_with_pairs():
-    card, X = card_with_pairs(), applicants().drop(columns="bad")
+def test_a_scorecard_with_fitted_pairs():
+    card, X = card_with_fitted_pairs(), applicants().drop(columns="bad")
     X = X.astype({"job": object, "joined": "M8[us]"})
     given = as_inputs(X.fillna({"job": "nan"}))
     given["joined"] = given["joined"].view(np.int64)

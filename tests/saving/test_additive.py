@@ -16,7 +16,7 @@ from cutwise._additive.family import FAMILIES, Fraction
 from cutwise._additive.model import Term, joint_model_of
 from cutwise._saving.additive import read_model, write_model
 from cutwise._saving.fields import Node
-from support.pairs import applicants, card_with_pairs
+from support.pairs import applicants, card_with_fitted_pairs, card_with_pairs
 
 TESTS = Path(__file__).parents[1]
 AB = pd.DataFrame({"x": list("aaaabbbb") * 50, "bad": [0, 0, 0, 1, 0, 1, 1, 1] * 50})
@@ -47,7 +47,7 @@ def assert_same_model(found, expected):
 @pytest.mark.parametrize("stored", [reloaded, unpickled])
 @pytest.mark.parametrize("integer_points", [True, False])
 def test_a_card_keeps_its_pairs(stored, integer_points, path):
-    card, table = card_with_pairs(integer_points=integer_points), applicants()
+    card, table = card_with_fitted_pairs(integer_points=integer_points), applicants()
     table.loc[0, "job"] = "astronaut"
     copy, rows = stored(card, path), table.to_dict("records")
     assert_same_model(copy.card_.model, card.card_.model)

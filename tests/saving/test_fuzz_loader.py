@@ -18,7 +18,7 @@ import pytest
 import cutwise
 from support import catalogue
 from support.joint import joint_model
-from support.pairs import card_with_pairs
+from support.pairs import card_with_fitted_pairs
 
 VALUES = [
     *(None, True, False, 0, 1, 2, -1, 0.5, -0.0, 5e-324, 1e39, 1e149, 1.7e308, -1.7e308, 10**400),
@@ -60,7 +60,7 @@ def of_mixed_tables():
         cutwise.JointDiscretizer(encode="effect").fit(table, y + (rows % 2) * y),
         cutwise.Scorecard().fit(table, y, weights),
         cutwise.Scorecard("gini").fit(table.assign(y=y), "y"),
-        card_with_pairs(),
+        card_with_fitted_pairs(),
     ]
 
 

@@ -23,7 +23,7 @@ from saving import stored_2a1c3eb as stored
 from saving.stored_2a1c3eb import AMOUNTS, TABLE, X, Y
 from support import catalogue
 from support.joint import CASES, joint_model
-from support.pairs import card_with_pairs
+from support.pairs import card_with_fitted_pairs
 
 FOLDER = Path(__file__).with_name("without_setups")
 RESULTS = json.loads((FOLDER / "results.json").read_text())
@@ -60,7 +60,7 @@ def of_every_kind():
     yield cutwise.TableDiscretizer(drop_one_bin=True).fit(X * 0)
     yield objects()["groups"].outcome
     yield clone(objects()["table"])
-    yield card_with_pairs()
+    yield card_with_fitted_pairs()
     yield from map(joint_model, CASES)
     yield Halves().fit(X)
 

@@ -1,8 +1,9 @@
-"""A scorecard with pair terms that were made by hand, as no fit finds them yet."""
+"""Scorecards with pairs: a fitted one, and one made by hand for tests that need known cells."""
 
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 import cutwise
 from cutwise._additive.model import Term
@@ -46,3 +47,25 @@ def card_with_pairs(**settings):
     )
     scorecard.card_ = with_pairs
     return scorecard
+
+
+def card_with_fitted_pairs(**settings):
+    """Both of the `PAIRS` are planted in the target of the `applicants`."""
+    X = applicants().drop(columns="bad")
+    by_job = (X["age"] > 45) == X["job"].isin(["clerk", "cook"])
+    by_noise = (X["joined"] > X["joined"].median()) == (X["noise"] > 3)
+    risk = 4.0 * by_job + 4.0 * by_noise - 4
+    y = np.random.default_rng(0).logistic(size=len(X)) < risk
+    card = cutwise.Scorecard("joint", pairs=PAIRS, special={"noise": [-1]}, **settings).fit(X, y)
+    assert all(" × ".join(pair) in card.card_.points for pair in PAIRS)
+    return card
+
+
+def planted(n_rows=4000):
+    """The risk rises with `debt`, and where `x` and `home` agree, which alone tell nothing."""
+    rng = np.random.default_rng(0)
+    x, debt = np.tile([1.0, 2.0], n_rows // 2), rng.integers(0, 6, n_rows).astype(float)
+    home = np.repeat(["own", "rent"], n_rows // 2)
+    risk = np.where((x == 1) == (home == "own"), 1.5, -1.5) + 0.5 * (debt - 2.5)
+    table = pd.DataFrame({"x": x, "debt": debt, "home": home, "noise": rng.normal(size=n_rows)})
+    return table.assign(bad=(rng.logistic(size=n_rows) < risk).astype(int))

@@ -1065,8 +1065,12 @@ def pass_on(discretizer: Discretizer, edited: dict[str, Bins]) -> None:
 
 
 def fit_source(discretizer: _D, source: Source, schema: Schema, first: Tally | None = None) -> _D:
-    binning, n_iter = fit(plan_of(discretizer, schema), source, first)
-    return discretizer._hold(Fitted(discretizer._finished(binning), n_iter))
+    return hold_fit(discretizer, fit(plan_of(discretizer, schema), source, first))
+
+
+def hold_fit(discretizer: _D, fitted: Fitted) -> _D:
+    """It takes the result of its own plan."""
+    return discretizer._hold(fitted._replace(binning=discretizer._finished(fitted.binning)))
 
 
 def fit_for_model(discretizer: _D, X: Any, y: Any, sample_weight: Any = None) -> _D:

@@ -65,11 +65,12 @@ def _recounted(binning: Binning, name: str, counted: Counted) -> Bins:
 
 
 def refit_joint(binning: Binning, source: Source, design: Design) -> Joint:
-    """New terms for the same bins, which must have counted these rows.
+    """New terms for the same bins, which must have counted these rows."""
+    return fit_joint(cells_for_refit(binning, source, design), source, design)
 
-    The smooth model gets cells like those of the fit, since the bins as cells would give other
-    terms.
-    """
+
+def cells_for_refit(binning: Binning, source: Source, design: Design) -> Cells:
+    """Cells like those of the fit, since the bins as cells would give other terms."""
     partitions, cells = binning.partitions, {}
     for name, finer in _finer_cells(binning, source).items():
         axes = [
@@ -86,7 +87,7 @@ def refit_joint(binning: Binning, source: Source, design: Design) -> Joint:
         cells = {
             n: replace(bins, **stats_fields(stats[n], bins.continuous)) for n, bins in cells.items()
         }
-    return fit_joint(Cells(cells, binning.setups, partitions, binning.n_jobs), source, design)
+    return Cells(cells, binning.setups, partitions, binning.n_jobs)
 
 
 def _finer_cells(binning: Binning, source: Source) -> Mapping[str, Bins]:

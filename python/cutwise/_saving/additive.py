@@ -19,7 +19,7 @@ from cutwise._bins.groups import Groups
 from cutwise._bins.partition import TimePartition
 from cutwise._models.discretizing import given_bins
 from cutwise._models.scorecard import regression
-from cutwise._models.scorecard.estimator import Lacking, Review, Scorecard, stored_bins
+from cutwise._models.scorecard.estimator import Lacking, Review, Scorecard, keep_edits, stored_bins
 from cutwise._models.scorecard.regression import INTERCEPT, Coefficient
 from cutwise._models.scorecard.scaling import scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn
@@ -173,6 +173,7 @@ def read_scorecard(fields: Mapping[str, Node], fitted: Scorecard) -> None:
     _check_points(fields["points"], card, model, review)
     _check_neutral(fields["neutral"], card, model, review)
     fitted.discretizer_, fitted.card_, fitted.review_ = discretizer, card, review
+    keep_edits(fitted)
 
 
 def _read_card(fields: Mapping[str, Node], binning: Binning) -> Card:
@@ -299,6 +300,11 @@ def _tolerances(card: Card) -> tuple[float, float]:
 def _check_points(node: Node, card: Card, model: AdditiveModel, review: Review) -> None:
     """The points of a main term may differ from the model only by their rounding."""
     slack, rounding = _tolerances(card)
+    for name, bins in card.binning.partitions.items():
+        if card.model.main_term(name) is None and name in model.by_name:
+            spread = card.scale.factor * np.ptp(model.by_name[name].values[was_seen(bins)])
+            if spread > 2 * rounding and name not in review.dropped:
+                raise DamagedError(f"{node.place} lacks the column {name!r}, which was not dropped")
     for term in card.model.terms:
         if not term.is_main:
             continue

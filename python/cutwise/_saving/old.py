@@ -26,6 +26,7 @@ from cutwise._models.networks.committee import CommitteeClassifier
 from cutwise._models.networks.estimators import NetworkClassifier, OPELMRegressor, SingleNetwork
 from cutwise._models.rules.classifier import FuzzyRuleClassifier
 from cutwise._models.scorecard.estimator import Review, Scorecard
+from cutwise._models.scorecard.joint_terms import has_joint_bins
 from cutwise._models.scorecard.regression import Coefficient
 from cutwise._models.scorecard.scaling import in_points, scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
@@ -172,6 +173,9 @@ def _upgraded_model(node: Node) -> dict[str, Any]:
         upgraded["bins"], binning = _upgraded_discretizer(fields["bins"])
         if name == "scorecard":
             upgraded = _upgraded_card(Node(upgraded, contents.place), version, binning)
+            if upgraded.get("coefficients") and has_joint_bins(binning):
+                contents.member("parameters").members()
+                upgraded["parameters"] = upgraded["parameters"] | {"regression": True}
     return node.value | {"version": VERSION, "contents": upgraded}
 
 
@@ -360,3 +364,4 @@ def _upgrade_scorecard(scorecard: Scorecard) -> None:
     state.pop("_stores_all_bins", None)
     dropped = {name: DroppedColumn(reason, iv[name]) for name, reason in reasons.items()}
     scorecard.review_ = Review(dropped, coefficients)
+    scorecard.regression = bool(coefficients) and has_joint_bins(binning)

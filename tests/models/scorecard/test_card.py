@@ -66,7 +66,7 @@ def test_integer_points_are_rounded_before_they_are_added():
 @pytest.mark.parametrize("is_integer", [True, False])
 def test_the_table_the_points_and_the_probability_agree(method, is_integer):
     bins = TableDiscretizer(method or "joint", kinds="all", special={"age": [-1]})
-    card = fitted(bins, integer_points=is_integer, drop_wrong_signs=method is not None)
+    card = fitted(bins, integer_points=is_integer, regression=method is not None)
     new = TABLE.copy()
     new.loc[::7, "job"], new.loc[::5, "age"] = "new", -1
     labels = card.discretizer_.set_params(encode="label").transform(new)
@@ -206,7 +206,7 @@ def test_a_wrong_sign_is_dropped_unless_it_is_wanted():
     X, y = np.column_stack([a, a + blur]), rng.logistic(size=4000) < 2 * a - 0.7 * blur
     kept = Scorecard("frequency", drop_wrong_signs=False).fit(X, y)
     assert kept.coefficients()["coefficient"][2] < 0
-    assert len(Scorecard(drop_wrong_signs=True).fit(X, y).coefficients()) == 2
+    assert len(Scorecard(regression=True).fit(X, y).coefficients()) == 2
     card = Scorecard("frequency").fit(X, y)
     assert card.selection()["reason"][1].endswith("has the wrong sign")
     assert card.coefficients()["coefficient"][1] == pytest.approx(1)

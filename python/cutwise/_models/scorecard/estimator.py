@@ -1,36 +1,47 @@
 """The scorecard as a scikit-learn classifier."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
 from cutwise import _pickling, _sklearn
 from cutwise._additive.card import Card, Scale
+from cutwise._additive.model import AdditiveModel
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit
+from cutwise._bins.base import Bins
 from cutwise._data.schema import Schema
 from cutwise._data.table import check_shape
 from cutwise._data.target import Reading
 from cutwise._discretizers.base import (
     Discretizer,
-    fit_source,
+    edited_bins,
+    hold,
+    hold_fit,
     holding,
     inherited,
+    pass_on,
     plan_of,
     refuse_subclass,
     schema_of,
 )
-from cutwise._fitting.counting import Data
-from cutwise._fitting.fit import first_pass
-from cutwise._fitting.plan import Plan
-from cutwise._messages import warn
+from cutwise._fitting.cells import first_of
+from cutwise._fitting.counting import Data, training_rows
+from cutwise._fitting.fit import first_pass, fit_alone
+from cutwise._fitting.joint import Cells, Design, Joint, fit_joint
+from cutwise._fitting.plan import Found, Plan, plan_of_cells
+from cutwise._fitting.refit import with_counts
+from cutwise._fitting.tallies import Tally
+from cutwise._messages import called, warn
 from cutwise._models.base import check_training_source
 from cutwise._models.discretizing import (
     GivenDiscretizer,
@@ -40,10 +51,31 @@ from cutwise._models.discretizing import (
     plan_of_given,
     weight_type_of,
 )
-from cutwise._models.scorecard import discretizing, passes, regression, selection
+from cutwise._models.edits import (
+    Change,
+    Editable,
+    pairs_after,
+    really_changed,
+    require_rows,
+    with_bins_of,
+)
+from cutwise._models.pairing import GivenPairs, asked_pairs
+from cutwise._models.scorecard import discretizing, passes, selection
 from cutwise._models.scorecard.discretizing import event_of
-from cutwise._models.scorecard.passes import TrainingRows, cells_of_rows
-from cutwise._models.scorecard.scaling import scaled
+from cutwise._models.scorecard.joint_terms import (
+    for_event,
+    has_joint_bins,
+    joint_terms,
+    with_terms_of,
+)
+from cutwise._models.scorecard.passes import REFIT_PASSES, TrainingRows, cells_of_rows
+from cutwise._models.scorecard.regression import (
+    Coefficient,
+    Selection,
+    coefficient_table,
+    evidence_model,
+)
+from cutwise._models.scorecard.scaling import scaled, scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
 from cutwise._plots.page import write_page
 from cutwise._reports import points as printed
@@ -61,20 +93,22 @@ Lacking = Literal["neutral", "worst"]
 # What a joint fit in parts leaves for a regression after it.
 _REGRESSION_PASSES = 7
 _MAX_SCALE = 1e9
+_NO_BINS: Mapping[str, Bins] = MappingProxyType({})
 
 
 @_pickling.pickled_as("review")
 class Review(NamedTuple):
     """How a card came about."""
 
+    # The columns, and any pairs, that do not score.
     dropped: Mapping[str, DroppedColumn]
-    coefficients: tuple[regression.Coefficient, ...]
+    coefficients: tuple[Coefficient, ...]
     # What was stored is stored again as it is. Earlier releases stored every column's bins.
     stores_all_bins: bool = True
 
 
 @dataclass(repr=False, eq=False)
-class Scorecard(ClassifierMixin, ModelOnBins):
+class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     """Gives each bin points, and each row their sum. A higher score is safer.
 
     It takes a raw table of numbers, categories and times, and two classes, of which the
@@ -86,8 +120,13 @@ class Scorecard(ClassifierMixin, ModelOnBins):
     discretizer
         By default joint bins with at most one turn, whose terms become the points. Each holds
         5% of the values, or has strong evidence. Any other method, by name or as a discretizer,
-        is followed by a logistic regression on the weights of evidence. So is a fitted
-        discretizer, which keeps its bins and edits.
+        is followed by a logistic regression on the weights of evidence. A fitted
+        discretizer keeps its bins and edits, and is weighed as its method is.
+    pairs, max_pairs
+        As in `JointClassifier`, but by default there are none. A pair has a grid of points, and
+        can be a reason. Only joint bins take pairs.
+    regression
+        Whether joint bins too are weighed by the regression, which has `coefficients`.
     pos_label
         The event. It may be left out for 0 and 1, for -1 and 1, and for false and true.
     columns, exclude, special, categorical, weight_type
@@ -105,15 +144,14 @@ class Scorecard(ClassifierMixin, ModelOnBins):
     max_correlation
         Drops a column whose evidence is more correlated with that of a stronger column.
     drop_wrong_signs
-        A regression drops columns, the worst first, until no coefficient is negative, unless
-        this is False. True chooses the regression also for joint bins, as the two options
-        above do.
+        Drops the columns whose points run against their own evidence. By default a regression
+        does so, and joint terms do not.
 
     Attributes
     ----------
     discretizer_ : Discretizer
-        The fitted bins of all columns. Edit them, and pass them to a new scorecard. A saved
-        or pickled card keeps only those of the columns that score.
+        The fitted bins of all columns. A saved or pickled card keeps only those of the columns
+        that score, or that were edited on the card.
     classes_ : ndarray
         The two labels, sorted.
 
@@ -130,6 +168,9 @@ class Scorecard(ClassifierMixin, ModelOnBins):
 
     discretizer: GivenDiscretizer = None
     _: KW_ONLY
+    pairs: GivenPairs = None
+    max_pairs: int = 30
+    regression: bool = False
     pos_label: Label | None = None
     columns: Sequence[ColumnKey] | None = None
     exclude: Sequence[ColumnKey] | None = None
@@ -144,6 +185,9 @@ class Scorecard(ClassifierMixin, ModelOnBins):
     min_iv: float | None = None
     max_correlation: float | None = None
     drop_wrong_signs: bool | None = None
+
+    # The edited bins that its fits keep, unless the discretizer is fitted and so has its own.
+    _inherited_edits = _NO_BINS
 
     # Fitting.
 
@@ -163,22 +207,56 @@ class Scorecard(ClassifierMixin, ModelOnBins):
         source, bins = source_of(X, y, sample_weight), self._bins_to_fit()
         check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
         check_training_source(source)
+        found = None
         if bins.__sklearn_is_fitted__():
             schema = source.mixed_schema()
             bins, rows, unbinned = self._count_given_bins(bins, source, schema)
         else:
             refuse_subclass(bins, "fit")
+            if self._inherited_edits:
+                pass_on(bins, edited_bins(bins) | dict(self._inherited_edits))
             schema = replace(schema_of(bins, source), in_model=True)
-            rows = self._first_pass(bins, plan_of(bins, schema), source)
-            bins = fit_source(bins, source, schema, rows.first)
-            if not rows.are_counted_in(bins.binning_):
-                bins = holding(bins, passes.recounted(bins.binning_, rows))
+            bins, rows, found = self._find_bins(bins, source, schema)
             unbinned = discretizing.unbinned(bins, bins.binning_)
-        card, review = self._weighed(bins.binning_, rows, unbinned)
+        binning = bins.binning_
+        design = self._design(binning.schema, binning.partitions, has_joint_bins(binning))
+        card, review, model = self._weighed(binning, rows, design, found)
+        if design is not None:
+            bins = hold(bins, with_terms_of(model, binning), getattr(bins, "n_iter_", 0))
+        reasons = {name: DroppedColumn(reason) for name, reason in unbinned.items()}
         # Given bins may have had another target or weight, or none that was a column.
         self.card_ = card.with_roles(schema.target, schema.weight)
-        self.discretizer_, self.review_ = bins, review
+        self.discretizer_, self.review_ = (
+            bins,
+            review._replace(dropped={**review.dropped, **reasons}),
+        )
+        if self._inherited_edits and given_bins(self.discretizer) is None:
+            keep_edits(self)
         return self
+
+    def _find_bins(
+        self, bins: Discretizer, source: Source, schema: Schema
+    ) -> tuple[Discretizer, TrainingRows, tuple[Cells, Joint] | None]:
+        """Also gives the joint fit, if its terms are to be the card's."""
+        plan, found = plan_of(bins, schema), None
+        has_terms = self._design(schema, plan.kinds, plan.is_joint) is not None
+        rows = self._first_pass(bins, plan, source, has_terms=has_terms)
+        # The first pass may have set the event.
+        plan, cells, n_iter = fit_alone(plan_of(bins, schema), source, rows.first)
+        if plan.is_joint:
+            joint = fit_joint(
+                cells, source, self._design(schema, cells.partitions, True) or Design()
+            )
+            fitted, found = (
+                plan.fitted(Found(joint.partitions, n_iter), joint.intercept),
+                (cells, joint),
+            )
+        else:
+            fitted = plan.fitted(Found(dict(cells.partitions), n_iter))
+        bins = hold_fit(bins, fitted)
+        if not rows.are_counted_in(bins.binning_):
+            return _recounted(bins, rows), rows, None
+        return bins, rows, found
 
     def _count_given_bins(
         self, bins: Discretizer, source: Source, schema: Schema
@@ -187,13 +265,17 @@ class Scorecard(ClassifierMixin, ModelOnBins):
         weight_type = weight_type_of(bins, self.weight_type)
         reasons = discretizing.barred(self._settings(), bins.binning_, schema)
         usable = discretizing.without(bins.binning_, reasons)
-        rows = self._first_pass(bins, plan_of_given(usable, weight_type), source)
+        design = self._design(usable.schema, usable.partitions, has_joint_bins(usable))
+        plan = plan_of_given(usable, weight_type)
+        rows = self._first_pass(bins, plan, source, has_terms=design is not None)
         named = () if self.columns is None else usable.partitions
         reasons |= given_leaks(bins, usable, rows.first, weight_type, named)
         bins = discretizing.narrowed(bins, reasons)
-        return holding(bins, passes.recounted(bins.binning_, rows)), rows, reasons
+        return _recounted(bins, rows), rows, reasons
 
-    def _first_pass(self, bins: Discretizer, plan: Plan, source: Source) -> TrainingRows:
+    def _first_pass(
+        self, bins: Discretizer, plan: Plan, source: Source, *, has_terms: bool
+    ) -> TrainingRows:
         """The target is checked now, and not after all passes."""
         first = first_pass(plan, source, Reading("either", required=True))
         label = inherited(bins, "pos_label") if self.pos_label is None else self.pos_label
@@ -203,18 +285,38 @@ class Scorecard(ClassifierMixin, ModelOnBins):
             bins.pos_label = (first.classes or ())[event]
         if first.weights is not None:
             first.weights.refuse_ambiguous(weight_type, "a scorecard")
+        return self._with_passes_reserved(source, first, event, weight_type, has_terms=has_terms)
+
+    def _with_passes_reserved(
+        self, source: Source, first: Tally, event: int, weight_type: WeightType, *, has_terms: bool
+    ) -> TrainingRows:
         # The bands take one pass. A regression takes one for its tests, and two after dropping.
-        n_last = source.n_reserved = 1
-        if not plan.is_joint or self._selection().needs_regression:
-            n_last, source.n_reserved = 4, 4 + _REGRESSION_PASSES
+        n_last, n_before = 4, _REGRESSION_PASSES
+        if has_terms:
+            n_last, n_before = 1, (1 + REFIT_PASSES) * self._selection().may_drop
+        source.n_reserved = n_last + n_before
         return TrainingRows(source, first, event, weight_type, n_last)
+
+    def _design(self, schema: Schema, binned: Collection[str], is_joint: bool) -> Design | None:
+        """The pairs that the joint terms are to have, or None for a regression."""
+        pairs, max_pairs = asked_pairs(self.pairs, self.max_pairs, schema, binned)
+        if is_joint and not self.regression:
+            return Design(pairs=pairs, max_pairs=max_pairs)
+        if pairs or max_pairs:
+            cause = f"{called.regression} asks for" if is_joint else "bins that are not joint get"
+            raise ValueError(
+                f"{called.pairs} needs the joint model's terms, but {cause} a regression on the "
+                f"weights of evidence. Leave out {called.pairs}, or "
+                f"{called.regression if is_joint else called.discretizer}."
+            )
+        return None
 
     def _settings(self) -> dict[str, Any]:
         """A subclass's constructor may name only some of the parameters."""
         return {field.name: getattr(self, field.name) for field in fields(Scorecard)}
 
     def _bins_to_fit(self) -> Discretizer:
-        self._scale(), self._selection()
+        self._scale(), self._selection(), check.flag("regression", self.regression)
         check.choice("weight_type", self.weight_type, get_args(WeightType))
         return discretizing.bins_to_fit(self._settings())
 
@@ -227,26 +329,33 @@ class Scorecard(ClassifierMixin, ModelOnBins):
             check.real("pdo", self.pdo, 1 / _MAX_SCALE, _MAX_SCALE),
         )
 
-    def _selection(self) -> regression.Selection:
+    def _selection(self) -> Selection:
         least, most, drops = self.min_iv, self.max_correlation, self.drop_wrong_signs
-        return regression.Selection(
+        return Selection(
             None if least is None else check.real("min_iv", least, 0, np.inf, "[)"),
             None if most is None else check.real("max_correlation", most, 0, 1),
             None if drops is None else check.flag("drop_wrong_signs", drops),
         )
 
     def _weighed(
-        self, binning: Binning, rows: TrainingRows, unbinned: Mapping[str, str]
-    ) -> tuple[Card, Review]:
-        options, scale = self._selection(), self._scale()
-        if options.needs_regression or (joint := regression.whole_joint_model(binning)) is None:
-            found = regression.evidence_model(binning, rows, options)
+        self,
+        binning: Binning,
+        rows: TrainingRows,
+        design: Design | None,
+        found: tuple[Cells, Joint] | None = None,
+    ) -> tuple[Card, Review, AdditiveModel]:
+        """Also gives the model in log-odds."""
+        if design is None:
+            model, dropped, coefficients = evidence_model(binning, rows, self._selection())
         else:
-            found = regression.Weighed(joint, {})
-        card, reasons = scaled(binning, found.model, scale, self.integer_points, self.unseen)
-        card, dropped = _reviewed(card, binning, found.dropped | reasons, rows)
-        dropped |= {name: DroppedColumn(reason) for name, reason in unbinned.items()}
-        return card, Review(dropped, found.coefficients, stores_all_bins=False)
+            model, dropped, coefficients = joint_terms(
+                binning, design, rows, self._selection(), found
+            )
+        card, reasons = scaled(binning, model, self._scale(), self.integer_points, self.unseen)
+        reasons = dropped | reasons
+        reasons |= selection.unexplained(card, binning, design.pairs if design else (), reasons)
+        card, columns = _reviewed(card, binning, reasons, rows)
+        return card, Review(columns, coefficients, stores_all_bins=False), model
 
     @property
     def card_(self) -> Card:
@@ -266,6 +375,90 @@ class Scorecard(ClassifierMixin, ModelOnBins):
     def _discretizer(self) -> Discretizer:
         check_is_fitted(self)
         return self.discretizer_
+
+    # Edits.
+
+    @property
+    def edits_(self) -> tuple[Edit, ...]:
+        """The edits of its bins: column by column, and within a column oldest first."""
+        return self._discretizer().edits_
+
+    def forget_edits(self) -> Self:
+        """A copy with the same points and an empty `edits_`. Its next `fit` starts afresh."""
+        if self.__sklearn_is_fitted__():
+            afresh = self._relabelled(self.discretizer_.forget_edits())
+        else:
+            afresh = clone(self)
+        vars(afresh).pop("_inherited_edits", None)
+        if isinstance(afresh.discretizer, Discretizer):
+            afresh.discretizer = afresh.discretizer.forget_edits()
+        return afresh
+
+    def _editable_bins(self) -> Binning:
+        """The card knows where its columns, target and weights are, whichever bins it stored."""
+        return replace(self._discretizer().binning_, schema=self.binning_.schema)
+
+    def _edited(
+        self, change: Change, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Only the columns that score or have changed are weighed, as in a loaded card."""
+        old, bins, binning = self.card_, self.discretizer_, self._editable_bins()
+        changed = change(binning)
+        differing = really_changed(binning, changed)
+        weighed = {*differing, *old.binning.partitions}
+        require_rows(X)
+        binning, rows = self._counted_again(
+            binning.with_partitions(changed), Data(X, y, sample_weight)
+        )
+        pairs = pairs_after(old.model, differing)
+        design = None if self.review_.coefficients else Design(pairs=pairs)
+        narrowed = binning.of_columns(name for name in binning.partitions if name in weighed)
+        card, review, model = self._weighed(narrowed, rows, design)
+        if design is not None:
+            binning = with_terms_of(model, binning)
+        schema = replace(bins.binning_.schema, weighted=binning.schema.weighted)
+        earlier = {name: why for name, why in self.review_.dropped.items() if name not in weighed}
+        review = review._replace(dropped={**earlier, **review.dropped})
+        return self._holding(holding(bins, replace(binning, schema=schema)), card, review)
+
+    def _counted_again(self, binning: Binning, data: Data) -> tuple[Binning, TrainingRows]:
+        """The bins without terms, and with these rows as their training rows."""
+        names, weight_type = (
+            [*binning.partitions],
+            weight_type_of(self.discretizer_, self.weight_type),
+        )
+        source, reading = training_rows(binning, data, names)
+        setups = {n: setup._replace(weight_type=weight_type) for n, setup in binning.setups.items()}
+        partitions = {name: replace(bins, terms=None) for name, bins in binning.partitions.items()}
+        binning = replace(binning, partitions=partitions, setups=setups, intercept=None)
+        binning = with_counts(binning, names, source, reading)
+        totals = first_of(binning.partitions).known_counts("a scorecard").sum(axis=0)
+        if not totals.all():
+            lacking = self.card_.classes[totals.argmin()]
+            raise ValueError(f"a scorecard needs both classes, but these rows lack {lacking!r}")
+        first = first_pass(plan_of_cells(binning, names, weight_type), source, reading)
+        has_terms = not self.review_.coefficients
+        return binning, self._with_passes_reserved(
+            source, first, self.card_.event, weight_type, has_terms=has_terms
+        )
+
+    def _renamed(self, change: Change) -> Self:
+        changed, bins = change(self._editable_bins()), self.discretizer_
+        return self._relabelled(holding(bins, bins.binning_.with_partitions(changed)))
+
+    def _relabelled(self, bins: Discretizer) -> Self:
+        """The same points, on bins that differ only in their names or their lists of edits."""
+        card = self.card_
+        scoring = scoring_bins(bins.binning_, card.binning.partitions).partitions
+        binning = card.binning.with_partitions(scoring)
+        card = replace(card, binning=binning, model=with_bins_of(card.model, binning))
+        return self._holding(bins, card, self.review_)
+
+    def _holding(self, bins: Discretizer, card: Card, review: Review) -> Self:
+        copy = clone(self)
+        copy.discretizer_, copy.card_, copy.review_ = bins, card, review
+        keep_edits(copy)
+        return copy
 
     # Scoring.
 
@@ -328,7 +521,7 @@ class Scorecard(ClassifierMixin, ModelOnBins):
 
     def selection(self) -> Report:
         """A row per input column, with whether it is ``kept`` and, if not, the ``reason``."""
-        return selection.selection_table(self.binning_, self.review_.dropped)
+        return selection.selection_table(self.card_, self.review_.dropped)
 
     def coefficients(self) -> Report:
         """The regression's coefficients, with ``standard_error``, ``p_value`` and ``vif``.
@@ -340,18 +533,13 @@ class Scorecard(ClassifierMixin, ModelOnBins):
         if not self.review_.coefficients:
             raise ValueError(
                 "this card has the joint model's terms, and no coefficients. For a regression "
-                "on the same bins, fit Scorecard(card.discretizer_)."
+                "on the same bins, fit Scorecard(card.discretizer_, regression=True)."
             )
-        return regression.coefficient_table(self.review_.coefficients)
+        return coefficient_table(self.review_.coefficients)
 
     def select(self, columns: Sequence[ColumnKey]) -> Discretizer:
         """The fitted bins of only these columns, to export or to fit another scorecard on."""
         return self._discretizer().select(columns)
-
-    @property
-    def edits_(self) -> tuple[Edit, ...]:
-        """The edits that were made to its bins."""
-        return self._discretizer().edits_
 
     def stability(
         self,
@@ -420,6 +608,12 @@ class Scorecard(ClassifierMixin, ModelOnBins):
         super().__setstate__(state)
         _skl2onnx.register_if_imported(type(self))
 
+    def __sklearn_clone__(self) -> Self:
+        unfitted = super().__sklearn_clone__()
+        if self._inherited_edits:
+            vars(unfitted)["_inherited_edits"] = self._inherited_edits
+        return unfitted
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_card" in vars(self)
 
@@ -436,12 +630,31 @@ class Scorecard(ClassifierMixin, ModelOnBins):
     onnx_converter = _skl2onnx.converter_of
 
 
+def keep_edits(scorecard: Scorecard) -> None:
+    """Makes its later fits, and those of its clones, keep the edits of its fitted bins."""
+    bins = scorecard.discretizer_
+    if given_bins(scorecard.discretizer) is not None:
+        scorecard.discretizer = discretizing.like(scorecard.discretizer, bins)
+    elif edited := {name: old for name, old in bins.partitions_.items() if old.edits}:
+        vars(scorecard)["_inherited_edits"] = edited
+
+
 def stored_bins(scorecard: Scorecard) -> Discretizer:
-    """The levels and cuts of a column that does not score are nobody's business."""
+    """The levels and cuts of a column that does not score are nobody's business.
+
+    They stay if the card's next fit would otherwise undo an edit.
+    """
     scoring, bins = scorecard.binning_, scorecard.discretizer_
-    if scorecard.review_.stores_all_bins or len(scoring.partitions) == len(bins.partitions_):
+    needed = {*scoring.partitions, *vars(scorecard).get("_inherited_edits", ())}
+    kept = [name for name in bins.partitions_ if name in needed]
+    if scorecard.review_.stores_all_bins or len(kept) == len(bins.partitions_):
         return bins
-    return bins.select([*scoring.partitions, *scoring.schema.withheld])
+    return bins.select([*kept, *scoring.schema.withheld])
+
+
+def _recounted(bins: Discretizer, rows: TrainingRows) -> Discretizer:
+    binning = for_event(bins.binning_, rows.first.classes, rows.event)
+    return holding(bins, passes.recounted(binning, rows))
 
 
 def _reviewed(
@@ -450,12 +663,16 @@ def _reviewed(
     """The last pass finds the bands, and what the card says of the columns that it lacks."""
     partitions = binning.partitions
     dropped = {
-        name: DroppedColumn(why, information_value(partitions[name]))
+        name: DroppedColumn(
+            why, information_value(partitions[name]) if name in partitions else None
+        )
         for name, why in reasons.items()
     }
     # One bin from a joint fit does not show that a column tells nothing on its own.
     uncut = [
-        name for name in dropped if binning.setups[name].joint and partitions[name].n_bins == 1
+        name
+        for name, bins in partitions.items()
+        if name in dropped and binning.setups[name].joint and bins.n_bins == 1 and not bins.edits
     ]
     cells = {
         name: replace(bins, event=card.event)

@@ -1,6 +1,6 @@
 """A scorecard's passes over rows: those of its fit, and the one that scores."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutwise._additive.card import Card, Scale
-from cutwise._additive.model import Cells, add_terms
+from cutwise._additive.model import Cells, Term, add_terms
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins, kinds_of
 from cutwise._bins.codes import codes_of
@@ -24,9 +24,12 @@ from cutwise._reports.counting import ScoreCounts
 from cutwise._sources.base import Source
 from cutwise._types import Codes, Floats, WeightType
 
+# What a joint fit in parts leaves for a refit of its terms.
+REFIT_PASSES = 7
+
 
 class CodedRows(NamedTuple):
-    """Some rows: their codes in the bins, their codes in the cells, and their target."""
+    """Some rows: their codes in the bins and pairs, their codes in the cells, and their target."""
 
     codes: dict[str, Codes]
     cells: dict[str, Codes]
@@ -42,7 +45,7 @@ class TrainingRows(NamedTuple):
     first: Tally
     event: int
     weight_type: WeightType
-    # The passes that follow a regression.
+    # The passes that follow the fit of the terms or the coefficients.
     n_last: int
 
     @property
@@ -57,9 +60,11 @@ class TrainingRows(NamedTuple):
         }
         return found == {(self.first.classes, self.event, self.row_weights)}
 
-    def in_bins(self, partitions: Mapping[str, Bins], cells: Mapping[str, Bins]) -> Sweep:
+    def in_bins(
+        self, partitions: Mapping[str, Bins], cells: Mapping[str, Bins], pairs: Sequence[Term] = ()
+    ) -> Sweep:
         kinds, reading = kinds_of({**partitions, **cells}), Reading.of(self.first.outcome)
-        return self.source.repeatedly(kinds, reading, partial(_coded, partitions, cells))
+        return self.source.repeatedly(kinds, reading, partial(_coded, partitions, cells, pairs))
 
     def is_out_of_passes(self) -> bool:
         return self.source.passes_left <= self.n_last
@@ -71,14 +76,19 @@ class TrainingRows(NamedTuple):
 
 
 def _coded(
-    partitions: Mapping[str, Bins], cells: Mapping[str, Bins], table: Table, target: Target
+    partitions: Mapping[str, Bins],
+    cells: Mapping[str, Bins],
+    pairs: Sequence[Term],
+    table: Table,
+    target: Target,
 ) -> CodedRows:
     columns = table.by_name
 
     def codes(by_name: Mapping[str, Bins]) -> dict[str, Codes]:
         return {name: codes_of(bins, columns[name], name) for name, bins in by_name.items()}
 
-    return CodedRows(codes(partitions), codes(cells), target)
+    of_pairs: dict[str, Any] = {pair.name: pair.cells(columns) for pair in pairs}
+    return CodedRows(codes(partitions) | of_pairs, codes(cells), target)
 
 
 def recounted(binning: Binning, rows: TrainingRows) -> Binning:
@@ -106,14 +116,16 @@ class Scored(NamedTuple):
 
 def scored(card: Card, cells: Mapping[str, Bins], rows: TrainingRows) -> Scored:
     sizes = {name: bins.n_codes for name, bins in cells.items()}
-    run = rows.in_bins(card.binning.partitions, cells)
-    return run(partial(_scored, list(card.points.values()), card.scale, sizes))
+    pairs = [term for term in card.model.terms if not term.is_main]
+    run = rows.in_bins(card.binning.partitions, cells, pairs)
+    points = {term.name: term.by_cell for term in card.model.terms}
+    return run(partial(_scored, points, card.scale, sizes))
 
 
 def _scored(
-    points: list[Floats], scale: Scale, sizes: Mapping[str, int], part: CodedRows
+    points: Mapping[str, Floats], scale: Scale, sizes: Mapping[str, int], part: CodedRows
 ) -> Scored:
-    scores, target = add_terms(points, part.codes.values()), part.target
+    scores, target = add_terms(points.values(), (part.codes[name] for name in points)), part.target
     expected: dict[str, Any] = {}
     if sizes:
         events = scale.probability(scores) * (1 if target.weights is None else target.weights)

@@ -17,7 +17,7 @@ from cutwise._bins.base import Bins
 from cutwise._data.weights import RowWeights
 from cutwise._models.newton import Local, minimum
 from cutwise._models.scorecard.passes import CodedRows, Sweep, TrainingRows
-from cutwise._models.scorecard.selection import NO_EVIDENCE, information_value
+from cutwise._models.scorecard.selection import information_value, weak_columns
 from cutwise._pickling import pickled_as
 from cutwise._reports.report import Report, report_of
 from cutwise._types import Floats
@@ -276,7 +276,7 @@ class Selection(NamedTuple):
     drop_wrong_signs: bool | None
 
     @property
-    def needs_regression(self) -> bool:
+    def may_drop(self) -> bool:
         return bool(self.drop_wrong_signs) or (self.min_iv, self.max_correlation) != (None, None)
 
 
@@ -308,14 +308,10 @@ def shrunk_woe(bins: Bins) -> Floats:
 
 def evidence_model(binning: Binning, rows: TrainingRows, selection: Selection) -> Weighed:
     iv = {name: information_value(bins) for name, bins in binning.partitions.items()}
-    dropped = _weak(iv, selection.min_iv)
+    dropped = weak_columns(iv, selection.min_iv)
     partitions = {name: bins for name, bins in binning.partitions.items() if name not in dropped}
-    first, names = next(iter(binning.partitions.values())), list(partitions)
-    woe = {name: shrunk_woe(bins) for name, bins in partitions.items()}
-    evidence = Evidence(woe, first.event or 0, first.row_weights)
-    # A source needs some column to read, even for the intercept alone.
-    run = rows.in_bins(partitions or binning.partitions, {})
-    likelihood = Likelihood(evidence, run, rows.is_out_of_passes, steadied=())
+    names, likelihood = list(partitions), _likelihood(partitions, binning, rows)
+    evidence = likelihood.evidence
     # With every probability at a half, the information is a quarter of the plain products.
     zeros = np.zeros(len(names) + 1)
     flat = likelihood.plain(names, zeros)
@@ -373,14 +369,20 @@ def _level(evidence: Evidence) -> float:
     return float(np.log(others / events))
 
 
-def _weak(iv: Mapping[str, float], least: float | None) -> dict[str, str]:
-    dropped = {}
-    for name, value in iv.items():
-        if value < 1e-20:
-            dropped[name] = NO_EVIDENCE
-        elif least is not None and value < least:
-            dropped[name] = f"its information value, {value:.4f}, is below {least:g}"
-    return dropped
+def _likelihood(partitions: Mapping[str, Bins], read: Binning, rows: TrainingRows) -> Likelihood:
+    """A source needs some column to read, even for the intercept alone."""
+    first = next(iter(read.partitions.values()))
+    woe = {name: shrunk_woe(bins) for name, bins in partitions.items()}
+    evidence = Evidence(woe, first.event or 0, first.row_weights)
+    run = rows.in_bins(partitions or read.partitions, {})
+    return Likelihood(evidence, run, rows.is_out_of_passes, steadied=())
+
+
+def correlated_columns(binning: Binning, rows: TrainingRows, most: float) -> dict[str, str]:
+    """Those that ``max_correlation`` drops, with the reasons. It takes one pass."""
+    iv = {name: information_value(bins) for name, bins in binning.partitions.items()}
+    flat = _likelihood(binning.partitions, binning, rows).plain([*iv], np.zeros(len(iv) + 1))
+    return _correlated([*iv], _correlations(flat), iv, most)
 
 
 def _correlations(flat: Quadratic) -> Floats:
