@@ -32,6 +32,11 @@ def setting(parameter: str, value: str) -> str:
     return f'{parameter}="{value}"' if flag == parameter else f"{flag} {value}"
 
 
+def switched_on(parameter: str) -> str:
+    flag = name_of(parameter)
+    return f"{parameter}=True" if flag == parameter else flag
+
+
 def advice(parameter: str, value: str) -> str:
     """What to do, as a clause."""
     return f"{'set' if flags.get() is None else 'pass'} {setting(parameter, value)}"

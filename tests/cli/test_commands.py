@@ -57,7 +57,9 @@ def test_methods(shell):
     assert rows[0].endswith("--n-bins --trim")
 
 
-@pytest.mark.parametrize("name", ["", "fit", "apply", "show", "export", "compare", "methods"])
+@pytest.mark.parametrize(
+    "name", ["", "fit", "apply", "show", "export", "compare", "methods", "model", "predict"]
+)
 def test_help_has_examples(name, shell):
     text = re.sub("\x1b\\[[0-9;]*m", "", shell.run(f"{name} --help").stdout)
     assert f"cutwise {name}" in text.partition("Examples:")[2]

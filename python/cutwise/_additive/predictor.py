@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cutwise import _parameters as check
 from cutwise._additive.family import Binomial
@@ -97,6 +98,22 @@ class Predictor:
         if explain:
             names += [f"{term}_part{ending}" for term in self.model.by_name for ending in endings]
         return names
+
+    def outputs(
+        self, columns: Mapping[str, Values], times: Sequence[float] = (), explain: bool = False
+    ) -> list[NDArray[Any]]:
+        """A column for each of `output_names`. A class is its place among the `labels`."""
+        family, sums = self.model.family, self.sums(columns)
+        found: list[NDArray[Any]] = [family.mean(sums)]
+        if isinstance(family, Binomial):
+            found.insert(0, (sums > 0 if family.event else sums < 0).astype(np.intp))
+        elif self.labels:
+            found.insert(0, sums.argmax(axis=1))
+        if times and self.baseline is not None:
+            found.append(self.baseline.survival(sums, np.array(times)))
+        if explain:
+            found += self.parts(columns)
+        return [column for block in found for column in np.atleast_2d(block.T)]
 
     def predict_one(self, row: Row, times: Any = None, explain: bool = False) -> dict[str, Any]:
         times, family = self.checked_times(times), self.model.family

@@ -4,24 +4,29 @@
 # ruff: noqa: B008
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import Field, fields, is_dataclass, replace
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
 from cutwise._additive.card import card_of
-from cutwise._cli import applying, fitting
+from cutwise._cli import applying, fitting, modelling
 from cutwise._cli.applying import NewRowOptions, Saved, discretizer_of, files_for
 from cutwise._cli.comparing import CompareOptions, compare_files
 from cutwise._cli.terminal import note, open_files, reporting
 from cutwise._cli.writing import STDOUT, check_output, check_plot, whole, write_plot, write_report
+from cutwise._discretizers.base import Discretizer
 from cutwise._extras import require
 from cutwise._messages import list_names
+from cutwise._models.joint.base import JointModel
+from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._saving.files import load, save, write_fit
 from cutwise._sources.base import DEFAULT_MAX_CELLS
+from cutwise._sources.files.dataset import Files
 from cutwise._sources.files.options import (
     ColumnOptions,
     NameFinder,
@@ -30,7 +35,6 @@ from cutwise._sources.files.options import (
     numbered,
 )
 from cutwise._sources.files.source import FileRows
-from cutwise._types import Every
 from cutwise._version import __version__
 from cutwise.export import to_onnx, to_pmml, to_sql
 from cutwise.plot import grid
@@ -50,13 +54,16 @@ def _output(text: str, **settings: Any) -> Any:
 _FORMATS = "CSV, TSV, ARFF or KEEL, also as .gz, Parquet or .xlsx, with like columns."
 _DataFiles = Annotated[list[str], typer.Argument(help=_FORMATS)]
 _SavedFile = Annotated[
-    Path, typer.Argument(help="A file from 'cutwise fit', 'scorecard' or cutwise.save.")
+    Path, typer.Argument(help="A file from 'cutwise fit', 'scorecard', 'model' or cutwise.save.")
 ]
 _ENCODE = _flag(f"{fitting.ENCODE_HELP} By default as fitted.")
 _WEIGHT = flags_in("Columns")("The column of weights.", "--weight", "-w")
 _MAX_CELLS = _flag(
     "Exact up to this many distinct values per column.", default=DEFAULT_MAX_CELLS, min=2, max=10**8
 )
+_EXPLAIN = _flag("For a model, add each term's part.", "--explain", default=False)
+_TIMES = _flag("For survival, add the chance to last beyond these times, with commas between.")
+_KEEP = _flag("The columns to keep, with commas between.", show_default="all")
 _TABLE_OUTPUT = _output(
     "A .csv, .tsv, .csv.gz, .tsv.gz or .parquet file. By default CSV is printed.",
     default=STDOUT,
@@ -78,14 +85,41 @@ app = typer.Typer(
         "apply bins.json data.csv -o binned.parquet",
         "show bins.json",
         "scorecard loans.csv --target bad -o card.json",
+        "model homes.csv --target price -o model.json",
     ),
 )
 
 
-def _load_bins(path: Path) -> Saved:
+def _load(path: Path) -> Saved:
     if not isinstance(fitted := load(path), Saved):
         raise ValueError(f"{path} holds a {type(fitted).__name__}, which only Python can use")
     return fitted
+
+
+def _unsuited(path: Path, fitted: Saved, lacking: str) -> ValueError:
+    """Names the command that takes such a file to new rows."""
+    noun, command = "bins", "apply"
+    if isinstance(fitted, JointModel):
+        noun, command = "a model", "predict"
+    elif card_of(fitted) is not None:
+        noun, command = "a card", "score"
+    return ValueError(f"{path} holds {noun}, and no {lacking}. Use 'cutwise {command}'.")
+
+
+def _load_bins(path: Path) -> Discretizer | Scorecard:
+    """A model's main terms have bins, but those are only a part of what it knows of a column."""
+    if isinstance(fitted := _load(path), JointModel):
+        raise _unsuited(path, fitted, "bins to use on their own")
+    return fitted
+
+
+def _save(fitted: Saved, opened: Files, output: Path | None, noun: str) -> None:
+    if output is None:
+        note(f"The {noun} was not saved. To keep it, pass -o {noun}.json.")
+        return
+    applying.remember_reading(fitted, opened)
+    with whole(output) as draft:
+        save(fitted, draft)
 
 
 def _command(*examples: str) -> Callable[[Callable[..., int | None]], None]:
@@ -204,21 +238,26 @@ def show(
     ),
     plot: Path | None = _flag("Also draw them to a .png, .svg or .pdf file. Needs the plot extra."),
 ) -> None:
-    """Print an overview of saved bins or a card, and each column's table."""
-    fitted = _load_bins(bins)
+    """Print a model, or an overview of bins or a card with each column's table."""
+    fitted = _load(bins)
     binned = list(fitted.binning_.partitions)
     features = fitted.binning_.schema.names
     aliases = dict(zip(numbered(features), features, strict=True))
     chosen = NameFinder(binned, aliases).all(columns, "--columns")
+    if isinstance(fitted, JointModel) and chosen:
+        chosen = [term.name for term in fitted.terms_ if set(term.columns) & set(chosen)]
     if plot is not None:
         check_plot(plot, [bins])
         require("matplotlib", "plot").use("agg")
         axes: Any = grid(fitted, columns=chosen or None)[0]
         write_plot(axes.figure, plot)
         require("matplotlib.pyplot", "plot").close(axes.figure)
-    reports = [] if chosen else [fitted.overview()]
-    reports += [fitted.table(name) for name in chosen or binned]
-    print(*reports, sep="\n\n")
+    if chosen:
+        print(*map(fitted.table, chosen), sep="\n\n")
+    elif isinstance(fitted, JointModel):
+        print(fitted)
+    else:
+        print(fitted.overview(), *map(fitted.table, binned), sep="\n\n")
 
 
 @_command(
@@ -231,19 +270,22 @@ def export(
     table: str | None = _flag("For SQL, the table to select from: name or schema.name."),
     dialect: str = _flag("duckdb, postgres, sqlite or spark.", default="duckdb"),
     points: bool = _flag("For a card, add each column's points.", "--points", default=False),
+    explain: bool = _EXPLAIN,
+    times: list[str] | None = _TIMES,
     encode: str | None = _ENCODE,
     keep: list[str] | None = _flag(
-        "A column to select unchanged. Repeatable. By default all other features."
+        "A column to select unchanged. Repeatable. For bins, by default all other features."
     ),
     output: Path = _output(
         "A file to write to. Its ending chooses ONNX or PMML.", default=STDOUT, show_default=False
     ),
 ) -> None:
-    """Write an SQL query, or an .onnx or .pmml file, that applies saved bins or a card."""
+    """Write an SQL query, or an .onnx or .pmml file, that applies bins, a card or a model."""
     check_output(output, [bins])
-    fitted = _load_bins(bins)
+    fitted = _load(bins)
     kind = output.suffix.lower()
-    options: dict[str, Any] = {"encode": encode, "points": points}
+    options: dict[str, Any] = {"encode": encode, "points": points, "explain": explain}
+    options["times"] = applying.given_times(times)
     if kind in (".onnx", ".pmml") and table is not None:
         raise ValueError(f"--table is for SQL, and {output} is to hold a model")
     if kind == ".pmml" and keep:
@@ -309,12 +351,7 @@ def scorecard(
     kept = None if bins is None else (bins.binning_.schema, bins.partitions_)
     source = FileRows(opened, columns, weight, None, parameters.missing, max_cells, kept)
     card = fitting.fit_card(source, parameters, options, bins)
-    if output is None:
-        note("The card was not saved. To keep it, pass -o card.json.")
-    else:
-        applying.remember_reading(card, opened)
-        with whole(output) as draft:
-            save(card, draft)
+    _save(card, opened, output, "card")
     if output != STDOUT:
         print(card.table().as_text())
 
@@ -328,17 +365,78 @@ def score(
     files: _DataFiles,
     reading: ReadOptions,
     output: Path = _TABLE_OUTPUT,
-    keep: list[str] | None = _flag("The columns to keep, with commas between.", show_default="all"),
+    keep: list[str] | None = _KEEP,
     reasons: int = _flag("Add this many columns that lose most points.", default=0, min=0, max=100),
     points: bool = _flag("Add each column's points.", "--points", default=False),
 ) -> None:
     """Add each row's score, and the probability of the event."""
-    fitted = _load_bins(card)
+    fitted = _load(card)
     if (held := card_of(fitted)) is None:
-        raise ValueError(f"{card} holds bins, and no points. Use 'cutwise apply' or 'scorecard'.")
+        raise _unsuited(card, fitted, "points")
     opened = files_for(fitted, files, reading)
     check_output(output, [card, *opened.paths])
-    applying.ScoredFiles(held.binning, opened, output, held, keep, reasons, points).write()
+    applying.ScoredFiles(held.binning, opened, output, keep, held, reasons, points).write()
+
+
+@_command(
+    "model homes.csv --target price -o model.json",
+    "model policies.csv -t claims --exposure years --trend bonus=ascending --report model.html",
+    "model patients.csv --time days --event died --pairs age,stage -o model.json",
+)
+def model(
+    files: _DataFiles,
+    columns: modelling.ModelColumns,
+    target: modelling.TargetOptions,
+    options: modelling.ModelOptions,
+    reading: ReadOptions,
+    output: Path | None = _output("Where to save the model as JSON; - prints it."),
+    report: Path | None = _flag("Also write the model's report to this HTML file."),
+    weight: str | None = _WEIGHT,
+    max_cells: int = _MAX_CELLS,
+) -> None:
+    """Fit a readable model of classes, amounts or survival, with terms for columns and pairs."""
+    opened = open_files(files, reading)
+    check_output(output, opened.paths)
+    check_output(report, opened.paths)
+    if report is not None and output is not None and report.resolve() == output.resolve():
+        raise ValueError(f"--report and --output must differ, but both are {output}")
+    source = modelling.training_rows(opened, columns, target, weight, options.missing, max_cells)
+    fitted = modelling.fit_model(source, target, options)
+    # If either cannot be made, neither is written.
+    with ExitStack() as drafts:
+        if report is not None:
+            fitted.report(drafts.enter_context(whole(report)))
+        _save(fitted, opened, output, "model")
+    if STDOUT not in (output, report):
+        print(fitted)
+
+
+@_command(
+    "predict model.json new.csv -o predictions.parquet",
+    "predict model.json new.csv --keep id --explain",
+    "predict survival.json patients.csv --times 365,1825",
+)
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file from 'cutwise model' or cutwise.save.")],
+    files: _DataFiles,
+    reading: ReadOptions,
+    output: Path = _TABLE_OUTPUT,
+    keep: list[str] | None = _KEEP,
+    explain: bool = _EXPLAIN,
+    times: list[str] | None = _TIMES,
+) -> None:
+    """Add a model's prediction to each row."""
+    fitted = _load(model)
+    if not isinstance(fitted, JointModel):
+        raise _unsuited(model, fitted, "model")
+    predictor = fitted.predictor_
+    asked = predictor.checked_times(applying.given_times(times))
+    opened = files_for(fitted, files, reading)
+    check_output(output, [model, *opened.paths])
+    if predictor.has_exposure:
+        note("Each prediction is per unit of exposure.")
+    binning = predictor.binning
+    applying.PredictedFiles(binning, opened, output, keep, predictor, asked, explain).write()
 
 
 @_command(
@@ -348,24 +446,22 @@ def report(
     bins: _SavedFile,
     new: NewRowOptions,
     reading: ReadOptions,
-    files: Annotated[list[str] | None, typer.Argument(help="New rows to validate on.")] = None,
+    files: Annotated[list[str] | None, typer.Argument(help="New rows to check it on.")] = None,
     output: Path = _output("The HTML file.", default=Path("report.html")),
 ) -> None:
-    """Write one HTML file on a card or bins, validated if the files have the fit's target."""
-    fitted = _load_bins(bins)
+    """Write one HTML file on bins, a card or a model, and on any new rows."""
+    fitted = _load(bins)
     opened = files_for(fitted, files, reading) if files else None
     check_output(output, [bins, *(opened.paths if opened else [])])
     if opened is None and new != NewRowOptions():
         raise ValueError(
-            "--target, --weight, --by and --every describe new rows. Name their files."
+            "--target, --weight, --exposure, --by and --every describe new rows. Name their files."
         )
     with whole(output) as draft:
         if opened is None:
             fitted.report(draft)
         else:
-            source, by = applying.new_rows(fitted, opened, new, with_target=True)
-            fitted.report(draft, source, by=by, every=cast(Every | None, new.every))
-            note(*source.remarks())
+            applying.write_report_on(fitted, opened, new, draft)
     if output != STDOUT:
         note(f"Wrote {output}.")
 
@@ -386,7 +482,7 @@ def monitor(
     ),
 ) -> int:
     """Show how far new rows have drifted and, with --target, how well they still rank."""
-    fitted = _load_bins(bins)
+    fitted = _load(bins)
     opened = files_for(fitted, files, reading)
     check_output(output, [bins, *opened.paths])
     reports = applying.drift_reports(fitted, opened, new)

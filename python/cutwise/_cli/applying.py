@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Card, card_of
+from cutwise._additive.predictor import Predictor, predictor_of
 from cutwise._binning.binning import Binning
 from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.codes import code_type
@@ -25,6 +26,7 @@ from cutwise._data.kinds import Values, missing_rows
 from cutwise._data.levels import Levels
 from cutwise._discretizers.base import Discretizer, inherited
 from cutwise._messages import counted
+from cutwise._models.joint.base import JointModel
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._reports import stability
 from cutwise._reports.counting import Census
@@ -36,17 +38,17 @@ from cutwise._sources.files.dates import MONTH_NUMBER
 from cutwise._sources.files.forms import Form, prepare
 from cutwise._sources.files.numbers import is_text, matching
 from cutwise._sources.files.options import ColumnOptions, ReadOptions, flags_in, quoted
-from cutwise._sources.files.source import FileRows
+from cutwise._sources.files.source import FileRows, Span
 from cutwise._types import Every, Unseen, WeightType
 from cutwise.export._outputs import points_name
 
 _new = flags_in("New rows")
 _LAYOUT = ("sep", "skip", "header", "header_rows", "names", "sheet")
 
-Saved = Discretizer | Scorecard
+Saved = Discretizer | Scorecard | JointModel
 
 
-def discretizer_of(fitted: Saved) -> Discretizer:
+def discretizer_of(fitted: Discretizer | Scorecard) -> Discretizer:
     return fitted.discretizer_ if isinstance(fitted, Scorecard) else fitted
 
 
@@ -114,6 +116,7 @@ class NewRowOptions:
     target: str | None = _new("The column of outcomes, if they are known.", "--target", "-t")
     weight: str | None = _new("The column of weights.", "--weight", "-w")
     weight_type: str | None = _new("frequency or sampling.", show_default="as fitted")
+    exposure: str | None = _new("For a model, the column of exposures.", show_default="as fitted")
     by: str | None = _new("The column with each row's period.")
     every: str | None = _new("Group the dates of --by: day, month, quarter or year.")
     skip_unlabelled: bool = _new(
@@ -128,6 +131,13 @@ def new_rows(
     binning = fitted.binning_
     roles = binning.schema.target, binning.schema.weight
     target, weight = (str(label) if label in files.names else None for label in roles)
+    if isinstance(fitted, JointModel):
+        if options.target is not None:
+            raise ValueError(
+                "a model's new rows are only checked for drift, so drop --target. To judge its "
+                "predictions, use 'cutwise predict'."
+            )
+        target = None
     by = files.finder.one(options.by, "--by") if options.by else None
     if options.weight_type is not None:
         weight_type = check.choice("--weight-type", options.weight_type, get_args(WeightType))
@@ -142,17 +152,39 @@ def new_rows(
     )
     target_type = "continuous" if next(iter(binning.partitions.values())).continuous else None
     kept = binning.schema, binning.partitions
-    return FileRows(files, columns, options.weight or weight, target_type, fitted=kept), by
+    span = _exposure(fitted, files, options.exposure)
+    return FileRows(
+        files, columns, options.weight or weight, target_type, fitted=kept, span=span
+    ), by
+
+
+def _exposure(fitted: Saved, files: Files, given: str | None) -> Span | None:
+    predictor = predictor_of(fitted)
+    if predictor is None or not predictor.has_exposure:
+        if given is not None:
+            raise ValueError("--exposure is for a model that was fitted with one")
+        return None
+    if given is None and predictor.span in files.names:
+        given = str(predictor.span)
+    return None if given is None else Span("exposure", given)
+
+
+def write_report_on(fitted: Saved, files: Files, options: NewRowOptions, path: Path) -> None:
+    source, by = new_rows(fitted, files, options, with_target=True)
+    of_model: dict[str, Any] = {"exposure": source.span.name} if source.span else {}
+    fitted.report(path, source, by=by, every=cast(Every | None, options.every), **of_model)
+    note(*source.remarks())
 
 
 def drift_reports(fitted: Saved, files: Files, options: NewRowOptions) -> list[Report]:
     """The stability and, with a target, the validation. The methods would take a pass each."""
     source, by = new_rows(fitted, files, options, with_target=False)
     weight_type = fitted.weight_type
-    if options.weight_type is None and weight_type == "auto":
+    if options.weight_type is None and weight_type == "auto" and not isinstance(fitted, JointModel):
         weight_type = inherited(discretizer_of(fitted), "weight_type")
     every = cast(Every | None, options.every)
-    census = Census(fitted.binning_, card_of(fitted), by, every, weight_type)
+    of_model = predictor_of(fitted), source.span.name if source.span else None
+    census = Census(fitted.binning_, card_of(fitted), by, every, weight_type, *of_model)
     periods = census.take(source, with_target=source.y is not None)
     note(*source.remarks())
     drift = stability.by_column(census, periods)
@@ -238,7 +270,7 @@ class _Rewriter(ABC):
     def _batches(self) -> Iterator[Batch]:
         """Bins keep every row in its place, but an empty row is nobody to score."""
         n_empty = 0
-        for batch in self._files.read(self._files.names, "Binning"):
+        for batch in self._files.read(self._files.names, "Binning" if self.replaces else "Scoring"):
             if not self.replaces and (is_empty := batch.empty_rows()).any():
                 n_empty += int(is_empty.sum())
                 kept = np.flatnonzero(~is_empty)
@@ -251,7 +283,7 @@ class _Rewriter(ABC):
         values = {name: form.read(batch, name) for name, form in self._forms.items()}
         for name, column in values.items():
             if self._is_strict(name) and (is_missing := missing_rows(column)).any():
-                fault = "is missing, which these bins refuse. To allow it, pass --missing bin."
+                fault = f"is missing, which these bins refuse. {self._remedy('--missing bin')}"
                 raise batch.refusal(int(is_missing.argmax()), f"column {name!r} {fault}")
             if isinstance(bins := self._bins[name], Groups):
                 assert isinstance(column, Levels)
@@ -261,6 +293,10 @@ class _Rewriter(ABC):
         columns = [nulls if name in self._replaced else batch.table[name] for name in schema.names]
         as_fitted = {self._binned[name]: column for name, column in values.items()}
         return self._rewritten(pa.table(columns, schema=schema), as_fitted)
+
+    def _remedy(self, setting: str) -> str:
+        """Only `apply` can overrule the fit."""
+        return f"To allow it, {'pass' if self.replaces else 'fit again with'} {setting}."
 
     def _is_strict(self, name: str) -> bool:
         return self._binning.setups[self._binned[name]].encoding.missing == "error"
@@ -275,7 +311,7 @@ class _Rewriter(ABC):
         shown = quoted(level) if isinstance(level, str) else str(level)
         if bins.unseen == "error" or (bins.unseen == "missing" and self._is_strict(name)):
             fault = f"has the level {shown}, which training lacked and these bins refuse."
-            raise batch.refusal(row, f"column {name!r} {fault} To allow it, pass --unseen bin.")
+            raise batch.refusal(row, f"column {name!r} {fault} {self._remedy('--unseen bin')}")
         self._n_unseen[name] += int(is_new.sum())
         self._first_unseen.setdefault(name, shown)
 
@@ -324,29 +360,72 @@ class BinnedFiles(_Rewriter):
 
 
 @dataclass
-class ScoredFiles(_Rewriter):
+class _Extender(_Rewriter):
+    """Writes the kept columns as they came, and then its own."""
+
     replaces = False
-    _card: Card
     _keep: Sequence[str] | None
+
+    @abstractmethod
+    def _added(self, values: dict[str, Values]) -> dict[str, Any]:
+        """The new columns, by their names."""
+
+    def _rewritten(self, table: pa.Table, values: dict[str, Values]) -> pa.Table:
+        kept = self._files.finder.all(self._keep, "--keep") or self._files.names
+        added = self._added(values)
+        names = list(map(self._as_cell, added))
+        if taken := [name for name in kept if name in names]:
+            fault = f"the files have a column {taken[0]!r} already."
+            raise ValueError(f"{fault} Name the columns to keep, without it, in --keep.")
+        table = table.select(list(dict.fromkeys(kept)))
+        return pa.table([*table.columns, *added.values()], [*table.column_names, *names])
+
+
+@dataclass
+class ScoredFiles(_Extender):
+    _card: Card
     _n_reasons: int
     _has_points: bool
 
-    def _rewritten(self, table: pa.Table, values: dict[str, Values]) -> pa.Table:
-        card, files = self._card, self._files
-        kept = files.finder.all(self._keep, "--keep") or files.names
+    def _added(self, values: dict[str, Values]) -> dict[str, Any]:
+        card = self._card
         shown = {name: self._as_cell(name) for name in card.points}
         cells = card.cells(values)
         scores = card.scores(cells).astype(card.score_type)
         added = {"score": scores, "probability": card.scale.probability(scores)}
         if self._has_points:
             for name, points in card.points_by_column(cells).items():
-                added[self._as_cell(points_name(name))] = points
+                added[points_name(name)] = points
         found = card.reasons(cells, self._n_reasons) if self._n_reasons else []
         for at in range(self._n_reasons):
             names = [shown[row[at]] if at < len(row) else None for row in found]
             added[f"reason_{at + 1}"] = pa.array(names, pa.string())
-        if taken := [name for name in kept if name in added]:
-            fault = f"the files have a column {taken[0]!r} already."
-            raise ValueError(f"{fault} Name the columns to keep, without it, in --keep.")
-        table = table.select(list(dict.fromkeys(kept)))
-        return pa.table([*table.columns, *added.values()], [*table.column_names, *added])
+        return added
+
+
+@dataclass
+class PredictedFiles(_Extender):
+    _predictor: Predictor
+    _times: Sequence[float]
+    _explains: bool
+
+    def _added(self, values: dict[str, Values]) -> dict[str, Any]:
+        predictor = self._predictor
+        names = predictor.output_names(self._times, self._explains)
+        refuse_repeats(names)
+        outputs: list[Any] = predictor.outputs(values, self._times, self._explains)
+        if predictor.labels:
+            labels = [self._as_cell(c) if isinstance(c, str) else c for c in predictor.labels]
+            outputs[0] = pa.array(labels).take(outputs[0])
+        return dict(zip(names, outputs, strict=True))
+
+
+def given_times(entries: Sequence[str] | None) -> list[float] | None:
+    if not entries:
+        return None
+    try:
+        return [float(text) for entry in entries for text in entry.split(",")]
+    except ValueError:
+        raise ValueError(
+            f"--times takes numbers with commas between, such as 365,730, got {','.join(entries)!r}"
+        ) from None

@@ -3,23 +3,21 @@
 # A flag is a dataclass field, which is no shared default.
 # ruff: noqa: RUF009
 
-import csv
-import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import islice
 from typing import Any, get_args
 
-import numpy as np
 import typer
 
 from cutwise import _parameters as check
+from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
+from cutwise._cli.by_column import lists_by_column
 from cutwise._cli.terminal import flag, note
 from cutwise._data.labels import NotClassesError
-from cutwise._data.times import NANOSECONDS, given_time
 from cutwise._discretizers.base import Discretizer, traits_of
 from cutwise._discretizers.registry import example_of, make_discretizer, methods
 from cutwise._discretizers.table import TableDiscretizer, default_method
@@ -27,11 +25,9 @@ from cutwise._messages import counted, list_names
 from cutwise._models.scorecard.discretizing import DEFAULT_BINS
 from cutwise._models.scorecard.estimator import Lacking, Scorecard
 from cutwise._reports.report import Field, Report
-from cutwise._sources.files.forms import Form
-from cutwise._sources.files.numbers import TRUTHS, USUAL_MISSING
-from cutwise._sources.files.options import KINDS_HELP, ColumnOptions, NameFinder, flags_in, quoted
+from cutwise._sources.files.numbers import USUAL_MISSING
+from cutwise._sources.files.options import KINDS_HELP, ColumnOptions, flags_in, quoted
 from cutwise._sources.files.source import FileRows, find_label
-from cutwise._types import ByColumn
 
 ENCODE_HELP = (
     "ordinal, label, token, items, ramp, onehot, woe, mean or, for joint, effect; fuzzy sets "
@@ -42,17 +38,13 @@ MISSING_HELP = "What a missing value gives: bin, propagate, merge or error."
 _OF_ANY_METHOD = {
     *("max_bins", "min_bin_size", "special", "encode", "missing", "target_type", "weight_type")
 }
-_TREND_HELP = "monotonic, joint: auto, ascending, descending, peak, valley or unimodal."
+TRENDS = "auto, ascending, descending, peak, valley or unimodal"
+_TREND_HELP = f"monotonic, joint: {TRENDS}."
+PAIRS_HELP = (
+    "auto searches for pairs of columns, none fits no pairs, and age,job fits that pair. "
+    "Repeatable."
+)
 UNSEEN_HELP = "What a level that training lacked gives: bin, missing or error."
-
-_UNITS = NANOSECONDS | {"d": NANOSECONDS["D"], "h": 3600 * 10**9, "min": 60 * 10**9}
-_LENGTH = rf"(\d{{1,15}})({'|'.join(_UNITS)})(?![a-z]) ?"
-_EXAMPLES = {
-    "numbers": "1,2.5",
-    "booleans": "true",
-    "times": "2024-01-31",
-    "durations": "7d,8d 12h",
-}
 
 _column = flags_in("Columns")
 _method = flags_in("Method")
@@ -70,7 +62,7 @@ def _or_auto(convert: type[float], noun: str) -> Callable[[str], float | str]:
     return parse
 
 
-def _bin_size(**settings: Any) -> Any:
+def bin_size(**settings: Any) -> Any:
     return _method(
         "The least bin, for supervised methods: a share below 1, or a number of rows. auto is 5%, "
         "but allows a smaller bin where the evidence is strong.",
@@ -78,6 +70,12 @@ def _bin_size(**settings: Any) -> Any:
         metavar="FLOAT|auto",
         **settings,
     )
+
+
+def same_flag(name: str) -> Any:
+    """Declares a flag of `fit` again, for another command."""
+    (declared,) = (flag for flag in fields(MethodOptions) if flag.name == name)
+    return field(default=declared.default, metadata=declared.metadata)
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,7 @@ class MethodOptions:
         metavar="INTEGER|auto",
     )
     max_bins: int | None = _method("The most bins, for supervised methods.")
-    min_bin_size: str | None = _bin_size()
+    min_bin_size: str | None = bin_size()
     special: list[str] | None = _method(
         "Sentinels: -999,n/a for all columns, or end=9999-12-31 for one. Repeatable."
     )
@@ -200,21 +198,33 @@ class CardMethod(MethodOptions):
         "--method",
         "-m",
     )
-    min_bin_size: str | None = _bin_size(show_default=f"{DEFAULT_BINS['min_bin_size']} for joint")
+    min_bin_size: str | None = bin_size(show_default=f"{DEFAULT_BINS['min_bin_size']} for joint")
     trend: str | None = _parameter(_TREND_HELP, show_default=f"{DEFAULT_BINS['trend']} for joint")
     pos_label: str | None = _method("The event, the bad outcome. Not needed if it is 1 or true.")
     encode: str | None = _method("", hidden=True)
     target_type: str | None = _method("", hidden=True)
 
 
-def _build_table(options: MethodOptions, source: FileRows) -> TableDiscretizer:
+def given_parameters(options: Any, source: FileRows) -> dict[str, Any]:
+    """The flags of a dataclass that were passed, as Python takes them, but for --pos-label."""
     given = {key: value for key, value in asdict(options).items() if value is not None}
     given.pop("pos_label", None)
     for key in given.keys() & {"special", "cuts"}:
-        given[key] = _lists_by_column(flag(key), given[key], source)
+        given[key] = lists_by_column(flag(key), given[key], source)
     for key in given.keys() & {"min_bin_size", "min_level_size"}:
         if given[key] != "auto" and given[key] >= 1 and given[key].is_integer():
             given[key] = int(given[key])
+    return given
+
+
+def _build_table(options: MethodOptions, source: FileRows) -> TableDiscretizer:
+    given = given_parameters(options, source)
+    if isinstance(cuts := given.get("cuts"), dict):
+        if lacking := [name for name in source.forms if name not in cuts]:
+            raise ValueError(
+                f"--cuts has none for column {lacking[0]!r}. Give some, or choose with --columns."
+            )
+        given["cuts"] = {name: cuts[name] for name in source.forms}
     of_table = {key: given.pop(key) for key in given.keys() & {"unseen", "min_level_size"}}
     has_target = source.y is not None
     if source.declares_amounts and "target_type" not in given and options.pos_label is None:
@@ -262,14 +272,14 @@ def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) 
 
 def method_report() -> Report:
     listed = methods().values()
-    fields = {
+    columns = {
         "method": [method.name for method in listed],
         "target": ["needed" if method.supervised else "" for method in listed],
         "gives": ["fuzzy sets" if method.fuzzy else "intervals" for method in listed],
         "measure": [method.measure for method in listed],
         "flags": [" ".join(_flags_of(method.name)) for method in listed],
     }
-    return Report("Methods", {name: Field(values) for name, values in fields.items()})
+    return Report("Methods", {name: Field(values) for name, values in columns.items()})
 
 
 def _flags_of(name: str) -> list[str]:
@@ -294,88 +304,6 @@ def _make(name: str, given: dict[str, Any], who: str) -> Discretizer:
     return make_discretizer(name, **given)
 
 
-def _lists_by_column(who: str, entries: Sequence[str], source: FileRows) -> ByColumn:
-    """Common special values add to a column's own, but its own cuts replace the common ones."""
-    is_cuts = who == "--cuts"
-    forms = source.forms
-    finder = NameFinder(list(forms), source.files.aliases)
-    common: dict[Form, list[Any]] = {form: [] for form in forms.values()}
-    by_column: dict[str, list[Any]] = {}
-    for entry in entries:
-        name, texts = _split(who, entry, finder)
-        if name is not None:
-            values = [_value(who, text, [forms[name]])[forms[name]] for text in texts]
-            is_group = is_cuts and forms[name].kind == "category"
-            by_column.setdefault(name, []).extend([values] if is_group and values else values)
-            continue
-        for text in texts:
-            takers = [form for form in common if _takes_common(form, text, is_cuts=is_cuts)]
-            for form, value in _value(who, text, takers).items():
-                common[form].append(value)
-    if not by_column and {form.kind for form in common} == {"number"}:
-        return next(iter(common.values()))
-    if not is_cuts:
-        return {
-            name: [*dict.fromkeys(common[form] + by_column.get(name, []))]
-            for name, form in forms.items()
-        }
-    for name, form in forms.items():
-        if name not in by_column and not common[form]:
-            raise ValueError(
-                f"--cuts has none for column {name!r}. Give some, or choose with --columns."
-            )
-    return {name: by_column.get(name, common[form]) for name, form in forms.items()}
-
-
-def _takes_common(form: Form, text: str, *, is_cuts: bool) -> bool:
-    """Groups belong to one column, and a sentinel 0 is not meant for booleans."""
-    if form.holds == "booleans" and text.lower() not in ("true", "false"):
-        return False
-    return not (is_cuts and form.kind == "category")
-
-
-def _split(who: str, entry: str, finder: NameFinder) -> tuple[str | None, list[str]]:
-    """The column, if any, and its values. Both a name and a level may hold the sign of equality."""
-    signs = [sign.start() for sign in re.finditer("=", entry)]
-    typed, listed = "", entry
-    if signs:
-        at = next((at for at in reversed(signs[1:]) if finder.matches(entry[:at])), signs[0])
-        typed, listed = entry[:at], entry[at + 1 :]
-    name = finder.one(typed, f"{who} column") if typed else None
-    if '"' in listed:
-        return name, next(csv.reader([listed]))
-    return name, listed.split(",") if listed else []
-
-
-def _value(who: str, text: str, forms: Sequence[Form]) -> Mapping[Form, object]:
-    """What a text means in each form that can read it. It is a text only if nothing else."""
-    found = {form: value for form in forms if (value := _read(text, form)) is not None}
-    if found := found or {form: text for form in forms if form.holds == "text"}:
-        return found
-    if not forms:
-        raise ValueError(f"{who} needs a column's name for levels, as in column={text}")
-    holds = forms[0].holds
-    examples = f"{_EXAMPLES[holds]} or column={_EXAMPLES[holds]}"
-    raise ValueError(f"{who} takes {holds} with commas between, such as {examples}, got {text!r}")
-
-
-def _read(text: str, form: Form) -> object:
-    text = text.strip()
-    if form.holds == "times":
-        is_time = re.match(r"\d{4}-\d\d-\d\d", text) and given_time(text, "utc") is not None
-        return text if is_time else None
-    if form.holds == "durations" and re.fullmatch(f"-?({_LENGTH})+", text):
-        length = sum(int(count) * _UNITS[unit] for count, unit in re.findall(_LENGTH, text))
-        sign = -1 if text[0] == "-" else 1
-        return np.timedelta64(sign * length, "ns") if length < 2**63 else None
-    if form.holds == "booleans":
-        return TRUTHS.get(text.lower())
-    with suppress(ValueError):
-        if form.holds == "numbers":
-            return float(text) if form.kind == "number" else form.level(text, float(text))
-    return None
-
-
 def fit_table(source: FileRows, options: MethodOptions) -> TableDiscretizer:
     fitted = _build_table(options, source)
     source.hold_if_short_and_wide()
@@ -384,18 +312,19 @@ def fit_table(source: FileRows, options: MethodOptions) -> TableDiscretizer:
     if options.pos_label is not None:
         # A method that needs no target ignores one that it cannot read, and the event with it.
         find_label(options.pos_label, next(iter(fitted.partitions_.values())).classes)
-    _describe_fit(source, fitted)
+    describe_fit(source, fitted.partitions_)
     for name, reason in fitted.binning_.schema.left_out:
         if name not in source.left_alone:
             note(f"Left alone: {name!r}, as {reason}. To bin it, name it in --columns.")
     return fitted
 
 
-def _describe_fit(source: FileRows, fitted: Discretizer) -> None:
-    partitions = fitted.partitions_
+def describe_fit(source: FileRows, partitions: Mapping[str, Bins]) -> None:
     note(f"Fitted {counted(len(partitions), 'column')} on {counted(source.n_rows or 0, 'row')}.")
     first = next(iter(partitions.values()))
-    if first.continuous:
+    if source.span and source.span.role == "time":
+        note(f"The event is {source.y!r}, after the time {source.span.name!r}.")
+    elif first.continuous:
         note(f"The target {source.y!r} is continuous.")
     elif first.classes is not None:
         note(f"Classes of {source.y!r}: {list_names(first.classes)[1:-1]}")
@@ -462,7 +391,7 @@ def fit_card(
         card.set_params(pos_label=source.label_for(method.pos_label))
     with classes_needed(source, takes_amounts=False):
         card.fit(source, None)
-    _describe_fit(source, card.discretizer_)
+    describe_fit(source, card.discretizer_.partitions_)
     for name, dropped in card.review_.dropped.items():
         if name not in source.left_alone:
             note(f"Not on the card: {name!r}, as {dropped.reason}.")

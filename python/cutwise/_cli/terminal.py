@@ -18,6 +18,7 @@ from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._kernels import setting
 from cutwise._messages import flags
+from cutwise._models.joint.estimators import JointRegressor
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._reports.report import printable
 from cutwise._sources.files.dataset import Files
@@ -71,10 +72,18 @@ def flag(parameter: str) -> str:
 @cache
 def _flags() -> dict[str, str]:
     classes = [Scorecard, TableDiscretizer, *(method.discretizer for method in methods().values())]
+    classes.append(JointRegressor)
     parameters = {name for cls in classes for name in signature(cls).parameters}
-    parameters |= {"by", "every", "max_cells", "scoring", "classifier"}
+    parameters |= {
+        "by",
+        "every",
+        "max_cells",
+        "scoring",
+        "classifier",
+    }
+    parameters |= {"exposure", "times", "points", "explain"}
     titles = {method.discretizer.__name__: f"method {n!r}" for n, method in methods().items()}
-    renamed = {"y": "the target", "random_state": "--seed"}
+    renamed = {"y": "the target", "random_state": "--seed", "per_column": "--cuts"}
     return {name: flag(name) for name in parameters} | titles | renamed
 
 

@@ -21,7 +21,7 @@ from cutwise._data.times import NANOSECONDS
 from cutwise._encodings.base import Encoding
 from cutwise._encodings.engine import Engine, Expr
 from cutwise._encodings.formulas import formulas_of
-from cutwise._messages import called, list_names
+from cutwise._messages import called, list_names, switched_on
 from cutwise.export._models import MAX_EXPONENT, Predictions, has_integer_sums, model_formulas
 
 # One type for all columns of numbers, or a type for each of some columns.
@@ -148,17 +148,18 @@ def export_of(
 ) -> Export:
     card, predictor = card_of(fitted), predictor_of(fitted)
     points, explain = check.flag("points", points), check.flag("explain", explain)
+    with_points, with_parts = switched_on("points"), switched_on("explain")
     if card is not None and encode is not None:
         raise ValueError(
-            f"a scorecard is exported as its scores, so it takes no encode={encode!r}. "
-            "For the points of each column, pass points=True."
+            f"a scorecard is exported as its scores, so it takes no {called.encode}={encode!r}. "
+            f"For the points of each column, pass {with_points}."
         )
     if predictor is not None:
         if encode is not None or points:
-            given = "points=True" if points else f"encode={encode!r}"
+            given = with_points if points else f"{called.encode}={encode!r}"
             raise ValueError(
                 f"a {predictor.binning.title} is exported as its predictions, so it takes no "
-                f"{given}. For the part of each term, pass explain=True."
+                f"{given}. For the part of each term, pass {with_parts}."
             )
         read = [name for name in predictor.binning.partitions if name in predictor.model.columns]
         binning, times = predictor.binning.of_columns(read), predictor.checked_times(times)
@@ -166,12 +167,12 @@ def export_of(
     binning = binning_of(fitted).encoded_as(encode) if card is None else card.binning
     title = binning.title if card is None else "Scorecard"
     if explain:
-        cure = "" if card is None else ". For the points of each column, pass points=True."
-        raise ValueError(f"explain=True needs a joint model, got a {title}{cure}")
+        cure = "" if card is None else f". For the points of each column, pass {with_points}."
+        raise ValueError(f"{with_parts} needs a joint model, got a {title}{cure}")
     if times is not None:
         raise ValueError(f"{called.times} needs a JointSurvival, got a {title}")
     if card is None and points:
-        raise ValueError(f"points=True needs a Scorecard, but a {title} has only bins")
+        raise ValueError(f"{with_points} needs a Scorecard, but a {title} has only bins")
     if keep is None and card is None:
         names = (name for name in binning.schema.names if name not in binning.schema.withheld)
         selection = [(name, name in binning.partitions) for name in names]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cutwise._bins.base import Bins
-from cutwise._data.amounts import are_amounts
+from cutwise._data.amounts import are_amounts, are_many_numbers, are_numbered
 from cutwise._data.kinds import missing_rows, take_rows
+from cutwise._data.labels import MAX_CLASSES
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, Table
 from cutwise._data.target import Reading
@@ -23,12 +24,19 @@ from cutwise._sources.base import DEFAULT_MAX_CELLS, Part, Source
 from cutwise._sources.files.dataset import Batch, Files
 from cutwise._sources.files.findings import survey
 from cutwise._sources.files.forms import EMPTY, HOW_TO_BIN, Chooser, Form, prepare, read_columns
-from cutwise._sources.files.numbers import is_numeric, is_text, without_markers
+from cutwise._sources.files.numbers import is_numeric, is_text, read_numbers, without_markers
 from cutwise._sources.files.options import ColumnOptions, quoted
 from cutwise._types import Column, Kind, Label
 
 _MIN_WIDE_COLUMNS = 500
 _MAX_HELD_VALUES = 2**25
+
+
+class Span(NamedTuple):
+    """The column of each row's exposure or of its time, beside which the target is the event."""
+
+    role: Literal["exposure", "time"]
+    name: str
 
 
 class FileRows(Source):
@@ -51,6 +59,7 @@ class FileRows(Source):
         missing: str | None = None,
         max_cells: int = DEFAULT_MAX_CELLS,
         fitted: tuple[Schema, Mapping[str, Bins]] | None = None,
+        span: Span | None = None,
     ) -> None:
         super().__init__(Input(pa.table(dict.fromkeys(files.names, pa.nulls(0)))))
         self.files, self.max_cells = files, max_cells
@@ -64,23 +73,31 @@ class FileRows(Source):
         target = columns.target
         if target is None and len(files.outputs) == 1:
             (target,) = files.outputs
-        self.y = files.finder.one(target, "--target") if target else None
+        self._has_times = span is not None and span.role == "time"
+        target_flag = "--event" if self._has_times else "--target"
+        self.y = files.finder.one(target, target_flag) if target else None
         self.weights = files.finder.one(weight, "--weight") if weight else None
-        self._roles = [name for name in (self.y, self.weights) if name]
-        self._features = [name for name in files.names if name not in self._roles]
+        roles = {target_flag: self.y, "--weight": self.weights}
+        self.span = None
+        if span is not None:
+            self.span = span._replace(name=files.finder.one(span.name, f"--{span.role}"))
+            roles[f"--{span.role}"] = self.span.name
+        self._roles = [name for name in roles.values() if name]
+        # As in a table in memory, the span is among these, and the model withholds it.
+        self._features = [name for name in files.names if name not in (self.y, self.weights)]
         self._named = set(files.finder.all(columns.columns, "--columns"))
         excluded = set(files.finder.all(columns.exclude, "--exclude"))
         self._categorical = set(files.finder.all(columns.categorical, "--categorical"))
         for name in self._roles:
-            if name in self._named | self._categorical or self.y == self.weights:
+            if name in self._named | self._categorical or self._roles.count(name) > 1:
                 flag = "--categorical" if name in self._categorical else "--columns"
                 # Beside fitted bins, only the column of periods is named.
                 flag = flag if fitted is None else "--by"
                 raise ValueError(
-                    f"column {name!r} is named by two of --target, --weight and {flag}"
+                    f"column {name!r} is named by two of {', '.join(roles)} and {flag}"
                 )
 
-        wanted = (self._named or files.inputs | self._categorical) - excluded
+        wanted = (self._named or files.inputs | self._categorical) - {*excluded, *self._roles}
         # From a binned column's name in the files to its name in the earlier fit.
         self._fit_names: dict[str, str] = {}
         if fitted is None:
@@ -110,9 +127,14 @@ class FileRows(Source):
         chooser = Chooser(files, self._findings, self._kinds)
         if self.weights:
             chooser.require_numbers(self.weights)
-        if self.y and self._target_type == "continuous":
+        if self.span:
+            chooser.require_numbers(self.span.name)
+        if self._has_times and self.y:
+            # Its text may be true and false, so it is judged as it is read.
+            Form().check(self.y, files)
+        elif self.y and self._target_type == "continuous":
             chooser.require_numbers(self.y)
-        if self.y in self._findings and self._target_type != "classes":
+        elif self.y in self._findings and self._target_type != "classes":
             chooser.check_target(self.y)
         self.forms: dict[str, Form] = {}
         # The reason for each feature that has no form.
@@ -144,7 +166,7 @@ class FileRows(Source):
             raise ValueError(f"{self.files}: there is no {what} to bin{shown}.{advice}")
         unwanted = "not in --columns" if self._named else "not in @inputs"
         for name in self._features:
-            if name not in wanted:
+            if name not in wanted and name not in self._roles:
                 self.left_alone[name] = "excluded" if name in excluded else unwanted
 
     def hold_if_short_and_wide(self) -> None:
@@ -184,6 +206,7 @@ class FileRows(Source):
             kinds=tuple(forms[name].kind if name in forms else None for name in self._features),
             weighted=self.weights is not None,
             left_out=tuple((name, "it is empty") for name in empty),
+            has_labels=self._target_type == "classes",
         )
 
     def numeric_schema(self) -> Schema:
@@ -193,7 +216,11 @@ class FileRows(Source):
     def extra_column(
         self, parameter: str, given: str, kind: Kind | None = None
     ) -> tuple[str, Kind]:
-        """It must be binned, or be among the ``columns``."""
+        """Numbers must be the `span`. Any other must be binned, or be among the ``columns``."""
+        if kind == "number":
+            if self.span is None or self.files.finder.matches(given) != [self.span.name]:
+                raise ValueError(f"{self.files}: column {given!r} was not read as {parameter}")
+            return self.span.name, kind
         if (name := self._fit_names.get(given, given)) not in self.forms:
             reason = self.left_alone.get(given, "it is the target or the weight")
             raise ValueError(f"{self.files}: column {given!r} cannot be used ({reason})")
@@ -231,6 +258,36 @@ class FileRows(Source):
         is_float = self.files.types(self.y) == {pa.float64()}
         return is_float and len(self._findings[self.y].distinct) > 2
 
+    def settle_target_type(self) -> Literal["classes", "continuous"]:
+        """For a caller that must know before the fit. It refuses numbers that could be either."""
+        if self.is_continuous or (self.declares_amounts and self._target_type != "classes"):
+            self._target_type = "continuous"
+        elif self._target_type != "classes" and are_many_numbers(labels := self._distinct_labels()):
+            if len(labels) <= MAX_CLASSES and are_numbered(labels):
+                raise ValueError(
+                    f"the target {self.y!r} holds every whole number from {labels[0]:.0f} to "
+                    f"{labels[-1]:.0f}, which could be classes or amounts. Pass --target-type "
+                    "classes or --target-type continuous."
+                )
+            self._target_type = "continuous"
+        return "continuous" if self._target_type == "continuous" else "classes"
+
+    def _distinct_labels(self) -> list[Any]:
+        """Those of the rows that have some weight, up to somewhat more than could be classes."""
+        if self.y in self._findings and self.weights is None:
+            return self._surveyed_labels(self.y)
+        found: set[Label] = set()
+        for part in self.read([]):
+            found.update(_weighted_labels(part).to_pylist())
+            if len(found) > MAX_CLASSES:
+                break
+        return sorted(found)
+
+    def _surveyed_labels(self, name: str) -> list[Any]:
+        values = pa.table({name: list(self._findings[name].distinct)})
+        labels = self._labels(Batch(values, self.files, self.files.paths[0], 1, False), name)
+        return sorted(labels.unique().drop_null().to_pylist())
+
     def settled(self, reading: Reading) -> Reading:
         """A batch may lack the fractions that others have."""
         if self.is_continuous and reading.kind == "either":
@@ -247,9 +304,7 @@ class FileRows(Source):
         if name in files.nominal:
             return find_label(typed, sorted(files.nominal[name]))
         if name in self._findings:
-            values = pa.table({name: list(self._findings[name].distinct)})
-            labels = self._labels(Batch(values, files, files.paths[0], 1, False), name)
-            classes = sorted(labels.unique().drop_null().to_pylist())
+            classes = self._surveyed_labels(name)
             if self._target_type == "classes" or not are_amounts(classes):
                 return find_label(typed, classes)
         # Stored integers need no check, so the fit is the first to see them.
@@ -259,6 +314,8 @@ class FileRows(Source):
 
     def _labels(self, batch: Batch, name: str) -> pa.ChunkedArray:
         """Labels are numbers if all of them are, so that 1 and 1.0 are one class."""
+        if self._has_times:
+            return _events(batch, name)
         column = batch.table[name]
         types = self.files.types(name)
         findings = self._findings.get(name)
@@ -289,14 +346,14 @@ class FileRows(Source):
             yield part._replace(y=_as_fitted(part, classes)) if classes else part
 
     def _all_rows(self) -> Part:
-        names = list(self.forms)
+        names = [*self.forms, self.span.name] if self.span else list(self.forms)
         parts = list(self.read(names))
         columns = np.hstack([np.array(part.table.columns) for part in parts])
         weights = np.concatenate([part.weights for part in parts]) if self.weights else None
         return Part(Table(names, list(columns)), all_labels(parts) if self.y else None, weights)
 
     def read(self, names: list[str]) -> Iterator[Part]:
-        """One pass over these of the ``forms``."""
+        """One pass over these columns, each of which has a form or is the span."""
         files = self.files
         title = "Reading" if self.n_passes <= 2 else f"Reading again ({self.n_passes - 1})"
         self._left_out = {"empty row": 0, "unlabelled row": 0}
@@ -305,8 +362,9 @@ class FileRows(Source):
         stored = [file_names.get(name, name) for name in names]
         # A row of a CSV file is empty only if all its fields are.
         needed = list(dict.fromkeys([*stored, *self._roles])) if files.is_typed else files.names
+        forms = [self.forms.get(name, Form()) for name in names]
         for batch in files.read(needed, title, to_fit=True):
-            columns = read_columns(batch, stored, [self.forms[name] for name in names])
+            columns = read_columns(batch, stored, forms)
             y = self._labels(batch, self.y) if self.y else None
             weights = batch.numbers(self.weights) if self.weights else None
             kept = self._kept_rows(batch, y, weights)
@@ -316,7 +374,7 @@ class FileRows(Source):
                 weights = None if weights is None else weights[kept]
             self.rows_by_file[batch.path] += int(np.count_nonzero(kept))
             for name, column in zip(names, columns, strict=True):
-                if self._refuses_missing and missing_rows(column).any():
+                if self._refuses_missing and name in self.forms and missing_rows(column).any():
                     fault = f"column {name!r} has missing values, and --missing is error"
                     raise ValueError(f"{files}: {fault}")
             yield Part(Table(names, columns), y, weights)
@@ -330,19 +388,44 @@ class FileRows(Source):
 
         kept = ~batch.empty_rows()
         self._left_out["empty row"] += len(kept) - int(np.count_nonzero(kept))
+        spans = batch.numbers(self.span.name) if self.span else None
+        gaps = {}
         if y is not None and y.null_count:
+            gaps[f"the {'event' if self._has_times else 'target'} {self.y!r}"] = pc.is_null(
+                y
+            ).to_numpy()
+        if self.span and self._has_times:
+            gaps[f"the time {self.span.name!r}"] = np.isnan(spans)
+        for what, is_missing in gaps.items():
             if weights is not None:
-                kept &= (weights != 0) | pc.is_valid(y).to_numpy()
-            unlabelled = kept & pc.is_null(y).to_numpy()
+                kept &= (weights != 0) | ~is_missing
+            unlabelled = kept & is_missing
             if not self._skip_unlabelled:
-                fault = f"the target {self.y!r} is missing. To leave such rows out, pass"
+                fault = f"{what} is missing. To leave such rows out, pass"
                 refuse(unlabelled, f"{fault} --skip-unlabelled.")
             self._left_out["unlabelled row"] += int(np.count_nonzero(unlabelled))
             kept &= ~unlabelled
         if weights is not None:
             fault = f"the weight {self.weights!r} is missing, negative or infinite"
             refuse(kept & ~((weights >= 0) & (weights < np.inf)), fault)
+        if self.span:
+            counts = kept if weights is None else kept & (weights > 0)
+            fault = f"the {self.span.role} {self.span.name!r} is missing, negative or infinite"
+            refuse(counts & ~((spans >= 0) & (spans < np.inf)), fault)
         return kept
+
+
+def _events(batch: Batch, name: str) -> pa.ChunkedArray:
+    decimal = batch.notation(name).decimal
+    events, strays = read_numbers(batch.table[name], batch.files.options, decimal, truths=True)
+    if strays is not None:
+        advice = "The event is 1 or true, and 0 or false where the time is censored."
+        raise batch.stray(name, strays, "0 or 1", lambda _: advice)
+    return pa.chunked_array([pa.array(events.to_numpy(), from_pandas=True)])
+
+
+def _weighted_labels(part: Part) -> pa.Array:
+    return (part.y if part.weights is None else part.y.filter(part.weights > 0)).unique()
 
 
 def all_labels(parts: Sequence[Part]) -> pa.ChunkedArray:
@@ -363,7 +446,7 @@ def find_label(typed: str, classes: Sequence[Label] | None, what: str = "--pos-l
 
 def _as_fitted(part: Part, classes: Sequence[Label]) -> pa.ChunkedArray:
     """A file spells as text what a fit in Python knew as booleans, or the other way round."""
-    spelt = (part.y if part.weights is None else part.y.filter(part.weights > 0)).unique().sort()
+    spelt = _weighted_labels(part).sort()
     known = [find_label(str(label), classes, "the label") for label in spelt.to_pylist()]
     if known == spelt.to_pylist():
         return part.y
