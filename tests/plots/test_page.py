@@ -113,3 +113,17 @@ def test_a_long_table_is_whole_and_the_bytes_repeat(tmp_path):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     with pytest.raises(ValueError, match="pass X too"):
         bins.report(tmp_path / "c", by="month")
+
+
+@pytest.mark.slow
+def test_a_joint_model_s_page_has_everything_and_names_stay_text(tmp_path):
+    table = hostile()
+    model = cutwise.JointClassifier([(SCRIPT, QUOTE)], fuzzy=True, exclude=["when"])
+    model.fit(table, "bad").report(tmp_path / "page.html", table, by="when")
+    page = Page(tmp_path / "page.html")
+    assert not page.tags & {"script", "link", "iframe", "svg"}
+    assert {name for name, _ in page.attributes}.isdisjoint({"onerror", "onload"})
+    assert {SCRIPT, QUOTE, "Overview", "Terms", "Rules", "Columns", "Stability"} <= {*page.texts}
+    assert len(page.images()) == 1 + len(model.terms_)
+    for image in page.images():
+        assert not any(node.tag.endswith("script") for node in ElementTree.fromstring(image).iter())
