@@ -51,6 +51,7 @@ nav:
       - Fuzzy: methods/fuzzy.md
       - Your own method: methods/function.md
   - Models on bins:
+      - Reading a model: reading-models.md
       - Scorecards: scorecards.md
       - Scorecards in detail: scorecard-reference.md
       - Fuzzy rules: rules.md

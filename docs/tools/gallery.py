@@ -1,16 +1,23 @@
-"""Draws the pictures of gallery.md, by running the page's own code."""
+"""Draws the pictures of the pages that have some, by running each page's own code."""
 
 import contextlib
 import re
+import shutil
+import tempfile
 from pathlib import Path
 
 import matplotlib
 
 DOCS = Path(__file__).resolve().parent.parent
+PAGES = ["gallery", "reading-models"]
 
 if __name__ == "__main__":
     matplotlib.use("agg")
-    page, folder = (DOCS / "gallery.md").read_text(encoding="utf-8"), DOCS / "images" / "gallery"
-    folder.mkdir(exist_ok=True)
-    with contextlib.chdir(folder):
-        exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), {})
+    for name in PAGES:
+        page, folder = (DOCS / f"{name}.md").read_text(encoding="utf-8"), DOCS / "images" / name
+        folder.mkdir(exist_ok=True)
+        # The code may write other files too.
+        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+            exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), {})
+            for picture in Path().glob("*.png"):
+                shutil.copy(picture, folder)

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import cutwise
+from cutwise._fitting.counting import Data, read_training_rows
 from cutwise._reports.report import width_of
 from support.pairs import applicants, card_with_pairs
 from support.riders import FEATURES, KINDS, PAIR, fitted, riders
@@ -34,7 +35,9 @@ def test_the_table_gives_every_prediction(kind):
     cells, sums = model.table().to_pandas(), np.full(40, model.intercept_)
     for term, label, value in zip(cells.term, cells.bin, cells.value, strict=True):
         axes = zip(term.split(" × "), label.split(" × "), strict=True)
-        sums += value * np.all([[holds(text, x) for x in rows[name]] for name, text in axes], axis=0)
+        sums += value * np.all(
+            [[holds(text, x) for x in rows[name]] for name, text in axes], axis=0
+        )
     predicted = model.decision_function(rows) if kind == "late" else model.predict(rows)
     np.testing.assert_allclose(np.exp(sums) if kind == "claims" else sums, predicted, atol=1e-9)
 
@@ -63,7 +66,9 @@ def test_the_rate_is_that_of_the_event():
 
 def test_survival_states_the_risk_of_an_average_row():
     model = fitted("left")
-    chance, time = re.search(r"chance of (\d+)% .* time ([\d.]+)\.", " ".join(str(model).split())).groups()
+    chance, time = re.search(
+        r"chance of (\d+)% .* time ([\d.]+)\.", " ".join(str(model).split())
+    ).groups()
     baseline = model.predictor_.baseline
     assert chance == "50"
     assert baseline.survival([0.0], np.array([float(time)]))[0, 0] == pytest.approx(0.5, abs=0.005)
@@ -172,15 +177,6 @@ def test_rules_and_tables_use_the_user_s_names():
     assert model.table("temp")["bin"][0].startswith("cold (at ")
 
 
-def test_the_peaks_of_times_are_times():
-    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(TABLE.temp, "D")
-    model = cutwise.JointRegressor(fuzzy=True).fit(pd.DataFrame({"day": days}), TABLE.cost)
-    table = model.table("day")
-    peaks = pd.to_datetime([label[3:] for label in table["bin"][:-1]], format="mixed")
-    parts = model.explain(pd.DataFrame({"day": peaks}))["day"]
-    np.testing.assert_allclose(parts, table["value"][:-1], atol=1e-6)
-
-
 # New rows.
 
 
@@ -238,13 +234,12 @@ def test_rows_without_their_exposure_get_no_shift():
 @pytest.fixture(scope="module")
 def card():
     scorecard, table = card_with_pairs(), applicants()
-    columns = scorecard.binning_.schema.positions
-    rows = cutwise._fitting.counting.read_training_rows(
-        scorecard.binning_, cutwise._fitting.counting.Data(table, "bad", None), list(columns)
-    )[0]
+    names = list(scorecard.binning_.partitions)
+    values, _ = read_training_rows(scorecard.binning_, Data(table, "bad", None), names)
+    columns = dict(zip(names, values, strict=True))
     terms = []
     for term in scorecard.card_.model.terms:
-        cells, size = term.cells(dict(zip(columns, rows, strict=True))), len(term.by_cell)
+        cells, size = term.cells(columns), len(term.by_cell)
         sums = [np.bincount(cells, of, size) * 1.0 for of in (None, table.bad == "yes")]
         weights, totals = np.reshape(sums, (2, *term.shape))
         terms.append(term if term.is_main else replace(term, weights=weights, totals=totals))

@@ -144,7 +144,7 @@ def _draw_waterfall(ax: Any, wording: Wording, base: float, steps: Floats) -> No
     ax.barh(places[1:], np.diff(shown), 0.62, shown[:-1], color=colors)
     ax.vlines(shown, places, places + 1, color="0.55", linewidth=0.7, zorder=0)
     ax.plot(shown[[0, -1]], [0, len(levels)], "o", color=INK, markersize=5)
-    ends = [wording.text(level).removeprefix("+") for level in levels[[0, -1]]]
+    ends = list(map(wording.level, levels[[0, -1]]))
     texts = [ends[0], *map(wording.step, steps), ends[1]]
     rights = [shown[0], *np.maximum(shown[:-1], shown[1:]), shown[-1]]
     for at, (text, right) in enumerate(zip(texts, rights, strict=True)):
@@ -153,7 +153,7 @@ def _draw_waterfall(ax: Any, wording: Wording, base: float, steps: Floats) -> No
         ax.annotate(text, (right, at), (5, 0), weight=weight, **style)
     span = np.ptp(levels) or 1.0
     set_scale(ax, "x", wording, levels.min() - 0.05 * span, levels.max() + 0.18 * span)
-    if wording.value not in ("term", "factor"):
+    if wording.value not in ("effect", "factor"):
         ax.set_xlabel(wording.value, fontsize="small")
 
 

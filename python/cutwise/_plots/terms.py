@@ -1,7 +1,6 @@
 """The terms of a joint model: steps, broken lines, groups and heat maps."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -146,11 +145,16 @@ def _with_room(places: Floats, sizes: Sequence[float], n_knots: int) -> list[int
 
 def _folded(text: str, room: float) -> str | None:
     """In up to four lines of this many points, or None if a word is too long for them."""
-    width = max(int(room / 5), 1)
-    words = canvas.plain(text).split()
-    if any(canvas.text_width(word, "small") + 4 > room for word in words):
-        return None
-    lines = textwrap.wrap(" ".join(words), width, break_long_words=False, break_on_hyphens=False)
+    lines: list[str] = []
+    for word in canvas.plain(text).split():
+        if lines and canvas.text_width(f"{lines[-1]} {word}", "small") + 5 < room:
+            lines[-1] += f" {word}"
+        elif canvas.text_width(word, "small") + 5 < room:
+            lines.append(word)
+        else:
+            return None
+        if len(lines) > 4:
+            break
     return "\n".join(lines if len(lines) <= 4 else [*lines[:3], "…"])
 
 

@@ -1,5 +1,6 @@
 """Small tables that are laid out side by side, as text and as HTML."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
@@ -99,6 +100,22 @@ def _wrapped(text: str, width: int, indent: str = "") -> list[str]:
     return lines or [""]
 
 
+def _pieces(label: str) -> list[str]:
+    return re.split("(?<=,) ", printable(label))
+
+
+def _folded(label: str, width: int, indent: str = "") -> list[str]:
+    """Lines end after commas if they can, which keeps levels and times whole."""
+    first, *others = _pieces(label)
+    lines = [first]
+    for piece in others:
+        if width_of(f"{lines[-1]} {piece}") <= width:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(indent + piece)
+    return [part for line in lines for part in _wrapped(line, width, indent)]
+
+
 def _left(text: str, width: int) -> str:
     return text + " " * (width - width_of(text))
 
@@ -131,8 +148,7 @@ def _page(blocks: Sequence[Block]) -> list[str]:
 def _narrow_lines(block: Block) -> list[str] | None:
     widths = _column_widths(block, wraps_heads=False)
     room = _HALF_WIDTH - sum(widths)
-    label_width = _label_width(block)
-    if room < (label_width if block.axes else min(label_width, _MIN_LABEL_WIDTH)):
+    if room < (_label_width(block) if block.axes else _folded_width(block)):
         return None
     body = _body(block, range(len(widths)), widths, room)
     return [*_heading(block, _HALF_WIDTH), *body, *paragraphs(block.notes, _HALF_WIDTH)]
@@ -145,7 +161,7 @@ def _wide_lines(block: Block) -> list[str]:
     if label_width + sum(widths) > PAGE_WIDTH:
         widths = _column_widths(block, wraps_heads=True)
     if label_width + sum(widths) > PAGE_WIDTH:
-        label_width = min(label_width, _MIN_LABEL_WIDTH)
+        label_width = _folded_width(block)
     runs: list[list[int]] = [[]]
     for column, width in enumerate(widths):
         if runs[-1] and label_width + sum(widths[at] for at in runs[-1]) + width > PAGE_WIDTH:
@@ -161,11 +177,17 @@ def _label_width(block: Block) -> int:
     return min(max(width_of(printable(label)) for label in labels), _MAX_LABEL_WIDTH)
 
 
+def _folded_width(block: Block) -> int:
+    """The least room in which the labels still read well."""
+    longest = max(width_of(piece) for label in block.labels for piece in _pieces(label))
+    return min(max(longest + 2, _MIN_LABEL_WIDTH), _label_width(block))
+
+
 def _column_widths(block: Block, *, wraps_heads: bool) -> list[int]:
     """Each includes the gap before it."""
     widths = []
     for column, head in enumerate(map(printable, block.heads)):
-        pieces = head.split() if wraps_heads else [head]
+        pieces = _pieces(head) if wraps_heads else [head]
         head_width = min(max(map(width_of, pieces), default=0), _MIN_LABEL_WIDTH)
         widths.append(2 + max(head_width, *(len(row[column].text) for row in block.cells)))
     # A grid's first gap is partly taken by the place for marks.
@@ -190,13 +212,13 @@ def _body(block: Block, columns: Sequence[int], widths: list[int], label_width: 
     mark = 1 if block.axes else 0
     heads = [[_left(line, label_width) for line in _wrapped(down, label_width)]]
     for at in columns:
-        head = _wrapped(block.heads[at], widths[at] - 2)
+        head = _folded(block.heads[at], widths[at] - 2)
         heads.append([_right(line + " " * mark, widths[at]) for line in head])
     height = max(map(len, heads))
     heads = [[" " * width_of(head[0])] * (height - len(head)) + head for head in heads]
     lines += map("".join, zip(*heads, strict=True))
     for label, row in zip(block.labels, block.cells, strict=True):
-        first, *further = _wrapped(label, label_width, "  ")
+        first, *further = _folded(label, label_width, "  ")
         texts = (row[at].text + (" " * mark if row[at].has_rows else NO_ROWS) for at in columns)
         cells = (_right(text, widths[at]) for text, at in zip(texts, columns, strict=True))
         lines += [_left(first, label_width) + "".join(cells), *further]

@@ -10,9 +10,8 @@ from cutwise._additive.model import Term
 from cutwise._additive.predictor import Predictor
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
-from cutwise._bins.partition import Partition, TimePartition
+from cutwise._bins.partition import Partition
 from cutwise._bins.sets import TriangularSets
-from cutwise._data import times
 from cutwise._types import Floats, Label
 
 
@@ -42,11 +41,11 @@ class Wording(NamedTuple):
         if family.has_factors:
             value, style = "hazard ratio" if family.has_times else "factor", ".3f"
         else:
-            value = "log-odds" if isinstance(family, Binomial) else family.unit
+            value = {Binomial: "log-odds", Normal: "effect"}.get(type(family), family.unit)
             # Three digits for the greatest number, and two for those of a middling term.
             greatest = max(np.abs(term.values).max() for term in model.terms)
             middling = np.median([term.importance for term in model.terms])
-            style = "+z" + _style_for(min(greatest, 10 * middling))
+            style = "+z" + _style_for(min(greatest, 3 * middling))
         if family.has_times or isinstance(family, Binomial):
             observed, observed_style = "event rate", ".1%"
         else:
@@ -68,6 +67,12 @@ class Wording(NamedTuple):
     def step(self, value: float) -> str:
         """With the sign of what is done with it."""
         return ("×" if self.has_factors else "") + self.text(value)
+
+    def level(self, value: float) -> str:
+        """The base, or the base with some terms. A rate may be far smaller than any factor."""
+        if not self.has_factors:
+            return self.text(value).removeprefix("+")
+        return format(np.exp(value), _style_for(np.exp(value) / 10))
 
     @property
     def heads(self) -> list[str]:
@@ -113,10 +118,9 @@ def instructions(predictor: Predictor, wording: Wording) -> str:
         return (
             f"{start}, and a chance of {chance:.0%} of the event by time {baseline.times[at]:,g}."
         )
+    bases = list(map(wording.level, intercept))
     if family.has_factors:
-        base = format(np.exp(intercept[0]), _style_for(np.exp(intercept[0]) / 10))
-        return f"Start from the base of {base}, and multiply by one factor from each term."
-    bases = [wording.text(value).removeprefix("+") for value in intercept]
+        return f"Start from the base of {bases[0]}, and multiply by one factor from each term."
     if isinstance(family, Multinomial):
         listed = ", ".join(map("{}: {}".format, wording.heads, bases))
         return (
@@ -134,11 +138,7 @@ def instructions(predictor: Predictor, wording: Wording) -> str:
 
 def peak_texts(bins: Bins) -> list[str]:
     assert isinstance(bins.sets, TriangularSets)
-    if not isinstance(bins, TimePartition):
-        return [bins.text_of(center) for center in bins.sets.centers]
-    origin = times.nanoseconds(bins.origin)
-    counts = (origin + round(seconds * 1e6) * 1000 for seconds in bins.sets.centers)
-    return [times.format_time(count, bins.clock) for count in counts]
+    return [bins.text_of(center) for center in bins.sets.centers]
 
 
 def bare_labels(bins: Bins) -> list[str]:
