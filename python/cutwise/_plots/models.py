@@ -191,7 +191,7 @@ def survival(
     picks = np.unique(np.linspace(0, len(baseline.times) - 1, _MAX_TIMES).round().astype(int))
     times = np.append(0.0, baseline.times[picks])
     if X is None:
-        groups = list(np.log([[0.5], [1], [2]]))
+        groups = list(np.log([[0.5], [1.0], [2.0]]))
         names = [f"hazard ratio {ratio}" for ratio in (0.5, 1, 2)]
     elif len(sums := predictor.sums(_columns(predictor, X))) <= _MAX_CURVES:
         groups = list(sums[:, None])

@@ -86,7 +86,7 @@ def write_page(
 def _of_model(predictor: Predictor) -> dict[str, str]:
     model, wording = predictor.model, Wording.of(predictor)
     overview = terms.overview(predictor)
-    lead = f"{terms.size_of(predictor)} {instructions(predictor, wording)}"
+    lead = escaped(f"{terms.size_of(predictor)} {instructions(predictor, wording)}")
     n_bars = min(len(model.terms), _MAX_BARS)
     draw = partial(_on_axes, partial(models.importance, predictor, max_terms=n_bars))
     ranking = _image("The importance of each term", draw, models.height_of_bars(n_bars))
@@ -100,7 +100,7 @@ def _of_model(predictor: Predictor) -> dict[str, str]:
             f"<details><summary>Show a rule for each cell</summary><pre>{text}</pre></details>"
         )
     return {
-        "Overview": f'<p class="lead">{escaped(lead)}</p><div class="beside">{ranking}{summary}</div>',
+        "Overview": f'<p class="lead">{lead}</p><div class="beside">{ranking}{summary}</div>',
         "Terms": _terms(predictor),
         "Survival": curves,
         "Rules": as_rules,

@@ -77,8 +77,12 @@ def _axis_of(bins: Bins, codes: list[int], *, is_even: bool) -> _Axis:
         values, texts = np.array(bins.sets.centers), peak_texts(bins)
     else:
         values, texts = bins.measured(bins.keys_of(bins.cuts)), canvas.short_cuts(bins)
+    knots: Floats
     if is_even:
-        knots, length = np.arange(len(values)) + (0.5 if is_fuzzy else 1.0), float(n_bins)
+        knots, length = (
+            np.arange(len(values), dtype=float) + (0.5 if is_fuzzy else 1.0),
+            float(n_bins),
+        )
     else:
         knots, length = _to_scale(values, bins.measured(bins.keys_of(bins.value_range or ()))), 1.0
     inner = (knots[:-1] + knots[1:]) / 2 if is_fuzzy else knots
@@ -288,7 +292,7 @@ def _draw_pair(ax: Any, pair: Term, wording: Wording, extent: Extent) -> None:
     width = max(width - 4.5 * max(longest - 5, 0), width / 2) / (1.08 * len(offsets) - 0.08)
     texts = np.vectorize(lambda value: _cell_text(value, wording))(grids)
     widest = canvas.text_width(max(texts.flat, key=len), "x-small")
-    has_room = widest + 1 < width / across.length and canvas.LINE < height / up.length
+    has_room = widest + 1 < width / across.length and height / up.length > canvas.LINE
     for (column, row, output), text in np.ndenumerate(texts):
         place = across.middles[column] + offsets[output], up.middles[row]
         color = "white" if abs(grids[column, row, output]) > 0.7 * extent.reach else INK

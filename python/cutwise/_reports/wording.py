@@ -113,7 +113,7 @@ def instructions(predictor: Predictor, wording: Wording) -> str:
         if not len(baseline.times):
             return f"{start}."
         # The median time, or the last one if fewer than half have the event.
-        at = min(baseline.hazards.searchsorted(math.log(2)), len(baseline.times) - 1)
+        at = min(int(baseline.hazards.searchsorted(math.log(2))), len(baseline.times) - 1)
         chance = 1 - math.exp(-baseline.hazards[at])
         return (
             f"{start}, and a chance of {chance:.0%} of the event by time {baseline.times[at]:,g}."
