@@ -175,3 +175,17 @@ def test_the_ending_chooses_the_format_of_an_export(shell, card):
     expected = cutwise.export.to_onnx(card, points=True).SerializeToString()
     assert Path("card.onnx").read_bytes() == expected
     assert "--table is for SQL" in shell.refuse("export card.json --table t -o card.onnx")
+
+
+@pytest.mark.parametrize("flags", ["--pairs auto --max-pairs 1", "--pairs =age,HOME"])
+def test_a_card_with_pairs(shell, table, flags):
+    rows = table[["=age", "home"]].assign(bad=(table["=age"] < 40) == (table["home"] == "own"))
+    rows.astype({"bad": int}).to_csv("paired.csv", index=False)
+    shell.run(f"scorecard paired.csv -t bad {flags} -o card.json")
+    found = read(shell.run("score card.json paired.csv --points --reasons 1"))
+    expected = cutwise.Scorecard(pairs=[("=age", "home")]).fit(rows, "bad")
+    assert (found["score"] == expected.points(rows)).all()
+    assert "'=age × home" in set(found["reason_1"])
+    assert (found.filter(like="_points").sum(axis=1) == found["score"]).all()
+    assert "=age × home" in shell.run("show card.json").stdout
+    assert "--pairs needs" in shell.refuse(f"scorecard paired.csv -t bad {flags} -m mdlp")

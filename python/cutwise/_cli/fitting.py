@@ -15,7 +15,7 @@ import typer
 from cutwise import _parameters as check
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
-from cutwise._cli.by_column import lists_by_column
+from cutwise._cli.by_column import given_pairs, lists_by_column
 from cutwise._cli.terminal import flag, note
 from cutwise._data.labels import NotClassesError
 from cutwise._discretizers.base import Discretizer, traits_of
@@ -44,6 +44,7 @@ PAIRS_HELP = (
     "auto searches for pairs of columns, none fits no pairs, and age,job fits that pair. "
     "Repeatable."
 )
+MAX_PAIRS_HELP = "The most pairs that the search may add."
 UNSEEN_HELP = "What a level that training lacked gives: bin, missing or error."
 
 _column = flags_in("Columns")
@@ -165,6 +166,8 @@ class CardOptions:
     unseen_points: str = _card(
         "What a value that training lacked scores: neutral or worst.", default="neutral"
     )
+    pairs: list[str] | None = _card(PAIRS_HELP, show_default="none")
+    max_pairs: int = _card(MAX_PAIRS_HELP, default=Scorecard.max_pairs)
     min_iv: float | None = _card("Drop columns with less information value.")
     max_correlation: float | None = _card(
         "Drop a column that is more correlated with a stronger one."
@@ -386,6 +389,7 @@ def fit_card(
         raise ValueError("a scorecard needs two classes. Name their column with --target.")
     settings: dict[str, Any] = asdict(options) | {"weight_type": method.weight_type or "auto"}
     settings["unseen"] = settings.pop("unseen_points")
+    settings["pairs"] = given_pairs(options.pairs or ["none"], source)
     card = Scorecard(bins or _build_table(_for_card(method), source), **settings)
     if method.pos_label is not None:
         card.set_params(pos_label=source.label_for(method.pos_label))

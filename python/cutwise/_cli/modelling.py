@@ -9,6 +9,7 @@ from typing import Any, get_args
 from cutwise import _parameters as check
 from cutwise._cli.by_column import given_pairs, given_trends
 from cutwise._cli.fitting import (
+    MAX_PAIRS_HELP,
     PAIRS_HELP,
     TRENDS,
     bin_size,
@@ -97,18 +98,14 @@ class TargetOptions:
 @dataclass(frozen=True)
 class ModelOptions:
     pairs: list[str] | None = _method(PAIRS_HELP, show_default="auto")
-    max_pairs: int | None = _method(
-        "The most pairs that the search may add.", show_default=str(JointModel.max_pairs)
-    )
+    max_pairs: int = _method(MAX_PAIRS_HELP, default=JointModel.max_pairs)
     fuzzy: bool | None = _method("Give numbers fuzzy sets, and so terms without jumps.", "--fuzzy")
     trend: list[str] | None = _method(f"{TRENDS}, for all columns or as age=peak. Repeatable.")
     cuts: list[str] | None = _method(
         "Bins to keep: age=18,65 for one column, or job=clerk,typist for a group. Repeatable."
     )
     special: list[str] | None = same_flag("special")
-    penalty: float | None = _method(
-        "The cost of each further bin.", show_default=str(JointModel.penalty)
-    )
+    penalty: float = _method("The cost of each further bin.", default=JointModel.penalty)
     max_bins: int | None = _method("The most bins of a column in each term.")
     min_bin_size: str | None = bin_size()
     min_level_size: float | None = same_flag("min_level_size")
@@ -145,7 +142,7 @@ def fit_model(source: FileRows, target: TargetOptions, options: ModelOptions) ->
     source.hold_if_short_and_wide()
     model: JointModel
     if target.time is not None:
-        model = JointSurvival(**settings).fit(source, (span, None))
+        model = JointSurvival(**settings).fit(source, (span, source.y))
     elif source.settle_target_type() == "continuous":
         if target.pos_label is not None:
             raise ValueError(f"--pos-label is for classes, but {source.y!r} holds amounts")
