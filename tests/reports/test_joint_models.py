@@ -1,7 +1,6 @@
 """A joint model in print, in tables, in rules, and on new rows."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,7 @@ import polars as pl
 import pytest
 
 import cutwise
-from cutwise._fitting.counting import Data, read_training_rows
 from cutwise._reports.report import width_of
-from support.pairs import applicants, card_with_pairs
 from support.riders import FEATURES, KINDS, PAIR, fitted, riders
 
 TABLE = riders()
@@ -228,42 +225,32 @@ def test_rows_without_their_exposure_get_no_shift():
         fitted("late").stability(TABLE, exposure="years")
 
 
-# A card whose pairs have training rows.
+# A card with a pair.
 
 
 @pytest.fixture(scope="module")
 def card():
-    scorecard, table = card_with_pairs(), applicants()
-    names = list(scorecard.binning_.partitions)
-    values, _ = read_training_rows(scorecard.binning_, Data(table, "bad", None), names)
-    columns = dict(zip(names, values, strict=True))
-    terms = []
-    for term in scorecard.card_.model.terms:
-        cells, size = term.cells(columns), len(term.by_cell)
-        sums = [np.bincount(cells, of, size) * 1.0 for of in (None, table.bad == "yes")]
-        weights, totals = np.reshape(sums, (2, *term.shape))
-        terms.append(term if term.is_main else replace(term, weights=weights, totals=totals))
-    model = replace(scorecard.card_.model, terms=tuple(terms))
-    scorecard.card_ = replace(scorecard.card_, model=model)
-    return scorecard
+    return cutwise.Scorecard(pairs=[("hour", "job")]).fit(TABLE[[*FEATURES, "late"]], "late")
 
 
 def test_a_card_s_pair_is_a_grid_with_counts(card):
-    table = applicants()
-    chosen = table[(table.age < 33) & table.job.isin(["clerk", "cook"])]
-    first = card.table("age × job").as_rows()[0]
-    rate = (chosen.bad == "yes").mean()
-    assert (first["weight"], first["event_rate"]) == pytest.approx((len(chosen), rate))
-    assert re.search(r"age × job +points", str(card))
-    assert f"{rate:.1%}" in repr(card.table("age × job"))
+    table = card.table(PAIR)
+    first = table.as_rows()[0]
+    hours, jobs = first["bin"].replace("[-inf, ", "< ").split(" × ")
+    chosen = TABLE[[holds(hours, h) and holds(jobs, j) for h, j in TABLE[["hour", "job"]].values]]
+    assert (first["weight"], first["event_rate"]) == pytest.approx(
+        (len(chosen), chosen.late.mean())
+    )
+    assert re.search(rf"{PAIR} +points", str(card))
+    assert f"{chosen.late.mean():.1%}" in repr(table)
     assert "does not hold" not in str(card)
 
 
 def test_a_card_s_pair_has_a_shift_of_points(card):
-    table = applicants()
-    new = table[table.age > 40]
+    new = TABLE[TABLE.hour > 5]
     found = card.stability(new).to_pandas().set_index("column")
     assert "mean_points" not in found
+    assert found.points_shift[PAIR]
     assert found.points_shift["(score)"] == pytest.approx(
-        card.points(new).mean() - card.points(table).mean()
+        card.points(new).mean() - card.points(TABLE).mean()
     )

@@ -43,6 +43,7 @@ pre { font-size: 13px; white-space: pre-wrap; overflow-wrap: anywhere; }
 .beside { display: flex; flex-wrap: wrap; align-items: flex-start; gap: 0 2.5rem; }
 .beside > div { flex: 1 1 20rem; min-width: 0; overflow-x: auto; }
 .beside img { margin-top: 0.5rem; }
+#terms .beside > div { flex-basis: auto; }
 #terms section { margin-top: 1.5rem; }
 #terms section > .beside > div > div > div { flex: 1 1 auto; }
 @media print { nav { display: none; } section section { break-inside: avoid; } }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import product
 
@@ -18,7 +19,7 @@ from cutwise._reports import measures, tables
 from cutwise._reports.blocks import Block, Sheet, WithSheet
 from cutwise._reports.report import Report, Row, Styles, report_of, styles_of
 from cutwise._reports.terms import NO_ROWS_NOTE, has_marks, pair_blocks
-from cutwise._reports.wording import Wording, observed_of, shares_of
+from cutwise._reports.wording import Wording, listed_codes, observed_of, shares_of
 from cutwise._types import ColumnKey
 
 UNCOUNTED_PAIRS = "A card does not hold the training rows in the cells of a pair."
@@ -89,12 +90,16 @@ def points_table(card: Card, column: ColumnKey | None) -> Report:
 def _grids(card: Card, pair: Term) -> list[Block]:
     neutral, untrained = card.neutral[pair.name], pair.by_cell[~_has_trained_codes(pair)]
     rest = float(np.median(untrained)) if len(untrained) else neutral
+    # What the card refuses needs no line.
+    is_possible = _possible_cells(card, pair).reshape(pair.shape)
+    pair = replace(pair, values=np.where(is_possible, pair.values, rest))
     style = ".0f" if card.is_integer else ".2f"
     wording = Wording("points", style, False, "weight", "event rate", ".1%")
     first, *others = pair_blocks(
         pair, wording._replace(neutral=neutral, rest=rest, is_reversed=True)
     )
-    notes = [f"A value that is not listed gets {rest:{style}}."] if len(untrained) else []
+    has_unlisted = is_possible.sum() > is_possible[np.ix_(*listed_codes(pair, rest))].sum()
+    notes = [f"A value that is not listed gets {rest:{style}}."] if has_unlisted else []
     return [first._replace(notes=notes), *others]
 
 
@@ -109,11 +114,14 @@ def _cell_rows(card: Card, term: Term) -> Iterator[Row]:
         counted, lacking = pair_counts(term), "not in training"
         if term.weights is not None:
             is_known = term.weights.ravel() > 0
-    axes = zip(term.columns, term.bins, strict=True)
-    is_possible = reduce(np.outer, (_possible_codes(card, name, bins) for name, bins in axes))
-    for cell in np.flatnonzero(is_possible).tolist():
+    for cell in np.flatnonzero(_possible_cells(card, term)).tolist():
         row = {"column": term.name, "bin": labels[cell], "points": points[cell]}
         yield counted[cell] | row | {"note": "" if is_known[cell] else lacking}
+
+
+def _possible_cells(card: Card, term: Term) -> NDArray[np.bool_]:
+    axes = zip(term.columns, term.bins, strict=True)
+    return reduce(np.outer, (_possible_codes(card, name, bins) for name, bins in axes))
 
 
 def _possible_codes(card: Card, name: str, bins: Bins) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -155,23 +156,26 @@ def grid(
             hint += f", {wording.observed} {observed[at]:{wording.observed_style}}"
         return Cell(format(numbers[at], style), float(tints[at]), bool(shares[at]), hint)
 
-    labels = [
-        [texts[code] for code in listed]
-        for texts, listed in zip(map(labels_of, pair.bins), codes, strict=True)
-    ]
+    labels = _labels_at(pair, codes)
     cells = [[cell((down, across)) for across in codes[1]] for down in codes[0]]
     first, second = pair.columns
-    # The column whose labels need more room runs down.
-    rooms = [sum(max(width_of(label), 6) + 2 for label in texts) for texts in labels]
+    # The column whose labels need more room runs down, alike in all the grids of a pair.
+    every = _labels_at(pair, listed_codes(pair, wording.rest))
+    rooms = [sum(max(width_of(label), 6) + 2 for label in texts) for texts in every]
     if rooms[0] >= rooms[1]:
         return Block(title, "", labels[1], labels[0], cells, (first, second))
     return Block(title, "", labels[0], labels[1], [*zip(*cells, strict=True)], (second, first))
 
 
+def _labels_at(term: Term, codes: list[list[int]]) -> list[list[str]]:
+    axes = zip(map(labels_of, term.bins), codes, strict=True)
+    return [[labels[code] for code in listed] for labels, listed in axes]
+
+
 def pair_blocks(pair: Term, wording: Wording) -> list[Block]:
     """Its values, and the training rows in the same cells."""
     assert pair.weights is not None
-    codes = listed_codes(pair, wording.rest)
+    codes = listed_codes(replace(pair, values=pair.weights))
     of_values = blocks_of(pair, wording, reach_of(pair, wording.neutral))
     blocks = [block._replace(aside=wording.value) for block in of_values]
     figures = {wording.weight: (pair.weights, ",.0f" if pair.weights.max() >= 100 else ".3g")}

@@ -42,10 +42,11 @@ class Wording(NamedTuple):
             value, style = "hazard ratio" if family.has_times else "factor", ".3f"
         else:
             value = {Binomial: "log-odds", Normal: "effect"}.get(type(family), family.unit)
-            # Three digits for the greatest number, and two for those of a middling term.
+            # Three digits for the greatest number, and at least two for a middling term.
             greatest = max(np.abs(term.values).max() for term in model.terms)
             middling = np.median([term.importance for term in model.terms])
-            style = "+z" + _style_for(min(greatest, 3 * middling))
+            typical = middling * (3 if isinstance(family, Normal) else 10)
+            style = "+z" + _style_for(min(greatest, typical))
         if family.has_times or isinstance(family, Binomial):
             observed, observed_style = "event rate", ".1%"
         else:
