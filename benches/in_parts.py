@@ -26,6 +26,7 @@ MODELS = {
     "joint": cutwise.TableDiscretizer("joint", kinds="all", encode="effect"),
     "card, joint": cutwise.Scorecard(),
     "card, joint, min_iv": cutwise.Scorecard(min_iv=0.02),
+    "card, joint, signs": cutwise.Scorecard(drop_wrong_signs=True),
     "card, monotonic": cutwise.Scorecard("monotonic", drop_wrong_signs=True),
 }
 
