@@ -168,12 +168,15 @@ class CardOptions:
     )
     pairs: list[str] | None = _card(PAIRS_HELP, show_default="none")
     max_pairs: int = _card(MAX_PAIRS_HELP, default=Scorecard.max_pairs)
+    regression: bool = _card(
+        "Weigh joint bins too by a regression on their evidence.", "--regression", default=False
+    )
     min_iv: float | None = _card("Drop columns with less information value.")
     max_correlation: float | None = _card(
         "Drop a column that is more correlated with a stronger one."
     )
     drop_wrong_signs: bool | None = _card(
-        "Drop columns until no coefficient is negative, as a regression does by default.",
+        "Drop columns whose points run against their evidence, as a regression does by default.",
         "--drop-wrong-signs/--keep-wrong-signs",
     )
 

@@ -10,9 +10,11 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from typer.testing import CliRunner
 
 import cutwise
 from cutwise import JointDiscretizer, Scorecard, TableDiscretizer
+from cutwise._cli.app import app
 from releases.stored_0b5ad7c import LOANS
 
 
@@ -238,3 +240,14 @@ def test_a_released_card_can_be_edited_and_keeps_its_model(name, suffix, tmp_pat
     edited = card.set_cuts("age", [40], LOANS, LOANS["bad"], LOANS["weight"])
     assert has_terms(edited) == has_terms(card)
     assert stored(edited, tmp_path)[0].binning_.partitions["age"].cuts.tolist() == [40]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--regression"]])
+def test_the_command_weighs_saved_joint_bins_as_asked(flags, tmp_path):
+    data, bins, card = (str(tmp_path / name) for name in ("loans.csv", "bins.json", "card.json"))
+    TABLE.to_csv(data, index=False)
+    cutwise.save(fitted(), bins)
+    arguments = ["scorecard", data, "-t", "bad", "--from-bins", bins, "-o", card, *flags]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    assert has_terms(cutwise.load(card)) == (not flags)

@@ -140,7 +140,7 @@ class Likelihood(NamedTuple):
         return bool(excesses) and (is_sure or max(excesses) > _MAX_LOG_ODDS)
 
 
-class Block(NamedTuple):
+class RowBlock(NamedTuple):
     """Some rows at some coefficients. The residuals and curvatures are weighted."""
 
     rows: slice
@@ -152,7 +152,7 @@ class Block(NamedTuple):
     curvatures: Floats
 
 
-def blocks(evidence: Evidence, coefficients: Floats, part: CodedRows) -> Iterator[Block]:
+def blocks(evidence: Evidence, coefficients: Floats, part: CodedRows) -> Iterator[RowBlock]:
     target = part.target.effective(evidence.row_weights)
     labels = target.codes
     assert labels is not None
@@ -170,7 +170,7 @@ def blocks(evidence: Evidence, coefficients: Floats, part: CodedRows) -> Iterato
         errors = np.where(margins > 0, odds, 1) / (1 + odds)
         likelihood = float(weights @ (np.minimum(margins, 0) - np.log1p(odds)))
         weighted = weights * errors
-        yield Block(
+        yield RowBlock(
             rows, design, weights.sum(), likelihood, weighted * signs, weighted * (1 - errors)
         )
 
