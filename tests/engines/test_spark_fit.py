@@ -16,6 +16,7 @@ from cutwise import EqualFrequencyDiscretizer, JointDiscretizer, MDLPDiscretizer
 from cutwise.distributed import fit
 from discretizers.test_joint import predicted
 from engines import local_spark
+from support import planted
 from support.customers import customers
 
 pytestmark = pytest.mark.filterwarnings(
@@ -206,3 +207,13 @@ def test_a_card_is_fitted_and_validated_there_and_its_scores_are_left_to_the_exp
     assert str(card.stability(frame)) == str(expected.stability(rows))
     with pytest.raises(TypeError, match=r"Score them with cutwise\.export\.to_spark"):
         card.points(frame)
+
+
+@pytest.mark.parametrize(("kind", "fuzzy"), [("two", False), ("poisson", True), ("cox", False)])
+def test_a_joint_model_equals_that_in_memory(session, kind, fuzzy):
+    rows = planted.table(kind, 800).drop(columns=["grade", "since"])
+    frame = session.createDataFrame(pa.Table.from_pandas(rows)).repartition(2).persist()
+    found = planted.fit(kind, frame, fuzzy=fuzzy)
+    planted.assert_same_model(found, planted.fit(kind, rows, fuzzy=fuzzy), rows)
+    with pytest.raises(TypeError, match=r"Score them with cutwise\.export\.to_spark"):
+        found.predict(frame)

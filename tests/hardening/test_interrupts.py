@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -94,6 +95,17 @@ def test_ctrl_c_stops_the_search_within_one_column(name):
         column = np.random.default_rng(0).normal(size=(10**6, 1))
         classes = (column[:, 0].argsort().argsort() // 500) if is_supervised else None
         return interrupted(lambda: hard.fit(column, classes), "fit_columns")
+
+    assert in_child(scenario, cpu_seconds=CPU_SECONDS)
+
+
+@pytest.mark.parametrize("name", ["joint-classifier", "joint-regressor", "joint-survival"])
+def test_ctrl_c_stops_the_search_for_terms_and_pairs(name):
+    def scenario():
+        table = np.random.default_rng(0).integers(0, 30, (20_000, 100))
+        labels = (np.sin(table[:, ::2] * table[:, 1::2] / 100).sum(axis=1) > 20).astype(int)
+        model = subjects.make(name).set_params(pairs=list(combinations(range(45), 2)))
+        return interrupted(lambda: model.fit(table, labels), "fit_joint")
 
     assert in_child(scenario, cpu_seconds=CPU_SECONDS)
 

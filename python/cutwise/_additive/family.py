@@ -37,6 +37,8 @@ class Family(ABC):
     has_exponential: ClassVar[bool] = True
     # Whether sums over pairs of cells can stand in for the rows.
     works_in_parts: ClassVar[bool] = True
+    # Whether it defines `balance` and `rebalanced`.
+    has_balance: ClassVar[bool] = False
 
     @property
     def for_kernel(self) -> FamilyJson:
@@ -65,12 +67,12 @@ class Family(ABC):
         """The target that is modelled: with exposures, each row's rate, weighted by its own."""
         if spans is None:
             return target
-        _require(spans, (spans >= 0) & (spans < np.inf), target, called.exposure, "0 or more")
+        require(spans, (spans >= 0) & (spans < np.inf), target, called.exposure, "0 or more")
         is_usable = (spans == 0) | ((spans >= _MIN_EXPOSURE) & (spans <= _MAX_EXPOSURE))
         wanted = f"0, or from {_MIN_EXPOSURE:g} to {_MAX_EXPOSURE:g}"
-        _require(spans, is_usable, target, called.exposure, wanted)
+        require(spans, is_usable, target, called.exposure, wanted)
         wanted = f"0 where {called.exposure} is 0, since nothing can happen without any"
-        _require(target.amounts, (spans > 0) | (target.amounts == 0), target, called.y, wanted)
+        require(target.amounts, (spans > 0) | (target.amounts == 0), target, called.y, wanted)
         weights = spans
         if target.weights is not None:
             weights = np.where(target.weights > 0, spans, 0) * target.weights
@@ -81,9 +83,9 @@ class Family(ABC):
         """The family for a target that has no amount below this."""
         return self
 
-    def balance(self, sums: Floats, amounts: Floats) -> Floats | None:
-        """Two numbers for each row, if their means give the best intercept through `rebalanced`."""
-        return None
+    def balance(self, sums: Floats, amounts: Floats) -> Floats:
+        """Two numbers for each row, whose means give the best intercept through `rebalanced`."""
+        raise NotImplementedError
 
     def rebalanced(self, observed: float, predicted: float) -> float:
         """What to add to the sums, from the means of `balance`."""
@@ -103,9 +105,7 @@ class Family(ABC):
         return None
 
 
-def _require(
-    values: Floats, holds: NDArray[np.bool_], rows: Target, what: str, wanted: str
-) -> None:
+def require(values: Floats, holds: NDArray[np.bool_], rows: Target, what: str, wanted: str) -> None:
     if rows.weights is not None:
         holds = holds | (rows.weights == 0)
     if not holds.all():
@@ -125,6 +125,7 @@ class Normal(Family):
 
     name = "normal"
     unit = "term"
+    has_balance = True
     has_exponential = False
 
     def __post_init__(self) -> None:
@@ -156,6 +157,7 @@ class Tweedie(Family):
 
     name = "tweedie"
     unit = "log of the mean"
+    has_balance = True
     has_factors = True
     works_in_parts = False
 
@@ -180,11 +182,11 @@ class Tweedie(Family):
 
     def checked(self, target: Target, spans: Floats | None) -> Target:
         amounts, under = target.amounts, f"for {setting('family', self.name)}"
-        _require(amounts, amounts >= 0, target, called.y, f"0 or more {under}")
+        require(amounts, amounts >= 0, target, called.y, f"0 or more {under}")
         rates = super().checked(target, spans)
         if self.power == 2:
             wanted = f"above 0 {under} ({setting('family', 'tweedie')} takes zeros)"
-            _require(amounts, amounts > 0, rates, called.y, wanted)
+            require(amounts, amounts > 0, rates, called.y, wanted)
         return rates
 
 
@@ -238,9 +240,7 @@ class Fraction(Family):
         shares = super().checked(target, spans)
         what = called.y if spans is None else f"{called.y} over {called.exposure}"
         wanted = f"from 0 to 1 for {setting('family', self.name)}"
-        _require(
-            shares.amounts, (shares.amounts >= 0) & (shares.amounts <= 1), shares, what, wanted
-        )
+        require(shares.amounts, (shares.amounts >= 0) & (shares.amounts <= 1), shares, what, wanted)
         return shares
 
 
@@ -265,8 +265,8 @@ class Cox(Family):
     def checked(self, target: Target, spans: Floats | None) -> Target:
         assert spans is not None
         events, wanted = target.amounts, "1 or true, and 0 or false where the time is censored"
-        _require(events, (events == 0) | (events == 1), target, "the event", wanted)
-        _require(spans, (spans >= 0) & (spans < np.inf), target, "the time", "0 or more")
+        require(events, (events == 0) | (events == 1), target, "the event", wanted)
+        require(spans, (spans >= 0) & (spans < np.inf), target, "the time", "0 or more")
         return target
 
 

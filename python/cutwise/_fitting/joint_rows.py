@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cutwise._additive.family import Family
+from cutwise._additive.family import Family, require
 from cutwise._bins.base import Bins, kinds_of, pool
 from cutwise._data.amounts import Limits
 from cutwise._data.table import Table
@@ -36,6 +36,8 @@ MAX_BYTES_FROM_CLUSTER = 2**29
 SMALL_BYTES = 2**26
 # With fewer passes than this, the model of classes is far from that in memory.
 _MIN_PASSES = 6
+# A smaller exposure is a zero with a rounding error, and its rate would drown all the others.
+_MIN_EXPOSURE_SHARE = 1e-12
 
 # For each column, the cell that each code counts in, or None if that is its own.
 Homes = Sequence[Any]
@@ -91,6 +93,9 @@ class HeldRows(NamedTuple):
         assert target.weights is not None
         counted = _weighted(target, 1.0 if rows.weights is None else rows.weights)
         unit = target.total_weight / counted.sum()
+        wanted = f"at least {_MIN_EXPOSURE_SHARE:g} of its mean wherever {called.y} is not 0"
+        is_usable = (spans >= _MIN_EXPOSURE_SHARE * unit) | (target.amounts == 0)
+        require(spans, is_usable, target, called.exposure, wanted)
         return target.weighted(target.weights / unit), _weighted(target, spans) / unit
 
 

@@ -117,10 +117,14 @@ def _sums(
     if isinstance(family, Binomial) or weights is not None:
         amounts = amounts * (1.0 if weights is None else weights)
     cells, uncounted, codes = [], {}, []
+    scores = np.full(table.n_rows, intercept[0]) if family.has_balance else None
     for at, term in enumerate(terms):
         sums = np.zeros((2, len(term.by_cell)))
         for places, degrees in term.places(columns, {}):
             places = places.astype(np.intp, copy=False)
+            if scores is not None:
+                values = term.by_cell.take(places)
+                scores += values if degrees is None else degrees * values
             for of_cells, addends in zip(sums, (weights, amounts), strict=True):
                 if degrees is not None:
                     addends = degrees if addends is None else degrees * addends
@@ -136,11 +140,10 @@ def _sums(
         else 0.0
     )
     balance = None
-    # The fit saw each row at the middle of its cell, where a fuzzy term has another value.
-    if rows.outcome.continuous and any(term.is_fuzzy for term in terms):
-        scores = sum((term.of_rows(columns, {}) for term in terms), intercept)
-        if (of_rows := family.balance(scores, target.amounts)) is not None:
-            balance = of_rows.sum(axis=1) if weights is None else of_rows @ weights
+    # The fit saw cells and the smooth model's predictions, but the level must suit the true rows.
+    if scores is not None:
+        of_rows = family.balance(scores, target.amounts)
+        balance = of_rows.sum(axis=1) if weights is None else of_rows @ weights
     return _Sums(cells, Counted.of(uncounted, codes, rows), float(least), balance)
 
 

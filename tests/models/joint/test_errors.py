@@ -25,7 +25,8 @@ def with_value(kind, column, value):
         ("poisson", "years", -1, "exposure must be 0 or more, but a row has -1"),
         ("poisson", "years", np.nan, "exposure must be 0 or more, but a row has nan"),
         ("poisson", "years", np.inf, "exposure must be .* but a row has inf"),
-        ("poisson", "years", 1e-300, "exposure"),
+        ("poisson", "years", 1e-300, "exposure must be 0, or from 1e-50"),
+        ("poisson", "years", 1e-17, "exposure must be at least 1e-12 of its mean wherever y is"),
         ("gamma", "cost", 0, "above 0 for family=.gamma. .family=.tweedie. takes zeros"),
         ("fraction", "share", 1.5, "from 0 to 1 for family=.fraction., but a row has 1.5"),
         ("cox", "days", -1, "the time must be 0 or more, but a row has -1"),
@@ -46,7 +47,9 @@ def test_one_bad_row(kind, column, value, message, is_lazy):
         ("poisson", {"claims": 0, "years": 0}, "exposure is 0 in every row"),
         ("poisson", {"years": "long"}, "years|exposure"),
         ("cox", {"died": False}, "the target has no event"),
-        ("cox", {"died": "dead"}, "event"),
+        ("cox", {"died": "dead"}, "the event must be 1 or true.* but is text"),
+        ("cox", {"days": np.timedelta64(5, "s")}, "the time must be a number, but is a date or a"),
+        ("two", {"bad": np.arange(200) * 3}, "JointRegressor"),
         ("two", {"bad": "no"}, "two classes or more, but has one class: 'no'"),
         ("two", {"bad": np.linspace(0, 1, 200)}, "JointRegressor"),
         ("normal", {"margin": "wide"}, "target"),
@@ -100,6 +103,8 @@ def test_survival_needs_a_time_and_an_event():
     for y in ("days", rows.days, ("days", None), (None, "died")):
         with pytest.raises(TypeError, match=r"y must be \(time, event\)"):
             JointSurvival().fit(rows, y)
+    with pytest.raises(TypeError, match="the time must be the name of a column"):
+        JointSurvival().fit(rows, (5, "died"))
     with pytest.raises(ValueError, match=r"the event must be 1 or true"):
         JointSurvival().fit(rows, ("died", "days"))
     with pytest.raises((ValueError, TypeError), match="times"):

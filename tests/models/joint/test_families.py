@@ -109,12 +109,13 @@ def test_the_concordance_equals_a_count_of_all_pairs():
 @crisp_and_fuzzy
 @pytest.mark.parametrize("n_rows", [100, 3000])
 @pytest.mark.parametrize("is_weighted", [False, True])
-def test_a_tariff_predicts_the_total_of_the_claims(fuzzy, n_rows, is_weighted):
+@pytest.mark.parametrize("penalty", [0.1, 1000])
+def test_a_tariff_predicts_the_total_of_the_claims(fuzzy, n_rows, is_weighted, penalty):
     rows = planted.table("poisson", n_rows)
     weights = 1 + is_weighted * (rows.claims > 1) * 2.5
-    model = planted.fit("poisson", rows, weights, fuzzy=fuzzy)
+    model = planted.fit("poisson", rows, weights, fuzzy=fuzzy, penalty=penalty)
     assert weights @ (model.predict(rows) * rows.years) == pytest.approx(
-        weights @ rows.claims, 1e-3
+        weights @ rows.claims, 1e-9
     )
 
 

@@ -14,7 +14,7 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils import estimator_checks
 
 import cutwise
 from cutwise import JointClassifier, JointRegressor, JointSurvival
@@ -23,9 +23,26 @@ from support.contract import run_check
 from support.planted import FEATURES, main_kinds
 
 
-@parametrize_with_checks([JointClassifier(), JointRegressor(), JointRegressor(fuzzy=True)])
+@estimator_checks.parametrize_with_checks(
+    [JointClassifier(), JointRegressor(), JointRegressor(fuzzy=True)]
+)
 def test_the_contract(estimator, check):
     run_check(estimator, check, takes_two_classes=False)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_do_not_raise_errors_in_init_or_set_params,
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_set_params,
+    ],
+)
+def test_survival_passes_the_checks_that_need_no_target(check):
+    check("JointSurvival", JointSurvival())
 
 
 @main_kinds
@@ -98,14 +115,15 @@ LABELS = {
     "objects": np.array(["no", "yes"], object),
     "floats": np.array([-1.0, 1.0]),
     "bytes of three": np.array([b"A", b"B\xff", b"c"], object),
+    "numbered": np.arange(22),
     "large": np.array([2**62, 2**62 + 1]),
 }
 
 
 @pytest.mark.parametrize("labels", LABELS.values(), ids=LABELS)
 def test_predictions_are_the_labels_that_were_given(labels, tmp_path):
-    X = np.linspace(0, 1, 300)[:, None]
-    y = labels[(X[:, 0] * 0.999 * len(labels)).astype(int)]
+    X = np.arange(660)[:, None] % (2 * len(labels))
+    y = labels[X[:, 0] // 2]
     model = JointClassifier().fit(X, y)
     assert model.classes_.tolist() == labels.tolist()
     cutwise.save(model.recount(X, y), tmp_path / "model.json")

@@ -117,6 +117,17 @@ def test_a_copy_of_a_named_target_is_left_out_of_any_source(kind, library):
     assert_same_model(planted.fit(kind, LIBRARIES[library](whole)), planted.fit(kind, rows), rows)
 
 
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_count_and_its_rate_are_no_features_of_each_other(is_named):
+    rows = planted.table("poisson")
+    whole = rows.assign(rate=rows.claims / rows.years)
+    claims, rate, years = (
+        name if is_named else whole[name] for name in ("claims", "rate", "years")
+    )
+    assert "rate" not in JointRegressor().fit(whole, claims, exposure=years).partitions_
+    assert "claims" not in JointRegressor().fit(whole, rate, years).partitions_
+
+
 def outcomes(rows):
     return {
         "records": rows[["died", "days"]].to_records(index=False),

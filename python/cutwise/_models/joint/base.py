@@ -50,7 +50,7 @@ from cutwise._models.edits import (
     with_bins_of,
 )
 from cutwise._models.joint.copies import copies_among
-from cutwise._models.joint.spans import require_events, span_column, without_spans
+from cutwise._models.joint.spans import check_survival, span_column, without_spans
 from cutwise._models.pairing import GivenPairs, asked_pairs
 from cutwise._models.scoring import of_all_rows, rows_to_score
 from cutwise._plots.page import write_page
@@ -167,7 +167,7 @@ class JointModel(Editable, Model):
         check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
         check_training_source(source)
         if self._span_role == "time":
-            require_events(source)
+            check_survival(source, spans)
         design = self._design(spans is not None)._replace(fuzzy=check.flag("fuzzy", self.fuzzy))
         source.schema = schema = replace(schema_of(table, source), in_model=True)
         if spans is not None:
@@ -177,12 +177,13 @@ class JointModel(Editable, Model):
         pass_on(table, self._edited_bins())
         # One pass counts the terms' rows.
         source.n_reserved = 1
-        # The schema has compared the columns only with values that are at hand.
-        if isinstance(source.y, str) or isinstance(spans, str) or not source.has_rows_in_head:
+        # The schema has compared the columns only with a target whose values are at hand.
+        is_compared = source.has_rows_in_head and not isinstance(source.y, str)
+        if not is_compared or spans is not None or source.weights is not None:
             schema = self._without_copies(self._plan(table, schema), source, design.span)
         plan, cells, _ = fit_alone(self._plan(table, schema), source)
         cells = self._with_rules(cells, schema)
-        self._check_target(next(iter(cells.partitions.values())))
+        self._check_target(first_of(cells.partitions))
         pairs, max_pairs = asked_pairs(self.pairs, self.max_pairs, schema, cells.partitions)
         joint = fit_joint(cells, source, design._replace(pairs=pairs, max_pairs=max_pairs))
         binning = plan.fitted(Found(joint.partitions)).binning
@@ -199,6 +200,9 @@ class JointModel(Editable, Model):
                 f"column {name!r} cannot be a feature, as {dict(schema.left_out)[name]}"
             )
         recipes = [recipe._replace(title=title) for recipe in plan.recipes]
+        if self._target_type != "continuous":
+            recipes = [recipe._replace(takes="classes") for recipe in recipes]
+            plan = plan._replace(for_amounts=None)
         return plan._replace(title=title, recipes=recipes)
 
     def _without_copies(self, plan: Plan, source: Source, span: str | None) -> Schema:

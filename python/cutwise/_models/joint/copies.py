@@ -36,26 +36,28 @@ class _Factors(NamedTuple):
 
 
 class _Found(NamedTuple):
-    of_amounts: _Factors
+    # Of the amounts, of those times the weights, and of those over the spans.
+    of_targets: list[_Factors]
     of_spans: _Factors
 
     def merged(self, other: "_Found") -> "_Found":
-        return _Found(*map(_Factors.merged, self, other))
+        of_targets = list(map(_Factors.merged, self.of_targets, other.of_targets))
+        return _Found(of_targets, self.of_spans.merged(other.of_spans))
 
 
 def copies_among(
     names: Sequence[str], source: Source, span: str | None
 ) -> tuple[list[str], list[str]]:
-    """Of these columns of numbers, those that equal the amounts, and the multiples of the spans.
+    """Of these columns of numbers, those that hold the target, and the multiples of the spans.
 
-    It takes one pass.
+    A table often has both a count and its rate, and either gives the other away. It takes one pass.
     """
     kinds: dict[str, Kind] = dict.fromkeys([*names, span] if span else names, "number")
     function = partial(_of_part, names, span)
     found = source.run(Total(kinds, Reading("continuous", True, True), function))
     if (source.n_rows or 0) < MIN_ROWS_OF_COPY:
         return [], []
-    factors = found.of_amounts.multiples().items()
+    factors = [item for form in found.of_targets for item in form.multiples().items()]
     equal = [name for name, factor in factors if abs(factor - 1) <= ROUNDING]
     return equal, list(found.of_spans.multiples())
 
@@ -64,8 +66,15 @@ def _of_part(names: Sequence[str], span: str | None, table: Table, target: Targe
     columns: dict[str, Any] = table.by_name
     counts = np.ones(table.n_rows, bool) if target.weights is None else target.weights > 0
     features = {name: columns[name] for name in names}
-    of_spans = _Factors((0, 0), {}) if span is None else _factors(features, columns[span], counts)
-    return _Found(_factors(features, target.amounts, counts), of_spans)
+    forms, of_spans = [target.amounts], _Factors((0, 0), {})
+    if target.weights is not None:
+        forms.append(target.amounts * target.weights)
+    if span is not None:
+        of_spans = _factors(features, columns[span], counts)
+        with np.errstate(all="ignore"):
+            forms.append(target.amounts / columns[span])
+    # A row without exposure has no rate.
+    return _Found([_factors(features, form, counts & ~np.isnan(form)) for form in forms], of_spans)
 
 
 def _factors(columns: dict[str, Any], values: Floats, counts: Any) -> _Factors:

@@ -11,6 +11,7 @@ from sklearn.metrics import r2_score
 from cutwise import _parameters as check
 from cutwise._additive.family import FAMILIES, Binomial, Cox, Normal, Poisson, Tweedie
 from cutwise._bins.base import Bins
+from cutwise._data.labels import ContinuousError
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._fitting.cells import first_of
 from cutwise._fitting.counting import Data
@@ -71,17 +72,19 @@ class JointClassifier(ClassifierMixin, JointModel):
         sample_weight
             A weight per row, or the name of their column.
         """
-        return self._fit(X, y, sample_weight)
+        try:
+            return self._fit(X, y, sample_weight)
+        except ContinuousError:
+            raise ValueError(
+                f"Unknown label type: continuous. {called.y} holds amounts, for which there is "
+                "JointRegressor. If they are labels, pass them as text."
+            ) from None
 
     def _table(self) -> TableDiscretizer:
         return super()._table().set_params(pos_label=self.pos_label)
 
     def _check_target(self, bins: Bins) -> None:
-        if bins.classes is None:
-            raise ValueError(
-                f"Unknown label type: continuous. {called.y} holds amounts, for which there is "
-                "JointRegressor. If they are labels, pass them as text."
-            )
+        assert bins.classes is not None
         if len(bins.classes) < 2:
             raise ValueError(
                 f"{called.y} must have two classes or more, but has one class: {bins.classes[0]!r}"

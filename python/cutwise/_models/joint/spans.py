@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cutwise._data.kinds import Holding
 from cutwise._data.schema import Schema, copies_of
 from cutwise._data.table import Input, as_one_column
 from cutwise._messages import called
@@ -45,19 +46,28 @@ def _like_events(column: Any) -> int:
     return int(values.dtype.kind in "iuf" and np.isin(values[values == values], (0, 1)).all())
 
 
-def require_events(source: Source) -> None:
-    """Text is refused here, since the reader of amounts would call the events continuous."""
-    head, events = source.head, source.y
-    if isinstance(events, str):
-        contents = head.contents(head.labels.index(events))
-    else:
-        column = as_one_column(events)
-        contents = None if column is None else Input(column).contents(0)
-    if contents == "category":
+def check_survival(source: Source, times: Any) -> None:
+    """The readers of numbers would refuse these too, but could not say what would work."""
+    if is_real(times):
+        raise TypeError(refusal("the time", "the name of a column, or a value per row", times))
+    if _contents(source, times) in ("time", "duration"):
+        raise TypeError(
+            "the time must be a number, but is a date or a duration. Pass the time since each "
+            "row's start in a unit of your choice, as with (end - start).dt.days."
+        )
+    if _contents(source, source.y) == "category":
         raise TypeError(
             "the event must be 1 or true, and 0 or false where the time is censored, but is text. "
             'Pass a comparison, such as status == "dead".'
         )
+
+
+def _contents(source: Source, given: Any) -> Holding | None:
+    head = source.head
+    if isinstance(given, str):
+        return head.contents(head.labels.index(given)) if given in head.labels else None
+    column = as_one_column(given) if source.has_rows_in_head else None
+    return None if column is None else Input(column).contents(0)
 
 
 def without_spans(schema: Schema, source: Source, role: str, spans: Any) -> Schema:
