@@ -33,6 +33,9 @@ nav:
   - Getting started: index.md
   - Installing: install.md
   - Gallery: gallery.md
+  - Joint models:
+      - Fitting a model: models.md
+      - Reading a model: reading-models.md
   - Binning a table:
       - Tables and plots: tables.md
       - Bins and encodings: bins.md
@@ -50,8 +53,7 @@ nav:
       - Joint bins: methods/joint.md
       - Fuzzy: methods/fuzzy.md
       - Your own method: methods/function.md
-  - Models on bins:
-      - Reading a model: reading-models.md
+  - Other models on bins:
       - Scorecards: scorecards.md
       - Scorecards in detail: scorecard-reference.md
       - Fuzzy rules: rules.md

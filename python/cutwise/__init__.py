@@ -1,6 +1,7 @@
 """Turn columns into intervals, groups or fuzzy sets."""
 
 from cutwise import compat, distributed, export, plot, study
+from cutwise._additive.model import Term
 from cutwise._binning.edits import Edit
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
@@ -106,6 +107,7 @@ __all__ = [
     "Scorecard",
     "SupervisedDiscretizer",
     "TableDiscretizer",
+    "Term",
     "TimePartition",
     "Validation",
     "VarianceDiscretizer",

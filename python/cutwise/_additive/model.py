@@ -27,14 +27,34 @@ Place = tuple[Cells, Floats | None]
 @pickled_as("term")
 @dataclass(frozen=True, eq=False)
 class Term:
-    """What one column, or a pair of columns, adds. A pair has bins of its own."""
+    """What one column, or a pair of columns, adds to a model's score.
+
+    Attributes
+    ----------
+    columns
+        The names of its one or two columns.
+    bins
+        The `Bins` of each. A pair has bins of its own.
+    values
+        What each cell adds. There is an axis for the codes of each column, which has the missing,
+        special and unseen values after the bins. More than two classes have a last axis.
+    weights
+        For each cell, the training rows' weight, times their exposure and their degree in the cell.
+    totals
+        For each cell, the sum of the target: of events, claims or amounts. More than two classes
+        have None.
+
+    Examples
+    --------
+    >>> from cutwise import JointRegressor
+    >>> (term,) = JointRegressor().fit([[1], [9]] * 50, [-1, 2, -2, 1] * 25).terms_
+    >>> term.columns, term.bins[0].labels, term.values.round(1).tolist()
+    (('x0',), ['[-inf, 5)', '[5, inf)', 'missing'], [-1.5, 1.5, 0.0])
+    """
 
     columns: tuple[str, ...]
     bins: tuple[Bins, ...]
-    # An axis for the codes of each column, and a last one if the family has several outputs.
     values: Floats
-    # For each cell, the training rows' weight, times their exposure and their degree in the cell,
-    # and their sum of the target: of events, claims or amounts. More than two classes have no sum.
     weights: Floats | None = None
     totals: Floats | None = None
 
@@ -49,6 +69,7 @@ class Term:
 
     @property
     def name(self) -> str:
+        """Such as ``"age"`` or ``"age × job"``."""
         return " × ".join(self.columns)
 
     @property

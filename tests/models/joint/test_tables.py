@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from cutwise import JointRegressor, JointSurvival
+from cutwise._fitting import joint_rows
 from support import planted
 from support.planted import FEATURES, assert_same_model, crisp_and_fuzzy, every_kind, main_kinds
 
@@ -185,3 +186,15 @@ def test_a_feature_may_be_called_like_a_role():
             renamed[[role, *FEATURES[1:]]], **planted.role_values(kind, rows)
         )
         assert_allclose(model.predict(renamed), planted.fit(kind).predict(rows), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["two", "three", "normal"])
+def test_a_table_too_large_to_gather_is_refused_or_fitted_from_sums(kind, monkeypatch):
+    monkeypatch.setattr(joint_rows, "SMALL_BYTES", 0)
+    monkeypatch.setattr(joint_rows, "MAX_GATHERED_VALUES", 1000)
+    rows = planted.table(kind, 3000).drop(columns=["income", "grade", "since", "noise"])
+    lazy = pl.from_pandas(rows).lazy()
+    with pytest.raises(ValueError, match=r"at most 1,000 work.* without pairs"):
+        planted.fit(kind, lazy)
+    found, expected = (planted.fit(kind, given, pairs=None) for given in (lazy, rows))
+    assert np.std(planted.scores(found, rows) - planted.scores(expected, rows)) < 0.03
