@@ -69,6 +69,12 @@ def read(result):
     ("roles", "flags", "in_python"),
     [
         (["bad"], "-t bad", lambda rows: JointClassifier().fit(rows, "bad")),
+        (["died"], "-t died", lambda rows: JointClassifier().fit(rows, "died")),
+        (
+            ["died"],
+            "-t died --family fraction",
+            lambda rows: JointRegressor(family="fraction").fit(rows, "died"),
+        ),
         (["grade"], "-t grade", lambda rows: JointClassifier().fit(rows, "grade")),
         (["cost", "w"], "-t cost -w w", lambda rows: JointRegressor().fit(rows, "cost", "w")),
         (
@@ -82,14 +88,14 @@ def read(result):
             lambda rows: JointSurvival().fit(rows, ("days", "died")),
         ),
     ],
-    ids=["two", "three", "amounts", "rates", "survival"],
+    ids=["two", "booleans", "shares", "three", "amounts", "rates", "survival"],
 )
 def test_files_in_parts_give_pythons_model(shell, table, batch_rows, name, roles, flags, in_python):
     batch_rows(400)
     rows = table[["id", *FEATURES, *roles]]
     found, expected = fit(shell, rows, flags, name), in_python(rows)
     assert_same(found, expected, rows)
-    assert found.selection() == expected.selection()
+    assert str(found) == str(expected)
 
 
 @pytest.mark.parametrize(
@@ -220,6 +226,7 @@ def test_a_row_without_a_time_is_unlabelled(shell, table):
         ("-t cost --family cox", "--family must be"),
         ("-t cost --power 1.5", "--power needs --family tweedie"),
         ("-t cost --pos-label 1", "--pos-label is for classes"),
+        ("-t grade --pos-label top", "--pos-label needs two classes"),
         ("-t cost --target-type amounts", "--target-type must be"),
         ("-t cost --pairs job", "--pairs takes auto, none, or two"),
         ("-t cost --pairs job,job", "two different columns"),
@@ -283,6 +290,13 @@ def test_a_file_without_rows_gets_its_header(shell, table, flags):
     assert shell.run("predict model.json none.parquet --explain").stdout.splitlines() == [
         whole.splitlines()[0]
     ]
+
+
+def test_times_beyond_the_fits_are_pointed_out(shell, table):
+    fit(shell, table[["job", "days", "died"]], "--time days --event died")
+    last = table["days"][table["died"]].max()
+    assert not shell.run(f"predict model.json all.csv --times {last}").stderr
+    assert f"at time {last:g}," in shell.run("predict model.json all.csv --times 5,900").stderr
 
 
 def test_new_files_are_read_as_the_fits_were(shell, table):

@@ -435,6 +435,8 @@ def predict(
     check_output(output, [model, *opened.paths])
     if predictor.has_exposure:
         note("Each prediction is per unit of exposure.")
+    if asked and predictor.baseline and max(asked) > (last := predictor.baseline.times[-1]):
+        note(f"The fit's last event was at time {last:g}, so later chances stay as they were then.")
     binning = predictor.binning
     applying.PredictedFiles(binning, opened, output, keep, predictor, asked, explain).write()
 

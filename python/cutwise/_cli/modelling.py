@@ -154,6 +154,8 @@ def fit_model(source: FileRows, target: TargetOptions, options: ModelOptions) ->
             model = JointClassifier(**settings, pos_label=event).fit(source, None)
     describe_fit(source, model.partitions_)
     classes = getattr(model, "classes_", ())
+    if len(classes) > 2 and target.pos_label is not None:
+        raise ValueError(f"--pos-label needs two classes, but {source.y!r} has {len(classes):,}")
     if len(classes) > 2 and not isinstance(classes[0], str) and target.declared_type is None:
         note(f"If {source.y!r} holds counts or amounts, pass --target-type continuous.")
     return model

@@ -66,6 +66,7 @@ class FileRows(Source):
         self._skip_unlabelled, self._target_type = columns.skip_unlabelled, target_type
         self._refuses_missing = missing == "error"
         self._kinds = columns.wanted_kinds()
+        self._gives_booleans = False
         self.missing_texts = tuple(filter(None, files.options.markers))
         # The pass that checks the columns counts too.
         self.n_passes = 1
@@ -129,8 +130,8 @@ class FileRows(Source):
             chooser.require_numbers(self.weights)
         if self.span:
             chooser.require_numbers(self.span.name)
-        if self._has_times and self.y:
-            # Its text may be true and false, so it is judged as it is read.
+        if self.y and (self._has_times or self._spells_truths):
+            # True and false count as 1 and 0, so its text is judged as it is read.
             Form().check(self.y, files)
         elif self.y and self._target_type == "continuous":
             chooser.require_numbers(self.y)
@@ -258,8 +259,17 @@ class FileRows(Source):
         is_float = self.files.types(self.y) == {pa.float64()}
         return is_float and len(self._findings[self.y].distinct) > 2
 
+    @property
+    def _spells_truths(self) -> bool:
+        findings = self._findings.get(self.y or "")
+        if findings is None or findings.n_numbers or self.files.is_typed:
+            return False
+        return findings.n_booleans == findings.n_texts > 0
+
     def settle_target_type(self) -> Literal["classes", "continuous"]:
-        """For a caller that must know before the fit. It refuses numbers that could be either."""
+        """For a model, which must know before the fit. It refuses numbers that could be either."""
+        # A model gives its classes back, so they must have the type that dataframes give them.
+        self._gives_booleans = self._spells_truths
         if self.is_continuous or (self.declares_amounts and self._target_type != "classes"):
             self._target_type = "continuous"
         elif self._target_type != "classes" and are_many_numbers(labels := self._distinct_labels()):
@@ -314,8 +324,10 @@ class FileRows(Source):
 
     def _labels(self, batch: Batch, name: str) -> pa.ChunkedArray:
         """Labels are numbers if all of them are, so that 1 and 1.0 are one class."""
-        if self._has_times:
+        if self._has_times or (self._spells_truths and self._target_type == "continuous"):
             return _events(batch, name)
+        if self._gives_booleans:
+            return _events(batch, name).cast(pa.bool_())
         column = batch.table[name]
         types = self.files.types(name)
         findings = self._findings.get(name)
