@@ -153,7 +153,7 @@ def fit_model(source: FileRows, target: TargetOptions, options: ModelOptions) ->
         with classes_needed(source, takes_amounts=False):
             model = JointClassifier(**settings, pos_label=event).fit(source, None)
     describe_fit(source, model.partitions_)
-    classes = getattr(model, "classes_", ())
+    classes = model.classes_.tolist() if isinstance(model, JointClassifier) else []
     if len(classes) > 2 and target.pos_label is not None:
         raise ValueError(f"--pos-label needs two classes, but {source.y!r} has {len(classes):,}")
     if len(classes) > 2 and not isinstance(classes[0], str) and target.declared_type is None:

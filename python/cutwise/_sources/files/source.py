@@ -400,7 +400,7 @@ class FileRows(Source):
 
         kept = ~batch.empty_rows()
         self._left_out["empty row"] += len(kept) - int(np.count_nonzero(kept))
-        spans = batch.numbers(self.span.name) if self.span else None
+        spans = batch.numbers(self.span.name) if self.span else np.empty(0)
         gaps = {}
         if y is not None and y.null_count:
             gaps[f"the {'event' if self._has_times else 'target'} {self.y!r}"] = pc.is_null(
