@@ -77,7 +77,9 @@ class _Sums(NamedTuple):
 
     def merged(self, other: "_Sums") -> "_Sums":
         cells = list(map(np.add, self.cells, other.cells))
-        balance = None if self.balance is None else self.balance + other.balance
+        balance = None
+        if self.balance is not None and other.balance is not None:
+            balance = self.balance + other.balance
         least = min(self.least, other.least)
         return _Sums(cells, self.counted.merged(other.counted), least, balance)
 

@@ -16,7 +16,7 @@ def time_and_event(y: Any) -> tuple[Any, Any]:
     """Each is the name of a column, or has a value per row."""
     if isinstance(y, tuple | list) and len(y) == 2 and y[0] is not None and y[1] is not None:
         return y[0], y[1]
-    fields = getattr(getattr(y, "dtype", None), "names", None) or ()
+    fields = list(getattr(getattr(y, "dtype", None), "names", None) or ())
     if len(fields) == 2:
         return _time_first(y[fields[0]], y[fields[1]])
     if not isinstance(y, str) and getattr(y, "shape", ())[1:] == (2,):
