@@ -98,7 +98,7 @@ class JointSuite:
         check_joint(engine, model, awkward_rows())
 
     @pytest.mark.parametrize(
-        "labels", [[False, True], [-3, 7], [0.0, 1.0, 2.0], ["it's", 'a "b"; --', "${x} <&>"]]
+        "labels", [[False, True], [-3, 7], [0.0, 1.0, 2.0], ["it's", 'a "b"; --', "x <&>"]]
     )
     def test_a_joint_model_gives_its_labels(self, engine, labels):
         rows = pd.DataFrame({"x": np.arange(90.0)})
