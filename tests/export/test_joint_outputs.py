@@ -83,6 +83,21 @@ def test_an_export_names_no_column_that_the_model_does_not_read():
     assert "team" not in to_sql(joint_model("binomial"), "t", explain=True)
 
 
+def with_classes(n_classes):
+    random = np.random.default_rng(0)
+    y = np.repeat(np.arange(n_classes), 30)
+    X = np.column_stack([y >> bit & 1 for bit in range(7)]) + random.normal(0, 0.1, (len(y), 7))
+    return cutwise.JointClassifier(pairs=None).fit(X, y.astype(str))
+
+
+@pytest.mark.slow
+def test_too_many_classes_are_refused():
+    with pytest.raises(ValueError, match="100 classes and 7 terms is too large for this engine"):
+        to_polars(with_classes(100))
+    with pytest.raises(ValueError, match="at most 100 classes can be exported, but this one has"):
+        to_sql(with_classes(101), "t")
+
+
 def test_fll_names_the_column_that_it_cannot_hold():
     with pytest.raises(ValueError, match="column 'job' holds categories"):
         to_fll(joint_model("fuzzy binomial"))

@@ -1,5 +1,6 @@
 """What the formulas ask of an engine."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import reduce
@@ -61,6 +62,9 @@ class TimeColumn(ABC):
 
 class Engine(ABC):
     time_column: ClassVar[type[TimeColumn]]
+    # An engine without named steps copies every class's terms into each probability. It can plan
+    # about this many copies in a minute.
+    max_copied_terms: ClassVar[float] = math.inf
 
     def __init__(self) -> None:
         self._numbers: dict[str, Expr] = {}

@@ -196,6 +196,13 @@ class Predictions:
                 f"a model of at most {MAX_CLASSES} classes can be exported, but this one has "
                 f"{len(predictor.labels):,}"
             )
+        n_classes, n_terms = len(model.intercept), len(model.terms)
+        if n_classes > 1 and n_classes**2 * n_terms > engine.max_copied_terms:
+            raise ValueError(
+                f"a model of {n_classes} classes and {n_terms} terms is too large for this "
+                "engine's expressions, which repeat every class's terms in each probability. Use "
+                "to_sql or to_onnx, which compute each term once."
+            )
         self.parts, self.sums = model_formulas(engine, model, predictor.binning, "part")
         if len(self.sums) > 1:
             engine.begin_sharing()

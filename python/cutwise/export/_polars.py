@@ -84,6 +84,7 @@ class _PolarsTimes(TimeColumn):
 
 class _PolarsEngine(Engine):
     time_column = _PolarsTimes
+    max_copied_terms = 50_000
 
     def __init__(self) -> None:
         super().__init__()

@@ -67,6 +67,7 @@ class _SparkColumnTimes(TimeColumn):
 
 class _SparkEngine(Engine):
     time_column = _SparkColumnTimes
+    max_copied_terms = 5000
 
     def __init__(self) -> None:
         super().__init__()
