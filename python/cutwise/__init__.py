@@ -52,6 +52,7 @@ from cutwise._models.networks.committee import CommitteeClassifier
 from cutwise._models.networks.estimators import ELMClassifier, OPELMClassifier, OPELMRegressor
 from cutwise._models.rules.classifier import FuzzyRuleClassifier, Rule
 from cutwise._models.scorecard.estimator import Scorecard
+from cutwise._pickling import CLASSES as _PICKLED
 from cutwise._pickling import pickled_as as _pickled_as
 from cutwise._pickling import restore as restore
 from cutwise._reports.report import Report
@@ -125,7 +126,7 @@ __all__ = [
 
 for _prefix, _names in ("", globals()), ("study.", vars(study)), ("compat.", vars(compat)):
     for _name in _names["__all__"]:
-        if isinstance(_names[_name], type):
+        if isinstance(_names[_name], type) and _names[_name] not in _PICKLED.values():
             _pickled_as(_prefix + _name)(_names[_name])
 
 _old.register()

@@ -133,6 +133,7 @@ def one_center(contents):
         ("cox", lambda c: c["baseline"]["times"].reverse(), "times must be increasing"),
         ("cox", lambda c: c["model"].update(family={"name": "fraction"}), "a JointSurvival"),
         ("poisson", lambda c: c.update(span="age"), "span must be null, or the column"),
+        ("gamma", lambda c: c["model"].update(intercept=[1e39]), "product is a finite number"),
         ("binomial", lambda c: c.update(has_spans=True), "false for classes"),
         ("binomial", lambda c: c["model"]["family"].update(event=1), "partitions count"),
         ("binomial", lambda c: first_term(c).pop("totals"), "totals must be given"),

@@ -26,6 +26,7 @@ JOINT_KEYS = (
     *("input", "has_spans", "span", "byte_labels"),
     *("model", "baseline", "setups", "partitions"),
 )
+_MAX_LOG = np.log(np.finfo(float).max)
 
 
 def write_joint(fitted: JointModel) -> dict[str, Any]:
@@ -59,6 +60,10 @@ def read_joint(fields: Mapping[str, Node], fitted: JointModel) -> None:
     model = read_model(fields["model"], binning.partitions)
     _check_family(fields["model"].member("family"), model, binning, fitted)
     _check_terms(fields["model"].member("terms"), model, binning)
+    if model.family.has_factors:
+        greatest = [model.intercept[0], *(term.values.max() for term in model.terms)]
+        is_finite = sum(max(value, 0) for value in greatest) < _MAX_LOG
+        fields["model"].require(is_finite, "made of factors whose product is a finite number")
     has_spans, span = fields["has_spans"].flag(), fields["span"]
     if isinstance(fitted, JointClassifier | JointSurvival):
         is_alike = has_spans == model.family.has_times
