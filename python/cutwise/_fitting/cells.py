@@ -17,6 +17,7 @@ from cutwise._bins.partition import Partition
 from cutwise._bins.sets import TriangularSets
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
+from cutwise._fitting.plan import Plan
 from cutwise._sources.base import Total
 from cutwise._types import Codes, Floats, Label, Spec
 
@@ -24,6 +25,7 @@ from cutwise._types import Codes, Floats, Label, Spec
 CELLS: Spec = {"method": "frequency", "n_bins": 64, "count": "rows"}
 LEVELS: Spec = {"method": "levels"}
 MAX_CELLS = 10_000
+_ROWS_PER_CELL, _MAX_FINE_CELLS = 50, 240
 
 # The bin of each ordinary cell.
 Members = NDArray[np.intp]
@@ -33,6 +35,18 @@ _T = TypeVar("_T")
 def cell_spec(limits: Mapping[str, Any]) -> Spec:
     """Where a small bin is allowed, the two outer cells are halved four times."""
     return CELLS | {"tails": 4} if limits.get("yields") else CELLS
+
+
+def with_fine_cells(plan: Plan, n_rows: float) -> Plan:
+    """With as many more cells as the rows allow."""
+    n_cells = int(min(max(n_rows / _ROWS_PER_CELL * (1 + 1e-9), CELLS["n_bins"]), _MAX_FINE_CELLS))
+    recipes = []
+    for recipe in plan.recipes:
+        is_cells = recipe.setup.joint and recipe.spec["method"] == CELLS["method"]
+        recipes.append(
+            recipe._replace(spec=recipe.spec | {"n_bins": n_cells}) if is_cells else recipe
+        )
+    return plan._replace(recipes=recipes)
 
 
 def cells_of(name: str, bins: Bins, values: Any) -> Codes:

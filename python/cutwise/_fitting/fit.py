@@ -21,6 +21,7 @@ from cutwise._data.summaries import coarse_shares
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
 from cutwise._data.weights import RowWeights, whole_if_near
+from cutwise._fitting.cells import with_fine_cells
 from cutwise._fitting.counting import count
 from cutwise._fitting.function import Call, with_cuts_found
 from cutwise._fitting.joint import Cells, Design, fit_joint
@@ -49,11 +50,15 @@ def fit(plan: Plan, source: Source, first: Tally | None = None) -> Fitted:
     return plan.fitted(Found(joint.partitions, n_iter), joint.intercept)
 
 
-def fit_alone(plan: Plan, source: Source, first: Tally | None = None) -> tuple[Plan, Cells, int]:
+def fit_alone(
+    plan: Plan, source: Source, first: Tally | None = None, *, is_fine: bool = False
+) -> tuple[Plan, Cells, int]:
     """All but the joint model: the screened plan, each column's bins or cells, the iterations."""
     first = first or first_pass(plan, source, plan.reading())
     basis, reading = first.basis(plan), Reading.of(first.outcome)
     plan = screened(plan.given(first.outcome), first)
+    if is_fine:
+        plan = with_fine_cells(plan, first.n_effective(plan.weight_type))
     if source.is_whole:
         table, target = source.rows(plan.kinds, reading)
         found, clipped = fit_rows(plan, basis, first.columns, table, target), None

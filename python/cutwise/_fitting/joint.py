@@ -48,6 +48,8 @@ class Design(NamedTuple):
     pairs: tuple[Pair, ...] = ()
     # The most pairs that are searched for, beside those.
     max_pairs: int = 0
+    # Whether a large table gets more cells.
+    is_fine: bool = False
 
     @property
     def needs_rows(self) -> bool:
@@ -180,7 +182,7 @@ class _Problem:
                 f"one model has one event, but its columns differ in {called.pos_label}"
             )
         # The least share of the model's gain that a bin must bring. It yields to a small penalty.
-        min_gain = KNOB("GAIN", 0.002) * min(penalty, 0.1)
+        min_gain = 0.002 * min(penalty, 0.1)
         options: Spec = {"penalty": penalty, "min_gain": min_gain}
         if self.design.pairs or self.design.max_pairs:
             places, pairs = {name: at for at, name in enumerate(partitions)}, []
@@ -188,7 +190,7 @@ class _Problem:
                 axes = list(map(self._axis, columns, bins))
                 pairs.append({"columns": [places[name] for name in columns], "axes": axes})
             options |= {"pairs": pairs, "max_pairs": self.design.max_pairs}
-            options["min_cell_gain"] = KNOB("CELLGAIN", 0.1) * min_gain
+            options["min_cell_gain"] = min_gain / 5
         homes = [self._homes(name, self.cells.given.get(name)) for name in partitions]
         return rows.fit(homes, rules, options, family)
 
@@ -289,9 +291,3 @@ def _for_codes(bins: Bins, terms: Floats, n_aside: int) -> Floats:
     return terms[
         np.append(np.minimum(np.arange(bins.n_bins), n_found - 1), range(n_found, len(terms)))
     ]
-
-
-def KNOB(name: str, default: float) -> float:
-    import os
-
-    return float(os.environ.get("K_" + name, default))

@@ -72,7 +72,7 @@ def refit_joint(binning: Binning, source: Source, design: Design) -> Joint:
 def cells_for_refit(binning: Binning, source: Source, design: Design) -> Cells:
     """Cells like those of the fit, since the bins as cells would give other terms."""
     partitions, cells = binning.partitions, {}
-    for name, finer in _finer_cells(binning, source).items():
+    for name, finer in _finer_cells(binning, source, design.is_fine).items():
         axes = [
             bins
             for pair in design.pairs
@@ -90,7 +90,7 @@ def cells_for_refit(binning: Binning, source: Source, design: Design) -> Cells:
     return Cells(cells, binning.setups, partitions, binning.n_jobs)
 
 
-def _finer_cells(binning: Binning, source: Source) -> Mapping[str, Bins]:
+def _finer_cells(binning: Binning, source: Source, is_fine: bool) -> Mapping[str, Bins]:
     first, recipes = first_of(binning.partitions), []
     target_type: TargetType = "continuous" if first.continuous else "classes"
     shared: dict[str, Any] = {"supervised": True, "target_type": target_type, "reads_size": True}
@@ -107,5 +107,7 @@ def _finer_cells(binning: Binning, source: Source) -> Mapping[str, Bins]:
         )
     schema = replace(binning.schema, has_target=True)
     plan = Plan(binning.title, schema, recipes, binning.n_jobs, unnamed=frozenset())
-    _, cells, _ = fit_alone(plan._replace(as_levels=frozenset(binning.partitions)), source)
+    _, cells, _ = fit_alone(
+        plan._replace(as_levels=frozenset(binning.partitions)), source, is_fine=is_fine
+    )
     return {name: cells.partitions[name] for name in binning.partitions}

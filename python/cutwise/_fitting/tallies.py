@@ -34,7 +34,7 @@ from cutwise._kernels import effort, kernels
 from cutwise._messages import called
 from cutwise._pickling import pickled_as
 from cutwise._sources.base import ColumnMeasure, changed_rows
-from cutwise._types import Column, Floats, Kind, Label
+from cutwise._types import Column, Floats, Kind, Label, WeightType
 
 N_EXAMPLES = 1000
 # An extract often has a few rows twice. Among the first rows, they may be a greater share.
@@ -288,6 +288,12 @@ class Tally(NamedTuple):
 
     def basis(self, plan: Plan, *, more_may_follow: bool = False) -> Basis:
         return Basis.of(plan, self.outcome, self.weights, self.amounts, more_may_follow)
+
+    def n_effective(self, weight_type: WeightType) -> float:
+        """The number of rows that the weights stand for."""
+        if self.weights is None:
+            return self.total_weight
+        return float(np.sum(self.weights.totals / (self.weights.row_weights(weight_type) or 1)))
 
     def _class_totals(self) -> Floats:
         """Every column has every row."""

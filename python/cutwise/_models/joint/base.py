@@ -123,7 +123,7 @@ class JointModel(Editable, Model):
     max_pairs: int = 30
     fuzzy: bool = False
     _: KW_ONLY
-    penalty: float = 0.1
+    penalty: float = 0.05
     trend: Trend | Mapping[Any, Trend | None] | None = None
     max_bins: int | None = None
     min_bin_size: float | Literal["auto"] | None = None
@@ -181,11 +181,13 @@ class JointModel(Editable, Model):
         is_compared = source.has_rows_in_head and not isinstance(source.y, str)
         if not is_compared or spans is not None or source.weights is not None:
             schema = self._without_copies(self._plan(table, schema), source, design.span)
-        plan, cells, _ = fit_alone(self._plan(table, schema), source)
+        plan, cells, _ = fit_alone(self._plan(table, schema), source, is_fine=True)
         cells = self._with_rules(cells, schema)
         self._check_target(first_of(cells.partitions))
         pairs, max_pairs = asked_pairs(self.pairs, self.max_pairs, schema, cells.partitions)
-        joint = fit_joint(cells, source, design._replace(pairs=pairs, max_pairs=max_pairs))
+        joint = fit_joint(
+            cells, source, design._replace(pairs=pairs, max_pairs=max_pairs, is_fine=True)
+        )
         binning = plan.fitted(Found(joint.partitions)).binning
         binning = replace(binning, setups={name: cells.setups[name] for name in binning.partitions})
         predictor = _predictor(joint, binning, source, design.span, spans)
@@ -435,7 +437,9 @@ class JointModel(Editable, Model):
         binning, names = old.binning.with_partitions(changed), list(old.binning.partitions)
         source, reading = training_rows(binning, data, names)
         spans = self._later_spans(source, spans)
-        design = Design(old.model.family, span=span_column(source, self._span_role, spans))
+        design = Design(
+            old.model.family, is_fine=True, span=span_column(source, self._span_role, spans)
+        )
         binning = with_counts(binning, names, source, reading)
         joint = refit_joint(binning, source, design._replace(pairs=pairs_after(old.model, changed)))
         binning = replace(binning, partitions=joint.partitions)

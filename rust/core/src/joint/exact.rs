@@ -24,6 +24,11 @@ impl Grid {
         Self { value: pivot(total_weight.clamp(1.0, HEAVY)), product: pivot(total_weight) }
     }
 
+    /// A power of two near the total weight. Dividing by it rounds nothing.
+    pub fn unit(self) -> f64 {
+        self.product / 1.5
+    }
+
     /// About the least sum above 0.
     pub fn least(self) -> f64 {
         self.product * f64::EPSILON

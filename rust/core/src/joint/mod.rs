@@ -13,6 +13,7 @@ mod families;
 mod family;
 mod hazard;
 mod model;
+mod options;
 mod pairs;
 mod part;
 mod peaks;
@@ -32,15 +33,14 @@ mod terms;
 
 use std::cell::OnceCell;
 
-use serde::Deserialize;
-
 pub use column::{Codes, Column, Given, Rules};
 pub use expansion::Expand;
 use expansion::Expansion;
 pub use families::{AnyFamily, parse_family};
 use family::Scale;
 use model::{Effect, Model};
-use pairs::{Grid, Pairs, Side};
+pub use options::{GivenPair, Options};
+use pairs::{Grid, Pairing, Pairs};
 pub use part::Part;
 pub use progress::Report;
 use progress::{Progress, SMOOTH_SWEEPS, STEP_SWEEPS};
@@ -55,48 +55,6 @@ use crate::{Context, Result};
 
 /// The most values that the rows, or the cells, may need for all classes: 16 GiB of either.
 const MAX_VALUES: usize = 1 << 31;
-/// The search for pairs takes the square of the columns' number, so only this many take part.
-const MAX_PAIRED_COLUMNS: usize = 100;
-const MAX_PAIRS: usize = 1000;
-const MAX_BINS_IN_PAIR: usize = 200;
-
-fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_string(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Options {
-    /// The log-likelihood that a bin, or a turn of a trend, must gain.
-    pub penalty: f64,
-    /// It must also gain this share of what the whole smooth model gains.
-    pub min_gain: f64,
-    /// The same for a cell of a pair.
-    pub min_cell_gain: f64,
-    /// The most pairs that are searched for, beside the given ones.
-    pub max_pairs: usize,
-    pub pairs: Vec<GivenPair>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct GivenPair {
-    pub columns: [usize; 2],
-    /// An axis that is not given is chosen.
-    #[serde(default)]
-    pub axes: [Option<Given>; 2],
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { penalty: 0.1, min_gain: 2e-4, min_cell_gain: 2e-5, max_pairs: 0, pairs: Vec::new() }
-    }
-}
 
 /// A row's prediction is the intercept plus one row of terms from each column and each pair.
 #[derive(Debug, PartialEq)]
@@ -123,9 +81,9 @@ pub fn fit(
     let margins = context.map(columns.iter().collect(), |column| Ok(target.margins(column)))?;
     let effects = effects(columns, &margins, target);
     drop(margins);
-    let paired = Paired::new();
+    let pairing = OnceCell::new();
     let model = Model::new(effects, target, family.predictions(target, context));
-    fit_model(model, &paired, columns, target, options, report, context)
+    fit_model(model, &pairing, columns, options, report, context)
 }
 
 /// The fit on rows that are read in parts, at most `max_passes` times.
@@ -156,61 +114,41 @@ pub fn fit_parts(
     check(&columns, &target, options, context)?;
     let margins: Vec<Margins> = stats.iter().map(|stats| target.margins_of_stats(stats)).collect();
     let mut expand = |terms| expand(terms);
-    let paired = Paired::new();
+    let pairing = OnceCell::new();
     let expansion = Expansion::new(&target, &margins, &mut expand, max_passes)?;
     let model = Model::new(effects(&columns, &margins, &target), &target, Box::new(expansion));
-    fit_model(model, &paired, &columns, &target, options, &mut |_, _| context.check(), context)
+    fit_model(model, &pairing, &columns, options, &mut |_, _| context.check(), context)
 }
-
-/// The columns as pairs see them, with their rows' codes. They are known only once the main
-/// effects are, but must outlive the model.
-type Paired = OnceCell<(Vec<Side>, Vec<Vec<u8>>)>;
 
 fn fit_model<'a>(
     mut model: Model<'a>,
-    paired: &'a Paired,
+    pairing: &'a OnceCell<Pairing>,
     columns: &[Column],
-    target: &Target,
     options: &Options,
     report: Report,
     context: &Context,
 ) -> Result<Fit> {
-    let wants_pairs = options.max_pairs > 0 || !options.pairs.is_empty();
-    let n_sweeps =
-        SMOOTH_SWEEPS + STEP_SWEEPS + if wants_pairs { 3 * smooth::MAX_ROUNDS } else { 0 };
-    let mut progress = Progress::new(n_sweeps * model.effects.len(), report);
+    let for_pairs =
+        if options.wants_pairs() { smooth::MAX_ROUNDS + smooth::PAIR_SWEEPS } else { 0 };
+    let mut progress =
+        Progress::new((SMOOTH_SWEEPS + for_pairs + STEP_SWEEPS) * model.effects.len(), report);
     let mut smooth = Smooth::fit(&mut model, &mut progress)?;
 
-    let mut given = Vec::new();
-    if wants_pairs {
-        let found = sides(&model, &smooth, options, context)?;
-        let (sides, codes) = paired.get_or_init(|| found);
-        let side_of =
-            |place| sides.iter().position(|side| model.effects[side.index].place == place);
-        // A column that cannot tell rows apart has no side, and a pair with it is left out.
-        let of_pair =
-            |pair: &'_ GivenPair| Some([side_of(pair.columns[0])?, side_of(pair.columns[1])?]);
-        given =
-            options.pairs.iter().filter_map(|pair| Some((of_pair(pair)?, &pair.axes))).collect();
+    // It depends on the main effects, but the model reads its codes, so it must outlive that.
+    let found = Pairing::new(&model.effects, &smooth.priors, options, context)?;
+    let Pairing { sides, codes, given } = pairing.get_or_init(|| found);
+    if options.wants_pairs() {
         let forced: Vec<_> = given.iter().map(|&(pair, _)| pair).collect();
         smooth.pairs = Pairs::new(sides, codes);
         smooth.add_pairs(&mut model, &forced, options.max_pairs, &mut progress, context)?;
     }
 
-    let cost = |share: f64| options.penalty.max(share * model.gain());
-    let costs = steps::Costs {
-        bin: cost(options.min_gain),
-        cell: knob("CELLCOST", 1.0) * cost(options.min_cell_gain),
-    };
+    let costs = steps::Costs::new(options, model.gain());
     let courses = steps::aim(&mut model, &smooth, costs.bin, context)?;
-    let Pairs { sides, surfaces, .. } = &smooth.pairs;
-    let grid = |(at, surface)| {
-        let axes = given.get(at).map_or([None; 2], |(_, axes): &(_, &[Option<Given>; 2])| {
-            axes.each_ref().map(Option::as_ref)
-        });
-        Grid::new(surface, sides, &model.effects, &courses, axes)
+    let grid = |(at, surface): (usize, _)| {
+        Grid::new(surface, sides, &model.effects, &courses, given.get(at).map(|(_, axes)| axes))
     };
-    let mut grids: Vec<_> = surfaces.iter().enumerate().map(grid).collect();
+    let mut grids: Vec<_> = smooth.pairs.surfaces.iter().enumerate().map(grid).collect();
     let shapes = steps::fit(
         &mut model,
         &smooth.priors,
@@ -220,17 +158,18 @@ fn fit_model<'a>(
         context,
     )?;
 
-    let Scale { unit, score_origin, score_unit, .. } = target.scale;
-    let in_use = grids.iter().zip(surfaces).filter(|(grid, _)| !grid.is_idle());
-    let neutral = |column| ColumnFit::neutral(column, target.family.n_outputs());
+    let Scale { unit, score_origin, score_unit, .. } = model.target.scale;
+    let in_use = grids.iter().filter(|grid| !grid.is_idle());
+    let neutral = |column| ColumnFit::neutral(column, model.family.n_outputs());
     let mut fit = Fit {
         columns: columns.iter().map(neutral).collect(),
-        pairs: in_use
-            .map(|(grid, pair)| {
-                PairFit::new(grid, pair.sides.map(|at| &sides[at]), &model.effects, score_unit)
-            })
+        pairs: in_use.map(|grid| PairFit::new(grid, &model.effects, score_unit)).collect(),
+        intercept: model
+            .target
+            .baseline()
+            .iter()
+            .map(|term| score_origin + score_unit * term)
             .collect(),
-        intercept: target.baseline().iter().map(|term| score_origin + score_unit * term).collect(),
         dispersion: model.dispersion * unit * unit,
     };
     for (effect, shape) in model.effects.into_iter().zip(shapes) {
@@ -241,62 +180,13 @@ fn fit_model<'a>(
     Ok(fit)
 }
 
-/// Those of the given pairs, and those that the search may pair: the useful columns first.
-fn sides(
-    model: &Model,
-    smooth: &Smooth,
-    options: &Options,
-    context: &Context,
-) -> Result<(Vec<Side>, Vec<Vec<u8>>)> {
-    let mut ranked: Vec<usize> = (0..model.effects.len()).collect();
-    ranked.sort_by_key(|&index| !smooth.priors[index].has_shape());
-    let n_searched = if options.max_pairs > 0 { MAX_PAIRED_COLUMNS } else { 0 };
-    let mut tasks = Vec::new();
-    for (rank, index) in ranked.into_iter().enumerate() {
-        let effect = &model.effects[index];
-        let given = options.pairs.iter().flat_map(|pair| pair.columns.iter().zip(&pair.axes));
-        let axes: Vec<_> = given
-            .filter(|&(&place, _)| place == effect.place)
-            .map(|(_, axis)| axis.as_ref())
-            .collect();
-        if rank < n_searched || !axes.is_empty() {
-            tasks.push((index, effect, axes));
-        }
-    }
-    let found = context.map(tasks, |(index, effect, axes)| {
-        let side = Side::new(index, effect, &axes)?;
-        let codes = side.codes(effect);
-        Ok((side, codes))
-    })?;
-    Ok(found.into_iter().filter(|(side, _)| side.len() > 1).unzip())
-}
-
 fn check(columns: &[Column], target: &Target, options: &Options, context: &Context) -> Result<()> {
-    for (name, value) in [
-        ("penalty", options.penalty),
-        ("min_gain", options.min_gain),
-        ("min_cell_gain", options.min_cell_gain),
-    ] {
-        ensure!(value.is_finite() && value >= 0.0, "{name} must be 0 or more, not {value}");
-    }
     for (place, column) in columns.iter().enumerate() {
         context.check()?;
         let outcome = column.check(target.n_rows, target.family.n_outputs());
         outcome.map_err(|error| error.in_column(&place.to_string()))?;
     }
-    ensure!(
-        options.max_pairs.max(options.pairs.len()) <= MAX_PAIRS,
-        "at most {MAX_PAIRS} pairs work"
-    );
-    for GivenPair { columns: [first, second], axes } in &options.pairs {
-        ensure!(
-            first != second && *first.max(second) < columns.len(),
-            "a pair needs two of the columns"
-        );
-        for (axis, &place) in axes.iter().zip([first, second]) {
-            axis.iter().try_for_each(|axis| axis.check(&columns[place].rules, MAX_BINS_IN_PAIR))?;
-        }
-    }
+    options.check(columns)?;
     let (n_cells, width) =
         (columns.iter().map(Column::n_codes).sum::<usize>(), target.family.n_outputs());
     ensure!(

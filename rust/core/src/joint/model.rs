@@ -2,7 +2,7 @@
 
 use super::column::Column;
 use super::family::Family;
-use super::predictions::Predictor;
+use super::predictions::{Predictor, Residuals};
 use super::quadratic::Quadratic;
 use super::target::{Margins, Target};
 use crate::{Result, memory};
@@ -83,8 +83,10 @@ pub struct Model<'a> {
     pub effects: Vec<Effect<'a>>,
     /// What divides the log-likelihood.
     pub dispersion: f64,
+    /// That of the model without columns.
+    first_dispersion: f64,
     pub family: &'a dyn Family,
-    target: &'a Target<'a>,
+    pub target: &'a Target<'a>,
     pub predictions: Box<dyn Predictor<'a> + 'a>,
 }
 
@@ -94,11 +96,18 @@ impl<'a> Model<'a> {
         target: &'a Target<'a>,
         predictions: Box<dyn Predictor<'a> + 'a>,
     ) -> Self {
-        let mut model =
-            Self { effects, dispersion: 1.0, family: target.family, target, predictions };
+        let mut model = Self {
+            effects,
+            dispersion: 1.0,
+            first_dispersion: 1.0,
+            family: target.family,
+            target,
+            predictions,
+        };
         // The scaled amounts of a quadratic family have a variance of 1 already.
         if !model.family.is_quadratic() {
             model.estimate_dispersion(0.0);
+            model.first_dispersion = model.dispersion;
         }
         model
     }
@@ -111,7 +120,7 @@ impl<'a> Model<'a> {
     }
 
     /// See [`Predictor::residuals`].
-    pub fn residuals(&mut self, output: usize) -> Result<Vec<Quadratic>> {
+    pub fn residuals(&mut self, output: usize) -> Result<Residuals> {
         self.predictions.residuals(output, self.dispersion)
     }
 
@@ -126,7 +135,14 @@ impl<'a> Model<'a> {
 
     /// About the log-likelihood that the columns gain: half the sum of products of the target
     /// and the centred terms.
+    ///
+    /// That is far too much where a link sends terms towards infinity, so amounts with a link go
+    /// by how far their dispersion has fallen. For least squares the two are alike.
     pub fn gain(&self) -> f64 {
+        if self.family.dispersions().is_some() && !self.family.is_quadratic() {
+            let fall = (self.first_dispersion / self.dispersion - 1.0).max(0.0);
+            return 0.5 * self.target.overall.weight * fall;
+        }
         let outputs =
             self.effects.iter().flat_map(|effect| effect.excesses.iter().zip(&effect.values));
         let cells = outputs.flat_map(|(excesses, values)| excesses.iter().zip(values));

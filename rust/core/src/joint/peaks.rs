@@ -5,6 +5,8 @@ use super::axis::{Axis, share};
 use super::banded::Banded;
 use super::quadratic::Quadratic;
 
+/// A peak costs as much as this many bins. A line is near enough much sooner than steps are.
+const PEAK_COST: f64 = 2.0;
 /// Losses this close are equal, and the lower peak then goes.
 const TIE: f64 = 1e-9;
 
@@ -21,8 +23,8 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
-    pub fn peaks(&self) -> Vec<f64> {
-        let mut peaks = self.positions.to_vec();
+    /// It starts from these, which are among the positions.
+    pub fn peaks(&self, mut peaks: Vec<f64>) -> Vec<f64> {
         let gains = self.cells.iter().flatten().map(|cell| cell.gain());
         let tie = TIE * (1.0 + gains.sum::<f64>());
         while peaks.len() > 1 {
@@ -40,7 +42,7 @@ impl Line<'_> {
             };
             let is_crowded = peaks.len() > self.max_sets;
             let slight = least(&mut (0..peaks.len()))
-                .filter(|&set| is_crowded || losses[set] < self.penalty + tie);
+                .filter(|&set| is_crowded || losses[set] < PEAK_COST * self.penalty + tie);
             let Some(dropped) = slight.or_else(|| least(&mut self.light_sets(&axis))) else {
                 break;
             };
@@ -113,7 +115,7 @@ mod tests {
             max_sets: 9,
             turn: None,
         };
-        assert_eq!(line.peaks(), [2.0, 5.0, 7.0]);
-        assert_eq!(Line { max_sets: 1, ..line }.peaks().len(), 1);
+        assert_eq!(line.peaks(positions.clone()), [2.0, 5.0, 7.0]);
+        assert_eq!(Line { max_sets: 1, ..line }.peaks(positions.clone()).len(), 1);
     }
 }

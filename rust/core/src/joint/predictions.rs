@@ -4,8 +4,6 @@ use super::column::Plain::{Narrow, Wide};
 use super::column::{Codes, Column};
 use super::exact::Grid;
 use super::family::{Derivatives, Family};
-use super::knob;
-use super::quadratic::Quadratic;
 use super::target::Target;
 use crate::{Context, Error, Result, memory};
 
@@ -24,6 +22,23 @@ pub enum Stage {
     Steps,
 }
 
+/// A row's gradient, negated, and its variance over the dispersion: as the model expects it, and as
+/// the row itself shows it. Single precision saves memory, and their sums are still exact.
+#[derive(Clone, Copy)]
+pub struct Residual {
+    pub score: f32,
+    pub expected: f32,
+    pub seen: f32,
+}
+
+pub struct Residuals {
+    pub rows: Vec<Residual>,
+    /// What turns their sums into a log-likelihood's.
+    pub unit: f64,
+    /// Whether the two variances differ.
+    pub is_uneven: bool,
+}
+
 /// What the model knows of the rows. A column comes with its place in the caller's list.
 pub trait Predictor<'a> {
     /// Adds to a column's terms. A call of [`Self::derivatives`] must come between two of these.
@@ -36,8 +51,8 @@ pub trait Predictor<'a> {
     /// The rows' squared gradients over their curvatures, each summed. It estimates the dispersion.
     fn noise(&mut self) -> f64;
 
-    /// Each row's gradient, negated, with its variance over the dispersion. Both are weighted.
-    fn residuals(&mut self, _output: usize, _dispersion: f64) -> Result<Vec<Quadratic>> {
+    /// What the model leaves of each row's target.
+    fn residuals(&mut self, _output: usize, _dispersion: f64) -> Result<Residuals> {
         Err(Error::Invalid("pairs need the rows themselves".into()))
     }
 
@@ -168,34 +183,24 @@ impl<'a, F: Family> Predictor<'a> for Predictions<'a, F> {
         // Exact sums need values of about 1.
         let usual = (target.overall.deviation / target.scale.unit).powi(2).max(1.0);
         let (mut squares, mut curvatures) = (0.0, 0.0);
-        let pearson = knob("PEARSON", 0.0) > 0.0;
         self.each_row(0, |row, [gradient, curvature]| {
-            if pearson {
-                squares += target.weigh(row, gradient * gradient / curvature / usual);
-                curvatures += target.weigh(row, 1.0);
-                return;
-            }
-            let exposure = target.exposures.map_or(1.0, |exposures| exposures[row]);
-            squares += target.weigh(row, exposure * gradient * gradient / usual);
+            squares += target.weigh(row, target.exposure(row) * gradient * gradient / usual);
             curvatures += target.weigh(row, curvature);
         });
         usual * squares / curvatures.max(target.grid.least())
     }
 
-    fn residuals(&mut self, output: usize, dispersion: f64) -> Result<Vec<Quadratic>> {
+    fn residuals(&mut self, output: usize, dispersion: f64) -> Result<Residuals> {
         let (target, is_uneven) = (self.target, self.family.dispersions().is_some());
-        let mut rows = memory::with_capacity(target.n_rows);
-        let (own, usual) = (knob("OWN", 1.0), knob("USUAL", 0.1));
+        let (unit, mut rows) = (target.grid.unit(), memory::with_capacity(target.n_rows));
         self.each_row(output, |row, [gradient, curvature]| {
-            let exposure = target.exposures.map_or(1.0, |exposures| exposures[row]);
-            let seen = exposure * gradient * gradient / dispersion;
-            let variance = if is_uneven { own * seen + usual * curvature } else { curvature };
-            rows.push(Quadratic {
-                h: target.weigh(row, variance),
-                b: target.weigh(row, -gradient),
-            });
+            let square = target.exposure(row) * gradient * gradient / dispersion;
+            let values = [-gradient, curvature, if is_uneven { square } else { curvature }];
+            let [score, expected, seen] =
+                values.map(|value| (target.weigh(row, value) / unit) as f32);
+            rows.push(Residual { score, expected, seen });
         });
-        Ok(rows)
+        Ok(Residuals { rows, unit: unit / dispersion, is_uneven })
     }
 
     fn renew(&mut self, stage: Stage, _: bool) -> Result<bool> {

@@ -1,6 +1,6 @@
 //! Lines a column's cells up in runs, between which the search for bins may cut.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::model::Effect;
 use super::prior::Prior;
@@ -9,6 +9,8 @@ use crate::memory;
 
 /// The search is quadratic in the runs, so more cells than this are merged beforehand.
 const MAX_RUNS: usize = 256;
+const COARSE_RUNS: RangeInclusive<usize> = 32..=96;
+const RUNS_PER_FREEDOM: f64 = 2.5;
 /// Levels whose smooth values are this close cannot be told apart.
 const SAME_VALUE: f64 = 1e-9;
 const POWER_ITERATIONS: usize = 20;
@@ -23,10 +25,10 @@ pub struct Runs {
     pub standouts: Vec<Range<usize>>,
 }
 
-pub fn runs(effect: &Effect, prior: &Prior) -> Runs {
+/// `given` has the bin of each ordinary cell, if those are not to be chosen.
+pub fn runs(effect: &Effect, prior: &Prior, given: Option<Vec<usize>>) -> Runs {
     let n_cells = effect.n_ordinary;
     let weights = &effect.weights[..n_cells];
-    let given = effect.column.given_bins();
     let mut of_cell = match &given {
         Some(bins) => ranks(&effect.codes[..n_cells].iter().map(|&c| bins[c]).collect::<Vec<_>>()),
         None if !prior.has_shape() => vec![0; n_cells],
@@ -35,13 +37,38 @@ pub fn runs(effect: &Effect, prior: &Prior) -> Runs {
     };
     let is_searched = given.is_none() || effect.column.trend().is_some();
     if is_searched && of_cell.iter().any(|&run| run >= MAX_RUNS) {
-        of_cell = merged(&of_cell, &scores(&effect.values, weights), weights);
+        of_cell = merged(&of_cell, &scores(&effect.values, weights), weights, MAX_RUNS);
     }
     let mut sums = vec![0.0; of_cell.iter().max().map_or(0, |last| last + 1)];
     of_cell.iter().zip(weights).for_each(|(&run, weight)| sums[run] += weight);
     let span = |Standout { cells, .. }: &Standout| of_cell[cells.start]..of_cell[cells.end - 1] + 1;
     let standouts = prior.standouts.iter().map(span).collect();
     Runs { of_cell, weights: sums, given: given.is_some(), standouts }
+}
+
+/// The runs that pairs and the peaks of fuzzy sets start from. A column gets more of them the more
+/// detail its main effect has shown.
+pub fn coarse(runs: &[usize], effect: &Effect, prior: &Prior) -> Vec<usize> {
+    let wanted = RUNS_PER_FREEDOM * prior.freedom() / effect.values.len() as f64;
+    let most = (wanted as usize).clamp(*COARSE_RUNS.start(), *COARSE_RUNS.end());
+    if runs.iter().all(|&run| run < most) {
+        return runs.to_vec();
+    }
+    let weights = &effect.weights[..effect.n_ordinary];
+    merged(runs, &scores(&effect.values, weights), weights, most)
+}
+
+/// In each run, the first cell at which half of its weight is reached.
+pub fn middles(runs: &[usize], weights: &[f64]) -> Vec<usize> {
+    let mut left = vec![0.0; runs.iter().max().map_or(0, |last| last + 1)];
+    runs.iter().zip(weights).for_each(|(&run, weight)| left[run] += (0.5 - SAME_VALUE) * weight);
+    let mut middles = vec![0; left.len()];
+    for (cell, (&run, weight)) in runs.iter().zip(weights).enumerate() {
+        if left[run] > 0.0 {
+            (middles[run], left[run]) = (cell, left[run] - weight);
+        }
+    }
+    middles
 }
 
 /// Renumbers from 0, without gaps.
@@ -64,7 +91,7 @@ fn by_value(scores: &[f64]) -> Vec<usize> {
 
 /// Runs of equal length along a path that counts both weight and change of score, so that
 /// neither a heavy stretch nor a steep one ends up inside a run.
-fn merged(runs: &[usize], scores: &[f64], weights: &[f64]) -> Vec<usize> {
+pub fn merged(runs: &[usize], scores: &[f64], weights: &[f64], most: usize) -> Vec<usize> {
     let mut sums = vec![[0.0; 2]; runs.iter().max().map_or(0, |last| last + 1)];
     for ((&run, score), weight) in runs.iter().zip(scores).zip(weights) {
         sums[run] = [sums[run][0] + weight, sums[run][1] + weight * score];
@@ -76,8 +103,10 @@ fn merged(runs: &[usize], scores: &[f64], weights: &[f64]) -> Vec<usize> {
     }
     let [weight, change] = path[path.len() - 1];
     let place = |&run: &usize| {
-        let share = 0.5 * (path[run][0] / weight + path[run][1] / (change + SAME_VALUE));
-        ((share * MAX_RUNS as f64) as usize).min(MAX_RUNS - 1)
+        let by_weight = path[run][0] / weight;
+        let by_change = if change > SAME_VALUE { path[run][1] / change } else { by_weight };
+        let share = 0.5 * (by_weight + by_change);
+        (((share + SAME_VALUE) * most as f64) as usize).min(most - 1)
     };
     ranks(&runs.iter().map(place).collect::<Vec<_>>())
 }
@@ -119,7 +148,7 @@ mod tests {
     #[test]
     fn merging_keeps_a_jump() {
         let scores: Vec<f64> = (0..1000).map(|cell| f64::from(cell >= 333)).collect();
-        let runs = merged(&(0..1000).collect::<Vec<_>>(), &scores, &[1.0; 1000]);
+        let runs = merged(&(0..1000).collect::<Vec<_>>(), &scores, &[1.0; 1000], MAX_RUNS);
         assert!(runs[332] < runs[333] && runs[999] < MAX_RUNS);
     }
 

@@ -40,6 +40,12 @@ impl Problem<'_> {
             Some(Trend::Valley) => &[Shape::Turn(-1.0)],
             Some(Trend::Unimodal) => &[Shape::Turn(1.0), Shape::Turn(-1.0)],
         };
+        if self.trend.is_none() {
+            let starts = self.without_trend();
+            if starts.len() <= self.max_bins {
+                return Ok(starts);
+            }
+        }
         let (bins, tie) = self.candidates();
         let mut best = (tie, vec![0]);
         for &shape in shapes {
@@ -56,24 +62,72 @@ impl Problem<'_> {
         Ok(best.1)
     }
 
+    /// The best bins of any number and shape. It needs no frontiers, and is many times as fast.
+    fn without_trend(&self) -> Vec<usize> {
+        let n_cells = self.weights.len();
+        let (cells, tie) = self.centred();
+        // For each start, the sums of the bin from there to the present end.
+        let mut sums = vec![[vec![0.0; n_cells], vec![0.0; n_cells]]; cells.len()];
+        let (mut weights, mut values) = (vec![0.0; n_cells], vec![0.0; n_cells]);
+        // For each end, the best value less the cost of a cut there, and the last bin's start.
+        let (mut best, mut starts) = (vec![0.0], vec![0]);
+        for end in 1..=n_cells {
+            values[..end].copy_from_slice(&best);
+            for ([hs, bs], cells) in sums.iter_mut().zip(&cells) {
+                let cell = cells[end - 1];
+                for ((value, h), b) in values[..end].iter_mut().zip(hs).zip(bs) {
+                    (*h, *b) = (*h + cell.h, *b + cell.b);
+                    *value += Quadratic { h: *h, b: *b }.gain();
+                }
+            }
+            let (n_exempt, mut found) = (self.n_exempt(end), (f64::NEG_INFINITY, 0));
+            for (start, (weight, &value)) in weights[..end].iter_mut().zip(&values).enumerate() {
+                *weight += self.weights[end - 1];
+                if value > found.0 && (*weight >= self.min_weight || start < n_exempt) {
+                    found = (value, start);
+                }
+            }
+            best.push(found.0 - self.cost(end, tie));
+            starts.push(found.1);
+        }
+        let earlier = |&start: &usize| (start > 0).then(|| starts[start]);
+        let mut trail: Vec<_> = std::iter::successors(Some(starts[n_cells]), earlier).collect();
+        trail.reverse();
+        trail
+    }
+
+    /// Centred, one bin gains 0, and large means cannot drown the differences between gains.
+    /// Also gives the share of the attainable gain that breaks ties.
+    fn centred(&self) -> (Vec<Vec<Quadratic>>, f64) {
+        let cells: Vec<_> = self.cells.iter().map(|cells| centred(cells)).collect();
+        let tie = TIE * (1.0 + cells.iter().flatten().map(|cell| cell.gain()).sum::<f64>());
+        (cells, tie)
+    }
+
+    fn cost(&self, start: usize, tie: f64) -> f64 {
+        self.penalty + tie * (1.0 + start as f64 / self.weights.len() as f64)
+    }
+
+    /// A bin with this end may be of any weight if it starts below this.
+    fn n_exempt(&self, end: usize) -> usize {
+        let held = self.standouts.iter().filter(|standout| standout.end <= end);
+        held.map(|standout| standout.start + 1).max().unwrap_or(0)
+    }
+
     /// For each end, the bins that are heavy enough, by start. Also the cost of a tie.
     fn candidates(&self) -> (Vec<Vec<Bin>>, f64) {
         let n_cells = self.weights.len();
-        // Centred, one bin gains 0, and large means cannot drown the differences between gains.
-        let cells: Vec<_> = self.cells.iter().map(|cells| centred(cells)).collect();
-        let tie = TIE * (1.0 + cells.iter().flatten().map(|cell| cell.gain()).sum::<f64>());
-        let cost = |start: usize| self.penalty + tie * (1.0 + start as f64 / n_cells as f64);
+        let (cells, tie) = self.centred();
         let ending_at = |end: usize| {
             let (mut sums, mut weight) = (vec![Quadratic::default(); cells.len()], 0.0);
             let mut bins = Vec::with_capacity(end);
-            let held = self.standouts.iter().filter(|standout| standout.end <= end);
-            let n_exempt = held.map(|standout| standout.start + 1).max().unwrap_or(0);
+            let n_exempt = self.n_exempt(end);
             for start in (0..end).rev() {
                 weight += self.weights[start];
                 sums.iter_mut().zip(&cells).for_each(|(sum, cells)| *sum = *sum + cells[start]);
                 if weight >= self.min_weight || start < n_exempt {
                     let gain: f64 = sums.iter().map(|sum| sum.gain()).sum();
-                    let value = if start == 0 { gain } else { gain - cost(start) };
+                    let value = if start == 0 { gain } else { gain - self.cost(start, tie) };
                     bins.push(Bin { start, mean: sums[0].mean(), value });
                 }
             }

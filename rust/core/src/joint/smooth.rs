@@ -1,6 +1,5 @@
 //! The smooth model: a value for every cell, fitted to the target by backfitting.
 
-use super::knob;
 use super::model::Model;
 use super::pairs::Pairs;
 use super::predictions::Stage;
@@ -23,6 +22,10 @@ const SMALL_SHARE: f64 = 1e-4;
 const CLEAR_EVIDENCE: f64 = 2.0;
 /// The most rounds of the search for pairs.
 pub const MAX_ROUNDS: usize = 6;
+/// The most pairs that the first round adds. Each later round may add twice as many.
+const FIRST_FEW: usize = 4;
+/// The most sweeps after the given pairs have come, and again after all.
+pub const PAIR_SWEEPS: usize = 6;
 
 /// What is learned beside the model's values.
 pub struct Smooth<'a> {
@@ -66,24 +69,20 @@ impl<'a> Smooth<'a> {
             self.pairs.force(model, pair, context)?;
         }
         if !given.is_empty() {
-            self.settle(model, MAX_ROUNDS, progress)?;
+            self.settle(model, PAIR_SWEEPS, progress)?;
         }
         for round in 0..MAX_ROUNDS {
-            let few = if round + 1 < MAX_ROUNDS {
-                room.min((knob("FEW", 4.0) as usize) << round)
-            } else {
-                room
-            };
+            let few = if round + 1 < MAX_ROUNDS { room.min(FIRST_FEW << round) } else { room };
             let n_added = if few == 0 { 0 } else { self.pairs.round(model, few, context)? };
             if n_added == 0 {
                 progress.advance((MAX_ROUNDS - round) * self.priors.len())?;
                 break;
             }
             room -= n_added;
-            self.settle(model, knob("BETWEEN", 1.0) as usize, progress)?;
+            self.settle(model, 1, progress)?;
             self.revive(model)?;
         }
-        let n_sweeps = if self.pairs.surfaces.is_empty() { 0 } else { knob("LAST", 8.0) as usize };
+        let n_sweeps = if self.pairs.surfaces.is_empty() { 0 } else { PAIR_SWEEPS };
         self.settle(model, n_sweeps, progress)
     }
 

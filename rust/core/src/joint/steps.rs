@@ -3,19 +3,20 @@
 use super::axis::{Axis, Layout};
 use super::course::Course;
 use super::model::{Effect, Model};
+use super::options::Options;
 use super::pairs::{Grid, Side};
 use super::peaks::Line;
 use super::predictions::Stage;
 use super::prior::Prior;
 use super::progress::{Progress, STEP_SWEEPS};
 use super::quadratic::Quadratic;
-use super::runs::{Runs, runs};
+use super::runs::{Runs, coarse, middles, runs};
 use super::segments::Problem;
 use super::smooth::Smooth;
 use super::terms::Shape;
 use crate::{Context, Result, memory};
 
-/// A sweep is the last if it moves each term by less than this share of a bin's cost.
+/// A sweep is the last if it moves each term by less than this share of a bin's usual cost.
 const SMALL_MOVE: f64 = 0.1;
 
 /// What a bin of a main effect must gain, and a cell of a pair.
@@ -23,6 +24,21 @@ const SMALL_MOVE: f64 = 0.1;
 pub struct Costs {
     pub bin: f64,
     pub cell: f64,
+    /// That of a bin, without what a great penalty adds. Such bins are few, but their terms must
+    /// still be right.
+    pub usual: f64,
+}
+
+impl Costs {
+    /// `gain` is the log-likelihood that the whole smooth model gains.
+    pub fn new(options: &Options, gain: f64) -> Self {
+        let Options { penalty, min_gain, min_cell_gain, .. } = *options;
+        Self {
+            bin: penalty.max(min_gain * gain),
+            cell: penalty.max(min_cell_gain * gain),
+            usual: penalty.min(Options::default().penalty).max(min_gain * gain),
+        }
+    }
 }
 
 /// From now on, the terms are fitted to the smooth model. Returns the course of each column that
@@ -57,6 +73,7 @@ fn active(model: &Model, priors: &[Prior]) -> Vec<usize> {
     (0..model.effects.len()).rev().filter(is_active).collect()
 }
 
+/// It ignores any given bins, so that a refit finds the course of the fit.
 fn course(
     model: &mut Model,
     index: usize,
@@ -70,7 +87,7 @@ fn course(
         return Ok(Some(Course::of_steps(trend, &[0], &[0.0])));
     }
     let (cells, effect) = (model.quadratics(index)?, &model.effects[index]);
-    let bins = best_bins(effect, &runs(effect, prior), &cells, cost, context)?;
+    let bins = best_bins(effect, &runs(effect, prior, None), &cells, cost, context)?;
     let starts: Vec<_> =
         (0..bins.len()).filter(|&cell| cell == 0 || bins[cell] > bins[cell - 1]).collect();
     let values: Vec<_> = sum_by(&cells[0], &bins).into_iter().map(Quadratic::mean).collect();
@@ -92,11 +109,17 @@ pub fn fit(
     context: &Context,
 ) -> Result<Vec<Shape>> {
     let active = active(model, priors);
-    let runs: Vec<Runs> = model.effects.iter().zip(priors).map(|(e, p)| runs(e, p)).collect();
+    let runs: Vec<Runs> = model
+        .effects
+        .iter()
+        .zip(priors)
+        .map(|(effect, prior)| runs(effect, prior, effect.column.given_bins()))
+        .collect();
     let mut mains: Vec<_> = runs.iter().map(|runs| Shape::Bins(runs.of_cell.clone())).collect();
-    let max_sweeps =
-        if grids.is_empty() { STEP_SWEEPS } else { super::knob("STEPS", 8.0) as usize };
-    for sweep in 1..=max_sweeps {
+    let candidates: Vec<_> = (0..priors.len())
+        .map(|at| candidates(&model.effects[at], &priors[at], courses[at]))
+        .collect();
+    for sweep in 1..=STEP_SWEEPS {
         let mut moved = 0.0;
         for &index in &active {
             progress.advance(usize::from(index < priors.len()))?;
@@ -105,15 +128,20 @@ pub fn fit(
             let values = if let Some(pair) = index.checked_sub(priors.len()) {
                 grids[pair].fit(effect, &cells, costs.cell, context)?
             } else {
-                let main =
-                    Main { effect, runs: &runs[index], course: courses[index], cost: costs.bin };
+                let main = Main {
+                    effect,
+                    runs: &runs[index],
+                    candidates: &candidates[index],
+                    course: courses[index],
+                    cost: costs.bin,
+                };
                 let values;
                 (mains[index], values) = main.fit(&cells, context)?;
                 values
             };
             moved += model.set(index, values, &cells);
         }
-        let is_settled = moved <= SMALL_MOVE * costs.bin * active.len() as f64;
+        let is_settled = moved <= SMALL_MOVE * costs.usual * active.len() as f64;
         let is_renewed =
             sweep < STEP_SWEEPS && model.predictions.renew(Stage::Steps, is_settled)?;
         if is_settled && !is_renewed {
@@ -123,9 +151,25 @@ pub fn fit(
     Ok(mains)
 }
 
+fn candidates(effect: &Effect, prior: &Prior, course: Option<Course>) -> Vec<usize> {
+    if effect.column.rules.positions.is_none() || effect.n_ordinary == 0 {
+        return Vec::new();
+    }
+    let runs = coarse(&(0..effect.n_ordinary).collect::<Vec<_>>(), effect, prior);
+    let mut cells = middles(&runs, &effect.weights);
+    cells.extend(
+        [0, effect.n_ordinary - 1].into_iter().chain(course.and_then(|course| course.turn)),
+    );
+    cells.sort_unstable();
+    cells.dedup();
+    cells
+}
+
 struct Main<'a> {
     effect: &'a Effect<'a>,
     runs: &'a Runs,
+    /// The cells at which a fuzzy set may have its peak.
+    candidates: &'a [usize],
     course: Option<Course>,
     cost: f64,
 }
@@ -133,7 +177,7 @@ struct Main<'a> {
 impl Main<'_> {
     /// The best shape, and the values of the cells.
     fn fit(&self, cells: &[Vec<Quadratic>], context: &Context) -> Result<(Shape, Vec<Vec<f64>>)> {
-        let Self { effect, runs, course, cost } = *self;
+        let Self { effect, runs, course, cost, .. } = *self;
         let n_aside = effect.codes.len() - effect.n_ordinary;
         let axis = match self.sets(cells) {
             Some(sets) => sets,
@@ -162,7 +206,7 @@ impl Main<'_> {
     }
 
     fn sets(&self, cells: &[Vec<Quadratic>]) -> Option<Axis> {
-        let Self { effect, runs, course, cost } = *self;
+        let Self { effect, runs, candidates, course, cost } = *self;
         let (rules, n_cells) = (&effect.column.rules, effect.n_ordinary);
         let all = rules.positions.as_ref().filter(|_| runs.weights.len() > 1)?;
         let positions: Vec<f64> = effect.codes[..n_cells].iter().map(|&code| all[code]).collect();
@@ -178,7 +222,7 @@ impl Main<'_> {
                 max_sets: rules.limits.max_bins(),
                 turn: course.and_then(|course| course.turn),
             }
-            .peaks()
+            .peaks(candidates.iter().map(|&cell| positions[cell]).collect())
         });
         Some(Axis::of_peaks(peaks, &positions, effect.codes.len() - n_cells))
     }

@@ -23,7 +23,7 @@ pub struct Target<'a> {
     outcomes: Outcomes<'a>,
     pub weights: Option<&'a [f64]>,
     /// They are part of the weights, and have a mean of 1.
-    pub exposures: Option<&'a [f64]>,
+    exposures: Option<&'a [f64]>,
     /// With the cumulative hazard of the model without columns.
     pub times: Option<(Times, Vec<f64>)>,
     pub n_rows: usize,
@@ -203,6 +203,11 @@ impl<'a> Target<'a> {
             Some(weights) if weights[row] > 0.0 => self.grid.weigh(weights[row], value),
             Some(_) => 0.0,
         }
+    }
+
+    #[inline(always)]
+    pub fn exposure(&self, row: usize) -> f64 {
+        self.exposures.map_or(1.0, |exposures| exposures[row])
     }
 
     /// What a canonical family leaves out of a row's gradient.

@@ -25,7 +25,8 @@ pub struct PairFit {
 }
 
 impl PairFit {
-    pub(super) fn new(grid: &Grid, sides: [&Side; 2], effects: &[Effect], unit: f64) -> Self {
+    pub(super) fn new(grid: &Grid, effects: &[Effect], unit: f64) -> Self {
+        let sides = grid.sides();
         let [(first, down), (second, across)] =
             [0, 1].map(|at| axis_of(&grid.layout.0[at], sides[at], &effects[sides[at].index]));
         let stride = grid.layout.0[1].n_codes();

@@ -4,7 +4,7 @@ use faer::Mat;
 
 use super::side::Side;
 use crate::joint::banded::{Banded, dot};
-use crate::joint::knob;
+use crate::joint::predictions::{Residual, Residuals};
 use crate::joint::quadratic::Quadratic;
 use crate::{matrices, memory};
 
@@ -13,13 +13,15 @@ const SCREENED: usize = 4;
 const TESTED: usize = 8;
 /// The test reads the products of directions whose ranks multiply to at most this.
 const MAX_RANK: usize = 12;
+/// The blocks along each column, in which the noise is compared with what is expected.
+const BLOCKS: usize = 8;
 /// The variances of a pair that are tried, each a quarter of the one before.
-const N_VARIANCES: i32 = 9;
+const N_VARIANCES: usize = 9;
 const GREATEST_VARIANCE: f64 = 4.0;
 
 /// The log Bayes factor at each variance.
 #[derive(Clone, Copy, Default)]
-pub struct Evidence([f64; N_VARIANCES as usize]);
+pub struct Evidence([f64; N_VARIANCES]);
 
 impl Evidence {
     fn at_each(mut factor: impl FnMut(f64) -> f64) -> Self {
@@ -43,19 +45,57 @@ fn variance(step: usize) -> f64 {
     GREATEST_VARIANCE / f64::from(1 << (2 * step))
 }
 
-/// The rows' scores and their variances, summed in each cell of a pair, row by row of its grid.
-pub fn sums(rows: &[Quadratic], sides: [&Side; 2], codes: [&[u8]; 2]) -> Vec<Quadratic> {
-    let stride = sides[1].len();
-    let mut sums = memory::filled(Quadratic::default(), sides[0].len() * stride);
-    for ((&down, &across), &row) in codes[0].iter().zip(codes[1]).zip(rows) {
-        let sum = &mut sums[usize::from(down) * stride + usize::from(across)];
-        *sum = *sum + row;
+/// Two columns, with each row's coarse cell in them.
+#[derive(Clone, Copy)]
+pub struct Candidate<'a> {
+    pub sides: [&'a Side; 2],
+    pub codes: [&'a [u8]; 2],
+}
+
+impl Candidate<'_> {
+    /// The rows' scores and variances, summed in each cell, row by row of the grid.
+    fn sums(self, residuals: &Residuals, variance: impl Fn(Residual) -> f32) -> Vec<Quadratic> {
+        let stride = self.sides[1].len();
+        let mut sums = memory::filled([0.0; 2], self.sides[0].len() * stride);
+        for ((&down, &across), &row) in self.codes[0].iter().zip(self.codes[1]).zip(&residuals.rows)
+        {
+            let sum = &mut sums[usize::from(down) * stride + usize::from(across)];
+            *sum = [sum[0] + f64::from(row.score), sum[1] + f64::from(variance(row))];
+        }
+        sums.into_iter().map(|[b, h]| Quadratic { h, b }.times(residuals.unit)).collect()
     }
-    sums
+
+    /// Noisy rows look like an interaction, so each counts with the variance that it shows. But a
+    /// quiet block of the grid is made up to the variance that the model expects, or else the
+    /// errors of the other terms, or a stretch without claims, would stand out there.
+    fn cautious_sums(self, residuals: &Residuals) -> Vec<Quadratic> {
+        let mut sums = self.sums(residuals, |row| row.seen);
+        if !residuals.is_uneven {
+            return sums;
+        }
+        let expected = self.sums(residuals, |row| row.expected);
+        let [down, across] = self.sides.map(Side::len);
+        let block =
+            |cell: usize| cell / across * BLOCKS / down * BLOCKS + cell % across * BLOCKS / across;
+        let mut blocks = [[0.0; 2]; BLOCKS * BLOCKS];
+        for (cell, (seen, expected)) in sums.iter().zip(&expected).enumerate() {
+            blocks[block(cell)][0] += seen.h;
+            blocks[block(cell)][1] += expected.h;
+        }
+        for (cell, (sum, expected)) in sums.iter_mut().zip(&expected).enumerate() {
+            let [seen, whole] = blocks[block(cell)];
+            if seen < whole {
+                sum.h += (1.0 - seen / whole) * expected.h;
+            }
+        }
+        sums
+    }
 }
 
 /// It treats the products of the first directions as independent.
-pub fn screen(sums: &[Quadratic], [first, second]: [&Side; 2]) -> Evidence {
+pub fn screen(pair: Candidate, residuals: &Residuals) -> Evidence {
+    let (sums, [first, second]) =
+        (pair.sums(residuals, |row| 0.5 * (row.seen + row.expected)), pair.sides);
     let leading = |side: &Side, cell: usize| -> [f64; SCREENED] {
         std::array::from_fn(|at| {
             side.variances.get(at).map_or(0.0, |_| side.directions[(cell, at + 1)])
@@ -89,13 +129,12 @@ pub fn screen(sums: &[Quadratic], [first, second]: [&Side; 2]) -> Evidence {
 }
 
 /// The exact factor for the leading directions, beyond all that the two main effects could do.
-pub fn test(sums: &[Quadratic], sides: [&Side; 2]) -> Evidence {
-    let [first, second] = sides;
+pub fn test(pair: Candidate, residuals: &Residuals) -> Evidence {
+    let (sums, sides @ [first, second]) = (pair.cautious_sums(residuals), pair.sides);
     let [down, across] = sides.map(|side| side.variances.len().min(TESTED) + 1);
     let all = || (0..down).flat_map(|k| (0..across).map(move |l| [k, l]));
     let mains: Vec<_> = all().filter(|&[k, l]| k * l == 0).collect();
-    let max_rank = knob("RANK", MAX_RANK as f64) as usize;
-    let products: Vec<_> = all().filter(|&[k, l]| (1..=max_rank).contains(&(k * l))).collect();
+    let products: Vec<_> = all().filter(|&[k, l]| (1..=MAX_RANK).contains(&(k * l))).collect();
 
     let by_cell = |part: fn(&Quadratic) -> f64| {
         matrices::from_fn(first.len(), second.len(), |i, j| part(&sums[i * second.len() + j]))

@@ -5,7 +5,6 @@ use super::surface::Surface;
 use crate::joint::axis::{Axis, Layout};
 use crate::joint::column::{Given, Rules};
 use crate::joint::course::Course;
-use crate::joint::knob;
 use crate::joint::model::Effect;
 use crate::joint::peaks::Line;
 use crate::joint::quadratic::Quadratic;
@@ -33,6 +32,8 @@ struct Edge<'a> {
 pub struct Grid<'a> {
     edges: [Edge<'a>; 2],
     smooth: Vec<Vec<f64>>,
+    /// Whether the caller named the pair, which then stays however little it gains.
+    is_asked: bool,
     pub layout: Layout,
     /// For each output and code. There are none before the first fit.
     pub values: Vec<Vec<f64>>,
@@ -44,8 +45,9 @@ impl<'a> Grid<'a> {
         sides: &'a [Side],
         effects: &[Effect],
         courses: &[Option<Course>],
-        given: [Option<&Given>; 2],
+        asked: Option<&[Option<Given>; 2]>,
     ) -> Self {
+        let given = asked.map_or([None; 2], |axes| axes.each_ref().map(Option::as_ref));
         let (smooth, both) = (surface.values(sides), surface.sides.map(|side| &sides[side]));
         let edges = [0, 1].map(|along| {
             let (side, effect) = (both[along], &effects[both[along].index]);
@@ -82,7 +84,7 @@ impl<'a> Grid<'a> {
                 _ => Axis::of_bins(&(0..side.n_ordinary).collect::<Vec<_>>(), n_aside),
             }
         });
-        Self { edges, smooth, layout: Layout(axes), values: Vec::new() }
+        Self { edges, smooth, layout: Layout(axes), values: Vec::new(), is_asked: asked.is_some() }
     }
 
     /// Chooses the axes that were not given, where each cell has this cost. Returns the values of
@@ -100,7 +102,7 @@ impl<'a> Grid<'a> {
             .map(|(live, smooth)| self.all_cells(effect, live, smooth))
             .collect();
         if self.values.is_empty() {
-            let guess = knob("GUESS", FIRST_GUESS).min(self.layout.0[1].n_codes() as f64);
+            let guess = FIRST_GUESS.min(self.layout.0[1].n_codes() as f64);
             self.choose(0, &cells, cost * guess, context)?;
         }
         for along in [1, 0] {
@@ -118,6 +120,10 @@ impl<'a> Grid<'a> {
         Ok(self.values.iter().map(of_live).collect())
     }
 
+    pub fn sides(&self) -> [&'a Side; 2] {
+        self.edges.each_ref().map(|edge| edge.side)
+    }
+
     /// With one code on an axis, it could only repeat a main effect.
     pub fn is_idle(&self) -> bool {
         self.layout.0.iter().any(|axis| axis.n_codes() < 2)
@@ -126,7 +132,7 @@ impl<'a> Grid<'a> {
     fn all_cells(&self, effect: &Effect, live: &[Quadratic], smooth: &[f64]) -> Vec<Quadratic> {
         let [down, across] = self.edges.each_ref().map(|edge| &edge.side.weights);
         let total: f64 = down.iter().sum();
-        let scale = knob("SPREAD", SPREAD) * live.iter().map(|cell| cell.h).sum::<f64>();
+        let scale = SPREAD * live.iter().map(|cell| cell.h).sum::<f64>();
         let spread =
             down.iter().flat_map(|a| across.iter().map(move |b| scale * (a / total) * (b / total)));
         let mut cells =
@@ -162,27 +168,41 @@ impl<'a> Grid<'a> {
         let (limits, n_aside) = (edge.rules.limits, edge.side.len() - edge.side.n_ordinary);
         let (cells, weights) = (&outputs[..], &weights[..]);
         let (min_weight, max_bins) = (limits.min_weight(weights.iter().sum()), limits.max_bins());
-        self.layout.0[along] = if let Some(positions) = &edge.positions {
-            let turn = edge.course.and_then(|course| course.turn);
-            let line =
-                Line { cells, positions, weights, penalty, min_weight, max_sets: max_bins, turn };
-            Axis::of_peaks(line.peaks(), positions, n_aside)
-        } else {
-            let problem = Problem {
-                cells,
-                weights,
-                penalty,
-                min_weight,
-                standouts: &[],
-                max_bins,
-                trend: None,
-            };
-            let (starts, mut bins) = (problem.solve(context)?, vec![0; weights.len()]);
-            for (place, &cell) in edge.order.iter().enumerate() {
-                bins[cell] = starts.partition_point(|&start| start <= place) - 1;
-            }
-            Axis::of_bins(&bins, n_aside)
+        let best = |penalty: f64, max_bins: usize| -> Result<Axis> {
+            Ok(if let Some(positions) = &edge.positions {
+                let turn = edge.course.and_then(|course| course.turn);
+                let line = Line {
+                    cells,
+                    positions,
+                    weights,
+                    penalty,
+                    min_weight,
+                    max_sets: max_bins,
+                    turn,
+                };
+                Axis::of_peaks(line.peaks(positions.clone()), positions, n_aside)
+            } else {
+                let problem = Problem {
+                    cells,
+                    weights,
+                    penalty,
+                    min_weight,
+                    standouts: &[],
+                    max_bins,
+                    trend: None,
+                };
+                let (starts, mut bins) = (problem.solve(context)?, vec![0; weights.len()]);
+                for (place, &cell) in edge.order.iter().enumerate() {
+                    bins[cell] = starts.partition_point(|&start| start <= place) - 1;
+                }
+                Axis::of_bins(&bins, n_aside)
+            })
         };
+        let mut axis = best(penalty, max_bins)?;
+        if self.is_asked && axis.n_codes() < 2 {
+            axis = best(0.0, max_bins.min(2))?;
+        }
+        self.layout.0[along] = axis;
         Ok(())
     }
 }

@@ -2,10 +2,12 @@
 
 mod evidence;
 mod grid;
+mod pairing;
 mod search;
 mod side;
 mod surface;
 
 pub use grid::Grid;
+pub use pairing::Pairing;
 pub use search::Pairs;
 pub use side::Side;

@@ -1,18 +1,30 @@
 //! Finds the pairs of columns that the main effects leave most to, and adds them to the model.
 
-use super::evidence::{self, Evidence};
+use super::evidence::{self, Candidate, Evidence};
 use super::side::Side;
 use super::surface::Surface;
 use crate::joint::column::{Codes, Column, Rules};
-use crate::joint::knob;
 use crate::joint::model::Model;
-use crate::joint::quadratic::Quadratic;
+use crate::joint::predictions::Residuals;
 use crate::{Context, Result};
 
-/// With the logarithm of the number of pairs, the log Bayes factor that the first pair needs.
+/// The log Bayes factor that any pair needs.
 const MIN_EVIDENCE: f64 = 2.0;
 /// The most pairs that one round tests.
 const MAX_TESTED: usize = 30;
+
+/// The log Bayes factor that the next pair needs. Each that is found makes another likelier.
+fn least_evidence(n_pairs: usize, n_found: usize) -> f64 {
+    MIN_EVIDENCE + libm::log(n_pairs as f64 / (1 + n_found * n_found) as f64).max(0.0)
+}
+
+struct Tested {
+    pair: [usize; 2],
+    /// The greatest log Bayes factor, and its variance.
+    best: (f64, f64),
+    /// The pairs that the round had added at the time of the test.
+    n_added: usize,
+}
 
 /// The columns that may be paired, and the pairs so far.
 pub struct Pairs<'a> {
@@ -21,7 +33,7 @@ pub struct Pairs<'a> {
     codes: &'a [Vec<u8>],
     pub surfaces: Vec<Surface>,
     /// The residuals of one output, for as long as the model has not moved.
-    residuals: Option<(usize, Vec<Quadratic>)>,
+    residuals: Option<(usize, Residuals)>,
 }
 
 impl<'a> Pairs<'a> {
@@ -48,81 +60,64 @@ impl<'a> Pairs<'a> {
         room: usize,
         context: &Context,
     ) -> Result<usize> {
-        let all =
-            (0..self.sides.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
-        let n_pairs = all.clone().count() as f64;
-        let open: Vec<_> = all
-            .filter(|&pair| {
-                self.surfaces
-                    .iter()
-                    .all(|known| known.sides != pair && known.sides != [pair[1], pair[0]])
-            })
-            .collect();
+        let n_pairs = self.sides.len() * self.sides.len().saturating_sub(1) / 2;
         self.residuals = None;
-        let screened = self.judge(model, &open, evidence::screen, context)?;
-        let mut ranked: Vec<_> =
-            screened.iter().map(|evidence| evidence.best().0 as f32).zip(open).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        ranked.truncate(knob("TESTED", MAX_TESTED as f64) as usize);
-        // Each pair that is found makes the next one likelier.
-        let least = |n_found: usize| {
-            knob("EVID", MIN_EVIDENCE) + libm::log(n_pairs)
-                - knob("FDR", 1.0) * libm::log(1.0 + n_found as f64)
-        };
-        let floor = knob("FLOOR", 0.3) * least(self.surfaces.len());
-        let candidates: Vec<_> = ranked
-            .iter()
-            .filter(|(rough, _)| f64::from(*rough) > floor)
-            .map(|&(_, pair)| pair)
-            .collect();
+        let candidates = self.screened(model, context)?;
         let tested = self.judge(model, &candidates, evidence::test, context)?;
-        // A factor is renewed only when it comes first, since a new pair seldom raises another's.
-        let mut queue: Vec<_> = tested
-            .iter()
-            .zip(candidates)
-            .map(|(evidence, pair)| (evidence.best(), pair, 0))
-            .collect();
+        let waiting =
+            |(evidence, pair): (&Evidence, _)| Tested { best: evidence.best(), pair, n_added: 0 };
+        let mut queue: Vec<_> = tested.iter().zip(candidates).map(waiting).collect();
         let mut n_added = 0;
-        let mut first = 0.0;
         while n_added < room {
-            queue.sort_by(|a, b| (a.0.0 as f32).total_cmp(&(b.0.0 as f32)));
-            let Some(((factor, variance), pair, age)) = queue.pop() else { break };
-            if factor <= least(self.surfaces.len()) || factor < knob("DROP", 0.0) * first {
-                break;
-            }
-            if age < n_added {
-                queue.push((
-                    self.judge(model, &[pair], evidence::test, context)?[0].best(),
-                    pair,
-                    n_added,
-                ));
+            // In single precision, factors that differ only by rounding are tied.
+            queue.sort_by(|a, b| (b.best.0 as f32).total_cmp(&(a.best.0 as f32)));
+            let least = least_evidence(n_pairs, self.surfaces.len());
+            let Some(first) = queue.first_mut().filter(|first| first.best.0 > least) else { break };
+            if first.n_added < n_added {
+                // A test is renewed only when it comes first, as a new pair seldom helps another.
+                let renewed = self.judge(model, &[first.pair], evidence::test, context)?;
+                (first.best, first.n_added) = (renewed[0].best(), n_added);
             } else {
+                let Tested { best: (_, variance), pair, .. } = queue.remove(0);
                 self.add(model, pair, variance)?;
                 n_added += 1;
-                first = f64::max(first, factor);
             }
         }
         self.residuals = None;
         Ok(n_added)
     }
 
+    /// The pairs that are worth a test, the best first.
+    fn screened(&mut self, model: &mut Model<'a>, context: &Context) -> Result<Vec<[usize; 2]>> {
+        let all =
+            (0..self.sides.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
+        let is_known = |[a, b]: [usize; 2]| {
+            self.surfaces.iter().any(|known| [[a, b], [b, a]].contains(&known.sides))
+        };
+        let open: Vec<_> = all.filter(|&pair| !is_known(pair)).collect();
+        let screened = self.judge(model, &open, evidence::screen, context)?;
+        let mut ranked: Vec<_> =
+            screened.iter().map(|evidence| evidence.best().0 as f32).zip(open).collect();
+        ranked.retain(|&(factor, _)| factor > 0.0);
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(ranked.into_iter().take(MAX_TESTED).map(|(_, pair)| pair).collect())
+    }
+
     fn judge(
         &mut self,
         model: &mut Model<'a>,
         pairs: &[[usize; 2]],
-        measure: fn(&[Quadratic], [&Side; 2]) -> Evidence,
+        measure: fn(Candidate, &Residuals) -> Evidence,
         context: &Context,
     ) -> Result<Vec<Evidence>> {
         let mut totals = vec![Evidence::default(); pairs.len()];
         for output in 0..model.family.n_outputs() {
             let known = self.residuals.take().filter(|(of, _)| *of == output);
             let rows = known.map_or_else(|| model.residuals(output), |(_, rows)| Ok(rows))?;
-            let dispersion = model.dispersion;
             let found = context.map(pairs.to_vec(), |pair| {
-                let sides = pair.map(|side| &self.sides[side]);
-                let mut sums = evidence::sums(&rows, sides, pair.map(|side| &self.codes[side][..]));
-                sums.iter_mut().for_each(|sum| *sum = sum.times(1.0 / dispersion));
-                Ok(measure(&sums, sides))
+                let (sides, codes) =
+                    (pair.map(|at| &self.sides[at]), pair.map(|at| &self.codes[at][..]));
+                Ok(measure(Candidate { sides, codes }, &rows))
             })?;
             totals.iter_mut().zip(found).for_each(|(total, evidence)| *total += evidence);
             self.residuals = Some((output, rows));

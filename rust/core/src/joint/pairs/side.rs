@@ -5,14 +5,16 @@ use faer::Mat;
 use crate::error::ensure;
 use crate::joint::column::{Codes, Given};
 use crate::joint::model::Effect;
-use crate::joint::runs::{ranks, scores};
-use crate::joint::{knob, prior};
+use crate::joint::prior::{self, Prior};
+use crate::joint::runs::{coarse, middles, ranks, scores};
 use crate::{Error, Result, matrices, memory};
 
 /// The most cells that given axes may split them into.
-const MAX_SPLIT_CELLS: usize = 200;
+const MAX_SPLIT_CELLS: usize = 250;
 /// The lighter cells that are set aside share one more.
 const MAX_ASIDE: usize = 3;
+/// Beyond this many directions, the roughest quarter is left out.
+const MIN_DIRECTIONS: usize = 24;
 /// The variance of a level, and of a cell set aside, beside that of a walk of length 1.
 const OF_LEVEL: f64 = 0.15;
 const OF_ASIDE: f64 = 0.3;
@@ -28,17 +30,22 @@ pub struct Side {
     pub middles: Vec<usize>,
     /// A column for each direction, with a weighted mean square of 1. The first is constant.
     pub directions: Mat<f64>,
-    /// The prior variance of each direction after the first. They sum to 1.
+    /// The prior variance of each direction after the first. With those left out, they sum to 1.
     pub variances: Vec<f64>,
 }
 
 impl Side {
     /// `axes` has the column's axis in each given pair, or `None` if that is to be chosen.
-    pub fn new(index: usize, effect: &Effect, axes: &[Option<&Given>]) -> Result<Self> {
-        let mut of_cell = ordinary_cells(effect, axes);
+    pub fn new(
+        index: usize,
+        effect: &Effect,
+        prior: &Prior,
+        axes: &[Option<&Given>],
+    ) -> Result<Self> {
+        let mut of_cell = ordinary_cells(effect, prior, axes);
         let n_ordinary = of_cell.iter().max().map_or(0, |last| last + 1);
         ensure!(n_ordinary <= MAX_SPLIT_CELLS, "the given axes of a column have too many bins");
-        let middles = (0..n_ordinary).map(|coarse| middle(&of_cell, coarse, effect)).collect();
+        let middles = middles(&of_cell, &effect.weights);
         let aside = &effect.weights[effect.n_ordinary..];
         let rank =
             |at: usize| (0..aside.len()).filter(|&by| (aside[by], at) > (aside[at], by)).count();
@@ -65,7 +72,7 @@ impl Side {
     }
 }
 
-fn ordinary_cells(effect: &Effect, axes: &[Option<&Given>]) -> Vec<usize> {
+fn ordinary_cells(effect: &Effect, prior: &Prior, axes: &[Option<&Given>]) -> Vec<usize> {
     let (live, weights) =
         (&effect.codes[..effect.n_ordinary], &effect.weights[..effect.n_ordinary]);
     let of_live = |bins: &[usize]| ranks(&live.iter().map(|&code| bins[code]).collect::<Vec<_>>());
@@ -79,7 +86,7 @@ fn ordinary_cells(effect: &Effect, axes: &[Option<&Given>]) -> Vec<usize> {
     if !effect.column.rules.ordered {
         units = by_effect(&units, &values, &scores(&effect.alone(), weights), weights);
     }
-    let mut cells = joined(&units, weights, &values);
+    let mut cells = coarse(&units, effect, prior);
     let given = axes.iter().flatten().filter_map(|axis| axis.bins()).map(of_live);
     if let Some(bins) = given.reduce(|first, second| split(&first, &second)) {
         // Levels may have come in another order, and would then be split into very many cells.
@@ -115,35 +122,6 @@ fn by_effect(groups: &[usize], values: &[f64], alone: &[f64], weights: &[f64]) -
     groups.iter().map(|&group| numbers[group]).collect()
 }
 
-/// Runs of about equal weight.
-fn joined(units: &[usize], weights: &[f64], _values: &[f64]) -> Vec<usize> {
-    let max_cells = knob("CELLS", 32.0) as usize;
-    let mut sums = vec![0.0; units.iter().max().map_or(0, |last| last + 1)];
-    if sums.len() <= max_cells {
-        return units.to_vec();
-    }
-    units.iter().zip(weights).for_each(|(&unit, weight)| sums[unit] += weight);
-    let (total, n_units, mut below) = (sums.iter().sum::<f64>(), sums.len() as f64, 0.0);
-    let mut runs = Vec::new();
-    for (unit, weight) in sums.iter().enumerate() {
-        let place = 0.5 * ((below + 0.5 * weight) / total + (unit as f64 + 0.5) / n_units);
-        runs.push((place * max_cells as f64 + 1e-9) as usize);
-        below += weight;
-    }
-    ranks(&units.iter().map(|&unit| runs[unit]).collect::<Vec<_>>())
-}
-
-/// The first cell at which half of the coarse cell's weight is reached.
-fn middle(of_cell: &[usize], coarse: usize, effect: &Effect) -> usize {
-    let members = || (0..of_cell.len()).filter(|&cell| of_cell[cell] == coarse);
-    let mut left = (0.5 - 1e-9) * members().map(|cell| effect.weights[cell]).sum::<f64>();
-    let has_passed = |&cell: &usize| {
-        left -= effect.weights[cell];
-        left <= 0.0
-    };
-    members().find(has_passed).unwrap_or_default()
-}
-
 /// The principal directions of a centred random walk over the cells, and their variances.
 fn directions(weights: &[f64], n_ordinary: usize, ordered: bool) -> Result<(Mat<f64>, Vec<f64>)> {
     let (size, total) = (weights.len(), weights.iter().sum::<f64>());
@@ -167,14 +145,13 @@ fn directions(weights: &[f64], n_ordinary: usize, ordered: bool) -> Result<(Mat<
     let weighted = matrices::from_fn(size, size, |i, j| roots[i] * covariance[(i, j)] * roots[j]);
     let found = matrices::thin_svd(weighted.as_ref())
         .ok_or_else(|| Error::Invalid("the directions of a column were not found".into()))?;
-    let count = (size - 1).min(knob("DIRS", 24.0) as usize);
-    let power = knob("POWER", 1.0);
-    let sum: f64 = (0..size - 1).map(|at| found.values[at].powf(power)).sum();
+    let count = (size - 1).min(MIN_DIRECTIONS.max(3 * size / 4));
+    let sum: f64 = (0..size - 1).map(|at| found.values[at]).sum();
     let entry =
         |cell: usize, at: usize| if at == 0 { 1.0 } else { found.u[(cell, at - 1)] / roots[cell] };
     Ok((
         matrices::from_fn(size, count + 1, entry),
-        (0..count).map(|at| found.values[at].powf(power) / sum).collect(),
+        (0..count).map(|at| found.values[at] / sum).collect(),
     ))
 }
 

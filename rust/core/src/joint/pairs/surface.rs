@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::side::Side;
-use crate::joint::knob;
+use crate::joint::banded::dot;
 use crate::joint::model::Effect;
 use crate::joint::quadratic::Quadratic;
 use crate::matrices::{self, product};
@@ -11,13 +11,13 @@ use crate::memory;
 
 /// Backfitting comes back to a pair many times, so each visit need only come near its best.
 const STEPS: usize = 3;
+const SMALL_GAIN: f64 = 1e-3;
 
 pub struct Surface {
     /// Its place among the model's effects, and the places of its columns among the sides.
     pub index: usize,
     pub sides: [usize; 2],
     variance: f64,
-    tested_variance: f64,
     /// For each output, the factor of each product of two directions.
     factors: Vec<Mat<f64>>,
     /// The effective number of its parameters.
@@ -28,7 +28,7 @@ impl Surface {
     pub fn new(index: usize, sides: [usize; 2], all: &[Side], variance: f64, width: usize) -> Self {
         let [down, across] = sides.map(|side| all[side].directions.ncols());
         let factors = (0..width).map(|_| matrices::zeros(down, across)).collect();
-        Self { index, sides, variance, tested_variance: variance, factors, freedom: 0.0 }
+        Self { index, sides, variance, factors, freedom: 0.0 }
     }
 
     /// The value of every cell of the grid, with rows or without, for each output.
@@ -40,8 +40,6 @@ impl Surface {
     }
 
     /// Moves towards the best values, given the other terms, and returns those of the live cells.
-    /// The variance then takes a Fellner–Schall step, in which the tested one counts as one degree
-    /// of freedom.
     pub fn smooth(
         &mut self,
         all: &[Side],
@@ -51,18 +49,15 @@ impl Surface {
         let [first, second] = self.sides.map(|side| &all[side]);
         let basis = Basis([first.directions.clone(), second.directions.clone()]);
         let squared = Basis(basis.0.each_ref().map(|of| entrywise(of, of, |a, b| a * b)));
-        let main = knob("MAIN", 0.0);
-        let shape =
+        // The pair has a level of its own, but leaves the main effects to the columns.
+        let priors =
             matrices::from_fn(basis.0[0].ncols(), basis.0[1].ncols(), |k, l| match (k, l) {
-                (0, 0) => 0.0,
-                (0, l) => main * second.variances[l - 1],
-                (k, 0) => main * first.variances[k - 1],
-                _ => first.variances[k - 1] * second.variances[l - 1],
+                (0, 0) => 1.0,
+                (0, _) | (_, 0) => 0.0,
+                _ => self.variance * first.variances[k - 1] * second.variances[l - 1],
             });
-        let mut priors = entrywise(&shape, &shape, |share, _| self.variance * share);
-        priors[(0, 0)] = 1.0;
         let place = |code: usize| (code / second.len(), code % second.len());
-        let (mut squares, mut values) = (0.0, Vec::new());
+        let mut values = Vec::new();
         self.freedom = 0.0;
         for (output, factors) in self.factors.iter_mut().enumerate() {
             let mut curvatures = matrices::zeros(first.len(), second.len());
@@ -80,16 +75,12 @@ impl Surface {
                 information: &information,
             };
             system.improve(factors, &basis.project(&scores));
-            for (k, l) in (1..shape.nrows()).flat_map(|k| (1..shape.ncols()).map(move |l| (k, l))) {
-                squares += factors[(k, l)].powi(2) / shape[(k, l)];
+            for (k, l) in (1..priors.nrows()).flat_map(|k| (1..priors.ncols()).map(move |l| (k, l)))
+            {
                 self.freedom += 1.0 - 1.0 / (1.0 + priors[(k, l)] * information[(k, l)]);
             }
             let grid = basis.expand(factors);
             values.push(memory::collect(effect.codes.iter().map(|&code| grid[place(code)])));
-        }
-        if knob("FS", 1.0) > 0.0 {
-            let trust = knob("TRUST", 1.0);
-            self.variance = (squares + trust * self.tested_variance) / (self.freedom + trust);
         }
         values
     }
@@ -128,10 +119,10 @@ impl System<'_> {
         let mut slopes = entrywise(scores, &pull(factors), |score, pull| score - pull);
         let (mut course, mut last) =
             (matrices::zeros(factors.nrows(), factors.ncols()), f64::INFINITY);
-        for _ in 0..knob("CG", STEPS as f64) as usize {
+        for _ in 0..STEPS {
             let scaled = entrywise(&slopes, &scales, |slope, scale| slope * scale);
             let gain = inner(&slopes, &scaled);
-            if gain < 1e-3 {
+            if gain < SMALL_GAIN {
                 break;
             }
             course = entrywise(&scaled, &course, |new, old| new + gain / last * old);
@@ -156,6 +147,6 @@ fn entrywise(left: &Mat<f64>, right: &Mat<f64>, combine: impl Fn(f64, f64) -> f6
 }
 
 fn inner(left: &Mat<f64>, right: &Mat<f64>) -> f64 {
-    let of_column = |at| crate::joint::banded::dot(left.col_as_slice(at), right.col_as_slice(at));
+    let of_column = |at| dot(left.col_as_slice(at), right.col_as_slice(at));
     (0..left.ncols()).map(of_column).sum()
 }
