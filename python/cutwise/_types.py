@@ -74,7 +74,7 @@ class SizeLimits(TypedDict, total=False):
 
 
 class JointFit(TypedDict):
-    # For each column its *axis*: the bin of each ordinary cell or, as floats, the peaks of its sets.
+    # For each column its *axis*: the bin of each ordinary cell or, as floats, its sets' peaks.
     bins: list[NDArray[Any]]
     # For each column, a row for each bin and then each code set aside, and a column for each
     # output. There is always a bin, even without ordinary cells.

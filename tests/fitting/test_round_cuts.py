@@ -165,9 +165,9 @@ def test_a_fit_in_parts_has_the_cells_of_one_in_memory(monkeypatch, max_cells, i
     if is_weighted:
         table["weight"] = np.random.default_rng(1).random(len(table))
 
-    def recording(plan, found, *others):
-        cells.append(found)
-        return fit_joint(plan, found, *others)
+    def recording(found, *others):
+        cells.append(found.partitions)
+        return fit_joint(found, *others)
 
     monkeypatch.setattr(fit, "fit_joint", recording)
     monkeypatch.setattr(Source, "max_cells", max_cells)
