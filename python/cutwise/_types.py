@@ -1,6 +1,6 @@
 """Names for the options that users pass, and for the arrays that cross into the kernels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Literal, Protocol, TypedDict
@@ -31,6 +31,8 @@ Special = ByColumn | None
 Cut = float | Decimal | date | timedelta | np.datetime64 | np.timedelta64 | str
 ColumnKey = str | int
 Label = str | int | float | bool
+# The event, or the labels that together are the event.
+PosLabel = Label | Collection[Label] | None
 
 Floats = NDArray[np.float64]
 # A column as the kernels read it: one dimension, float64 or float32, any stride.

@@ -226,7 +226,6 @@ def test_a_row_without_a_time_is_unlabelled(shell, table):
         ("-t cost --family cox", "--family must be"),
         ("-t cost --power 1.5", "--power needs --family tweedie"),
         ("-t cost --pos-label 1", "--pos-label is for classes"),
-        ("-t grade --pos-label top", "--pos-label needs two classes"),
         ("-t cost --target-type amounts", "--target-type must be"),
         ("-t cost --pairs job", "--pairs takes auto, none, or two"),
         ("-t cost --pairs job,job", "two different columns"),

@@ -201,7 +201,7 @@ def test_any_changed_value_is_refused_or_still_works(name, path):
         (["setups", 0, "missing"], "drop", r"setups\[0\].missing must be one of"),
         (["setups", 0, "unseen"], None, "unseen must be one of"),
         (["setups", 0, "drop_one_bin"], True, "false, except in a table"),
-        (["setups", 0, "pos_label"], [1], "a class label"),
+        (["setups", 0, "pos_label"], [[1]], "a class label"),
         (["setups", 0, "weight_type"], 1, "weight_type must be one of"),
         (["partitions", 0, "cuts"], [2, 1], r"partitions\[0\].cuts must be increasing"),
         (["partitions", 0, "cuts"], [1], "counts must be a list of length 3"),

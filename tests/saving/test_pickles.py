@@ -61,6 +61,7 @@ def of_every_kind():
     yield objects()["groups"].outcome
     yield clone(objects()["table"])
     yield card_with_fitted_pairs()
+    yield cutwise.MDLPDiscretizer(pos_label=[0, 2]).fit(X, stored.ROWS % 3)
     yield from map(joint_model, CASES)
     yield Halves().fit(X)
 

@@ -17,6 +17,7 @@ from cutwise._additive.predictor import predictor_of
 from cutwise._binning.binning import Binning, binning_of
 from cutwise._bins.base import Bins
 from cutwise._data.kinds import Values
+from cutwise._data.pooling import event_text
 from cutwise._data.weights import RowWeights
 from cutwise._pickling import pickled_as
 from cutwise._sklearn import unfrozen
@@ -108,6 +109,10 @@ class Card:
     def event(self) -> int:
         """The event's position among the classes."""
         return self._first.event or 0
+
+    @property
+    def event_text(self) -> str:
+        return event_text(self.classes[self.event], self.binning.schema.pooling)
 
     @property
     def row_weights(self) -> RowWeights:

@@ -185,6 +185,7 @@ def drift_reports(fitted: Saved, files: Files, options: NewRowOptions) -> list[R
     every = cast(Every | None, options.every)
     of_model = predictor_of(fitted), source.span.name if source.span else None
     census = Census(fitted.binning_, card_of(fitted), by, every, weight_type, *of_model)
+    source.schema = fitted.binning_.schema
     periods = census.take(source, with_target=source.y is not None)
     note(*source.remarks())
     drift = stability.by_column(census, periods)

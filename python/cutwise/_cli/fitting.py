@@ -112,7 +112,9 @@ class MethodOptions:
         "default sampling, unless the weights could well be either."
     )
     encode: str | None = _method(f"What apply and export give: {ENCODE_HELP}")
-    pos_label: str | None = _method("The event, of two classes. By default the later in order.")
+    pos_label: list[str] | None = _method(
+        "The event, by default the later of two classes. Repeat it for several labels."
+    )
     trim: float | None = _parameter("width: the share left out of the range at each end.")
     count: str | None = _parameter("frequency: balance the rows or the distinct values.")
     cuts: list[str] | None = _parameter(
@@ -206,7 +208,9 @@ class CardMethod(MethodOptions):
     )
     min_bin_size: str | None = bin_size(show_default=f"{DEFAULT_BINS['min_bin_size']} for joint")
     trend: str | None = _parameter(_TREND_HELP, show_default=f"{DEFAULT_BINS['trend']} for joint")
-    pos_label: str | None = _method("The event, the bad outcome. Not needed if it is 1 or true.")
+    pos_label: list[str] | None = _method(
+        "The event, the bad outcome. Not needed if it is 1 or true. Repeat it for several labels."
+    )
     encode: str | None = _method("", hidden=True)
     target_type: str | None = _method("", hidden=True)
 
@@ -249,7 +253,7 @@ def _build_table(options: MethodOptions, source: FileRows) -> TableDiscretizer:
         of_table[key] = given[key]
     table = TableDiscretizer(chosen, **source.selection(), **of_table)
     if options.pos_label is not None:
-        (chosen or table).set_params(pos_label=source.label_for(options.pos_label))
+        (chosen or table).set_params(pos_label=source.event_for(options.pos_label))
     return table
 
 
@@ -315,9 +319,9 @@ def fit_table(source: FileRows, options: MethodOptions) -> TableDiscretizer:
     source.hold_if_short_and_wide()
     with classes_needed(source):
         fitted.fit(source)
-    if options.pos_label is not None:
+    if options.pos_label is not None and fitted.binning_.schema.pooling is None:
         # A method that needs no target ignores one that it cannot read, and the event with it.
-        find_label(options.pos_label, next(iter(fitted.partitions_.values())).classes)
+        find_label(options.pos_label[0], next(iter(fitted.partitions_.values())).classes)
     describe_fit(source, fitted.partitions_)
     for name, reason in fitted.binning_.schema.left_out:
         if name not in source.left_alone:
@@ -332,6 +336,9 @@ def describe_fit(source: FileRows, partitions: Mapping[str, Bins]) -> None:
         note(f"The event is {source.y!r}, after the time {source.span.name!r}.")
     elif first.continuous:
         note(f"The target {source.y!r} is continuous.")
+    elif (pooling := source.schema.pooling) is not None:
+        events, others = (list_names(labels)[1:-1] for labels in pooling)
+        note(f"Events in {source.y!r}: {events}. Its other labels: {others}")
     elif first.classes is not None:
         note(f"Classes of {source.y!r}: {list_names(first.classes)[1:-1]}")
     elif source.y is not None:
@@ -395,7 +402,7 @@ def fit_card(
     settings["pairs"] = given_pairs(options.pairs or ["none"], source)
     card = Scorecard(bins or _build_table(_for_card(method), source), **settings)
     if method.pos_label is not None:
-        card.set_params(pos_label=source.label_for(method.pos_label))
+        card.set_params(pos_label=source.event_for(method.pos_label, is_binary=True))
     with classes_needed(source, takes_amounts=False):
         card.fit(source, None)
     describe_fit(source, card.discretizer_.partitions_)

@@ -47,7 +47,9 @@ class TargetOptions:
     target_type: str | None = _target(
         "classes or continuous. By default fractions or over 20 numbers are amounts."
     )
-    pos_label: str | None = _target("The event, of two classes. By default the later in order.")
+    pos_label: list[str] | None = _target(
+        "The event, by default the later of two classes. Repeat it for several labels."
+    )
     family: str | None = _target(
         "For amounts: normal, poisson, gamma, tweedie or fraction. auto is poisson with "
         "--exposure, and otherwise normal or poisson, whichever fits better.",
@@ -149,13 +151,11 @@ def fit_model(source: FileRows, target: TargetOptions, options: ModelOptions) ->
         settings |= {"family": "auto" if target.family is None else target.family}
         model = JointRegressor(**settings, power=target.power).fit(source, None, exposure=span)
     else:
-        event = None if target.pos_label is None else source.label_for(target.pos_label)
+        event = source.event_for(target.pos_label, is_binary=True) if target.pos_label else None
         with classes_needed(source, takes_amounts=False):
             model = JointClassifier(**settings, pos_label=event).fit(source, None)
     describe_fit(source, model.partitions_)
     classes = model.classes_.tolist() if isinstance(model, JointClassifier) else []
-    if len(classes) > 2 and target.pos_label is not None:
-        raise ValueError(f"--pos-label needs two classes, but {source.y!r} has {len(classes):,}")
     if len(classes) > 2 and not isinstance(classes[0], str) and target.declared_type is None:
         note(f"If {source.y!r} holds counts or amounts, pass --target-type continuous.")
     return model

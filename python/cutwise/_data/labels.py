@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from cutwise._data.columns import WIDE_INTEGERS, Vector, as_array, is_null, without_dictionary
 from cutwise._data.levels import plain_level
+from cutwise._data.pooling import are_booleans, listed_events
 from cutwise._kernels import kernels
 from cutwise._messages import called, setting
 from cutwise._parameters import refusal
@@ -247,6 +248,16 @@ def event_position(classes: tuple[Label, ...] | None, pos_label: object) -> int 
     """The event's position among two classes, or None if there are not two."""
     if classes is None:
         return None
+    if (events := listed_events(pos_label)) is not None:
+        if len(classes) == 2 and are_booleans(classes) and not are_booleans(events):
+            # The target was read as whether it is among them.
+            return 1
+        if len(classes) > 2 or len(events) > 1:
+            raise ValueError(
+                f"a list in {called.pos_label} says how a fit reads the target of all columns. Set "
+                "it on the outermost discretizer, and fit that with the target."
+            )
+        (pos_label,) = events
     if isinstance(pos_label, bytes):
         pos_label = plain_level(pos_label)
     is_label = isinstance(pos_label, str | int | float | np.generic)

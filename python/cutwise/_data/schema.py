@@ -15,6 +15,7 @@ from scipy.sparse import issparse
 from cutwise._data.columns import WIDE_INTEGERS, Vector
 from cutwise._data.kinds import Holding
 from cutwise._data.labels import as_vector
+from cutwise._data.pooling import Pooling
 from cutwise._data.table import Input, Table, are_names
 from cutwise._messages import list_names, warn
 from cutwise._parameters import is_integer
@@ -68,6 +69,8 @@ class Schema:
     has_labels: bool = False
     # How the command read the training files, which is its default for later ones.
     file_reading: Mapping[str, Any] | None = None
+    # With a list in `pos_label`, the labels that every pass reads as true and as false.
+    pooling: Pooling | None = None
 
     @classmethod
     def of_numbers(cls, given: Input, y: Any, sample_weight: Any) -> Self:

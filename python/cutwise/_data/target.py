@@ -11,6 +11,7 @@ from cutwise._data.amounts import Limits, are_many_numbers
 from cutwise._data.columns import Vector, series_or_array
 from cutwise._data.kinds import read_values
 from cutwise._data.labels import MAX_CLASSES, NotClassesError, as_vector, read_labels
+from cutwise._data.pooling import Pooling
 from cutwise._data.summaries import Fits, Moments, Summary
 from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._kernels import effort, kernels
@@ -54,6 +55,8 @@ class Reading(NamedTuple):
     limits: Limits | None = None
     # What the target turned out to be in an earlier pass or fit. These rows may lack a class.
     known: Outcome | None = None
+    # The labels that are read as true and as false. A source fills it in from its schema.
+    pooling: Pooling | None = None
 
     @classmethod
     def of(cls, known: Outcome, limits: Limits | None = None) -> "Reading":
@@ -182,6 +185,8 @@ def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Ta
         )
     target = Target(Outcome(), None, None, n_rows, n_rows)
     weights = read_weights(sample_weight, n_rows)
+    if weights is not None and not weights.any():
+        reading = reading._replace(pooling=None)
     if y is not None and reading.known != Outcome():
         try:
             outcome, values = _read_outcome(_of_weighted(y, weights), n_rows, reading)
@@ -208,6 +213,8 @@ def _of_weighted(y: Any, weights: Floats | None) -> Any:
 def _read_outcome(y: Any, n_rows: int, reading: Reading) -> tuple[Outcome, NDArray[Any]]:
     if reading.kind == "continuous":
         return _read_amounts(y, n_rows)
+    if reading.pooling is not None:
+        return _read_pooled(y, n_rows, reading.pooling)
     limit = MAX_CLASSES if reading.required else MAX_OPTIONAL_CLASSES
     try:
         labels = read_labels(y, n_rows, limit, fractions=reading.declared)
@@ -223,6 +230,13 @@ def _read_outcome(y: Any, n_rows: int, reading: Reading) -> tuple[Outcome, NDArr
     if reading.kind == "either" and are_many_numbers(labels.classes):
         return _read_amounts(y, n_rows)
     return Outcome(labels.classes), labels.codes
+
+
+def _read_pooled(y: Any, n_rows: int, pooling: Pooling) -> tuple[Outcome, NDArray[np.uint16]]:
+    labels = read_labels(y, n_rows, fractions=True)
+    flags = pooling.flags(labels.classes)
+    classes = tuple(sorted(set(flags)))
+    return Outcome(classes), np.array([*map(classes.index, flags)], np.uint16).take(labels.codes)
 
 
 def _floats(vector: Vector, what: str) -> Floats:

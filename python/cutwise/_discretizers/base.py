@@ -44,6 +44,7 @@ from cutwise._fitting.counting import Data
 from cutwise._fitting.fit import fit
 from cutwise._fitting.folds import check_splitter, cross_fitted, held_out_information, in_memory
 from cutwise._fitting.plan import Fitted, Plan, Recipe, Takes, keeping
+from cutwise._fitting.pooling import with_pooling
 from cutwise._fitting.refit import recounted
 from cutwise._fitting.stream import Stream, add_part
 from cutwise._fitting.tallies import Tally
@@ -65,6 +66,7 @@ from cutwise._types import (
     Kind,
     Label,
     Missing,
+    PosLabel,
     Spec,
     Special,
     TargetType,
@@ -102,6 +104,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         column name or position to a list. The i-th gets the code ``n_bins + 1 + i``.
     pos_label
         The event, for weight of evidence and trends. By default the later of two classes.
+        A list of labels makes them one class, true, and all other labels the class false.
     n_jobs
         The number of threads, or -1 for every core. Results never depend on it.
     target_type
@@ -138,7 +141,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
     encode: Encode | None = "ordinal"
     missing: Missing = "bin"
     special: Special = None
-    pos_label: Label | None = None
+    pos_label: PosLabel = None
     n_jobs: int | None = -1
     target_type: TargetType = "auto"
     cv: Any = "auto"
@@ -365,6 +368,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         if stream is None:
             schema = self._read_schema(source)
             check_shape(source.head.n_rows, len(schema.names), min_rows=0)
+            schema = with_pooling(schema, source, self._inherited("pos_label"))
         else:
             earlier, title = self._binning.schema, type(self).__name__
             given = earlier.narrowed(source.head)
@@ -1013,7 +1017,7 @@ def later_settings(discretizer: Discretizer) -> list[Any]:
 def schema_of(discretizer: Discretizer, source: Source) -> Schema:
     schema = discretizer._read_schema(source)
     check_shape(source.head.n_rows, len(schema.names), min_rows=int(source.has_rows_in_head))
-    return schema
+    return with_pooling(schema, source, discretizer._inherited("pos_label"))
 
 
 def plan_of(discretizer: Discretizer, schema: Schema) -> Plan:

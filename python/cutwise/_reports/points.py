@@ -173,5 +173,5 @@ def _report(card: Card, rows: list[Row], styles: Styles, notes: list[str]) -> Re
         f"A score is the sum of a row's points. {points} means odds of {odds} to 1 against the "
         f"event, and {pdo} more double them."
     )
-    title = f"Scorecard (event: {card.classes[card.event]})"
+    title = f"Scorecard (event: {card.event_text})"
     return report_of(title, rows, styles, [scale, *notes])

@@ -8,6 +8,7 @@ from cutwise._additive.model import AdditiveModel, Term, joint_model_of
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit, edits_of
 from cutwise._bins.base import Bins, pool, stats_fields
+from cutwise._data.pooling import event_text
 from cutwise._data.target import Outcome
 from cutwise._messages import list_names
 from cutwise._reports import measures
@@ -120,7 +121,9 @@ def overview(binning: Binning, cv_iv: Mapping[str, float] | None = None) -> Repo
 
 def _title(binning: Binning) -> str:
     events = {bins.event_label for bins in binning.partitions.values() if bins.event is not None}
-    return f"{binning.title} (event: {events.pop()})" if len(events) == 1 else binning.title
+    if len(events) != 1:
+        return binning.title
+    return f"{binning.title} (event: {event_text(events.pop(), binning.schema.pooling)})"
 
 
 def summary(bins: Bins) -> Row:

@@ -97,7 +97,9 @@ def subject(predictor: Predictor) -> str:
     if family.has_times:
         return f"the hazard of {'the event' if target is None else name}"
     if isinstance(family, Binomial):
-        return f"the probability that {name} is {family.classes[family.event]!r}"
+        pooling = predictor.binning.schema.pooling
+        events = pooling.events if pooling else [family.classes[family.event]]
+        return f"the probability that {name} is {' or '.join(map(repr, events))}"
     if isinstance(family, Multinomial):
         return f"the class of {name}"
     if predictor.has_spans:

@@ -12,6 +12,7 @@ from cutwise._binning.binning import Binning, Setup, binning_of, checked_encodin
 from cutwise._bins.base import Bins
 from cutwise._bins.sets import SET_KINDS
 from cutwise._data import times
+from cutwise._data.pooling import Pooling
 from cutwise._data.schema import Schema
 from cutwise._data.times import TIME_TYPES, Clock
 from cutwise._discretizers import base
@@ -21,7 +22,7 @@ from cutwise._discretizers.fuzzy import FixedSetsDiscretizer
 from cutwise._discretizers.multivariate import JointDiscretizer, Trend
 from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import TableDiscretizer, as_given
-from cutwise._saving.bins import read_bins, write_bins
+from cutwise._saving.bins import read_bins, read_classes, write_bins
 from cutwise._saving.fields import DamagedError, Node, write_plain, write_time
 from cutwise._sklearn import requested_output
 from cutwise._types import ColumnKey, Floats, Label, Spec, Unseen, WeightType
@@ -88,6 +89,8 @@ def write_schema(schema: Schema) -> dict[str, Any]:
         fields["selected_from"] = list(schema.selected_from)
     if schema.in_model:
         fields["in_model"] = True
+    if schema.pooling is not None:
+        fields["pooling"] = {key: list(labels) for key, labels in schema.pooling._asdict().items()}
     return fields
 
 
@@ -174,7 +177,7 @@ def check_order(node: Node, binned: list[str], schema: Schema) -> None:
 
 
 def read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schema:
-    fields = node.members(_INPUT_KEYS, optional=["selected_from", "in_model"])
+    fields = node.members(_INPUT_KEYS, optional=["selected_from", "in_model", "pooling"])
     names = read_columns(fields["columns"])
     features = dict.fromkeys(names)
     left_out = (entry.members(["column", "reason"]) for entry in fields["left_out"].items())
@@ -197,7 +200,15 @@ def read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schem
         in_model="in_model" in fields and fields["in_model"].flag(),
         left_out=tuple((why["column"].choice(features), why["reason"].text()) for why in left_out),
         withheld=withheld,
+        pooling=_read_pooling(fields["pooling"]) if "pooling" in fields else None,
     )
+
+
+def _read_pooling(node: Node) -> Pooling:
+    fields = node.members(Pooling._fields)
+    pooling = Pooling(**{key: read_classes(labels) for key, labels in fields.items()})
+    node.require(set(pooling.events).isdisjoint(pooling.others), "two lists that share no label")
+    return pooling
 
 
 def read_columns(node: Node) -> tuple[str, ...]:
@@ -254,8 +265,10 @@ def _read_setup(node: Node, fields: Mapping[str, Node], all_joint: bool) -> Setu
     method, sets = fields["method"].choice(base.CLASSES), fields["sets"].choice([None, *SET_KINDS])
     encode, missing = fields["encode"].text(), fields["missing"].text()
     encoding = node.build(checked_encoding, sets=sets, encode=encode, missing=missing)
-    pos_label = fields["pos_label"].plain()
-    fields["pos_label"].require(isinstance(pos_label, Label | None), "a class label, or null")
+    pos_label = _read_value(fields["pos_label"], 0)
+    labels = pos_label if isinstance(pos_label, list) else [pos_label]
+    are_labels = pos_label is None or all(isinstance(label, Label) for label in labels)
+    fields["pos_label"].require(are_labels, "a class label, or null, or a list of labels")
     has_rule = all_joint or method == "joint"
     if not has_rule:
         fields["joint"].require(fields["joint"].value is None, 'null, except for "joint"')

@@ -291,8 +291,9 @@ class Source(ABC):
         return task.in_turn(self.parts(task.measure.kinds, task.reading))
 
     def settled(self, reading: Reading) -> Reading:
-        """A source that knows more of its target than a part shows may narrow the reading."""
-        return reading
+        """With the schema's pooled labels. A source that knows more than a part may narrow it."""
+        # Files find their own columns, and so can be read before any fit has a schema.
+        return reading._replace(pooling=self.schema.pooling) if hasattr(self, "schema") else reading
 
     def run(self, measure: Measure[_T]) -> _T:
         """One pass over all rows."""
@@ -345,7 +346,8 @@ class Source(ABC):
 
     def _read_target(self, part: Part, reading: Reading) -> Target:
         for earlier, target in self._targets.items():
-            if target.outcome == reading.known and earlier.limits is None:
+            is_alike = (target.outcome, earlier.pooling) == (reading.known, reading.pooling)
+            if is_alike and earlier.limits is None:
                 return target.clipped(reading.limits)
         return read_target(part.y, part.weights, part.table.n_rows, reading)
 

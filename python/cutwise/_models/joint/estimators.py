@@ -22,7 +22,7 @@ from cutwise._models.joint.base import JointModel
 from cutwise._models.joint.spans import time_and_event
 from cutwise._reports.concordance import concordance
 from cutwise._sklearn import ClassifierMixin, RegressorMixin
-from cutwise._types import Floats, Label
+from cutwise._types import Floats, PosLabel
 
 FamilyName = Literal["auto", "normal", "poisson", "gamma", "tweedie", "fraction"]
 
@@ -37,6 +37,7 @@ class JointClassifier(ClassifierMixin, JointModel):
     ----------
     pos_label
         Of two classes, the event, whose log-odds the terms are. By default the later one.
+        A list of labels makes them one class, true, and all other labels the class false.
 
     Attributes
     ----------
@@ -55,7 +56,7 @@ class JointClassifier(ClassifierMixin, JointModel):
     """
 
     _: KW_ONLY
-    pos_label: Label | None = None
+    pos_label: PosLabel = None
 
     _target_type = "auto"
 
@@ -88,6 +89,11 @@ class JointClassifier(ClassifierMixin, JointModel):
         if len(bins.classes) < 2:
             raise ValueError(
                 f"{called.y} must have two classes or more, but has one class: {bins.classes[0]!r}"
+            )
+        if len(bins.classes) > 2 and self.pos_label is not None:
+            raise ValueError(
+                f"pos_label names the event of two classes, but y has {len(bins.classes):,}. For "
+                f"that label against the rest, pass pos_label={[self.pos_label]!r}."
             )
 
     def _edited(

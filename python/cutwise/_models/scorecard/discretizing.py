@@ -17,7 +17,7 @@ from cutwise._discretizers.columns import find_all
 from cutwise._discretizers.multivariate import JointDiscretizer
 from cutwise._messages import called
 from cutwise._models.discretizing import GivenDiscretizer, discretizer_for
-from cutwise._types import Label
+from cutwise._types import Label, PosLabel
 
 DEFAULT_BINS: dict[str, Any] = {"trend": "unimodal", "min_bin_size": "auto"}
 _PLURALS = {"number": "numbers", "category": "categories", "time": "times"}
@@ -105,7 +105,7 @@ def unbinned(bins: Discretizer, binning: Binning) -> dict[str, str]:
     return reasons
 
 
-def event_of(outcome: Outcome, pos_label: Label | None) -> int:
+def event_of(outcome: Outcome, pos_label: PosLabel) -> int:
     classes = outcome.classes
     if classes is None:
         raise ValueError("a scorecard needs two classes, but the target is continuous")
@@ -116,7 +116,7 @@ def event_of(outcome: Outcome, pos_label: Label | None) -> int:
     if len(classes) > 2:
         raise ValueError(
             f"Only binary classification is supported. The target has {len(classes)} classes: "
-            f"{reprlib.repr(list(classes))}. Merge them into the event and the rest."
+            f"{reprlib.repr(list(classes))}. List the labels of the event in {called.pos_label}."
         )
     if pos_label is None:
         return _conventional_event(classes)

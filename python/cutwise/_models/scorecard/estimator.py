@@ -19,6 +19,7 @@ from cutwise._additive.model import AdditiveModel
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit
 from cutwise._bins.base import Bins
+from cutwise._data.labels import read_labels
 from cutwise._data.schema import Schema
 from cutwise._data.table import check_shape
 from cutwise._data.target import Reading
@@ -39,6 +40,7 @@ from cutwise._fitting.counting import Data, training_rows
 from cutwise._fitting.fit import first_pass, fit_alone
 from cutwise._fitting.joint import Cells, Design, Joint, fit_joint
 from cutwise._fitting.plan import Found, Plan, plan_of_cells
+from cutwise._fitting.pooling import with_pooling
 from cutwise._fitting.refit import with_counts
 from cutwise._fitting.tallies import Tally
 from cutwise._messages import called, warn
@@ -86,7 +88,7 @@ from cutwise._reports.validation import Validation
 from cutwise._sklearn import ClassifierMixin
 from cutwise._sources import source_of
 from cutwise._sources.base import Source
-from cutwise._types import ColumnKey, Every, Floats, Label, Special, WeightType
+from cutwise._types import ColumnKey, Every, Floats, PosLabel, Special, WeightType
 from cutwise.export import _skl2onnx
 
 Lacking = Literal["neutral", "worst"]
@@ -129,6 +131,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         Whether joint bins too are weighed by the regression, which has `coefficients`.
     pos_label
         The event. It may be left out for 0 and 1, for -1 and 1, and for false and true.
+        A list of labels makes them one class, true, and all other labels the class false.
     columns, exclude, special, categorical, weight_type
         As in `TableDiscretizer`. Without ``columns``, identifiers are left out.
     base_points, base_odds, pdo
@@ -171,7 +174,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     pairs: GivenPairs = None
     max_pairs: int = 30
     regression: bool = False
-    pos_label: Label | None = None
+    pos_label: PosLabel = None
     columns: Sequence[ColumnKey] | None = None
     exclude: Sequence[ColumnKey] | None = None
     special: Special = None
@@ -263,6 +266,10 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     ) -> tuple[Discretizer, TrainingRows, dict[str, str]]:
         """Also gives the reason for each column that may not score."""
         weight_type = weight_type_of(bins, self.weight_type)
+        own = bins.binning_.schema
+        pooled = with_pooling(own, source, self._event_label(bins), bins.binning_.kinds)
+        if pooled.pooling != own.pooling:
+            bins = holding(bins, replace(bins.binning_, schema=pooled))
         reasons = discretizing.barred(self._settings(), bins.binning_, schema)
         usable = discretizing.without(bins.binning_, reasons)
         design = self._design(usable.schema, usable.partitions, has_joint_bins(usable))
@@ -273,12 +280,15 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         bins = discretizing.narrowed(bins, reasons)
         return _recounted(bins, rows), rows, reasons
 
+    def _event_label(self, bins: Discretizer) -> PosLabel:
+        return inherited(bins, "pos_label") if self.pos_label is None else self.pos_label
+
     def _first_pass(
         self, bins: Discretizer, plan: Plan, source: Source, *, has_terms: bool
     ) -> TrainingRows:
         """The target is checked now, and not after all passes."""
         first = first_pass(plan, source, Reading("either", required=True))
-        label = inherited(bins, "pos_label") if self.pos_label is None else self.pos_label
+        label = self._event_label(bins)
         event, weight_type = event_of(first.outcome, label), weight_type_of(bins, self.weight_type)
         if label is None and event == 0 and not bins.__sklearn_is_fitted__():
             # "TRUE" sorts before "false", and bins would take the later label.
@@ -498,6 +508,13 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         """The likelier class. To decide on rare events, compare `points` with a cut-off."""
         is_later = self.decision_function(X) > 0
         return self.classes_[is_later.astype(np.intp)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted. `validate` says more."""
+        if (pooling := self.binning_.schema.pooling) is not None:
+            codes, labels = read_labels(y, len(y), fractions=True)
+            y = np.take(pooling.flags(labels), codes)
+        return super().score(X, y, sample_weight)
 
     def transform_one(self, row: Mapping[Any, Any]) -> dict[str, Any]:
         """The ``score``, the event's ``probability`` and up to four ``reasons`` of one dict.

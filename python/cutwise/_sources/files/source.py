@@ -301,8 +301,14 @@ class FileRows(Source):
     def settled(self, reading: Reading) -> Reading:
         """A batch may lack the fractions that others have."""
         if self.is_continuous and reading.kind == "either":
-            return reading._replace(kind="continuous")
-        return reading
+            reading = reading._replace(kind="continuous")
+        return super().settled(reading)
+
+    def event_for(self, typed: Sequence[str], *, is_binary: bool = False) -> Label | list[Label]:
+        """What --pos-label means. If two classes are needed, one label is against the rest."""
+        labels = [self.label_for(text) for text in typed]
+        has_more = len(labels) > 1 or (is_binary and len(self._distinct_labels()) > 2)
+        return labels if has_more else labels[0]
 
     def label_for(self, typed: str) -> Label:
         """The class that --pos-label means, as far as that is known before the rows are read."""
@@ -354,6 +360,8 @@ class FileRows(Source):
             yield self._held._replace(table=Table(list(kinds), [columns[name] for name in kinds]))
             return
         classes = reading.known.classes if self._fit_names and reading.known else None
+        if classes and reading.pooling:
+            classes = reading.pooling.labels
         for part in self.read(list(kinds)):
             yield part._replace(y=_as_fitted(part, classes)) if classes else part
 
