@@ -3,10 +3,12 @@
 Each draws on the axes that it is given, or on a new figure, and returns the axes.
 """
 
+from cutwise._plots.decisions import cutoffs
 from cutwise._plots.models import explain, importance, survival
 from cutwise._plots.panels import effect, event_rate, grid, histogram, mean, memberships, woe
 
 __all__ = [
+    "cutoffs",
     "effect",
     "event_rate",
     "explain",

@@ -189,3 +189,20 @@ def test_a_card_with_pairs(shell, table, flags):
     assert (found.filter(like="_points").sum(axis=1) == found["score"]).all()
     assert "=age × home" in shell.run("show card.json").stdout
     assert "--pairs needs" in shell.refuse(f"scorecard paired.csv -t bad {flags} -m mdlp")
+
+
+@pytest.mark.parametrize(("typed", "grading"), [("3", 3), ("0.01,0.1", [0.01, 0.1])])
+def test_a_calibrated_card_with_grades(typed, grading, shell, loans):
+    line = "scorecard loans.csv -t class --pos-label bad -c age,income"
+    shell.run(f"{line} -o plain.json")
+    printed = shell.run(f"{line} --event-rate 0.05 --grades {typed} -o card.json").stdout
+    expected = cutwise.load("plain.json").calibrate(0.05).grades(grading)
+    assert repr(expected.master_scale()) in printed
+    assert repr(expected.master_scale()) in shell.run("show card.json").stdout
+    shell.run("score card.json loans.csv --keep id -o scores.csv")
+    scored = pd.read_csv("scores.csv")
+    assert list(scored) == ["id", "score", "probability", "grade", "grade_probability"]
+    assert scored["grade"].tolist() == expected.grade(loans).tolist()
+    assert "Events by grade" in shell.run("monitor card.json loans.csv -t class").stdout
+    assert "--grades must be" in shell.refuse(f"{line} --grades many")
+    assert "--event-rate must be" in shell.refuse(f"{line} --event-rate 5")

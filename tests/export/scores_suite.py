@@ -1,5 +1,6 @@
 """What every export must do for a scorecard."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -11,6 +12,7 @@ from sklearn.base import clone
 from cutwise import FixedDiscretizer, Scorecard, TableDiscretizer
 from cutwise._additive.card import Card, Scale
 from cutwise._additive.family import Binomial
+from cutwise._additive.grades import Grades
 from cutwise._additive.model import AdditiveModel, Term
 from cutwise._binning.binning import binning_of
 from export.export_suite import ODD_TEXTS, assert_same, transformed
@@ -160,6 +162,23 @@ class ScoresSuite:
         expected |= {f"{name}_points": values for name, values in by_column.items()}
         assert len(by_column) >= 4
         assert_scores(engine(card, table, points=True), expected)
+
+    @pytest.mark.parametrize("route", ["joint", "unrounded"])
+    def test_a_calibrated_scorecard_with_grades(self, engine, route):
+        card, table = card_and_rows(route)
+        card, table = card.calibrate(0.02).grades(20), engine.stored(table)
+        expected = {"score": card.points(table), "probability": card.predict_proba(table)[:, 1]}
+        expected["grade"] = grade = card.grade(table)
+        expected["grade_probability"] = card.master_scale()["probability"][grade - 1]
+        assert route != "joint" or np.isin(expected["score"], card.card_.grades.cuts).any()
+        assert_scores(engine(card, table), expected)
+
+    def test_a_column_may_be_called_grade(self, engine):
+        grades = Grades(np.array([15.0]), np.array([0.5, 0.25]), np.ones((2, 2)))
+        card = replace(card_with(["grade"], [[10, 20, 15]]), grades=grades)
+        found = engine(card, pa.table({"grade": [-1.0, 1.0, None]}))
+        assert list(found.get("grade", found.get("grade_card"))) == [2, 1, 1]
+        assert list(found["grade_probability"]) == [0.5, 0.25, 0.25]
 
     @pytest.mark.parametrize("missing", ["bin", "merge"])
     def test_a_pair_of_levels_and_times(self, engine, missing):

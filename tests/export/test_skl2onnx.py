@@ -73,6 +73,15 @@ def test_a_scorecard(event):
     np.testing.assert_allclose(found["probabilities"], card.predict_proba(X), atol=1e-12)
 
 
+def test_a_scorecard_with_grades():
+    X, y = features(loans()), loans()["bad"] == "yes"
+    card = Scorecard(grading=4).fit(X, y)
+    found, grade = run(skl2onnx.to_onnx(make_pipeline(card), X[:1]), as_inputs(X)), card.grade(X)
+    assert found["grade"].ravel().tolist() == grade.tolist()
+    expected = card.master_scale()["probability"][grade - 1]
+    assert found["grade_probability"].ravel().tolist() == expected.tolist()
+
+
 def test_a_scorecard_with_fitted_pairs():
     card, X = card_with_fitted_pairs(), applicants().drop(columns="bad")
     X = X.astype({"job": object, "joined": "M8[us]"})

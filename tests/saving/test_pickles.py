@@ -60,7 +60,7 @@ def of_every_kind():
     yield cutwise.TableDiscretizer(drop_one_bin=True).fit(X * 0)
     yield objects()["groups"].outcome
     yield clone(objects()["table"])
-    yield card_with_fitted_pairs()
+    yield card_with_fitted_pairs().grades(3)
     yield cutwise.MDLPDiscretizer(pos_label=[0, 2]).fit(X, stored.ROWS % 3)
     yield from map(joint_model, CASES)
     yield Halves().fit(X)

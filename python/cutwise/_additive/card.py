@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from cutwise._additive.grades import Distribution, Grades, interval_labels
 from cutwise._additive.model import AdditiveModel, Cells, joint_model_of
 from cutwise._additive.one_row import RowReader, from_the_left
 from cutwise._additive.predictor import predictor_of
@@ -49,6 +49,9 @@ class Scale(NamedTuple):
     def log_odds(self, scores: Any) -> Any:
         return (self.offset - scores) / self.factor
 
+    def score_at(self, log_odds: Any) -> Any:
+        return self.offset - self.factor * log_odds
+
     def probability(self, scores: Any) -> Any:
         """That of the event."""
         return expit(self.log_odds(scores))
@@ -67,8 +70,7 @@ class Bands(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        edges = (f"{edge:.7g}" for edge in [-math.inf, *self.cuts, math.inf])
-        return [f"[{low}, {high})" for low, high in pairwise(edges)]
+        return interval_labels(self.cuts)
 
 
 @pickled_as("card")
@@ -87,6 +89,11 @@ class Card:
     best: Mapping[str, float]
     # None only during the fit.
     bands: Bands | None = None
+    # A card of an earlier release has none.
+    distribution: Distribution | None = None
+    # The points that a calibration has added to every score.
+    shift: float = 0.0
+    grades: Grades | None = None
 
     @cached_property
     def points(self) -> dict[str, Floats]:
@@ -167,9 +174,11 @@ class Card:
         for name, gained in zip(self.points, parts, strict=True):
             if gained < self.best[name]:
                 losses[name] = gained - self.best[name]
+        graded = {} if self.grades is None else self.grades.outputs(score)
         return {
             "score": int(score) if self.is_integer else score,
             "probability": float(self.scale.probability(score)),
+            **{name: value.item() for name, value in graded.items()},
             "reasons": sorted(losses, key=losses.__getitem__)[:_N_REASONS],
         }
 

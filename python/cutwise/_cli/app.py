@@ -122,6 +122,11 @@ def _save(fitted: Saved, opened: Files, output: Path | None, noun: str) -> None:
         save(fitted, draft)
 
 
+def _print_grades(fitted: Saved) -> None:
+    if isinstance(fitted, Scorecard) and fitted.card_.grades is not None:
+        print(f"\n{fitted.master_scale().as_text()}")
+
+
 def _command(*examples: str) -> Callable[[Callable[..., int | None]], None]:
     """Adds a command that reports its failures, and may return an exit status of its own.
 
@@ -258,6 +263,7 @@ def show(
         print(fitted)
     else:
         print(fitted.overview(), *map(fitted.table, binned), sep="\n\n")
+        _print_grades(fitted)
 
 
 @_command(
@@ -324,6 +330,7 @@ def methods() -> None:
 @_command(
     "scorecard loans.csv --target bad -o card.json",
     "scorecard loans.csv -t status --pos-label default -m monotonic --min-iv 0.02 -o card.json",
+    "scorecard loans.csv -t bad --event-rate 0.02 --grades 7 -o card.json",
     "scorecard loans.csv -t bad --from-bins edited.json -o card.json",
 )
 def scorecard(
@@ -354,6 +361,7 @@ def scorecard(
     _save(card, opened, output, "card")
     if output != STDOUT:
         print(card.table().as_text())
+        _print_grades(card)
 
 
 @_command(

@@ -394,6 +394,8 @@ class ScoredFiles(_Extender):
         cells = card.cells(values)
         scores = card.scores(cells).astype(card.score_type)
         added = {"score": scores, "probability": card.scale.probability(scores)}
+        if card.grades is not None:
+            added |= card.grades.outputs(scores)
         if self._has_points:
             for name, points in card.points_by_column(cells).items():
                 added[points_name(name)] = points

@@ -24,6 +24,7 @@ from cutwise._discretizers.table import TableDiscretizer, default_method
 from cutwise._messages import counted, list_names
 from cutwise._models.scorecard.discretizing import DEFAULT_BINS
 from cutwise._models.scorecard.estimator import Lacking, Scorecard
+from cutwise._models.scorecard.rating import Grading, checked_grading
 from cutwise._reports.report import Field, Report
 from cutwise._sources.files.numbers import USUAL_MISSING
 from cutwise._sources.files.options import KINDS_HELP, ColumnOptions, flags_in, quoted
@@ -181,6 +182,22 @@ class CardOptions:
         "Drop columns whose points run against their evidence, as a regression does by default.",
         "--drop-wrong-signs/--keep-wrong-signs",
     )
+    event_rate: float | None = _card("Shift the points to this known event rate, as 0.02.")
+    grades: str | None = _card(
+        "A number of grades, or the probabilities between them, as 0.01,0.05,0.2."
+    )
+
+    @property
+    def grading(self) -> Grading:
+        if self.grades is None:
+            return None
+        try:
+            is_count = self.grades.isdecimal()
+            given = int(self.grades) if is_count else [*map(float, self.grades.split(","))]
+        except ValueError:
+            wanted = "a number of grades, or probabilities with commas between"
+            raise ValueError(check.refusal("--grades", wanted, self.grades)) from None
+        return checked_grading("--grades", given)
 
     def __post_init__(self) -> None:
         check.choice("--unseen-points", self.unseen_points, get_args(Lacking))
@@ -399,6 +416,8 @@ def fit_card(
         raise ValueError("a scorecard needs two classes. Name their column with --target.")
     settings: dict[str, Any] = asdict(options) | {"weight_type": method.weight_type or "auto"}
     settings["unseen"] = settings.pop("unseen_points")
+    del settings["grades"]
+    settings["grading"] = options.grading
     settings["pairs"] = given_pairs(options.pairs or ["none"], source)
     card = Scorecard(bins or _build_table(_for_card(method), source), **settings)
     if method.pos_label is not None:

@@ -158,7 +158,7 @@ def _validation(found: Validation) -> str:
     plot = ""
     if (bands := found.bands) is not None:
         plot = _image("Actual and expected event rates by score", partial(_calibration, bands))
-    return _tables([found.performance]) + plot + _tables([bands, found])
+    return _tables([found.performance]) + plot + _tables([bands, found.grades, found])
 
 
 def _columns(panels: Panels, names: list[str], validated: Validation | None) -> str:

@@ -173,5 +173,7 @@ def _report(card: Card, rows: list[Row], styles: Styles, notes: list[str]) -> Re
         f"A score is the sum of a row's points. {points} means odds of {odds} to 1 against the "
         f"event, and {pdo} more double them."
     )
+    if card.shift:
+        scale += f" Calibration has moved every score by {card.shift:+.6g}."
     title = f"Scorecard (event: {card.event_text})"
     return report_of(title, rows, styles, [scale, *notes])

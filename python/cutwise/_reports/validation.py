@@ -11,7 +11,7 @@ from cutwise._additive.card import Card
 from cutwise._bins.base import Bins, stats_fields
 from cutwise._bins.groups import Groups
 from cutwise._fitting.counting import Data
-from cutwise._reports import measures
+from cutwise._reports import decisions, measures
 from cutwise._reports.counting import Census, PeriodCounts, Periods
 from cutwise._reports.points import (
     UNCOUNTED_PAIRS,
@@ -55,6 +55,8 @@ class Validation(Report):
         For a scorecard: ``gini``, ``ks``, the score's ``psi``, and actual and expected events.
     bands : Report or None
         For a scorecard: actual against expected events in each tenth of the training scores.
+    grades : Report or None
+        For a scorecard with grades: a test of each one's ``probability`` against its events.
 
     Examples
     --------
@@ -67,9 +69,11 @@ class Validation(Report):
     bins: Report
     performance: Report | None = None
     bands: Report | None = None
+    grades: Report | None = None
 
     def _printed_parts(self) -> list[Report]:
-        return [part for part in (self.performance, self.bands, self) if part is not None]
+        parts = self.performance, self.bands, self.grades, self
+        return [part for part in parts if part is not None]
 
 
 def report(census: Census, data: Data) -> Validation:
@@ -97,7 +101,18 @@ def validation(census: Census, periods: Periods) -> Validation:
     if card is not None:
         found.performance = report_of("Scores on new rows", performance, _PERFORMANCE_STYLES)
         found.bands = report_of("Events by score band", bands, _BAND_STYLES)
+    if card is not None and card.grades is not None:
+        found.grades = decisions.grades_report(list(_grade_rows(card, census, periods)))
     return found
+
+
+def _grade_rows(card: Card, census: Census, periods: Periods) -> Iterator[Row]:
+    for when, observed in periods:
+        assert observed.scores is not None
+        row_weights = observed.counted.row_weights(census.weight_type)
+        yield from (
+            when | row for row in decisions.tested_grades(card, observed.scores, row_weights)
+        )
 
 
 def _column_and_bins(census: Census, observed: PeriodCounts, name: str) -> tuple[Row, list[Row]]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from cutwise._additive.card import Bands, Card, Scale, is_light, was_seen
 from cutwise._additive.family import FAMILIES, Family, family_of
+from cutwise._additive.grades import MAX_GRADES, Distribution, Grades
 from cutwise._additive.model import AdditiveModel, Term
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
@@ -33,6 +34,7 @@ CARD_KEYS = (
     *("bins_given", "columns", "target", "weight", "scale", "unseen", "points"),
     *("neutral", "baselines", "bands", "dropped", "coefficients", "bins"),
 )
+OPTIONAL_CARD_KEYS = ("distribution", "shift", "grades")
 # The terms of earlier cards lack these.
 _OF_TRAINING = ("weights", "totals")
 # A term may be a difference of the greatest amounts, and a total their product with weights.
@@ -149,6 +151,7 @@ def write_scorecard(fitted: Scorecard) -> dict[str, Any]:
         "neutral": [card.neutral[name] for name in card.points],
         "baselines": [card.best[name] for name in card.points],
         "bands": {key: np.asarray(value).tolist() for key, value in card.bands._asdict().items()},
+        **_write_rating(card),
         "dropped": [
             {"column": name, "reason": reason, "iv": iv}
             for name, (reason, iv) in fitted.review_.dropped.items()
@@ -156,6 +159,15 @@ def write_scorecard(fitted: Scorecard) -> dict[str, Any]:
         "coefficients": [coefficient._asdict() for coefficient in fitted.review_.coefficients],
         "bins": discretizers.write_discretizer(stored_bins(fitted)),
     }
+
+
+def _write_rating(card: Card) -> dict[str, Any]:
+    fields: dict[str, Any] = {"shift": card.shift} if card.shift else {}
+    for key, held in ("distribution", card.distribution), ("grades", card.grades):
+        if held is not None:
+            # A row of counts for each class takes two lines, where the other way takes hundreds.
+            fields[key] = {name: array.T.tolist() for name, array in held._asdict().items()}
+    return fields
 
 
 def read_scorecard(fields: Mapping[str, Node], fitted: Scorecard) -> None:
@@ -190,7 +202,8 @@ def _read_card(fields: Mapping[str, Node], binning: Binning) -> Card:
     scale, unseen = _read_scale(fields["scale"]), fields["unseen"].choice(get_args(Lacking))
     bands = _read_bands(fields["bands"], binning)
     scored = scoring.of_columns(name for name in scoring.partitions if name in used)
-    card = Card(scored, model, scale, neutral_points, unseen, best, bands)
+    rating = _read_rating(fields, binning)
+    card = Card(scored, model, scale, neutral_points, unseen, best, bands, **rating)
     return card.with_roles(read_role(fields["target"], used), read_role(fields["weight"], used))
 
 
@@ -239,14 +252,46 @@ def _read_scale(node: Node) -> Scale:
 
 def _read_bands(node: Node, binning: Binning) -> Bands:
     fields = node.members(Bands._fields)
-    cuts = np.array(fields["cuts"].numbers())
-    fields["cuts"].require((cuts[:-1] < cuts[1:]).all(), "increasing")
+    cuts = _increasing(fields["cuts"], None)
     counts = np.array([row.numbers(2) for row in fields["counts"].items(len(cuts) + 1)])
     fields["counts"].require((counts >= 0).all() and counts.any(axis=1).all(), "weights of rows")
     fields["counts"].require(_has_training_rows(counts, binning), "of the rows that the bins count")
     for key in ("gini", "ks"):
         fields[key].require(abs(fields[key].number()) < 1 + 1e-9, "within ±1")
     return Bands(cuts, counts, fields["gini"].number(), fields["ks"].number())
+
+
+def _read_rating(fields: Mapping[str, Node], binning: Binning) -> dict[str, Any]:
+    found: dict[str, Any] = {"shift": fields["shift"].number()} if "shift" in fields else {}
+    if "distribution" in fields:
+        cells = fields["distribution"].members(Distribution._fields)
+        lows = _increasing(cells["lows"], None)
+        scores = _increasing(cells["scores"], len(lows))
+        cells["scores"].require((lows <= scores).all(), "at least the lows")
+        counts = _class_counts(cells["counts"], len(lows), binning)
+        cells["counts"].require(counts.any(axis=1).all(), "weights of rows")
+        found["distribution"] = Distribution(lows, scores, counts)
+    if "grades" in fields:
+        grades = fields["grades"].members(Grades._fields)
+        cuts = _increasing(grades["cuts"], None)
+        grades["cuts"].require(0 < len(cuts) < MAX_GRADES, f"from 1 to {MAX_GRADES - 1} scores")
+        probabilities = grades["probabilities"].vector(len(cuts) + 1, 0, 1)
+        grades["probabilities"].require((np.diff(probabilities) < 1e-12).all(), "decreasing")
+        counts = _class_counts(grades["counts"], len(probabilities), binning)
+        found["grades"] = Grades(cuts, probabilities, counts)
+    return found
+
+
+def _increasing(node: Node, length: int | None) -> Floats:
+    values = node.vector(length)
+    node.require((values[:-1] < values[1:]).all(), "increasing")
+    return values
+
+
+def _class_counts(node: Node, length: int, binning: Binning) -> Floats:
+    counts = node.array(2, length, low=0, high=_MAX_SUM).T.copy()
+    node.require(_has_training_rows(counts, binning), "of the rows that the bins count")
+    return counts
 
 
 def _read_dropped(node: Node) -> dict[str, DroppedColumn]:
@@ -327,6 +372,6 @@ def _check_neutral(node: Node, card: Card, model: AdditiveModel, review: Review)
     else:
         n_shared = sum(bool(column.iv) for column in review.dropped.values())
     _, rounding = _tolerances(card)
-    base = card.scale.offset - card.scale.factor * model.intercept[0]
+    base = card.scale.score_at(model.intercept[0]) + card.shift
     if not abs(sum(card.neutral.values()) - base) <= rounding * (1 + n_shared):
         raise DamagedError(f"the points in {node.place} do not add up to the model's intercept")

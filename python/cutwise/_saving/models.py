@@ -26,7 +26,7 @@ from cutwise._models.networks.training import N_SLOPES, Calibration, Layer, Netw
 from cutwise._models.rules.classifier import FuzzyRuleClassifier, hold_rules
 from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._saving import discretizers
-from cutwise._saving.additive import CARD_KEYS, read_scorecard, write_scorecard
+from cutwise._saving.additive import CARD_KEYS, OPTIONAL_CARD_KEYS, read_scorecard, write_scorecard
 from cutwise._saving.discretizers import HEADER, read_discretizer, write_discretizer
 from cutwise._saving.fields import LARGEST, Node, read_bytes, spell_number
 from cutwise._saving.joint import JOINT_KEYS, read_joint, write_joint
@@ -356,6 +356,7 @@ class ModelFormat(NamedTuple):
     write: Callable[[Any], dict[str, Any]]
     # Gives its fit to an estimator that has only the parameters.
     read: Callable[[Fields, Any], None]
+    optional_keys: tuple[str, ...] = ()
 
 
 _BINS = ("bins_given", "frozen", "bins")
@@ -369,7 +370,9 @@ _COMMITTEE = (
 )
 _CLUSTERS = ("input", "n_iter", "origin", "unit", "clusters")
 MODELS = {
-    "scorecard": ModelFormat(Scorecard, CARD_KEYS, write_scorecard, read_scorecard),
+    "scorecard": ModelFormat(
+        Scorecard, CARD_KEYS, write_scorecard, read_scorecard, OPTIONAL_CARD_KEYS
+    ),
     "joint-classifier": ModelFormat(JointClassifier, JOINT_KEYS, write_joint, read_joint),
     "joint-regressor": ModelFormat(JointRegressor, JOINT_KEYS, write_joint, read_joint),
     "joint-survival": ModelFormat(JointSurvival, JOINT_KEYS, write_joint, read_joint),
@@ -414,7 +417,9 @@ def read_model_file(node: Node) -> Any:
     fields = node.members([*HEADER, "model", "contents"])
     discretizers.check_header(fields)
     model_format = MODELS[fields["model"].choice(MODELS)]
-    contents = fields["contents"].members(["parameters", *model_format.keys])
+    contents = fields["contents"].members(
+        ["parameters", *model_format.keys], model_format.optional_keys
+    )
     fitted: Any = discretizers.from_parameters(contents["parameters"], model_format.estimator)
     # Only this parameter is read by a prediction. A new fit checks the others.
     contents["parameters"].build(check.job_count, n_jobs=getattr(fitted, "n_jobs", None))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Card, card_of
+from cutwise._additive.grades import GRADE_OUTPUTS
 from cutwise._additive.model import AdditiveModel
 from cutwise._additive.predictor import Predictor, predictor_of
 from cutwise._binning.binning import Binning, binning_of
@@ -103,6 +105,7 @@ class Export:
             points, score = card_formulas(engine, self.card)
             listed.append(Output("score", score))
             listed.append(Output("probability", probability(self.card, engine, score)))
+            listed += starmap(Output, grade_formulas(self.card, engine, score).items())
             if self.points:
                 listed += [Output(points_name(name), term) for name, term in points.items()]
         if self.predictor is not None:
@@ -249,3 +252,17 @@ def probability(card: Card, engine: Engine, score: Expr) -> Expr:
     if max(scale.log_odds(lowest), -scale.log_odds(highest)) > MAX_EXPONENT:
         log_odds = engine.clip(log_odds, -MAX_EXPONENT, MAX_EXPONENT)
     return card.model.family.mean_formula(engine, log_odds)
+
+
+def grade_formulas(card: Card, engine: Engine, score: Expr) -> dict[str, Expr]:
+    """The grade and its probability, by their names, if the card has grades."""
+    if (grades := card.grades) is None:
+        return {}
+    below = [score < engine.number(cut) for cut in grades.cuts.tolist()]
+    formulas = {}
+    for name, values in zip(
+        GRADE_OUTPUTS, (grades.numbers, grades.probabilities.tolist()), strict=True
+    ):
+        *worse, best = map(engine.literal, values)
+        formulas[name] = engine.case(list(zip(below, worse, strict=True)), best)
+    return formulas

@@ -11,6 +11,7 @@ import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Card
+from cutwise._additive.grades import GRADE_OUTPUTS
 from cutwise._additive.predictor import Predictor
 from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.groups import Groups
@@ -26,6 +27,7 @@ from cutwise.export._outputs import (
     card_formulas,
     checked_class,
     export_of,
+    grade_formulas,
     points_name,
     probability,
 )
@@ -352,7 +354,8 @@ def _joint_model(engine: _PmmlEngine, predictor: Predictor) -> tuple[Element, El
 def _scorecard(engine: _PmmlEngine, card: Card, n_reasons: int) -> Element:
     points, _ = card_formulas(engine, card)
     ranks = range(1, n_reasons + 1)
-    wanted = ["score", "probability", *(f"reason_{rank}" for rank in ranks)]
+    graded = GRADE_OUTPUTS if card.grades else ()
+    wanted = ["score", "probability", *graded, *(f"reason_{rank}" for rank in ranks)]
     if engine.export.points:
         wanted += map(points_name, points)
     score, event, *others = engine.output_names([Output(name, None) for name in wanted])
@@ -361,6 +364,8 @@ def _scorecard(engine: _PmmlEngine, card: Card, n_reasons: int) -> Element:
         _element("OutputField", name=score, **engine.typed(total), feature="predictedValue"),
         _output(engine, event, probability(card, engine, total)),
     ]
+    for tree in grade_formulas(card, engine, total).values():
+        outputs.append(_output(engine, others.pop(0), tree))
     no_loss = engine.free_name("no loss")
     for rank, name in zip(ranks, others, strict=False):
         outputs += _reason(engine, name, rank, no_loss)

@@ -96,7 +96,8 @@ class _PolarsEngine(Engine):
         if output.is_kept or export.predictor is not None:
             return output.expression
         if name is None:
-            is_integer = export.has_integer_scores and output.name != "probability"
+            is_points = output.name not in ("probability", "grade_probability")
+            is_integer = output.name == "grade" or (is_points and export.has_integer_scores)
             return output.expression.cast(pl.Int64 if is_integer else pl.Float64)
         bins = export.binning.partitions[name]
         encoding = export.encoding(name)

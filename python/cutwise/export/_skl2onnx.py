@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from sklearn.frozen import FrozenEstimator
 
 from cutwise._additive.card import Card
+from cutwise._additive.grades import GRADE_OUTPUTS
 from cutwise._messages import list_names
 from cutwise.export._models import Predictions
 from cutwise.export._onnx import MISSING_TEXT, OPSETS, Graph, OnnxEngine, checked_missing_text
@@ -76,7 +77,7 @@ def _declare_outputs(fitted: object, scope: Any, inputs: Sequence[Any]) -> list[
     export = export_of(fitted, None, None, False)
     names = ["label", "probabilities"] if len(_labels(export)) else ["variable"]
     if export.card is not None:
-        names.append("score")
+        names += ["score", *GRADE_OUTPUTS] if export.card.grades else ["score"]
     return [scope.declare_local_variable(name, _tensor_type(_precision(inputs))) for name in names]
 
 
@@ -98,8 +99,10 @@ def _set_shapes(operator: Any) -> None:
             _tensor_type(labels.dtype, [rows]),
             _tensor_type(step.output_type, [rows, len(labels)]),
             _tensor_type(np.float64, [rows, 1]),
+            _tensor_type(np.int64, [rows, 1]),
+            _tensor_type(np.float64, [rows, 1]),
         ]
-    # Only a card has the third, and a wrapper of one does not take it.
+    # Only a card has a score and perhaps grades, and a wrapper of one does not take them.
     for variable, tensor_type in zip(operator.outputs, types, strict=False):
         variable.set_type(tensor_type)
 
@@ -173,7 +176,7 @@ class _Step:
         return [graph.node("Concat", *found, axis=1)]
 
     def _of_card(self, graph: Graph, card: Card, found: list[str], as_log_odds: bool) -> list[str]:
-        score, event = found
+        score, event, *graded = found
         score = graph.cast(score, np.float64)
         if as_log_odds:
             surplus = graph.node("Sub", score, graph.constant(card.scale.offset, np.float64))
@@ -183,7 +186,7 @@ class _Step:
             other = graph.node("Sub", graph.constant(1.0, np.float64), event)
         first, second = (other, event) if card.event else (event, other)
         both = graph.node("Concat", first, second, axis=1)
-        return [self._label(graph, both), graph.cast(both, self.output_type), score]
+        return [self._label(graph, both), graph.cast(both, self.output_type), score, *graded]
 
     def _label(self, graph: Graph, by_class: str) -> str:
         labels = _labels(self.export)

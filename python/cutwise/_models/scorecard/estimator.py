@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from cutwise import _parameters as check
 from cutwise import _pickling, _sklearn
 from cutwise._additive.card import Card, Scale
+from cutwise._additive.grades import Distribution
 from cutwise._additive.model import AdditiveModel
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit
@@ -71,6 +72,7 @@ from cutwise._models.scorecard.joint_terms import (
     with_terms_of,
 )
 from cutwise._models.scorecard.passes import REFIT_PASSES, TrainingRows, cells_of_rows
+from cutwise._models.scorecard.rating import Grading, checked_grading, checked_rate, rated
 from cutwise._models.scorecard.regression import (
     Coefficient,
     Selection,
@@ -80,8 +82,8 @@ from cutwise._models.scorecard.regression import (
 from cutwise._models.scorecard.scaling import scaled, scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
 from cutwise._plots.page import write_page
+from cutwise._reports import decisions, stability, validation
 from cutwise._reports import points as printed
-from cutwise._reports import stability, validation
 from cutwise._reports.counting import Census
 from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
@@ -149,6 +151,10 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     drop_wrong_signs
         Drops the columns whose points run against their own evidence. By default a regression
         does so, and joint terms do not.
+    event_rate
+        The event rate to which the points are shifted. `calibrate` sets it on a fitted card.
+    grading
+        The number of grades, or the probabilities between them. `grades` sets it on a fitted card.
 
     Attributes
     ----------
@@ -188,6 +194,8 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     min_iv: float | None = None
     max_correlation: float | None = None
     drop_wrong_signs: bool | None = None
+    event_rate: float | None = None
+    grading: Grading = None
 
     # The edited bins that its fits keep, unless the discretizer is fitted and so has its own.
     _inherited_edits = _NO_BINS
@@ -326,7 +334,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         return {field.name: getattr(self, field.name) for field in fields(Scorecard)}
 
     def _bins_to_fit(self) -> Discretizer:
-        self._scale(), self._selection(), check.flag("regression", self.regression)
+        self._scale(), self._selection(), self._rating(), check.flag("regression", self.regression)
         check.choice("weight_type", self.weight_type, get_args(WeightType))
         return discretizing.bins_to_fit(self._settings())
 
@@ -347,6 +355,12 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
             None if drops is None else check.flag("drop_wrong_signs", drops),
         )
 
+    def _rating(self) -> tuple[float | None, int | list[float] | None]:
+        return (
+            None if self.event_rate is None else checked_rate(self.event_rate),
+            None if self.grading is None else checked_grading("grading", self.grading),
+        )
+
     def _weighed(
         self,
         binning: Binning,
@@ -365,6 +379,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         reasons = dropped | reasons
         reasons |= selection.unexplained(card, binning, design.pairs if design else (), reasons)
         card, columns = _reviewed(card, binning, reasons, rows)
+        card = rated(card, *self._rating())
         return card, Review(columns, coefficients, stores_all_bins=False), model
 
     @property
@@ -470,6 +485,36 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         keep_edits(copy)
         return copy
 
+    # Calibration and grades.
+
+    def calibrate(self, event_rate: float) -> Self:
+        """A copy whose mean probability over the training rows is ``event_rate``.
+
+        Every score moves by the same points, so the ranking and the reasons stay. With whole
+        points, the mean is as near as they allow. Later edits and fits keep to the rate.
+        """
+        return self._rated(checked_rate(event_rate), self._rating()[1])
+
+    def grades(self, n: int | Sequence[float] | None) -> Self:
+        """A copy with a master scale of ``n`` grades, of which 1 is the safest.
+
+        `master_scale` shows it, and `validate` tests it. `transform_one` and the exports then
+        give a ``grade`` and its ``grade_probability``. Later edits and fits grade anew.
+
+        Parameters
+        ----------
+        n
+            A number of grades, or the increasing probabilities at which one grade ends and the
+            next begins, such as ``[0.01, 0.05]`` for three. None takes the grades away.
+        """
+        return self._rated(None, None if n is None else checked_grading("n", n))
+
+    def _rated(self, event_rate: float | None, grading: int | list[float] | None) -> Self:
+        card = rated(self.card_, event_rate, grading)
+        copy = self._holding(self.discretizer_, card, self.review_)
+        copy.event_rate, copy.grading = event_rate or self.event_rate, grading
+        return copy
+
     # Scoring.
 
     def points(self, X: Any, *, by_column: bool = False) -> Any:
@@ -483,6 +528,10 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         if by_column:
             return card.points_by_column(cells)
         return card.scores(cells).astype(card.score_type)
+
+    def grade(self, X: Any) -> NDArray[np.int64]:
+        """Each row's grade, on a card that has `grades`."""
+        return decisions.grades_of(self.card_).outputs(self.points(X))["grade"]
 
     def reasons(self, X: Any, n: int = 4) -> list[list[str]]:
         """For each row, up to ``n`` columns that lose it most points against their best bins.
@@ -520,6 +569,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         """The ``score``, the event's ``probability`` and up to four ``reasons`` of one dict.
 
         Values are found by name, other keys are ignored, and None is a missing value.
+        A card with `grades` also gives ``grade`` and ``grade_probability``.
         """
         return self.card_.score_one(row)
 
@@ -535,6 +585,17 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     def overview(self) -> Report:
         """A row per column that scores, with the one whose points differ most first."""
         return printed.overview(self.card_)
+
+    def master_scale(self) -> Report:
+        """A row per grade, with its ``scores``, its ``probability`` and its training rows."""
+        return decisions.master_scale(self.card_)
+
+    def cutoffs(self, X: Any, y: Any = None, sample_weight: Any = None) -> Report:
+        """For each ``score``, the share ``accepted`` from it up, and the ``event_rate`` among them.
+
+        It takes the rows as `validate` does. Without a target it has only the ``expected_rate``.
+        """
+        return decisions.cutoffs(self._census(None, None), Data(X, y, sample_weight))
 
     def selection(self) -> Report:
         """A row per input column, with whether it is ``kept`` and, if not, the ``reason``."""
@@ -599,9 +660,9 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         write_page(path, self._census(by, every), Data(X, y, sample_weight), self._model_reports())
 
     def _model_reports(self) -> list[Report]:
-        if not self.review_.coefficients:
-            return [self.selection()]
-        return [self.selection(), self.coefficients()]
+        reports = [] if self.card_.grades is None else [self.master_scale()]
+        reports.append(self.selection())
+        return [*reports, self.coefficients()] if self.review_.coefficients else reports
 
     def _census(self, by: Any, every: Every | None) -> Census:
         card, weight_type = self.card_, weight_type_of(self.discretizer_, self.weight_type)
@@ -610,7 +671,10 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     # Printing, pickling and scikit-learn.
 
     def __str__(self) -> str:
-        return repr(self.table() if self.__sklearn_is_fitted__() else self)
+        if not self.__sklearn_is_fitted__():
+            return repr(self)
+        grades = "" if self.card_.grades is None else f"\n\n{self.master_scale()!r}"
+        return f"{self.table()!r}{grades}"
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
@@ -701,4 +765,5 @@ def _reviewed(
     bands = scores.bands(card.event)
     if bands.ks > 1 - 1e-12:
         warn("The scores separate the two classes perfectly. A column may give the target away.")
-    return replace(card, bands=bands), dropped
+    distribution = Distribution.of(*scores, card.is_integer)
+    return replace(card, bands=bands, distribution=distribution), dropped

@@ -21,7 +21,7 @@ def scaled(
     binning: Binning, model: AdditiveModel, scale: Scale, is_integer: bool, unseen: str
 ) -> tuple[Card, dict[str, str]]:
     """The card, and why each of the model's terms that does not score is dropped."""
-    base = scale.offset - scale.factor * float(model.intercept[0])
+    base = scale.score_at(float(model.intercept[0]))
     dropped: dict[str, str] = {}
     # Each term's points, less its neutral ones.
     offsets: list[Term] = []
@@ -49,7 +49,7 @@ def scaled(
         used = {name}
     scoring = scoring_bins(binning, [name for name in binning.partitions if name in used])
     terms, neutral, best = [], {}, {}
-    for term, share in zip(offsets, _shares(base, len(offsets), is_integer), strict=True):
+    for term, share in zip(offsets, shares_of(base, len(offsets), is_integer), strict=True):
         points = share + _for_all_codes(term, is_integer, unseen)
         axes = (scoring.partitions[term.name],) if term.is_main else term.bins
         terms.append(replace(term, bins=axes, values=points))
@@ -102,7 +102,7 @@ def _baseline(points: Term) -> float:
     return float(points.values[is_solid if is_solid.any() else has_rows].max())
 
 
-def _shares(base: float, n_columns: int, is_integer: bool) -> list[float]:
+def shares_of(base: float, n_columns: int, is_integer: bool) -> list[float]:
     """The columns share the intercept, so that a score is a sum of printed points and no more."""
     if not is_integer:
         return [base / n_columns] * n_columns
