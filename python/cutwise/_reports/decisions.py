@@ -24,7 +24,7 @@ _CUTOFF_STYLES = {
 _GRADE_STYLES = (
     {"period": None, "grade": "d"}
     | styles_of("scores weight training_share share events expected_events")
-    | {"probability": _RATE, "event_rate": _RATE, "p_value": ".2g", "verdict": None}
+    | {"probability": ".3%", "event_rate": _RATE, "p_value": ".2g", "verdict": None}
 )
 
 
