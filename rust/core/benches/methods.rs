@@ -48,6 +48,8 @@ fn specs() -> Vec<Value> {
         json!({"method": "khiops"}),
         json!({"method": "modl"}),
         json!({"method": "monotonic", "trend": "auto", "event": 1, "limits": {"min_share": 0.05}}),
+        json!({"method": "youden", "trend": "auto", "event": 1}),
+        json!({"method": "logrank", "alpha": 0.05, "limits": {"min_share": 0.1}}),
         json!({"method": "mufcm", "n_bins": 3, "shoulders": false, "tol": 1e-6, "max_iter": 1000}),
         json!({"method": "fcm", "n_bins": 5, "shoulders": false, "tol": 1e-6, "max_iter": 1000, "m": 2}),
         json!({"method": "mixture", "n_bins": 3, "shoulders": false, "tol": 1e-5, "max_iter": 1000}),
@@ -59,7 +61,7 @@ fn methods(criterion: &mut Criterion) {
     let context = Context::default();
     for spec in specs() {
         let name = spec["method"].as_str().unwrap();
-        let n_classes = if name == "monotonic" { 2 } else { 3 };
+        let n_classes = if ["monotonic", "youden", "logrank"].contains(&name) { 2 } else { 3 };
         let (values, labels) = column(n_classes);
         let rows = Rows::new(Some(&labels), n_classes.into(), None).unwrap();
         let column = Column::new(&values, rows).unwrap();

@@ -18,6 +18,7 @@ mod gini;
 pub mod hartemink;
 mod khiops;
 mod kmeans;
+mod logrank;
 mod mdlp;
 mod mixture;
 mod modl;
@@ -29,6 +30,7 @@ mod round_cuts;
 mod variance;
 mod whole_table;
 mod width;
+mod youden;
 
 use serde::Deserialize;
 
@@ -111,6 +113,7 @@ methods! {
     "gini" => gini::Gini, classes;
     "khiops" => khiops::Khiops, classes;
     "kmeans" => kmeans::KMeans, no_target;
+    "logrank" => logrank::LogRank, classes;
     "mdlp" => mdlp::Mdlp, classes;
     "mixture" => mixture::Mixture, no_target;
     "modl" => modl::Modl, classes;
@@ -118,6 +121,7 @@ methods! {
     "mufcm" => mufcm::MuFcm, no_target;
     "variance" => variance::Variance, amounts;
     "width" => width::EqualWidth, no_target;
+    "youden" => youden::Youden, classes;
 }
 
 impl Method {

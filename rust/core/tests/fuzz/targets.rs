@@ -49,6 +49,7 @@ fn method_spec(source: &mut Source, may_nest: bool) -> Value {
     let fuzzy = ["fcm", "mufcm", "mixture", "fuzzy-cut", "fixed-sets"];
     names.retain(|name| may_nest || !fuzzy.contains(&name.as_str()));
     let name = &names[source.below(names.len())];
+    let trends = ["auto", "ascending", "descending", "peak", "valley"];
     json!({
         "method": name,
         "n_bins": source.pick(&[2, 1, 3, 4, 7, 40]),
@@ -63,7 +64,7 @@ fn method_spec(source: &mut Source, may_nest: bool) -> Value {
         "bin_per_class": source.one_in(2),
         "min_majority": source.pick(&[6, 1, 1u64 << 53]),
         "ties": source.pick(&["label", "column"]),
-        "trend": source.pick(&["auto", "ascending", "descending", "peak", "valley"]),
+        "trend": trends[source.below(if name == "youden" { 3 } else { 5 })],
         "event": source.below(2),
         "tails": source.pick(&[0, 4, 255]),
         "round": source.one_in(2),
