@@ -8,6 +8,7 @@ from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition, TimePartition
 from cutwise._config import config_context
 from cutwise._discretizers.base import Discretizer
+from cutwise._discretizers.clinical import LogRankDiscretizer, YoudenDiscretizer
 from cutwise._discretizers.function import FunctionDiscretizer
 from cutwise._discretizers.fuzzy import (
     FCMDiscretizer,
@@ -92,6 +93,7 @@ __all__ = [
     "JointSurvival",
     "KMeansDiscretizer",
     "KhiopsDiscretizer",
+    "LogRankDiscretizer",
     "MDLPDiscretizer",
     "MODLDiscretizer",
     "MethodInfo",
@@ -112,6 +114,7 @@ __all__ = [
     "TimePartition",
     "Validation",
     "VarianceDiscretizer",
+    "YoudenDiscretizer",
     "compat",
     "config_context",
     "discretize",

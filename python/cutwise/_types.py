@@ -23,7 +23,8 @@ Unsupervised = Literal["width", "frequency", "kmeans", "fixed", "hartemink"]
 Splitting = Literal["mdlp", "gini", "caim", "cacc", "ameva", "chisplit", "correlation"]
 Merging = Literal["chimerge", "chi2", "khiops", "modl", "1r"]
 Fuzzy = Literal["mufcm", "fcm", "mixture", "fuzzy-cut"]
-MethodName = Literal[Unsupervised, Splitting, Merging, "monotonic", "variance", "joint", Fuzzy]
+Direct = Literal["monotonic", "variance", "joint"]
+MethodName = Literal[Unsupervised, Splitting, Merging, Direct, "logrank", "youden", Fuzzy]
 # One list for all columns, a list of such lists, or a dict by column.
 ByColumn = Sequence[Any] | Mapping[Any, Sequence[Any]]
 Special = ByColumn | None

@@ -6,6 +6,7 @@ Each draws on the axes that it is given, or on a new figure, and returns the axe
 from cutwise._plots.decisions import cutoffs
 from cutwise._plots.models import explain, importance, survival
 from cutwise._plots.panels import effect, event_rate, grid, histogram, mean, memberships, woe
+from cutwise._plots.survival import kaplan_meier
 
 __all__ = [
     "cutoffs",
@@ -15,6 +16,7 @@ __all__ = [
     "grid",
     "histogram",
     "importance",
+    "kaplan_meier",
     "mean",
     "memberships",
     "survival",

@@ -10,7 +10,7 @@ from sklearn.naive_bayes import CategoricalNB
 
 import cutwise
 from cutwise import TableDiscretizer
-from support.catalogue import EVERY, METHODS, make
+from support.catalogue import EVERY, METHODS, make, target_for
 
 AB = pd.DataFrame({"c": np.repeat(["a"] * 4 + ["b"] * 4, 50)})
 AB_Y = np.repeat([0, 0, 0, 1, 0, 1, 1, 1], 50)
@@ -83,7 +83,7 @@ def test_text_that_looks_missing_is_a_level():
 @pytest.mark.parametrize("method", [name for name in EVERY if METHODS[name].supervised])
 def test_supervised_methods_join_levels_of_one_rate(method, backend):
     levels, y = with_rates({"a": 0.9, "b": 0.1, "c": 0.9, "d": 0.1})
-    assert fit(levels, y, method).groups_["c"] == [["b", "d"], ["a", "c"]]
+    assert fit(levels, target_for(method, y), method).groups_["c"] == [["b", "d"], ["a", "c"]]
 
 
 @pytest.mark.parametrize("method", ["mdlp", "chimerge", "gini"])

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from cutwise import TableDiscretizer
 from cutwise._data import times
 from cutwise._fitting.partitions import roundest
-from support.catalogue import EVERY, make
+from support.catalogue import EVERY, make, target_for
 
 DAYS = np.array(["2024-01-01", "2024-01-03", "2024-01-05", "2024-01-07", "NaT"], "M8[D]")
 AS_OBJECTS = DAYS.tolist()
@@ -99,7 +99,7 @@ def test_nanoseconds_are_not_lost(method):
 def test_every_method_bins_times_as_it_bins_their_numbers(method):
     rng = np.random.default_rng(0)
     days = rng.integers(0, 5000, 200)
-    y = days + rng.normal(0, 500, 200) > 2500
+    y = target_for(method, days + rng.normal(0, 500, 200) > 2500)
     as_numbers = make(method, encode="ordinal").fit_transform(days[:, None], y)
     assert coded(fit(days.astype("M8[D]"), method, y, encode="ordinal"), days.astype("M8[D]")) == [
         *as_numbers.flat

@@ -18,7 +18,7 @@ def partitions(shell, flags):
     return load("bins.json").partitions_
 
 
-@pytest.mark.parametrize("method", EVERY)
+@pytest.mark.parametrize("method", [name for name in EVERY if name != "logrank"])
 def test_every_method_gives_the_fit_in_memory(method, shell, loans):
     cuts = "--cuts 0.5,2.5" if method == "fixed" else ""
     weights = "--weight id --weight-type frequency"

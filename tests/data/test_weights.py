@@ -48,7 +48,7 @@ def test_noise_gets_no_signal_under_any_weights(method, kind, seed):
     assert (make(method).fit(noise, y, weights).n_bins_ > 1).sum() <= 2
 
 
-@pytest.mark.parametrize("method", [name for name in EVERY if name != "fixed"])
+@pytest.mark.parametrize("method", [name for name in EVERY if name not in ("fixed", "logrank")])
 @given(seed=st.integers(0, 100), scale=st.sampled_from([2.0**-30, 1 / 1500, 0.37, 365.25]))
 @settings(max_examples=3)
 def test_the_scale_of_weights_changes_no_bin(method, seed, scale):

@@ -9,7 +9,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import cutwise
-from support.catalogue import EVERY, column, make
+from support.catalogue import EVERY, column, make, target_for
 
 X = pd.DataFrame({"age": np.arange(40.0), "pay": np.arange(40.0) % 7})
 Y = np.arange(40) // 20
@@ -64,7 +64,7 @@ def test_bad_data_leaves_the_last_fit_whole(arguments, cause):
 def test_every_parameter_is_checked(method, value):
     for parameter in make(method).get_params(deep=False):
         with pytest.raises((TypeError, ValueError), match=parameter):
-            make(method, **{parameter: value}).fit(X, Y)
+            make(method, **{parameter: value}).fit(X, target_for(method, Y))
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,12 @@ from support.contract import run_check
 pytestmark = pytest.mark.filterwarnings("ignore:.*reached max_iter")
 
 
-@parametrize_with_checks([*map(make, EVERY), cutwise.MuFCM(2)])
+# The checks have no survival times to pass.
+@parametrize_with_checks([*(make(name) for name in EVERY if name != "logrank"), cutwise.MuFCM(2)])
 def test_scikit_learn_contract(estimator, check):
-    takes_two_classes = isinstance(estimator, cutwise.MonotonicDiscretizer)
+    takes_two_classes = isinstance(
+        estimator, cutwise.MonotonicDiscretizer | cutwise.YoudenDiscretizer
+    )
     run_check(estimator, check, takes_two_classes=takes_two_classes)
 
 

@@ -55,7 +55,7 @@ def test_monotonic_evidence_follows_the_trend():
 @pytest.mark.parametrize(
     "estimator",
     [
-        *map(make, EVERY),
+        *(make(name) for name in EVERY if name != "logrank"),
         TableDiscretizer(),
         cutwise.MuFCM(2),
         cutwise.ELMClassifier(3),

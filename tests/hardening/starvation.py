@@ -16,7 +16,7 @@ from sklearn.base import clone
 import cutwise
 from cutwise.compat import KBinsDiscretizer
 from hardening.isolation import in_child
-from support.catalogue import EVERY, make
+from support.catalogue import EVERY, make, target_for
 
 N_ROWS = 300_000
 FEW = slice(200)
@@ -40,6 +40,9 @@ def jobs():
         if name == "fixed":
             fixed = make(name, cuts=np.arange(5000.0), n_jobs=1)
             yield name, calling(fixed, "fit", X, MANY_LABELS)
+        elif name == "logrank":
+            survival = np.column_stack(target_for(name, y))
+            yield name, calling(make(name, n_jobs=1), "fit", X, survival)
         else:
             trim = {"trim": 0.1} if name == "width" else {}
             yield name, calling(make(name, n_jobs=1, **trim), "fit", X, y)

@@ -20,6 +20,14 @@ class SurvivalOfLabels(cutwise.JointSurvival):
         return super().fit(X, (times, y), sample_weight)
 
 
+class LogRankOfLabels(cutwise.LogRankDiscretizer):
+    """Takes the other subjects' labels for its events."""
+
+    def fit(self, X, y, sample_weight=None):
+        times = 1.0 + np.arange(len(y) if isinstance(y, np.ndarray) else 30) % 7
+        return super().fit(X, (times, y), sample_weight)
+
+
 NETWORKS = ["elm", "opelm", "opelm-regressor", "committee"]
 _OTHERS = {
     "table": lambda: cutwise.TableDiscretizer(per_column={1: "kmeans"}),
@@ -33,11 +41,12 @@ _OTHERS = {
     "joint-classifier": cutwise.JointClassifier,
     "joint-regressor": lambda: cutwise.JointRegressor(fuzzy=True),
     "joint-survival": SurvivalOfLabels,
+    "logrank": LogRankOfLabels,
     "given-sets": lambda: cutwise.FixedSetsDiscretizer([0, 1, 3]),
     "function": lambda: cutwise.FunctionDiscretizer(_at_the_middle, weight_type="frequency"),
     "compat": lambda: KBinsDiscretizer(encode="ordinal", strategy="uniform"),
 }
-ALL = [*catalogue.EVERY, *_OTHERS]
+ALL = list(dict.fromkeys([*catalogue.EVERY, *_OTHERS]))
 
 
 def make(name):

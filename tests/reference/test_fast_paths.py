@@ -146,7 +146,7 @@ X[::97, 1] = np.nan
 print(cutwise._core.simd_level())
 for name, method in cutwise.methods().items():
     fitted = example_of(method)
-    out = fitted.fit_transform(X, y)
+    out = fitted.fit_transform(X, (np.arange(len(y)) % 9 + y, y) if name == "logrank" else y)
     print(name, hashlib.sha1(out.tobytes() + np.concatenate(fitted.cuts_).tobytes()).hexdigest())
 """
 

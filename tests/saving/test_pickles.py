@@ -49,7 +49,9 @@ def objects():
 
 def of_every_kind():
     yield from objects().values()
-    yield from (catalogue.make(name).fit(X, Y) for name in cutwise.methods())
+    yield from (
+        catalogue.make(name).fit(X, catalogue.target_for(name, Y)) for name in cutwise.methods()
+    )
     yield from (encoding("bin") for encoding in ENCODINGS.values())
     yield from (model_of(cutwise.JointDiscretizer().fit(X, y)) for y in (AMOUNTS, stored.ROWS % 3))
     yield cutwise.FixedSetsDiscretizer([20, 40]).fit(X)

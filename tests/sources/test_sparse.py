@@ -8,7 +8,7 @@ from scipy import sparse
 
 import cutwise
 from cutwise import EqualFrequencyDiscretizer, MDLPDiscretizer, TableDiscretizer
-from support.catalogue import make
+from support.catalogue import make, target_for
 
 RNG = np.random.default_rng(0)
 N = 400
@@ -35,7 +35,7 @@ def assert_alike(found, expected):
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize("method", cutwise.methods())
 def test_every_method_finds_the_bins_of_the_dense_matrix(method, weights):
-    y = SIGNAL if method == "variance" else CLASSES
+    y = SIGNAL if method == "variance" else target_for(method, CLASSES)
     found, expected = (make(method).fit(X, y, weights) for X in (sparse.csr_array(DENSE), DENSE))
     assert_alike(found, expected)
     output = dense(found.transform(sparse.csr_array(DENSE)))

@@ -13,7 +13,7 @@ EVERY = list(METHODS)
 ALL = [
     n
     for n, m in METHODS.items()
-    if not m.multivariate and traits_of(example_of(m)).takes != "continuous"
+    if not m.multivariate and traits_of(example_of(m)).takes in ("classes", "either")
 ]
 CRISP = [name for name in ALL if not METHODS[name].fuzzy]
 FUZZY = [name for name in ALL if METHODS[name].fuzzy]
@@ -34,6 +34,14 @@ def labels_for(name, y):
     return np.asarray(y) % 2 if name in BINARY_ONLY else np.asarray(y)
 
 
+def target_for(name, y):
+    """Two classes or, for a method of survival times, times that are shorter in one of them."""
+    if name != "logrank":
+        return y
+    is_short, rows = np.asarray(y) == np.max(y), np.arange(len(y))
+    return np.where(is_short, 1.0, 9.0) + rows % 5, rows % 4 > 0
+
+
 def column(values, dtype=None):
     return np.array(values, dtype=dtype).reshape(-1, 1)
 
@@ -42,7 +50,8 @@ def encodings_of(name):
     method = METHODS[name]
     lacks = {
         "terms": not method.dynamic,
-        "events": traits_of(example_of(method)).takes == "continuous",
+        "events": traits_of(example_of(method)).takes in ("continuous", "survival"),
+        "means": traits_of(example_of(method)).takes == "survival",
     }
     suited = (own for own in ENCODINGS.values() if traits_of(example_of(method)).sets in own.sets)
     return [own.name for own in suited if not lacks.get(own.needs)]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from cutwise import _parameters as check
 from cutwise._bins.sets import Sets
 from cutwise._data.summaries import pooled
+from cutwise._data.survival import relative_rates
 from cutwise._data.target import Outcome
 from cutwise._data.weights import RowWeights
 from cutwise._types import Floats, Kind, Label
@@ -56,7 +57,8 @@ class Bins(ABC):
     special
         The sentinel values.
     classes
-        The sorted class labels, or None if the fit had none.
+        The sorted class labels, or None if the fit had none. With survival times they are pairs
+        ``(time, event)``: for each distinct time, one with 0 and one with 1.
     event
         With two classes, the position of the event among them.
     continuous
@@ -66,7 +68,7 @@ class Bins(ABC):
         classes). None if it is not known for these bins.
     row_weights
         After a fit with sampling weights, the weight that counts as one row in each column of
-        ``counts``. Otherwise None.
+        ``counts``, or with survival times in all of them. Otherwise None.
     moments
         For a continuous target, its mean and standard deviation for each code, or zeros for
         a code without rows.
@@ -145,6 +147,7 @@ class Bins(ABC):
         """
         if self.event is None:
             found = "no class labels" if self.classes is None else f"{len(self.classes)} classes"
+            found = self.outcome.noun if self.outcome.has_times else found
             raise ValueError(f"weight of evidence needs two classes, but the fit had {found}")
         counts = self.effective_counts("weight of evidence")
         if not counts.any(axis=0).all():
@@ -161,9 +164,10 @@ class Bins(ABC):
 
         With two classes that are not numbers, it is the event rate.
         """
-        is_numeric = self.classes is not None and not isinstance(self.classes[0], str)
+        is_numeric = self.classes is not None and not isinstance(self.classes[0], str | tuple)
         if not (self.continuous or is_numeric or self.event is not None):
             found = "no target" if self.classes is None else f"{len(self.classes)} classes of text"
+            found = self.outcome.noun if self.outcome.has_times else found
             raise ValueError(
                 f"a mean needs a numeric target or two classes, but the fit had {found}"
             )
@@ -256,6 +260,11 @@ class Bins(ABC):
         n_bins = self.n_bins
         if self.continuous:
             weights, profiles = stats[:, 0], stats[:, 1:2]
+        elif self.outcome.has_times:
+            weights, profiles = (
+                stats.sum(axis=1),
+                np.nan_to_num(relative_rates(stats), nan=1)[:, None],
+            )
         else:
             weights = stats.sum(axis=1)
             profiles = stats / np.where(weights > 0, weights, 1)[:, None]
@@ -420,10 +429,11 @@ class Bins(ABC):
             holds: object = self.counts.shape == (n_codes, n_classes) and (self.counts >= 0).all()
             self._require("counts", holds, f"{n_codes} rows of {n_classes} weights")
         if self.row_weights is not None:
-            holds = len(self.row_weights) == n_classes and all(
+            n_units = 1 if self.outcome.has_times else n_classes
+            holds = len(self.row_weights) == n_units and all(
                 1e-101 < weight < 1e101 for weight in self.row_weights
             )
-            self._require("row_weights", holds, f"{n_classes} weights above 0")
+            self._require("row_weights", holds, f"{n_units} weights above 0")
         if self.continuous and self.counts is not None:
             holds = self.moments is not None and self.moments.shape == (n_codes, 2)
             self._require("moments", holds, f"{n_codes} rows of a mean and a deviation")

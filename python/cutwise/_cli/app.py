@@ -187,11 +187,13 @@ def _main(version: Annotated[bool, _VERSION] = False) -> None:
     "fit data.csv --target class --method mdlp -o bins.json",
     "fit loans-*.parquet -t default -m monotonic --special income=-1 -x id -o bins.json",
     "fit homes.csv -t price --kinds all --categorical zip",
+    "fit trial.csv --time days --event died",
     "fit export.csv --na '?' --n-bins 10 -o bins.json",
 )
 def fit(
     files: _DataFiles,
     columns: ColumnOptions,
+    survival: fitting.SurvivalOptions,
     parameters: fitting.MethodOptions,
     reading: ReadOptions,
     output: Path | None = _output("Where to save the bins as JSON; - prints them."),
@@ -201,9 +203,8 @@ def fit(
     """Find the bins of each numeric column, or of every kind, in bounded memory."""
     opened = open_files(files, reading)
     check_output(output, opened.paths)
-    source = FileRows(
-        opened, columns, weight, parameters.target_type, parameters.missing, max_cells
-    )
+    settings = {"target_type": parameters.target_type, "missing": parameters.missing}
+    source = survival.rows(opened, columns, weight=weight, max_cells=max_cells, **settings)
     fitted = fitting.fit_table(source, parameters)
     if output is None:
         note("The bins were not saved. To keep them, pass -o bins.json.")

@@ -20,6 +20,7 @@ from cutwise._binning.binning import Binning
 from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.codes import code_type
 from cutwise._bins.groups import Groups
+from cutwise._cli.fitting import SurvivalOptions
 from cutwise._cli.terminal import flag, note, open_files
 from cutwise._cli.writing import STDOUT, cell_for, write_table
 from cutwise._data.kinds import Values, missing_rows
@@ -56,7 +57,7 @@ def remember_reading(fitted: Saved, files: Files) -> None:
     binning = fitted.binning_
     schema = binning.schema
     used = files.locate(binning.partitions, schema)
-    used |= {role: role for role in (schema.target, schema.weight) if isinstance(role, str)}
+    used |= {role: role for role in schema.roles if isinstance(role, str)}
     columns = {}
     for name, notation in files.notations.items():
         found = {key: value for key, value in notation._asdict().items() if value}
@@ -153,6 +154,18 @@ def new_rows(
     target_type = "continuous" if next(iter(binning.partitions.values())).continuous else None
     kept = binning.schema, binning.partitions
     span = _exposure(fitted, files, options.exposure)
+    if binning.schema.has_times and columns.target:
+        # The target is the event, and the time has the name that it had in the fit.
+        if binning.schema.time in files.names:
+            survival = SurvivalOptions(binning.schema.time, columns.target)
+            columns = replace(columns, target=None)
+            return survival.rows(files, columns, weight=options.weight or weight, fitted=kept), by
+        if options.target:
+            raise ValueError(
+                "the bins were fitted on survival times, so --target is the event, and the files "
+                "need the column of times that the fit named"
+            )
+        columns = replace(columns, target="")
     return FileRows(
         files, columns, options.weight or weight, target_type, fitted=kept, span=span
     ), by

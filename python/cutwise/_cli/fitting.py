@@ -26,9 +26,10 @@ from cutwise._models.scorecard.discretizing import DEFAULT_BINS
 from cutwise._models.scorecard.estimator import Lacking, Scorecard
 from cutwise._models.scorecard.rating import Grading, checked_grading
 from cutwise._reports.report import Field, Report
+from cutwise._sources.files.dataset import Files
 from cutwise._sources.files.numbers import USUAL_MISSING
 from cutwise._sources.files.options import KINDS_HELP, ColumnOptions, flags_in, quoted
-from cutwise._sources.files.source import FileRows, find_label
+from cutwise._sources.files.source import FileRows, Span, find_label
 
 ENCODE_HELP = (
     "ordinal, label, token, items, ramp, onehot, woe, mean or, for joint, effect; fuzzy sets "
@@ -39,6 +40,9 @@ MISSING_HELP = "What a missing value gives: bin, propagate, merge or error."
 _OF_ANY_METHOD = {
     *("max_bins", "min_bin_size", "special", "encode", "missing", "target_type", "weight_type")
 }
+_OF_TABLE = {"unseen", "min_level_size"}
+# These are the table's too, so that they can be set again on the loaded object.
+_SET_AGAIN = {"encode", "missing", "target_type", "weight_type"}
 TRENDS = "auto, ascending, descending, peak, valley or unimodal"
 _TREND_HELP = f"monotonic, joint: {TRENDS}."
 PAIRS_HELP = (
@@ -83,8 +87,8 @@ def same_flag(name: str) -> Any:
 @dataclass(frozen=True)
 class MethodOptions:
     method: str | None = _method(
-        "See 'cutwise methods'. By default mdlp for classes, variance for amounts, and "
-        "frequency without a target.",
+        "See 'cutwise methods'. By default mdlp for classes, variance for amounts, logrank for "
+        "survival times, and frequency without a target.",
         "--method",
         "-m",
     )
@@ -124,7 +128,7 @@ class MethodOptions:
     closed: str | None = _parameter("fixed: left or right, the end that holds its cut.")
     criterion: str | None = _parameter("mdlp: fayyad-irani or kononenko.")
     p: int | None = _parameter("gini: the stopping parameter.", "--p")
-    alpha: float | None = _parameter("chimerge, chisplit: the significance level.")
+    alpha: float | None = _parameter("chimerge, chisplit, logrank: the significance level.")
     min_expected: float | None = _parameter("chimerge, chi2: the least expected count.")
     max_inconsistency: float | None = _parameter(
         "chi2: the share of rows whose class the bins may fail to tell."
@@ -139,7 +143,7 @@ class MethodOptions:
         "1r: label or column, the order that decides between equal classes."
     )
     initial_bins: int | None = _parameter("hartemink: the number of bins to start from.")
-    trend: str | None = _parameter(_TREND_HELP)
+    trend: str | None = _parameter(f"{_TREND_HELP} youden: the first three.")
     min_class_size: float | None = _parameter("monotonic: the fewest rows of each class in a bin.")
     max_pvalue: float | None = _parameter(
         "monotonic: the level at which neighbouring bins must differ."
@@ -158,6 +162,31 @@ class MethodOptions:
     m: float | None = _parameter("fcm: the fuzzifier.", "--m")
     discretizer: str | None = _parameter("fuzzy-cut: the crisp method, which takes its own flags.")
     overlap: str | None = _parameter("fuzzy-cut: width, deviation, coverage, entropy or triangle.")
+
+
+@dataclass(frozen=True)
+class SurvivalOptions:
+    time: str | None = _column("For survival, the column of times to the event or to censoring.")
+    event: str | None = _column(
+        "For survival, the column that is 1 or true, and 0 or false where the time is censored."
+    )
+
+    def __post_init__(self) -> None:
+        if self.event is not None and self.time is None:
+            raise ValueError("--event needs --time, the column of times to the event")
+        if self.time is not None and self.event is None:
+            raise ValueError("--time needs --event, the column that is 0 where a time is censored")
+
+    def rows(self, files: Files, columns: ColumnOptions, **settings: Any) -> FileRows:
+        """``settings`` are those of `FileRows`."""
+        if self.time is None:
+            return FileRows(files, columns, **settings)
+        if columns.target:
+            raise ValueError("--time and --event are the target together, so drop --target")
+        settings |= {"target_type": "continuous", "span": Span("time", self.time)}
+        source = FileRows(files, replace(columns, target=self.event), **settings)
+        source.take_span_as_time()
+        return source
 
 
 @dataclass(frozen=True)
@@ -252,8 +281,10 @@ def _build_table(options: MethodOptions, source: FileRows) -> TableDiscretizer:
                 f"--cuts has none for column {lacking[0]!r}. Give some, or choose with --columns."
             )
         given["cuts"] = {name: cuts[name] for name in source.forms}
-    of_table = {key: given.pop(key) for key in given.keys() & {"unseen", "min_level_size"}}
+    of_table = {key: given.pop(key) for key in given.keys() & _OF_TABLE}
     has_target = source.y is not None
+    if source.time is not None:
+        return _survival_table(given | of_table, options, source)
     if source.declares_amounts and "target_type" not in given and options.pos_label is None:
         # The header's word yields to a method or an encoding that needs classes.
         method = _build_method(dict(given), has_target, is_continuous="criterion" not in given)
@@ -265,13 +296,27 @@ def _build_table(options: MethodOptions, source: FileRows) -> TableDiscretizer:
         # Only the fit shows whether whole numbers are classes or amounts.
         chosen = None
         of_table |= given
-    # These are the table's too, so that they can be set again on the loaded object.
-    for key in given.keys() & {"encode", "missing", "target_type", "weight_type"}:
+    for key in given.keys() & _SET_AGAIN:
         of_table[key] = given[key]
     table = TableDiscretizer(chosen, **source.selection(), **of_table)
     if options.pos_label is not None:
         (chosen or table).set_params(pos_label=source.event_for(options.pos_label))
     return table
+
+
+def _survival_table(
+    given: dict[str, Any], options: MethodOptions, source: FileRows
+) -> TableDiscretizer:
+    if options.pos_label is not None:
+        raise ValueError("--pos-label is for classes, but --time is for survival. Drop one.")
+    if given.get("method") == "fuzzy-cut":
+        given.setdefault("discretizer", "logrank")
+    elif "cuts" not in given:
+        given.setdefault("method", "logrank")
+    of_table = {key: given.pop(key) for key in given.keys() & _OF_TABLE}
+    shared = {key: given[key] for key in given.keys() & _SET_AGAIN}
+    method = _build_method(given, has_target=True, is_continuous=False)
+    return TableDiscretizer(method, **source.selection(), **of_table, **shared)
 
 
 def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) -> Discretizer:
@@ -283,7 +328,7 @@ def _build_method(given: dict[str, Any], has_target: bool, is_continuous: bool) 
         inner = given.get("discretizer", default_method(None, True, is_continuous))
         given["discretizer"] = _make(inner, crisp, "--discretizer")
     method = _make(name, given, "--method")
-    if has_target:
+    if has_target or traits_of(method).takes == "survival":
         return method
     needs = {"woe": "class labels", "mean": "amounts or labels"}.get(given.get("encode", ""))
     who = f"--encode {given.get('encode')}"

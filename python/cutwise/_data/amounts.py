@@ -28,7 +28,7 @@ Limits = tuple[float, float]
 def are_many_numbers(classes: Sequence[Label] | None) -> bool:
     if classes is None:
         return False
-    return len(classes) > MAX_NUMBERED_CLASSES and not isinstance(classes[0], str)
+    return len(classes) > MAX_NUMBERED_CLASSES and not isinstance(classes[0], str | tuple)
 
 
 def are_numbered(distinct: Sequence[Label] | Floats) -> bool:

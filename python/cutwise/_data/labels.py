@@ -245,8 +245,8 @@ def _too_many(target: Sized, max_classes: int) -> NotClassesError:
 
 
 def event_position(classes: tuple[Label, ...] | None, pos_label: object) -> int | None:
-    """The event's position among two classes, or None if there are not two."""
-    if classes is None:
+    """The event's position among two classes, or None for any other target."""
+    if classes is None or isinstance(classes[0], tuple):
         return None
     if (events := listed_events(pos_label)) is not None:
         if len(classes) == 2 and are_booleans(classes) and not are_booleans(events):

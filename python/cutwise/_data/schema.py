@@ -71,21 +71,27 @@ class Schema:
     file_reading: Mapping[str, Any] | None = None
     # With a list in `pos_label`, the labels that every pass reads as true and as false.
     pooling: Pooling | None = None
+    # Whether the target is survival times. `target` is then the event, beside this column.
+    has_times: bool = False
+    time: str | None = None
 
     @classmethod
-    def of_numbers(cls, given: Input, y: Any, sample_weight: Any) -> Self:
+    def of_numbers(cls, given: Input, y: Any, sample_weight: Any, time: Any = None) -> Self:
         """For a method that bins every column but those that are the target or the weights."""
-        schema, positions = cls._of_features(given, y, sample_weight, index=[])
+        schema, positions = cls._of_features(given, y, sample_weight, time, index=[])
         if not schema.named or (y is None and sample_weight is None):
             return schema
         roles = {given.position_of(y), given.position_of(sample_weight)}
+        if time is not None:
+            roles |= {*copies_of(given, y, None), *copies_of(given, time, given.position_of(time))}
         features = zip(schema.names, positions, strict=True)
         return schema.keeping([name for name, at in features if at not in roles])
 
     @classmethod
-    def of_mixed(cls, given: Input, y: Any, sample_weight: Any) -> Self:
-        schema, positions = cls._of_features(given, y, sample_weight, given.stored_index())
+    def of_mixed(cls, given: Input, y: Any, sample_weight: Any, time: Any = None) -> Self:
+        schema, positions = cls._of_features(given, y, sample_weight, time, given.stored_index())
         itself = {"weight": given.position_of(sample_weight), "target": given.position_of(y)}
+        itself["time"] = given.position_of(time)
         kinds = _contents(given, positions, itself["target"])
         left_out = tuple(
             (name, f"it is empty, or its type, {given.type_name(at)}, cannot be binned")
@@ -94,7 +100,7 @@ class Schema:
         )
         schema = replace(schema, mixed=True, kinds=tuple(kinds), left_out=left_out)
         name_at = dict(zip(positions, schema.names, strict=True))
-        for role, values in (("weight", sample_weight), ("target", y)):
+        for role, values in (("weight", sample_weight), ("target", y), ("time", time)):
             for at in copies_of(given, values, itself[role], are_weights=role == "weight"):
                 if at in name_at:
                     schema = schema.withholding(name_at[at], role)
@@ -102,11 +108,12 @@ class Schema:
 
     @classmethod
     def _of_features(
-        cls, given: Input, y: Any, sample_weight: Any, index: list[Any]
+        cls, given: Input, y: Any, sample_weight: Any, time: Any, index: list[Any]
     ) -> tuple[Self, Sequence[int]]:
         """A numbered column is called by its number, and one with any other label by its place."""
         target, weight = role_labels(given, y, sample_weight)
-        positions = _without_labels(given, [target, weight, *index])
+        time_label = time if isinstance(time, str) else None
+        positions = _without_labels(given, [target, weight, time_label, *index])
         is_all = isinstance(positions, range)
         labels = given.labels if is_all else [given.labels[at] for at in positions]
         if named := are_names(labels):
@@ -125,8 +132,15 @@ class Schema:
             weight=weight,
             weighted=sample_weight is not None,
             has_labels=type(dtype).__name__ == "CategoricalDtype",
+            has_times=time is not None,
+            time=time_label,
         )
         return schema, positions
+
+    @property
+    def roles(self) -> list[ColumnKey]:
+        """The labels of the columns that the fit was told are no features."""
+        return [label for label in (self.target, self.weight, self.time) if label is not None]
 
     def all_binned(self) -> Self:
         """A mixed table, for a method whose output has no room for a column as it is."""
@@ -219,7 +233,7 @@ class Schema:
     def features_in(self, given: Input) -> Sequence[int]:
         """Where the columns are that are neither the target, the weights nor an index."""
         index = [label for label in given.stored_index() if label not in self.names]
-        return _without_labels(given, [self.target, self.weight, *index])
+        return _without_labels(given, [*self.roles, *index])
 
     def as_in(self, given: Input) -> Self:
         """The schema without the withheld columns that a table lacks, as rows to predict for do."""

@@ -13,6 +13,13 @@ from cutwise._data.kinds import read_values
 from cutwise._data.labels import MAX_CLASSES, NotClassesError, as_vector, read_labels
 from cutwise._data.pooling import Pooling
 from cutwise._data.summaries import Fits, Moments, Summary
+from cutwise._data.survival import (
+    Survival,
+    are_times,
+    how_to_pass_times,
+    read_times,
+    who_takes_times,
+)
 from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._kernels import effort, kernels
 from cutwise._messages import called, in_python
@@ -30,10 +37,23 @@ _MAX_ROWS = 2**32 - 1
 
 @pickled_as("outcome")
 class Outcome(NamedTuple):
-    """What a target turned out to be: classes, continuous, or neither."""
+    """What a target turned out to be: classes, continuous, or neither.
+
+    Survival times are classes of a kind, which `cutwise._data.survival` describes.
+    """
 
     classes: tuple[Label, ...] | None = None
     continuous: bool = False
+
+    @property
+    def has_times(self) -> bool:
+        return are_times(self.classes)
+
+    @property
+    def noun(self) -> str:
+        if self.classes is None:
+            return "a continuous target" if self.continuous else "no target"
+        return "survival times" if self.has_times else "classes"
 
     @property
     def width(self) -> int:
@@ -46,7 +66,7 @@ class Reading(NamedTuple):
     """How a fit reads its target."""
 
     # "either" takes fractions and many whole numbers for amounts, and anything else for classes.
-    kind: Literal["classes", "continuous", "either"] = "classes"
+    kind: Literal["classes", "continuous", "either", "survival"] = "classes"
     # Otherwise a target that cannot be read in this way is ignored.
     required: bool = False
     # Whether the user said what the target is, so that even fractions may be classes.
@@ -61,6 +81,9 @@ class Reading(NamedTuple):
     @classmethod
     def of(cls, known: Outcome, limits: Limits | None = None) -> "Reading":
         """As it was read before, whatever it looks like now."""
+        if known.has_times:
+            # Other rows have other times.
+            return cls("survival", required=True)
         is_used = known != Outcome()
         return cls("continuous" if known.continuous else "classes", is_used, is_used, limits, known)
 
@@ -114,6 +137,8 @@ class Target(NamedTuple):
         target = self._replace(weights=weights, n_weighted=n_weighted, total_weight=weights.sum())
         if self.codes is None or self.classes is None or n_weighted in (0, len(weights)):
             return target
+        if self.outcome.has_times:
+            return target
         present = np.bincount(self.codes, weights, len(self.classes)) > 0
         new_codes = np.maximum(np.cumsum(present) - 1, 0).astype(np.uint16)
         classes = tuple(label for label, kept in zip(self.classes, present, strict=True) if kept)
@@ -122,6 +147,8 @@ class Target(NamedTuple):
     def weight_sums(self) -> WeightSums | None:
         if self.weights is None:
             return None
+        if self.outcome.has_times:
+            return WeightSums.of(self.weights, None, 1)
         return WeightSums.of(self.weights, self.codes, len(self.classes or [None]))
 
     def row_weights(self, weight_type: WeightType, who: str) -> RowWeights:
@@ -189,7 +216,10 @@ def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Ta
         reading = reading._replace(pooling=None)
     if y is not None and reading.known != Outcome():
         try:
-            outcome, values = _read_outcome(_of_weighted(y, weights), n_rows, reading)
+            if isinstance(y, Survival) or reading.kind == "survival":
+                outcome, values = _read_survival(y, n_rows, weights, reading)
+            else:
+                outcome, values = _read_outcome(_of_weighted(y, weights), n_rows, reading)
             target = target._replace(outcome=outcome, values=values)
         except NotClassesError:
             if reading.required:
@@ -198,6 +228,17 @@ def read_target(y: Any, sample_weight: Any, n_rows: int, reading: Reading) -> Ta
     if weights is not None:
         target = target.weighted(weights)
     return target.among(reading.known) if reading.known and target.n_weighted else target
+
+
+def _read_survival(
+    y: Any, n_rows: int, weights: Floats | None, reading: Reading
+) -> tuple[Outcome, NDArray[Any]]:
+    if not isinstance(y, Survival):
+        raise NotClassesError(f"the bins need survival times. {how_to_pass_times()}")
+    if reading.required and reading.kind != "survival":
+        raise NotClassesError(f"{called.y} must be one value per row here. {who_takes_times()}")
+    classes, codes = read_times(y, n_rows, weights)
+    return Outcome(classes), codes
 
 
 def _of_weighted(y: Any, weights: Floats | None) -> Any:

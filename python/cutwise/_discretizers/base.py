@@ -211,7 +211,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         setups, specs = self._setups_of(names), self._specs(kinds)
         takes = self._takes()
         if setups[0].encoding.needs == "events":
-            if takes == "continuous":
+            if takes in ("continuous", "survival"):
                 raise ValueError(
                     f"{setting('encode', 'woe')} needs two classes, which {name_of(title)} does "
                     "not take"
@@ -328,7 +328,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
             Polars LazyFrame, a Dask collection or a Spark DataFrame is read in parts.
         y
             A class label or an amount per row, or the name of their column, which is then no
-            feature. Unsupervised methods use it only for counts.
+            feature; or survival times, as in `LogRankDiscretizer`. Unsupervised methods use it
+            only for counts.
         sample_weight
             A weight per row, or the name of their column. It means what ``weight_type`` says, and
             0 drops the row.
@@ -373,6 +374,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
             earlier, title = self._binning.schema, type(self).__name__
             given = earlier.narrowed(source.head)
             schema = earlier.continued(given, source.y, source.weights, stream.undecided, title)
+        if schema.has_times != (source.time is not None):
+            raise ValueError("y holds survival times in some parts, and not in others")
         plan = plan_of(self, replace(schema, has_target=source.y is not None))
         plan.reading()
         if plan.schema.has_target != schema.has_target:
@@ -452,7 +455,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
         It has the training ``weight``, ``share`` and a count per class; with two classes
         also the ``event_rate``, weight of evidence (``woe``) and information value (``iv``);
-        with a continuous target its ``mean`` and ``deviation``. Fuzzy sets show their
+        with a continuous target its ``mean`` and ``deviation``; with survival times the ``events``,
+        ``time_at_risk``, ``median`` and ``hazard_ratio``. Fuzzy sets show their
         ``center`` and ``scale``, and are counted by their crisp cuts.
 
         Without ``column``, all columns' bins come as one table.
@@ -474,8 +478,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """A row per binned column, with the one that tells most about the target first.
 
         Two classes rank by information value (``iv``), more by mutual information in bits
-        (``gain``), and a continuous target by its variance explained (``r2``). Without a target
-        the columns keep their order.
+        (``gain``), and a continuous target by its variance explained (``r2``). Survival times rank
+        by ``concordance``. Without a target the columns keep their order.
 
         Parameters
         ----------

@@ -107,7 +107,7 @@ def find_all(schema: Schema, parameter: str, keys: Any) -> set[str]:
     if not np.iterable(listed):
         raise TypeError(check.refusal(parameter, "a list of column names", keys))
     if parameter == "exclude":
-        roles = {schema.target, schema.weight} - {None}
+        roles = set(schema.roles)
         listed = [key for key in listed if not (isinstance(key, Hashable) and key in roles)]
     return {_find(schema, parameter, key) for key in listed}
 

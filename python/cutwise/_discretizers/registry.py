@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from cutwise import _parameters as check
-from cutwise._discretizers import fuzzy, multivariate, supervised, unsupervised
+from cutwise._discretizers import clinical, fuzzy, multivariate, supervised, unsupervised
 from cutwise._discretizers.base import Discretizer, Traits, traits_of
 
 
@@ -105,6 +105,8 @@ _REGISTRY = [
     MethodInfo(
         multivariate.JointDiscretizer, "direct", "the model's likelihood", "penalty per bin"
     ),
+    MethodInfo(clinical.LogRankDiscretizer, "splitting", "log-rank statistic", "alpha", "local"),
+    MethodInfo(clinical.YoudenDiscretizer, "direct", "Youden's index", "one cut"),
     MethodInfo(fuzzy.MuFCMDiscretizer, "direct", "distance per fuzzy deviation", "convergence"),
     MethodInfo(fuzzy.FCMDiscretizer, "direct", "fuzzy sum of squares", "convergence"),
     MethodInfo(fuzzy.MixtureDiscretizer, "direct", "likelihood", "convergence"),

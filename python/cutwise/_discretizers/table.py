@@ -42,6 +42,7 @@ from cutwise._discretizers.registry import make_discretizer, refuse_unknown
 from cutwise._encodings import ENCODINGS
 from cutwise._fitting.plan import Plan, Recipe, given_cuts
 from cutwise._messages import called, list_names, setting
+from cutwise._sources import source_of
 from cutwise._sources.base import Source
 from cutwise._types import ColumnKey, Encode, Kind, MethodName, Unseen
 
@@ -80,7 +81,7 @@ def plan_owners(
     shared = {
         key: settings[key] for key, unset in _SHARED.items() if _differs(settings[key], unset)
     }
-    method = default_method(settings["method"], schema.has_target, is_amounts)
+    method = default_method(settings["method"], schema.has_target, is_amounts, schema.has_times)
     default = configured(method, {}, shared, overrule=True)
     special = {}
     # Fitted bins have their own, and a list by column may be too long for the columns left.
@@ -110,9 +111,11 @@ def plan_owners(
     return owners
 
 
-def default_method(method: Any, has_target: bool, is_amounts: bool) -> Any:
+def default_method(method: Any, has_target: bool, is_amounts: bool, has_times: bool = False) -> Any:
     if method is not None:
         return method
+    if has_times:
+        return "logrank"
     return "variance" if is_amounts else "mdlp" if has_target else "frequency"
 
 
@@ -305,7 +308,8 @@ class TableDiscretizer(Discretizer):
     ----------
     method
         A method's name, or a discretizer to copy. By default ``"mdlp"`` for classes,
-        ``"variance"`` for a continuous target, and ``"frequency"`` without a target.
+        ``"variance"`` for a continuous target, ``"logrank"`` for survival times, and
+        ``"frequency"`` without a target.
     columns
         The columns to bin, whatever their kind. By default those that ``kinds`` selects.
     exclude
@@ -397,7 +401,7 @@ class TableDiscretizer(Discretizer):
         named, as_levels = named_columns(settings, schema)
         plan = Plan(type(self).__name__, schema, recipes, n_jobs)
         plan = plan._replace(unnamed=frozenset(kinds.keys() - named), as_levels=as_levels)
-        if self.method is None and schema.has_target and not is_amounts:
+        if self.method is None and schema.has_target and not (is_amounts or schema.has_times):
             # Parameters that only MDLP has leave the table with classes alone.
             with suppress(TypeError, ValueError):
                 others = plan_owners(settings, schema, kinds, True)
@@ -487,7 +491,9 @@ def discretize(
     known = TableDiscretizer().get_params()
     of_method = {key: parameters.pop(key) for key in list(parameters) if key not in known}
     if of_method:
-        method = configured(default_method(method, target is not None, False), of_method, {})
+        has_times = source_of(table, target).time is not None
+        default = default_method(method, target is not None, False, has_times)
+        method = configured(default, of_method, {})
     fitted = TableDiscretizer(method, encode=encode, **parameters)
     with sklearn.config_context(transform_output="default"):
         return cast(_T, fitted.fit_transform(table, target, sample_weight))

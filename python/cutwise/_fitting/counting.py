@@ -13,6 +13,7 @@ from cutwise._bins.codes import codes_of
 from cutwise._bins.partition import Partition
 from cutwise._data.amounts import are_amounts
 from cutwise._data.labels import sort_classes
+from cutwise._data.survival import check_joined
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._data.weights import RowWeights, WeightSums
@@ -55,6 +56,8 @@ class Counted:
         if outcome != other.outcome:
             both = self.outcome.classes, other.outcome.classes
             outcome = Outcome() if None in both else Outcome(sort_classes(sum(both, ())))  # type: ignore[arg-type]
+            if outcome.has_times:
+                check_joined(outcome.classes or ())
         first, second = self.among(outcome), other.among(outcome)
         stats = {}
         for name, rows in first.stats.items():
@@ -77,9 +80,13 @@ class Counted:
             return self
         homes = [0] * self.outcome.width
         if outcome.classes is not None:
-            homes = [outcome.classes.index(label) for label in self.outcome.classes or ()]
+            position = {label: code for code, label in enumerate(outcome.classes)}
+            homes = [position[label] for label in self.outcome.classes or ()]
         stats = {n: pool(rows.T, homes, outcome.width, False).T for n, rows in self.stats.items()}
-        sums = None if self.weight_sums is None else self.weight_sums.pooled(homes, outcome.width)
+        sums = self.weight_sums
+        # The weights of survival times are of one class.
+        if sums is not None and not self.outcome.has_times:
+            sums = sums.pooled(homes, outcome.width)
         return replace(self, outcome=outcome, stats=stats, weight_sums=sums)
 
     def row_weights(self, weight_type: WeightType) -> RowWeights:

@@ -12,6 +12,7 @@ from scipy.special import chdtrc, gammaln, xlogy
 from cutwise._bins.base import pool, stats_fields
 from cutwise._bins.groups import Groups, given_groups, in_label_order
 from cutwise._data.summaries import Moments, Summary
+from cutwise._data.survival import score_moments
 from cutwise._fitting.partitions import fit_summary
 from cutwise._fitting.plan import Recipe
 from cutwise._kernels import effort, kernels
@@ -116,16 +117,22 @@ def _group(recipe: Recipe, spec: Spec, stats: Floats, rare: int | None) -> _Memb
         return np.argsort(np.argsort(scores, kind="stable"))[found]
     # A user's function has no limits, and its groups stand. Two levels cannot be regrouped.
     pays = "limits" in spec and len(stats) > 2
-    if pays and not _levels_differ(stats, recipe.outcome.continuous):
+    if recipe.outcome.has_times:
+        compared, are_moments = score_moments(stats), True
+        scores = compared[:, 1].round(12)
+    else:
+        compared, are_moments = stats, recipe.outcome.continuous
+        scores = _scores(recipe, stats)
+    if pays and not _levels_differ(compared, are_moments):
         return np.zeros(len(stats), np.intp)
     # Levels of equal score are equal values, and share a bin.
-    ranks = np.unique(_scores(recipe, stats), return_inverse=True)[1]
+    ranks = np.unique(scores, return_inverse=True)[1]
     if "trend" in spec:
         spec = spec | {"trend": "ascending"}
     ranked = pool(stats, ranks, ranks.max() + 1, recipe.outcome.continuous)
     groups = _group_in_order(recipe, spec, ranked)[ranks]
     if pays and len(stats) > _FREE_LEVELS:
-        return _paid_for(stats, groups, recipe.outcome.continuous)
+        return _paid_for(compared, groups, are_moments)
     return groups
 
 

@@ -14,6 +14,7 @@ from cutwise._bins.partition import Partition, TimePartition
 from cutwise._data.amounts import Limits
 from cutwise._data.labels import who_takes_amounts
 from cutwise._data.schema import Schema
+from cutwise._data.survival import how_to_pass_times, who_takes_times
 from cutwise._data.target import Outcome, Reading
 from cutwise._data.weights import RowWeights
 from cutwise._encodings.lookups import Ordinal
@@ -23,7 +24,7 @@ from cutwise._types import Floats, Kind, Spec, TargetType, WeightType
 
 _TENTHS: Spec = {"method": "frequency", "n_bins": 10, "count": "rows"}
 
-Takes = Literal["classes", "continuous", "either"]
+Takes = Literal["classes", "continuous", "either", "survival"]
 
 
 class Recipe(NamedTuple):
@@ -199,6 +200,10 @@ class Plan(NamedTuple):
             raise ValueError(
                 f'{setting("encode", "effect")} gives the terms of a model, which only "joint" fits'
             )
+        for recipe in recipes:
+            _check_times(recipe, self.schema)
+        if self.schema.has_times:
+            return Reading("survival", bool(needing))
         if needing and not self.schema.has_target:
             wanted = "an amount" if needing[0].takes == "continuous" else "a class label"
             raise ValueError(
@@ -226,6 +231,26 @@ class Plan(NamedTuple):
         can_take = all(recipe.takes != "classes" for recipe in self.for_amounts or recipes)
         kind: Takes = "either" if has_use and can_take and not is_declared else "classes"
         return Reading(kind, bool(needing), is_declared)
+
+
+def _check_times(recipe: Recipe, schema: Schema) -> None:
+    """Refuses survival times that a recipe cannot use, and their absence where it needs them."""
+    method, encoding = name_of(recipe.title), recipe.setup.encoding
+    if not schema.has_times:
+        if recipe.takes == "survival":
+            raise ValueError(f"{method} needs survival times. {how_to_pass_times()}")
+        return
+    if recipe.takes != "survival" and (recipe.supervised or recipe.calls_function):
+        raise ValueError(f"{method} does not take survival times. {who_takes_times()}")
+    settings = {
+        "encode": encoding.needs and encoding.name,
+        "overlap": recipe.spec.get("overlap") == "entropy" and "entropy",
+        "pos_label": recipe.setup.pos_label,
+        "target_type": recipe.target_type != "auto" and recipe.target_type,
+    }
+    for parameter, value in settings.items():
+        if value is not None and value is not False:
+            raise ValueError(f"{setting(parameter, value)} does not suit survival times")
 
 
 def _who(recipe: Recipe) -> str:

@@ -48,11 +48,11 @@ def with_counts(
 def _recounted(binning: Binning, name: str, counted: Counted) -> Bins:
     bins, setup, outcome = binning.partitions[name], binning.setups[name], counted.outcome
     fields = stats_fields(counted.stats[name], outcome.continuous)
-    if bins.outcome == Outcome():
+    if bins.outcome == Outcome() or outcome.has_times:
         event = event_position(outcome.classes, setup.pos_label)
         fields |= {"classes": outcome.classes, "event": event, "continuous": outcome.continuous}
     elif outcome == Outcome():
-        fitted_with = "a continuous target" if bins.continuous else "classes"
+        fitted_with = bins.outcome.noun
         raise ValueError(f"column {name!r} was fitted with {fitted_with}, so pass y along with X")
     # The fit has settled what weights mean, unless it had none.
     if counted.weight_sums is not None and not was_weighted(binning):

@@ -21,6 +21,7 @@ from cutwise._messages import advice, called, in_python, name_of, setting
 from cutwise._types import Label
 
 MAX_COUNTS = 50_000_000
+_MAX_OPTIONAL_COUNTS = 2_000_000
 
 
 class Basis(NamedTuple):
@@ -150,6 +151,9 @@ def _with_round_cells(recipe: Recipe) -> Recipe:
 
 def _are_classes_to_ignore(plan: Plan, outcome: Outcome) -> bool:
     """Whether they are too many to count for a method that does not need them, or are amounts."""
+    if outcome.has_times:
+        n_codes = sum(len(recipe.names) * _codes_asked(recipe) for recipe in plan.recipes)
+        return not plan.reading().required and n_codes * outcome.width > _MAX_OPTIONAL_COUNTS
     if outcome.classes is None or len(outcome.classes) > MAX_OPTIONAL_CLASSES:
         return outcome.classes is not None
     if not are_amounts(outcome.classes):
@@ -170,12 +174,7 @@ def _settled(recipe: Recipe, outcome: Outcome, basis: Basis, is_early: bool) -> 
         encoding.check_outcome(outcome)
     if "event" in recipe.crisp_spec:
         if n_classes > 2:
-            raise ValueError(
-                "Only binary classification is supported: a trend in the event rate needs two "
-                f"classes, but {called.y} has {n_classes}. "
-                f"{in_python('Pass y == event, use') or 'Use'} another method or, if {called.y} "
-                f"holds amounts, {advice('target_type', 'continuous')}."
-            )
+            raise _needs_two_classes(recipe, n_classes)
         recipe = recipe.with_crisp_spec(recipe.crisp_spec | {"event": event or 0})
     if "min_rate_gap" in recipe.crisp_spec and n_classes == 2 and basis.by_class:
         # The gap is between the rates that the tables show.
@@ -183,6 +182,24 @@ def _settled(recipe: Recipe, outcome: Outcome, basis: Basis, is_early: bool) -> 
     divisors, limits = basis.seen_by(recipe)
     return recipe._replace(
         outcome=outcome, event=event, row_weights=basis.by_class, divisors=divisors, limits=limits
+    )
+
+
+def _needs_two_classes(recipe: Recipe, n_classes: int) -> ValueError:
+    if recipe.takes == "classes" and not recipe.setup.encoding.needs:
+        who, remedy = (
+            name_of(recipe.title),
+            f"{in_python('Pass y == event, or use') or 'Use'} another method",
+        )
+    else:
+        who = "a trend in the event rate"
+        remedy = (
+            f"{in_python('Pass y == event, use') or 'Use'} another method or, if {called.y} "
+            f"holds amounts, {advice('target_type', 'continuous')}"
+        )
+    return ValueError(
+        f"Only binary classification is supported: {who} needs two classes, but {called.y} has "
+        f"{n_classes}. {remedy}."
     )
 
 

@@ -22,6 +22,7 @@ from cutwise._data.labels import (
 )
 from cutwise._data.levels import MAX_LEVELS, Levels, refuse_mixed
 from cutwise._data.summaries import Moments, Summary
+from cutwise._data.survival import are_times, check_joined
 from cutwise._data.table import Table
 from cutwise._data.target import MAX_OPTIONAL_CLASSES, Outcome, Reading, Target
 from cutwise._data.times import CLOCK_NOUNS, Clock, Times
@@ -305,7 +306,7 @@ class Tally(NamedTuple):
 
     def weights_among(self, joint: Outcome) -> WeightSums:
         sums = self.weights or WeightSums.of_counts(self._class_totals())
-        if joint.classes is None or self.classes is None:
+        if joint.classes is None or self.classes is None or joint.has_times:
             return sums.as_one_class()
         return sums.pooled([*map(joint.classes.index, self.classes)], len(joint.classes))
 
@@ -449,6 +450,11 @@ class Survey(ColumnMeasure[Tally]):
             if self.reading.required:
                 raise
             return Outcome()
+        if are_times(classes):
+            if not self.reading.required and len(classes) > MAX_CLASSES:
+                return Outcome()
+            check_joined(classes)
+            return Outcome(classes)
         if is_continuous or (self.reading.kind == "either" and are_many_numbers(classes)):
             return Outcome(continuous=True)
         if not self.reading.required:

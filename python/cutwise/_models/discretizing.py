@@ -204,7 +204,7 @@ def given_leaks(
 
 def roles_among(schema: Schema) -> set[Any]:
     """The columns that hold the target or the weights. Given bins may be theirs too."""
-    return {schema.target, schema.weight, *schema.withheld} - {None}
+    return {*schema.roles, *schema.withheld}
 
 
 def positions_in(given: Input, schema: Schema) -> dict[str, int]:

@@ -18,12 +18,13 @@ from cutwise._bins.codes import codes_of
 from cutwise._bins.partition import Partition
 from cutwise._bins.sets import CauchySets, RampSets
 from cutwise._data.kinds import Values
-from cutwise._data.target import Target
+from cutwise._data.target import Outcome, Target
 from cutwise._encodings.memberships import set_degrees
 from cutwise._extras import require
 from cutwise._fitting.counting import Data, read_training_rows
 from cutwise._kernels import effort
 from cutwise._plots import canvas, terms
+from cutwise._plots.survival import kaplan_meier
 from cutwise._reports import measures
 from cutwise._reports.points import find_term, pairs_of
 from cutwise._reports.terms import named_term
@@ -31,7 +32,7 @@ from cutwise._reports.wording import Wording
 from cutwise._types import ColumnKey, Floats, Label
 
 MAX_PANELS = 200
-_KINDS = ["histogram", "event_rate", "woe", "mean", "effect", "shares", "memberships", "mu"]
+_ENDINGS = ("censored", "event")
 _MAX_UNIT = 42
 _N_BARS = 60
 _MIN_HEIGHT, _TERM_HEIGHT = 3.2, 2.9
@@ -69,6 +70,8 @@ class Panels(NamedTuple):
             return "effect"
         if bins.continuous:
             return "mean"
+        if bins.outcome.has_times:
+            return "kaplan_meier"
         return "shares" if bins.event is None else "event_rate"
 
     def names(self, columns: Sequence[ColumnKey] | None, *, of_terms: bool) -> list[str]:
@@ -89,7 +92,9 @@ class Panels(NamedTuple):
         bins = self.binning.partitions.get(name)
         if bins is None:
             bins = pairs_of(self.model)[name].bins[0]
-        elif bins.kind != "category" and kind in ("histogram", "memberships", "mu"):
+        elif kind == "kaplan_meier" or (
+            bins.kind != "category" and kind in ("histogram", "memberships", "mu")
+        ):
             return _MIN_HEIGHT
         return max(_MIN_HEIGHT, canvas.height_for(bins, 2.5))
 
@@ -227,8 +232,10 @@ def _shares(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> 
     name, bins = binning_of(fitted).column(column)
     counts = measures.known_counts(name, bins)
     ax, codes, positions = canvas.bin_axes(ax, name, bins)
-    shares = counts[codes].T / counts.sum()
-    _stack(ax, positions, shares, bins.classes, canvas.colors(len(shares)))
+    shares, classes = counts[codes].T / counts.sum(), bins.classes
+    if bins.outcome.has_times:
+        shares, classes = np.array([shares[::2].sum(axis=0), shares[1::2].sum(axis=0)]), _ENDINGS
+    _stack(ax, positions, shares, classes, canvas.colors(len(shares)))
     ax.set_ylabel("share of weight")
     _show_percent(ax)
     return ax
@@ -264,8 +271,8 @@ def _marks(bins: Bins) -> str:
 
 def _wrong_target(need: str, name: str, bins: Bins) -> ValueError:
     found = f"{len(bins.classes)} classes" if bins.classes else "no class labels"
-    if bins.continuous:
-        found = "a continuous target"
+    if bins.continuous or bins.outcome.has_times:
+        found = bins.outcome.noun
     return ValueError(f"{need}, but column {name!r} was fitted with {found}")
 
 
@@ -319,6 +326,8 @@ def histogram(
 
 
 def _draw_histogram(ax: Any, name: str, bins: Bins, values: Values, rows: Target) -> Any:
+    if rows.outcome.has_times and rows.codes is not None:
+        rows = rows._replace(outcome=Outcome(_ENDINGS), values=rows.codes % 2)
     if isinstance(bins, Partition):
         return _draw_values(ax, name, bins, values, rows)
     stats = rows.tally(codes_of(bins, values, name), bins.n_codes)
@@ -486,7 +495,9 @@ _OF_BINS: dict[str, Callable[..., Any]] = {
     "shares": _shares,
     "memberships": memberships,
     "mu": partial(memberships, mu=True),
+    "kaplan_meier": kaplan_meier,
 }
+_KINDS = ["histogram", "effect", *_OF_BINS]
 
 
 # A plot for each column.
@@ -512,8 +523,9 @@ def grid(
         The data, which only histograms need.
     kind
         ``"histogram"``, ``"event_rate"``, ``"woe"``, ``"mean"``, ``"effect"``, ``"shares"``,
-        ``"memberships"`` or ``"mu"``. By default histograms if ``X`` is given. Otherwise
-        memberships for fuzzy sets, the mean for a continuous target, the event rate for two
+        ``"memberships"``, ``"mu"`` or ``"kaplan_meier"``. By default histograms if ``X`` is given.
+        Otherwise memberships for fuzzy sets, Kaplan–Meier curves for survival times,
+        the mean for a continuous target, the event rate for two
         classes, and else each bin's share of the weight. A joint model shows the effects of its
         terms by importance, on one scale.
     columns

@@ -5,7 +5,9 @@ from scipy.special import chdtrc, rel_entr
 
 from cutwise._additive.model import Term
 from cutwise._bins.base import Bins, pool
+from cutwise._data.survival import relative_rates
 from cutwise._data.weights import RowWeights
+from cutwise._reports.survival import concordance
 from cutwise._types import Floats
 
 _CHANCE_LEVEL = 0.001
@@ -26,6 +28,8 @@ def in_rows(counts: Floats, row_weights: RowWeights) -> Floats:
     weights = counts.sum(axis=1)
     if row_weights is None:
         return weights
+    if len(row_weights) == 1:
+        return weights / row_weights[0]
     return weights / np.average(row_weights, weights=counts.sum(axis=0))
 
 
@@ -70,6 +74,8 @@ def strength(bins: Bins) -> tuple[str, float | None]:
         # The share of the target's variance that lies between the codes.
         total = pool(stats, [0] * len(stats), 1, continuous=True)[0, 2]
         return "r2", max(0.0, float(1 - stats[:, 2].sum() / total)) if total else 0.0
+    if bins.outcome.has_times:
+        return "concordance", concordance(stats)
     if bins.event is None:
         return "gain", information_gain(stats)
     has_both = stats.any(axis=0).all()
@@ -77,12 +83,27 @@ def strength(bins: Bins) -> tuple[str, float | None]:
 
 
 def rates(bins: Bins) -> Floats | None:
-    """The event rate or the mean, if the target has one. NaN for an empty code."""
+    """The event rate, the mean or the relative rate, if there is one. NaN for an empty code."""
     stats = bins.applied_stats
     assert stats is not None
     if bins.continuous:
         return np.where(stats[:, 0] > 0, stats[:, 1], np.nan)
+    if bins.outcome.has_times:
+        return relative_rates(stats)
     return None if bins.event is None else event_rates(stats, bins.event)
+
+
+def accuracy(bins: Bins) -> dict[str, float]:
+    """Of two bins as a test, whose positive side has the higher event rate. Otherwise empty."""
+    if bins.n_bins != 2 or bins.event is None or bins.applied_counts is None:
+        return {}
+    counts = bins.applied_counts[:2]
+    if not counts.any(axis=0).all():
+        return {}
+    shares = counts / counts.sum(axis=0)
+    events, others = shares[:, bins.event], shares[:, 1 - bins.event]
+    positive = int((events - others).argmax())
+    return {"sensitivity": float(events[positive]), "specificity": float(others[1 - positive])}
 
 
 def spread(term: Term) -> float:

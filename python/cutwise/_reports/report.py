@@ -24,6 +24,7 @@ _FIGURES = {
     "weight": ("weight", "events"),
     "amount": ("mean", "spread"),
     ".1%": ("share", "missing", "special", "beyond_range", "event_rate", "expected_rate"),
+    ".3f": ("concordance", "relative_rate", "sensitivity", "specificity"),
     ".4f": ("iv", "gain", "r2", "gini", "ks", "psi", "drift"),
     "z.4f": ("woe", "cv_iv"),
     ",.1f": ("expected_events",),

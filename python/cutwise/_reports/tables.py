@@ -13,6 +13,7 @@ from cutwise._data.target import Outcome
 from cutwise._messages import list_names
 from cutwise._reports import measures
 from cutwise._reports.report import Field, Report, Row, escaped, report_of, styles_of, table_html
+from cutwise._reports.survival import survival_fields
 from cutwise._types import ColumnKey, Floats
 
 MAX_LISTED_CUTS = 6
@@ -20,7 +21,8 @@ MAX_LISTED_CUTS = 6
 _MAX_FOLDED_TABLES = 50
 _NO_COUNTS = "the bins were edited without data. Call recount(X, y)."
 OVERVIEW_STYLES = styles_of(
-    "column method n_bins missing special spread iv cv_iv gain r2 trend coarseness edits cuts"
+    "column method n_bins missing special spread iv cv_iv gain r2 concordance sensitivity "
+    "specificity trend coarseness edits cuts"
 )
 
 
@@ -53,6 +55,9 @@ def counts_table(name: str, bins: Bins) -> Report:
     weights = counts.sum(axis=1)
     fields["weight"] = _summed(weights, "weight")
     fields["share"] = _summed(weights / weights.sum(), ".1%")
+    if bins.outcome.has_times:
+        of_times, notes = survival_fields(bins)
+        return Report(name, fields | of_times, [*bins.merge_notes, *notes])
     for position, label in enumerate(bins.classes or ()):
         fields[f"class_{label}"] = _summed(counts[:, position], "weight")
     if bins.continuous and (stats := bins.applied_stats) is not None:
@@ -104,8 +109,12 @@ def overview(binning: Binning, cv_iv: Mapping[str, float] | None = None) -> Repo
     for name, bins in partitions.items():
         term = None if model is None else model.main_term(name)
         row = {"column": name, "method": binning.setups[name].method} | summary(bins)
+        if row["method"] == "youden":
+            row |= measures.accuracy(bins)
         rows.append(row if bins.counts is None else row | _movement(bins, term))
-    rows.sort(key=lambda row: [-row.get(key, -1) for key in ("spread", "iv", "gain", "r2")])
+    rows.sort(
+        key=lambda row: [-row.get(key, -1) for key in ("spread", "iv", "gain", "r2", "concordance")]
+    )
     if cv_iv is not None:
         rows = [row | {"cv_iv": cv_iv[row["column"]]} for row in rows]
         rows.sort(key=lambda row: -row["cv_iv"])

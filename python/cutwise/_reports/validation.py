@@ -25,12 +25,12 @@ from cutwise._reports.stability import column_drift, score_drift
 from cutwise._types import Floats
 
 _COLUMN_STYLES = styles_of(
-    "period rows column training_iv iv training_gain gain training_r2 r2 reversals psi drift "
-    "missing"
+    "period rows column training_iv iv training_gain gain training_r2 r2 training_concordance "
+    "concordance reversals psi drift missing"
 )
 _BIN_STYLES = styles_of(
     "period column code bin weight training_share share training_event_rate event_rate "
-    "training_mean mean training_iv iv reversed"
+    "training_mean mean training_relative_rate relative_rate training_iv iv reversed"
 )
 _PERFORMANCE_STYLES = styles_of(
     "period rows events expected_events training_gini gini training_ks ks psi drift"
@@ -120,6 +120,7 @@ def _column_and_bins(census: Census, observed: PeriodCounts, name: str) -> tuple
     weights = measures.known_counts(name, old).sum(axis=1)
     new_weights = observed.weights(name, old)
     fields = stats_fields(observed.applied(name, old), old.continuous)
+    fields["classes"] = observed.counted.outcome.classes
     new = replace(old, row_weights=observed.counted.row_weights(census.weight_type), **fields)
     per_code: dict[str, Floats | NDArray[np.bool_]] = {
         "weight": new_weights,
@@ -134,7 +135,7 @@ def _column_and_bins(census: Census, observed: PeriodCounts, name: str) -> tuple
         column[prefix + key] = strength
         if (means := measures.rates(bins)) is not None:
             rates.append(means)
-            per_code[prefix + ("mean" if old.continuous else "event_rate")] = means
+            per_code[prefix + _rate_name(old)] = means
         if key == "iv" and strength is None:
             per_code[prefix + key] = np.full(bins.n_codes, np.nan)
         elif key == "iv":
@@ -149,6 +150,12 @@ def _column_and_bins(census: Census, observed: PeriodCounts, name: str) -> tuple
         figures = {key: values[code].item() for key, values in per_code.items()}
         rows.append({"column": name, "code": code, "bin": labels[code]} | figures)
     return column, rows
+
+
+def _rate_name(bins: Bins) -> str:
+    if bins.outcome.has_times:
+        return "relative_rate"
+    return "mean" if bins.continuous else "event_rate"
 
 
 def _reversed(bins: Bins, training: Floats, new: Floats) -> NDArray[np.bool_]:

@@ -15,6 +15,7 @@ from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition, TimePartition
 from cutwise._bins.sets import SET_KINDS, RampSets, Sets, sets_to_dict
 from cutwise._data.labels import MAX_CLASSES
+from cutwise._data.survival import MAX_TIME, MAX_TIMES, classes_at, times_of
 from cutwise._data.times import Clock, as_times, nanoseconds
 from cutwise._saving.fields import Node, spell_number, write_plain, write_time
 from cutwise._types import Floats, Kind, Label
@@ -40,7 +41,7 @@ def write_bins(column: str, bins: Bins) -> dict[str, Any]:
         "column": column,
         "kind": bins.kind,
         **(_write_cuts(bins) if isinstance(bins, Partition) else _write_groups(bins)),
-        "classes": bins.classes,
+        **_write_classes(bins),
         "event": bins.event,
         "continuous": bins.continuous,
         "has_missing": bins.has_missing,
@@ -53,6 +54,12 @@ def write_bins(column: str, bins: Bins) -> dict[str, Any]:
     edits = [{"name": name, "description": description} for name, description in bins.edits]
     of_edits = {"other_names": bins.other_names, "merged": bins.merged, "edits": edits}
     return fields | {key: value for key, value in of_edits.items() if value}
+
+
+def _write_classes(bins: Bins) -> dict[str, Any]:
+    if bins.outcome.has_times:
+        return {"classes": None, "times": times_of(bins.classes).tolist()}
+    return {"classes": bins.classes}
 
 
 def _write_groups(bins: Bins) -> dict[str, Any]:
@@ -92,11 +99,14 @@ def _write_cuts(partition: Partition) -> dict[str, Any]:
 def read_bins(node: Node) -> tuple[str, Bins]:
     """A column's name, and its bins."""
     kind = node.member("kind").choice(get_args(Kind))
-    fields = node.members([*_KEYS, *_OF_KIND[kind]], _OF_EDITS)
+    fields = node.members([*_KEYS, *_OF_KIND[kind]], [*_OF_EDITS, "times"])
     present = {key: field for key, field in fields.items() if field.value is not None}
     classes = read_classes(fields["classes"]) if "classes" in present else None
     is_binary = len(classes or ()) == 2
     fields["event"].require(is_binary or "event" not in present, "null without two classes")
+    if "times" in present:
+        fields["classes"].require(classes is None, "null beside times")
+        classes = _read_survival_classes(present["times"])
     coarseness = fields["coarseness"].number()
     fields["coarseness"].require(0 <= coarseness <= 1 + 1e-9, "a share from 0 to 1")
     bare: Bins = _READERS[kind](node, fields)
@@ -125,7 +135,9 @@ def _read_fitted(present: dict[str, Node], bins: Bins, n_classes: int) -> dict[s
         present["counts"].require(is_usable, "weights of 0, or between 1e-150 and 1e150")
         present["counts"].require(counts.any(), "weights that are not all 0")
     if "row_weights" in present:
-        found["row_weights"] = present["row_weights"].numbers(n_classes)
+        found["row_weights"] = present["row_weights"].numbers(
+            1 if "times" in present else n_classes
+        )
     if "moments" in present:
         found["moments"] = moments = _matrix(present["moments"], bins.n_codes, 2)
         is_usable = (np.abs(moments) < 1e101).all() and (moments[:, 1] >= 0).all()
@@ -212,6 +224,16 @@ def read_classes(node: Node) -> tuple[Label, ...]:
     node.require(is_text or is_numeric, "all text, or all numbers or booleans")
     node.require(all(low < high for low, high in pairwise(labels)), "increasing")
     return tuple(labels)
+
+
+def _read_survival_classes(node: Node) -> tuple[Label, ...]:
+    times = node.numbers()
+    node.require(0 < len(times) <= MAX_TIMES, f"from 1 to {MAX_TIMES:,} times")
+    is_increasing = all(low < high for low, high in pairwise(times))
+    node.require(
+        is_increasing and times[0] >= 0 and times[-1] <= MAX_TIME, "increasing, from 0 to 1e100"
+    )
+    return classes_at(times)
 
 
 def _matrix(node: Node, n_rows: int, width: int) -> Floats:

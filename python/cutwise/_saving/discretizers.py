@@ -91,6 +91,8 @@ def write_schema(schema: Schema) -> dict[str, Any]:
         fields["in_model"] = True
     if schema.pooling is not None:
         fields["pooling"] = {key: list(labels) for key, labels in schema.pooling._asdict().items()}
+    if schema.has_times:
+        fields["time"] = schema.time
     return fields
 
 
@@ -177,7 +179,7 @@ def check_order(node: Node, binned: list[str], schema: Schema) -> None:
 
 
 def read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schema:
-    fields = node.members(_INPUT_KEYS, optional=["selected_from", "in_model", "pooling"])
+    fields = node.members(_INPUT_KEYS, optional=["selected_from", "in_model", "pooling", "time"])
     names = read_columns(fields["columns"])
     features = dict.fromkeys(names)
     left_out = (entry.members(["column", "reason"]) for entry in fields["left_out"].items())
@@ -201,6 +203,8 @@ def read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schem
         left_out=tuple((why["column"].choice(features), why["reason"].text()) for why in left_out),
         withheld=withheld,
         pooling=_read_pooling(fields["pooling"]) if "pooling" in fields else None,
+        has_times="time" in fields,
+        time=_read_time_column(fields["time"], features) if "time" in fields else None,
     )
 
 
@@ -209,6 +213,10 @@ def _read_pooling(node: Node) -> Pooling:
     pooling = Pooling(**{key: read_classes(labels) for key, labels in fields.items()})
     node.require(set(pooling.events).isdisjoint(pooling.others), "two lists that share no label")
     return pooling
+
+
+def _read_time_column(node: Node, features: Collection[str]) -> str | None:
+    return None if read_role(node, features) is None else node.text()
 
 
 def read_columns(node: Node) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ def source_of(X: Any, y: Any = None, sample_weight: Any = None) -> Source:
     if isinstance(X, Source):
         return X
     source = source_type(X)(X)
-    source.set_roles(y, sample_weight)
+    source.take_roles(y, sample_weight)
     return source
 
 
@@ -50,11 +50,14 @@ def later_source(
         source = kind(X)
     if y is None and has_target:
         y = _if_present(schema.target, source)
+        if schema.has_times and y is not None:
+            time = _if_present(schema.time, source)
+            y = None if time is None else (time, y)
     if sample_weight is None:
         label = _if_present(schema.weight, source)
         sample_weight = NumberedColumn(label) if isinstance(label, int) else label
     source.schema = schema
-    source.set_roles(y, sample_weight)
+    source.take_roles(y, sample_weight)
     return source
 
 

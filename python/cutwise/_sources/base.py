@@ -10,6 +10,7 @@ from typing import Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 from cutwise._config import config_context, current_backend
 from cutwise._data.kinds import KINDS
 from cutwise._data.schema import Schema, role_labels
+from cutwise._data.survival import Survival, as_survival, check_types
 from cutwise._data.table import Input, Table
 from cutwise._data.target import OtherClassesError, Reading, Target, read_target
 from cutwise._messages import in_python
@@ -139,10 +140,11 @@ class Columns(NamedTuple):
     labels: Sequence[Any]
     target: ColumnKey | None
     weight: ColumnKey | None
+    time: str | None = None
 
     @property
     def needed(self) -> list[Any]:
-        roles = [label for label in (self.target, self.weight) if label is not None]
+        roles = [label for label in (self.target, self.weight, self.time) if label is not None]
         return list(dict.fromkeys([*self.labels, *roles]))
 
     def read(self, piece: Any, y: Any = None, weights: Any = None) -> Part:
@@ -153,6 +155,8 @@ class Columns(NamedTuple):
             y = given.series(self.target).to_native()
         if self.weight is not None:
             weights = given.series(self.weight).to_native()
+        if self.time is not None:
+            y = Survival(given.series(self.time).to_native(), y)
         return Part(table, y, weights)
 
 
@@ -209,6 +213,8 @@ class Source(ABC):
         # Each is None, a column's label, or values that have as many rows as the head.
         self.y: Any = None
         self.weights: Any = None
+        # With survival times, `y` is the event.
+        self.time: Any = None
         self.n_passes = 0
         # How many of `MAX_PASSES` the caller will need after the fit of the bins.
         self.n_reserved = 0
@@ -228,6 +234,22 @@ class Source(ABC):
 
     # Which columns are what.
 
+    def take_roles(self, y: Any, weights: Any) -> None:
+        """`set_roles`, for a target that may also be survival times."""
+        if (survival := as_survival(y, self.head)) is None:
+            self.set_roles(y, weights)
+            return
+        time, event = survival
+        if not self.has_rows_in_head:
+            self.require_column("the time", time)
+        elif isinstance(time, str):
+            self.head.series(time)
+        if isinstance(time, str) and any(time == r for r in (event, weights) if isinstance(r, str)):
+            raise ValueError(f"column {time!r} cannot be the time, and the event or weight too")
+        self.set_roles(event, weights)
+        check_types(survival, self.head)
+        self.time = time
+
     def set_roles(self, y: Any, weights: Any) -> None:
         """Takes the target and the weights as the user gave them, or refuses them."""
         for role, given in ("target", y), ("weight", weights):
@@ -243,11 +265,11 @@ class Source(ABC):
 
     def numeric_schema(self) -> Schema:
         """For a method that bins every column as numbers."""
-        return Schema.of_numbers(self.head, self.y, self.weights)
+        return Schema.of_numbers(self.head, self.y, self.weights, self.time)
 
     def mixed_schema(self) -> Schema:
         """With what each column holds, and which are copies of the target or the weights."""
-        return Schema.of_mixed(self.head, self.y, self.weights)
+        return Schema.of_mixed(self.head, self.y, self.weights, self.time)
 
     def extra_column(
         self, parameter: str, given: Any, kind: Kind | None = None
@@ -277,7 +299,7 @@ class Source(ABC):
 
     def columns(self, kinds: Mapping[str, Kind]) -> Columns:
         labels = [self.head.labels[position] for position in self.positions(list(kinds))]
-        return Columns(kinds, labels, *role_labels(self.head, self.y, self.weights))
+        return Columns(kinds, labels, *role_labels(self.head, self.y, self.weights), self.time)
 
     # Passes.
 

@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from cutwise import _parameters as check
 from cutwise._data.kinds import Values, read_values
 from cutwise._data.schema import role_labels, role_values
+from cutwise._data.survival import Survival
 from cutwise._data.table import Input, SparseInput, Table, as_one_column
 from cutwise._data.target import Reading, Target, read_target
 from cutwise._sources.base import ColumnMeasure, Measured, Part, Pass, Source, kind_of_extra
@@ -69,7 +70,13 @@ class RowsInMemory(Source):
         return name, kind
 
     def parts(self, kinds: Mapping[str, Kind], reading: Reading) -> Iterator[Part]:
-        yield Part(self._table(kinds), *role_values(self.head, self.y, self.weights))
+        yield Part(self._table(kinds), *self._role_values())
+
+    def _role_values(self) -> tuple[Any, Any]:
+        y, weights = role_values(self.head, self.y, self.weights)
+        if self.time is not None and y is not None:
+            y = Survival(role_values(self.head, self.time, None)[0], y)
+        return y, weights
 
     def _table(self, kinds: Mapping[str, Kind]) -> Table:
         if not self._tables:
@@ -112,7 +119,7 @@ class SparseRows(RowsInMemory):
 
     def measured(self, task: Pass) -> Measured | None:
         measure, n_rows = task.measure, self.head.n_rows
-        target = read_target(self.y, self.weights, n_rows, task.reading)
+        target = read_target(*self._role_values(), n_rows, task.reading)
         if not target.n_weighted:
             return None
         if isinstance(measure, ColumnMeasure):

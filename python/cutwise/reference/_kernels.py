@@ -9,12 +9,21 @@ import numpy as np
 
 from cutwise._data.summaries import Fits, Moments, Summary, joined, pooled
 from cutwise._types import AmountRows, ClassRows, ColumnInput, Effort, Floats, Spec
-from cutwise.reference import amounts, fuzzy, merging, monotonic, splitting, summaries, unsupervised
+from cutwise.reference import (
+    amounts,
+    clinical,
+    fuzzy,
+    merging,
+    monotonic,
+    splitting,
+    summaries,
+    unsupervised,
+)
 from cutwise.reference.cells import CellTable, CutPoints, checked_limits, sums_by
 from cutwise.reference.summaries import AmountUnit
 
 _OF_KERNELS = ("compat", "fuzzy", "grouping", "joint", "networks", "rules", "summaries", "together")
-_FOR_CLASSES = (splitting, merging, monotonic)
+_FOR_CLASSES = (splitting, merging, monotonic, clinical)
 
 
 def __getattr__(name: str) -> Any:

@@ -24,6 +24,7 @@ from cutwise._data.kinds import Values
 from cutwise._data.labels import as_vector
 from cutwise._data.levels import plain_level
 from cutwise._data.schema import Schema, role_values
+from cutwise._data.survival import Survival, check_types
 from cutwise._data.table import Input, Table, check_shape
 from cutwise._data.target import Target
 from cutwise._discretizers.base import pass_on, plan_of, schema_of
@@ -50,7 +51,7 @@ from cutwise._models.edits import (
     with_bins_of,
 )
 from cutwise._models.joint.copies import copies_among
-from cutwise._models.joint.spans import check_survival, span_column, without_spans
+from cutwise._models.joint.spans import span_column, without_spans
 from cutwise._models.pairing import GivenPairs, asked_pairs
 from cutwise._models.scoring import of_all_rows, rows_to_score
 from cutwise._plots.page import write_page
@@ -167,7 +168,7 @@ class JointModel(Editable, Model):
         check_shape(source.head.n_rows, len(source.head.labels), int(source.has_rows_in_head))
         check_training_source(source)
         if self._span_role == "time":
-            check_survival(source, spans)
+            check_types(Survival(spans, source.y), source.head)
         design = self._design(spans is not None)._replace(fuzzy=check.flag("fuzzy", self.fuzzy))
         source.schema = schema = replace(schema_of(table, source), in_model=True)
         if spans is not None:

@@ -12,6 +12,7 @@ from cutwise import _parameters as check
 from cutwise._additive.family import FAMILIES, Binomial, Cox, Normal, Poisson, Tweedie
 from cutwise._bins.base import Bins
 from cutwise._data.labels import ContinuousError
+from cutwise._data.survival import time_and_event
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._fitting.cells import first_of
 from cutwise._fitting.counting import Data
@@ -19,7 +20,6 @@ from cutwise._fitting.joint import Design
 from cutwise._messages import called, setting
 from cutwise._models.edits import Change, require_rows
 from cutwise._models.joint.base import JointModel
-from cutwise._models.joint.spans import time_and_event
 from cutwise._reports.concordance import concordance
 from cutwise._sklearn import ClassifierMixin, RegressorMixin
 from cutwise._types import Floats, PosLabel

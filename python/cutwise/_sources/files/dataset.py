@@ -163,7 +163,7 @@ class Files:
 
         Where a header repeats a name, all the names together tell which column one means.
         """
-        known = {*fitted.names, *{fitted.target, fitted.weight}.intersection(self._numbered)}
+        known = {*fitted.names, *set(fitted.roles).intersection(self._numbered)}
         whole = (names for names in (self.header, self._numbered) if known <= set(names))
         spellings = dict(zip(next(whole, self.names)[::-1], self.names[::-1], strict=True))
         found = {}

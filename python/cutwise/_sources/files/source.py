@@ -16,6 +16,7 @@ from cutwise._data.amounts import are_amounts, are_many_numbers, are_numbered
 from cutwise._data.kinds import missing_rows, take_rows
 from cutwise._data.labels import MAX_CLASSES
 from cutwise._data.schema import Schema
+from cutwise._data.survival import Survival
 from cutwise._data.table import Input, Table
 from cutwise._data.target import Reading
 from cutwise._data.text_forms import prevailing_form
@@ -173,7 +174,8 @@ class FileRows(Source):
     def hold_if_short_and_wide(self) -> None:
         """Exact summaries of such a table cost far more to make than its rows to hold."""
         self.is_whole = (
-            len(self.forms) >= _MIN_WIDE_COLUMNS
+            self.time is None
+            and len(self.forms) >= _MIN_WIDE_COLUMNS
             and self.files.n_rows <= min(self.max_cells, _MAX_HELD_VALUES // len(self.forms))
             and set(self.forms.values()) in ({Form()}, {Form(float32=True)})
         )
@@ -208,6 +210,8 @@ class FileRows(Source):
             weighted=self.weights is not None,
             left_out=tuple((name, "it is empty") for name in empty),
             has_labels=self._target_type == "classes",
+            has_times=self.time is not None,
+            time=self.time,
         )
 
     def numeric_schema(self) -> Schema:
@@ -351,6 +355,12 @@ class FileRows(Source):
         numbers = pa.chunked_array([pa.array(batch.numbers(name), from_pandas=True)])
         return numbers.cast(pa.int64()) if is_whole else numbers
 
+    def take_span_as_time(self) -> None:
+        """For a discretizer, whose target is the time and the event together."""
+        assert self.span is not None
+        self.time = self.span.name
+        self._features.remove(self.time)
+
     # Passes.
 
     def parts(self, kinds: Mapping[str, Kind], reading: Reading) -> Iterator[Part]:
@@ -358,6 +368,10 @@ class FileRows(Source):
             self._held = self._held or self._all_rows()
             columns = self._held.table.by_name
             yield self._held._replace(table=Table(list(kinds), [columns[name] for name in kinds]))
+            return
+        if self.time is not None:
+            for (names, columns), events, weights in self.read([*kinds, self.time]):
+                yield Part(Table(names[:-1], columns[:-1]), Survival(columns[-1], events), weights)
             return
         classes = reading.known.classes if self._fit_names and reading.known else None
         if classes and reading.pooling:
