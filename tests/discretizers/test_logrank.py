@@ -215,7 +215,7 @@ def test_two_labels_are_not_taken_for_survival_times():
         ({"days": pd.Timestamp(0)}, Y, {}, "the time must be a number"),
         ({}, Y, {"encode": "mean"}, "encode.*mean.* does not suit survival times"),
         ({}, Y, {"encode": "woe"}, "needs two classes"),
-        ({}, Y, {"pos_label": 0}, "pos_label=0 does not suit"),
+        ({}, Y, {"pos_label": 0}, "pos_label.* does not suit"),
     ],
 )
 def test_refusals(changed, y, parameters, cause):

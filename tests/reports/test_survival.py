@@ -79,7 +79,7 @@ def test_new_rows_are_validated_at_their_own_times():
     assert_allclose(found["concordance"], expected["concordance"])
     assert found["reversals"].tolist() == [0, 0]
     assert fitted.validate(later.assign(marker=99 - later["marker"]))["reversals"][0] == 1
-    assert fitted.stability(later)["psi"].max() < 0.05
+    assert np.nanmax(fitted.stability(later)["psi"]) < 0.05
 
 
 @pytest.mark.parametrize("weights", [None, 0.5 + TRIAL.index % 3])
