@@ -49,6 +49,7 @@ nav:
       - Merging: methods/merging.md
       - Monotonic: methods/monotonic.md
       - Continuous targets: methods/variance.md
+      - Clinical cut-points: methods/clinical.md
       - Groups of categories: methods/groups.md
       - Joint bins: methods/joint.md
       - Fuzzy: methods/fuzzy.md

@@ -35,8 +35,14 @@ def method_table() -> str:
 def noise_table() -> str:
     rng, sizes = np.random.default_rng(0), [100, 1000, 100_000]
     samples = [(rng.normal(size=(n, 21)), rng.integers(0, 2, n)) for n in sizes]
+    timed = [(X, (rng.integers(1, 1000, len(y)), y)) for X, y in samples]
+
+    def n_bins(method: cutwise.MethodInfo) -> list[str]:
+        rows = timed if method.name == "logrank" else samples
+        return [f"{np.median(method.discretizer().fit(X, y).n_bins_):,.0f}" for X, y in rows]
+
     rows = [
-        [f"`{name}`", *(f"{np.median(method.discretizer().fit(*s).n_bins_):,.0f}" for s in samples)]
+        [f"`{name}`", *n_bins(method)]
         for name, method in cutwise.methods().items()
         if method.supervised and not method.fuzzy
     ]

@@ -38,7 +38,7 @@ def target_for(name, y):
     """Two classes or, for a method of survival times, times that are shorter in one of them."""
     if name != "logrank":
         return y
-    is_short, rows = np.asarray(y) == np.max(y), np.arange(len(y))
+    is_short, rows = np.asarray(y) == np.unique(y)[-1], np.arange(len(y))
     return np.where(is_short, 1.0, 9.0) + rows % 5, rows % 4 > 0
 
 

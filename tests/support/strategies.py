@@ -103,5 +103,7 @@ _PARAMETERS = {
 def discretizers(method, **fixed):
     fixed = {"weight_type": "frequency"} | fixed
     own = {key: _PARAMETERS[key] for key in make(method).get_params() if key in _PARAMETERS}
+    if method == "youden":
+        own["trend"] = st.sampled_from(["auto", "ascending", "descending"])
     assert ("max_bins" in own) == (method in LIMITED)
     return st.fixed_dictionaries(own).map(lambda drawn: make(method, **(drawn | fixed)))

@@ -21,7 +21,7 @@ def with_pooling(
     events = listed_events(pos_label)
     if schema.pooling is not None:
         schema = replace(schema, pooling=None)
-    if events is None or source.y is None:
+    if events is None or source.y is None or schema.has_times:
         return schema
     source.schema = schema
     # A source counts the rows of a part by its columns, so the pass reads one.
