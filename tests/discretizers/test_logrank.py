@@ -181,14 +181,14 @@ def test_very_many_times_are_pooled_in_memory_and_refused_in_parts():
     fitted = LogRankDiscretizer(max_bins=2).fit(rows, Y)
     assert fitted.cuts_[0].tolist() == [39.5]
     assert_allclose(fitted.table()["time_at_risk"].sum(), rows["days"].sum())
-    with pytest.raises(ValueError, match="more than 5,000 distinct times.*Round the times"):
+    with pytest.raises(ValueError, match=r"more than 5,000 distinct times.*Round the times"):
         LogRankDiscretizer().partial_fit(rows[:4000], Y).partial_fit(rows[4000:8000], Y)
 
 
 @pytest.mark.parametrize("method", [n for n in EVERY if METHODS[n].supervised and n != "logrank"])
 def test_other_methods_name_logrank(method):
     for estimator in (make(method), TableDiscretizer(method)):
-        with pytest.raises(ValueError, match="does not take survival times.*logrank"):
+        with pytest.raises(ValueError, match=r"does not take survival times.*logrank"):
             estimator.fit(NUMBERS, Y)
 
 
