@@ -145,6 +145,22 @@ def test_the_time_and_the_event_are_never_binned(estimator, y):
         assert np.asarray(fitted.transform(rows))[:, 0].tolist() == [*(rows["marker"] > 41.5)]
 
 
+def test_an_array_loses_its_time_and_event_too():
+    X = NUMBERS.to_numpy()
+    fitted = LogRankDiscretizer().fit(X, (NUMBERS["days"], NUMBERS["died"]))
+    assert list(fitted.partitions_) == ["x0", "x1"]
+    assert fitted.transform(X).tolist() == fitted.transform(X[:, :2]).tolist()
+
+
+def test_a_card_takes_its_fitted_bins_but_cannot_fit_them(tmp_path):
+    with pytest.raises(ValueError, match="needs survival times, which this model does not take"):
+        cutwise.Scorecard("logrank").fit(NUMBERS, "died")
+    card = cutwise.Scorecard(TableDiscretizer().fit(NUMBERS, Y)).fit(NUMBERS, "died")
+    cutwise.save(card, tmp_path / "card.json")
+    for copy in (card, cutwise.load(tmp_path / "card.json")):
+        assert copy.validate(NUMBERS).performance["events"] == [NUMBERS["died"].sum()]
+
+
 def test_a_table_groups_levels_and_counts_the_bins_of_other_methods():
     fitted = TableDiscretizer(kinds="all", per_column={"noise": [0.5]}).fit(TRIAL, Y)
     assert [sorted(group) for group in fitted.groups_["stage"]] == [["a", "b"], ["c"]]

@@ -184,7 +184,7 @@ def _exposure(fitted: Saved, files: Files, given: str | None) -> Span | None:
 
 def write_report_on(fitted: Saved, files: Files, options: NewRowOptions, path: Path) -> None:
     source, by = new_rows(fitted, files, options, with_target=True)
-    of_model: dict[str, Any] = {"exposure": source.span.name} if source.span else {}
+    of_model: dict[str, Any] = {"exposure": source.exposure} if source.exposure else {}
     fitted.report(path, source, by=by, every=cast(Every | None, options.every), **of_model)
     note(*source.remarks())
 
@@ -196,7 +196,7 @@ def drift_reports(fitted: Saved, files: Files, options: NewRowOptions) -> list[R
     if options.weight_type is None and weight_type == "auto" and not isinstance(fitted, JointModel):
         weight_type = inherited(discretizer_of(fitted), "weight_type")
     every = cast(Every | None, options.every)
-    of_model = predictor_of(fitted), source.span.name if source.span else None
+    of_model = predictor_of(fitted), source.exposure
     census = Census(fitted.binning_, card_of(fitted), by, every, weight_type, *of_model)
     source.schema = fitted.binning_.schema
     periods = census.take(source, with_target=source.y is not None)

@@ -100,7 +100,11 @@ def as_vector(y: Any, n_rows: int) -> Vector:
     if vector.shape[1:] == (1,):
         vector = vector[:, 0]
     if len(vector.shape) != 1:
-        raise NotClassesError(f"y must hold one class label per row, got shape {vector.shape}")
+        hint = " As survival times, one of the two columns must be an event of 0 or 1."
+        raise NotClassesError(
+            f"y must hold one class label per row, got shape {vector.shape}."
+            f"{hint if vector.shape[1:] == (2,) else ''}"
+        )
     if len(vector) != n_rows:
         raise ValueError(f"y has {len(vector)} rows, but X has {n_rows}")
     return vector

@@ -79,7 +79,7 @@ class Schema:
     def of_numbers(cls, given: Input, y: Any, sample_weight: Any, time: Any = None) -> Self:
         """For a method that bins every column but those that are the target or the weights."""
         schema, positions = cls._of_features(given, y, sample_weight, time, index=[])
-        if not schema.named or (y is None and sample_weight is None):
+        if time is None and (not schema.named or (y is None and sample_weight is None)):
             return schema
         roles = {given.position_of(y), given.position_of(sample_weight)}
         if time is not None:

@@ -33,6 +33,7 @@ from cutwise._fitting.summaries import counted_in, fit_summaries
 from cutwise._fitting.tallies import UNLIMITED_CELLS, ColumnTally, Survey, Tally, Zone
 from cutwise._fitting.together import joined_together
 from cutwise._kernels import effort
+from cutwise._messages import name_of
 from cutwise._sources.base import Source, changed_rows
 from cutwise._types import Column, Spec
 
@@ -79,6 +80,11 @@ def fit_alone(
 def first_pass(plan: Plan, source: Source, reading: Reading) -> Tally:
     """What the target is, and the summaries that show which columns must not be binned."""
     source.schema = plan.schema
+    # A model reads the target in its own way, whatever its method would.
+    for recipe in plan.recipes:
+        if recipe.takes == "survival" and reading.kind != "survival":
+            method = name_of(recipe.title)
+            raise ValueError(f"{method} needs survival times, which this model does not take")
     if source.is_whole:
         return tally_rows(plan, *source.rows(plan.kinds, reading))
     return source.run(_survey(plan, source, reading))

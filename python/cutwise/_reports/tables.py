@@ -150,7 +150,7 @@ def summary(bins: Bins) -> Row:
         row["special"] = float(special.sum() / counts.sum())
     if bins.outcome != Outcome():
         key, strength = measures.strength(bins)
-        row[key] = strength or 0.0
+        row[key] = strength or (0.5 if key == "concordance" else 0.0)
     return row
 
 

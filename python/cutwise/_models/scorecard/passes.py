@@ -100,7 +100,7 @@ def recounted(binning: Binning, rows: TrainingRows) -> Binning:
         bins = binning.partitions[name]
         has_missing = bool(counts[bins.n_bins].any())
         partitions[name] = replace(bins, counts=counts, has_missing=has_missing, **fields)
-    schema = replace(binning.schema, weighted=rows.first.weights is not None)
+    schema = replace(binning.schema, weighted=rows.first.weights is not None, has_times=False)
     return replace(binning, schema=schema, partitions=partitions, intercept=None)
 
 

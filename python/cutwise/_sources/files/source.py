@@ -355,6 +355,10 @@ class FileRows(Source):
         numbers = pa.chunked_array([pa.array(batch.numbers(name), from_pandas=True)])
         return numbers.cast(pa.int64()) if is_whole else numbers
 
+    @property
+    def exposure(self) -> str | None:
+        return self.span.name if self.span and self.span.role == "exposure" else None
+
     def take_span_as_time(self) -> None:
         """For a discretizer, whose target is the time and the event together."""
         assert self.span is not None
