@@ -36,9 +36,11 @@ nav:
   - Joint models:
       - Fitting a model: models.md
       - Reading a model: reading-models.md
+      - A tariff: tariff.md
   - Binning a table:
       - Tables and plots: tables.md
       - Bins and encodings: bins.md
+      - Intervals: intervals.md
       - Categories, times and amounts: kinds.md
       - Editing bins: edits.md
       - Moving from other tools: migrating.md

@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib
 
 DOCS = Path(__file__).resolve().parent.parent
-PAGES = ["gallery", "reading-models"]
+PAGES = ["gallery", "reading-models", "tariff"]
 
 if __name__ == "__main__":
     matplotlib.use("agg")

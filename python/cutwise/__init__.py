@@ -56,6 +56,7 @@ from cutwise._models.scorecard.estimator import Scorecard
 from cutwise._pickling import CLASSES as _PICKLED
 from cutwise._pickling import pickled_as as _pickled_as
 from cutwise._pickling import restore as restore
+from cutwise._reports.quality import ModelValidation
 from cutwise._reports.report import Report
 from cutwise._reports.validation import Validation
 from cutwise._saving import old as _old
@@ -98,6 +99,7 @@ __all__ = [
     "MODLDiscretizer",
     "MethodInfo",
     "MixtureDiscretizer",
+    "ModelValidation",
     "MonotonicDiscretizer",
     "MuFCM",
     "MuFCMDiscretizer",

@@ -324,7 +324,7 @@ def test_new_files_are_read_as_the_fits_were(shell, table):
         ("scorecard all.csv -t died --from-bins model.json", "holds a model"),
         ("export model.json --table t --points", "pass --explain"),
         ("export card.json --table t --explain", "pass --points"),
-        ("monitor model.json all.csv -t died", "drop --target"),
+        ("monitor model.json all.csv --event died", "for a fit on survival times"),
         ("monitor model.json all.csv --exposure years", "fitted with one"),
     ],
 )
@@ -372,3 +372,26 @@ def test_reports_and_plots(shell, table, tariff):
     assert Path("report.html").read_bytes() == Path("python.html").read_bytes()
     shell.run("show model.json -c job --plot terms.png")
     assert Path("terms.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("roles", "fitting", "judging"),
+    [
+        (["bad"], "-t bad", "-t bad"),
+        (["claims", "years"], "-t claims --exposure years", "-t claims"),
+        (["days", "died"], "--time days --event died", "--event died"),
+    ],
+)
+def test_monitor_and_report_judge_a_model(shell, table, batch_rows, roles, fitting, judging):
+    batch_rows(400)
+    model = fit(shell, table[["job", "hour", *roles]], fitting)
+    drift = model.stability(table, by="grade")
+    said = shell.run(f"monitor model.json all.csv --by grade {judging}").stdout
+    assert said == f"{drift}\n\n{model.validate(table, by='grade')}\n"
+    assert shell.run("monitor model.json all.csv --by grade").stdout == f"{drift}\n"
+    shell.run("report model.json all.csv")
+    assert "Measured on the 900 rows" in Path("report.html").read_text(encoding="utf-8")
+    table.drop(columns=roles[-1]).to_csv("fewer.csv", index=False)
+    shell.run("report model.json fewer.csv")
+    assert "Not measured" in Path("report.html").read_text(encoding="utf-8")

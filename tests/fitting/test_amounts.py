@@ -23,7 +23,7 @@ def test_a_table_has_means_and_deviations():
     x, y = [0, 0, 1, 1, np.inf, None, None], [1.5, 2.5, 9, 11, 10, 4, 8]
     fitted = make("fixed", cuts=[0.5], special=[7], encode="mean").fit(column(x), y)
     table = fitted.table()
-    assert table.columns == ["code", "interval", "weight", "share", "mean", "deviation"]
+    assert table.columns[2:] == ["weight", "share", "mean", "low", "high", "deviation"]
     np.testing.assert_allclose(table["mean"], [2, 10, 6, np.nan])
     np.testing.assert_allclose(table["deviation"], [0.5, np.sqrt(2 / 3), 2, np.nan])
     np.testing.assert_allclose(

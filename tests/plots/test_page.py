@@ -53,7 +53,7 @@ def test_a_card_s_page_has_everything_and_names_stay_text(tmp_path):
     assert {SCRIPT, QUOTE, "=1+1", "</td>", "Scorecard (event: <b>)", *sections} <= {*page.texts}
     assert {"set_cuts", "name_bins", "gini", "vif"} <= {*page.texts}
     assert {str(points) for points in card.table()["points"]} <= {*page.texts}
-    assert len(page.images()) == 5
+    assert len(page.images()) == 3 + 2 * 2
     for image in page.images():
         assert not any(node.tag.endswith("script") for node in ElementTree.fromstring(image).iter())
 
@@ -67,7 +67,7 @@ def test_a_pair_has_its_cells_and_a_heat_map(tmp_path):
     # Once with its points, and once with the new rows.
     assert page.texts.count("[33, 61) × {clerk, cook}") == 2
     assert ("alt", "The effect of joined × noise") in page.attributes
-    assert len(page.images()) == 3 * 2 + 2 + 1
+    assert len(page.images()) == 3 + 3 * 2 + 2
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,6 @@ def test_a_joint_model_s_page_has_everything_and_names_stay_text(tmp_path):
     assert not page.tags & {"script", "link", "iframe", "svg"}
     assert {name for name, _ in page.attributes}.isdisjoint({"onerror", "onload"})
     assert {SCRIPT, QUOTE, "Overview", "Terms", "Rules", "Columns", "Stability"} <= {*page.texts}
-    assert len(page.images()) == 1 + len(model.terms_)
+    assert len(page.images()) == 3 + 1 + len(model.terms_)
     for image in page.images():
         assert not any(node.tag.endswith("script") for node in ElementTree.fromstring(image).iter())

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 
 from cutwise import FixedDiscretizer, TableDiscretizer, plot
 from support.catalogue import FUZZY, column, make
@@ -145,7 +146,7 @@ def with_every_kind(n_rows=400):
     return table, steps // 200 * 10 + steps % 4 + 0.5
 
 
-def test_the_means_and_deviations_are_those_of_the_rows():
+def test_the_means_and_their_intervals_are_those_of_the_rows():
     table, amounts = with_every_kind()
     binned = TableDiscretizer(kinds="all", missing="merge").fit(table, amounts)
     rows = pd.Series(amounts).groupby(binned.transform(table)["day"])
@@ -153,7 +154,8 @@ def test_the_means_and_deviations_are_those_of_the_rows():
     points, _, (spans,) = ax.containers[0]
     np.testing.assert_allclose(points.get_ydata().astype(float), rows.mean())
     np.testing.assert_allclose(
-        [np.ptp(span[:, 1]) / 2 for span in spans.get_segments()], rows.std(ddof=0)
+        [np.ptp(span[:, 1]) / 2 for span in spans.get_segments()],
+        rows.sem() * stats.t.ppf(0.975, rows.size() - 1),
     )
     assert texts(ax.get_xticklabels())[0].endswith(") + missing")
     assert plot.grid(binned, columns="town")[0].get_ylabel() == "target"

@@ -91,5 +91,7 @@ def test_other_objects(name):
     if name == "report":
         # Today's table of fuzzy sets has their centres too, after the released fields.
         assert value._fields.popitem()[0] == "center"
+        # And its event rates have intervals.
+        del value._fields["low"], value._fields["high"]
     for stored in [unpickled(name)] if name in WITH_NEW_DEFAULTS else [value, unpickled(name)]:
         assert_as_recorded(function(stored), RESULTS[name])

@@ -22,7 +22,11 @@ def four_codes(**parameters):
 
 
 def test_a_table_worked_by_hand():
-    assert four_codes().table().to_dict() == {
+    found = four_codes().table().to_dict()
+    # Wilson's interval for one event in four rows, and for three.
+    assert found.pop("low") == pytest.approx([0.0456, 0.3006, 0.3006, 0.0456], abs=1e-4)
+    assert found.pop("high") == pytest.approx([0.6994, 0.9544, 0.9544, 0.6994], abs=1e-4)
+    assert found == {
         "code": [0, 1, 2, 3],
         "interval": ["[-inf, 1.5)", "[1.5, inf)", "missing", "special -9"],
         "weight": [4, 4, 4, 4],
@@ -44,12 +48,18 @@ def test_pos_label_turns_rate_and_evidence_round():
 def test_how_a_table_prints():
     assert str(four_codes().name_bins(0, ["低い", None]).table()).splitlines() == [
         "x0 (event: 1)",
-        "code  interval     name  weight   share  class_0  class_1  event_rate      woe      iv",
-        "   0  [-inf, 1.5)  低い       4   25.0%        3        1       25.0%   1.0986  0.2747",
-        "   1  [1.5, inf)              4   25.0%        1        3       75.0%  -1.0986  0.2747",
-        "   2  missing                 4   25.0%        1        3       75.0%  -1.0986  0.2747",
-        "   3  special -9              4   25.0%        3        1       25.0%   1.0986  0.2747",
-        "                             16  100.0%        8        8       50.0%           1.0986",
+        "code  interval     name  weight   share  class_0  class_"
+        "1  event_rate    low   high      woe      iv",
+        "   0  [-inf, 1.5)  低い       4   25.0%        3        1 "
+        "      25.0%   4.6%  69.9%   1.0986  0.2747",
+        "   1  [1.5, inf)              4   25.0%        1        "
+        "3       75.0%  30.1%  95.4%  -1.0986  0.2747",
+        "   2  missing                 4   25.0%        1        "
+        "3       75.0%  30.1%  95.4%  -1.0986  0.2747",
+        "   3  special -9              4   25.0%        3        "
+        "1       25.0%   4.6%  69.9%   1.0986  0.2747",
+        "                             16  100.0%        8        "
+        "8       50.0%                         1.0986",
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy.special import expit, rel_entr, softmax
 
 from cutwise import _parameters as check
 from cutwise._data.target import Outcome, Target
@@ -39,6 +39,8 @@ class Family(ABC):
     works_in_parts: ClassVar[bool] = True
     # Whether it defines `balance` and `rebalanced`.
     has_balance: ClassVar[bool] = False
+    # Whether it defines `information` and `residuals`, from which its terms get intervals.
+    has_dispersion: ClassVar[bool] = False
 
     @property
     def for_kernel(self) -> FamilyJson:
@@ -91,6 +93,18 @@ class Family(ABC):
         """What to add to the sums, from the means of `balance`."""
         raise NotImplementedError
 
+    def information(self, means: Floats) -> Floats:
+        """The expected curvature of the loss, for rows with these predictions."""
+        raise NotImplementedError
+
+    def residuals(self, amounts: Floats, means: Floats) -> Floats:
+        """The gradient of the loss, with its sign turned."""
+        return amounts - means
+
+    def deviances(self, amounts: Floats, means: Floats) -> Floats:
+        """Twice each amount's loss, less that of a perfect prediction."""
+        return (amounts - means) ** 2
+
     def response(self, target: Target) -> NDArray[Any]:
         """Each row's target, as the kernels read it."""
         assert target.values is not None
@@ -126,6 +140,7 @@ class Normal(Family):
     name = "normal"
     unit = "term"
     has_balance = True
+    has_dispersion = True
     has_exponential = False
 
     def __post_init__(self) -> None:
@@ -147,6 +162,9 @@ class Normal(Family):
     def rebalanced(self, observed: float, predicted: float) -> float:
         return observed - predicted
 
+    def information(self, means: Floats) -> Floats:
+        return np.ones_like(means)
+
 
 @pickled_as("tweedie family")
 @dataclass(frozen=True)
@@ -158,6 +176,7 @@ class Tweedie(Family):
     name = "tweedie"
     unit = "log of the mean"
     has_balance = True
+    has_dispersion = True
     has_factors = True
     works_in_parts = False
 
@@ -179,6 +198,20 @@ class Tweedie(Family):
 
     def rebalanced(self, observed: float, predicted: float) -> float:
         return float(np.log(observed / predicted))
+
+    def information(self, means: Floats) -> Floats:
+        return means ** (2 - self.power)
+
+    def residuals(self, amounts: Floats, means: Floats) -> Floats:
+        return (amounts - means) * means ** (1 - self.power)
+
+    def deviances(self, amounts: Floats, means: Floats) -> Floats:
+        if self.power == 1:
+            return 2 * (rel_entr(amounts, means) - amounts + means)
+        ratios, rest = amounts / means, 2 - self.power
+        if self.power == 2:
+            return 2 * (ratios - 1 - np.log(ratios))
+        return 2 * means**rest * ((ratios**rest - 1) / rest - ratios + 1) / (rest - 1)
 
     def checked(self, target: Target, spans: Floats | None) -> Target:
         amounts, under = target.amounts, f"for {setting('family', self.name)}"
@@ -228,6 +261,7 @@ class Fraction(Family):
 
     name = "fraction"
     unit = "log-odds"
+    has_dispersion = True
     works_in_parts = False
 
     def mean(self, sums: Floats) -> Floats:
@@ -235,6 +269,13 @@ class Fraction(Family):
 
     def mean_formula(self, engine: Engine, sums: Expr) -> Expr:
         return _logistic(engine, sums)
+
+    def information(self, means: Floats) -> Floats:
+        return means * (1 - means)
+
+    def deviances(self, amounts: Floats, means: Floats) -> Floats:
+        means = np.clip(means, 1e-15, 1 - 1e-15)
+        return 2 * (rel_entr(amounts, means) + rel_entr(1 - amounts, 1 - means))
 
     def checked(self, target: Target, spans: Floats | None) -> Target:
         shares = super().checked(target, spans)

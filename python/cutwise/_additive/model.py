@@ -160,6 +160,8 @@ class AdditiveModel:
     # One for each of the family's outputs.
     intercept: Floats
     family: Family
+    # Of a joint model of amounts, the training rows' squared residuals over their information.
+    dispersion: float | None = None
 
     def __post_init__(self) -> None:
         if len(self.by_name) < len(self.terms):

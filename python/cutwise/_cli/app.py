@@ -466,7 +466,7 @@ def report(
     check_output(output, [bins, *(opened.paths if opened else [])])
     if opened is None and new != NewRowOptions():
         raise ValueError(
-            "--target, --weight, --exposure, --by and --every describe new rows. Name their files."
+            "--target, --weight, --by and such flags describe new rows. Name their files."
         )
     with whole(output) as draft:
         if opened is None:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, cast, get_args
+from typing import Any, ClassVar, Literal, cast, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +29,7 @@ from cutwise._discretizers.base import Discretizer, inherited
 from cutwise._messages import counted
 from cutwise._models.joint.base import JointModel
 from cutwise._models.scorecard.estimator import Scorecard
-from cutwise._reports import stability
+from cutwise._reports import quality, stability
 from cutwise._reports.counting import Census
 from cutwise._reports.report import Report
 from cutwise._reports.validation import validation
@@ -118,6 +118,8 @@ class NewRowOptions:
     weight: str | None = _new("The column of weights.", "--weight", "-w")
     weight_type: str | None = _new("frequency or sampling.", show_default="as fitted")
     exposure: str | None = _new("For a model, the column of exposures.", show_default="as fitted")
+    time: str | None = _new("For survival, the column of times.", show_default="as fitted")
+    event: str | None = _new("For survival, the column of events, in place of --target.")
     by: str | None = _new("The column with each row's period.")
     every: str | None = _new("Group the dates of --by: day, month, quarter or year.")
     skip_unlabelled: bool = _new(
@@ -132,20 +134,23 @@ def new_rows(
     binning = fitted.binning_
     roles = binning.schema.target, binning.schema.weight
     target, weight = (str(label) if label in files.names else None for label in roles)
-    if isinstance(fitted, JointModel):
-        if options.target is not None:
-            raise ValueError(
-                "a model's new rows are only checked for drift, so drop --target. To judge its "
-                "predictions, use 'cutwise predict'."
-            )
+    predictor = predictor_of(fitted)
+    given, span = _target_and_span(fitted, files, options)
+    lacks_spans = predictor is not None and predictor.has_spans and span is None
+    # Times are read only to judge the model, and so only beside their events.
+    if lacks_spans or not (with_target or options.time):
         target = None
+    if span is not None and span.role == "time" and not (given or target):
+        if options.time is not None:
+            raise ValueError("--time needs --event, the column that is 0 where a time is censored")
+        span = None
     by = files.finder.one(options.by, "--by") if options.by else None
     if options.weight_type is not None:
         weight_type = check.choice("--weight-type", options.weight_type, get_args(WeightType))
         fitted.set_params(weight_type=weight_type)
     columns = ColumnOptions(
         # An empty name keeps a KEEL file's output from becoming the target.
-        target=options.target or (target if with_target else None) or "",
+        target=given or target or "",
         columns=[by] if by else None,
         kinds="all",
         categorical=[by] if by and options.every is None and _holds_months(files, by) else None,
@@ -153,17 +158,16 @@ def new_rows(
     )
     target_type = "continuous" if next(iter(binning.partitions.values())).continuous else None
     kept = binning.schema, binning.partitions
-    span = _exposure(fitted, files, options.exposure)
     if binning.schema.has_times and columns.target:
-        # The target is the event, and the time has the name that it had in the fit.
-        if binning.schema.time in files.names:
-            survival = SurvivalOptions(binning.schema.time, columns.target)
+        # The target is the event, and by default the time has the name that it had in the fit.
+        if options.time or binning.schema.time in files.names:
+            survival = SurvivalOptions(options.time or binning.schema.time, columns.target)
             columns = replace(columns, target=None)
             return survival.rows(files, columns, weight=options.weight or weight, fitted=kept), by
-        if options.target:
+        if given:
             raise ValueError(
                 "the bins were fitted on survival times, so --target is the event, and the files "
-                "need the column of times that the fit named"
+                "need the column of times that the fit named, or another in --time"
             )
         columns = replace(columns, target="")
     return FileRows(
@@ -171,20 +175,42 @@ def new_rows(
     ), by
 
 
-def _exposure(fitted: Saved, files: Files, given: str | None) -> Span | None:
+def _target_and_span(
+    fitted: Saved, files: Files, options: NewRowOptions
+) -> tuple[str | None, Span | None]:
+    """The target that a flag names, and the column of the exposures or the times."""
     predictor = predictor_of(fitted)
-    if predictor is None or not predictor.has_exposure:
-        if given is not None:
-            raise ValueError("--exposure is for a model that was fitted with one")
-        return None
-    if given is None and predictor.span in files.names:
-        given = str(predictor.span)
-    return None if given is None else Span("exposure", given)
+    has_times = predictor is not None and predictor.model.family.has_times
+    if options.exposure is not None and not (predictor is not None and predictor.has_exposure):
+        raise ValueError("--exposure is for a model that was fitted with one")
+    if (options.time or options.event) and not (has_times or fitted.binning_.schema.has_times):
+        raise ValueError("--time and --event are for a fit on survival times. Pass --target.")
+    if options.target and options.event:
+        raise ValueError("--time and --event are the target together, so drop --target")
+    target = options.target or options.event
+    if predictor is None or not predictor.has_spans:
+        return target, None
+    role: Literal["time", "exposure"] = "time" if has_times else "exposure"
+    name = options.time or options.exposure
+    if name is None and predictor.span in files.names:
+        name = str(predictor.span)
+    if name is None and target:
+        raise ValueError(f"to judge this model, the rows need their {role}. Name it with --{role}.")
+    return target, None if name is None else Span(role, name)
+
+
+def _time_for(fitted: Saved, source: FileRows) -> str | None:
+    """A model reads the times beside its target. Bins read them as a part of it."""
+    if isinstance(fitted, JointModel) and source.span is not None and source.span.role == "time":
+        return source.span.name
+    return None
 
 
 def write_report_on(fitted: Saved, files: Files, options: NewRowOptions, path: Path) -> None:
     source, by = new_rows(fitted, files, options, with_target=True)
     of_model: dict[str, Any] = {"exposure": source.exposure} if source.exposure else {}
+    if time := _time_for(fitted, source):
+        of_model["y"] = time, source.y
     fitted.report(path, source, by=by, every=cast(Every | None, options.every), **of_model)
     note(*source.remarks())
 
@@ -196,13 +222,14 @@ def drift_reports(fitted: Saved, files: Files, options: NewRowOptions) -> list[R
     if options.weight_type is None and weight_type == "auto" and not isinstance(fitted, JointModel):
         weight_type = inherited(discretizer_of(fitted), "weight_type")
     every = cast(Every | None, options.every)
-    of_model = predictor_of(fitted), source.exposure
+    of_model = predictor_of(fitted), source.exposure, _time_for(fitted, source)
     census = Census(fitted.binning_, card_of(fitted), by, every, weight_type, *of_model)
     source.schema = fitted.binning_.schema
     periods = census.take(source, with_target=source.y is not None)
     note(*source.remarks())
     drift = stability.by_column(census, periods)
-    return [drift] if source.y is None else [drift, validation(census, periods)]
+    judge = validation if census.predictor is None else quality.validation
+    return [drift] if source.y is None else [drift, judge(census, periods)]
 
 
 def _holds_months(files: Files, name: str) -> bool:

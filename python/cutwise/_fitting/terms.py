@@ -40,7 +40,7 @@ def finished(
     if not mains:
         name, bins = min(binning.partitions.items(), key=lambda item: item[1].kind == "category")
         mains = [Term((name,), (replace(bins, terms=None),), _squeezed(bins.terms))]
-    terms, least, level = _counted([*mains, *joint.pairs], joint, source, span)
+    terms, least, level, dispersion = _counted([*mains, *joint.pairs], joint, source, span)
     by_column = {term.name: term for term in terms[: len(mains)]}
     pairs = terms[len(mains) :]
     for at, pair in enumerate(pairs):
@@ -58,7 +58,7 @@ def finished(
         name: by_column[name].bins[0] if name in by_column else replace(bins, terms=None)
         for name, bins in binning.partitions.items()
     }
-    model = AdditiveModel(tuple(varying), intercept, joint.family.above(least))
+    model = AdditiveModel(tuple(varying), intercept, joint.family.above(least), dispersion)
     return replace(binning, partitions=partitions, intercept=None), model
 
 
@@ -74,6 +74,8 @@ class _Sums(NamedTuple):
     least: float
     # The weighted sums of the family's `balance`, if the intercept is to be corrected.
     balance: Floats | None
+    # The weighted sums of the squared residuals and of the information, or zeros.
+    noise: Floats
 
     def merged(self, other: "_Sums") -> "_Sums":
         cells = list(map(np.add, self.cells, other.cells))
@@ -81,13 +83,14 @@ class _Sums(NamedTuple):
         if self.balance is not None and other.balance is not None:
             balance = self.balance + other.balance
         least = min(self.least, other.least)
-        return _Sums(cells, self.counted.merged(other.counted), least, balance)
+        counted = self.counted.merged(other.counted)
+        return _Sums(cells, counted, least, balance, self.noise + other.noise)
 
 
 def _counted(
     terms: list[Term], joint: Joint, source: Source, span: str | None
-) -> tuple[list[Term], float, Floats]:
-    """The terms with their training rows, the least amount, and the intercept."""
+) -> tuple[list[Term], float, Floats, float | None]:
+    """The terms with their training rows, the least amount, the intercept and the dispersion."""
     family, intercept = joint.family, joint.intercept
     mains = {term.name: term.bins[0] for term in terms if term.is_main}
     function = partial(_sums, terms, intercept, family, span)
@@ -103,7 +106,9 @@ def _counted(
         found.append(
             Term(term.columns, tuple(axes), term.values, weights.reshape(term.shape), totals)
         )
-    return found, sums.least, intercept
+    with np.errstate(all="ignore"):
+        dispersion = float(sums.noise[0] / sums.noise[1])
+    return found, sums.least, intercept, dispersion if np.isfinite(dispersion) else None
 
 
 def _sums(
@@ -119,7 +124,8 @@ def _sums(
     if isinstance(family, Binomial) or weights is not None:
         amounts = amounts * (1.0 if weights is None else weights)
     cells, uncounted, codes = [], {}, []
-    scores = np.full(table.n_rows, intercept[0]) if family.has_balance else None
+    needs_scores = family.has_balance or family.has_dispersion
+    scores = np.full(table.n_rows, intercept[0]) if needs_scores else None
     for at, term in enumerate(terms):
         sums = np.zeros((2, len(term.by_cell)))
         for places, degrees in term.places(columns, {}):
@@ -143,10 +149,23 @@ def _sums(
     )
     balance = None
     # The fit saw cells and the smooth model's predictions, but the level must suit the true rows.
-    if scores is not None:
+    if scores is not None and family.has_balance:
         of_rows = family.balance(scores, target.amounts)
         balance = of_rows.sum(axis=1) if weights is None else of_rows @ weights
-    return _Sums(cells, Counted.of(uncounted, codes, rows), float(least), balance)
+    noise = np.zeros(2)
+    if scores is not None and family.has_dispersion:
+        noise = _noise(family, family.mean(scores), target, spans_in(table, span))
+    return _Sums(cells, Counted.of(uncounted, codes, rows), float(least), balance, noise)
+
+
+def _noise(family: Family, means: Floats, target: Target, spans: Floats | None) -> Floats:
+    """A rate's weight has its exposure once, and the square of its residual needs it twice."""
+    weights = np.ones(len(means)) if target.weights is None else target.weights
+    with np.errstate(all="ignore"):
+        squares = family.residuals(target.amounts, means) ** 2
+        if spans is not None:
+            squares *= np.where(weights > 0, spans, 0)
+        return np.array([weights @ squares, weights @ family.information(means)])
 
 
 def _with_means_moved(pair: Term, axis: int, main: Term) -> tuple[Term, Term]:

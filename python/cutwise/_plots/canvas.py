@@ -109,6 +109,13 @@ def add_legend(
         text.set_text(label)
 
 
+def whiskers(ax: Any, positions: Any, lows: Any, highs: Any, color: str) -> Any:
+    """An upright line for each 95% interval that is known."""
+    is_known = np.isfinite(lows) & np.isfinite(highs)
+    ends = (np.asarray(values)[is_known] for values in (positions, lows, highs))
+    return ax.vlines(*ends, color=color, linewidth=1, label="95% interval")
+
+
 # Axes of bins.
 
 

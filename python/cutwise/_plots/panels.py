@@ -25,7 +25,8 @@ from cutwise._fitting.counting import Data, read_training_rows
 from cutwise._kernels import effort
 from cutwise._plots import canvas, terms
 from cutwise._plots.survival import kaplan_meier
-from cutwise._reports import measures
+from cutwise._reports import intervals, measures
+from cutwise._reports.intervals import Margins
 from cutwise._reports.points import find_term, pairs_of
 from cutwise._reports.terms import named_term
 from cutwise._reports.wording import Wording
@@ -47,18 +48,26 @@ class Panels(NamedTuple):
     model: AdditiveModel | None
     card: Card | None
     predictor: Predictor | None = None
+    margins: Margins | None = None
     # The scale that a joint model's terms share. Without one, each fills its axes.
     extent: terms.Extent | None = None
 
     @classmethod
     def of(cls, fitted: Any) -> Self:
-        return cls(binning_of(fitted), model_of(fitted), card_of(fitted), predictor_of(fitted))
+        model, card = model_of(fitted), card_of(fitted)
+        margins = None if model is None else Margins.of(model, card)
+        return cls(binning_of(fitted), model, card, predictor_of(fitted), margins)
+
+    def _margins_of(self, term: Term) -> Floats:
+        assert self.margins is not None
+        return self.margins.of_term(term.name)
 
     def sharing_scale(self, names: Sequence[str]) -> Self:
         if self.predictor is None:
             return self
         by_name = self.predictor.model.by_name
-        return self._replace(extent=terms.Extent.of([by_name[n] for n in names if n in by_name]))
+        shown = [by_name[name] for name in names if name in by_name]
+        return self._replace(extent=terms.Extent.of(shown, list(map(self._margins_of, shown))))
 
     def default_kind(self, name: str) -> str:
         if self.predictor is not None:
@@ -104,23 +113,48 @@ class Panels(NamedTuple):
         if (predictor := self.predictor) is not None:
             every = predictor.model.terms
             term = every[0] if column is None and len(every) == 1 else named_term(predictor, column)
-            return terms.draw(ax, term, Wording.of(predictor), self.extent)
+            return terms.draw(ax, term, self._margins_of(term), Wording.of(predictor), self.extent)
         term = find_term(self.model, self.binning, column)
         assert self.model is not None
         unit = self.model.family.unit if self.card is None else "points"
-        if term.is_main:
-            return _draw_term(ax, term, self.model.family.outputs, unit)
         neutral = 0.0 if self.card is None else self.card.neutral[term.name]
+        if term.is_main:
+            return self._draw_term(ax, term, neutral, unit)
         return _draw_pair(ax, term, neutral, unit)
+
+    def _draw_term(self, ax: Any, term: Term, neutral: float, unit: str) -> Any:
+        """The bars start from the value of a row that says nothing. Red is more risk."""
+        assert self.model is not None
+        ax, codes, positions = canvas.bin_axes(ax, term.name, term.bins[0])
+        layers = term.values[codes].reshape(len(codes), -1).T
+        colors, width = canvas.colors(len(layers)), 0.8 / len(layers)
+        if len(layers) == 1:
+            is_risky = layers[0] > neutral if self.card is None else layers[0] < neutral
+            colors = [np.where(is_risky, terms.ABOVE, terms.BELOW).tolist()]
+            margins = self._margins_of(term)[codes]
+            canvas.whiskers(ax, positions, layers[0] - margins, layers[0] + margins, terms.INK)
+        bars = [
+            ax.bar(
+                positions - 0.4 + (at + 0.5) * width, tops - neutral, width, neutral, color=color
+            )
+            for at, (tops, color) in enumerate(zip(layers, colors, strict=True))
+        ]
+        if len(bars) > 1:
+            canvas.add_legend(ax, bars, self.model.family.outputs, "class")
+        ax.use_sticky_edges = False
+        ax.axhline(neutral, color="black", linewidth=0.7)
+        ax.set_ylabel(canvas.plain(unit, _MAX_UNIT))
+        return ax
 
 
 # A bar or a cell for each bin.
 
 
 def event_rate(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
-    """Each bin's event rate, over grey bars for its share of the weight. It needs two classes.
+    """Each bin's event rate and its 95% interval, over grey bars for its share of the weight.
 
-    The dashed line is the overall rate. Missing and special values show if training had any.
+    It needs two classes. The dashed line is the overall rate. Missing and special values show if
+    training had any.
     """
     name, bins, counts, event = _two_classes(fitted, column, "the event rate")
     ax, codes, positions = canvas.bin_axes(ax, name, bins)
@@ -132,6 +166,7 @@ def event_rate(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) 
     style = {"color": "C3", "markersize": 4, "clip_on": False, "in_layout": False}
     (line,) = ax.plot(positions[:n_bins], rates[:n_bins], _marks(bins), **style)
     ax.plot(positions[n_bins:], rates[n_bins:], "o", **style)
+    canvas.whiskers(ax, positions, *(end[codes] for end in intervals.of_bins(bins)), "C3")
     ax.axhline(counts[:, event].sum() / counts.sum(), color="C3", linestyle="--", linewidth=0.7)
     canvas.add_legend(ax, [line, bars], [f"rate of class {bins.event_label}", "share of weight"])
     _show_percent(ax)
@@ -150,7 +185,7 @@ def woe(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
 
 
 def mean(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
-    """Each bin's mean and standard deviation of a continuous target, over its share of the weight.
+    """Each bin's mean of a continuous target and its 95% interval, over its share of the weight.
 
     The dashed line is the overall mean. Missing and special values show if training had any.
     """
@@ -158,13 +193,12 @@ def mean(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any
     if not bins.continuous:
         raise _wrong_target("the plot of means needs a continuous target", name, bins)
     weights = measures.known_counts(name, bins)[:, 0]
-    assert bins.applied_stats is not None
     ax, codes, positions = canvas.bin_axes(ax, name, bins)
     means = np.where(weights > 0, bins.means, np.nan)[codes]
-    deviations = np.sqrt(bins.applied_stats[:, 2] / np.where(weights > 0, weights, np.nan))[codes]
+    margins = intervals.of_bins(bins).high[codes] - means
     n_bins = bins.n_bins
     style = {"color": "C3", "markersize": 4}
-    points = ax.errorbar(positions, means, deviations, fmt="o", elinewidth=0.9, **style)
+    points = ax.errorbar(positions, means, margins, fmt="o", elinewidth=0.9, **style)
     ax.plot(positions[:n_bins], means[:n_bins], _marks(bins), **style)
     overall = np.average(bins.means, weights=weights)
     ax.axhline(overall, color="C3", linestyle="--", linewidth=0.7)
@@ -178,34 +212,20 @@ def mean(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any
     _show_percent(behind)
     ax.set_zorder(behind.get_zorder() + 1)
     ax.patch.set_visible(False)
-    canvas.add_legend(ax, [points, bars], ["mean ± deviation", "share of weight"])
+    canvas.add_legend(ax, [points, bars], ["mean, 95% interval", "share of weight"])
     return ax
 
 
 def effect(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:
     """Each bin's term in the joint model, with a colour for each of more than two classes.
 
-    For a scorecard, each bin's points. A pair, such as ``"age × job"``, is a heat map.
+    For a scorecard, each bin's points. A pair, such as ``"age × job"``, is a heat map. Upright
+    lines are 95% intervals, which more than two classes lack.
 
     A joint model's term runs along the column's values, over grey bars for the training rows.
     Factors lie on a log axis, and a cross marks a pair's cell without training rows.
     """
     return Panels.of(fitted).draw("effect", column, ax)
-
-
-def _draw_term(ax: Any, term: Term, outputs: Sequence[Label | None], unit: str) -> Any:
-    ax, codes, positions = canvas.bin_axes(ax, term.name, term.bins[0])
-    layers = term.values[codes].reshape(len(codes), -1).T
-    width = 0.8 / len(layers)
-    bars = [
-        ax.bar(positions - 0.4 + (at + 0.5) * width, heights, width, color=color)
-        for at, (heights, color) in enumerate(zip(layers, canvas.colors(len(layers)), strict=True))
-    ]
-    if len(bars) > 1:
-        canvas.add_legend(ax, bars, outputs, "class")
-    ax.axhline(0, color="black", linewidth=0.7)
-    ax.set_ylabel(canvas.plain(unit, _MAX_UNIT))
-    return ax
 
 
 def _draw_pair(ax: Any, pair: Term, neutral: float, unit: str) -> Any:

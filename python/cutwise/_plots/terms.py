@@ -31,9 +31,16 @@ class Extent(NamedTuple):
     reach: float
 
     @classmethod
-    def of(cls, terms: Sequence[Term]) -> Self:
+    def of(cls, terms: Sequence[Term], margins: Sequence[Floats]) -> Self:
         mains = [term.values.ravel() for term in terms if term.is_main]
         values = np.concatenate([[0.0], *mains])
+        # The interval of a few rows must not flatten all terms, so it may run off the plot.
+        room = np.ptp(values) / 3
+        limits = values.min() - room, values.max() + room
+        for term, margin in zip(terms, margins, strict=True):
+            if term.values.ndim == 1:
+                ends = np.concatenate([term.values - margin, term.values + margin])
+                values = np.append(values, np.clip(ends[~np.isnan(ends)], *limits))
         reach = max((reach_of(term) for term in terms if not term.is_main), default=0.0)
         low, high = (values.min(), values.max()) if values.any() else (-1.0, 1.0)
         return cls(low, high, reach or 1.0)
@@ -202,13 +209,16 @@ def tidy(ax: Any) -> None:
     ax.tick_params(labelsize="small", color="0.6")
 
 
-def draw(ax: Any, term: Term, wording: Wording, extent: Extent | None = None) -> Any:
-    ax = canvas.axes_or_new(ax)
-    (_draw_main if term.is_main else _draw_pair)(ax, term, wording, extent or Extent.of([term]))
+def draw(ax: Any, term: Term, margins: Floats, wording: Wording, extent: Extent | None) -> Any:
+    ax, extent = canvas.axes_or_new(ax), extent or Extent.of([term], [margins])
+    if term.is_main:
+        _draw_main(ax, term, margins, wording, extent)
+    else:
+        _draw_pair(ax, term, wording, extent)
     return ax
 
 
-def _draw_main(ax: Any, term: Term, wording: Wording, extent: Extent) -> None:
+def _draw_main(ax: Any, term: Term, margins: Floats, wording: Wording, extent: Extent) -> None:
     axis = _axis_of(term.bins[0], listed_codes(term)[0], is_even=False)
     layers = wording.shown(term.values[axis.codes].reshape(len(axis.codes), -1).T)
     neutral, n_ordered, lines = wording.shown(0.0), axis.n_ordered, []
@@ -229,6 +239,9 @@ def _draw_main(ax: Any, term: Term, wording: Wording, extent: Extent) -> None:
         fills = np.where(apart > neutral, ABOVE, BELOW).tolist() if is_alone else color
         ax.bar(places, apart - neutral, widths, neutral, color=fills, alpha=0.35)
         ax.hlines(apart, places - widths / 2, places + widths / 2, color=color, linewidth=1.5)
+    if is_alone:
+        ends = (wording.shown(term.values + side * margins)[axis.codes] for side in (-1, 1))
+        canvas.whiskers(ax, axis.middles, *ends, "0.4")
     ax.axhline(neutral, color="0.6", linewidth=0.7, zorder=0)
     shares = shares_of(term)[axis.codes]
     thickness = np.minimum(0.8 * (axis.ends - axis.starts), 0.035 * axis.length)

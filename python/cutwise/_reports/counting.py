@@ -1,7 +1,7 @@
 """New rows, counted in frozen bins. The counts of parts add up, so any source can give them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -89,6 +89,25 @@ class ScoreCounts(NamedTuple):
         return Bands(cuts, self.by_band(cuts), gini or 0.0, ks or 0.0)
 
 
+class ScoredRows(NamedTuple):
+    """Rows with a weight, as a joint model sees them. A ranking of amounts or times needs all."""
+
+    sums: Floats
+    # Each row's class, event, or amount per unit of any exposure.
+    values: NDArray[Any]
+    weights: Floats
+    spans: Floats | None
+
+    @classmethod
+    def joined(cls, parts: Sequence["ScoredRows"]) -> "ScoredRows":
+        fields: Any = zip(*parts, strict=True)
+        return cls._make(None if one[0] is None else np.concatenate(one) for one in fields)
+
+    def among(self, rows: slice | NDArray[np.intp]) -> "ScoredRows":
+        has_weight = self.weights[rows] > 0
+        return self._make(None if one is None else one[rows][has_weight] for one in self)
+
+
 @dataclass(frozen=True)
 class PeriodCounts:
     """The rows of one period."""
@@ -100,6 +119,8 @@ class PeriodCounts:
     # For each pair on a card and each term of a joint model, a row of weights for each cell, as
     # in `scores`.
     cells: dict[str, Floats]
+    # For a joint model, if the rows have a target.
+    scored: tuple[ScoredRows, ...] = ()
 
     def in_rows(self, weights: Floats, weight_type: WeightType) -> Floats:
         """Some sums of these rows' weights, scaled to say how much is known."""
@@ -133,7 +154,8 @@ class PeriodCounts:
             scores = self.scores.merged(other.scores)
         beyond = {name: weight + other.beyond[name] for name, weight in self.beyond.items()}
         cells = {name: counts + other.cells[name] for name, counts in self.cells.items()}
-        return PeriodCounts(self.counted.merged(other.counted), scores, beyond, cells)
+        counted = self.counted.merged(other.counted)
+        return PeriodCounts(counted, scores, beyond, cells, self.scored + other.scored)
 
 
 _Found = dict[_Period, PeriodCounts]
@@ -154,6 +176,14 @@ class Census(NamedTuple):
     # The joint model that the binning is of, and the new rows' exposure if it was fitted with one.
     predictor: Predictor | None = None
     exposure: Any = None
+    # For a model of survival, the new rows' times. Their target is then the event.
+    time: Any = None
+
+    @property
+    def lacks_spans(self) -> bool:
+        """Whether a target would need exposures or times that the new rows do not have."""
+        has_none = self.exposure is None and self.time is None
+        return self.predictor is not None and self.predictor.has_spans and has_none
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -186,6 +216,11 @@ class Census(NamedTuple):
             kinds[exposure] = "number"
         partitions = self.binning.partitions
         measure = _ByPeriod(kinds, reading, partitions, model, by, self.every, self.terms, exposure)
+        if with_target and self.predictor is not None:
+            measure = replace(measure, judged=self.predictor, span=exposure)
+            if self.time is not None:
+                time = source.extra_column("time", self.time, "number")[0]
+                measure = replace(measure, kinds=kinds | {time: "number"}, span=time)
         found = source.run(measure)
         periods = []
         for place, label in sorted(found, key=lambda period: (period[1] is None, period[0])):
@@ -207,6 +242,9 @@ class _ByPeriod(Measure[_Found]):
     # Those of a joint model, and the name of the table's column of exposures.
     terms: Sequence[Term] = ()
     exposure: str | None = None
+    # The joint model whose predictions are kept, and the column of the exposures or the times.
+    judged: Predictor | None = None
+    span: str | None = None
 
     def of_rows(self, table: Table, target: Target) -> _Found:
         columns = table.by_name
@@ -228,6 +266,7 @@ class _ByPeriod(Measure[_Found]):
         if self.by is not None:
             periods = _rows_by_period(columns[self.by], self.every)
         found = {}
+        scored = self._scored(table, target)
         for period, rows in periods.items():
             period_codes = [column[rows] for column in codes.values()]
             if (part := target.of_rows(rows, len(period_codes[0]))).n_weighted:
@@ -236,6 +275,7 @@ class _ByPeriod(Measure[_Found]):
                     None if scores is None else ScoreCounts.of(scores[rows], part),
                     {name: _weight_of(flags[rows], part) for name, flags in outside.items()},
                     {pair.name: part.tally(at[rows], len(pair.by_cell)) for pair, at in pairs},
+                    () if scored is None else (scored.among(rows),),
                 )
         for term in self.terms:
             places = list(self._weighted_places(term, table, target))
@@ -244,6 +284,14 @@ class _ByPeriod(Measure[_Found]):
                 sums = (np.bincount(at[rows], weights[rows], size) for at, weights in places)
                 counts.cells[term.name] = np.sum(list(sums), axis=0)[:, None]
         return found
+
+    def _scored(self, table: Table, target: Target) -> ScoredRows | None:
+        if self.judged is None:
+            return None
+        spans = None if self.span is None else np.asarray(table.by_name[self.span], float)
+        values = self.judged.model.family.checked(target, spans).amounts
+        weights = np.ones(table.n_rows) if target.weights is None else target.weights
+        return ScoredRows(self.judged.sums(table.by_name), values, weights, spans)
 
     def _weighted_places(
         self, term: Term, table: Table, target: Target

@@ -17,13 +17,13 @@ from cutwise._bins.groups import Groups
 from cutwise._messages import list_names
 from cutwise._reports import measures, tables
 from cutwise._reports.blocks import Block, Sheet, WithSheet
+from cutwise._reports.intervals import Margins
 from cutwise._reports.report import Report, Row, Styles, report_of, styles_of
 from cutwise._reports.terms import NO_ROWS_NOTE, has_marks, pair_blocks
 from cutwise._reports.wording import Wording, listed_codes, observed_of, shares_of
-from cutwise._types import ColumnKey
+from cutwise._types import ColumnKey, Floats
 
 UNCOUNTED_PAIRS = "A card does not hold the training rows in the cells of a pair."
-_STYLES = styles_of("column code bin weight share event_rate woe iv")
 
 
 def pairs_of(model: AdditiveModel | None) -> dict[str, Term]:
@@ -68,13 +68,21 @@ def cell_labels(term: Term) -> list[str]:
     return [" × ".join(labels) for labels in product(*(bins.labels for bins in term.bins))]
 
 
-def points_table(card: Card, column: ColumnKey | None) -> Report:
-    """A row for each cell that a row can get, in one term or in all."""
+def points_table(card: Card, column: ColumnKey | None, *, is_wide: bool = False) -> Report:
+    """A row for each cell that a row can get, in one term or in all.
+
+    Only a page is wide enough for the intervals of the event rates too.
+    """
     terms = card.model.terms
     if column is not None:
         terms = (find_term(card.model, card.binning, column),)
-    rows = [row for term in terms for row in _cell_rows(card, term)]
-    styles = _STYLES | {"points": "d" if card.is_integer else ".2f", "note": None}
+    margins = Margins.of(card.model, card)
+    rows = [row for term in terms for row in _cell_rows(card, term, margins.of_term(term.name))]
+    styles = styles_of("column code bin weight share event_rate")
+    if is_wide:
+        styles |= {"low": ".1%", "high": ".1%"}
+    styles |= styles_of("woe iv") | {"points": "d" if card.is_integer else ".2f"}
+    styles |= {"margin": ".1f" if card.is_integer else ".2f", "note": None}
     pairs = [term for term in terms if not term.is_main]
     if not pairs or has_uncounted_pairs(card):
         return _report(card, rows, styles, [UNCOUNTED_PAIRS] if pairs else [])
@@ -103,7 +111,7 @@ def _grids(card: Card, pair: Term) -> list[Block]:
     return [first._replace(notes=notes), *others]
 
 
-def _cell_rows(card: Card, term: Term) -> Iterator[Row]:
+def _cell_rows(card: Card, term: Term, margins: Floats) -> Iterator[Row]:
     labels = cell_labels(term)
     points = term.by_cell.astype(card.score_type).tolist()
     is_known = _has_trained_codes(term)
@@ -116,6 +124,7 @@ def _cell_rows(card: Card, term: Term) -> Iterator[Row]:
             is_known = term.weights.ravel() > 0
     for cell in np.flatnonzero(_possible_cells(card, term)).tolist():
         row = {"column": term.name, "bin": labels[cell], "points": points[cell]}
+        row["margin"] = float(margins.flat[cell])
         yield counted[cell] | row | {"note": "" if is_known[cell] else lacking}
 
 

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cutwise._additive.model import AdditiveModel, Term, joint_model_of
+from cutwise._additive.model import Term, joint_model_of
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit, edits_of
 from cutwise._bins.base import Bins, pool, stats_fields
 from cutwise._data.pooling import event_text
 from cutwise._data.target import Outcome
 from cutwise._messages import list_names
-from cutwise._reports import measures
+from cutwise._reports import intervals, measures
+from cutwise._reports.intervals import Margins
 from cutwise._reports.report import Field, Report, Row, escaped, report_of, styles_of, table_html
 from cutwise._reports.survival import survival_fields
 from cutwise._types import ColumnKey, Floats
@@ -28,17 +29,24 @@ OVERVIEW_STYLES = styles_of(
 
 def column_table(binning: Binning, column: ColumnKey | None) -> Report:
     name, bins = binning.column(column)
-    return full_table(name, bins, joint_model_of(binning.of_columns([name])))
+    return full_table(name, bins, joint_margins(binning))
 
 
-def full_table(name: str, bins: Bins, model: AdditiveModel | None) -> Report:
+def joint_margins(binning: Binning) -> Margins | None:
+    model = joint_model_of(binning)
+    return None if model is None else Margins.of(model)
+
+
+def full_table(name: str, bins: Bins, margins: Margins | None) -> Report:
     table = counts_table(name, bins)
     fields = dict(table.fields)
-    if model is not None and (term := model.main_term(name)) is not None:
+    if margins is not None and (term := margins.model.main_term(name)) is not None:
         style = "amount" if bins.continuous else "z.4f"
         by_output = term.values.reshape(len(term.values), -1).T.tolist()
-        for output, effects in zip(model.family.outputs, by_output, strict=True):
+        for output, effects in zip(margins.model.family.outputs, by_output, strict=True):
             fields["effect" if output is None else f"effect_{output}"] = Field(effects, style)
+        if name in margins.terms:
+            fields["margin"] = Field(_where_known(margins.of_term(name)), style)
     # The sets come last, so that the other fields have the same places in every table.
     for key in ("center", "scale"):
         # Sets that are given by their ramps have neither.
@@ -65,13 +73,26 @@ def counts_table(name: str, bins: Bins) -> Report:
         moments = stats_fields(np.vstack([stats, whole]), continuous=True)["moments"]
         for key, (*values, total) in zip(("mean", "deviation"), moments.T.tolist(), strict=True):
             fields[key] = Field(_where_weighted(values, weights), "amount", total)
+            if key == "mean":
+                fields |= interval_fields(bins)
     if bins.event is None:
         return Report(name, fields, bins.merge_notes)
     rates = _where_weighted(measures.event_rates(counts, bins.event).tolist(), weights)
     fields["event_rate"] = Field(rates, ".1%", counts[:, bins.event].sum() / weights.sum())
+    fields |= interval_fields(bins)
     fields["woe"] = Field(bins.woe.tolist(), "z.4f")
     fields["iv"] = _summed(measures.information_values(bins), ".4f")
     return Report(f"{name} (event: {bins.event_label})", fields, bins.merge_notes)
+
+
+def interval_fields(bins: Bins) -> dict[str, Field]:
+    """Of each code's mean or event rate."""
+    ends, style = intervals.of_bins(bins)._asdict(), "amount" if bins.continuous else ".1%"
+    return {key: Field(_where_known(values), style) for key, values in ends.items()}
+
+
+def _where_known(values: Floats) -> list[float | None]:
+    return [None if np.isnan(value) else value for value in values.tolist()]
 
 
 def _where_weighted(values: list[float], weights: Floats) -> list[float | None]:
@@ -91,11 +112,11 @@ def _summed(values: Floats, style: str) -> Field:
 
 
 def all_bins(binning: Binning) -> Report:
-    model = joint_model_of(binning)
+    margins = joint_margins(binning)
     styles = styles_of("column code interval name")
     rows, notes = [], []
     for name, bins in binning.partitions.items():
-        table = full_table(name, bins, model)
+        table = full_table(name, bins, margins)
         styles |= {key: field.style for key, field in table.fields.items()}
         rows += [row | {"column": name} for row in table.as_rows()]
         notes += [f"{name}: {note}" for note in table.notes]
@@ -164,10 +185,10 @@ def _movement(bins: Bins, term: Term | None) -> Row:
 
 
 def as_html(binning: Binning) -> str:
-    whole = overview(binning)
+    whole, margins = overview(binning), joint_margins(binning)
     folded = [
         f'<details class="tex2jax_ignore mathjax_ignore"><summary>{escaped(name)}</summary>'
-        f"{table_html(column_table(binning, name))}</details>"
+        f"{table_html(full_table(name, binning.partitions[name], margins))}</details>"
         for name in whole["column"][:_MAX_FOLDED_TABLES]
     ]
     return table_html(whole) + "".join(folded)

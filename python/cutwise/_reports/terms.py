@@ -15,6 +15,7 @@ from cutwise._messages import counted, list_names
 from cutwise._parameters import refusal
 from cutwise._reports import measures
 from cutwise._reports.blocks import NO_ROWS, Block, Cell, Sheet, WithSheet
+from cutwise._reports.intervals import Margins
 from cutwise._reports.report import Report, Row, Styles, report_of, styles_of, width_of
 from cutwise._reports.wording import (
     Wording,
@@ -66,24 +67,36 @@ def size_of(predictor: Predictor) -> str:
 # In print.
 
 
-def sheet(predictor: Predictor) -> Sheet:
+def sheet(predictor: Predictor, *, is_wide: bool = False) -> Sheet:
     """The whole model, from which a reader can work out any prediction."""
     wording, terms = Wording.of(predictor), predictor.model.terms
-    blocks = [block for of_term in ranked_blocks(predictor) for block in of_term]
+    blocks = [block for of_term in ranked_blocks(predictor, is_wide=is_wide) for block in of_term]
     opening = [size_of(predictor), instructions(predictor, wording)]
     notes = [*reading_notes(predictor, terms, blocks), importance_note(wording)]
     return Sheet(title_of(predictor), opening, blocks, notes + left_out_notes(predictor))
 
 
-def ranked_blocks(predictor: Predictor) -> list[list[Block]]:
-    """For each term. Their tints share a scale."""
+def ranked_blocks(predictor: Predictor, *, is_wide: bool) -> list[list[Block]]:
+    """For each term. Their tints share a scale. Only a page is wide enough for the intervals."""
     wording, terms = Wording.of(predictor), predictor.model.terms
     reach, ranked = max(map(reach_of, terms)), []
+    margins = Margins.of(predictor.model)
     for rank, term in enumerate(terms, 1):
         aside = f"importance {importance_text(term.importance)}"
         blocks = blocks_of(term, wording, reach)
+        if is_wide and term.is_main and term.name in margins.terms:
+            blocks = [_with_intervals(blocks[0], term, wording, margins.of_term(term.name))]
         ranked.append([one._replace(title=f"{rank}. {one.title}", aside=aside) for one in blocks])
     return ranked
+
+
+def _with_intervals(block: Block, term: Term, wording: Wording, margins: Floats) -> Block:
+    rows = []
+    for code, (value, *others) in zip(listed_codes(term)[0], block.cells, strict=True):
+        ends = term.values[code] - margins[code], term.values[code] + margins[code]
+        text = "" if np.isnan(margins[code]) else " to ".join(map(wording.text, ends))
+        rows.append([value, Cell(text), *others])
+    return block._replace(heads=[block.heads[0], "95% interval", *block.heads[1:]], cells=rows)
 
 
 def importance_text(importance: float) -> str:
@@ -242,8 +255,10 @@ def table(predictor: Predictor, key: Any) -> Report:
     """A row for each listed cell of one term, or of all."""
     wording = Wording.of(predictor)
     terms = predictor.model.terms if key is None else (named_term(predictor, key),)
-    rows = [row for term in terms for row in cell_rows(term, wording)]
+    margins = Margins.of(predictor.model)
+    rows = [row for term in terms for row in cell_rows(term, wording, margins)]
     styles = styles_of("term code bin" if key is None else "code bin") | value_styles(wording)
+    styles |= dict.fromkeys(["low", "high"], wording.style)
     styles |= styles_of("weight share") | {"observed": wording.observed_style}
     if key is None:
         notes = [instructions(predictor, wording), *reading_notes(predictor, terms)]
@@ -266,8 +281,15 @@ def _value_keys(wording: Wording) -> list[str]:
     return ["value" if output is None else f"value_{output}" for output in wording.outputs]
 
 
-def cell_rows(term: Term, wording: Wording) -> Iterator[Row]:
+def cell_rows(term: Term, wording: Wording, margins: Margins | None = None) -> Iterator[Row]:
     assert term.weights is not None
+    ends = {}
+    if margins is not None and term.name in margins.terms:
+        reach = margins.of_term(term.name)
+        ends = {
+            "low": wording.shown(term.values - reach),
+            "high": wording.shown(term.values + reach),
+        }
     labels = [labels_of(bins) for bins in term.bins]
     values, shares, observed = (
         term.values.reshape(*term.shape, -1),
@@ -283,6 +305,7 @@ def cell_rows(term: Term, wording: Wording) -> Iterator[Row]:
             "share": float(shares[at]),
         }
         row |= zip(_value_keys(wording), values[at].tolist(), strict=True)
+        row |= {key: float(end[at]) for key, end in ends.items()}
         if wording.has_factors:
             row[wording.value.replace(" ", "_")] = math.exp(row["value"])
         yield row if observed is None else row | {"observed": float(observed[at])}

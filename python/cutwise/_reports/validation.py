@@ -20,6 +20,7 @@ from cutwise._reports.points import (
     pair_counts,
     pairs_of,
 )
+from cutwise._reports.quality import gini_interval
 from cutwise._reports.report import Report, Row, report_of, styles_of
 from cutwise._reports.stability import column_drift, score_drift
 from cutwise._types import Floats
@@ -32,8 +33,10 @@ _BIN_STYLES = styles_of(
     "period column code bin weight training_share share training_event_rate event_rate "
     "training_mean mean training_relative_rate relative_rate training_iv iv reversed"
 )
-_PERFORMANCE_STYLES = styles_of(
-    "period rows events expected_events training_gini gini training_ks ks psi drift"
+_PERFORMANCE_STYLES = (
+    styles_of("period rows events expected_events training_gini gini")
+    | dict.fromkeys(["low", "high"], ".4f")
+    | styles_of("training_ks ks psi drift")
 )
 _BAND_STYLES = styles_of(
     "period band weight training_share share events expected_events training_event_rate "
@@ -52,7 +55,8 @@ class Validation(Report):
     bins : Report
         A row per bin of every column. The later bin of a reversed pair is ``reversed``.
     performance : Report or None
-        For a scorecard: ``gini``, ``ks``, the score's ``psi``, and actual and expected events.
+        For a scorecard: ``gini`` with its 95% interval from ``low`` to ``high``, ``ks``, the
+        score's ``psi``, and actual and expected events.
     bands : Report or None
         For a scorecard: actual against expected events in each tenth of the training scores.
     grades : Report or None
@@ -92,6 +96,7 @@ def validation(census: Census, periods: Periods) -> Validation:
         if card is not None:
             bins += [when | row for row in _cell_rows(card, observed)]
             whole, rows = _score_and_bands(card, observed)
+            whole |= _gini_ends(census, card, observed, whole["gini"])
             performance.append(when | whole | score_drift(census, observed))
             bands += [when | row for row in rows]
     notes = [UNCOUNTED_PAIRS] if has_uncounted_pairs(card) else []
@@ -104,6 +109,14 @@ def validation(census: Census, periods: Periods) -> Validation:
     if card is not None and card.grades is not None:
         found.grades = decisions.grades_report(list(_grade_rows(card, census, periods)))
     return found
+
+
+def _gini_ends(census: Census, card: Card, observed: PeriodCounts, gini: float | None) -> Row:
+    assert observed.scores is not None
+    if gini is None:
+        return {"low": None, "high": None}
+    row_weights = observed.counted.row_weights(census.weight_type)
+    return gini_interval(observed.scores, card.event, row_weights, gini)._asdict()
 
 
 def _grade_rows(card: Card, census: Census, periods: Periods) -> Iterator[Row]:

@@ -50,6 +50,7 @@ def write_model(model: AdditiveModel) -> dict[str, Any]:
         },
         "intercept": model.intercept.tolist(),
         "terms": [_write_term(term) for term in model.terms],
+        **({} if model.dispersion is None else {"dispersion": model.dispersion}),
     }
 
 
@@ -72,12 +73,16 @@ def _write_term(term: Term) -> dict[str, Any]:
 
 def read_model(node: Node, partitions: Mapping[str, Bins]) -> AdditiveModel:
     """``partitions`` has the bins of every column that a term may read."""
-    fields = node.members(["family", "intercept", "terms"])
+    fields = node.members(["family", "intercept", "terms"], ["dispersion"])
     family = _read_family(fields["family"])
     terms = tuple(_read_term(term, partitions, family) for term in fields["terms"].items())
     is_usable = 0 < len({term.name for term in terms}) == len(terms)
     fields["terms"].require(is_usable, "a list with at least one term, and each only once")
-    return AdditiveModel(terms, fields["intercept"].array(len(family.outputs)), family)
+    dispersion = None
+    if "dispersion" in fields:
+        dispersion = fields["dispersion"].number()
+        fields["dispersion"].require(dispersion >= 0, "0 or more")
+    return AdditiveModel(terms, fields["intercept"].array(len(family.outputs)), family, dispersion)
 
 
 def _read_family(node: Node) -> Family:

@@ -55,8 +55,9 @@ from cutwise._models.joint.spans import span_column, without_spans
 from cutwise._models.pairing import GivenPairs, asked_pairs
 from cutwise._models.scoring import of_all_rows, rows_to_score
 from cutwise._plots.page import write_page
-from cutwise._reports import rules, stability, terms
+from cutwise._reports import quality, rules, stability, terms
 from cutwise._reports.counting import Census
+from cutwise._reports.quality import ModelValidation
 from cutwise._reports.report import Report
 from cutwise._sources import source_of, source_type
 from cutwise._sources.base import Source
@@ -287,10 +288,7 @@ class JointModel(Editable, Model):
         if spans is None and fitted.span is not None and fitted.span in source.head.labels:
             return fitted.span
         if spans is None and fitted.has_spans:
-            raise ValueError(
-                f"the fit had an {called.exposure}, so these rows need theirs. Pass "
-                f"{called.exposure}, or {called.exposure}=1 if the target is per unit already."
-            )
+            raise _no_exposure()
         if spans is not None and not fitted.has_spans:
             raise ValueError(f"the fit had no {called.exposure}, so these rows may have none")
         return spans
@@ -365,21 +363,55 @@ class JointModel(Editable, Model):
         census = self._census(X, by, every, exposure)
         return stability.report(census, Data(X, None, sample_weight), column)
 
+    def validate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        every: Every | None = None,
+        exposure: Any = None,
+    ) -> ModelValidation:
+        """How well it predicts these rows, by the measures that suit its target.
+
+        ``y`` and ``exposure`` are as in `fit`, and by default the columns that the fit named.
+        ``by`` and ``every`` give a row for each period, as in `stability`.
+        """
+        census, data = self._judging(Data(X, y, sample_weight), by, every, exposure)
+        self._require_spans(census)
+        return quality.report(census, data)
+
     def report(
         self,
         path: str | os.PathLike[str],
         X: Any = None,
-        *,
+        y: Any = None,
         sample_weight: Any = None,
+        *,
         by: Any = None,
         every: Every | None = None,
         exposure: Any = None,
     ) -> None:
         """Write one HTML file with every term's plot and numbers. It needs the ``plot`` extra.
 
-        With new rows, it also has their `stability`.
+        With new rows it has their `stability` and, if they have a target, opens with what
+        `validate` finds.
         """
-        write_page(path, self._census(X, by, every, exposure), Data(X, None, sample_weight))
+        census, data = self._judging(Data(X, y, sample_weight), by, every, exposure)
+        if X is not None and y is not None:
+            self._require_spans(census)
+        write_page(path, census, data)
+
+    def _judging(
+        self, data: Data, by: Any, every: Every | None, exposure: Any
+    ) -> tuple[Census, Data]:
+        """For new rows that may have a target."""
+        return self._census(data.X, by, every, exposure), data
+
+    def _require_spans(self, census: Census) -> None:
+        if census.lacks_spans:
+            raise _no_exposure()
 
     def _census(self, X: Any, by: Any, every: Every | None, exposure: Any) -> Census:
         predictor = self.predictor_
@@ -398,7 +430,7 @@ class JointModel(Editable, Model):
     def _repr_html_(self) -> str:
         if not self.__sklearn_is_fitted__():
             return f"<pre>{html.escape(repr(self))}</pre>"
-        return terms.sheet(self.predictor_).as_html()
+        return terms.sheet(self.predictor_, is_wide=True).as_html()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not self.__sklearn_is_fitted__():
@@ -490,6 +522,13 @@ class JointModel(Editable, Model):
     onnx_parser = _skl2onnx.parser_of
     onnx_shape_calculator = _skl2onnx.shape_calculator_of
     onnx_converter = _skl2onnx.converter_of
+
+
+def _no_exposure() -> ValueError:
+    return ValueError(
+        f"the fit had an {called.exposure}, so these rows need theirs. Pass "
+        f"{called.exposure}, or {called.exposure}=1 if the target is per unit already."
+    )
 
 
 def _predictor(

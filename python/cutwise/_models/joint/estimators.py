@@ -12,7 +12,7 @@ from cutwise import _parameters as check
 from cutwise._additive.family import FAMILIES, Binomial, Cox, Normal, Poisson, Tweedie
 from cutwise._bins.base import Bins
 from cutwise._data.labels import ContinuousError
-from cutwise._data.survival import time_and_event
+from cutwise._data.survival import Survival, check_types, time_and_event
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._fitting.cells import first_of
 from cutwise._fitting.counting import Data
@@ -21,8 +21,10 @@ from cutwise._messages import called, setting
 from cutwise._models.edits import Change, require_rows
 from cutwise._models.joint.base import JointModel
 from cutwise._reports.concordance import concordance
+from cutwise._reports.counting import Census
 from cutwise._sklearn import ClassifierMixin, RegressorMixin
-from cutwise._types import Floats, PosLabel
+from cutwise._sources import source_of
+from cutwise._types import Every, Floats, PosLabel
 
 FamilyName = Literal["auto", "normal", "poisson", "gamma", "tweedie", "fraction"]
 
@@ -282,6 +284,26 @@ class JointSurvival(JointModel):
         are_named = self.predictor_.span is not None and self.binning_.schema.target is not None
         time, event = (None, None) if y is None and are_named else time_and_event(y)
         return self._refitted(change, Data(X, event, sample_weight), time)
+
+    def _judging(
+        self, data: Data, by: Any, every: Every | None, exposure: Any
+    ) -> tuple[Census, Data]:
+        census = self._census(data.X, by, every, exposure)
+        if data.X is None:
+            return census, data
+        time, event = self.predictor_.span, self.binning_.schema.target
+        if data.y is not None:
+            time, event = time_and_event(data.y)
+        elif not {time, event} <= set(source_of(data.X).head.labels):
+            return census, data
+        check_types(Survival(time, event), source_of(data.X).head)
+        return census._replace(time=time), data._replace(y=event)
+
+    def _require_spans(self, census: Census) -> None:
+        if census.lacks_spans:
+            raise ValueError(
+                'these rows need their times and events. Pass y, such as ("days", "died").'
+            )
 
     def predict(self, X: Any) -> Floats:
         """Each row's log relative hazard. It is 0 on average, and greater means sooner."""

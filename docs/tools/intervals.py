@@ -1,0 +1,102 @@
+"""Prints the tables of the page on intervals: how often they cover the truth, by simulation."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtri
+
+import cutwise
+
+N_ROWS, N_SAMPLES = 2000, 100
+CUTS = ndtri([0.15, 0.4, 0.75]).round(2).tolist()
+STEPS = {
+    "a": np.array([-1.0, -0.3, 0.2, 1.0]),
+    "b": np.array([0.6, 0.3, 0.0, -0.6]),
+    "c": np.array([-0.2, 0.0, 0.1, 0.3]),
+    "d": np.array([0.4, -0.2, -0.2, 0.3]),
+}
+GIVEN = dict.fromkeys(STEPS, CUTS)
+KINDS = ["two classes", "card", "normal", "poisson", "gamma", "fraction", "survival"]
+
+
+def sample(rng, kind, correlation, n_rows=N_ROWS):
+    """A table, the arguments of a fit, and each row's true part from each column."""
+    values = rng.normal(size=(n_rows, 4)) * (1 - correlation) ** 0.5
+    table = pd.DataFrame(values + rng.normal(size=(n_rows, 1)) * correlation**0.5, columns=[*STEPS])
+    parts = {name: STEPS[name][np.digitize(table[name], CUTS)] for name in STEPS}
+    sums, options = sum(parts.values()), {}
+    if kind == "normal":
+        y = sums + rng.normal(0, 2, n_rows)
+    elif kind == "poisson":
+        options["exposure"] = rng.uniform(0.2, 2, n_rows)
+        y = rng.poisson(0.3 * np.exp(sums) * options["exposure"])
+    elif kind == "gamma":
+        y = rng.gamma(1, 500 * np.exp(sums))
+    elif kind == "fraction":
+        y = rng.beta(2 * expit(sums), 2 * expit(-sums))
+    elif kind == "survival":
+        times, ends = rng.exponential(np.exp(-sums)), rng.exponential(1, n_rows)
+        y = np.minimum(times, ends), times < ends
+    else:
+        y = rng.random(n_rows) < expit(sums - 1.5)
+    return table, y, options, parts
+
+
+def model_for(kind, cuts):
+    if kind == "card":
+        bins = cuts and cutwise.TableDiscretizer(per_column=cuts)
+        return cutwise.Scorecard(bins, integer_points=False)
+    if kind == "two classes":
+        return cutwise.JointClassifier(pairs=None, per_column=cuts)
+    if kind == "survival":
+        return cutwise.JointSurvival(pairs=None, per_column=cuts)
+    return cutwise.JointRegressor(pairs=None, per_column=cuts, family=kind)
+
+
+def covered_terms(kind, correlation, cuts, rng):
+    """A bin's truth is the mean of its rows' true parts, less that of all rows."""
+    hits = []
+    for _ in range(N_SAMPLES):
+        table, y, options, parts = sample(rng, kind, correlation)
+        model = model_for(kind, cuts).fit(table, y, **options)
+        weights = options.get("exposure", np.ones(len(table)))
+        for name, bins in model.binning_.partitions.items():
+            codes, rows = np.digitize(table[name], bins.cuts), model.table(name)
+            sizes = np.bincount(codes, weights)
+            truth = np.bincount(codes, weights * parts[name]) / sizes
+            truth -= np.average(truth, weights=sizes)
+            if kind == "card":
+                points = rows["points"][: bins.n_bins]
+                errors = points - np.average(points, weights=sizes) + truth * 20 / np.log(2)
+                hits += list(np.abs(errors) <= rows["margin"][: bins.n_bins])
+            else:
+                truth = np.exp(truth) if kind in ("poisson", "gamma", "survival") else truth
+                hits += list((rows["low"] <= truth) & (truth <= rows["high"]))
+    return np.mean(hits)
+
+
+def covered_measure(kind, rng):
+    """One model on many samples of 500 new rows. The truth is its measure on 300,000."""
+    table, y, options, _ = sample(rng, kind, 0)
+    model = model_for(kind, GIVEN).fit(table, y, **options)
+
+    def measured(n_rows):
+        table, y, options, _ = sample(rng, kind, 0, n_rows)
+        return model.validate(table, y, **options)
+
+    whole = measured(300_000)
+    key = whole.columns[1]
+    found = (measured(500) for _ in range(10 * N_SAMPLES))
+    return key, np.mean([one["low"][0] <= whole[key][0] <= one["high"][0] for one in found])
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    print("| model | given bins | and columns correlated by 0.7 | bins that the fit chose |")
+    for kind in KINDS:
+        cases = (0, GIVEN), (0.7, GIVEN), (0, None)
+        shares = (f"{covered_terms(kind, *case, rng):.0%}" for case in cases)
+        print("|", kind, "|", " | ".join(shares), "|", flush=True)
+    print("\n| model | measure | covered |")
+    for kind in KINDS:
+        if kind != "card":
+            print("| {} | `{}` | {:.0%} |".format(kind, *covered_measure(kind, rng)), flush=True)
