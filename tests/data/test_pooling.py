@@ -41,6 +41,7 @@ def test_numbers_as_labels_with_cross_fitting(form, container):
     numbers = container(X[["amount"]].to_numpy(float))
     listed, flagged = MDLPDiscretizer(pos_label=form([0, 2])), MDLPDiscretizer()
     assert listed.fit(numbers, y).partitions_ == flagged.fit(numbers, IS_EVENT).partitions_
+    listed.set_params(pos_label=form([0, 2]))
     assert listed.validate(numbers, IS_EVENT).bins == listed.validate(numbers, y).bins
     found = listed.set_params(encode="woe").fit_transform(numbers, y)
     expected = flagged.set_params(encode="woe").fit_transform(numbers, IS_EVENT)

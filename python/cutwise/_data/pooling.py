@@ -49,8 +49,9 @@ def listed_events(pos_label: Any) -> list[Label] | None:
     labels = list(pos_label)
     if not labels or not all(isinstance(one, Label | bytes | np.generic) for one in labels):
         raise ValueError(refusal("pos_label", "a label, or a list of one or more", pos_label))
-    plain = (one.item() if isinstance(one, np.generic) else one for one in labels)
-    return list(dict.fromkeys(plain_level(one) if isinstance(one, bytes) else one for one in plain))  # type: ignore[arg-type]
+    labels = [one.item() if isinstance(one, np.generic) else one for one in labels]
+    labels = [plain_level(one) if isinstance(one, bytes) else one for one in labels]
+    return list(dict.fromkeys(labels))
 
 
 def pooling_of(events: Sequence[Label], classes: Sequence[Label]) -> Pooling | None:

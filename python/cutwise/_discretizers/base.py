@@ -264,7 +264,10 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
     def _later_settings(self) -> list[Any]:
         """The parameters that may be set after the fit, since they change no bin."""
-        return [self.encode, self.missing, self.n_jobs, self.weight_type, self.pos_label]
+        # Arrays of labels would not compare as wholes.
+        given: Any = self.pos_label
+        events = given.tolist() if hasattr(given, "tolist") else given
+        return [self.encode, self.missing, self.n_jobs, self.weight_type, events]
 
     def _setups_for(self, schema: Schema, partitions: Mapping[str, Bins]) -> dict[str, Setup]:
         """What the parameters now say of these fitted columns."""

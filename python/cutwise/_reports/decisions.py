@@ -102,7 +102,8 @@ def tested_grades(card: Card, scores: ScoreCounts, row_weights: RowWeights) -> l
             continue
         # Sampling weights say how many rows were drawn, and how far each class was oversampled.
         chances = np.array([probability, 1 - probability]) / units
-        p_value = _binomial_test(*(observed / units), chances[0] / chances.sum())
+        events, others = observed / units
+        p_value = _binomial_test(events, others, chances[0] / chances.sum())
         verdict = "too low" if row["event_rate"] > probability else "too high"
         row |= {"p_value": p_value, "verdict": verdict if p_value * n_tests < _LEVEL else "ok"}
     return rows[::-1]

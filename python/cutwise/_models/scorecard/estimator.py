@@ -563,7 +563,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         if (pooling := self.binning_.schema.pooling) is not None:
             codes, labels = read_labels(y, len(y), fractions=True)
             y = np.take(pooling.flags(labels), codes)
-        return super().score(X, y, sample_weight)
+        return super().score(X, y, sample_weight)  # type: ignore[misc]
 
     def transform_one(self, row: Mapping[Any, Any]) -> dict[str, Any]:
         """The ``score``, the event's ``probability`` and up to four ``reasons`` of one dict.
