@@ -83,7 +83,7 @@ def fit_joint(
     rules: str,
     target: JointTarget,
     # A JSON object with `penalty` (0.1), `min_gain` (0.0002), `min_cell_gain` (0.00002),
-    # `max_pairs` (0) and `pairs`. Each of those has two `columns` and perhaps two `axes`, each of
+    # `sharp` (false), `max_pairs` (0) and `pairs`. Each of those has two `columns` and perhaps two `axes`, each of
     # which is null, `{"bins": ...}` or `{"peaks": ...}`.
     options: str,
     # Called on this thread with the work done and the total. They are equal in the last call.

@@ -48,7 +48,7 @@ class Design(NamedTuple):
     pairs: tuple[Pair, ...] = ()
     # The most pairs that are searched for, beside those.
     max_pairs: int = 0
-    # Whether a large table gets more cells.
+    # Whether a large table gets more cells, and a term may be sharp: a few flat blocks.
     is_fine: bool = False
 
     @property
@@ -122,7 +122,7 @@ def fit_joint(cells: Cells, source: Source, design: Design) -> Joint:
         return joint
     chosen = {name: problem.applied(name, bins) for name, bins in joint.partitions.items()}
     pairs = tuple(Pair(term.columns, term.bins) for term in joint.pairs)
-    problem = _Problem(cells._replace(given=chosen), positions, Design(pairs=pairs))
+    problem = _Problem(cells._replace(given=chosen), positions, Design(pairs=pairs, is_fine=design.is_fine))
     return problem.joint(problem.solved(rows, family), family)
 
 
@@ -184,6 +184,8 @@ class _Problem:
         # The least share of the model's gain that a bin must bring. It yields to a small penalty.
         min_gain = 0.002 * min(penalty, 0.1)
         options: Spec = {"penalty": penalty, "min_gain": min_gain}
+        if self.design.is_fine:
+            options["sharp"] = True
         if self.design.pairs or self.design.max_pairs:
             places, pairs = {name: at for at, name in enumerate(partitions)}, []
             for columns, bins in self.design.pairs:

@@ -25,6 +25,7 @@ mod quadratic;
 mod runs;
 mod segments;
 mod selection;
+mod sharp;
 mod smooth;
 mod standouts;
 mod steps;
@@ -141,6 +142,10 @@ fn fit_model<'a>(
         let forced: Vec<_> = given.iter().map(|&(pair, _)| pair).collect();
         smooth.pairs = Pairs::new(sides, codes);
         smooth.add_pairs(&mut model, &forced, options.max_pairs, &mut progress, context)?;
+    }
+
+    if options.sharp {
+        smooth.sharpen(&mut model, &mut progress, context)?;
     }
 
     let costs = steps::Costs::new(options, model.gain());

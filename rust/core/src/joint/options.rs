@@ -18,6 +18,8 @@ pub struct Options {
     pub min_gain: f64,
     /// The same for a cell of a pair.
     pub min_cell_gain: f64,
+    /// Whether a few flat blocks may replace a term's smooth prior.
+    pub sharp: bool,
     /// The most pairs that are searched for, beside the given ones.
     pub max_pairs: usize,
     pub pairs: Vec<GivenPair>,
@@ -34,7 +36,14 @@ pub struct GivenPair {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { penalty: 0.1, min_gain: 2e-4, min_cell_gain: 2e-5, max_pairs: 0, pairs: Vec::new() }
+        Self {
+            penalty: 0.1,
+            min_gain: 2e-4,
+            min_cell_gain: 2e-5,
+            sharp: false,
+            max_pairs: 0,
+            pairs: Vec::new(),
+        }
     }
 }
 

@@ -4,8 +4,9 @@ use super::model::Effect;
 use super::posterior::{Usage, beside, ridge, walk};
 use super::quadratic::Quadratic;
 use super::selection::{Evidence, SCALES};
+use super::sharp::Sharp;
 use super::standouts::Standout;
-use crate::memory;
+use crate::{Context, Result, memory};
 
 /// The variances of a walk, of a slope, of levels, and of cells set aside.
 pub type Variances = [f64; 4];
@@ -29,6 +30,9 @@ pub struct Prior {
     /// Whether the ordinary cells may differ.
     pub useful: bool,
     pub standouts: Vec<Standout>,
+    /// What has replaced the walk, if anything.
+    pub sharp: Option<Sharp>,
+    sharp_freedom: f64,
 }
 
 impl Prior {
@@ -36,7 +40,16 @@ impl Prior {
         let n_ordinary = effect.n_ordinary;
         let gaps = effect.column.rules.ordered.then(|| gaps(&effect.weights[..n_ordinary]));
         let usage = Default::default();
-        Self { n_ordinary, gaps, variances, usage, useful: n_ordinary > 1, standouts: Vec::new() }
+        Self {
+            n_ordinary,
+            gaps,
+            variances,
+            usage,
+            useful: n_ordinary > 1,
+            standouts: Vec::new(),
+            sharp: None,
+            sharp_freedom: 0.0,
+        }
     }
 
     /// Whether any of the ordinary cells differ.
@@ -52,7 +65,7 @@ impl Prior {
         cells: &[Vec<Quadratic>],
         shared: Variances,
     ) -> Vec<Vec<f64>> {
-        self.usage = Default::default();
+        (self.usage, self.sharp_freedom) = Default::default();
         let smooth = |output| self.smooth_output(output, &cells[output], &effect.weights);
         let values = (0..cells.len()).map(smooth).map(|values| memory::copy(&values)).collect();
         self.variances = std::array::from_fn(|kind| {
@@ -73,6 +86,10 @@ impl Prior {
         let [of_walk, of_slope, of_levels, of_aside] = self.variances;
         let mut values = if !self.useful {
             vec![pooled.mean(); ordinary.len()]
+        } else if let Some(sharp) = &self.sharp {
+            let posterior = sharp.posterior(&ordinary);
+            self.sharp_freedom += posterior.usage[0].freedom;
+            posterior.values
         } else if let Some(gaps) = &self.gaps {
             let posterior = walk(&ordinary, gaps, [of_walk, of_slope]);
             self.usage[0] += posterior.usage[0];
@@ -119,8 +136,28 @@ impl Prior {
         })
     }
 
+    /// Whether it could be replaced by blocks.
+    pub fn is_walk(&self) -> bool {
+        self.useful && self.gaps.is_some() && self.standouts.is_empty()
+    }
+
+    /// Blocks that have more evidence than the walk.
+    pub fn rival(
+        &self,
+        cells: &[Vec<Quadratic>],
+        weights: &[f64],
+        context: &Context,
+    ) -> Result<Option<Sharp>> {
+        let Some(gaps) = &self.gaps else { return Ok(None) };
+        let cells: Vec<_> = cells.iter().map(|cells| cells[..self.n_ordinary].to_vec()).collect();
+        let [of_walk, of_slope, ..] = self.variances;
+        let smooth =
+            cells.iter().map(|cells| walk(cells, gaps, [of_walk, of_slope]).evidence).sum();
+        Sharp::of_runs(&cells, &weights[..self.n_ordinary], smooth, context)
+    }
+
     pub fn freedom(&self) -> f64 {
-        self.usage.iter().map(|usage| usage.freedom).sum()
+        self.usage.iter().map(|usage| usage.freedom).sum::<f64>() + self.sharp_freedom
     }
 }
 

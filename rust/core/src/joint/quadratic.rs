@@ -48,6 +48,14 @@ pub fn centred(cells: &[Quadratic]) -> Vec<Quadratic> {
     cells.iter().map(|cell| cell.measured_from(mean)).collect()
 }
 
+pub fn sum_by(cells: &[Quadratic], groups: &[usize]) -> Vec<Quadratic> {
+    let mut sums = vec![Quadratic::default(); groups.iter().max().map_or(0, |last| last + 1)];
+    for (&cell, &group) in cells.iter().zip(groups) {
+        sums[group] = sums[group] + cell;
+    }
+    sums
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

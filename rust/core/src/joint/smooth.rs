@@ -26,6 +26,8 @@ pub const MAX_ROUNDS: usize = 6;
 const FIRST_FEW: usize = 4;
 /// The most sweeps after the given pairs have come, and again after all.
 pub const PAIR_SWEEPS: usize = 6;
+/// The most sweeps after pairs have got blocks, and again after main effects have.
+const SHARP_SWEEPS: usize = 4;
 
 /// What is learned beside the model's values.
 pub struct Smooth<'a> {
@@ -84,6 +86,38 @@ impl<'a> Smooth<'a> {
         }
         let n_sweeps = if self.pairs.surfaces.is_empty() { 0 } else { PAIR_SWEEPS };
         self.settle(model, n_sweeps, progress)
+    }
+
+    /// Gives blocks to the terms that they suit better. Pairs come first, since a column's main
+    /// effect may hold a blurred part of their jumps.
+    pub fn sharpen(
+        &mut self,
+        model: &mut Model<'a>,
+        progress: &mut Progress,
+        context: &Context,
+    ) -> Result<()> {
+        let mut has_changed = false;
+        for pair in 0..self.pairs.surfaces.len() {
+            has_changed |= self.pairs.sharpen(model, pair, context)?;
+        }
+        self.settle(model, if has_changed { SHARP_SWEEPS } else { 0 }, progress)?;
+        has_changed = false;
+        for index in 0..self.priors.len() {
+            if !self.priors[index].is_walk() {
+                continue;
+            }
+            let (cells, effect) = (model.quadratics(index)?, &model.effects[index]);
+            let (rival, codes) =
+                (self.priors[index].rival(&cells, &effect.weights, context)?, effect.codes.clone());
+            if let Some(sharp) = rival
+                && sharp.is_even(model, index, &codes)?
+            {
+                self.priors[index].sharp = Some(sharp);
+                self.visit(model, index)?;
+                has_changed = true;
+            }
+        }
+        self.settle(model, if has_changed { SHARP_SWEEPS } else { 0 }, progress)
     }
 
     /// A column may have been lost in the noise that the pairs have now explained.

@@ -9,7 +9,7 @@ use super::peaks::Line;
 use super::predictions::Stage;
 use super::prior::Prior;
 use super::progress::{Progress, STEP_SWEEPS};
-use super::quadratic::Quadratic;
+use super::quadratic::{Quadratic, sum_by};
 use super::runs::{Runs, coarse, middles, runs};
 use super::segments::Problem;
 use super::smooth::Smooth;
@@ -251,14 +251,6 @@ fn best_bins(
         Problem { cells: &cells, weights, penalty, min_weight, standouts, max_bins, trend }
             .solve(context)?;
     Ok(runs.of_cell.iter().map(|&run| starts.partition_point(|&start| start <= run) - 1).collect())
-}
-
-fn sum_by(cells: &[Quadratic], groups: &[usize]) -> Vec<Quadratic> {
-    let mut sums = vec![Quadratic::default(); groups.iter().max().map_or(0, |last| last + 1)];
-    for (&cell, &group) in cells.iter().zip(groups) {
-        sums[group] = sums[group] + cell;
-    }
-    sums
 }
 
 /// The best value of each cell's bin. Cells past the end of `bins` are set aside, and stand alone.

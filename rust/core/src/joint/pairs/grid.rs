@@ -1,15 +1,16 @@
 //! A pair's own bins: a grid that is fitted to the smooth model's predictions, axis by axis.
 
 use super::side::Side;
-use super::surface::Surface;
+use super::surface::{self, Surface};
 use crate::joint::axis::{Axis, Layout};
-use crate::joint::column::{Given, Rules};
+use crate::joint::column::Given;
 use crate::joint::course::Course;
 use crate::joint::model::Effect;
 use crate::joint::peaks::Line;
 use crate::joint::quadratic::Quadratic;
 use crate::joint::runs::scores;
 use crate::joint::segments::Problem;
+use crate::joint::sharp::{self, Sharp};
 use crate::{Context, Result, memory};
 
 /// This share of the rows is thought to lie evenly on the smooth surface, so that a cell without
@@ -21,7 +22,9 @@ const FIRST_GUESS: f64 = 4.0;
 /// One column of a grid.
 struct Edge<'a> {
     side: &'a Side,
-    rules: Rules,
+    is_ordered: bool,
+    min_weight: f64,
+    max_bins: usize,
     /// The ordinary coarse cells, in the order in which they may be joined.
     order: Vec<usize>,
     positions: Option<Vec<f64>>,
@@ -48,10 +51,10 @@ impl<'a> Grid<'a> {
         asked: Option<&[Option<Given>; 2]>,
     ) -> Self {
         let given = asked.map_or([None; 2], |axes| axes.each_ref().map(Option::as_ref));
-        let (smooth, both) = (surface.values(sides), surface.sides.map(|side| &sides[side]));
+        let (smooth, both) = (surface.values.clone(), surface.sides.map(|side| &sides[side]));
         let edges = [0, 1].map(|along| {
             let (side, effect) = (both[along], &effects[both[along].index]);
-            let rules = effect.column.rules.clone();
+            let rules = &effect.column.rules;
             let at_middles =
                 |all: &Vec<f64>| side.middles.iter().map(|&cell| all[effect.codes[cell]]).collect();
             let on_side = |course: Course| Course {
@@ -65,7 +68,16 @@ impl<'a> Grid<'a> {
             }
             let (positions, course) =
                 (rules.positions.as_ref().map(at_middles), courses[side.index].map(on_side));
-            Edge { side, rules, order, positions, course, is_given: given[along].is_some() }
+            Edge {
+                side,
+                is_ordered: rules.ordered,
+                min_weight: rules.limits.min_weight(side.weights[..side.n_ordinary].iter().sum()),
+                max_bins: rules.limits.max_bins(),
+                order,
+                positions,
+                course,
+                is_given: given[along].is_some(),
+            }
         });
         let axes = [0, 1].map(|along| {
             let (Edge { side, positions, .. }, effect) =
@@ -120,6 +132,39 @@ impl<'a> Grid<'a> {
         Ok(self.values.iter().map(of_live).collect())
     }
 
+    /// A few blocks that are fitted to the target itself, if they beat the surface's evidence.
+    pub fn sharp(
+        surface: &Surface,
+        sides: &'a [Side],
+        effects: &[Effect],
+        live: &[Vec<Quadratic>],
+        rival: f64,
+        context: &Context,
+    ) -> Result<Option<Sharp>> {
+        let mut grid = Self::new(surface, sides, effects, &vec![None; effects.len()], None);
+        for edge in &mut grid.edges {
+            edge.positions = None;
+            edge.min_weight = sharp::min_weight(&edge.side.weights[..edge.side.n_ordinary]);
+            edge.max_bins = usize::MAX;
+        }
+        let effect = &effects[surface.index];
+        grid.fit(effect, live, 2.0 * sharp::BLOCK_COST * live.len() as f64, context)?;
+        let Layout([rows, columns]) = &grid.layout;
+        if grid.is_idle() || rows.n_bins.max(columns.n_bins) > sharp::MAX_BLOCKS {
+            return Ok(None);
+        }
+        let choice = |(edge, axis): (&Edge, &Axis)| {
+            sharp::choice(axis.n_ordinary, axis.n_bins, edge.is_ordered)
+        };
+        let choice = grid.edges.iter().zip([rows, columns]).map(choice).sum();
+        let of_row = |&(row, _): &(usize, f64)| {
+            columns.places.iter().map(move |&(column, _)| row * columns.n_codes() + column)
+        };
+        let cells: Vec<_> =
+            live.iter().map(|live| surface::on_grid(grid.smooth[0].len(), effect, live)).collect();
+        Ok(Sharp::if_better(rows.places.iter().flat_map(of_row).collect(), &cells, choice, rival))
+    }
+
     pub fn sides(&self) -> [&'a Side; 2] {
         self.edges.each_ref().map(|edge| edge.side)
     }
@@ -165,9 +210,9 @@ impl<'a> Grid<'a> {
             outputs.extend((0..other.n_codes()).map(of_code).filter(|cells| cells[0].h > 0.0));
         }
         let weights: Vec<f64> = edge.order.iter().map(|&cell| edge.side.weights[cell]).collect();
-        let (limits, n_aside) = (edge.rules.limits, edge.side.len() - edge.side.n_ordinary);
+        let n_aside = edge.side.len() - edge.side.n_ordinary;
         let (cells, weights) = (&outputs[..], &weights[..]);
-        let (min_weight, max_bins) = (limits.min_weight(weights.iter().sum()), limits.max_bins());
+        let Edge { min_weight, max_bins, .. } = *edge;
         let best = |penalty: f64, max_bins: usize| -> Result<Axis> {
             Ok(if let Some(positions) = &edge.positions {
                 let turn = edge.course.and_then(|course| course.turn);

@@ -1,6 +1,7 @@
 //! Finds the pairs of columns that the main effects leave most to, and adds them to the model.
 
 use super::evidence::{self, Candidate, Evidence};
+use super::grid::Grid;
 use super::side::Side;
 use super::surface::Surface;
 use crate::joint::column::{Codes, Column, Rules};
@@ -140,6 +141,23 @@ impl<'a> Pairs<'a> {
         ));
         self.residuals = None;
         self.smooth(model, self.surfaces.len() - 1).map(drop)
+    }
+
+    /// Gives a pair blocks in place of its surface, if they have more evidence.
+    pub fn sharpen(&mut self, model: &mut Model, at: usize, context: &Context) -> Result<bool> {
+        let surface = &self.surfaces[at];
+        let cells = model.quadratics(surface.index)?;
+        let rival = surface.evidence(self.sides, &model.effects[surface.index], &cells);
+        let Some(sharp) = Grid::sharp(surface, self.sides, &model.effects, &cells, rival, context)?
+        else {
+            return Ok(false);
+        };
+        let codes: Vec<_> = (0..surface.values[0].len()).collect();
+        if !sharp.is_even(model, surface.index, &codes)? {
+            return Ok(false);
+        }
+        self.surfaces[at].sharp = Some(sharp);
+        self.smooth(model, at).map(|_| true)
     }
 
     /// Visits one pair. Returns the size of its move.

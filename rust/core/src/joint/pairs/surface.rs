@@ -6,6 +6,7 @@ use super::side::Side;
 use crate::joint::banded::dot;
 use crate::joint::model::Effect;
 use crate::joint::quadratic::Quadratic;
+use crate::joint::sharp::Sharp;
 use crate::matrices::{self, product};
 use crate::memory;
 
@@ -17,26 +18,30 @@ pub struct Surface {
     /// Its place among the model's effects, and the places of its columns among the sides.
     pub index: usize,
     pub sides: [usize; 2],
-    variance: f64,
-    /// For each output, the factor of each product of two directions.
+    /// For each product of two directions its prior variance, and for each output its factor.
+    priors: Mat<f64>,
     factors: Vec<Mat<f64>>,
+    /// What has replaced the directions, if anything.
+    pub sharp: Option<Sharp>,
+    /// For each output, the value of every cell of the grid, with rows or without.
+    pub values: Vec<Vec<f64>>,
     /// The effective number of its parameters.
     pub freedom: f64,
 }
 
 impl Surface {
     pub fn new(index: usize, sides: [usize; 2], all: &[Side], variance: f64, width: usize) -> Self {
-        let [down, across] = sides.map(|side| all[side].directions.ncols());
+        let [first, second] = sides.map(|side| &all[side]);
+        let (down, across) = (first.directions.ncols(), second.directions.ncols());
+        // The pair has a level of its own, but leaves the main effects to the columns.
+        let priors = matrices::from_fn(down, across, |k, l| match (k, l) {
+            (0, 0) => 1.0,
+            (0, _) | (_, 0) => 0.0,
+            _ => variance * first.variances[k - 1] * second.variances[l - 1],
+        });
         let factors = (0..width).map(|_| matrices::zeros(down, across)).collect();
-        Self { index, sides, variance, factors, freedom: 0.0 }
-    }
-
-    /// The value of every cell of the grid, with rows or without, for each output.
-    pub fn values(&self, all: &[Side]) -> Vec<Vec<f64>> {
-        let basis = Basis(self.sides.map(|side| all[side].directions.clone()));
-        let by_row =
-            |grid: Mat<f64>| memory::collect(grid.row_iter().flat_map(|row| row.iter().copied()));
-        self.factors.iter().map(|factors| by_row(basis.expand(factors))).collect()
+        let values = (0..width).map(|_| memory::filled(0.0, first.len() * second.len())).collect();
+        Self { index, sides, priors, factors, sharp: None, values, freedom: 0.0 }
     }
 
     /// Moves towards the best values, given the other terms, and returns those of the live cells.
@@ -44,52 +49,84 @@ impl Surface {
         &mut self,
         all: &[Side],
         effect: &Effect,
-        cells: &[Vec<Quadratic>],
+        live: &[Vec<Quadratic>],
     ) -> Vec<Vec<f64>> {
-        let [first, second] = self.sides.map(|side| &all[side]);
-        let basis = Basis([first.directions.clone(), second.directions.clone()]);
-        let squared = Basis(basis.0.each_ref().map(|of| entrywise(of, of, |a, b| a * b)));
-        // The pair has a level of its own, but leaves the main effects to the columns.
-        let priors =
-            matrices::from_fn(basis.0[0].ncols(), basis.0[1].ncols(), |k, l| match (k, l) {
-                (0, 0) => 1.0,
-                (0, _) | (_, 0) => 0.0,
-                _ => self.variance * first.variances[k - 1] * second.variances[l - 1],
-            });
-        let place = |code: usize| (code / second.len(), code % second.len());
-        let mut values = Vec::new();
+        let basis = Basis(self.sides.map(|side| &all[side].directions));
         self.freedom = 0.0;
-        for (output, factors) in self.factors.iter_mut().enumerate() {
-            let mut curvatures = matrices::zeros(first.len(), second.len());
-            let mut scores = curvatures.clone();
-            for ((&code, cell), value) in
-                effect.codes.iter().zip(&cells[output]).zip(&effect.values[output])
-            {
-                (curvatures[place(code)], scores[place(code)]) = (cell.h, cell.b - cell.h * value);
+        for ((live, values), factors) in live.iter().zip(&mut self.values).zip(&mut self.factors) {
+            let cells = on_grid(values.len(), effect, live);
+            if let Some(sharp) = &self.sharp {
+                let posterior = sharp.posterior(&cells);
+                (*values, self.freedom) =
+                    (posterior.values, self.freedom + posterior.usage[0].freedom);
+                continue;
             }
-            let information = squared.project(&curvatures);
-            let system = System {
-                basis: &basis,
-                curvatures: &curvatures,
-                priors: &priors,
-                information: &information,
-            };
-            system.improve(factors, &basis.project(&scores));
-            for (k, l) in (1..priors.nrows()).flat_map(|k| (1..priors.ncols()).map(move |l| (k, l)))
-            {
-                self.freedom += 1.0 - 1.0 / (1.0 + priors[(k, l)] * information[(k, l)]);
-            }
-            let grid = basis.expand(factors);
-            values.push(memory::collect(effect.codes.iter().map(|&code| grid[place(code)])));
+            let (curvatures, priors) = (&basis.grid(|cell| cells[cell].h), &self.priors);
+            let information = &basis.information(curvatures);
+            let scores = basis.grid(|cell| cells[cell].measured_from(values[cell]).b);
+            System { basis: &basis, curvatures, priors, information }
+                .improve(factors, &basis.project(&scores));
+            self.freedom += products(priors)
+                .map(|at| 1.0 - 1.0 / (1.0 + priors[at] * information[at]))
+                .sum::<f64>();
+            *values = memory::collect(
+                basis.expand(factors).row_iter().flat_map(|row| row.iter().copied()),
+            );
         }
-        values
+        let of_live =
+            |values: &Vec<f64>| memory::collect(effect.codes.iter().map(|&code| values[code]));
+        self.values.iter().map(of_live).collect()
+    }
+
+    /// Its log Bayes factor against one value, as if its factors were independent and at their best.
+    pub fn evidence(&self, all: &[Side], effect: &Effect, live: &[Vec<Quadratic>]) -> f64 {
+        let (basis, priors) = (Basis(self.sides.map(|side| &all[side].directions)), &self.priors);
+        let of_output = |((live, values), factors): ((&Vec<Quadratic>, &Vec<f64>), &Mat<f64>)| {
+            let cells = on_grid(values.len(), effect, live);
+            let information = basis.information(&basis.grid(|cell| cells[cell].h));
+            let fit: f64 = cells
+                .iter()
+                .zip(values)
+                .map(|(cell, value)| (cell.b - 0.5 * cell.h * value) * value)
+                .sum();
+            let cost = |at: (usize, usize)| {
+                factors[at].powi(2) / priors[at] + libm::log1p(priors[at] * information[at])
+            };
+            fit - cells.iter().copied().sum::<Quadratic>().gain()
+                - 0.5 * products(priors).map(cost).sum::<f64>()
+        };
+        live.iter().zip(&self.values).zip(&self.factors).map(of_output).sum()
     }
 }
 
-/// The directions of both columns.
-struct Basis([Mat<f64>; 2]);
+/// Every cell of the grid, from the live ones.
+pub fn on_grid(size: usize, effect: &Effect, live: &[Quadratic]) -> Vec<Quadratic> {
+    let mut cells = memory::filled(Quadratic::default(), size);
+    effect.codes.iter().zip(live).for_each(|(&code, &cell)| cells[code] = cell);
+    cells
+}
 
-impl Basis {
+/// The places of the products of two directions, of which neither is constant.
+fn products(priors: &Mat<f64>) -> impl Iterator<Item = (usize, usize)> {
+    (1..priors.ncols()).flat_map(|l| (1..priors.nrows()).map(move |k| (k, l)))
+}
+
+/// The directions of both columns.
+struct Basis<'a>([&'a Mat<f64>; 2]);
+
+impl Basis<'_> {
+    /// From an entry for each cell, counted row by row.
+    fn grid(&self, entry: impl Fn(usize) -> f64) -> Mat<f64> {
+        let width = self.0[1].nrows();
+        matrices::from_fn(self.0[0].nrows(), width, |row, column| entry(row * width + column))
+    }
+
+    /// The curvature of each factor alone.
+    fn information(&self, curvatures: &Mat<f64>) -> Mat<f64> {
+        let squares = self.0.map(|of| entrywise(of, of, |a, b| a * b));
+        Basis(squares.each_ref()).project(curvatures)
+    }
+
     fn expand(&self, factors: &Mat<f64>) -> Mat<f64> {
         product(product(self.0[0].as_ref(), factors.as_ref()).as_ref(), self.0[1].transpose())
     }
@@ -101,7 +138,7 @@ impl Basis {
 
 /// The log-posterior of the factors, to second order. A factor without a prior variance stays 0.
 struct System<'a> {
-    basis: &'a Basis,
+    basis: &'a Basis<'a>,
     curvatures: &'a Mat<f64>,
     priors: &'a Mat<f64>,
     /// The curvature of each factor alone.
