@@ -54,6 +54,7 @@ nav:
       - Clinical cut-points: methods/clinical.md
       - Groups of categories: methods/groups.md
       - Joint bins: methods/joint.md
+      - Joint models: methods/models.md
       - Fuzzy: methods/fuzzy.md
       - Your own method: methods/function.md
   - Other models on bins:
