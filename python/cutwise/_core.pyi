@@ -83,8 +83,8 @@ def fit_joint(
     rules: str,
     target: JointTarget,
     # A JSON object with `penalty` (0.1), `min_gain` (0.0002), `min_cell_gain` (0.00002),
-    # `sharp` (false), `max_pairs` (0) and `pairs`. Each of those has two `columns` and perhaps two `axes`, each of
-    # which is null, `{"bins": ...}` or `{"peaks": ...}`.
+    # `sharp` (false), `max_pairs` (0) and `pairs`. Each of those has two `columns` and perhaps two
+    # `axes`, each of which is null, `{"bins": ...}` or `{"peaks": ...}`.
     options: str,
     # Called on this thread with the work done and the total. They are equal in the last call.
     progress: Callable[[int, int], object] | None,

@@ -88,7 +88,7 @@ def test_a_model_of_an_array_with_weights(path):
     assert_array_equal(copy.predict(X), model.predict(X))
 
 
-def test_an_edited_column_that_no_term_reads_is_not_saved(path):
+def test_an_edited_column_that_no_term_reads_stays_out_of_a_later_fit(path):
     data = training("normal")
     data["X"] = data["X"].fillna({"job": "clerk"})
     model = cutwise.JointRegressor(pairs=None, per_column={"job": [["cook"], ["clerk"]]}).fit(
@@ -96,9 +96,9 @@ def test_an_edited_column_that_no_term_reads_is_not_saved(path):
     )
     edited = model.merge_bins("job", list(range(model.partitions_["job"].n_bins)), **data)
     copy, rows = reloaded(edited, path), awkward_rows()
-    assert "司机" not in path.read_text()
-    assert "job" in dict(copy.binning_.schema.left_out)
+    assert copy.edits_ == edited.edits_
     assert_array_equal(copy.predict(rows), edited.predict(rows))
+    assert "job" not in copy.fit(**data).predictor_.model.columns
 
 
 def test_how_the_command_read_its_files_is_kept(path):

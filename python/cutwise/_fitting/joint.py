@@ -122,7 +122,9 @@ def fit_joint(cells: Cells, source: Source, design: Design) -> Joint:
         return joint
     chosen = {name: problem.applied(name, bins) for name, bins in joint.partitions.items()}
     pairs = tuple(Pair(term.columns, term.bins) for term in joint.pairs)
-    problem = _Problem(cells._replace(given=chosen), positions, Design(pairs=pairs, is_fine=design.is_fine))
+    problem = _Problem(
+        cells._replace(given=chosen), positions, Design(pairs=pairs, is_fine=design.is_fine)
+    )
     return problem.joint(problem.solved(rows, family), family)
 
 

@@ -1,7 +1,6 @@
 """The contents of a joint model's file. See docs/model-files.md."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from cutwise._bins.sets import TriangularSets
 from cutwise._data.levels import plain_level
 from cutwise._encodings.lookups import Ordinal
 from cutwise._fitting.cells import first_of
-from cutwise._models.joint.base import NO_EFFECT, JointModel
+from cutwise._models.joint.base import JointModel
 from cutwise._models.joint.estimators import JointClassifier, JointSurvival
 from cutwise._saving import discretizers
 from cutwise._saving.additive import read_model, write_model
@@ -31,7 +30,7 @@ _MAX_LOG = np.log(np.finfo(float).max)
 
 def write_joint(fitted: JointModel) -> dict[str, Any]:
     predictor = fitted.predictor_
-    binning, baseline = _only_read(predictor), predictor.baseline
+    binning, baseline = predictor.binning, predictor.baseline
     curve = None
     if baseline is not None:
         curve = {"times": baseline.times.tolist(), "hazards": baseline.hazards.tolist()}
@@ -45,14 +44,6 @@ def write_joint(fitted: JointModel) -> dict[str, Any]:
         "setups": discretizers.write_setups(binning)["setups"],
         "partitions": [write_bins(name, bins) for name, bins in binning.partitions.items()],
     }
-
-
-def _only_read(predictor: Predictor) -> Binning:
-    """The levels and cuts of a column that no term reads are nobody's business."""
-    binning, columns = predictor.binning, predictor.model.columns
-    kept = [name for name in binning.partitions if name in columns]
-    unused = [(name, NO_EFFECT) for name in binning.partitions if name not in columns]
-    return replace(binning.of_columns(kept), schema=binning.schema.after_fit(kept, unused))
 
 
 def read_joint(fields: Mapping[str, Node], fitted: JointModel) -> None:
@@ -119,7 +110,8 @@ def _check_family(node: Node, model: AdditiveModel, binning: Binning, fitted: Jo
 
 
 def _check_terms(node: Node, model: AdditiveModel, binning: Binning) -> None:
-    if unread := [name for name in binning.partitions if name not in model.columns]:
+    unedited = (name for name, bins in binning.partitions.items() if not bins.edits)
+    if unread := [name for name in unedited if name not in model.columns]:
         raise DamagedError(f"{node.place} lacks a term of the column {unread[0]!r}")
     first, totals = next(iter(binning.partitions.values())), []
     for term, written in zip(model.terms, node.items(), strict=True):

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cutwise import _parameters as check
 from cutwise import _sklearn
-from cutwise._additive.model import Term
+from cutwise._additive.model import AdditiveModel, Term
 from cutwise._additive.predictor import Predictor
 from cutwise._binning import edits, frames
 from cutwise._binning.binning import Binning
@@ -457,7 +457,7 @@ class JointModel(Editable, Model):
         if not self.__sklearn_is_fitted__():
             afresh = clone(self)
         else:
-            binning = edits.forgotten(self.binning_)
+            binning = _as_read(edits.forgotten(self.binning_), self.predictor_.model)
             model = with_bins_of(self.predictor_.model, binning)
             afresh = self._holding(replace(self.predictor_, binning=binning, model=model))
         vars(afresh).pop("_inherited_edits", None)
@@ -531,15 +531,19 @@ def _no_exposure() -> ValueError:
     )
 
 
-def _predictor(
-    joint: Joint, binning: Binning, source: Source, span: str | None, spans: Any
-) -> Predictor:
-    """The levels and cuts of a column that the model does not read are nobody's business."""
-    binning, model = finished(joint, binning, source, span)
+def _as_read(binning: Binning, model: AdditiveModel) -> Binning:
+    """The levels and cuts of a column that is neither read nor edited are nobody's business."""
     schema, partitions = binning.schema, binning.partitions
     kept = [name for name, bins in partitions.items() if name in model.columns or bins.edits]
     unused = [(name, NO_EFFECT) for name in partitions if name not in kept]
-    binning = replace(binning.of_columns(kept), schema=schema.after_fit(kept, unused))
+    return replace(binning.of_columns(kept), schema=schema.after_fit(kept, unused))
+
+
+def _predictor(
+    joint: Joint, binning: Binning, source: Source, span: str | None, spans: Any
+) -> Predictor:
+    binning, model = finished(joint, binning, source, span)
+    binning = _as_read(binning, model)
     baseline = (
         baseline_of(model, binning, source, span) if span and model.family.has_times else None
     )
