@@ -95,14 +95,19 @@ def colors(count: int) -> list[Any]:
 
 
 def add_legend(
-    ax: Any, handles: Sequence[Any], labels: Sequence[object], title: str | None = None
+    ax: Any,
+    handles: Sequence[Any],
+    labels: Sequence[object],
+    title: str | None = None,
+    **placing: Any,
 ) -> None:
     """A long legend shows evenly spaced entries, since its colours then run in order."""
     count = len(handles) if len(handles) <= _N_DISTINCT_COLORS else 5
     shown = np.linspace(0, len(handles) - 1, count).round().astype(int)
     style = {"title_fontsize": "small", "fontsize": "small", "ncols": 1 if count <= 5 else 2}
     numbers = [str(at) for at in shown]
-    legend = ax.legend([handles[at] for at in shown], numbers, title=title, loc="best", **style)
+    style |= {"loc": "best", **placing}
+    legend = ax.legend([handles[at] for at in shown], numbers, title=title, **style)
     # Set afterwards, because matplotlib would drop a label that starts with an underscore.
     short = distinct([labels[at] for at in shown], 24)
     for text, label in zip(legend.get_texts(), short, strict=True):

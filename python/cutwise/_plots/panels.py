@@ -166,10 +166,11 @@ def event_rate(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) 
     style = {"color": "C3", "markersize": 4, "clip_on": False, "in_layout": False}
     (line,) = ax.plot(positions[:n_bins], rates[:n_bins], _marks(bins), **style)
     ax.plot(positions[n_bins:], rates[n_bins:], "o", **style)
-    canvas.whiskers(ax, positions, *(end[codes] for end in intervals.of_bins(bins)), "C3")
+    lows, highs = intervals.of_bins(bins)
+    canvas.whiskers(ax, positions, lows[codes], highs[codes], "C3")
     ax.axhline(counts[:, event].sum() / counts.sum(), color="C3", linestyle="--", linewidth=0.7)
-    canvas.add_legend(ax, [line, bars], [f"rate of class {bins.event_label}", "share of weight"])
     _show_percent(ax)
+    _legend_above(ax, [line, bars], [f"rate of class {bins.event_label}", "share of weight"])
     return ax
 
 
@@ -212,8 +213,16 @@ def mean(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any
     _show_percent(behind)
     ax.set_zorder(behind.get_zorder() + 1)
     ax.patch.set_visible(False)
-    canvas.add_legend(ax, [points, bars], ["mean, 95% interval", "share of weight"])
+    _legend_above(ax, [points, bars], ["mean, 95% interval", "share of weight"])
     return ax
+
+
+def _legend_above(ax: Any, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """In a strip of its own, since matplotlib would place it over an interval."""
+    low, high = ax.get_ylim()
+    ax.set_yticks([tick for tick in ax.get_yticks() if low <= tick <= high])
+    ax.set_ylim(low, high + 0.14 * (high - low))
+    canvas.add_legend(ax, handles, labels, loc="upper center", ncols=2, frameon=False)
 
 
 def effect(fitted: Any, column: ColumnKey | None = None, *, ax: Any = None) -> Any:

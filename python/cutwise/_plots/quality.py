@@ -138,7 +138,7 @@ def _calibration(bands: Calibration, what: str, ax: Any) -> None:
     ax.locator_params(nbins=6)
     if bands.style.endswith("%") and 0.05 < high > 5 * np.median(bands.predicted):
         # Most bands would crowd into one corner.
-        low = 0
+        low, what = 0, f"{what} (square-root scale)"
         ticks = [tick for tick in _RATE_TICKS if tick == 0 or high / 200 < tick <= high]
         for set_scale in (ax.set_xscale, ax.set_yscale):
             set_scale("function", functions=(lambda rates: np.abs(rates) ** 0.5, np.square))
@@ -182,8 +182,7 @@ def _survival(quality: Quality, time: str, ax: Any) -> None:
         color = _RISKS[pick] if n_groups > 1 else INK
         lines += ax.step(seen.across, seen.up, where="post", color=color, linewidth=1.5)
         ax.plot(predicted.across, predicted.up, "--", color=color, linewidth=0.9)
-    canvas.add_legend(ax, lines, _group_names(n_groups))
-    ax.get_legend().set_frame_on(False)
+    canvas.add_legend(ax, lines, _group_names(n_groups), frameon=False)
     ax.set_xlim(left=0)
     ax.set_ylim(0, 1.02)
     ax.locator_params("x", nbins=5)

@@ -240,8 +240,8 @@ def _draw_main(ax: Any, term: Term, margins: Floats, wording: Wording, extent: E
         ax.bar(places, apart - neutral, widths, neutral, color=fills, alpha=0.35)
         ax.hlines(apart, places - widths / 2, places + widths / 2, color=color, linewidth=1.5)
     if is_alone:
-        ends = (wording.shown(term.values + side * margins)[axis.codes] for side in (-1, 1))
-        canvas.whiskers(ax, axis.middles, *ends, "0.4")
+        lows, highs = (wording.shown(term.values + side * margins)[axis.codes] for side in (-1, 1))
+        canvas.whiskers(ax, axis.middles, lows, highs, "0.4")
     ax.axhline(neutral, color="0.6", linewidth=0.7, zorder=0)
     shares = shares_of(term)[axis.codes]
     thickness = np.minimum(0.8 * (axis.ends - axis.starts), 0.035 * axis.length)

@@ -105,7 +105,7 @@ class ScoredRows(NamedTuple):
 
     def among(self, rows: slice | NDArray[np.intp]) -> "ScoredRows":
         has_weight = self.weights[rows] > 0
-        return self._make(None if one is None else one[rows][has_weight] for one in self)
+        return ScoredRows._make(None if one is None else one[rows][has_weight] for one in self)
 
 
 @dataclass(frozen=True)

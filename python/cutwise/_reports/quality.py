@@ -196,11 +196,11 @@ def _of_two_classes(
     figures = _ranking(gini, ks, gini_interval(scores, event, row_weights, gini))
     figures += _totals("events", counts[:, event].sum(), weights @ chances)
     bands = _bands(chances, weights, _N_BANDS)
-    by_band = np.column_stack([np.bincount(bands, of_class) for of_class in counts.T])
+    by_band = np.column_stack([_sums(bands, of_class) for of_class in counts.T])
     sizes = by_band.sum(axis=1)
     calibration = Calibration(
         sizes,
-        np.bincount(bands, weights * chances) / sizes,
+        _sums(bands, weights * chances) / sizes,
         by_band[:, event] / sizes,
         intervals.of_rates(by_band, event, row_weights),
         ".1%",
@@ -270,21 +270,21 @@ def _of_classes(family: Multinomial, rows: ScoredRows, squares: Floats) -> Quali
     for code, label in enumerate(family.classes):
         distinct, at = np.unique(-chances[:, code], return_inverse=True)
         is_class = rows.values == code
-        counts = np.column_stack([np.bincount(at, weights * one) for one in (~is_class, is_class)])
+        counts = np.column_stack([_sums(at, weights * one) for one in (~is_class, is_class)])
         if (gini := ScoreCounts(distinct, counts).ranking(1)[0]) is not None:
             aucs.append((1 + gini) / 2)
             curves.append(_roc(str(label), counts, 1))
 
     def right_in(bands: _Codes) -> tuple[Floats, Interval]:
-        sizes = np.bincount(bands, weights)
+        sizes = _sums(bands, weights)
         shares, n_rows = (
-            np.bincount(bands, weights * is_right) / sizes,
-            sizes**2 / np.bincount(bands, squares),
+            _sums(bands, weights * is_right) / sizes,
+            sizes**2 / _sums(bands, squares),
         )
         return shares, intervals.wilson(shares * n_rows, np.maximum(1 - shares, 0) * n_rows)
 
     (accuracy,), ((low,), (high,)) = right_in(np.zeros(len(weights), np.intp))
-    commonest = np.bincount(rows.values, weights).max() / weights.sum()
+    commonest = _sums(rows.values, weights).max() / weights.sum()
     figures = [
         Figure(
             "accuracy",
@@ -296,13 +296,17 @@ def _of_classes(family: Multinomial, rows: ScoredRows, squares: Floats) -> Quali
         ),
         Figure("commonest", "Commonest class", commonest, ".1%", "The accuracy without a model."),
         Figure(
-            "auc", "Mean AUC", np.mean(aucs or np.nan), ".3f", "Of each class against the rest."
+            "auc",
+            "Mean AUC",
+            float(np.mean(aucs or np.nan)),
+            ".3f",
+            "Of each class against the rest.",
         ),
     ]
     surest = chances.max(axis=1)
     bands = _bands(surest, weights, _N_BANDS)
-    sizes = np.bincount(bands, weights)
-    predicted = np.bincount(bands, weights * surest) / sizes
+    sizes = _sums(bands, weights)
+    predicted = _sums(bands, weights * surest) / sizes
     calibration = Calibration(sizes, predicted, *right_in(bands), ".1%")
     return Quality(figures, calibration, curves, _spread(surest, weights))
 
@@ -323,7 +327,7 @@ def _of_amounts(predictor: Predictor, rows: ScoredRows, squares: Floats) -> Qual
     left = family.deviances(amounts, means)
     at_first = family.deviances(amounts, np.full(len(means), np.average(amounts, weights=weights)))
     whole = weights @ at_first if np.ptp(amounts) else np.nan
-    unexplained = weights @ left / whole
+    unexplained = float(weights @ left / whole)
     # On the scale of logs, the interval stays below 1.
     margin = Z * np.sqrt(squares @ (left / (weights @ left) - at_first / whole) ** 2)
     interval = Interval(1 - unexplained * np.exp(margin), 1 - unexplained * np.exp(-margin))
@@ -336,14 +340,14 @@ def _of_amounts(predictor: Predictor, rows: ScoredRows, squares: Floats) -> Qual
     curves = []
     if getattr(family, "is_never_negative", True):
         curves = [_lorenz(means, amounts, weights)]
-        gini = 1 - np.diff(curves[0].across) @ (curves[0].up[1:] + curves[0].up[:-1])
+        gini = 1 - float(np.diff(curves[0].across) @ (curves[0].up[1:] + curves[0].up[:-1]))
         lowest, highest = calibration.observed[[0, -1]]
         lift = highest / lowest if lowest > 0 else np.nan
         figures += [
             Figure("lift", "Lift", lift, ".2f", "The highest tenth's outcome over the lowest's."),
             Figure("gini", "Gini", gini, "z.3f", "Twice the area above the Lorenz curve."),
         ]
-    figures += _totals("total", weights @ amounts, weights @ means)
+    figures += _totals("total", float(weights @ amounts), float(weights @ means))
     return Quality(figures, calibration, list(map(_thinned, curves)), _spread(means, weights))
 
 
@@ -351,9 +355,9 @@ def _means_by_band(
     means: Floats, amounts: Floats, weights: Floats, squares: Floats, style: str, are_shares: bool
 ) -> Calibration:
     bands = _bands(means, weights, _N_BANDS)
-    sizes = np.bincount(bands, weights)
-    observed, predicted = (np.bincount(bands, weights * one) / sizes for one in (amounts, means))
-    errors = np.sqrt(np.bincount(bands, squares * (amounts - observed[bands]) ** 2)) / sizes
+    sizes = _sums(bands, weights)
+    observed, predicted = (_sums(bands, weights * one) / sizes for one in (amounts, means))
+    errors = np.sqrt(_sums(bands, squares * (amounts - observed[bands]) ** 2)) / sizes
     margins = np.where(errors > 1e-12 * np.abs(observed), Z * errors, np.nan)
     interval = Interval(observed - margins, observed + margins)
     if are_shares:
@@ -368,7 +372,7 @@ def _means_by_band(
 def _lorenz(means: Floats, amounts: Floats, weights: Floats) -> Curve:
     """Rows with equal predictions lie on one straight piece."""
     ranks = np.unique(means, return_inverse=True)[1]
-    sums = (np.append(0, np.bincount(ranks, one).cumsum()) for one in (weights, weights * amounts))
+    sums = (np.append(0, _sums(ranks, one).cumsum()) for one in (weights, weights * amounts))
     return Curve("", *(running / running[-1] for running in sums))
 
 
@@ -381,15 +385,15 @@ def _of_survival(predictor: Predictor, rows: ScoredRows, squares: Floats) -> Qua
     assert times is not None
     value, influence = concordance.with_influence(times, events, risks, weights)
     meaning = "How often the earlier event has the higher risk. 0.5 is chance."
-    interval = _within_0_and_1(value, squares @ influence**2)
+    interval = _within_0_and_1(value, float(squares @ influence**2))
     expected = weights * np.exp(risks) * baseline.hazards_at(times)
     figures = [Figure("concordance", "Concordance", value, ".3f", meaning, interval)]
     figures += _totals("events", weights @ events, expected.sum())
     groups = _bands(risks, weights, _N_RISK_GROUPS)
-    seen, due = np.bincount(groups, weights * events), np.bincount(groups, expected)
+    seen, due = _sums(groups, weights * events), _sums(groups, expected)
     ratios = seen / np.where(due > 0, due, np.nan)
-    factors = np.exp(Z * np.sqrt(np.bincount(groups, squares * events)) / seen)
-    sizes, ends = np.bincount(groups, weights), Interval(ratios / factors, ratios * factors)
+    factors = np.exp(Z * np.sqrt(_sums(groups, squares * events)) / seen)
+    sizes, ends = _sums(groups, weights), Interval(ratios / factors, ratios * factors)
     calibration = Calibration(sizes, np.ones(len(sizes)), ratios, ends, ".2f")
     curves, predicted = [], []
     for group in range(len(sizes)):
@@ -404,8 +408,8 @@ def _of_survival(predictor: Predictor, rows: ScoredRows, squares: Floats) -> Qua
 
 def _kaplan_meier(name: str, times: Floats, events: Floats, weights: Floats) -> Curve:
     distinct, at = np.unique(times, return_inverse=True)
-    at_risk = np.bincount(at, weights)[::-1].cumsum()[::-1]
-    chances = np.cumprod(1 - np.bincount(at, weights * events) / at_risk)
+    at_risk = _sums(at, weights)[::-1].cumsum()[::-1]
+    chances = np.cumprod(1 - _sums(at, weights * events) / at_risk)
     is_shown = at_risk >= _LEAST_AT_RISK * at_risk[0]
     return Curve(name, np.append(0, distinct[is_shown]), np.append(1, chances[is_shown]))
 
@@ -413,10 +417,14 @@ def _kaplan_meier(name: str, times: Floats, events: Floats, weights: Floats) -> 
 # What all share.
 
 
+def _sums(codes: _Codes, values: Any) -> Floats:
+    return np.asarray(np.bincount(codes, values), float)
+
+
 def _bands(predictions: Floats, weights: Floats, n_bands: int) -> _Codes:
     """Each row's band of about equal weight. Equal predictions share one, so there may be fewer."""
     ranks = np.unique(predictions, return_inverse=True)[1]
-    sizes = np.bincount(ranks, weights)
+    sizes = _sums(ranks, weights)
     middles = (sizes.cumsum() - sizes / 2) / sizes.sum()
     bands = np.minimum(np.floor(middles * n_bands + 1e-9), n_bands - 1)
     return np.unique(bands, return_inverse=True)[1][ranks]
