@@ -65,6 +65,7 @@ def of_every_kind():
     yield card_with_fitted_pairs().grades(3)
     yield cutwise.MDLPDiscretizer(pos_label=[0, 2]).fit(X, stored.ROWS % 3)
     yield from map(joint_model, CASES)
+    yield cutwise.JointRegressor().fit(X, AMOUNTS).validate(X, AMOUNTS)
     yield Halves().fit(X)
 
 
