@@ -328,7 +328,9 @@ def _label(given: Input, role: Any, is_numbered: bool) -> ColumnKey | None:
     if not (is_numbered or isinstance(role, str)):
         return None
     label = int(role) if is_numbered else str(role)
-    given.series(label)
+    if given.library is None or label not in given.labels:
+        # It refuses, and names the cause.
+        given.series(label)
     return label
 
 

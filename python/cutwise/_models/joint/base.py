@@ -181,9 +181,12 @@ class JointModel(Editable, Model):
         source.n_reserved = 1
         # The schema has compared the columns only with a target whose values are at hand.
         is_compared = source.has_rows_in_head and not isinstance(source.y, str)
+        plan = self._plan(table, schema)
         if not is_compared or spans is not None or source.weights is not None:
-            schema = self._without_copies(self._plan(table, schema), source, design.span)
-        plan, cells, _ = fit_alone(self._plan(table, schema), source, is_fine=True)
+            schema = self._without_copies(plan, source, design.span)
+            if schema != plan.schema:
+                plan = self._plan(table, schema)
+        plan, cells, _ = fit_alone(plan, source, is_fine=True)
         cells = self._with_rules(cells, schema)
         self._check_target(first_of(cells.partitions))
         pairs, max_pairs = asked_pairs(self.pairs, self.max_pairs, schema, cells.partitions)
