@@ -156,7 +156,9 @@ def _histogram(histogram: Histogram, across: str, ax: Any) -> None:
         layers.append(ax.stairs(shares, histogram.edges, fill=True, color=color, alpha=0.45))
         ax.stairs(shares, histogram.edges, color=color)
     if len(layers) > 1:
-        canvas.add_legend(ax, layers, list(histogram.shares), "class")
+        ax.set_ylim(0, 1.12 * ax.get_ylim()[1])
+        placing: dict[str, Any] = {"loc": "upper center", "ncols": 2, "frameon": False}
+        canvas.add_legend(ax, layers, [f"class {name}" for name in histogram.shares], **placing)
     ax.locator_params(nbins=5)
     ax.xaxis.set_major_formatter(_percent if across == "probability" else tick_text)
     ax.yaxis.set_major_formatter(_percent)
