@@ -175,7 +175,7 @@ fn fit_model<'a>(
             .iter()
             .map(|term| score_origin + score_unit * term)
             .collect(),
-        dispersion: model.dispersion * unit * unit,
+        dispersion: if model.target.is_constant() { 0.0 } else { model.dispersion * unit * unit },
     };
     for (effect, shape) in model.effects.into_iter().zip(shapes) {
         let place = effect.place;

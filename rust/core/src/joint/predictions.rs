@@ -111,8 +111,10 @@ impl<'a, F: Family> Predictions<'a, F> {
         for (row, state) in self.states.chunks_exact_mut(length).enumerate() {
             let operands =
                 pending.as_ref().map_or(&idle[..], |(codes, all)| &all[codes.get(row) * length..]);
+            // A state is whole only once all its outputs have been drawn.
+            let outputs = family.advance(state, &operands[..length]).enumerate();
             let [gradient, curvature] =
-                family.advance(state, &operands[..length]).nth(output).unwrap_or_default();
+                outputs.fold([0.0; 2], |found, (at, next)| if at == output { next } else { found });
             visit(row, [gradient - target.left_out(row, output), curvature]);
         }
     }

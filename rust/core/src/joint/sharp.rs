@@ -86,7 +86,7 @@ impl Sharp {
             by_code[column.codes.get(row)] +=
                 f64::from(residual.seen) - MAX_NOISE * f64::from(residual.expected);
         }
-        let mut excesses = vec![0.0; self.blocks.len()];
+        let mut excesses = vec![0.0; self.blocks.iter().max().map_or(0, |last| last + 1)];
         self.blocks.iter().zip(codes).for_each(|(&block, &code)| excesses[block] += by_code[code]);
         Ok(excesses.iter().all(|&excess| excess <= 0.0))
     }

@@ -29,6 +29,8 @@ impl PairFit {
         let sides = grid.sides();
         let [(first, down), (second, across)] =
             [0, 1].map(|at| axis_of(&grid.layout.0[at], sides[at], &effects[sides[at].index]));
+        let [as_first, as_second] = grid.given();
+        let axes = [as_first.unwrap_or(first), as_second.unwrap_or(second)];
         let stride = grid.layout.0[1].n_codes();
         let codes = down.iter().flat_map(|down| across.iter().map(move |across| down.zip(*across)));
         let row = |code: Option<(usize, usize)>| {
@@ -37,7 +39,7 @@ impl PairFit {
                 .map(move |values| code.map_or(0.0, |(i, j)| unit * values[i * stride + j]))
         };
         let columns = sides.map(|side| effects[side.index].place);
-        Self { columns, axes: [first, second], terms: memory::collect(codes.flat_map(row)) }
+        Self { columns, axes, terms: memory::collect(codes.flat_map(row)) }
     }
 }
 

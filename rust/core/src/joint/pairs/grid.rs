@@ -29,7 +29,7 @@ struct Edge<'a> {
     order: Vec<usize>,
     positions: Option<Vec<f64>>,
     course: Option<Course>,
-    is_given: bool,
+    given: Option<Given>,
 }
 
 pub struct Grid<'a> {
@@ -76,7 +76,7 @@ impl<'a> Grid<'a> {
                 order,
                 positions,
                 course,
-                is_given: given[along].is_some(),
+                given: given[along].cloned(),
             }
         });
         let axes = [0, 1].map(|along| {
@@ -165,6 +165,10 @@ impl<'a> Grid<'a> {
         Ok(Sharp::if_better(rows.places.iter().flat_map(of_row).collect(), &cells, choice, rival))
     }
 
+    pub fn given(&self) -> [Option<Given>; 2] {
+        self.edges.each_ref().map(|edge| edge.given.clone())
+    }
+
     pub fn sides(&self) -> [&'a Side; 2] {
         self.edges.each_ref().map(|edge| edge.side)
     }
@@ -195,7 +199,7 @@ impl<'a> Grid<'a> {
         context: &Context,
     ) -> Result<()> {
         let (edge, other) = (&self.edges[along], &self.layout.0[1 - along]);
-        if edge.is_given || edge.order.len() < 2 {
+        if edge.given.is_some() || edge.order.len() < 2 {
             return Ok(());
         }
         let width = self.edges[1].side.len();
