@@ -94,8 +94,8 @@ def fit_joint(
 ) -> JointFit: ...
 
 # One pass's table for some rows. For each code of each column it has the sums of the gradients,
-# from which a canonical family leaves out the target, and of the curvatures. Then come, for each
-# two columns, the curvatures of each pair of their codes, and last the sum of squared residuals.
+# which leave out the target, and of the curvatures. Then come, for each
+# two columns, the curvatures of each pair of their codes.
 def expand_joint(
     cells: Sequence[Codes],
     # For each column, a row of outputs for each code. A row's score is the sum of its terms.
@@ -103,8 +103,6 @@ def expand_joint(
     family: FamilyJson,
     weights: Floats | None,
     effort: Effort,
-    # The rows' amounts, and one column's stats of all rows. The normal family can do without.
-    amounts: tuple[Floats, Floats] | None = None,
 ) -> Floats: ...
 def fit_joint_parts(
     # For each column, a row of stats for each code.

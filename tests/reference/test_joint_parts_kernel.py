@@ -71,12 +71,10 @@ def test_the_tables_of_parts_add_up_to_the_twins_of_the_whole(n_classes):
 
 
 @pytest.mark.parametrize("by", [_core, twin])
-def test_a_pass_with_amounts_also_sums_their_squared_residuals(by):
-    cells, y = [np.array([0, 1, 1], "u1")], np.array([10.0, 14.0, 1e308])
-    weights, stats = np.array([3.0, 3.0, 0.0]), np.array([[6.0, 12.0, 24.0]])
-    terms = [np.array([[-1.0], [0.5]])]
-    found = by.expand_joint(cells, terms, family_of(0), weights, EFFORT, (y, stats))
-    assert found.tolist() == [-3.0, 3.0, 1.5, 3.0, 3 * 0.5**2]
+@pytest.mark.parametrize("family", [{"family": "tweedie", "power": 1}, {"family": "cox"}])
+def test_other_families_need_the_rows(by, family):
+    with pytest.raises(ValueError, match="needs the rows"):
+        by.expand_joint([np.zeros(1, "u1")], [np.zeros((1, 1))], json.dumps(family), None, EFFORT)
 
 
 @pytest.mark.parametrize("by", [_core, twin])

@@ -4,11 +4,12 @@ Scores, goals and gradients have a row for each row or cell, and a column for ea
 """
 
 import json
+import sys
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from cutwise._types import FamilyJson, Floats
 
@@ -37,8 +38,10 @@ class FamilyTwin(ABC):
     n_classes: int | None = None
     n_outputs = 1
     n_curvatures = 1
-    # Whether the gradient is the prediction less the goal, so that a pass can leave the goal out.
-    is_canonical = True
+    # Whether a goal is an event at a time, and a score includes the log of the cumulative hazard.
+    has_times = False
+    # Such a family's gradient is the prediction less the goal, so a pass can leave the goal out.
+    works_in_parts = False
     # Whether every row's curvature is 1.
     is_quadratic = False
     # The factor by which steps are shortened.
@@ -56,10 +59,6 @@ class FamilyTwin(ABC):
     @abstractmethod
     def derivatives(self, scores: Floats, goals: Floats) -> tuple[Floats, Floats]:
         """The gradient and the curvature of each row's negative log-likelihood, by output."""
-
-    def squared_residuals(self, scores: Floats, goals: Floats) -> Floats:
-        """Pearson's, for a family with dispersions."""
-        return np.ones_like(scores)
 
     def curvatures(self, scores: Floats, goals: Floats) -> Floats:
         """The values that describe each row's matrix of curvatures."""
@@ -79,7 +78,7 @@ class FamilyTwin(ABC):
 
 
 class NormalTwin(FamilyTwin):
-    is_quadratic = True
+    is_quadratic = works_in_parts = True
     dispersions = (1e-8, 1.0)
 
     def scale(self, mean: float, deviation: float) -> AmountScale:
@@ -91,14 +90,59 @@ class NormalTwin(FamilyTwin):
     def derivatives(self, scores: Floats, goals: Floats) -> tuple[Floats, Floats]:
         return scores - goals, np.ones_like(scores)
 
-    def squared_residuals(self, scores: Floats, goals: Floats) -> Floats:
-        return (goals - scores) ** 2
+
+class TweedieTwin(FamilyTwin):
+    """Its link is the logarithm, and its curvature the expected one."""
+
+    dispersions = (1e-8, np.inf)
+
+    def __init__(self, power: float) -> None:
+        self.power = power
+
+    def scale(self, mean: float, deviation: float) -> AmountScale:
+        unit = max(mean, sys.float_info.min)
+        return AmountScale(0, unit, np.log(unit), 1)
+
+    def baseline(self, means: Floats) -> Floats:
+        return np.zeros(1)
+
+    def derivatives(self, scores: Floats, goals: Floats) -> tuple[Floats, Floats]:
+        means = np.exp(scores)
+        return (means - goals) * means ** (1 - self.power), means ** (2 - self.power)
+
+
+class FractionTwin(FamilyTwin):
+    dispersions = (1e-8, np.inf)
+
+    def baseline(self, means: Floats) -> Floats:
+        return np.asarray(logit(np.clip(means, 1e-15, 1 - 1e-15)))
+
+    def derivatives(self, scores: Floats, goals: Floats) -> tuple[Floats, Floats]:
+        return BinomialTwin().derivatives(scores, goals)
+
+
+class CoxTwin(FamilyTwin):
+    has_times = True
+
+    def baseline(self, means: Floats) -> Floats:
+        return np.zeros(1)
+
+    def derivatives(self, scores: Floats, goals: Floats) -> tuple[Floats, Floats]:
+        return np.exp(scores) - goals, np.exp(scores)
+
+
+def cumulative_hazards(times: Floats, events: Floats, risks: Floats) -> Floats:
+    """Breslow's, at each row's time. The events and the risks include the rows' weights."""
+    rank = np.unique(times, return_inverse=True)[1]
+    at_risk = np.bincount(rank, risks)[::-1].cumsum()[::-1]
+    return np.asarray((np.bincount(rank, events) / at_risk).cumsum()[rank])
 
 
 class MultinomialTwin(FamilyTwin):
     """Each pair of classes has a curvature."""
 
     caution = 1.5
+    works_in_parts = True
 
     def __init__(self, n_classes: int) -> None:
         self.n_classes = self.n_outputs = n_classes
@@ -148,6 +192,7 @@ class BinomialTwin(FamilyTwin):
     """Its score is the second of two logits, where the first is 0."""
 
     n_classes = 2
+    works_in_parts = True
 
     def baseline(self, means: Floats) -> Floats:
         return np.diff(np.log(means))
@@ -167,9 +212,11 @@ class BinomialTwin(FamilyTwin):
         return CellSums(weights, then, curvatures, now)
 
 
-def twin_of(family: FamilyJson) -> FamilyTwin:
+def twin_of(family: FamilyJson, *, in_parts: bool = False) -> FamilyTwin:
     """A family's twin is the class of its name, and takes its parameters."""
     parameters = json.loads(family)
     name = f"{parameters.pop('family').capitalize()}Twin"
     (twin,) = [twin for twin in FamilyTwin.__subclasses__() if twin.__name__ == name]
+    if in_parts and not twin.works_in_parts:
+        raise ValueError("this family needs the rows themselves")
     return twin(**parameters)
