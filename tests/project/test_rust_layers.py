@@ -14,7 +14,7 @@ LAYERS = [
     "data",
     "search clustering",
     "methods grouping",
-    "fit fit_amounts table",
+    "fit fit_amounts table resampling",
     "compat joint networks mufcm_clusters",
 ]
 LAYER_OF = {module: depth for depth, layer in enumerate(LAYERS) for module in layer.split()}

@@ -10,6 +10,7 @@ mod joint;
 mod labels;
 mod levels;
 mod networks;
+mod resampling;
 mod together;
 mod transform;
 
@@ -37,6 +38,8 @@ mod _core {
     use crate::levels::{group_levels, tally_amounts, tally_codes, weight_sums};
     #[pymodule_export]
     use crate::networks::{fit_elm, fit_opelm, network_outputs, rank_rules};
+    #[pymodule_export]
+    use crate::resampling::{bootstrap_cuts, permuted_evidence};
     #[pymodule_export]
     use crate::together::{join_by_consistency, join_by_information, pair_tables};
     #[pymodule_export]

@@ -44,6 +44,7 @@ pub mod mufcm_clusters;
 pub mod networks;
 mod parameters;
 pub mod precision;
+pub mod resampling;
 mod search;
 pub mod sets;
 pub mod simd;
