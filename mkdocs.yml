@@ -42,6 +42,7 @@ nav:
       - Bins and encodings: bins.md
       - Intervals: intervals.md
       - Categories, times and amounts: kinds.md
+      - How sure is a cut?: uncertainty.md
       - Editing bins: edits.md
       - Moving from other tools: migrating.md
   - Methods:

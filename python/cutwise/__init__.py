@@ -58,6 +58,7 @@ from cutwise._pickling import pickled_as as _pickled_as
 from cutwise._pickling import restore as restore
 from cutwise._reports.quality import ModelValidation
 from cutwise._reports.report import Report
+from cutwise._reports.uncertainty import CutIntervals
 from cutwise._reports.validation import Validation
 from cutwise._saving import old as _old
 from cutwise._saving.files import load, save
@@ -73,6 +74,7 @@ __all__ = [
     "ChiSplitDiscretizer",
     "CommitteeClassifier",
     "CorrelationDiscretizer",
+    "CutIntervals",
     "Discretizer",
     "ELMClassifier",
     "Edit",

@@ -21,6 +21,7 @@ from cutwise._types import (
     JointFit,
     JointTarget,
     Neurons,
+    Resampling,
     Solution,
 )
 
@@ -44,6 +45,8 @@ def summarize_amounts(
 def merge_amount_summaries(
     summaries: Sequence[Moments], max_cells: int, effort: Effort
 ) -> dict[str, Any]: ...
+def bootstrap_cuts(resampling: Resampling, effort: Effort) -> tuple[Floats, NDArray[Any]]: ...
+def permuted_evidence(resampling: Resampling, n_ordered: int, effort: Effort) -> Floats: ...
 def group_levels(counts: Floats, limits: str, effort: Effort) -> NDArray[np.uint32]: ...
 def tally_codes(
     codes: NDArray[np.uint32], n_codes: int, rows: ClassRows, effort: Effort

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, NamedTuple, Protocol, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +74,23 @@ class SizeLimits(TypedDict, total=False):
     min_share: float
     # Whether a bin may be lighter if it holds a stretch that stands out.
     yields: bool
+
+
+class Resampling(NamedTuple):
+    """One column, sorted, with what the kernels need to refit it many times."""
+
+    method: str
+    values: Floats
+    special: list[float]
+    float32: bool
+    # The class codes, or the amounts and no classes.
+    target: NDArray[Any]
+    n_classes: int
+    # Empty, unless the classes are to be compared by a score of each, as survival times are.
+    class_scores: list[float]
+    weights: Floats | None
+    n_resamples: int
+    seed: int
 
 
 class JointFit(TypedDict):

@@ -7,8 +7,10 @@ from cutwise._plots.decisions import cutoffs
 from cutwise._plots.models import explain, importance, survival
 from cutwise._plots.panels import effect, event_rate, grid, histogram, mean, memberships, woe
 from cutwise._plots.survival import kaplan_meier
+from cutwise._plots.uncertainty import cut_intervals
 
 __all__ = [
+    "cut_intervals",
     "cutoffs",
     "effect",
     "event_rate",

@@ -50,9 +50,10 @@ from cutwise._fitting.stream import Stream, add_part
 from cutwise._fitting.tallies import Tally
 from cutwise._messages import name_of, setting
 from cutwise._plots.page import write_page
-from cutwise._reports import stability, tables, validation
+from cutwise._reports import stability, tables, uncertainty, validation
 from cutwise._reports.counting import Census
 from cutwise._reports.report import Report
+from cutwise._reports.uncertainty import CutIntervals
 from cutwise._reports.validation import Validation
 from cutwise._sklearn import BaseEstimator, TransformerMixin
 from cutwise._sources import source_of
@@ -555,6 +556,53 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """
         return validation.report(self._census(by, every), Data(X, y, sample_weight))
 
+    def cut_intervals(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        confidence: float = 0.95,
+        n_resamples: int | None = None,
+        random_state: int = 0,
+    ) -> CutIntervals:
+        """An interval for each cut, and how often it is found, from refits on bootstrap samples.
+
+        Cuts that were edited, given, or found without the target get no interval.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training rows in memory, as in `recount`.
+        confidence
+            The share of the samples' cuts that an interval holds.
+        n_resamples
+            By default 1,000, or 200 for joint bins, Chi2 and your own function.
+        random_state
+            The seed. The result depends neither on the threads nor on the order of the rows.
+        """
+        options = {"n_resamples": n_resamples, "random_state": random_state}
+        data = Data(X, y, sample_weight)
+        return uncertainty.cut_intervals(*refitting(self), data, confidence=confidence, **options)
+
+    def significance(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        n_resamples: int | None = None,
+        random_state: int = 0,
+    ) -> Report:
+        """A ``p_value`` for each column that allows for the search, from permuted targets.
+
+        It tests whether the column on its own, with its missing and special values, tells
+        anything of the target. The parameters are as in `cut_intervals`, with 1,000 permutations
+        by default.
+        """
+        options = {"n_resamples": n_resamples, "random_state": random_state}
+        return uncertainty.significance(*refitting(self), Data(X, y, sample_weight), **options)
+
     def report(
         self,
         path: str | os.PathLike[str],
@@ -1037,6 +1085,14 @@ def plan_of(discretizer: Discretizer, schema: Schema) -> Plan:
         if name not in kept or kept[name].edits[:-1][: len(frozen.edits)] != frozen.edits:
             kept[name] = frozen
     return keeping(_by_label(discretizer, schema)._plan(schema), kept)
+
+
+def refitting(discretizer: Discretizer) -> tuple[Plan, Binning]:
+    """The plan that would repeat its fit, and its binning."""
+    refuse_subclass(discretizer, "fit", remedy="Resampling cannot run it")
+    binning = discretizer.binning_
+    plan = plan_of(discretizer, replace(binning.schema_for_refit, has_target=True))
+    return plan, binning
 
 
 def _check_edited_columns(discretizer: Discretizer, schema: Schema) -> None:

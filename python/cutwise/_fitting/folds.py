@@ -53,7 +53,7 @@ def cross_fitted(
     }
     source.schema, given = plan.schema, source.head
     table, target = source.rows({name: binning.kinds[name] for name in setups}, plan.reading())
-    plan = _for_folds(plan.given(target.outcome), binning, setups.keys(), target)
+    plan = plan_for_refits(plan.given(target.outcome), binning, setups.keys(), target)
     # A level that one fold lacks is no surprise.
     for name, setup in setups.items():
         if setup.unseen == "error" or setup.encoding.missing == "error":
@@ -87,7 +87,7 @@ def cross_fitted(
     return outputs
 
 
-def _for_folds(plan: Plan, binning: Binning, names: Collection[str], target: Target) -> Plan:
+def plan_for_refits(plan: Plan, binning: Binning, names: Collection[str], target: Target) -> Plan:
     """The whole fit has settled what the target and the weights are, and what is binned."""
     kind: TargetType = "continuous" if target.outcome.continuous else "classes"
     weight_type: WeightType = "sampling" if plan.weight_type == "auto" else plan.weight_type

@@ -22,7 +22,17 @@ from cutwise.reference import (
 from cutwise.reference.cells import CellTable, CutPoints, checked_limits, sums_by
 from cutwise.reference.summaries import AmountUnit
 
-_OF_KERNELS = ("compat", "fuzzy", "grouping", "joint", "networks", "rules", "summaries", "together")
+_OF_KERNELS = (
+    "compat",
+    "fuzzy",
+    "grouping",
+    "joint",
+    "networks",
+    "resampling",
+    "rules",
+    "summaries",
+    "together",
+)
 _FOR_CLASSES = (splitting, merging, monotonic, clinical)
 
 

@@ -86,6 +86,7 @@ from cutwise._reports import decisions, stability, validation
 from cutwise._reports import points as printed
 from cutwise._reports.counting import Census
 from cutwise._reports.report import Report
+from cutwise._reports.uncertainty import CutIntervals
 from cutwise._reports.validation import Validation
 from cutwise._sklearn import ClassifierMixin
 from cutwise._sources import source_of
@@ -645,6 +646,18 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     ) -> Validation:
         """As `Discretizer.validate`, with how the scores rank and what they expect."""
         return validation.report(self._census(by, every), Data(X, y, sample_weight))
+
+    def cut_intervals(
+        self, X: Any, y: Any = None, sample_weight: Any = None, **options: Any
+    ) -> CutIntervals:
+        """As `Discretizer.cut_intervals`, for every binned column. Refits have no pairs."""
+        return self._discretizer().cut_intervals(X, y, sample_weight, **options)
+
+    def significance(
+        self, X: Any, y: Any = None, sample_weight: Any = None, **options: Any
+    ) -> Report:
+        """As `Discretizer.significance`, for every column that was binned."""
+        return self._discretizer().significance(X, y, sample_weight, **options)
 
     def report(
         self,
