@@ -38,7 +38,7 @@ def coverage(method: str, n_samples: int) -> list[str]:
             rng = np.random.default_rng([n_rows, seed])
             X = rng.random((n_rows, 1))
             y = target_for(method, np.where(X[:, 0] < step, low, high), rng)
-            fitted = cutwise.make_discretizer(method).fit(X, y)
+            fitted = cutwise.methods()[method].discretizer().fit(X, y)
             found = fitted.cut_intervals(X, y, n_resamples=N_RESAMPLES, random_state=seed)
             if len(found):
                 at = np.abs(found["cut"] - step).argmin()
@@ -57,7 +57,7 @@ def noise(method: str, n_samples: int) -> list[str]:
             rng = np.random.default_rng(seed)
             X = rng.random((300, 1))
             y = target_for(method, np.where(X[:, 0] < 0.5, 0.2, high), rng)
-            fitted = cutwise.make_discretizer(method).fit(X, y)
+            fitted = cutwise.methods()[method].discretizer().fit(X, y)
             report = fitted.significance(X, y, n_resamples=N_RESAMPLES, random_state=seed)
             p_values.append(report["p_value"][0])
         cells.append(f"{np.mean(np.array(p_values) < 0.05):.1%}")

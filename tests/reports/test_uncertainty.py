@@ -13,6 +13,7 @@ from scipy.stats import chi2_contingency
 
 import cutwise
 from cutwise import plot
+from cutwise._discretizers.registry import make_discretizer
 
 SUPERVISED = [name for name, method in cutwise.methods().items() if method.supervised]
 FEW = {"n_resamples": 39}
@@ -44,7 +45,7 @@ def both(fitted, *data, **options):
 def test_every_method_brackets_a_clear_step_and_tells_it_from_noise(name):
     X, y = stepped()
     y = target_for(name, y)
-    fitted = cutwise.make_discretizer(name).fit(X, y)
+    fitted = make_discretizer(name).fit(X, y)
     intervals, p_values = both(fitted, X, y, **FEW)
     assert intervals.columns == ["column", "cut", "low", "high", "found"]
     rows = rows_of(intervals, "marker")
@@ -60,7 +61,7 @@ def test_neither_threads_nor_the_order_of_rows_matter_but_the_seed_does(name):
     X, y = X.round(), target_for(name, y)
     weights = np.random.default_rng(2).choice([0, 0.5, 2], len(y))
     order = np.random.default_rng(3).permutation(len(y))
-    one, many = (cutwise.make_discretizer(name, n_jobs=n).fit(X, y, weights) for n in (1, 3))
+    one, many = (make_discretizer(name, n_jobs=n).fit(X, y, weights) for n in (1, 3))
     first = both(one, X, y, weights, **FEW)
     assert first == both(many, X.iloc[order], y[order], weights[order], **FEW)
     assert first[0] != one.cut_intervals(X, y, weights, random_state=1, **FEW)
@@ -71,8 +72,8 @@ def test_frequency_weights_equal_repeated_rows(name):
     X, y = stepped(100)
     y, counts = target_for(name, y), np.arange(100) % 4
     rows = np.repeat(np.arange(100), counts)
-    weighted = cutwise.make_discretizer(name, weight_type="frequency").fit(X, y, counts)
-    repeated = cutwise.make_discretizer(name).fit(X.iloc[rows], y[rows])
+    weighted = make_discretizer(name, weight_type="frequency").fit(X, y, counts)
+    repeated = make_discretizer(name).fit(X.iloc[rows], y[rows])
     assert both(weighted, X, y, counts, **FEW) == both(repeated, X.iloc[rows], y[rows], **FEW)
 
 
@@ -87,7 +88,7 @@ def test_a_sure_cut_between_whole_numbers_has_just_its_gap():
     x = np.repeat([1, 2, 3, 4, -9, np.nan, np.inf], 30)[:, None]
     y = x[:, 0] >= 3
     for name in "mdlp", "joint":
-        fitted = cutwise.make_discretizer(name, special=[-9]).fit(x, y)
+        fitted = make_discretizer(name, special=[-9]).fit(x, y)
         assert fitted.cut_intervals(x, y, **FEW).as_rows() == [
             {"column": "x0", "cut": 2.5, "low": 2, "high": 3, "found": 1}
         ]
@@ -133,7 +134,7 @@ def test_noise_is_seldom_significant(case):
             name, y = "variance", rng.poisson(3 * weights) / weights
         elif case == "survey":
             weights = np.where(x > 0.7, 5.5, 1)
-        fitted = cutwise.make_discretizer(name).fit(x[:, None], y, weights)
+        fitted = make_discretizer(name).fit(x[:, None], y, weights)
         report = fitted.significance(x[:, None], y, weights, n_resamples=99, random_state=seed)
         p_values.append(report["p_value"][0])
     assert 0.02 < np.mean(np.array(p_values) <= 0.05) < 0.08
@@ -153,7 +154,7 @@ def test_a_mixed_table_with_a_named_target_survives_saving(table, method, tmp_pa
     table = table.drop(columns=["marker", "ward", "gaps"])
     fitted = cutwise.TableDiscretizer(method, kinds="all").fit(table, "ill")
     intervals = fitted.cut_intervals(table, **FEW)
-    day = rows_of(intervals, "day").iloc[0]
+    day = rows_of(intervals, "day").sort_values("found").iloc[-1]
     assert pd.Timestamp("2024-04-15") < day["low"] < day["cut"] <= day["high"]
     assert day["high"] < pd.Timestamp("2024-05-15")
     assert intervals.to_polars().height == intervals.to_arrow().num_rows == len(intervals)
@@ -236,7 +237,7 @@ def test_the_twin_agrees(name, seed, is_weighted):
     x = rng.choice([*range(12), -1, np.nan, np.inf], 40)
     y = target_for(name, (rng.random(40) < np.where(x > 5, 0.9, 0.1)).astype(int))
     data = x[:, None], y, rng.random(40) + 0.5 if is_weighted else None
-    fitted = cutwise.make_discretizer(name, special=[-1]).fit(*data)
+    fitted = make_discretizer(name, special=[-1]).fit(*data)
     options = {"n_resamples": 9, "random_state": seed}
     compiled = both(fitted, *data, **options)
     with cutwise.config_context(backend="numpy"):

@@ -97,8 +97,8 @@ impl<'a> Scores<'a> {
     }
 }
 
-/// Cochran's Q of the runs' means. Uneven noise must not look like a difference, so a run has its
-/// own variance. A few rows may be alike by chance, so it has at least its share of the whole.
+/// Cochran's Q of the runs' means. Noise may be uneven, so a run has its own variance. A few rows
+/// may be alike by chance, so it has at least its share of the whole.
 impl Contrast for Scores<'_> {
     fn chi2(&self, runs: &[Range<usize>]) -> (f64, usize) {
         let (total, _, overall) = self.moments(0..self.scores.len());
