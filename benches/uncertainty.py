@@ -16,8 +16,9 @@ from workload import best_seconds, column
 import cutwise
 
 # The rows, where the step lies in a uniform column, and the event rates on its two sides.
-STEPS = [(300, 0.5, 0.2, 0.6), (1000, 0.3, 0.1, 0.3), (1000, 0.63, 0.2, 0.8)]
-N_RESAMPLES = 199
+STEPS = [(200, 0.63, 0.2, 0.8), (500, 0.3, 0.1, 0.3)]
+# With 40 statistics, p ≤ 0.05 has a chance of just 5%.
+N_RESAMPLES = 39
 
 
 def target_for(method: str, rates: np.ndarray, rng: np.random.Generator) -> Any:
@@ -38,7 +39,7 @@ def coverage(method: str, n_samples: int) -> list[str]:
             rng = np.random.default_rng([n_rows, seed])
             X = rng.random((n_rows, 1))
             y = target_for(method, np.where(X[:, 0] < step, low, high), rng)
-            fitted = cutwise.methods()[method].discretizer().fit(X, y)
+            fitted = cutwise.methods()[method].discretizer(n_jobs=1).fit(X, y)
             found = fitted.cut_intervals(X, y, n_resamples=N_RESAMPLES, random_state=seed)
             if len(found):
                 at = np.abs(found["cut"] - step).argmin()
@@ -49,18 +50,18 @@ def coverage(method: str, n_samples: int) -> list[str]:
 
 
 def noise(method: str, n_samples: int) -> list[str]:
-    """How often p < 0.05: for noise, and for a rate that steps from 20% to 35%."""
+    """How often p ≤ 0.05: for noise, and for a rate that steps from 20% to 40%."""
     cells = []
-    for high in 0.2, 0.35:
+    for high in 0.2, 0.4:
         p_values = []
         for seed in range(n_samples if high == 0.2 else n_samples // 5):
             rng = np.random.default_rng(seed)
-            X = rng.random((300, 1))
+            X = rng.random((200, 1))
             y = target_for(method, np.where(X[:, 0] < 0.5, 0.2, high), rng)
-            fitted = cutwise.methods()[method].discretizer().fit(X, y)
+            fitted = cutwise.methods()[method].discretizer(n_jobs=1).fit(X, y)
             report = fitted.significance(X, y, n_resamples=N_RESAMPLES, random_state=seed)
             p_values.append(report["p_value"][0])
-        cells.append(f"{np.mean(np.array(p_values) < 0.05):.1%}")
+        cells.append(f"{np.mean(np.array(p_values) <= 0.05):.1%}")
     return cells
 
 

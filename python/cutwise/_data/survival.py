@@ -211,10 +211,15 @@ def relative_rates(counts: Floats) -> Floats:
     return events_in(counts).sum(axis=1) / np.where(expected > 0, expected, np.nan)
 
 
+def log_rank_scores(counts: Floats) -> Floats:
+    """For each class, its event less the cumulative hazard."""
+    hazard = np.cumsum(hazards_in(counts))
+    return np.column_stack([-hazard, 1 - hazard]).ravel()
+
+
 def score_moments(counts: Floats) -> Floats:
     """For each row of counts, the weight, mean and sum of squares of its log-rank scores."""
-    hazard = np.cumsum(hazards_in(counts.sum(axis=0)))
-    scores = np.column_stack([-hazard, 1 - hazard]).ravel()
+    scores = log_rank_scores(counts.sum(axis=0))
     weights = counts.sum(axis=1)
     means = counts @ scores / np.where(weights > 0, weights, 1)
     squares = np.maximum(counts @ scores**2 - weights * means**2, 0)

@@ -575,7 +575,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         X, y, sample_weight
             The training rows in memory, as in `recount`.
         confidence
-            The share of the samples' cuts that an interval holds.
+            How often an interval is meant to hold a true step.
         n_resamples
             By default 1,000, or 200 for joint bins, Chi2 and your own function.
         random_state

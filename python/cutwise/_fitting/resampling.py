@@ -16,7 +16,9 @@ from cutwise._bins.codes import codes_of
 from cutwise._bins.partition import Partition, in_type_of
 from cutwise._data.kinds import Values
 from cutwise._data.levels import Levels
+from cutwise._data.survival import log_rank_scores
 from cutwise._data.target import Reading, Target
+from cutwise._fitting.change_points import likely_ranges
 from cutwise._fitting.counting import Data, fitted_outcome, training_rows
 from cutwise._fitting.fit import first_pass, fit, fit_alone
 from cutwise._fitting.folds import Rows, in_memory, plan_for_refits
@@ -97,7 +99,7 @@ class Resampler(NamedTuple):
         linked = [name for name in names if not self._runs_alone(name)]
         found = self._refit_table(linked, n_resamples or _N_TABLE_REFITS) if linked else {}
         alone = [name for name in names if name not in found]
-        progress = Progress(len(alone), None, "columns")
+        progress = column_progress(len(alone))
         for name in alone:
             spec = self.recipes[name].crisp_spec
             resampling, _ = self._for_kernel(name, spec, n_resamples or _N_RESAMPLES)
@@ -150,6 +152,14 @@ class Resampler(NamedTuple):
             for name in names
         }
 
+    def likely_ranges(self, name: str, confidence: float) -> Floats:
+        """A joint cut is for what the other columns leave, so its own column cannot place it."""
+        bins = self._partition(name)
+        cuts = np.asarray(bins.measured(bins.keys_of(bins.cuts)), np.float64)
+        if self.recipes[name].setup.joint:
+            return np.column_stack([cuts, cuts])
+        return likely_ranges(*self._for_kernel(name, _NO_CUTS, 0), cuts, confidence)
+
     # Permutations.
 
     def permuted_evidence(self, name: str, n_resamples: int | None) -> tuple[str, Floats]:
@@ -200,15 +210,28 @@ class Resampler(NamedTuple):
             float32=float32,
             target=target.amounts[rows],
             n_classes=len(target.classes or ()),
-            class_scores=[],
+            class_scores=self._class_scores(),
             weights=None if target.weights is None else target.weights[rows],
             n_resamples=n_resamples,
             seed=self.seed,
         )
         return resampling, int(np.count_nonzero(~is_aside[rows]))
 
+    def _class_scores(self) -> list[float]:
+        """Survival times are compared by their log-rank scores."""
+        target = self.true
+        if not target.outcome.has_times:
+            return []
+        counts = np.bincount(target.amounts, target.weights, target.outcome.width)
+        return log_rank_scores(counts.astype(float)).tolist()
+
     def _effort(self, resampling: Resampling) -> Any:
         return effort(self.binning.n_jobs, len(resampling.values) * resampling.n_resamples)
+
+
+def column_progress(n_columns: int) -> Progress:
+    """One column has no steps to count."""
+    return Progress(n_columns, None if n_columns > 1 else False, "columns")
 
 
 def _special_numbers(bins: Bins, values: Any) -> tuple[list[float], bool]:

@@ -26,7 +26,7 @@ def cut_intervals(intervals: CutIntervals, column: str | None = None, *, ax: Any
         raise ValueError(check.refusal("column", f"one that has intervals, of {names}", column))
     bins, n_samples, cuts = intervals.samples[name]
     rows = [row for row in intervals.as_rows() if row["column"] == name]
-    ends = bins.keys_of([row[key] for row in rows for key in ("low", "high") if row["found"]])
+    ends = bins.keys_of([row[key] for row in rows for key in ("low", "high")])
     ruler = canvas.ruler_for(bins, ends)
     places, spans = ruler.place_measured(np.array(cuts)), ruler.place(ends)
     shown = np.concatenate([spans, ruler.cuts])
@@ -41,8 +41,7 @@ def cut_intervals(intervals: CutIntervals, column: str | None = None, *, ax: Any
     line = ax.vlines(ruler.cuts, 0, 0.78, transform=across, color="C3", linewidth=1)
     # Neighbouring intervals take turns at three heights, so that their ends and figures show.
     levels = 0.66 + 0.06 * (np.arange(len(rows)) % 3)
-    is_found = np.array([row["found"] > 0 for row in rows])
-    span = ax.hlines(levels[is_found], spans[::2], spans[1::2], transform=across, linewidth=3)
+    span = ax.hlines(levels, spans[::2], spans[1::2], transform=across, linewidth=3)
     if len(rows) <= 12:
         for place, level, row in zip(ruler.cuts, levels, rows, strict=True):
             text = f" {row['found']:.0%}"

@@ -11,9 +11,8 @@ from cutwise._binning.binning import Binning
 from cutwise._bins.partition import Partition
 from cutwise._fitting.counting import Data
 from cutwise._fitting.plan import Plan
-from cutwise._fitting.resampling import Refits, Resampler
+from cutwise._fitting.resampling import Refits, Resampler, column_progress
 from cutwise._messages import in_python, list_names
-from cutwise._progress import Progress
 from cutwise._reports.report import Report, Row, report_of
 from cutwise._types import Floats
 
@@ -94,11 +93,11 @@ def cut_intervals(
     rows: list[Row] = []
     for name, bins in with_cuts.items():
         cuts = bins.cuts.tolist() if bins.kind == "number" else list(bins.cuts)
-        found = _intervals(bins, refits[name], confidence) if name in refits else [{}] * len(cuts)
-        blank = dict.fromkeys(["low", "high", "found"])
-        rows += [
-            {"column": name, "cut": c} | blank | row for c, row in zip(cuts, found, strict=True)
-        ]
+        found: list[Row] = [dict.fromkeys(["low", "high", "found"])] * len(cuts)
+        if name in refits:
+            likely = resampler.likely_ranges(name, confidence)
+            found = _intervals(bins, refits[name], likely, confidence)
+        rows += [{"column": name, "cut": cut} | row for cut, row in zip(cuts, found, strict=True)]
     has_times = any(bins.kind == "time" for bins in with_cuts.values())
     styles = {
         "column": None,
@@ -116,32 +115,34 @@ def cut_intervals(
     return report
 
 
-def _intervals(bins: Partition, refits: Refits, confidence: float) -> list[Row]:
-    """A sample's cut belongs to the fitted cut that is fewest rows away, which takes the nearest."""
-    fitted = np.asarray(bins.measured(bins.keys_of(bins.cuts)))
+def _intervals(bins: Partition, refits: Refits, likely: Floats, confidence: float) -> list[Row]:
+    keys, tail = bins.keys_of(bins.cuts), (1 - confidence) / 2
+    fitted, stops = np.asarray(bins.measured(keys)), np.asarray(bins.measured(refits.stops))
+    rows = []
+    for at, matched in enumerate(_matched(fitted, refits)):
+        reach = [fitted[at], *likely[at]]
+        if len(matched):
+            reach.append(np.quantile(matched, tail, method="lower"))
+            reach.append(np.quantile(matched, 1 - tail, method="higher"))
+        # The rows cannot tell where in a gap a step lies, so the interval takes in all of it.
+        beyond = [stops.searchsorted(min(reach)) - 1, stops.searchsorted(max(reach), "right")]
+        ends = [keys[at], *refits.stops.take(beyond, mode="clip")] if len(stops) else [keys[at]]
+        values = bins.values_of([min(ends), max(ends)])
+        low, high = values.tolist() if bins.kind == "number" else values
+        rows.append({"low": low, "high": high, "found": len(matched) / len(refits.sizes)})
+    return rows
+
+
+def _matched(fitted: Floats, refits: Refits) -> list[Floats]:
+    """A sample's cut belongs to the fitted one that is fewest rows away. That takes the nearest."""
+    n_samples = len(refits.sizes)
     places, fitted_places = (refits.values.searchsorted(cuts) for cuts in (refits.cuts, fitted))
     owners = ((fitted_places[:-1] + fitted_places[1:]) / 2).searchsorted(places)
-    samples = np.repeat(np.arange(len(refits.sizes)), refits.sizes)
+    samples = np.repeat(np.arange(n_samples), refits.sizes)
     order = np.lexsort([np.abs(places - fitted_places[owners]), samples, owners])
-    pairs, nearest = np.unique((owners * len(refits.sizes) + samples)[order], return_index=True)
-    starts = pairs.searchsorted(np.arange(1, len(fitted)) * len(refits.sizes))
-    stops, tail = np.asarray(bins.measured(refits.stops)), (1 - confidence) / 2
-    rows = []
-    for at, matched in enumerate(np.split(refits.cuts[order[nearest]], starts)):
-        row: Row = {"found": len(matched) / len(refits.sizes)}
-        if len(matched):
-            low = min(np.quantile(matched, tail, method="lower"), fitted[at])
-            high = max(np.quantile(matched, 1 - tail, method="higher"), fitted[at])
-            # The rows cannot tell where in a gap a step lies, so the interval takes in all of it.
-            beyond = [stops.searchsorted(low) - 1, stops.searchsorted(high, "right")]
-            (key,), (below, above) = (
-                bins.keys_of([bins.cuts[at]]),
-                refits.stops.take(beyond, mode="clip"),
-            )
-            ends = bins.values_of([min(below, key), max(above, key)])
-            row["low"], row["high"] = ends.tolist() if bins.kind == "number" else ends
-        rows.append(row)
-    return rows
+    pairs, nearest = np.unique((owners * n_samples + samples)[order], return_index=True)
+    starts = pairs.searchsorted(np.arange(1, len(fitted)) * n_samples)
+    return np.split(refits.cuts[order[nearest]], starts)
 
 
 def significance(
@@ -154,7 +155,7 @@ def significance(
 ) -> Report:
     count, seed = _checked(n_resamples, random_state)
     resampler = Resampler.of(plan, binning, data, seed, "significance")
-    rows, progress = [], Progress(len(binning.partitions), None, "columns")
+    rows, progress = [], column_progress(len(binning.partitions))
     for name in binning.partitions:
         search, evidence = resampler.permuted_evidence(name, count)
         rows.append({"column": name, "p_value": _p_value(evidence), "search": search})
