@@ -94,9 +94,17 @@ def test_a_sure_cut_between_whole_numbers_has_just_its_gap():
     y[::10] ^= True
     for name in "mdlp", "joint":
         fitted = make_discretizer(name, special=[-9]).fit(x, y)
-        assert fitted.cut_intervals(x, y, **FEW).as_rows() == [
-            {"column": "x0", "cut": 2.5, "low": 2, "high": 3, "found": 1}
-        ]
+        first = fitted.cut_intervals(x, y, **FEW).as_rows()[0]
+        assert first == {"column": "x0", "cut": 2.5, "low": 2, "high": 3, "found": 1}
+
+
+def test_a_cut_that_misses_the_step_has_an_interval_that_reaches_it():
+    x = np.arange(1000.0)[:, None]
+    y = np.where(x[:, 0] < 300, x[:, 0] % 20 == 0, x[:, 0] % 5 < 2) | (x[:, 0] >= 990)
+    fitted = cutwise.FunctionDiscretizer(lambda x, y: [600]).fit(x, y)
+    (row,) = fitted.cut_intervals(x, y, n_resamples=3).as_rows()
+    assert 270 < row["low"] <= 300
+    assert row["high"] == 601
 
 
 def test_two_steps_get_an_interval_each_and_less_confidence_narrows_them():

@@ -81,8 +81,8 @@ def cut_intervals(
     notes = []
     if given := [name for name in with_cuts if name not in searched]:
         reason = (
-            f"The cuts of {list_names(given)} were edited, given, or found without the target, so no "
-            "refit could repeat their choice."
+            f"The cuts of {list_names(given)} were edited, given, or found without the target, so "
+            "no refit could repeat their choice."
         )
         if not searched:
             raise ValueError(f"{reason}{in_python(' Call cut_intervals before any edit.')}")
