@@ -581,7 +581,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         random_state
             The seed. The result depends neither on the threads nor on the order of the rows.
         """
-        options = {"n_resamples": n_resamples, "random_state": random_state}
+        options: Any = {"n_resamples": n_resamples, "random_state": random_state}
         data = Data(X, y, sample_weight)
         return uncertainty.cut_intervals(*refitting(self), data, confidence=confidence, **options)
 
@@ -600,7 +600,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         anything of the target. The parameters are as in `cut_intervals`, with 1,000 permutations
         by default.
         """
-        options = {"n_resamples": n_resamples, "random_state": random_state}
+        options: Any = {"n_resamples": n_resamples, "random_state": random_state}
         return uncertainty.significance(*refitting(self), Data(X, y, sample_weight), **options)
 
     def report(

@@ -4,7 +4,7 @@ docs/uncertainty.md has the definitions.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -136,7 +136,7 @@ class Resampler(NamedTuple):
             weights = np.bincount(drawn, minlength=self.source.head.n_rows).astype(float)
             if self.target.weights is not None:
                 weights *= self.target.weights
-            refitted = {}
+            refitted: Mapping[str, Bins] = {}
             if np.ptp(self.target.amounts[drawn]):
                 source = self.source.with_roles(self.source.y, weights)
                 refitted = fit(plan, source).binning.partitions

@@ -117,7 +117,7 @@ def cut_intervals(
 
 def _intervals(bins: Partition, refits: Refits, likely: Floats, confidence: float) -> list[Row]:
     keys, tail = bins.keys_of(bins.cuts), (1 - confidence) / 2
-    fitted, stops = np.asarray(bins.measured(keys)), np.asarray(bins.measured(refits.stops))
+    fitted, stops = (np.asarray(bins.measured(k), np.float64) for k in (keys, refits.stops))
     rows = []
     for at, matched in enumerate(_matched(fitted, refits)):
         reach = [fitted[at], *likely[at]]
