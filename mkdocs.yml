@@ -44,6 +44,7 @@ nav:
       - Categories, times and amounts: kinds.md
       - How sure is a cut?: uncertainty.md
       - Editing bins: edits.md
+      - A clinical cut-point: clinical.md
       - Moving from other tools: migrating.md
   - Methods:
       - Choosing a method: choosing.md

@@ -113,3 +113,14 @@ def test_plots_and_the_page_show_a_curve_for_each_bin(tmp_path):
         cutwise.plot.event_rate(fitted, "marker", ax=axes[2])
     fitted.report(tmp_path / "page.html", TRIAL)
     assert (tmp_path / "page.html").read_text().count('alt="The kaplan meier of') == 3
+
+
+def test_resampling_takes_survival_times():
+    fitted = TableDiscretizer(kinds="all", max_bins=2).fit(TRIAL, Y)
+    marker, noise, stage = fitted.significance(TRIAL)["p_value"]
+    # R's maxstat approximates the first two as 0.010 and 0.95.
+    assert 0.001 < marker < 0.02
+    assert noise > 0.8
+    assert stage < 0.01
+    (cut,) = fitted.cut_intervals(TRIAL, n_resamples=200).as_rows()
+    assert cut["low"] < 40 < cut["high"]

@@ -51,6 +51,7 @@ from cutwise._fitting.tallies import Tally
 from cutwise._messages import name_of, setting
 from cutwise._plots.page import write_page
 from cutwise._reports import stability, tables, uncertainty, validation
+from cutwise._reports.accuracy import diagnostic_accuracy
 from cutwise._reports.counting import Census
 from cutwise._reports.report import Report
 from cutwise._reports.uncertainty import CutIntervals
@@ -584,6 +585,24 @@ class Discretizer(TransformerMixin, BaseEstimator):
         options: Any = {"n_resamples": n_resamples, "random_state": random_state}
         data = Data(X, y, sample_weight)
         return uncertainty.cut_intervals(*refitting(self), data, confidence=confidence, **options)
+
+    def diagnostic_accuracy(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        n_resamples: int | None = None,
+        random_state: int = 0,
+    ) -> Report:
+        """The ``sensitivity`` and ``specificity`` of each cut of ``"youden"``, also out of bag.
+
+        Each bootstrap sample finds its own cut, which is judged on the rows that it left out.
+        The means are ``oob_sensitivity`` and ``oob_specificity``. The parameters are as in
+        `cut_intervals`.
+        """
+        options: Any = {"n_resamples": n_resamples, "random_state": random_state}
+        return diagnostic_accuracy(*refitting(self), Data(X, y, sample_weight), **options)
 
     def significance(
         self,

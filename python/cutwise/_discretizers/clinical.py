@@ -62,6 +62,7 @@ class YoudenDiscretizer(SupervisedDiscretizer):
     """Makes the one cut at which sensitivity plus specificity is greatest. It needs two classes.
 
     It cuts noise too, and both measures are too high on the rows that chose the cut.
+    `diagnostic_accuracy` also gives them out of bag.
 
     Parameters
     ----------

@@ -160,6 +160,24 @@ class Resampler(NamedTuple):
             return np.column_stack([cuts, cuts])
         return likely_ranges(*self._for_kernel(name, _NO_CUTS, 0), cuts, confidence)
 
+    def out_of_bag(self, name: str, n_resamples: int) -> tuple[Floats, Floats]:
+        """For each sample, the class weights below and above its one cut: of the rows that it
+        drew, and of those that it left out."""
+        given, n_ordered = self._for_kernel(name, self.recipes[name].crisp_spec, n_resamples)
+        values, classes = given.values[:n_ordered], given.target[:n_ordered]
+        weights = np.ones(n_ordered) if given.weights is None else given.weights[:n_ordered]
+        column: Any = [(name, values.astype(np.float32) if given.float32 else values, [])]
+        random, work = np.random.default_rng(self.seed), effort(1, 0)
+        found = np.empty((2, n_resamples, 2, given.n_classes))
+        for sample in range(n_resamples):
+            draws = np.bincount(random.integers(n_ordered, size=n_ordered), minlength=n_ordered)
+            drawn, left_out = ((classes, given.n_classes, weights * n) for n in (draws, draws == 0))
+            cuts = kernels.fit_columns(column, [given.method], drawn, work)["cuts"]
+            sides = cuts.searchsorted(values, "right").astype(np.uint32)
+            for counts, rows in zip(found, (drawn, left_out), strict=True):
+                counts[sample] = kernels.tally_codes(sides, 2, rows, work).reshape(2, -1)
+        return found[0], found[1]
+
     # Permutations.
 
     def permuted_evidence(self, name: str, n_resamples: int | None) -> tuple[str, Floats]:

@@ -94,16 +94,22 @@ def rates(bins: Bins) -> Floats | None:
 
 
 def accuracy(bins: Bins) -> dict[str, float]:
-    """Of two bins as a test, whose positive side has the higher event rate. Otherwise empty."""
+    """Of two bins as a diagnostic test. It is empty for any other bins."""
     if bins.n_bins != 2 or bins.event is None or bins.applied_counts is None:
         return {}
     counts = bins.applied_counts[:2]
     if not counts.any(axis=0).all():
         return {}
-    shares = counts / counts.sum(axis=0)
-    events, others = shares[:, bins.event], shares[:, 1 - bins.event]
-    positive = int((events - others).argmax())
-    return {"sensitivity": float(events[positive]), "specificity": float(others[1 - positive])}
+    shares, positive = counts / counts.sum(axis=0), positive_side(counts, bins.event)
+    return {
+        "sensitivity": float(shares[positive, bins.event]),
+        "specificity": float(shares[1 - positive, 1 - bins.event]),
+    }
+
+
+def positive_side(counts: Floats, event: int) -> int:
+    """Of two rows of class weights, the one with the higher event rate."""
+    return int(counts[1, event] * counts[0].sum() > counts[0, event] * counts[1].sum())
 
 
 def spread(term: Term) -> float:

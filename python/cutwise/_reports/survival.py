@@ -17,7 +17,7 @@ _MAX_STEPS = 200
 
 def kaplan_meier(counts: Floats) -> Floats:
     """For each row of counts, the share that outlasts each time."""
-    return np.cumprod(1 - hazards_in(counts), axis=-1)
+    return np.cumprod(1 - hazards_in(counts), axis=-1, dtype=np.float64)
 
 
 def log_variances(counts: Floats) -> Floats:

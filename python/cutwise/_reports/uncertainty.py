@@ -66,7 +66,7 @@ def cut_intervals(
     random_state: Any,
 ) -> CutIntervals:
     confidence = check.real("confidence", confidence, 0, 1, "()")
-    count, seed = _checked(n_resamples, random_state)
+    count, seed = checked_draws(n_resamples, random_state)
     if not any(recipe.supervised or recipe.calls_function for recipe in plan.recipes):
         raise ValueError(
             f"cut_intervals is for cuts that were chosen by a target, and {binning.title} chose "
@@ -153,7 +153,7 @@ def significance(
     n_resamples: Any,
     random_state: Any,
 ) -> Report:
-    count, seed = _checked(n_resamples, random_state)
+    count, seed = checked_draws(n_resamples, random_state)
     resampler = Resampler.of(plan, binning, data, seed, "significance")
     rows, progress = [], column_progress(len(binning.partitions))
     for name in binning.partitions:
@@ -177,7 +177,7 @@ def _p_value(evidence: Floats) -> float:
     return float(np.mean(products <= products[0]))
 
 
-def _checked(n_resamples: Any, random_state: Any) -> tuple[int | None, int]:
+def checked_draws(n_resamples: Any, random_state: Any) -> tuple[int | None, int]:
     seed = check.integer("random_state", random_state, 0, 2**63 - 1)
     if n_resamples is None:
         return None, seed

@@ -374,8 +374,8 @@ class FileRows(Source):
             yield self._held._replace(table=Table(list(kinds), [columns[name] for name in kinds]))
             return
         if self.time is not None:
-            for (names, columns), events, weights in self.read([*kinds, self.time]):
-                yield Part(Table(names[:-1], columns[:-1]), Survival(columns[-1], events), weights)
+            for (names, values), events, weights in self.read([*kinds, self.time]):
+                yield Part(Table(names[:-1], values[:-1]), Survival(values[-1], events), weights)
             return
         classes = reading.known.classes if self._fit_names and reading.known else None
         if classes and reading.pooling:
