@@ -24,7 +24,7 @@ from cutwise._kernels import effort
 from cutwise._messages import advice, called, list_names
 from cutwise._pickling import pickled_as
 from cutwise._sklearn import unfrozen
-from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec, WeightType
+from cutwise._types import Codes, ColumnKey, Floats, Kind, Missing, Spec, Trend, WeightType
 
 _T = TypeVar("_T")
 _NONE: Mapping[str, Floats] = MappingProxyType({})
@@ -45,6 +45,12 @@ class Setup(NamedTuple):
     weight_type: WeightType = "auto"
     # With `drop_one_bin`, the column's encoding for as long as its bins tell anything.
     if_informative: Encoding | None = None
+
+    def trend_of(self, bins: Bins | None) -> Trend | None:
+        """What the terms of these bins keep to. An edit stands above the method's rule."""
+        if bins is None or bins.trend is None:
+            return (self.joint or {}).get("trend")
+        return None if bins.trend == "none" else bins.trend
 
     def encoded_by(self, encoding: Encoding) -> "Setup":
         """With this encoding, whatever the bins are."""

@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from cutwise import _parameters as check
 from cutwise._binning.binning import Binning
-from cutwise._bins import edits
+from cutwise._bins import edits, trends
 from cutwise._bins.base import MAX_BINS, Bins
 from cutwise._bins.groups import Groups, given_groups, given_levels
 from cutwise._bins.partition import Partition
 from cutwise._bins.sets import RampSets
 from cutwise._messages import list_names, warn
-from cutwise._types import ColumnKey
+from cutwise._types import ColumnKey, Trend
 
 _MAX_LISTED = 40
 
@@ -50,12 +50,15 @@ Changed = dict[str, Bins]
 
 def edits_of(binning: Binning) -> tuple[Edit, ...]:
     partitions = binning.partitions.items()
-    return tuple(Edit(column, *edit) for column, bins in partitions for edit in bins.edits)
+    of_bins = [Edit(column, *edit) for column, bins in partitions for edit in bins.edits]
+    drops = [Edit(name, "drop_column", "dropped the column") for name in binning.schema.dropped]
+    return (*of_bins, *drops)
 
 
 def forgotten(binning: Binning) -> Binning:
     edited = ((name, bins) for name, bins in binning.partitions.items() if bins.edits)
-    return binning.with_partitions({name: replace(bins, edits=()) for name, bins in edited})
+    binning = binning.with_partitions({name: replace(bins, edits=()) for name, bins in edited})
+    return replace(binning, schema=replace(binning.schema, dropped=()))
 
 
 def in_words(texts: Sequence[str]) -> str:
@@ -287,6 +290,50 @@ def _code_of(key: Any, name: str, bins: Bins, *, only_bins: bool = False) -> int
     if not only_bins:
         wanted += f", or one of {list_names(bins.plain_texts[bins.n_bins :])}"
     raise ValueError(check.refusal(f"a bin of column {name!r}", wanted, key))
+
+
+def set_trend(binning: Binning, column: ColumnKey, trend: Any, *, has_terms: bool) -> Changed:
+    """Terms keep to a trend whatever the bins are. Rates do so only if bins are merged."""
+    name, old = binning.column(column)
+    if trend is not None:
+        check.choice("trend", trend, get_args(Trend))
+    if isinstance(old, Groups) and not old.ordered:
+        raise ValueError(f"the groups of column {name!r} have no order, and so no trend")
+    if old.event is None and not old.continuous:
+        raise ValueError(f"a trend needs two classes or a continuous target, as {name!r} has not")
+    if has_terms:
+        is_set = binning.setups[name].trend_of(old) == trend
+        new = old if is_set else replace(old, trend=trend or "none", terms=None)
+        description = f"set the trend {trend}" if trend else "lifted the trend"
+        return _recorded(binning, "set_trend", name, new, description)
+    merging, merged = binning, []
+    for run in reversed(_runs_against(name, old, trend)):
+        merging = merging.with_partitions({name: _joined(merging, name, run)})
+        merged.append(in_words([old.bin_texts[code] for code in run]))
+    description = f"merged {'; '.join(reversed(merged))}, for the trend {trend}"
+    return _recorded(binning, "set_trend", name, merging.partitions[name], description)
+
+
+def _runs_against(name: str, bins: Bins, trend: Trend | None) -> list[range]:
+    if trend is None:
+        return []
+    if trend in ("peak", "valley", "unimodal") and bins.n_bins > trends.MAX_BINS_WITH_TURN:
+        raise ValueError(
+            f"the trend {trend} takes at most {trends.MAX_BINS_WITH_TURN:,} bins, but column "
+            f"{name!r} has {bins.n_bins:,}"
+        )
+    counts = bins.known_counts("a trend")[: bins.n_bins]
+    weights = counts.sum(axis=1)
+    if bins.continuous:
+        return trends.runs_for(trend, bins.means[: bins.n_bins], weights)
+    return trends.runs_for(trend, counts[:, bins.event] / np.where(weights, weights, 1), weights)
+
+
+def column_to_drop(binning: Binning, column: ColumnKey) -> str:
+    name, _ = binning.column(column)
+    if len(binning.partitions) == 1:
+        raise ValueError(f"column {name!r} is the only one that is left, and cannot be dropped")
+    return name
 
 
 def move_level(binning: Binning, column: ColumnKey, level: Any, to: Any) -> Changed:

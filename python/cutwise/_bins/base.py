@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,7 @@ from cutwise._data.summaries import pooled
 from cutwise._data.survival import relative_rates
 from cutwise._data.target import Outcome
 from cutwise._data.weights import RowWeights
-from cutwise._types import Floats, Kind, Label
+from cutwise._types import Floats, Kind, Label, Trend
 
 MAX_BINS = 100_000
 MAX_SPECIAL = 1000
@@ -86,6 +86,9 @@ class Bins(ABC):
     merged
         For each code after the bins, the code that it was merged into, or else itself. None if
         there was no such edit. ``counts`` and ``moments`` still keep these codes apart.
+    trend
+        What `set_trend` has asked of the terms, in place of the method's own trend: a trend, or
+        ``"none"``. None if there was no such edit.
     edits
         The name and the description of each edit, oldest first. Equality ignores them.
     coarseness
@@ -120,6 +123,7 @@ class Bins(ABC):
     merged: tuple[int, ...] | None = None
     edits: tuple[tuple[str, str], ...] = ()
     row_weights: RowWeights = None
+    trend: Trend | Literal["none"] | None = None
 
     kind: ClassVar[Kind]
     # The labels of the codes that follow the special values.

@@ -26,6 +26,7 @@ _I = TypeVar("_I", bound=Input)
 # Files hold these, and tell by them which role a withheld column had.
 ROLE_REASONS = {"target": "it is the target", "weight": "it is the weight"}
 SPAN_REASONS = {"exposure": "it is the exposure", "time": "it is the time to the event"}
+DROPPED = "it was dropped by an edit"
 # With fewer rows, a column may equal the target by chance, or in an example.
 MIN_ROWS_OF_COPY = 20
 # The first rows rule out most columns, and text costs an object for each row that is read.
@@ -74,6 +75,8 @@ class Schema:
     # Whether the target is survival times. `target` is then the event, beside this column.
     has_times: bool = False
     time: str | None = None
+    # The columns that `drop_column` has taken out, oldest first. They need not be features now.
+    dropped: tuple[str, ...] = ()
 
     @classmethod
     def of_numbers(cls, given: Input, y: Any, sample_weight: Any, time: Any = None) -> Self:

@@ -36,7 +36,7 @@ from cutwise._binning.decoding import decode
 from cutwise._binning.edits import Edit
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
-from cutwise._data.schema import Schema
+from cutwise._data.schema import DROPPED, Schema
 from cutwise._data.table import check_shape
 from cutwise._discretizers.columns import Narrowing, checked_special, selected_names
 from cutwise._discretizers.wrappers import lazy_for_engines, only_for_streams
@@ -72,6 +72,7 @@ from cutwise._types import (
     Spec,
     Special,
     TargetType,
+    Trend,
     WeightType,
 )
 from cutwise.export import _skl2onnx
@@ -151,6 +152,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
     # Edited bins that `edits_` does not list: those of a clone, and those of a release without it.
     _inherited_edits = _NO_BINS
+    # The columns that were dropped from the discretizer of which this is a clone.
+    _inherited_drops: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -243,6 +246,11 @@ class Discretizer(TransformerMixin, BaseEstimator):
             return dict(self._inherited_edits)
         partitions = self._binning.partitions.items()
         return {n: bins for n, bins in partitions if bins.edits or n in self._inherited_edits}
+
+    def _dropped(self) -> tuple[str, ...]:
+        """The columns that a fit leaves out."""
+        is_fitted = self.__sklearn_is_fitted__()
+        return self._binning.schema.dropped if is_fitted else self._inherited_drops
 
     def _frozen(self, schema: Schema) -> dict[str, Bins]:
         """The columns whose bins come from a frozen discretizer among its parameters."""
@@ -372,7 +380,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """
         source, stream = source_of(X, y, sample_weight), vars(self).get("_stream")
         if stream is None:
-            schema = self._read_schema(source)
+            schema = _without_dropped(self, self._read_schema(source))
             check_shape(source.head.n_rows, len(schema.names), min_rows=0)
             schema = with_pooling(schema, source, self._inherited("pos_label"))
         else:
@@ -835,6 +843,52 @@ class Discretizer(TransformerMixin, BaseEstimator):
         changed = edits.set_groups(self.binning_, column, groups)
         return self._edited(changed, Data(X, y, sample_weight))
 
+    def set_trend(
+        self,
+        column: ColumnKey,
+        trend: Trend | None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """A copy in which a column follows a trend, named as in `MonotonicDiscretizer`.
+
+        Neighbouring bins whose rates or means break the trend are merged, which needs no data.
+        Joint bins stay as they are: their terms follow the trend from now on, until None lifts it.
+
+        Examples
+        --------
+        >>> from cutwise import FixedDiscretizer
+        >>> bins = FixedDiscretizer([2, 3]).fit([[1], [2], [3]] * 2, [0, 1, 0, 0, 1, 1])
+        >>> bins.set_trend(0, "ascending").cuts_
+        [array([2.])]
+        """
+        has_terms = any(setup.joint for setup in self.binning_.setups.values())
+        changed = edits.set_trend(self.binning_, column, trend, has_terms=has_terms)
+        return self._edited(changed, Data(X, y, sample_weight))
+
+    def drop_column(
+        self, column: ColumnKey, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """A copy without a column, as from `select`, but listed as an edit and kept through a fit.
+
+        Only the terms of joint bins need the data, which is as in `recount`.
+
+        Examples
+        --------
+        >>> from cutwise import FixedDiscretizer
+        >>> FixedDiscretizer([2]).fit([[1, 3]]).drop_column(0).transform([[1, 3]]).tolist()
+        [[1]]
+        """
+        name, schema = edits.column_to_drop(self.binning_, column), self.binning_.schema
+        rest = self.select([other for other in schema.names if other != name])
+        binning = rest.binning_
+        binning = replace(binning, schema=replace(binning.schema, dropped=(*schema.dropped, name)))
+        if not any(setup.joint for setup in binning.setups.values()):
+            return holding(rest, binning)
+        stale = {other: replace(bins, terms=None) for other, bins in binning.partitions.items()}
+        return holding(rest, binning)._edited(stale, Data(X, y, sample_weight))
+
     def name_bins(
         self, column: ColumnKey, names: Sequence[str | None] | Mapping[Any, str | None] | None
     ) -> Self:
@@ -933,6 +987,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         # A pipeline fits a clone, and no fit could find edited bins again.
         unfitted = super().__sklearn_clone__()
         pass_on(unfitted, self._edited_bins())
+        pass_on_drops(unfitted, self._dropped())
         return unfitted
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -994,6 +1049,7 @@ def _by_label(discretizer: _D, schema: Schema) -> _D:
 
 def _forget_inherited_edits(discretizer: Discretizer) -> None:
     pass_on(discretizer, {})
+    pass_on_drops(discretizer, ())
     for inner in discretizer._inner():
         _forget_inherited_edits(inner)
 
@@ -1091,7 +1147,16 @@ def later_settings(discretizer: Discretizer) -> list[Any]:
 def schema_of(discretizer: Discretizer, source: Source) -> Schema:
     schema = discretizer._read_schema(source)
     check_shape(source.head.n_rows, len(schema.names), min_rows=int(source.has_rows_in_head))
-    return with_pooling(schema, source, discretizer._inherited("pos_label"))
+    schema = with_pooling(schema, source, discretizer._inherited("pos_label"))
+    return _without_dropped(discretizer, schema)
+
+
+def _without_dropped(discretizer: Discretizer, schema: Schema) -> Schema:
+    """Without names, a table may have lost those columns already, and so is binned whole."""
+    if not (schema.named and (dropped := discretizer._dropped())):
+        return schema
+    kept = [name for name in schema.names if name not in dropped]
+    return replace(schema.keeping(kept), dropped=dropped)
 
 
 def plan_of(discretizer: Discretizer, schema: Schema) -> Plan:
@@ -1103,7 +1168,12 @@ def plan_of(discretizer: Discretizer, schema: Schema) -> Plan:
         # An edit that was made on top of the frozen bins stays.
         if name not in kept or kept[name].edits[:-1][: len(frozen.edits)] != frozen.edits:
             kept[name] = frozen
-    return keeping(_by_label(discretizer, schema)._plan(schema), kept)
+    plan = keeping(_by_label(discretizer, schema)._plan(schema), kept)
+    # A model's parameters may still name a dropped column, so it stays among the features.
+    if dropped := [name for name in schema.dropped if name in plan.kinds]:
+        reasons = tuple((name, DROPPED) for name in dropped)
+        plan = plan.without(dropped)._replace(left_out=plan.left_out + reasons)
+    return plan
 
 
 def refitting(discretizer: Discretizer) -> tuple[Plan, Binning]:
@@ -1145,6 +1215,13 @@ def pass_on(discretizer: Discretizer, edited: dict[str, Bins]) -> None:
     """Makes its fits keep these bins."""
     if edited or discretizer._inherited_edits:
         discretizer._inherited_edits = edited
+
+
+def pass_on_drops(estimator: BaseEstimator, dropped: tuple[str, ...]) -> None:
+    """Makes the fits of a discretizer or a model leave out these columns."""
+    vars(estimator).pop("_inherited_drops", None)
+    if dropped:
+        vars(estimator)["_inherited_drops"] = dropped
 
 
 # Its fit.

@@ -15,7 +15,7 @@ from cutwise._discretizers.supervised import SupervisedDiscretizer
 from cutwise._fitting.cells import LEVELS, cell_spec
 from cutwise._fitting.plan import Plan, Recipe, Takes
 from cutwise._sources.base import Source
-from cutwise._types import CrispEncode, Kind, Spec, Special
+from cutwise._types import CrispEncode, Kind, Spec, Special, Trend
 
 # A byte numbers a column's cells, with one code to spare for the missing values.
 _MAX_INITIAL_BINS = 255
@@ -135,9 +135,6 @@ class HarteminkDiscretizer(TogetherDiscretizer):
         # Levels have no neighbours, so they get their groups at once, and only inform the others.
         final = fine | {"n_bins": sizes["n_bins"]}
         return [final if kind == "category" else fine for kind in kinds.values()]
-
-
-Trend = Literal["auto", "ascending", "descending", "peak", "valley", "unimodal"]
 
 
 @dataclass(repr=False, eq=False)

@@ -10,7 +10,7 @@ from sklearn.utils import ClassifierTags, Tags
 from cutwise import _parameters as check
 from cutwise._discretizers.base import CrispDiscretizer
 from cutwise._fitting.plan import Takes
-from cutwise._types import Kind, Spec
+from cutwise._types import Kind, Spec, Trend
 
 BinSize = float | Literal["auto"] | None
 # Under "auto", a bin needs this share of the weight unless its rows stand out.
@@ -319,7 +319,6 @@ class OneRDiscretizer(SupervisedDiscretizer):
         }
 
 
-Trend = Literal["auto", "ascending", "descending", "peak", "valley", "unimodal"]
 # The upper end of each one's range, which starts at 0, and its brackets.
 _CONSTRAINTS = {
     "min_class_size": (math.inf, "[)"),

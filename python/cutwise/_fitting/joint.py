@@ -202,6 +202,7 @@ class _Problem:
         cells, given = self.cells.partitions[name], self.cells.given.get(name)
         rule = dict(self.cells.setups[name].joint or {})
         rule.pop("fixed", None)
+        rule["trend"] = self.cells.setups[name].trend_of(given)
         rule |= {"n_cells": cells.n_bins, "n_aside": cells.n_codes - cells.n_bins}
         rule["ordered"] = getattr(cells, "ordered", True)
         if positions := self.positions.get(name):
@@ -282,7 +283,7 @@ class _Problem:
         bins = replace(
             bins, names=None, other_names=main.other_names, edits=(), terms=None, merged=merged
         )
-        return bins.with_policies("bin", self.cells.setups[name].unseen)
+        return replace(bins, trend=None).with_policies("bin", self.cells.setups[name].unseen)
 
 
 def _on_axis(cells: Bins, axis: Any) -> Bins:

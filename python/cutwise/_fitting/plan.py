@@ -313,7 +313,7 @@ def restored(counted: dict[str, Bins], kept: Mapping[str, Bins]) -> dict[str, Bi
 
 
 def _restored(counted: Bins, kept: Bins) -> Bins:
-    fields = ["names", "other_names", "merged", "edits"]
+    fields = ["names", "other_names", "merged", "trend", "edits"]
     if isinstance(kept, Groups) and isinstance(counted, Groups):
         # Levels that the kept groups lack have joined a twin, or formed one more group.
         origins = [kept.home_of(group) for group in counted.groups]

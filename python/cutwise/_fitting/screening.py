@@ -153,7 +153,7 @@ def screened(plan: Plan, tally: Tally) -> Plan:
     plan = plan.with_recipes(private, _forgetting_rare_levels)
     if not reasons:
         return plan
-    return _leaving_out(plan, reasons)._replace(left_out=tuple(reasons.items()))
+    return _leaving_out(plan, reasons)._replace(left_out=(*plan.left_out, *reasons.items()))
 
 
 def _is_text_identifier(column: ColumnTally, reason: str) -> bool:

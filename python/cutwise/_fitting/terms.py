@@ -46,7 +46,7 @@ def finished(
     for at, pair in enumerate(pairs):
         for axis, name in enumerate(pair.columns):
             # Each term keeps a trend only with the slope that it has.
-            if not (binning.setups[name].joint or {}).get("trend"):
+            if not binning.setups[name].trend_of(binning.partitions[name]):
                 pairs[at], by_column[name] = _with_means_moved(pairs[at], axis, by_column[name])
     terms, means = map(list, zip(*map(_centred, [*by_column.values(), *pairs]), strict=True))
     intercept = np.zeros(1) if joint.family.has_times else level + sum(means)

@@ -9,7 +9,7 @@ from cutwise._binning import edits
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Changed, Edit
 from cutwise._fitting.joint import Pair
-from cutwise._types import ColumnKey, Cut, Label
+from cutwise._types import ColumnKey, Cut, Label, Trend
 
 Change = Callable[[Binning], Changed]
 
@@ -24,6 +24,14 @@ class Editable:
     def _edited(self, change: Change, *data: Any, **named: Any) -> Self:
         """With the changed bins, and terms that are fitted to the data."""
         raise NotImplementedError
+
+    def _without(self, column: ColumnKey) -> Self:
+        """Without a column and its pairs. The other terms are stale, so `_edited` must follow."""
+        raise NotImplementedError
+
+    def _has_terms(self) -> bool:
+        """Whether each bin has a value of its own, and not one that follows from its evidence."""
+        return True
 
     def _renamed(self, change: Change) -> Self:
         """With bins whose names alone have changed."""
@@ -92,6 +100,21 @@ class Editable:
         """As `Discretizer.set_groups`. The training rows follow."""
         return self._edited(lambda bins: edits.set_groups(bins, column, groups), *data, **named)
 
+    def set_trend(self, column: ColumnKey, trend: Trend | None, *data: Any, **named: Any) -> Self:
+        """A copy whose risk or mean follows a trend in a column. None lifts the trend.
+
+        The bins stay, and neighbours that would break the trend share their term. Only a card that
+        is a regression merges them. The training rows follow.
+        """
+        has_terms = self._has_terms()
+        return self._edited(
+            lambda bins: edits.set_trend(bins, column, trend, has_terms=has_terms), *data, **named
+        )
+
+    def drop_column(self, column: ColumnKey, *data: Any, **named: Any) -> Self:
+        """A copy without a column and its pairs. The training rows follow."""
+        return self._without(column).recount(*data, **named)
+
     def recount(self, *data: Any, **named: Any) -> Self:
         """A copy with the same bins and pairs, whose terms are fitted to these rows."""
         return self._edited(lambda bins: {}, *data, **named)
@@ -133,6 +156,10 @@ def pairs_after(model: AdditiveModel, changed: Changed) -> tuple[Pair, ...]:
             ]
             pairs.append(Pair(term.columns, tuple(kept)))
     return tuple(pairs)
+
+
+def without_column(model: AdditiveModel, name: str) -> AdditiveModel:
+    return replace(model, terms=tuple(term for term in model.terms if name not in term.columns))
 
 
 def with_bins_of(model: AdditiveModel, binning: Binning) -> AdditiveModel:

@@ -29,6 +29,8 @@ def asked_pairs(
         if not _is_list(pair) or len(pair) != 2 or len(find_all(schema, called.pairs, pair)) != 2:
             raise ValueError(check.refusal("pairs", wanted, pairs))
         columns = tuple(str(schema.find(key)) for key in pair)
+        if any(name in schema.dropped for name in columns):
+            continue
         if absent := [name for name in columns if name not in binned]:
             raise ValueError(
                 f"{called.pairs} names the column {absent[0]!r}, which the model leaves out. If it "

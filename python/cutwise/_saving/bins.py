@@ -18,7 +18,7 @@ from cutwise._data.labels import MAX_CLASSES
 from cutwise._data.survival import MAX_TIME, MAX_TIMES, classes_at, times_of
 from cutwise._data.times import Clock, as_times, nanoseconds
 from cutwise._saving.fields import Node, spell_number, write_plain, write_time
-from cutwise._types import Floats, Kind, Label
+from cutwise._types import Floats, Kind, Label, Trend
 
 _Ends = TypeVar("_Ends", bound=tuple[Any, ...])
 
@@ -33,7 +33,7 @@ _OF_KIND = {
     "category": ("groups", "ordered", "matches_twins", "missing_texts"),
 }
 # Written only where an edit gave them a value.
-_OF_EDITS = ("other_names", "merged", "edits")
+_OF_EDITS = ("other_names", "merged", "trend", "edits")
 
 
 def write_bins(column: str, bins: Bins) -> dict[str, Any]:
@@ -52,7 +52,12 @@ def write_bins(column: str, bins: Bins) -> dict[str, Any]:
         "moments": None if bins.moments is None else bins.moments.tolist(),
     }
     edits = [{"name": name, "description": description} for name, description in bins.edits]
-    of_edits = {"other_names": bins.other_names, "merged": bins.merged, "edits": edits}
+    of_edits: dict[str, Any] = {
+        "other_names": bins.other_names,
+        "merged": bins.merged,
+        "edits": edits,
+    }
+    of_edits["trend"] = bins.trend
     return fields | {key: value for key, value in of_edits.items() if value}
 
 
@@ -161,6 +166,8 @@ def _read_edited(present: dict[str, Node], bins: Bins) -> dict[str, Any]:
     if "merged" in present:
         hosts = present["merged"].items(n_others)
         found["merged"] = tuple(host.integer(0, bins.n_codes - 1) for host in hosts)
+    if "trend" in present:
+        found["trend"] = present["trend"].choice(["none", *get_args(Trend)])
     if "edits" in present:
         edits = (edit.members(["name", "description"]) for edit in present["edits"].items())
         found["edits"] = tuple((edit["name"].text(), edit["description"].text()) for edit in edits)

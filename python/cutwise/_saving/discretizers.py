@@ -19,13 +19,13 @@ from cutwise._discretizers import base
 from cutwise._discretizers.base import Discretizer, is_method
 from cutwise._discretizers.function import FunctionDiscretizer, UnsavedFunction, name_of
 from cutwise._discretizers.fuzzy import FixedSetsDiscretizer
-from cutwise._discretizers.multivariate import JointDiscretizer, Trend
+from cutwise._discretizers.multivariate import JointDiscretizer
 from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import TableDiscretizer, as_given
 from cutwise._saving.bins import read_bins, read_classes, write_bins
 from cutwise._saving.fields import DamagedError, Node, write_plain, write_time
 from cutwise._sklearn import requested_output
-from cutwise._types import ColumnKey, Floats, Label, Spec, Unseen, WeightType
+from cutwise._types import ColumnKey, Floats, Label, Spec, Trend, Unseen, WeightType
 from cutwise._version import __version__
 
 _Estimator = TypeVar("_Estimator")
@@ -93,6 +93,8 @@ def write_schema(schema: Schema) -> dict[str, Any]:
         fields["pooling"] = {key: list(labels) for key, labels in schema.pooling._asdict().items()}
     if schema.has_times:
         fields["time"] = schema.time
+    if schema.dropped:
+        fields["dropped"] = list(schema.dropped)
     return fields
 
 
@@ -179,7 +181,8 @@ def check_order(node: Node, binned: list[str], schema: Schema) -> None:
 
 
 def read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schema:
-    fields = node.members(_INPUT_KEYS, optional=["selected_from", "in_model", "pooling", "time"])
+    optional = ["selected_from", "in_model", "pooling", "time", "dropped"]
+    fields = node.members(_INPUT_KEYS, optional=optional)
     names = read_columns(fields["columns"])
     features = dict.fromkeys(names)
     left_out = (entry.members(["column", "reason"]) for entry in fields["left_out"].items())
@@ -205,6 +208,7 @@ def read_schema(node: Node, binned: Collection[str], *, is_table: bool) -> Schem
         pooling=_read_pooling(fields["pooling"]) if "pooling" in fields else None,
         has_times="time" in fields,
         time=_read_time_column(fields["time"], features) if "time" in fields else None,
+        dropped=fields["dropped"].texts() if "dropped" in fields else (),
     )
 
 

@@ -23,13 +23,13 @@ from cutwise._bins.base import Bins
 from cutwise._data.kinds import Values
 from cutwise._data.labels import as_vector
 from cutwise._data.levels import plain_level
-from cutwise._data.schema import Schema, role_values
+from cutwise._data.schema import DROPPED, Schema, role_values
 from cutwise._data.survival import Survival, check_types
 from cutwise._data.table import Input, Table, check_shape
 from cutwise._data.target import Target
-from cutwise._discretizers.base import pass_on, plan_of, schema_of
+from cutwise._discretizers.base import pass_on, pass_on_drops, plan_of, schema_of
 from cutwise._discretizers.columns import by_name
-from cutwise._discretizers.multivariate import JointDiscretizer, Trend
+from cutwise._discretizers.multivariate import JointDiscretizer
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._encodings.lookups import Ordinal
 from cutwise._fitting.cells import first_of
@@ -49,6 +49,7 @@ from cutwise._models.edits import (
     really_changed,
     require_rows,
     with_bins_of,
+    without_column,
 )
 from cutwise._models.joint.copies import copies_among
 from cutwise._models.joint.spans import span_column, without_spans
@@ -61,7 +62,7 @@ from cutwise._reports.quality import ModelValidation
 from cutwise._reports.report import Report
 from cutwise._sources import source_of, source_type
 from cutwise._sources.base import Source
-from cutwise._types import ColumnKey, Every, Floats, Special, TargetType, Unseen, WeightType
+from cutwise._types import ColumnKey, Every, Floats, Special, TargetType, Trend, Unseen, WeightType
 from cutwise.export import _skl2onnx
 
 NO_EFFECT = "it adds nothing to the other columns"
@@ -171,7 +172,8 @@ class JointModel(Editable, Model):
         if self._span_role == "time":
             check_types(Survival(spans, source.y), source.head)
         design = self._design(spans is not None)._replace(fuzzy=check.flag("fuzzy", self.fuzzy))
-        source.schema = schema = replace(schema_of(table, source), in_model=True)
+        schema = replace(schema_of(table, source), in_model=True, dropped=self._dropped())
+        source.schema = schema
         if spans is not None:
             design = design._replace(span=span_column(source, self._span_role, spans))
             schema = without_spans(schema, source, self._span_role, spans)
@@ -464,6 +466,7 @@ class JointModel(Editable, Model):
             model = with_bins_of(self.predictor_.model, binning)
             afresh = self._holding(replace(self.predictor_, binning=binning, model=model))
         vars(afresh).pop("_inherited_edits", None)
+        pass_on_drops(afresh, ())
         return afresh
 
     def _refitted(self, change: Change, data: Data, spans: Any = None) -> Self:
@@ -481,6 +484,20 @@ class JointModel(Editable, Model):
         binning = replace(binning, partitions=joint.partitions)
         predictor = _predictor(joint, binning, source, design.span, spans)
         return self._holding(replace(predictor, byte_labels=old.byte_labels))
+
+    def _without(self, column: ColumnKey) -> Self:
+        old = self.predictor_
+        name, schema = edits.column_to_drop(old.binning, column), old.binning.schema
+        kept = [other for other in old.binning.partitions if other != name]
+        schema = replace(schema.after_fit(kept, [(name, DROPPED)]), dropped=(*schema.dropped, name))
+        binning = replace(old.binning.of_columns(kept), schema=schema)
+        return self._holding(replace(old, binning=binning, model=without_column(old.model, name)))
+
+    def _dropped(self) -> tuple[str, ...]:
+        """The columns that a fit leaves out."""
+        if self.__sklearn_is_fitted__():
+            return self.binning_.schema.dropped
+        return vars(self).get("_inherited_drops", ())
 
     def _renamed(self, change: Change) -> Self:
         old = self.predictor_
@@ -505,6 +522,7 @@ class JointModel(Editable, Model):
         unfitted = super().__sklearn_clone__()
         if edited := self._edited_bins():
             vars(unfitted)["_inherited_edits"] = edited
+        pass_on_drops(unfitted, self._dropped())
         return unfitted
 
     def __sklearn_is_fitted__(self) -> bool:

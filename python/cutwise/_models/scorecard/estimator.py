@@ -18,10 +18,10 @@ from cutwise._additive.card import Card, Scale
 from cutwise._additive.grades import Distribution
 from cutwise._additive.model import AdditiveModel
 from cutwise._binning.binning import Binning
-from cutwise._binning.edits import Edit
+from cutwise._binning.edits import Edit, column_to_drop
 from cutwise._bins.base import Bins
 from cutwise._data.labels import read_labels
-from cutwise._data.schema import Schema
+from cutwise._data.schema import DROPPED, Schema
 from cutwise._data.table import check_shape
 from cutwise._data.target import Reading
 from cutwise._discretizers.base import (
@@ -32,6 +32,7 @@ from cutwise._discretizers.base import (
     holding,
     inherited,
     pass_on,
+    pass_on_drops,
     plan_of,
     refuse_subclass,
     schema_of,
@@ -61,6 +62,7 @@ from cutwise._models.edits import (
     really_changed,
     require_rows,
     with_bins_of,
+    without_column,
 )
 from cutwise._models.pairing import GivenPairs, asked_pairs
 from cutwise._models.scorecard import discretizing, passes, selection
@@ -228,6 +230,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
             if self._inherited_edits:
                 pass_on(bins, edited_bins(bins) | dict(self._inherited_edits))
             schema = replace(schema_of(bins, source), in_model=True)
+            schema = replace(schema, dropped=self._dropped() or schema.dropped)
             bins, rows, found = self._find_bins(bins, source, schema)
             unbinned = discretizing.unbinned(bins, bins.binning_)
         binning = bins.binning_
@@ -416,6 +419,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         else:
             afresh = clone(self)
         vars(afresh).pop("_inherited_edits", None)
+        pass_on_drops(afresh, ())
         if isinstance(afresh.discretizer, Discretizer):
             afresh.discretizer = afresh.discretizer.forget_edits()
         return afresh
@@ -468,6 +472,27 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
             source, first, self.card_.event, weight_type, has_terms=has_terms
         )
 
+    def _has_terms(self) -> bool:
+        check_is_fitted(self)
+        return not self.review_.coefficients
+
+    def _without(self, column: ColumnKey) -> Self:
+        card, review = self.card_, self.review_
+        name, bins = self._editable_bins().column(column)
+        if name in card.binning.partitions:
+            column_to_drop(card.binning, name)
+        binning = card.binning.of_columns(n for n in card.binning.partitions if n != name)
+        card = replace(card, binning=binning, model=without_column(card.model, name))
+        dropped = {**review.dropped, name: DroppedColumn(DROPPED, information_value(bins))}
+        rest = self.discretizer_.drop_column(name)
+        return self._holding(rest, card, review._replace(dropped=dropped))
+
+    def _dropped(self) -> tuple[str, ...]:
+        """The columns that a fit leaves out, unless the discretizer is fitted and so lacks them."""
+        if self.__sklearn_is_fitted__():
+            return self.discretizer_.binning_.schema.dropped
+        return vars(self).get("_inherited_drops", ())
+
     def _renamed(self, change: Change) -> Self:
         changed, bins = change(self._editable_bins()), self.discretizer_
         return self._relabelled(holding(bins, bins.binning_.with_partitions(changed)))
@@ -481,6 +506,8 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         return self._holding(bins, card, self.review_)
 
     def _holding(self, bins: Discretizer, card: Card, review: Review) -> Self:
+        schema = replace(card.binning.schema, dropped=bins.binning_.schema.dropped)
+        card = replace(card, binning=replace(card.binning, schema=schema))
         copy = clone(self)
         copy.discretizer_, copy.card_, copy.review_ = bins, card, review
         keep_edits(copy)
@@ -706,6 +733,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         unfitted = super().__sklearn_clone__()
         if self._inherited_edits:
             vars(unfitted)["_inherited_edits"] = self._inherited_edits
+        pass_on_drops(unfitted, self._dropped())
         return unfitted
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -731,6 +759,9 @@ def keep_edits(scorecard: Scorecard) -> None:
         scorecard.discretizer = discretizing.like(scorecard.discretizer, bins)
     elif edited := {name: old for name, old in bins.partitions_.items() if old.edits}:
         vars(scorecard)["_inherited_edits"] = edited
+    else:
+        # The only edited column may have been dropped.
+        vars(scorecard).pop("_inherited_edits", None)
 
 
 def stored_bins(scorecard: Scorecard) -> Discretizer:

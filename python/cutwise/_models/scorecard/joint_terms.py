@@ -16,11 +16,11 @@ from cutwise._fitting.terms import finished
 from cutwise._models.scorecard.passes import REFIT_PASSES, TrainingRows
 from cutwise._models.scorecard.regression import Selection, Weighed, correlated_columns
 from cutwise._models.scorecard.selection import information_value, weak_columns
-from cutwise._types import Spec
+from cutwise._types import Spec, Trend
 
 # For a column whose bins another method found, if no joint column is left beside it.
 _PLAIN_RULE: Spec = {"penalty": 0.1}
-_MIRRORED = {
+_MIRRORED: dict[Trend, Trend] = {
     "ascending": "descending",
     "descending": "ascending",
     "peak": "valley",
@@ -34,16 +34,15 @@ def has_joint_bins(binning: Binning) -> bool:
 
 def for_event(binning: Binning, classes: object, event: int) -> Binning:
     """What rises with the bins' own event falls with the other class."""
-    setups = dict(binning.setups)
+    setups, partitions = dict(binning.setups), dict(binning.partitions)
     for name, bins in binning.partitions.items():
-        rule = setups[name].joint
-        if (
-            rule
-            and rule.get("trend") in _MIRRORED
-            and (bins.classes, bins.event) == (classes, 1 - event)
-        ):
+        if (bins.classes, bins.event) != (classes, 1 - event):
+            continue
+        if (rule := setups[name].joint) and rule.get("trend") in _MIRRORED:
             setups[name] = setups[name]._replace(joint=rule | {"trend": _MIRRORED[rule["trend"]]})
-    return replace(binning, setups=setups)
+        if bins.trend in _MIRRORED:
+            partitions[name] = replace(bins, trend=_MIRRORED[bins.trend])
+    return replace(binning, partitions=partitions, setups=setups)
 
 
 def joint_terms(
