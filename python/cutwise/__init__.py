@@ -46,6 +46,7 @@ from cutwise._discretizers.unsupervised import (
     FixedDiscretizer,
     KMeansDiscretizer,
 )
+from cutwise._editor import editor
 from cutwise._models.clusters import MuFCM
 from cutwise._models.joint.base import JointModel
 from cutwise._models.joint.estimators import JointClassifier, JointRegressor, JointSurvival
@@ -123,6 +124,7 @@ __all__ = [
     "config_context",
     "discretize",
     "distributed",
+    "editor",
     "export",
     "load",
     "methods",

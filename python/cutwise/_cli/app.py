@@ -17,6 +17,7 @@ from cutwise._additive.card import card_of
 from cutwise._cli import applying, fitting, modelling
 from cutwise._cli.applying import NewRowOptions, Saved, discretizer_of, files_for
 from cutwise._cli.comparing import CompareOptions, compare_files
+from cutwise._cli.editing import EditOptions, edit_files
 from cutwise._cli.terminal import note, open_files, reporting
 from cutwise._cli.writing import STDOUT, check_output, check_plot, whole, write_plot, write_report
 from cutwise._discretizers.base import Discretizer
@@ -448,6 +449,21 @@ def predict(
         note(f"The fit's last event was at time {last:g}, so later chances stay as they were then.")
     binning = predictor.binning
     applying.PredictedFiles(binning, opened, output, keep, predictor, asked, explain).write()
+
+
+@_command(
+    "edit card.json loans.csv -o edited.json",
+    "edit model.json train.csv --held-out test.csv -o edited.json",
+)
+def edit(
+    bins: _SavedFile,
+    files: _DataFiles,
+    options: EditOptions,
+    reading: ReadOptions,
+    output: Path = _output("Where every edit is saved.", default=Path("edited.json")),
+) -> None:
+    """Drag the cuts of bins, a card or a model in a browser. It needs the training rows."""
+    edit_files(bins, _load(bins), files, reading, options, output)
 
 
 @_command(

@@ -35,6 +35,13 @@ def note(*messages: str) -> None:
     _notes.extend(messages)
 
 
+def say_notes() -> None:
+    """For a command that has got past its refusals, and will now run for long."""
+    for message in dict.fromkeys(_notes):
+        _say(message)
+    _notes.clear()
+
+
 def _say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
@@ -106,8 +113,7 @@ def reporting() -> Iterator[None]:
             warnings.showwarning = lambda message, *_: note(f"Warning: {message}")
             yield
             sys.stdout.flush()
-        for message in dict.fromkeys(_notes):
-            _say(message)
+        say_notes()
     except BaseException as error:
         # Arrow wraps an interrupt in an error of its own.
         if _signals:

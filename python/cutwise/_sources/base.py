@@ -2,7 +2,7 @@
 
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
@@ -344,6 +344,10 @@ class Source(ABC):
             coded = code(*self.rows(kinds, reading))
             return lambda function: function(coded)
         return lambda function: self.run(Total(kinds, reading, partial(_composed, code, function)))
+
+    def remembered(self, key: Hashable, compute: Callable[[], _T]) -> _T:
+        """What depends only on the rows and the key. A source for many fits computes it once."""
+        return compute()
 
     def threads(self, n_jobs: int | None) -> int | None:
         """For the work on one part."""
