@@ -45,7 +45,7 @@ class Ruler:
         return f"{mark:z,.10g}" if abs(mark) < 1e10 else f"{mark:.4g}"
 
     def candidates(self, mark: float, reach: float) -> Iterator[float]:
-        """The multiples beside a mark, of ever finer steps. The first are coarser than ``reach``."""
+        """The multiples beside a mark, of ever finer steps. The first exceed ``reach``."""
         start = min(math.ceil(math.log10(max(reach, abs(mark), 1e-300))), 307)
         for exponent in range(start, start - 18, -1):
             for factor in (10, 5):

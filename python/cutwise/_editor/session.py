@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from cutwise._binning import edits
@@ -198,7 +199,7 @@ class Session:
                     "scores": scores.tiles(step.scores, previous.scores, []),
                     "is_done": at <= position,
                 }
-                for at, (previous, step) in enumerate(zip(steps, steps[1:], strict=False), 1)
+                for at, (previous, step) in enumerate(pairwise(steps), 1)
             ],
             "warnings": list(now.warnings),
             "code": self.code,
