@@ -183,7 +183,9 @@ class Session:
         view = views.view_of(now.fitted, focus, self._known)
         if "bins" in view:
             figures = [self._strengths(step.fitted, view["name"]) for step in (now, before, first)]
-            view["measures"] = scores.tiles(figures[0], *(figures[1:] if position else ([], [])))
+            # A change is shown beside the column that the last edit was about.
+            last = figures[1] if now.column == view["name"] else []
+            view["measures"] = scores.tiles(figures[0], last, figures[2])
         earlier = (before.scores, first.scores) if position else ([], [])
         return {
             "revision": self.revision,

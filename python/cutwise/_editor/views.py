@@ -1,6 +1,7 @@
 """What the front end draws, as plain data. Every number comes with the text that shows it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,7 +156,7 @@ def bin_rows(counted: Bins, wording: Wording | None, focus: Focus, axis: Axis | 
     weights, rates = _weights_and_rates(counted, stats, focus)
     lows, highs = _rate_intervals(counted, focus)
     shares, apart = weights / weights.sum(), counted.counts.sum(axis=1)
-    labels, names, hosts = bare_labels(counted), counted.code_names, counted.applied_codes.tolist()
+    labels, names, hosts = _labels(counted), counted.code_names, counted.applied_codes.tolist()
     rows: list[Json] = []
     for code, host in enumerate(hosts):
         is_aside = code >= counted.n_bins
@@ -177,13 +178,22 @@ def bin_rows(counted: Bins, wording: Wording | None, focus: Focus, axis: Axis | 
         )
     if axis is not None:
         assert isinstance(counted, Partition)
-        if counted.sets is not None:
-            for row, text in zip(rows, counted.bin_texts, strict=False):
-                row["label"] = text
         places = axis.places_of_cuts(counted).tolist()
         for row, place, cut in zip(rows, places, counted.cuts, strict=False):
             row["cut"] = {"at": place, "text": counted.text_of(cut)}
     return rows
+
+
+def _labels(bins: Bins) -> list[str]:
+    """Fuzzy sets are counted by their cuts, but their terms are those at their peaks."""
+    if bins.sets is None:
+        return bare_labels(bins)
+    labels = bare_labels(replace(bins, sets=None))
+    for code, center in enumerate(
+        getattr(bins.sets, "centers", ()) if bins.kind == "number" else ()
+    ):
+        labels[code] += f", peak at {center:.4g}"
+    return labels
 
 
 def _weight_text(weight: float) -> str:
@@ -284,8 +294,7 @@ def _add_terms(view: Json, fitted: Fitted, wording: Wording | None, focus: Focus
         degrees, n_bins = np.array(view["curves"]["sets"]), term.bins[0].n_bins
         lines = (values + side * margins if side else values for side in (0, -1, 1))
         view["curves"]["term"] = [_listed(wording.shown(line[:n_bins] @ degrees)) for line in lines]
-        if view["kind"] == "intervals" and card_of(fitted) is None:
-            view["note"] = "Every edit but naming gives this column crisp bins."
+        view["note"] = "Every edit but naming gives this column crisp bins."
 
 
 def _pair(fitted: Fitted, focus: Focus) -> Json:
@@ -303,8 +312,8 @@ def _pair(fitted: Fitted, focus: Focus) -> Json:
     margins, observed = intervals.Margins.of(model, card).of_term(term.name), observed_of(term)
 
     def cell(at: tuple[int, int]) -> Json:
-        ends = (wording.shown(values[at] + side * margins[at]) for side in (0, -1, 1))
-        found = _estimate(next(ends), next(ends), next(ends), wording.style) or {}
+        value, low, high = wording.shown(values[at] + np.array([0, -margins[at], margins[at]]))
+        found = _estimate(value, low, high, wording.style) or {}
         found |= {"tint": float(tints[at]), "weight": _weight_text(weights[at])}
         if observed is not None and weights[at] > 0:
             found["rate"] = _text(observed[at], wording.observed_style)

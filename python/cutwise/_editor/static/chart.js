@@ -66,7 +66,7 @@ export function chart(context, width) {
   for (const key of ["term", "rate"]) {
     if (!view.bins.some((bin) => bin[key] && layout.spans.has(bin.code))) continue;
     const isOld = isStale && key === "term";
-    add(104, (...box) => estimatePanel(key, view, store.state.view, layout, ...box, isOld));
+    add(118, (...box) => estimatePanel(key, view, store.state.view, layout, ...box, isOld));
   }
   if (view.curves) add(56, (...box) => setsPanel(view, layout, ...box));
   add(panels.length ? 56 : 150, (...box) => weightPanel(view, layout, ...box));
@@ -91,8 +91,10 @@ export function chart(context, width) {
       const box = { x: from, width: to - from, y: start, height: bottom - start };
       return svg("rect", { class: "cw-selected", ...box });
     }),
+    // The cuts cross the bars, but not the numbers of the other panels.
+    panels.at(-1),
     isCut && handles(context, view, layout, bottom),
-    svg("g", { class: "cw-panels" }, panels),
+    svg("g", { class: "cw-panels" }, panels.slice(0, -1)),
     labels(view, layout, bottom + 16),
   );
 }

@@ -126,6 +126,8 @@ export function footer({ store }) {
       {},
       html("h4", {}, "Edits"),
       button("as code", label, toggle, { class: "cw-quiet" }),
+      html("span", { class: "cw-spacer" }),
+      !store.isCodeShown && store.state.scores.map((score) => html("small", {}, score.rows)),
     ),
     store.isCodeShown
       ? codeBlock(code)

@@ -3,7 +3,7 @@
 import { capitalized, classes, svg } from "./dom.js";
 
 function ticksFor(low, high) {
-  const rough = (high - low) / 4;
+  const rough = (high - low) / 5.5;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
   const first = Math.ceil(low / step);
@@ -123,12 +123,13 @@ export function setsPanel({ curves }, layout, top, height) {
       layout.x(curves.at[at]),
       top + height * (1 - degree),
     ]);
+    const isNearSet = (at) => [-1, 0, 1].some((side) => degrees[at + side] > 0);
     const floor = [layout.right, layout.left].map((x) => [x, top + height]);
     return svg(
       "g",
       { class: index % 2 ? "cw-term" : "cw-rate" },
       svg("path", { class: "cw-band", d: `${path([...points, ...floor])}Z` }),
-      svg("path", { class: "cw-curve", d: path(points) }),
+      svg("path", { class: "cw-curve", d: path(points.filter((_, at) => isNearSet(at))) }),
     );
   });
   const ends = [0, 1].map((degree) =>

@@ -33,12 +33,10 @@ function cutCell(store, { code, cut }) {
 }
 
 function estimateCell(estimate, isStale) {
-  return html(
-    "td",
-    { class: classes("cw-number", isStale && "is-stale") },
-    estimate?.text,
-    estimate?.interval && html("small", {}, estimate.interval),
-  );
+  return [
+    html("td", { class: classes("cw-number", isStale && "is-stale") }, estimate?.text),
+    html("td", { class: classes("cw-beside", isStale && "is-stale") }, estimate?.interval),
+  ];
 }
 
 function row(context, view, bin, shows) {
@@ -78,10 +76,11 @@ function row(context, view, bin, shows) {
       {},
       !isHosted &&
         field(`name ${bin.code}`, `Name of ${bin.label}`, bin.name ?? "", rename, {
-          placeholder: "–",
+          placeholder: "no name",
         }),
     ),
-    html("td", { class: "cw-number" }, bin.weight, !isHosted && html("small", {}, bin.share_text)),
+    html("td", { class: "cw-number" }, bin.weight),
+    html("td", { class: "cw-beside" }, !isHosted && bin.share_text),
     shows.rate && estimateCell(bin.rate),
     shows.term && estimateCell(bin.term, store.shown.isStale),
   );
@@ -90,17 +89,21 @@ function row(context, view, bin, shows) {
 export function table(context) {
   const { view } = context.store.shown;
   const shows = { rate: view.rate, term: view.bins.some((bin) => bin.term) };
-  const head = (text, isNumber) =>
-    html("th", { scope: "col", class: isNumber && "cw-number" }, capitalized(text));
+  const head = (text, beside) => [
+    html("th", { scope: "col", class: beside && "cw-number" }, capitalized(text)),
+    beside && html("th", { scope: "col", class: "cw-beside" }, beside),
+  ];
   const heads = [
     html("td"),
     head(view.kind === "groups" ? "group" : "bin"),
     view.kind === "intervals" && head("ends at"),
     head("name"),
-    head(view.weight, true),
-    shows.rate && head(view.rate.name, true),
-    shows.term && head(view.term.name, true),
-  ].filter(Boolean);
+    head(view.weight, "share"),
+    shows.rate && head(view.rate.name, "95%"),
+    shows.term && head(view.term.name, "95%"),
+  ]
+    .flat()
+    .filter(Boolean);
   const rows = view.bins.map((bin) => row(context, view, bin, shows));
   if (view.kind === "groups") {
     const hint = html("td", { colspan: heads.length - 1 }, "Drop a level here for a new group");
