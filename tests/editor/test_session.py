@@ -141,6 +141,13 @@ def test_a_cut_stops_at_its_neighbour_and_lands_on_a_round_value():
     assert first % 100 == 0
 
 
+def test_a_column_of_many_classes_is_counted_without_running_sums(monkeypatch):
+    gesture = {"action": "move", "cut": 0, "at": 0.1}
+    expected = ask(opened("three classes")[2], "count", "income", **gesture)
+    monkeypatch.setattr("cutwise._editor.profile._MAX_SUMS", 0)
+    assert ask(opened("three classes")[2], "count", "income", **gesture) == expected
+
+
 def test_undo_and_redo():
     card, _, session = opened("card")
     edit(session, "age", action="remove", cut=0)

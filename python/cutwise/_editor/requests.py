@@ -35,6 +35,12 @@ class Request:
             raise TypeError(check.refusal(key, "a list", listed))
         return [check.integer(key, index, 0, length - 1) for index in listed]
 
+    def texts(self, key: str) -> list[str]:
+        listed = self._fields.get(key)
+        if not isinstance(listed, list) or not all(isinstance(text, str) for text in listed):
+            raise TypeError(check.refusal(key, "a list of texts", listed))
+        return listed
+
     def place(self, key: str) -> float:
         """A pointer may have left the chart."""
         return min(max(check.real(key, self._fields.get(key), -math.inf, math.inf), 0.0), 1.0)

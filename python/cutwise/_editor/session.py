@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from cutwise._binning import edits
-from cutwise._bins.base import Bins
+from cutwise._binning.binning import Binning
 from cutwise._bins.partition import Partition
 from cutwise._data.target import Outcome
 from cutwise._editor import scores, subject, views
@@ -103,12 +103,13 @@ class Session:
             error = "The bins were changed in another view. This one shows them now, so try again."
             return {"error": error, "state": self._state(focus)}
         columns = request.part("focus").choice("columns", [list(focus.columns)])
-        name, bins = editable_bins(self.result).column(" × ".join(columns))
+        binning = editable_bins(self.result)
+        name, bins = binning.column(" × ".join(columns))
         call = call_for(
             request.part("gesture"), name, bins, lambda: self._known.axis(name, bins, focus.scale)
         )
         if kind == "count":
-            return {"counts": self._counts(call, name, bins, focus)}
+            return {"counts": self._counts(call, binning, name, focus)}
         step = None if call is None else self._step(call, name)
         if step is None:
             return {"state": self._state(focus)}
@@ -123,11 +124,11 @@ class Session:
 
     def _focus(self, request: Request, fitted: Fitted) -> Focus:
         """The most important column stands in for one that is gone."""
-        entries = [entry["columns"] for entry in views.listing(fitted)]
-        try:
-            columns = request.choice("columns", entries)
-        except ValueError:
-            columns = next(entry for entry in entries if len(entry) == 1)
+        columns = request.texts("columns") if request.has("columns") else []
+        if len(columns) != 1 or columns[0] not in fitted.binning_.partitions:
+            entries = [entry["columns"] for entry in views.listing(fitted)]
+            if columns not in entries:
+                columns = next(entry for entry in entries if len(entry) == 1)
         n_classes = len(first_of(fitted.binning_.partitions).classes or ())
         has_output = n_classes > 2 and request.has("output")
         output = request.integer("output", 0, n_classes - 1) if has_output else 0
@@ -216,20 +217,21 @@ class Session:
         bins = editable_bins(fitted).partitions.get(name)
         return [] if bins is None else strengths(self._known.counted(name, bins))
 
-    def _counts(self, call: Call | None, name: str, bins: Bins, focus: Focus) -> Json:
+    def _counts(self, call: Call | None, binning: Binning, name: str, focus: Focus) -> Json:
+        bins = binning.partitions[name]
         if not isinstance(bins, Partition) or (call is not None and call.method != "move_cut"):
             raise ValueError("only the move of a cut can be counted without a refit")
         moved: Any = bins
         if call is not None:
             with warnings.catch_warnings(action="ignore"):
-                moved = edits.move_cut(self._alone(name), *call.arguments)[name]
+                moved = edits.move_cut(binning, *call.arguments)[name]
         found = self._known.counted_quickly(name, moved)
         axis, wording = self._known.axis(name, bins, focus.scale), subject.wording_of(self.result)
-        earlier = (self._strengths(one, name) for one in (self.result, self._steps[0].fitted))
+        known = self._known
+        earlier = (
+            strengths(known.counted(name, one)) for one in (bins, known.first.partitions[name])
+        )
         return {
             "bins": views.bin_rows(found[0], wording, focus, axis),
             "measures": scores.tiles(strengths(found), *earlier),
         }
-
-    def _alone(self, name: str) -> Any:
-        return editable_bins(self.result).of_columns([name])

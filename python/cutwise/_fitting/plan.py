@@ -1,6 +1,6 @@
 """What bins each column, as plain data that knows no estimator."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, groupby, repeat
 from types import MappingProxyType
@@ -134,6 +134,14 @@ class Plan(NamedTuple):
     @property
     def setups(self) -> dict[str, Setup]:
         return dict(chain(*(zip(recipe.names, repeat(recipe.setup)) for recipe in self.recipes)))
+
+    @property
+    def fingerprint(self) -> Hashable:
+        """Of one table's plans that keep no bins, two with the same one find the same cells."""
+        return tuple(
+            (*recipe.names, repr(recipe.spec), recipe.special, recipe.setup.weight_type)
+            for recipe in self.recipes
+        )
 
     @property
     def is_joint(self) -> bool:

@@ -107,7 +107,8 @@ def _finer_cells(binning: Binning, source: Source, is_fine: bool) -> Mapping[str
         )
     schema = replace(binning.schema, has_target=True)
     plan = Plan(binning.title, schema, recipes, binning.n_jobs, unnamed=frozenset())
-    _, cells, _ = fit_alone(
-        plan._replace(as_levels=frozenset(binning.partitions)), source, is_fine=is_fine
+    plan = plan._replace(as_levels=frozenset(binning.partitions))
+    _, cells, _ = source.remembered(
+        ("cells", plan.fingerprint, is_fine), lambda: fit_alone(plan, source, is_fine=is_fine)
     )
     return {name: cells.partitions[name] for name in binning.partitions}

@@ -47,6 +47,12 @@ class ScoreCounts(NamedTuple):
         if np.ptp(scores) < _MAX_SCORES and (scores == scores.round()).all():
             distinct = np.arange(scores.min(), scores.max() + 1)
             codes = scores - scores.min()
+        elif target.weights is None and target.codes is not None and target.outcome.width == 2:
+            # Sorting the values takes a fraction of the time of sorting the rows by them.
+            distinct = np.unique(scores)
+            by_class = (np.sort(scores[target.codes == code]) for code in (0, 1))
+            below = [np.append(0, one.searchsorted(distinct, "right")) for one in by_class]
+            return cls(distinct, np.diff(below).T.astype(float, order="C"))
         else:
             distinct, codes = np.unique(scores, return_inverse=True)
         counts = target.tally(codes, len(distinct))

@@ -371,10 +371,11 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         rows: TrainingRows,
         design: Design | None,
         found: tuple[Cells, Joint] | None = None,
+        earlier: Sequence[Coefficient] = (),
     ) -> tuple[Card, Review, AdditiveModel]:
         """Also gives the model in log-odds."""
         if design is None:
-            model, dropped, coefficients = evidence_model(binning, rows, self._selection())
+            model, dropped, coefficients = evidence_model(binning, rows, self._selection(), earlier)
         else:
             model, dropped, coefficients = joint_terms(
                 binning, design, rows, self._selection(), found
@@ -443,7 +444,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         pairs = pairs_after(old.model, differing)
         design = None if self.review_.coefficients else Design(pairs=pairs)
         narrowed = binning.of_columns(name for name in binning.partitions if name in weighed)
-        card, review, model = self._weighed(narrowed, rows, design)
+        card, review, model = self._weighed(narrowed, rows, design, None, self.review_.coefficients)
         if design is not None:
             binning = with_terms_of(model, binning)
         schema = replace(bins.binning_.schema, weighted=binning.schema.weighted)

@@ -72,7 +72,10 @@ class TrainingRows(NamedTuple):
     def cells(self, binning: Binning, names: Iterable[str]) -> dict[str, Bins]:
         """No target chose them, so tests on them are fair."""
         plan = plan_of_cells(binning, names, self.weight_type)
-        return fit_without_passes(plan, self.source, self.first) if plan.recipes else {}
+        if not plan.recipes:
+            return {}
+        fit = partial(fit_without_passes, plan, self.source, self.first)
+        return self.source.remembered(("tenths", plan.fingerprint), fit)
 
 
 def _coded(

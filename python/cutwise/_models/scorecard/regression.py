@@ -306,7 +306,10 @@ def shrunk_woe(bins: Bins) -> Floats:
     return bins.woe * np.where(is_light(bins), shares, 1)
 
 
-def evidence_model(binning: Binning, rows: TrainingRows, selection: Selection) -> Weighed:
+def evidence_model(
+    binning: Binning, rows: TrainingRows, selection: Selection, earlier: Sequence[Coefficient] = ()
+) -> Weighed:
+    """After an edit, the ``earlier`` coefficients are near the best, and so save passes."""
     iv = {name: information_value(bins) for name, bins in binning.partitions.items()}
     dropped = weak_columns(iv, selection.min_iv)
     partitions = {name: bins for name, bins in binning.partitions.items() if name not in dropped}
@@ -318,9 +321,15 @@ def evidence_model(binning: Binning, rows: TrainingRows, selection: Selection) -
     correlations = _correlations(flat)
     if selection.max_correlation is not None:
         dropped |= _correlated(names, correlations, iv, selection.max_correlation)
-    for steadied in {name for name in names if _needs_prior(partitions[name])}, {*names}:
+    needing = {name for name in names if _needs_prior(partitions[name])}
+    tries = [(needing, earlier)] if earlier else []
+    for steadied, near in *tries, (needing, ()), ({*names}, ()):
         likelihood = likelihood._replace(steadied=steadied)
         start = likelihood.penalized(names, zeros, flat).without(list(dropped))
+        if near:
+            slopes = {slope.column: slope.value for slope in near[1:]}
+            guesses = [near[0].value - _level(evidence), *(slopes.get(n, 0) for n in start.names)]
+            start = start._replace(coefficients=np.array(guesses))
         fit, wrong = _best(likelihood, start, drops=selection.drop_wrong_signs is not False)
         if fit is not None:
             break
