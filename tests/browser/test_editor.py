@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.editing import FEATURES, MARKUP, applications, run
 
 import cutwise
 from cutwise._editor.assets import assets
 from cutwise._editor.rows import Given
 from cutwise._editor.server import EditorServer
 from cutwise._editor.session import Session
+from support.editing import FEATURES, MARKUP, applications, run
 
 ROWS = applications()[[*FEATURES, "bad"]]
 CARD = cutwise.Scorecard().fit(ROWS, "bad")

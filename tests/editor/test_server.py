@@ -10,13 +10,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from support.editing import FEATURES, applications, run
-from support.shell import shell
 
 import cutwise
 from cutwise._editor.rows import Given
 from cutwise._editor.server import MAX_REQUEST_BYTES, EditorServer
 from cutwise._editor.session import Session
+from support.editing import FEATURES, applications, run
+from support.shell import shell
 
 __all__ = ["shell"]
 

@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
-from support.editing import FEATURES, MARKUP, applications, ask, run
 
 import cutwise
 from cutwise._editor.rows import Given, held_out_rows
 from cutwise._editor.session import Session
+from support.editing import FEATURES, MARKUP, applications, ask, run
 
 ROWS, OTHERS = applications(), applications(800, seed=1)
 PAIR = [("age", "income")]

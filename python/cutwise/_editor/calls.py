@@ -70,7 +70,7 @@ def call_for(request: Request, name: str, bins: Bins, axis_of: Callable[[], Axis
     of_kind = ["level"] if isinstance(bins, Groups) else ["move", "add", "remove", "round"]
     match request.choice("action", of_all + of_kind), bins:
         case "move", Partition() as partition:
-            return _moved(request, name, partition, axis_of())
+            return moved(request, name, partition, axis_of())
         case "add", Partition():
             axis = axis_of()
             if request.has("text"):
@@ -111,7 +111,7 @@ def call_for(request: Request, name: str, bins: Bins, axis_of: Callable[[], Axis
     return Call("drop_column", (name,))
 
 
-def _moved(request: Request, name: str, bins: Partition, axis: Axis) -> Call | None:
+def moved(request: Request, name: str, bins: Partition, axis: Axis) -> Call | None:
     cuts = given_cuts(bins)
     index = request.integer("cut", 0, len(cuts) - 1)
     if request.has("text"):

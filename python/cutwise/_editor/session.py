@@ -5,13 +5,11 @@ import warnings
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from cutwise._binning import edits
-from cutwise._binning.binning import Binning
-from cutwise._bins.partition import Partition
 from cutwise._data.target import Outcome
 from cutwise._editor import scores, subject, views
 from cutwise._editor.calls import Call, call_for, code_of
 from cutwise._editor.columns import ColumnRows, strengths
+from cutwise._editor.drag import Drag
 from cutwise._editor.requests import Request
 from cutwise._editor.rows import Given, Rows
 from cutwise._editor.scores import Figure, Json
@@ -72,6 +70,7 @@ class Session:
         self._position = 0
         # The last call that was tried, with its result, which a drop of the cut then takes.
         self._tried: tuple[str, Step] | None = None
+        self._drag: Drag | None = None
         self._refit_seconds: float | None = None
         # It grows with every change, so that a gesture on an older view is known as such.
         self.revision = 0
@@ -103,13 +102,13 @@ class Session:
             error = "The bins were changed in another view. This one shows them now, so try again."
             return {"error": error, "state": self._state(focus)}
         columns = request.part("focus").choice("columns", [list(focus.columns)])
-        binning = editable_bins(self.result)
-        name, bins = binning.column(" × ".join(columns))
+        name = " × ".join(columns)
+        if kind == "count":
+            return {"counts": self._drag_of(name, focus).counts(request.part("gesture"))}
+        _, bins = editable_bins(self.result).column(name)
         call = call_for(
             request.part("gesture"), name, bins, lambda: self._known.axis(name, bins, focus.scale)
         )
-        if kind == "count":
-            return {"counts": self._counts(call, binning, name, focus)}
         step = None if call is None else self._step(call, name)
         if step is None:
             return {"state": self._state(focus)}
@@ -156,12 +155,17 @@ class Session:
         self._tried = key, step
         return step
 
+    def _drag_of(self, name: str, focus: Focus) -> Drag:
+        if self._drag is None or self._drag.focus != focus:
+            self._drag = Drag(self.result, name, focus, self._known)
+        return self._drag
+
     def _scores(self, fitted: Fitted) -> list[Figure]:
         found = (scores.score_of(fitted, rows) for rows in self._known.samples)
         return [figure for figure in found if figure is not None]
 
     def _move_to(self, position: int) -> None:
-        self._position, self._tried = position, None
+        self._position, self._tried, self._drag = position, None, None
         self.revision += 1
 
     def _travelled(self, focus: Focus, direction: int) -> Json:
@@ -216,22 +220,3 @@ class Session:
     def _strengths(self, fitted: Fitted, name: str) -> list[Figure]:
         bins = editable_bins(fitted).partitions.get(name)
         return [] if bins is None else strengths(self._known.counted(name, bins))
-
-    def _counts(self, call: Call | None, binning: Binning, name: str, focus: Focus) -> Json:
-        bins = binning.partitions[name]
-        if not isinstance(bins, Partition) or (call is not None and call.method != "move_cut"):
-            raise ValueError("only the move of a cut can be counted without a refit")
-        moved: Any = bins
-        if call is not None:
-            with warnings.catch_warnings(action="ignore"):
-                moved = edits.move_cut(binning, *call.arguments)[name]
-        found = self._known.counted_quickly(name, moved)
-        axis, wording = self._known.axis(name, bins, focus.scale), subject.wording_of(self.result)
-        known = self._known
-        earlier = (
-            strengths(known.counted(name, one)) for one in (bins, known.first.partitions[name])
-        )
-        return {
-            "bins": views.bin_rows(found[0], wording, focus, axis),
-            "measures": scores.tiles(strengths(found), *earlier),
-        }
