@@ -5,7 +5,7 @@ BIN := .venv/bin
 CARGO_TEST := PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo test --quiet --release --workspace
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: build demo test test-quick test-engines test-versions lint docs bench quality ranks paper wheel test-install fuzz
+.PHONY: build demo test test-quick test-engines test-browser test-versions lint lint-editor docs bench quality ranks paper wheel test-install fuzz
 
 build: .venv/built
 
@@ -23,6 +23,9 @@ test-quick: build .venv/group-test
 test-engines: build .venv/group-test .venv/group-engines .venv/fuzzylite
 	$(BIN)/pytest --quiet tests/engines
 
+test-browser: build .venv/group-test .venv/group-browser
+	$(BIN)/pytest --quiet tests/browser
+
 test-versions: build
 	$(BIN)/python scripts/check_versions.py $(ARGS)
 
@@ -35,6 +38,9 @@ lint: build .venv/group-test .venv/group-lint
 	PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo clippy --quiet --release --workspace --all-targets --all-features -- -D warnings
 	cargo fmt --check --manifest-path rust/fuzz/Cargo.toml
 	cargo clippy --quiet --no-default-features --manifest-path rust/fuzz/Cargo.toml --target-dir target -- -D warnings
+
+lint-editor: .venv/biome/bin/biome
+	$< ci --error-on-warnings python/cutwise/_editor/static
 
 docs: build .venv/group-docs
 	$(BIN)/zensical build --clean --strict
@@ -71,6 +77,10 @@ fuzz: build .venv/group-test
 
 .venv/group-%: .venv/ready pyproject.toml
 	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+.venv/biome/bin/biome: .venv/ready
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/biome --channel conda-forge biome=2.4.10
 	touch $@
 
 # It needs an older numpy than cutwise does, so the tests run it as a program of its own.

@@ -45,6 +45,7 @@ nav:
       - How sure is a cut?: uncertainty.md
       - Editing bins: edits.md
       - A clinical cut-point: clinical.md
+      - The editor: editor.md
       - Moving from other tools: migrating.md
   - Methods:
       - Choosing a method: choosing.md

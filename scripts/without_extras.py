@@ -10,6 +10,7 @@ import numpy as np
 import cutwise
 
 optional = [
+    "anywidget",
     "dask",
     "duckdb",
     "matplotlib",
@@ -34,6 +35,7 @@ assert cutwise.FuzzyRuleClassifier().fit(X, y).score(X, y) > 0.9
 
 features = {
     "plot": lambda: cutwise.plot.grid(fitted),
+    "editor": lambda: cutwise.editor(fitted, X, y),
     "sql": lambda: cutwise.export.to_sql(fitted, "readings"),
     "onnx": lambda: cutwise.export.to_onnx(fitted),
 }

@@ -16,9 +16,9 @@ from cutwise._editor.rows import Given
 from cutwise._editor.server import MAX_REQUEST_BYTES, EditorServer
 from cutwise._editor.session import Session
 from support.editing import FEATURES, applications, run
-from support.shell import shell
+from support.shell import batch_rows, shell
 
-__all__ = ["shell"]
+__all__ = ["batch_rows", "shell"]
 
 ROWS = applications(600)
 REMOVAL = {
@@ -143,6 +143,32 @@ def test_the_command_overwrites_nothing(shell, card):
     assert "must be a file" in shell.refuse("edit card.json rows.csv -o -")
     ROWS[FEATURES].to_csv("bare.csv", index=False)
     assert "--target" in shell.refuse("edit card.json bare.csv -o new.json")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fitting", "roles"),
+    [
+        ("model rows.csv -t claims --exposure years", ["claims", "years"]),
+        ("model rows.csv --time days --event bad", ["days", "bad"]),
+        ("fit rows.csv -m logrank --kinds all --time days --event bad", ["days", "bad"]),
+        ("fit rows.csv -m frequency --kinds all", []),
+        ("scorecard rows.csv -t grade --pos-label 1 --pos-label 2 -w years", ["grade", "years"]),
+    ],
+)
+def test_the_command_reads_the_rows_as_the_fit_did(shell, batch_rows, monkeypatch, fitting, roles):
+    def serve(server):
+        assert server.answer({"type": "view"})["state"]["warnings"] == []
+        assert "error" not in server.answer(REMOVAL)
+
+    monkeypatch.setattr(EditorServer, "serve_until_finished", serve)
+    batch_rows(250)
+    ROWS[FEATURES + roles].to_csv("rows.csv", index=False)
+    shell.run(f"{fitting} -o old.json")
+    code = shell.run("edit old.json rows.csv --held-out rows.csv -o new.json --no-browser").stdout
+    repeated = run(code, cutwise.load("old.json"), X=ROWS)
+    assert cutwise.load("new.json").edits_ == repeated.edits_ != ()
+    assert str(cutwise.load("new.json").table()) == str(repeated.table())
 
 
 @pytest.mark.slow

@@ -26,6 +26,7 @@ KINDS = {
     "three classes": (cutwise.JointClassifier(PAIR), "grade", None),
     "fuzzy": (cutwise.JointRegressor(PAIR, fuzzy=True), "loss", None),
     "tariff": (cutwise.JointRegressor(None), "claims", "years"),
+    "log-rank": (cutwise.TableDiscretizer("logrank", kinds="all"), ("days", "bad"), None),
     "survival": (cutwise.JointSurvival(None), ("days", "bad"), None),
 }
 
@@ -67,7 +68,7 @@ def test_the_code_repeats_every_edit(kind, tmp_path):
     edit(session, "income", action="add", text="12345.678")
     edit(session, "income", action="round", digits=2)
     edit(session, "income", action="remove", cut=0)
-    if kind != "three classes":
+    if kind not in ("three classes", "log-rank"):
         edit(session, "income", action="trend", trend="ascending")
     edit(session, "opened", action="add", at=0.21)
     edit(session, "opened", action="move", cut=0, at=0.12)
@@ -115,7 +116,7 @@ def test_the_score_of_a_model_is_its_own(kind):
     assert model.score(OTHERS, KINDS[kind][1]) == value_of(held_out)
 
 
-@pytest.mark.parametrize("kind", ["card", "table of amounts", "tariff", "three classes"])
+@pytest.mark.parametrize("kind", ["card", "table of amounts", "tariff", "log-rank"])
 @pytest.mark.parametrize("column", ["income", "arrears", "opened"])
 def test_a_drag_shows_the_counts_that_its_drop_brings(kind, column):
     _, _, session = opened(kind)

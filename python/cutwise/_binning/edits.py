@@ -300,7 +300,9 @@ def set_trend(binning: Binning, column: ColumnKey, trend: Any, *, has_terms: boo
     if isinstance(old, Groups) and not old.ordered:
         raise ValueError(f"the groups of column {name!r} have no order, and so no trend")
     if old.event is None and not old.continuous:
-        raise ValueError(f"a trend needs two classes or a continuous target, as {name!r} has not")
+        raise ValueError(
+            f"a trend needs two classes or a continuous target, which the fit of {name!r} lacked"
+        )
     if has_terms:
         is_set = binning.setups[name].trend_of(old) == trend
         new = old if is_set else replace(old, trend=trend or "none", terms=None)

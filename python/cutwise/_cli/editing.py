@@ -114,9 +114,10 @@ def _given(fitted: Saved, files: Files, options: EditOptions) -> Given:
     if weight is None and schema.weighted:
         raise ValueError(f"{files}: the fit had weights, so name their column with --weight")
     span = None
-    if predictor is not None and predictor.has_spans:
-        span = Span("exposure" if predictor.has_exposure else "time", "")
-        if (name := column(getattr(options, span.role), predictor.span)) is None:
+    if schema.has_times or (predictor is not None and predictor.has_spans):
+        span = Span("exposure" if predictor and predictor.has_exposure else "time", "")
+        as_fitted = predictor.span if predictor else schema.time
+        if (name := column(getattr(options, span.role), as_fitted)) is None:
             raise ValueError(
                 f"{files}: name the column of each row's {span.role} with --{span.role}"
             )
@@ -128,9 +129,11 @@ def _given(fitted: Saved, files: Files, options: EditOptions) -> Given:
     columns = ColumnOptions(
         target=target or "", kinds="all", skip_unlabelled=options.skip_unlabelled
     )
-    target_type = "continuous" if first.continuous else None
+    target_type = "continuous" if first.continuous or schema.has_times else None
     kept = schema, binning.partitions
     source = FileRows(files, columns, weight, target_type, fitted=kept, span=span)
+    if schema.has_times:
+        source.take_span_as_time()
     if source.span is None:
         return Given(source, source.y, source.weights)
     if source.span.role == "time":

@@ -18,7 +18,7 @@ from cutwise._types import Trend
 _NEEDING_NO_ROWS = ("name_bins", "name_in_words")
 
 
-class Call(NamedTuple):
+class EditCall(NamedTuple):
     method: str
     arguments: tuple[Any, ...] = ()
     options: tuple[tuple[str, Any], ...] = ()
@@ -41,7 +41,7 @@ class Call(NamedTuple):
         return f"edited = edited.{self.method}({', '.join(listed)})"
 
 
-def code_of(calls: Iterable[Call], given: Given) -> str:
+def code_of(calls: Iterable[EditCall], given: Given) -> str:
     calls = list(calls)
     lines = ["edited = fitted", *(call.as_code(given) for call in calls)]
     if any(isinstance(value, np.timedelta64) for call in calls for value in call.arguments):
@@ -64,7 +64,9 @@ def _literal(value: Any) -> str:
     return repr(value)
 
 
-def call_for(request: Request, name: str, bins: Bins, axis_of: Callable[[], Axis]) -> Call | None:
+def call_for(
+    request: Request, name: str, bins: Bins, axis_of: Callable[[], Axis]
+) -> EditCall | None:
     """None if the gesture leaves the bins as they are."""
     of_all = ["merge", "place", "rename", "words", "trend", "drop"]
     of_kind = ["level"] if isinstance(bins, Groups) else ["move", "add", "remove", "round"]
@@ -74,16 +76,16 @@ def call_for(request: Request, name: str, bins: Bins, axis_of: Callable[[], Axis
         case "add", Partition():
             axis = axis_of()
             if request.has("text"):
-                return Call("add_cut", (name, axis.ruler.typed(request.text("text"))))
+                return EditCall("add_cut", (name, axis.ruler.typed(request.text("text"))))
             if (cut := axis.cut_at(request.place("at"))) is None:
                 raise ValueError(f"column {name!r} has no two values that a cut could part")
-            return Call("add_cut", (name, cut))
+            return EditCall("add_cut", (name, cut))
         case "remove", Partition() as partition:
             cuts = given_cuts(partition)
-            return Call("remove_cut", (name, cuts[request.integer("cut", 0, len(cuts) - 1)]))
+            return EditCall("remove_cut", (name, cuts[request.integer("cut", 0, len(cuts) - 1)]))
         case "round", _:
             digits = request.integer("digits", 1, 17)
-            return Call("round_cuts", (name, None), (("significant", digits),))
+            return EditCall("round_cuts", (name, None), (("significant", digits),))
         case "level", Groups() as groups:
             levels = [level for group in groups.groups for level in group]
             level = levels[request.integer("level", 0, len(levels) - 1)]
@@ -91,27 +93,27 @@ def call_for(request: Request, name: str, bins: Bins, axis_of: Callable[[], Axis
             home = groups.code_of_level[level]
             if to == home or (to is None and len(groups.groups[home]) == 1):
                 return None
-            return Call("move_level", (name, level, to))
+            return EditCall("move_level", (name, level, to))
         case "merge", _:
             codes = request.indices("codes", bins.n_codes)
-            return Call("merge_bins", (name, [_key_of(bins, code) for code in sorted(codes)]))
+            return EditCall("merge_bins", (name, [_key_of(bins, code) for code in sorted(codes)]))
         case "place", _:
             value = _key_of(bins, request.integer("code", bins.n_bins, bins.n_codes - 1))
             if not request.has("to"):
-                return Call("unmerge", (name, value))
+                return EditCall("unmerge", (name, value))
             host = _key_of(bins, request.integer("to", 0, bins.n_codes - 1))
-            return Call("merge_bins", (name, [host, value]))
+            return EditCall("merge_bins", (name, [host, value]))
         case "rename", _:
             key = _key_of(bins, request.integer("code", 0, bins.n_codes - 1))
-            return Call("name_bins", (name, {key: request.text("text") or None}))
+            return EditCall("name_bins", (name, {key: request.text("text") or None}))
         case "words", _:
-            return Call("name_in_words", ([name],))
+            return EditCall("name_in_words", ([name],))
         case "trend", _:
-            return Call("set_trend", (name, request.choice("trend", [None, *get_args(Trend)])))
-    return Call("drop_column", (name,))
+            return EditCall("set_trend", (name, request.choice("trend", [None, *get_args(Trend)])))
+    return EditCall("drop_column", (name,))
 
 
-def moved(request: Request, name: str, bins: Partition, axis: Axis) -> Call | None:
+def moved(request: Request, name: str, bins: Partition, axis: Axis) -> EditCall | None:
     cuts = given_cuts(bins)
     index = request.integer("cut", 0, len(cuts) - 1)
     if request.has("text"):
@@ -127,7 +129,7 @@ def moved(request: Request, name: str, bins: Partition, axis: Axis) -> Call | No
         to = axis.cut_at(place, marks[index], marks[index + 2])
     if to is None or bins.given_key("a cut", to) == bins.given_key("a cut", cuts[index]):
         return None
-    return Call("move_cut", (name, cuts[index], to))
+    return EditCall("move_cut", (name, cuts[index], to))
 
 
 def _key_of(bins: Bins, code: int) -> int | str:

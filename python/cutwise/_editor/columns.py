@@ -13,7 +13,12 @@ from cutwise._editor.scores import Figure
 from cutwise._reports import measures
 
 _N_PROFILES = 6
-_MEASURES = {"iv": "Information value", "gain": "Information, in bits", "r2": "R² alone"}
+_MEASURES = {
+    "iv": "Information value",
+    "gain": "Information, in bits",
+    "r2": "R² alone",
+    "concordance": "Concordance alone",
+}
 
 
 class ColumnRows:

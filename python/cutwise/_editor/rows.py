@@ -10,12 +10,13 @@ from cutwise._additive.predictor import predictor_of
 from cutwise._bins.base import Bins, stats_fields
 from cutwise._bins.codes import codes_of
 from cutwise._data.kinds import Values
+from cutwise._data.survival import time_and_event
 from cutwise._data.target import Outcome
 from cutwise._editor.subject import Fitted, editable_bins
 from cutwise._fitting.cells import first_of
 from cutwise._fitting.counting import Data, new_rows, training_rows
 from cutwise._messages import called
-from cutwise._models.joint.spans import span_column, time_and_event
+from cutwise._models.joint.spans import span_column
 from cutwise._parameters import refusal
 from cutwise._sources.kept import KeptRows
 from cutwise._types import Floats
@@ -98,11 +99,15 @@ class Rows:
             # A row of mean exposure counts as one, so that the unit changes no interval.
             mean = self.target.total_weight / self.source.target.total_weight
             row_weights = (float(mean * (row_weights or (1.0,))[0]),)
-        return replace(bins, row_weights=row_weights, **stats_fields(stats, bins.continuous))
+        fields = stats_fields(stats, bins.continuous)
+        # Other rows have other survival times.
+        return replace(bins, classes=self.target.classes, row_weights=row_weights, **fields)
 
     def were_counted_by(self, fitted: Fitted) -> bool:
         target = self.source.target
         for name, bins in editable_bins(fitted).partitions.items():
+            if bins.outcome != target.outcome:
+                return False
             codes = codes_of(bins.unmerged(), self.columns[name], name)
             found = stats_fields(target.tally(codes, bins.n_codes), bins.continuous)
             for field, now in found.items():

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cutwise._data.target import Outcome
 from cutwise._editor import scores, subject, views
-from cutwise._editor.calls import Call, call_for, code_of
+from cutwise._editor.calls import EditCall, call_for, code_of
 from cutwise._editor.columns import ColumnRows, strengths
 from cutwise._editor.drag import Drag
 from cutwise._editor.requests import Request
@@ -29,7 +29,7 @@ class Step(NamedTuple):
     fitted: Fitted
     # On the training rows, and then on any held-out rows. Plain bins have no score.
     scores: list[Figure]
-    call: Call | None = None
+    call: EditCall | None = None
     column: str | None = None
     description: str = ""
     warnings: tuple[str, ...] = ()
@@ -52,14 +52,14 @@ class Session:
     def __init__(self, fitted: Any, training: Given, held_out: Given | None = None) -> None:
         fitted, self._given = subject.checked(fitted), training
         is_uncounted = first_of(fitted.binning_.partitions).outcome == Outcome()
-        self._opening: list[Call] = []
+        self._opening: list[EditCall] = []
         if is_uncounted and training.y is not None:
             # The bins must know the target before it can be read as theirs.
-            fitted, self._opening = fitted.recount(*training[:3]), [Call("recount")]
+            fitted, self._opening = fitted.recount(*training[:3]), [EditCall("recount")]
         samples = [Rows(fitted, training, are_training=True)]
         if not samples[0].were_counted_by(fitted):
             # An edit would otherwise be credited with what the other rows have changed.
-            self._opening = [Call("recount")]
+            self._opening = [EditCall("recount")]
             fitted = self._opening[0].applied_to(fitted, samples[0])
         if held_out is not None:
             samples.append(Rows(fitted, held_out, are_training=False))
@@ -136,7 +136,7 @@ class Session:
 
     # Changes.
 
-    def _step(self, call: Call, name: str) -> Step | None:
+    def _step(self, call: EditCall, name: str) -> Step | None:
         """None if the call changes nothing."""
         key, before = call.as_code(self._given), self.result
         if self._tried is not None and self._tried[0] == key:

@@ -18,6 +18,7 @@ from cutwise._editor.columns import ColumnRows, strengths
 from cutwise._editor.scores import Json
 from cutwise._editor.subject import Fitted
 from cutwise._reports import intervals, measures
+from cutwise._reports.survival import hazard_ratios
 from cutwise._reports.wording import Wording, bare_labels, labels_of, listed_codes, observed_of
 from cutwise._types import Floats
 
@@ -109,13 +110,16 @@ def view_of(fitted: Fitted, focus: Focus, known: ColumnRows) -> Json:
 
 
 def _outputs(bins: Bins) -> list[str]:
-    return [str(label) for label in bins.classes or ()] if len(bins.classes or ()) > 2 else []
+    classes = () if bins.outcome.has_times else bins.classes or ()
+    return [str(label) for label in classes] if len(classes) > 2 else []
 
 
 def _rate_scale(bins: Bins, wording: Wording | None, focus: Focus) -> Json | None:
     if bins.continuous:
         name = wording.observed if wording else "mean"
         return {"name": name, "is_share": name == "event rate"}
+    if bins.outcome.has_times:
+        return {"name": "hazard ratio", "is_share": False}
     if bins.classes is None or len(bins.classes) < 2:
         return None
     name = "event rate" if bins.event is not None else f"share of {bins.classes[focus.output]}"
@@ -123,6 +127,8 @@ def _rate_scale(bins: Bins, wording: Wording | None, focus: Focus) -> Json | Non
 
 
 def _rate_style(bins: Bins, wording: Wording | None) -> str:
+    if bins.outcome.has_times:
+        return ".3f"
     if not bins.continuous:
         return ".1%"
     return wording.observed_style if wording else ".4g"
@@ -133,7 +139,8 @@ def _weights_and_rates(bins: Bins, stats: Floats, focus: Focus) -> tuple[Floats,
     divisors = np.where(weights > 0, weights, np.nan)
     if bins.continuous:
         return weights, np.where(weights > 0, stats[:, 1], np.nan)
-    if stats.shape[1] < 2:
+    # A hazard ratio is against the first bin, so a bar or a level has none.
+    if stats.shape[1] < 2 or bins.outcome.has_times:
         return weights, np.full(len(stats), np.nan)
     return weights, stats[:, focus.output if bins.event is None else bins.event] / divisors
 
@@ -154,7 +161,10 @@ def bin_rows(counted: Bins, wording: Wording | None, focus: Focus, axis: Axis | 
     assert stats is not None
     assert counted.counts is not None
     weights, rates = _weights_and_rates(counted, stats, focus)
-    lows, highs = _rate_intervals(counted, focus)
+    if counted.outcome.has_times:
+        rates, lows, highs = hazard_ratios(counted.effective_counts("a hazard ratio")).T
+    else:
+        lows, highs = _rate_intervals(counted, focus)
     shares, apart = weights / weights.sum(), counted.counts.sum(axis=1)
     labels, names, hosts = _labels(counted), counted.code_names, counted.applied_codes.tolist()
     rows: list[Json] = []

@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cutwise._data.kinds import Values
+from cutwise._data.labels import sort_classes
 from cutwise._data.levels import Levels
+from cutwise._data.survival import check_joined
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._data.times import Times
@@ -30,7 +32,7 @@ class KeptRows(Source):
             raise TypeError("the rows must fit in memory here. Pass a sample, as from toPandas().")
         super().__init__(source.head)
         self.y, self.weights, self.schema = source.y, source.weights, source.schema
-        self.missing_texts, self.span = source.missing_texts, span
+        self.missing_texts, self.time, self.span = source.missing_texts, source.time, span
         wanted: dict[str, Kind] = {**kinds} if span is None else {**kinds, span: "number"}
         parts = source.run(Total(wanted, Reading.of(outcome), _listed))
         tables, targets = zip(*parts, strict=True)
@@ -81,10 +83,15 @@ def _joined_targets(parts: Sequence[Target]) -> Target:
     first = parts[0]
     if len(parts) == 1:
         return first
+    if first.outcome.has_times:
+        # Each part has times of its own.
+        classes = sort_classes([label for part in parts for label in part.classes or ()])
+        check_joined(classes)
+        parts = [part.among(Outcome(classes)) for part in parts]
     values, weights = (
         None if pieces[0] is None else np.concatenate(pieces)
         for pieces in zip(*((part.values, part.weights) for part in parts), strict=True)
     )
     n_weighted = sum(part.n_weighted for part in parts)
     total_weight = sum(part.total_weight for part in parts)
-    return Target(first.outcome, values, weights, n_weighted, total_weight)
+    return Target(parts[0].outcome, values, weights, n_weighted, total_weight)
