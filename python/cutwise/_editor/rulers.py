@@ -19,7 +19,7 @@ _CLOCK_STEPS = (86_400, 6 * 3600, 3600, 900, 60, 15)
 _MONTH_STEPS = (1200, 120, 60, 24, 12, 6, 3, 1)
 
 
-class Ruler:
+class NumberRuler:
     """A *mark* is a value as a float that can be added to: a number, or a time in seconds."""
 
     def __init__(self, bins: Partition) -> None:
@@ -59,7 +59,7 @@ class Ruler:
         return next((round_ for round_ in found if low <= round_ <= high), float(mark)) + 0.0
 
 
-class TimeRuler(Ruler):
+class TimeRuler(NumberRuler):
     bins: TimePartition
 
     def marks(self, keys: Floats) -> Floats:
@@ -107,5 +107,5 @@ def _nearer_first(mark: float, *others: float) -> list[float]:
     return sorted(map(float, others), key=lambda other: abs(other - mark))
 
 
-def ruler_for(bins: Partition) -> Ruler:
-    return TimeRuler(bins) if isinstance(bins, TimePartition) else Ruler(bins)
+def ruler_for(bins: Partition) -> NumberRuler:
+    return TimeRuler(bins) if isinstance(bins, TimePartition) else NumberRuler(bins)
