@@ -102,7 +102,7 @@ def test_drag_merge_undo_and_save(page, start, tmp_path):
     page.mouse.up()
     done(page, 1)
     old = CARD.binning_.partitions["age"].cuts[0]
-    new = float(page.get_by_label("Value of cut 1").input_value())
+    new = float(page.get_by_label("Value of cut 1", exact=True).input_value())
     assert 18 < new < old
     for code in (1, 2):
         page.get_by_role("checkbox").nth(code).check()
@@ -171,7 +171,7 @@ def test_the_other_edits_and_a_closed_tab(page, start, tmp_path):
     done(page, 5)
     show(page, "job")
     chip = page.locator(".cw-chip", has_text="clerk")
-    hold(page, chip, *middle(page.locator("tr", has_text="student")))
+    hold(page, chip, *middle(page.locator(".cw-chip", has_text="student")))
     page.mouse.up()
     done(page, 6)
     chip.press("n")

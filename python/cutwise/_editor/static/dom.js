@@ -33,9 +33,15 @@ export function button(key, label, onclick, attributes = {}) {
 /** Each option is a value and its label. */
 export function menu(key, label, options, chosen, onchoose) {
   const onchange = (event) => onchoose(options[event.target.selectedIndex][0]);
+  // On a closed menu, an arrow key would make an edit of every option that it passes.
+  const onkeydown = (event) => {
+    if (event.target !== event.currentTarget || !event.key.startsWith("Arrow")) return;
+    event.target.showPicker?.();
+    if (event.target.showPicker) event.preventDefault();
+  };
   return html(
     "select",
-    { "data-key": key, "aria-label": label, onchange },
+    { "data-key": key, "aria-label": label, onchange, onkeydown },
     options.map(([value, text]) => html("option", { selected: value === chosen }, text)),
   );
 }

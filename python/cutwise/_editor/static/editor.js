@@ -58,7 +58,8 @@ function notices({ store }) {
 
 function screen(context, width) {
   const { store } = context;
-  if (!store.state) return [notices(context), html("p", { class: "cw-end" }, "Reading the bins…")];
+  if (!store.state)
+    return [notices(context), html("p", { class: "cw-end" }, "Waiting for Python…")];
   if (store.file.finished) {
     const words = `Saved to ${store.file.saved}. You can close this tab.`;
     return [html("div", { class: "cw-end" }, html("h3", {}, words), codeBlock(store.state.code))];
@@ -94,6 +95,8 @@ export function mount(host, send) {
     tabindex: -1,
     "data-lm-suppress-shortcuts": "true",
     onkeydown: (event) => shortcut(event, context),
+    // A move by the arrow keys that was not confirmed must not look as if it had been made.
+    onfocusout: () => store.gesture?.steps && !root.matches(".is-redrawn") && store.cancel(),
   });
   // A live region is only read out if it outlasts the drawing.
   const spoken = html("div", { class: "cutwise-spoken", role: "status" });

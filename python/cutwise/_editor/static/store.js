@@ -36,6 +36,7 @@ export class Store {
       .then(task)
       .catch((error) => {
         this.error = error.message;
+        this.preview = null;
       })
       .then(() => {
         this.nWaiting -= 1;
@@ -148,7 +149,8 @@ export class Store {
 
   cancel() {
     this.stopMoving();
-    this.preview = null;
-    this.onchange();
+    this.enqueue(() => {
+      this.preview = null;
+    });
   }
 }
