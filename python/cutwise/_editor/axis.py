@@ -131,7 +131,8 @@ class Axis:
 
 
 def _few_values(keys: Floats) -> Floats | None:
-    found, at = [], 0
+    found: list[float] = []
+    at = 0
     while at < len(keys) and len(found) < _MAX_SLOTS:
         found.append(keys[at])
         at = int(keys.searchsorted(keys[at], "right"))

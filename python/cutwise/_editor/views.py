@@ -53,13 +53,13 @@ def listing(fitted: Fitted) -> list[Json]:
     sizes |= {(name,): -1.0 for name in reasons if name not in binning.partitions}
     greatest, entries = max(sizes.values()) or 1.0, []
     for columns in sorted(sizes, key=lambda columns: -sizes[columns]):
-        bins = binning.partitions.get(columns[0]) if len(columns) == 1 else None
+        of_column = binning.partitions.get(columns[0]) if len(columns) == 1 else None
         entries.append(
             {
                 "columns": list(columns),
                 "name": " × ".join(columns),
                 "importance": max(sizes[columns] / greatest, 0.0),
-                "edits": len(bins.edits) if bins else 0,
+                "edits": len(of_column.edits) if of_column else 0,
                 "reason": reasons.get(columns[0]) if len(columns) == 1 else None,
             }
         )
@@ -243,7 +243,7 @@ def _along(axis: Axis, name: str, bins: Partition, known: ColumnRows, focus: Foc
     }
     if bins.sets is not None:
         centers = np.array(getattr(bins.sets, "centers", ()))
-        peaks = axis.places(centers) if bins.kind == "number" else []
+        peaks = axis.places(centers) if bins.kind == "number" else np.empty(0)
         at = np.unique([*np.linspace(0, 1, _N_POINTS), *peaks])
         values = np.array([axis.ruler.cut(mark) for mark in axis.marks(at).tolist()])
         degrees = bins.unmerged().membership(values)

@@ -327,10 +327,10 @@ def evidence_model(
         likelihood = likelihood._replace(steadied=steadied)
         start = likelihood.penalized(names, zeros, flat).without(list(dropped))
         if near:
-            slopes = {slope.column: slope.coefficient for slope in near[1:]}
+            known = {slope.column: slope.coefficient for slope in near[1:]}
             guesses = [
                 near[0].coefficient - _level(evidence),
-                *(slopes.get(n, 0) for n in start.names),
+                *(known.get(n, 0) for n in start.names),
             ]
             start = start._replace(coefficients=np.array(guesses))
         fit, wrong = _best(likelihood, start, drops=selection.drop_wrong_signs is not False)
