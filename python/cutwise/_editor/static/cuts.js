@@ -45,13 +45,20 @@ export function handles(context, view, layout, bottom) {
   const moving = context.store.gesture?.cut;
   // Labels take turns on two lines. One that finds no room is a bare knob until it is pointed at.
   const reached = [-Infinity, -Infinity];
-  return cuts.map(({ at, text }, cut) => {
+  const labels = cuts.map(({ at, text }) => {
     const x = layout.x(at);
     const width = 6.8 * text.length + 16;
     const middle = Math.min(Math.max(x, width / 2 + 1), layout.width - width / 2 - 1);
     const line = reached.findIndex((end) => end < middle - width / 2 - 2);
     if (line >= 0) reached[line] = middle + width / 2;
+    return { x, width, middle, line };
+  });
+  return cuts.map(({ at, text }, cut) => {
+    const { x, width, middle, line } = labels[cut];
     const top = line === 1 ? 2 : 24;
+    // The line from an upper label passes behind a lower one.
+    const isBehind = (other) => other.line === 0 && Math.abs(other.middle - x) < other.width / 2;
+    const start = labels.some(isBehind) ? 43 : top + 19;
     return svg(
       "g",
       {
@@ -69,8 +76,8 @@ export function handles(context, view, layout, bottom) {
           context.store.edit({ action: "remove", cut });
         },
       },
-      svg("rect", { class: "cw-grip", x: x - 6, width: 12, y: top, height: bottom - top }),
-      svg("line", { x1: x, x2: x, y1: top + 19, y2: bottom }),
+      svg("rect", { class: "cw-grip", x: x - 6, width: 12, y: 43, height: bottom - 43 }),
+      svg("line", { x1: x, x2: x, y1: start, y2: bottom }),
       svg("circle", { cx: x, cy: 47, r: 3 }),
       svg("rect", { class: "cw-pill", x: middle - width / 2, width, y: top, height: 19, rx: 9.5 }),
       svg("text", { x: middle, y: top + 13.5 }, text),
