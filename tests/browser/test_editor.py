@@ -79,7 +79,8 @@ def done(page, n_edits):
 
 
 def middle(locator):
-    box = locator.bounding_box()
+    # An element that is drawn anew between being found and being measured has no box.
+    box = locator.bounding_box() or locator.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 

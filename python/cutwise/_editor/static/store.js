@@ -32,6 +32,7 @@ export class Store {
 
   enqueue(task) {
     this.nWaiting += 1;
+    this.onchange({ onlyBusy: true });
     this.queue = this.queue
       .then(task)
       .catch((error) => {
@@ -80,7 +81,6 @@ export class Store {
   edit(gesture) {
     const { numbering } = this;
     this.stopMoving();
-    this.onchange({ onlyBusy: true });
     return this.enqueue(async () => {
       if (numbering !== this.numbering) throw new Error("The bins had just changed. Try again.");
       const reply = await this.ask("edit", gesture);
