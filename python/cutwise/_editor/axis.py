@@ -20,7 +20,7 @@ _REACH, _STEP = 0.005, 0.01
 _CROWDED = 0.02
 
 
-class Axis:
+class ChartAxis:
     """Marks and places are linear in each other between some knots.
 
     The ``scale`` is ``"linear"``, ``"rank"`` or, for a column with few values, ``"slots"``.

@@ -8,7 +8,7 @@ import numpy as np
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition
-from cutwise._editor.axis import Axis
+from cutwise._editor.axis import ChartAxis
 from cutwise._editor.requests import Request
 from cutwise._editor.rows import Given, Rows, names_columns
 from cutwise._editor.subject import Fitted
@@ -65,7 +65,7 @@ def _literal(value: Any) -> str:
 
 
 def call_for(
-    request: Request, name: str, bins: Bins, axis_of: Callable[[], Axis]
+    request: Request, name: str, bins: Bins, axis_of: Callable[[], ChartAxis]
 ) -> EditCall | None:
     """None if the gesture leaves the bins as they are."""
     of_all = ["merge", "place", "rename", "words", "trend", "drop"]
@@ -113,7 +113,7 @@ def call_for(
     return EditCall("drop_column", (name,))
 
 
-def moved(request: Request, name: str, bins: Partition, axis: Axis) -> EditCall | None:
+def moved(request: Request, name: str, bins: Partition, axis: ChartAxis) -> EditCall | None:
     cuts = given_cuts(bins)
     index = request.integer("cut", 0, len(cuts) - 1)
     if request.has("text"):

@@ -6,10 +6,10 @@ from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins
 from cutwise._bins.partition import Partition
 from cutwise._data.target import Outcome
-from cutwise._editor.axis import Axis
+from cutwise._editor.axis import ChartAxis
 from cutwise._editor.profile import Profile
 from cutwise._editor.rows import Rows
-from cutwise._editor.scores import Figure
+from cutwise._editor.scores import Score
 from cutwise._reports import measures
 
 _N_PROFILES = 6
@@ -38,15 +38,15 @@ class ColumnRows:
         assert isinstance(bins, Partition)
         return bins
 
-    def axis(self, name: str, bins: Bins, scale: str | None) -> Axis:
+    def axis(self, name: str, bins: Bins, scale: str | None) -> ChartAxis:
         assert isinstance(bins, Partition)
         # The first drag should find them sorted.
         for sample in range(len(self.samples)):
             self.profile(name, sample)
         return self._axis(name, bins, scale)
 
-    def _new_axis(self, name: str, bins: Partition, scale: str | None) -> Axis:
-        return Axis(self.profile(name, 0).keys, self._first_partition(name), bins, scale)
+    def _new_axis(self, name: str, bins: Partition, scale: str | None) -> ChartAxis:
+        return ChartAxis(self.profile(name, 0).keys, self._first_partition(name), bins, scale)
 
     def _counted(self, name: str, bins: Bins) -> list[Bins]:
         """The bins with the counts of each sample."""
@@ -58,7 +58,7 @@ class ColumnRows:
         return [rows.counted(bins, self.profile(name, at).stats(bins)) for at, rows in samples]
 
 
-def strengths(counted: list[Bins]) -> list[Figure]:
+def strengths(counted: list[Bins]) -> list[Score]:
     if counted[0].outcome == Outcome():
         return []
-    return [Figure(_MEASURES[key], value) for key, value in map(measures.strength, counted)]
+    return [Score(_MEASURES[key], value) for key, value in map(measures.strength, counted)]

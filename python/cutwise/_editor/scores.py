@@ -16,26 +16,26 @@ Json = dict[str, Any]
 _DIGITS = 4
 
 
-class Figure(NamedTuple):
+class Score(NamedTuple):
     """Greater is better. The value is None where the rows cannot tell, as without any event."""
 
     name: str
     value: float | None
 
 
-def score_of(fitted: Fitted, rows: Rows) -> Figure | None:
+def score_of(fitted: Fitted, rows: Rows) -> Score | None:
     model, sums = model_of(fitted), sums_of(fitted, rows.columns)
     if model is None or sums is None:
         return None
     family, target = model.family, rows.target
     if isinstance(family, Binomial):
-        return Figure("Gini", ScoreCounts.of(-sums, target).ranking(family.event)[0])
+        return Score("Gini", ScoreCounts.of(-sums, target).ranking(family.event)[0])
     weights = np.ones(len(sums)) if target.weights is None else target.weights
     has_weight = weights > 0
     sums, weights, values = sums[has_weight], weights[has_weight], target.amounts[has_weight]
     if family.has_times:
         assert rows.spans is not None
-        return Figure("Concordance", concordance(rows.spans[has_weight], values, sums, weights))
+        return Score("Concordance", concordance(rows.spans[has_weight], values, sums, weights))
     with np.errstate(all="ignore"):
         if isinstance(family, Multinomial):
             logs = log_softmax(sums.reshape(len(sums), -1), axis=1)
@@ -45,10 +45,10 @@ def score_of(fitted: Fitted, rows: Rows) -> Figure | None:
             losses = family.deviances(values, family.mean(sums))
             plain = family.deviances(values, np.full(len(sums), weights @ values / weights.sum()))
         explained = float(1 - (weights @ losses) / (weights @ plain))
-    return Figure("R²" if isinstance(family, Normal) else "Deviance explained", explained)
+    return Score("R²" if isinstance(family, Normal) else "Deviance explained", explained)
 
 
-def tiles(now: list[Figure], before: list[Figure], at_first: list[Figure]) -> list[Json]:
+def tiles(now: list[Score], before: list[Score], at_first: list[Score]) -> list[Json]:
     """Each list has the figure for the training rows, and then any for the held-out rows."""
     found = []
     for at, (name, value) in enumerate(now):

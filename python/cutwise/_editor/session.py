@@ -12,7 +12,7 @@ from cutwise._editor.columns import ColumnRows, strengths
 from cutwise._editor.drag import Drag
 from cutwise._editor.requests import Request
 from cutwise._editor.rows import Given, Rows
-from cutwise._editor.scores import Figure, Json
+from cutwise._editor.scores import Json, Score
 from cutwise._editor.subject import Fitted, editable_bins
 from cutwise._editor.views import Focus
 from cutwise._fitting.cells import first_of
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
     fitted: Fitted
     # On the training rows, and then on any held-out rows. Plain bins have no score.
-    scores: list[Figure]
+    scores: list[Score]
     call: EditCall | None = None
     column: str | None = None
     description: str = ""
@@ -160,7 +160,7 @@ class Session:
             self._drag = Drag(self.result, name, focus, self._known)
         return self._drag
 
-    def _scores(self, fitted: Fitted) -> list[Figure]:
+    def _scores(self, fitted: Fitted) -> list[Score]:
         found = (scores.score_of(fitted, rows) for rows in self._known.samples)
         return [figure for figure in found if figure is not None]
 
@@ -217,6 +217,6 @@ class Session:
         n_rows = [rows.source.n_rows or 0 for rows in self._known.samples]
         return ", ".join([counted(n_rows[0], "row"), *(f"{n:,} held out" for n in n_rows[1:])])
 
-    def _strengths(self, fitted: Fitted, name: str) -> list[Figure]:
+    def _strengths(self, fitted: Fitted, name: str) -> list[Score]:
         bins = editable_bins(fitted).partitions.get(name)
         return [] if bins is None else strengths(self._known.counted(name, bins))

@@ -13,7 +13,7 @@ from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition
 from cutwise._data.levels import Levels
 from cutwise._editor import subject
-from cutwise._editor.axis import Axis
+from cutwise._editor.axis import ChartAxis
 from cutwise._editor.columns import ColumnRows, strengths
 from cutwise._editor.scores import Json
 from cutwise._editor.subject import Fitted
@@ -155,7 +155,9 @@ def _rate_intervals(bins: Bins, focus: Focus) -> intervals.Interval:
     return intervals.wilson(events, np.maximum(n_rows - events, 0))
 
 
-def bin_rows(counted: Bins, wording: Wording | None, focus: Focus, axis: Axis | None) -> list[Json]:
+def bin_rows(
+    counted: Bins, wording: Wording | None, focus: Focus, axis: ChartAxis | None
+) -> list[Json]:
     """A row for each code. It is all that changes while a cut is dragged."""
     stats, style = counted.applied_stats, _rate_style(counted, wording)
     assert stats is not None
@@ -228,7 +230,7 @@ def _listed(values: Iterable[float]) -> list[float | None]:
     return [float(value) if np.isfinite(value) else None for value in values]
 
 
-def _along(axis: Axis, name: str, bins: Partition, known: ColumnRows, focus: Focus) -> Json:
+def _along(axis: ChartAxis, name: str, bins: Partition, known: ColumnRows, focus: Focus) -> Json:
     places, thresholds = axis.bars()
     weights, rates = _weights_and_rates(bins, known.profile(name, 0).between(thresholds), focus)
     found: Json = {
