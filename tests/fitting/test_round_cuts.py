@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import cutwise
 from cutwise import JointDiscretizer, Scorecard, _core
 from cutwise._bins.partition import format_number
-from cutwise._fitting import fit
 from cutwise._kernels import effort
+from cutwise._models.scorecard import estimator
 from cutwise._sources.base import Source
 from cutwise.reference import _kernels as twins
 from support.sources import events
@@ -160,7 +160,7 @@ def test_a_refit_of_the_terms_has_the_round_cells_too(is_saved, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("max_cells", "is_weighted"), [(16, False), (300, True), (2000, False)])
 def test_a_fit_in_parts_has_the_cells_of_one_in_memory(monkeypatch, max_cells, is_weighted):
-    table, cells, fit_joint = loans(), [], fit.fit_joint
+    table, cells, fit_joint = loans(), [], estimator.fit_joint
     weight = "weight" if is_weighted else None
     if is_weighted:
         table["weight"] = np.random.default_rng(1).random(len(table))
@@ -169,7 +169,7 @@ def test_a_fit_in_parts_has_the_cells_of_one_in_memory(monkeypatch, max_cells, i
         cells.append(found.partitions)
         return fit_joint(found, *others)
 
-    monkeypatch.setattr(fit, "fit_joint", recording)
+    monkeypatch.setattr(estimator, "fit_joint", recording)
     monkeypatch.setattr(Source, "max_cells", max_cells)
     with dask.config.set(scheduler="synchronous"):
         for source in table, dd.from_pandas(table, npartitions=2):

@@ -66,6 +66,7 @@ def of_every_kind():
     yield cutwise.MDLPDiscretizer(pos_label=[0, 2]).fit(X, stored.ROWS % 3)
     yield from map(joint_model, CASES)
     yield cutwise.JointRegressor().fit(X, AMOUNTS).validate(X, AMOUNTS)
+    yield cutwise.MDLPDiscretizer().fit(X, Y).cut_intervals(X, Y)
     yield Halves().fit(X)
 
 

@@ -50,12 +50,21 @@ def _coarse_cells(effect: Effect, axes: list[GivenAxis]) -> Numbers:
         alone = line_up(effect.excesses[:m] / weights[:, None], weights)
         units = _by_means(units, weights, values - values[0], alone)
     cells = coarse(units, effect)
-    given = [np.array(axis["bins"])[live] for axis in axes if axis and "bins" in axis]
+    given = [_kept_apart(axis, rules.positions)[live] for axis in axes if axis]
     if not given:
         return cells
     if rules.ordered:
         return reduce(_split, given, cells)
     return _by_means(ranks(reduce(_split, given)), weights, values - values[0], values)
+
+
+def _kept_apart(axis: dict[str, Any], positions: list[float] | None) -> Numbers:
+    """Each cell's bin, or else its peak or its stretch between two."""
+    if "bins" in axis:
+        return np.array(axis["bins"])
+    return np.sign(np.subtract.outer(np.array(positions), axis["peaks"])).sum(axis=1).astype(
+        int
+    ) + len(axis["peaks"])
 
 
 def _split(first: Numbers, second: Numbers) -> Numbers:

@@ -33,10 +33,13 @@ pub struct PyTarget<'py>(PyOutcomes<'py>, String, Option<PyReadonlyArray1<'py, f
 pub struct PyFit<'py> {
     bins: Vec<PyAxis<'py>>,
     terms: Vec<Bound<'py, PyArray2<f64>>>,
-    pairs: Vec<([usize; 2], [PyAxis<'py>; 2], Bound<'py, PyArray1<f64>>)>,
+    pairs: Vec<PyPair<'py>>,
     intercept: Bound<'py, PyArray1<f64>>,
     dispersion: f64,
 }
+
+/// The places of its columns, their axes, and its terms.
+type PyPair<'py> = ([usize; 2], [PyAxis<'py>; 2], Bound<'py, PyArray1<f64>>);
 
 #[derive(IntoPyObject)]
 enum PyAxis<'py> {

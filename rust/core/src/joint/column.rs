@@ -109,10 +109,18 @@ pub enum Given {
 }
 
 impl Given {
-    pub(super) fn bins(&self) -> Option<&[usize]> {
+    /// The ordinary cells in groups that coarser cells must keep apart: the bins, or each peak and
+    /// each stretch between two.
+    pub(super) fn groups(&self, rules: &Rules) -> Vec<usize> {
         match self {
-            Self::Bins(bins) => Some(bins),
-            Self::Peaks(_) => None,
+            Self::Bins(bins) => bins.clone(),
+            Self::Peaks(peaks) => {
+                let group = |position: &f64| {
+                    peaks.partition_point(|peak| peak < position)
+                        + peaks.partition_point(|peak| peak <= position)
+                };
+                rules.positions.iter().flatten().map(group).collect()
+            }
         }
     }
 

@@ -87,7 +87,7 @@ fn ordinary_cells(effect: &Effect, prior: &Prior, axes: &[Option<&Given>]) -> Ve
         units = by_effect(&units, &values, &scores(&effect.alone(), weights), weights);
     }
     let mut cells = coarse(&units, effect, prior);
-    let given = axes.iter().flatten().filter_map(|axis| axis.bins()).map(of_live);
+    let given = axes.iter().flatten().map(|axis| of_live(&axis.groups(&effect.column.rules)));
     if let Some(bins) = given.reduce(|first, second| split(&first, &second)) {
         // Levels may have come in another order, and would then be split into very many cells.
         cells = if effect.column.rules.ordered {
