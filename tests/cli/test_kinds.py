@@ -277,7 +277,7 @@ def test_times_of_day_are_refused_in_flags(shell):
             "-t age -m mdlp --target-type continuous",
             "method 'mdlp' needs class labels, but --target-type continuous",
         ),
-        ("-t job --target-type continuous", "column 'job' has 0 numbers"),
+        ("-t job --target-type continuous", "column 'job' has 35 numbers"),
         ("--encode mean", "Name their column with --target"),
         ("-c opened --cuts 01/02/2024", "--cuts takes times"),
         ("-c job --cuts e", "--cuts needs a column's name for levels"),

@@ -6,6 +6,7 @@ The cells of a pair, and its products of directions, are counted row by row.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
