@@ -234,17 +234,26 @@ def _centred(term: Term) -> tuple[Term, Floats]:
 def baseline_of(model: AdditiveModel, binning: Binning, source: Source, span: str) -> Baseline:
     """It takes one pass."""
     function = partial(_at_each_time, model, span)
-    times, events, risks = np.hstack(source.run(with_span(binning.partitions, span, function)))
-    times, ranks = np.unique(times, return_inverse=True)
-    events, at_risk = np.bincount(ranks, events), np.cumsum(np.bincount(ranks, risks)[::-1])[::-1]
-    has_events = events > 0
-    return Baseline(times[has_events], np.cumsum(events[has_events] / at_risk[has_events]))
+    parts = source.run(with_span(binning.partitions, span, function))
+    times = np.unique(np.concatenate([times[events > 0] for times, events, _ in parts]))
+    # The first entry is for the rows that leave before any event.
+    sums = np.zeros((2, len(times) + 1))
+    for of_rows, *addends in parts:
+        ranks = times.searchsorted(of_rows, "right")
+        for by_time, by_row in zip(sums, addends, strict=True):
+            by_time += np.bincount(ranks, by_row, len(by_time))
+    events, risks = sums[:, 1:]
+    return Baseline(times, np.cumsum(events / np.cumsum(risks[::-1])[::-1]))
 
 
-def _at_each_time(model: AdditiveModel, span: str, table: Table, target: Target) -> list[Floats]:
+def _at_each_time(
+    model: AdditiveModel, span: str, table: Table, target: Target
+) -> list[tuple[Floats, Floats, Floats]]:
+    """Each row's time, and its event and its relative hazard, both times its weight."""
     columns: Mapping[str, Any] = table.by_name
-    weights = np.ones(table.n_rows) if target.weights is None else target.weights
     risks = np.exp(sum(term.of_rows(columns, {}) for term in model.terms))
-    return [
-        np.array([columns[span], weights * target.amounts, weights * risks], float)[:, weights > 0]
-    ]
+    times, events, weights = np.asarray(columns[span], float), target.amounts, target.weights
+    if weights is None:
+        return [(times, events, risks)]
+    counts = weights > 0
+    return [(times[counts], (weights * events)[counts], (weights * risks)[counts])]
