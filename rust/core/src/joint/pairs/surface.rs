@@ -13,6 +13,9 @@ use crate::memory;
 /// Backfitting comes back to a pair many times, so each visit need only come near its best.
 const STEPS: usize = 3;
 const SMALL_GAIN: f64 = 1e-3;
+/// The data count for at most this many times the prior. Beyond that, rounding would drown the
+/// prior, and nothing would hold the factors that the rows cannot tell apart.
+const MAX_SURENESS: f64 = 1e10;
 
 pub struct Surface {
     /// Its place among the model's effects, and the places of its columns among the sides.
@@ -61,8 +64,10 @@ impl Surface {
                     (posterior.values, self.freedom + posterior.usage[0].freedom);
                 continue;
             }
-            let (curvatures, priors) = (&basis.grid(|cell| cells[cell].h), &self.priors);
+            let curvatures = &basis.grid(|cell| cells[cell].h);
             let information = &basis.information(curvatures);
+            let priors =
+                &entrywise(&self.priors, information, |prior, h| prior.min(MAX_SURENESS / h));
             let scores = basis.grid(|cell| cells[cell].measured_from(values[cell]).b);
             System { basis: &basis, curvatures, priors, information }
                 .improve(factors, &basis.project(&scores));
