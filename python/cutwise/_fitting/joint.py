@@ -201,7 +201,6 @@ class _Problem:
     def _rule(self, name: str) -> Spec:
         cells, given = self.cells.partitions[name], self.cells.given.get(name)
         rule = dict(self.cells.setups[name].joint or {})
-        rule.pop("fixed", None)
         rule["trend"] = self.cells.setups[name].trend_of(given)
         rule |= {"n_cells": cells.n_bins, "n_aside": cells.n_codes - cells.n_bins}
         rule["ordered"] = getattr(cells, "ordered", True)

@@ -119,8 +119,12 @@ def _sums(
     table: Table,
     rows: Target,
 ) -> _Sums:
-    columns, target = table.by_name, family.checked(rows, spans_in(table, span))
+    columns, spans = table.by_name, spans_in(table, span)
+    target = family.checked(rows, spans)
     weights, amounts = target.weights, family.response(target)
+    least = 0.0
+    if rows.outcome.continuous:
+        least = amounts.min(initial=np.inf, where=True if weights is None else weights > 0)
     if isinstance(family, Binomial) or weights is not None:
         amounts = amounts * (1.0 if weights is None else weights)
     cells, uncounted, codes = [], {}, []
@@ -142,11 +146,6 @@ def _sums(
             if bins.counts is None or bins.sets is not None:
                 uncounted[f"{at} {axis}"] = bins
                 codes.append(codes_of(bins.unmerged(), columns[name], name))
-    least = (
-        family.response(target).min(initial=np.inf, where=True if weights is None else weights > 0)
-        if rows.outcome.continuous
-        else 0.0
-    )
     balance = None
     # The fit saw cells and the smooth model's predictions, but the level must suit the true rows.
     if scores is not None and family.has_balance:
@@ -154,7 +153,7 @@ def _sums(
         balance = of_rows.sum(axis=1) if weights is None else of_rows @ weights
     noise = np.zeros(2)
     if scores is not None and family.has_dispersion:
-        noise = _noise(family, family.mean(scores), target, spans_in(table, span))
+        noise = _noise(family, family.mean(scores), target, spans)
     return _Sums(cells, Counted.of(uncounted, codes, rows), float(least), balance, noise)
 
 
