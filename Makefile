@@ -9,7 +9,7 @@ RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Ca
 
 build: .venv/built
 
-demo: build
+demo: build .venv/group-demo
 	$(BIN)/python examples/demo.py
 
 test: build .venv/group-test

@@ -1,6 +1,6 @@
 # Zensical reads this file.
 site_name: cutwise
-site_description: Fast, exact discretization of columns into intervals, groups or fuzzy sets
+site_description: Bins and fuzzy sets that people can read, and models made of them
 theme:
   font: false
   features: [content.code.copy, navigation.sections]
@@ -30,25 +30,52 @@ plugins:
             show_root_heading: true
             show_source: false
 nav:
-  - Getting started: index.md
-  - Installing: install.md
-  - Gallery: gallery.md
-  - Joint models:
+  - Start:
+      - Getting started: index.md
+      - Installing: install.md
+      - Gallery: gallery.md
+  - Fit a model that fits on a page:
       - Fitting a model: models.md
       - Reading a model: reading-models.md
       - A tariff: tariff.md
-  - Binning a table:
+  - Build a scorecard:
+      - Scorecards: scorecards.md
+      - Scorecards in detail: scorecard-reference.md
+  - Bin a table:
       - Tables and plots: tables.md
       - Bins and encodings: bins.md
-      - Intervals: intervals.md
       - Categories, times and amounts: kinds.md
-      - How sure is a cut?: uncertainty.md
+      - Choosing a method: choosing.md
       - Editing bins: edits.md
-      - A clinical cut-point: clinical.md
       - The editor: editor.md
       - Moving from other tools: migrating.md
-  - Methods:
-      - Choosing a method: choosing.md
+      - Your own method: methods/function.md
+  - Find a cut-point:
+      - A clinical cut-point: clinical.md
+      - Intervals and p-values: uncertainty.md
+      - Intervals: intervals.md
+  - Fuzzy sets, rules and networks:
+      - Fuzzy rules: rules.md
+      - Networks: networks.md
+      - Associations: associations.md
+      - Comparing methods: comparing.md
+      - The μFCM paper: paper.md
+  - Put it to work:
+      - Saving and exporting: production.md
+      - Command line: command-line.md
+      - Large data: large-data.md
+  - Measurements:
+      - Quality on real tables: quality.md
+      - Performance: performance.md
+  - Reference:
+      - API: api.md
+      - Glossary: glossary.md
+      - Limits: limits.md
+      - File format: file-format.md
+      - Files of models: model-files.md
+      - Architecture: architecture.md
+      - Contributing: contributing.md
+  - Definitions:
       - Unsupervised: methods/unsupervised.md
       - Splitting: methods/splitting.md
       - Merging: methods/merging.md
@@ -59,27 +86,3 @@ nav:
       - Joint bins: methods/joint.md
       - Joint models: methods/models.md
       - Fuzzy: methods/fuzzy.md
-      - Your own method: methods/function.md
-  - Other models on bins:
-      - Scorecards: scorecards.md
-      - Scorecards in detail: scorecard-reference.md
-      - Fuzzy rules: rules.md
-      - Networks: networks.md
-      - Associations: associations.md
-  - Production:
-      - Saving and exporting: production.md
-      - Command line: command-line.md
-      - Large data: large-data.md
-  - Measurements:
-      - Comparing methods: comparing.md
-      - Quality on real tables: quality.md
-      - Performance: performance.md
-      - The μFCM paper: paper.md
-  - Reference:
-      - API: api.md
-      - Glossary: glossary.md
-      - Limits: limits.md
-      - File format: file-format.md
-      - Files of models: model-files.md
-      - Architecture: architecture.md
-      - Contributing: contributing.md

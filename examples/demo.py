@@ -1,4 +1,4 @@
-"""Discretizes Iris and Wine by μFCM and by MDLP, and then times both on a million rows."""
+"""Fits a model to a raw table, cuts Iris and Wine by μFCM and MDLP, and times a million rows."""
 
 import os
 import subprocess
@@ -6,12 +6,29 @@ import sys
 from timeit import repeat
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_iris, load_wine
 
-from cutwise import MDLPDiscretizer, MuFCMDiscretizer
+from cutwise import JointClassifier, MDLPDiscretizer, MuFCMDiscretizer
 
 
-def show(title: str, names: list[str], X: np.ndarray, y: np.ndarray) -> None:
+def made_up_loans(n_rows: int = 9000) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    loans = pd.DataFrame({"loan_id": range(n_rows), "age": rng.integers(18, 70, n_rows)})
+    loans["job"] = rng.choice(np.array(["clerk", "nurse", "student", None]), n_rows)
+    loans["opened"] = np.datetime64("2024-01-01") + rng.integers(0, 366, n_rows)
+    risks = loans.age < 30, loans.job == "student", loans.job.isna(), loans.opened >= "2024-10-01"
+    loans["default"] = rng.logistic(3, size=n_rows) < np.dot([2, 1.5, 0.7, 1], risks)
+    return loans
+
+
+def show_a_model() -> None:
+    loans = made_up_loans()
+    print(f"A raw table of {len(loans):,} made-up loans", loans.head(), sep="\n", end="\n\n")
+    print(JointClassifier().fit(loans, "default"), end="\n\n")
+
+
+def show_sets_and_cuts(title: str, names: list[str], X: np.ndarray, y: np.ndarray) -> None:
     fuzzy, crisp = MuFCMDiscretizer().fit(X), MDLPDiscretizer().fit(X, y)
     print(f"{title:<32}{'μFCM sets: centre ± width':<51}MDLP cuts")
     for name, centers, scales, cuts in zip(
@@ -52,6 +69,7 @@ def time_a_million_rows() -> None:
         print(f"  {name:<20}{1000 * seconds:6.1f} ms")
 
 
+show_a_model()
 for title, data in {"Iris": load_iris(), "Wine": load_wine()}.items():
-    show(title, data.feature_names, data.data, data.target)
+    show_sets_and_cuts(title, data.feature_names, data.data, data.target)
 time_a_million_rows()

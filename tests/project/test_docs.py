@@ -43,9 +43,11 @@ def test_the_method_table_is_the_registry():
 
 
 @pytest.mark.slow
-def test_the_demo_prints_sets_cuts_and_times(capsys):
+def test_the_demo_prints_a_model_sets_cuts_and_times(capsys):
     runpy.run_path(ROOT / "examples/demo.py")
     printed = capsys.readouterr().out
+    assert re.search(r"Left out, as it is an identifier.*loan_id", printed)
+    assert re.search(r"clerk, nurse +-0\.\d\d", printed)
     assert re.search(r"petal length \(cm\) +1\.461 ± 0\.17 .* 2\.45, 4\.75", printed)
     assert re.search(r"MDLP fit +[\d.]+ ms", printed)
 

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
@@ -21,12 +22,19 @@ def blocks(language):
 @pytest.mark.slow
 def test_the_first_screen_does_what_it_shows(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(blocks("python")[0], {})
-    assert capsys.readouterr().out == blocks("text")[0]
-    for command in blocks("sh")[1].splitlines():
-        assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0
-    binned = pq.read_table("binned.parquet").drop_columns("default")
-    assert [len(column.unique()) for column in binned.columns] == [2, 2, 2]
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    names = {}
+    for block in blocks("python"):
+        exec(block, names)
+    assert capsys.readouterr().out == "".join(blocks("text"))
+    model = names["model"]
+    assert [term.columns for term in model.terms_] == [("age",), ("job",), ("opened",)]
+    assert Path("model.png").exists()
+
+    for command in re.findall(r"^cutwise (.*)", "".join(blocks("sh")), re.M):
+        assert CliRunner().invoke(app, shlex.split(command, comments=True)).exit_code == 0
+    from_file = pq.read_table("predictions.parquet")["probability"]
+    np.testing.assert_allclose(from_file, model.predict_proba(names["loans"])[:, 1], rtol=1e-6)
 
 
 def test_the_readme_links_to_files_that_exist():
