@@ -47,6 +47,18 @@ def fit(
         Above it, neighbouring values share a cell, and the rows are read again until no such
         cell holds over 0.1% of them.
 
+    Notes
+    -----
+    Dask keeps no order of rows through a merge, shuffle or sort, so a target or weight that is
+    paired by position must have gone through the very same one as the frame. A persisted collection
+    no longer shows its shuffles, so persist the frame with its target in it. A LazyFrame keeps its
+    order if its query only reads, selects, filters, slices or concatenates, or has
+    ``maintain_order=True``.
+
+    On Spark, a pass is split into jobs of 100 columns, or of proportionally fewer if ``max_cells``
+    is above its default. With two classes, a job then sends the driver about 260 MB at most. The
+    tables of pairs that ``joint``, ``hartemink`` and `Scorecard` add up come in one job.
+
     Examples
     --------
     >>> import dask.dataframe as dd

@@ -47,6 +47,8 @@ class Learned(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RuleBase:
+    """It is to fuzzy rules what a `Card` is to a scorecard."""
+
     # Encoded by `as_degrees`.
     binning: Binning
     classes: tuple[Label | bytes, ...]

@@ -78,6 +78,12 @@ class Groups(Bins):
     missing_texts
         Texts that stand for a missing value, as the command's ``--na`` named them in the fit.
 
+    Notes
+    -----
+    A group's levels are sorted, or heaviest first if there are more than the eight that a label
+    shows. Twins that differ only in composed and decomposed accents print alike, so they stay
+    together even if both are common.
+
     Examples
     --------
     >>> import pandas as pd

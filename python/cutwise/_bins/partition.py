@@ -63,6 +63,16 @@ class Partition(Bins):
     value_range
         The least and greatest value that took part in the fit, or None if there was none.
 
+    Notes
+    -----
+    A float32 column gets cuts that are rounded to 6 digits and then to float32, and its special
+    values are matched as float32. Its labels stay true if the column later arrives as float64: with
+    the cut 0.1, both the float32 0.1 and the float64 0.1 go to the upper bin.
+
+    Equal-width cuts do not lie between two given values, so they are always rounded, unless two
+    would then meet. A value that differs from such a cut only in later digits can fall on either
+    side.
+
     Examples
     --------
     >>> from cutwise import EqualWidthDiscretizer
@@ -261,6 +271,16 @@ class TimePartition(Partition):
         one, which are compared in UTC, and ``"duration"``.
     origin
         Fuzzy sets and ramps are measured in seconds since this time.
+
+    Notes
+    -----
+    A cut is the roundest instant between its two neighbouring values: the start of a year if there
+    is one, or else of a month, a day, an hour and so on. Of several that are equally round, it is
+    the nearest to the midpoint. Several cuts between the same two values are each rounded within
+    their own part of that gap.
+
+    Times from the year 1688 to 2251 are told apart to the nanosecond, and others to the
+    microsecond. pandas' periods count by their start.
 
     Examples
     --------

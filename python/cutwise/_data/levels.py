@@ -23,6 +23,8 @@ _COMMON_ROWS = 10
 
 
 class Levels(NamedTuple):
+    """A column of categories, as the kernels read it."""
+
     # In any order. None stands for missing, and a level may come twice or have no row.
     values: list[Label | None]
     # Each row's position among the values.

@@ -11,6 +11,8 @@ from cutwise._types import Floats
 
 
 class Fits(TypedDict):
+    """The kernels' answer for some columns."""
+
     # These hold one column after another. `counts` has a row of stats for each bin, and `aside`
     # one each for -inf, +inf, missing and every special value.
     cuts: Floats

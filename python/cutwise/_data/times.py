@@ -32,6 +32,8 @@ _INFINITE_KEY = int(np.float64(np.inf).view(np.int64))
 
 
 class Times(NamedTuple):
+    """A column of times, as the kernels read it."""
+
     # NaN for a missing time.
     keys: Floats
     # None if every time is missing, and the column's type does not tell.

@@ -361,6 +361,11 @@ class Discretizer(TransformerMixin, BaseEstimator):
         The result does not depend on the order of the rows or on how they were split. A part
         may be empty or lack a class, and a part that is refused changes nothing.
 
+        Each call reruns the method, so parts of 100,000 rows or more are the most efficient. The
+        method's own parameters may change between parts, but ``special``, ``missing`` and
+        ``max_cells`` may not. Extreme amounts are clipped by what was known when their part came,
+        and only then can the order of the parts move a cut.
+
         Parameters
         ----------
         X, y, sample_weight
@@ -413,6 +418,12 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """Fit, and encode the same table. Encodings of the target are cross-fitted, as ``cv`` says.
 
         ``groups`` has a label per row, or names their column. A group stays within one fold.
+
+        Folds are shuffled with a fixed seed, and stratified for classes. A splitter or a list of
+        splits must hold out every row exactly once. A fold's means are moved to the overall mean,
+        since the fold's own is low just where its held-out rows are high. By default, the only row
+        of a class gets the neutral value, with the rest of its fold. A row with a frequency weight
+        stands for several, so the fold that holds it out keeps a share of the others.
         """
         # A subclass's `fit` need not take weights.
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
@@ -448,6 +459,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
         A bin gives its midpoint, with the training range closing the outer bins, and a group
         its first level. Memberships give the weighted mean of the sets' centres.
+
+        Crisp ramps give the value itself, and a pool of missing and special values its first
+        member. A `TableDiscretizer` gives back a table.
         """
         return decode(self.binning_, X)
 
@@ -473,6 +487,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         ``center`` and ``scale``, and are counted by their crisp cuts.
 
         Without ``column``, all columns' bins come as one table.
+
+        ``low`` and ``high`` are the 95% interval of the rate or the mean. After a joint fit,
+        ``effect`` is the bin's term, and ``margin`` half the width of its interval.
         """
         binning = self.binning_
         if column is None and len(binning.partitions) > 1:
@@ -493,6 +510,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         Two classes rank by information value (``iv``), more by mutual information in bits
         (``gain``), and a continuous target by its variance explained (``r2``). Survival times rank
         by ``concordance``. Without a target the columns keep their order.
+
+        After a joint fit, the rank and the trend are those of the model's terms, and ``spread`` is
+        the standard deviation of a column's term.
 
         Parameters
         ----------
@@ -679,7 +699,10 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
     @property
     def edits_(self) -> tuple[Edit, ...]:
-        """The edits of its bins: column by column, and within a column oldest first."""
+        """The edits of its bins: column by column, and within a column oldest first.
+
+        Dropped columns come last. An edit that changes nothing is not listed, nor is `recount`.
+        """
         return edits.edits_of(self.binning_)
 
     def _edited(self, changed: edits.Changed, data: Data) -> Self:
@@ -736,6 +759,17 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
         The list may also have the labels ``"missing"``, ``"unseen"`` and those of special values.
         These values then join the bin or, if the list has none, share one code. It needs no data.
+
+        Notes
+        -----
+        - The merged code keeps its row in `table`, but no value gets it and it has no one-hot
+          column.
+        - A value that is already in a bin leaves it, and a member of a pool takes the pool along.
+        - The values stay with a bin that is later moved or merged. If it is split, they get their
+          own codes again, with a warning.
+        - Missing values stay in their bin under ``missing="propagate"`` or ``"merge"``, and what is
+          pooled with missing values is treated as they are. ``"error"`` still refuses them.
+        - A merged value belongs wholly to its fuzzy set, or is halfway up its bin's ramp.
 
         Examples
         --------
@@ -805,6 +839,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
         Give ``decimals`` (0 by default; -2 rounds to hundreds) or a number of ``significant``
         digits. Halves go the way that keeps round values in their bins, so 24.5 becomes 25
         in left-closed bins. The data is as in `add_cut`.
+
+        It warns if that empties a bin.
         """
         changed = edits.round_cuts(self.binning_, column, decimals, significant)
         rounded = self._edited(changed, Data(X, y, sample_weight))
@@ -856,6 +892,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         Neighbouring bins whose rates or means break the trend are merged, which needs no data.
         Joint bins stay as they are: their terms follow the trend from now on, until None lifts it.
 
+        The merging is done once, with the least squared change in the rates or means. ``"auto"``
+        and ``"unimodal"`` take the shape that changes least.
+
         Examples
         --------
         >>> from cutwise import FixedDiscretizer
@@ -873,6 +912,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         """A copy without a column, as from `select`, but listed as an edit and kept through a fit.
 
         Only the terms of joint bins need the data, which is as in `recount`.
+
+        Later tables need not have the column. If the columns have no names, the next fit bins all
+        that it is given.
 
         Examples
         --------
@@ -897,6 +939,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         ``names`` is a list with a name per bin, lowest first, or a dict from code or label
         to name. A dict can also name missing, special and unseen values, as in
         ``{"missing": "no record"}``. None removes one name, or all.
+
+        A bin keeps its name when its cuts move, or when missing or special values join it. It loses
+        the name when it is split or merged, and a pool when its members change.
         """
         return self._edited(edits.name_bins(self.binning_, column, names), Data(None))
 
@@ -924,6 +969,8 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
     def recount(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """A copy with the same bins, and this data as its training data.
+
+        The data may lack a class. Without events, every weight of evidence is 0.
 
         Parameters
         ----------
@@ -1070,6 +1117,8 @@ def _narrowed(estimator: _D, narrowing: Narrowing, *, is_entry: bool = False) ->
 
 
 class Traits(NamedTuple):
+    """Tells other code what a method can do."""
+
     # A table has no name, since its columns may differ.
     name: str | None
     sets: str | None

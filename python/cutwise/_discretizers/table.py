@@ -343,6 +343,23 @@ class TableDiscretizer(Discretizer):
     missing, special, pos_label, n_jobs, target_type, cv, weight_type
         As in every discretizer.
 
+    Notes
+    -----
+    A column takes each setting from the first of these that does not leave it at the default: its
+    entry in ``per_column``, the table's own parameter, and the discretizer given as ``method``. The
+    last counts for ``encode``, ``missing``, ``special`` and ``pos_label``. No size changes cuts
+    that you gave.
+
+    After `set_output`, the output has only the features, and no named target or weights. If you
+    pass these as values and ``X`` holds them too, that column is left out of the output. It is told
+    by being that very column or, from 20 rows on, by equal values. Weights may differ by a factor,
+    and a series of the column's name may recode it.
+
+    A pandas column of type ``object`` that holds numbers is often an identifier, so it is binned
+    only if it is named or ``kinds`` has more than numbers. Booleans, and categoricals of numbers,
+    are grouped if ``kinds`` has categories. Otherwise they are binned only if they are named, and
+    then as numbers. A pandas index that is stored in an Arrow table is never binned.
+
     Examples
     --------
     >>> import pandas as pd

@@ -24,6 +24,10 @@ def editor(
     It needs the ``editor`` extra. The widget's ``result`` is the edited copy, and its ``code`` is
     Python that repeats the edits.
 
+    If the rows are not those that the bins have counted, the editor first calls ``recount``, and
+    says so. The code reads ``fitted`` and ``X``, and also ``y``, ``sample_weight`` and ``exposure``
+    if they were given as values.
+
     Parameters
     ----------
     fitted

@@ -19,6 +19,8 @@ _NEEDING_NO_ROWS = ("name_bins", "name_in_words")
 
 
 class EditCall(NamedTuple):
+    """One call of a library edit, which is both run and written as code."""
+
     method: str
     arguments: tuple[Any, ...] = ()
     options: tuple[tuple[str, Any], ...] = ()

@@ -12,6 +12,8 @@ _MAX_SUMS = 2**25
 
 
 class Profile:
+    """A column's sorted values, with running sums."""
+
     def __init__(self, name: str, bins: Partition, rows: Rows) -> None:
         values, target = rows.columns[name], rows.target
         codes = codes_of(bins.unmerged(), values, name)

@@ -60,6 +60,8 @@ class NumberRuler:
 
 
 class TimeRuler(NumberRuler):
+    """From a place on the chart to a round time, and back."""
+
     bins: TimePartition
 
     def marks(self, keys: Floats) -> Floats:

@@ -30,6 +30,8 @@ _MIN_VARIATION = 0.2
 
 
 class Pair(NamedTuple):
+    """Two columns that a model asks to have fitted as one term."""
+
     columns: tuple[str, ...]
     # The bins of each column in the pair's grid, or None if they are to be chosen.
     bins: tuple[Bins | None, ...] = (None, None)
@@ -73,6 +75,8 @@ class Cells(NamedTuple):
 
 
 class Joint(NamedTuple):
+    """The result of a joint fit."""
+
     # They hold the main terms.
     partitions: dict[str, Bins]
     intercept: Floats

@@ -44,6 +44,8 @@ Homes = Sequence[Any]
 
 
 class HeldRows(NamedTuple):
+    """Rows in memory, as a code for each value."""
+
     codes: list[Codes]
     target: Target
     # Each row's exposure or time.

@@ -105,6 +105,8 @@ class Found(NamedTuple):
 
 
 class Fitted(NamedTuple):
+    """The binning of all columns, with the count of iterations."""
+
     binning: Binning
     n_iter: int
 

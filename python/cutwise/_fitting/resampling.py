@@ -50,6 +50,8 @@ class Refits(NamedTuple):
 
 
 class Resampler(NamedTuple):
+    """The training rows with their plan, to refit on resamples."""
+
     binning: Binning
     plan: Plan
     source: RowsInMemory

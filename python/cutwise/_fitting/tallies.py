@@ -47,6 +47,8 @@ AnySummary = Summary | Moments
 
 @pickled_as("column tally")
 class ColumnTally(NamedTuple):
+    """One column's share of a `Tally`."""
+
     # One summary for each zone of the survey.
     summaries: tuple[AnySummary, ...]
     float32: bool

@@ -19,6 +19,9 @@ class Editable:
 
     After the edit's own arguments come those of ``fit``. A ``y`` or a ``sample_weight`` that was
     the name of a column need not be given again.
+
+    The other columns keep their bins. A pair keeps its grid, but along the edited column it may
+    only join that column's new bins.
     """
 
     def _edited(self, change: Change, *data: Any, **named: Any) -> Self:

@@ -42,6 +42,8 @@ class Block(NamedTuple):
 
 
 class Sheet(NamedTuple):
+    """Some blocks under a title, laid out as text or HTML."""
+
     title: str
     opening: Sequence[str]
     blocks: Sequence[Block]

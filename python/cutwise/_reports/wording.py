@@ -16,6 +16,8 @@ from cutwise._types import Floats, Label
 
 
 class Wording(NamedTuple):
+    """What a model's numbers are called, and how they are shown."""
+
     # What a term's number is called, and its format.
     value: str
     style: str

@@ -32,6 +32,9 @@ _CONSTANTS = {None: "null", True: "true", False: "false"}
 def save(fitted: object, path: str | os.PathLike[str]) -> None:
     """Write a fitted discretizer or model as JSON. If that fails, an older file stays whole.
 
+    Of the splitters in ``cv``, only ``KFold``, ``StratifiedKFold`` and their forms for groups can
+    be saved. For another, set ``cv=None`` first, which changes nothing in ``transform``.
+
     Examples
     --------
     >>> import cutwise, pathlib, tempfile

@@ -95,6 +95,8 @@ class Part(NamedTuple):
 
 
 class Measured(NamedTuple):
+    """The result of a pass, or of one part of it."""
+
     value: Any
     # The number of rows whose weight is not zero.
     n_rows: int

@@ -38,6 +38,21 @@ class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
 
     Like its parent it uses one thread, unless `joblib.parallel_config` sets ``n_jobs``.
 
+    Notes
+    -----
+    k-means has the same start, steps and stopping rule, but its sums are in float64 and in another
+    order. So a value very close to an edge can change bins, and on float32 data the search can end
+    a step apart.
+
+    Where only scikit-learn's own code gives its result, that code runs, at its own speed:
+
+    - a fit with ``sample_weight``;
+    - a fit on booleans, float16, long doubles, byte-swapped floats, integers beyond 2⁵³, or floats
+      whose square overflows;
+    - k-means on a column where a cluster runs empty or rows lie on a border, which is common in
+      skewed or whole-number columns. Its OpenMP threads can hang in a forked child;
+    - one-hot output under ``sklearn.set_config(transform_output=...)``.
+
     Examples
     --------
     >>> from cutwise.compat import KBinsDiscretizer

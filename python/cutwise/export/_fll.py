@@ -48,6 +48,9 @@ def to_fll(fitted: object) -> str:
 
     Names become identifiers, and a variable's description holds its own name as a JSON string.
 
+    The C++ library skips rules that fire by less than 10⁻⁶, so its results agree less closely than
+    those of pyfuzzylite.
+
     Parameters
     ----------
     fitted

@@ -33,6 +33,8 @@ _LEAST_DEGREE = 1e-30
 
 
 class ModelFormulas(NamedTuple):
+    """A model's terms and their sums, as expressions."""
+
     # For each term, what it adds to each of the family's outputs.
     parts: list[list[Expr]]
     # For each output, the terms from left to right, and then the intercept.

@@ -71,6 +71,27 @@ def to_onnx(
         The texts that stand for a missing value, since ONNX has no null. The default covers what
         onnxruntime makes of NaN, None and pandas' NA.
 
+    Notes
+    -----
+    The model uses opset 15 and, for levels, ``ai.onnx.ml`` 2. It compares in float64 whatever the
+    input's type. A card's output that would have an input's name ends in ``_card``, and a joint
+    model's in ``_model``.
+
+    Levels that are numbers or booleans are passed as float64, or as int64 if one is beyond 2⁵³, and
+    a ``keep`` column as float64. A missing number is NaN, and a missing time the least int64, which
+    is numpy's NaT. With ``missing="propagate"``, a missing label is the first of ``missing_text``.
+    With ``"error"``, the run fails in a node that is named after the column.
+
+    In a pipeline that skl2onnx converts:
+
+    - The inputs may be one matrix, or one per column. They are matched by name, or else by order.
+    - A discretizer gives one matrix, of float64 if any input is and otherwise of float32. Text that
+      passes through cannot stand beside numbers, so bin it or drop it.
+    - A scorecard or a `JointClassifier` gives ``label`` and a tensor of ``probabilities``, which
+      are log-odds under the option ``raw_scores``. A scorecard adds ``score`` and any grade. The
+      other joint models give the result of ``predict`` as ``variable``.
+    - ``missing_text`` is an option: ``options={cutwise.TableDiscretizer: {"missing_text": "?"}}``.
+
     Examples
     --------
     >>> import cutwise, numpy as np, onnxruntime

@@ -39,6 +39,8 @@ _NOUNS = {
 
 
 class Output(NamedTuple):
+    """One column of an export's result."""
+
     name: str
     expression: Expr
     # The one column that it comes from. A model's outputs have none.

@@ -71,6 +71,21 @@ def to_pmml(
     types
         As for `to_onnx`, but times are of the type dateTime. ``"datetime64[D]"`` declares a date.
 
+    Notes
+    -----
+    A card has a characteristic per column or pair, and an attribute per bin. PMML also ranks the
+    columns that lose no points, so those share the code ``no loss``, which becomes a missing
+    reason. Some evaluators show the ranks before that step too, as ``reasonCode(1)`` and so on.
+
+    A joint model's terms are derived fields, and its target field is called ``target``. A
+    discretizer's columns are the outputs of a regression that predicts 0, since most evaluators run
+    only models. Under ``missing="error"`` or ``unseen="error"``, the evaluator refuses the row.
+
+    Give zoned times in UTC, without an offset. PMML's arithmetic drops fractions of a second, so
+    ramps and memberships of times need the type ``"datetime64[s]"`` or ``"datetime64[D]"``.
+    Durations, integer levels beyond 2⁵³, integer classes beyond 32 bits, and control characters
+    other than tabs and line ends are refused.
+
     Examples
     --------
     >>> import cutwise

@@ -29,6 +29,10 @@ def to_polars(
     Use them in ``select`` or ``with_columns``, on a DataFrame or a LazyFrame. The parameters are
     those of `to_sql`.
 
+    Labels are an ``Enum``, and ``missing="propagate"`` gives NaN for numbers and null for labels.
+    Polars reads the names ``*`` and ``^…$`` as patterns, and before 1.32 it refuses a score that
+    adds two such columns.
+
     Examples
     --------
     >>> import cutwise, polars as pl

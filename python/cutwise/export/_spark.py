@@ -31,6 +31,10 @@ def to_spark(
     It needs PySpark 3.5 or later and an active session. No Python runs on the executors. The
     parameters are those of `to_sql`.
 
+    The session may be one of Spark Connect. Bins of times without a zone also take a ``TIMESTAMP``,
+    by the session's clock. Columns have no named steps, so each probability repeats the terms of
+    every class. With many classes, `to_sql` with the dialect ``"spark"`` is several times as fast.
+
     Examples
     --------
     >>> spark.table("people").select(to_spark(fitted))  # doctest: +SKIP

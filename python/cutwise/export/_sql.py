@@ -70,6 +70,37 @@ def to_sql(
         For a `JointSurvival`, the times at which to give the chance of survival, as
         ``survival_365``.
 
+    Notes
+    -----
+    The statement reads the table as ``t``, so a clause such as ``WHERE t.country = 'FR'`` can be
+    appended. Unless they name a dialect, these notes also hold for `to_polars` and `to_spark`.
+
+    - **Values.** NULL and NaN are both missing. ``missing="propagate"`` gives NULL, and ``"error"``
+      fails the query with the column's name. So does a column of another kind, except that bins of
+      numbers take text that is a plain number. Decimals are compared as the nearest float.
+    - **Levels** match in a text, enum or categorical column, whatever its collation. Integer levels
+      stay exact beyond 2⁵³, and booleans may be stored as 0 and 1. Twins in different bins match
+      character for character. So do all levels of bins from before 0.2.0, for which a PostgreSQL
+      ``char(n)`` has its padding.
+    - **Times** may have any unit, and a date counts as its midnight. A fit without a zone takes
+      dates and timestamps without one, a zoned fit takes zoned timestamps and compares them in UTC,
+      and a fit on durations takes intervals. Any other value fails the query.
+    - **Names** are refused if the engine cannot tell them apart: by case, or in PostgreSQL after 63
+      bytes. SQL cannot hold the NUL character, DuckDB and PostgreSQL cannot read an empty name, and
+      the dialect ``"spark"`` cannot take ``${`` in one.
+    - **Fuzzy sets** are refused if they would overflow: centres or μFCM scales beyond 10²⁵⁰, scales
+      below 10⁻²⁵⁰, or a scale under 10⁻⁵⁵ of the sets' extent.
+    - **Exponents** are kept within ±700, since PostgreSQL calls an overflow or an underflow an
+      error. So a probability that is 0 in Python may be a number below 10⁻²⁵⁰. Classes that were
+      bytes come as text.
+    - **PostgreSQL** cannot cast a ``boolean`` to a number, so store a flag that is binned as a
+      number as an integer.
+    - **SQLite** needs its math functions for probabilities and memberships, and has no durations.
+      Its times are ISO 8601 text, with an offset only under a zoned fit. In a CSV file that was
+      imported as text, ``''`` is missing unless it is a level. Among numbers so is any text without
+      a digit, and text such as ``8.9%`` fails the query. A pair's cells are tried in turn, so the
+      time per row grows with their number.
+
     Examples
     --------
     >>> import cutwise
@@ -195,6 +226,8 @@ class SqlTimes(TimeColumn):
 
 
 class SqlEngine(Engine):
+    """What all dialects of SQL spell alike."""
+
     name: ClassVar[str]
     double: ClassVar[str] = "DOUBLE"
     # A {column} as text that matches exactly, whatever its type and collation.

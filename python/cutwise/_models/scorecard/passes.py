@@ -41,6 +41,8 @@ Sweep = Callable[[Callable[[CodedRows], Any]], Any]
 
 
 class TrainingRows(NamedTuple):
+    """A scorecard's passes over its source."""
+
     source: Source
     first: Tally
     event: int

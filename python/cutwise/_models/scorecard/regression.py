@@ -47,6 +47,8 @@ class Quadratic(NamedTuple):
 
 
 class Regression(NamedTuple):
+    """The fitted regression that weighs bins which are not joint ones."""
+
     names: list[str]
     coefficients: Floats
     # With the ridge and the priors.
@@ -78,6 +80,8 @@ class Evidence(NamedTuple):
 
 
 class Likelihood(NamedTuple):
+    """The regression's likelihood, which takes a pass over the rows to evaluate."""
+
     evidence: Evidence
     run: Sweep
     is_out_of_passes: Callable[[], bool]
@@ -248,6 +252,8 @@ INTERCEPT = "(intercept)"
 
 @pickled_as("coefficient")
 class Coefficient(NamedTuple):
+    """One row of a card's table of coefficients."""
+
     column: str
     coefficient: float
     standard_error: float
@@ -271,6 +277,8 @@ class Weighed(NamedTuple):
 
 
 class Selection(NamedTuple):
+    """The options that drop columns from a card."""
+
     min_iv: float | None
     max_correlation: float | None
     drop_wrong_signs: bool | None

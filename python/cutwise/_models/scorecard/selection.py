@@ -21,6 +21,8 @@ NO_EVIDENCE = "its bins do not differ in risk"
 
 @pickled_as("dropped column")
 class DroppedColumn(NamedTuple):
+    """Why a column is not on the card."""
+
     reason: str
     # None for a column that was not binned.
     iv: float | None = None

@@ -47,7 +47,7 @@ class ReadOptions:
         "Any of Python's, such as cp1252 or utf-16.", show_default="utf-8"
     )
     sheet: str | None = _reading("The sheet of a workbook.", show_default="the first")
-    skip: int | None = _reading("The number of lines to skip at the top.", min=0)
+    skip: int | None = _reading("The number of lines to skip at the top, without comments.", min=0)
     header: bool | None = _reading(
         "Whether the first row names the columns. By default its values decide."
     )
