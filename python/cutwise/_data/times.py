@@ -22,7 +22,7 @@ CLOCK_NOUNS = {"local": "times without a zone", "utc": "times with a zone", "dur
 TIME_TYPES = (dt.date, dt.timedelta, np.datetime64, np.timedelta64)
 NANOSECONDS = {"D": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _FINER_UNITS = {"Y": "D", "M": "D", "W": "D", "h": "s", "m": "s"}
-_PRINTED_UNITS = {"d": NANOSECONDS["D"], "h": 3600 * 10**9, "min": 60 * 10**9} | {
+PRINTED_UNITS = {"d": NANOSECONDS["D"], "h": 3600 * 10**9, "min": 60 * 10**9} | {
     unit: size for unit, size in NANOSECONDS.items() if unit != "D"
 }
 
@@ -144,7 +144,7 @@ def format_time(count: int, clock: Clock) -> str:
     if clock == "duration":
         rest = abs(count)
         parts = []
-        for unit, size in _PRINTED_UNITS.items():
+        for unit, size in PRINTED_UNITS.items():
             whole, rest = divmod(rest, size)
             if whole:
                 parts.append(f"{whole}{unit}")

@@ -514,6 +514,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
         After a joint fit, the rank and the trend are those of the model's terms, and ``spread`` is
         the standard deviation of a column's term.
 
+        A fuzzy fit also lists its ``sets``. Long numbers and times are rounded and marked with
+        ``≈``, and `table` has the very cuts.
+
         Parameters
         ----------
         X, y, sample_weight

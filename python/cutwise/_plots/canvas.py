@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from cutwise._additive.model import Term
 from cutwise._bins.base import Bins
-from cutwise._bins.partition import Partition, TimePartition, format_number
+from cutwise._bins.partition import Partition, TimePartition
 from cutwise._data import times
 from cutwise._extras import require
-from cutwise._reports import measures
+from cutwise._reports import measures, shortening
 from cutwise._reports.report import printable
 from cutwise._types import Floats
 
@@ -227,15 +227,8 @@ def _short_labels(bins: Bins) -> list[str]:
 
 
 def short_cuts(partition: Partition) -> list[str]:
-    """A long cut is rounded as far as it stays apart from the others, and marked with ≈."""
-    if isinstance(partition, TimePartition):
-        return [partition.text_of(cut).removesuffix(" UTC") for cut in partition.cuts]
-    cuts = partition.cuts.tolist()
-    digits = next(n for n in range(4, 18) if len({f"{cut:.{n}g}" for cut in cuts}) == len(cuts))
-    exact = [format_number(cut, partition.float32) for cut in cuts]
-    rounded = ["≈" + format_number(float(f"{cut:.{digits}g}")) for cut in cuts]
-    texts = zip(exact, rounded, strict=True)
-    return [whole if len(whole) <= len(short) + 2 else short for whole, short in texts]
+    """The axis says once that its times are in UTC."""
+    return [text.removesuffix(" UTC") for text in shortening.short_cuts(partition)]
 
 
 # Axes of values.

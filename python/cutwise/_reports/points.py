@@ -19,6 +19,7 @@ from cutwise._reports import measures, tables
 from cutwise._reports.blocks import Block, Sheet, WithSheet
 from cutwise._reports.intervals import Margins
 from cutwise._reports.report import Report, Row, Styles, report_of, styles_of
+from cutwise._reports.shortening import legend, listed_cuts
 from cutwise._reports.terms import NO_ROWS_NOTE, has_marks, pair_blocks
 from cutwise._reports.wording import Wording, listed_codes, observed_of, shares_of
 from cutwise._types import ColumnKey, Floats
@@ -160,7 +161,8 @@ def overview(card: Card) -> Report:
     rows.sort(key=lambda row: row["least_points"] - row["most_points"])
     style = ".0f" if card.is_integer else ".2f"
     styles = {"column": None, "least_points": style, "most_points": style} | tables.OVERVIEW_STYLES
-    return _report(card, rows, styles, ["A trend is that of the risk."])
+    notes = ["A trend is that of the risk.", *legend(row["cuts"] for row in rows)]
+    return _report(card, rows, styles, notes)
 
 
 def _overview_row(term: Term) -> Row:
@@ -172,7 +174,7 @@ def _overview_row(term: Term) -> Row:
         return row | tables.summary(bins) | {"trend": measures.trend(bins, -term.values)}
     return row | {
         "n_bins": math.prod(bins.n_bins for bins in term.bins),
-        "cuts": " × ".join(f"({bins.listing(tables.MAX_LISTED_CUTS)})" for bins in term.bins),
+        "cuts": " × ".join(f"({listed_cuts(bins)})" for bins in term.bins),
     }
 
 

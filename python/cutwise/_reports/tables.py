@@ -8,22 +8,23 @@ from cutwise._additive.model import Term, joint_model_of
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit, edits_of
 from cutwise._bins.base import Bins, pool, stats_fields
+from cutwise._bins.sets import RampSets
 from cutwise._data.pooling import event_text
 from cutwise._data.target import Outcome
 from cutwise._messages import list_names
 from cutwise._reports import intervals, measures
 from cutwise._reports.intervals import Margins
 from cutwise._reports.report import Field, Report, Row, escaped, report_of, styles_of, table_html
+from cutwise._reports.shortening import legend, listed_cuts, listed_sets
 from cutwise._reports.survival import survival_fields
 from cutwise._types import ColumnKey, Floats
 
-MAX_LISTED_CUTS = 6
 # A notebook shows the bins of this many columns, folded, under the overview.
 _MAX_FOLDED_TABLES = 50
 _NO_COUNTS = "the bins were edited without data. Call recount(X, y)."
 OVERVIEW_STYLES = styles_of(
     "column method n_bins missing special spread iv cv_iv gain r2 concordance sensitivity "
-    "specificity trend coarseness edits cuts"
+    "specificity trend coarseness edits sets cuts"
 )
 
 
@@ -48,9 +49,10 @@ def full_table(name: str, bins: Bins, margins: Margins | None) -> Report:
         if name in margins.terms:
             fields["margin"] = Field(_where_known(margins.of_term(name)), style)
     # The sets come last, so that the other fields have the same places in every table.
-    for key in ("center", "scale"):
-        # Sets that are given by their ramps have neither.
+    for key in ("center", "scale", "half_width"):
         if (values := getattr(bins.sets, f"{key}s", None)) is not None:
+            # A ramp stands with the bin that it leads up to.
+            values = [None, *values] if isinstance(bins.sets, RampSets) else values
             fields[key] = Field([*values, *[None] * (bins.n_codes - bins.n_bins)], "amount")
     return Report(table.title, fields, table.notes)
 
@@ -130,6 +132,8 @@ def overview(binning: Binning, cv_iv: Mapping[str, float] | None = None) -> Repo
     for name, bins in partitions.items():
         term = None if model is None else model.main_term(name)
         row = {"column": name, "method": binning.setups[name].method} | summary(bins)
+        if sets := listed_sets(bins):
+            row["sets"] = sets
         if row["method"] == "youden":
             row |= measures.accuracy(bins)
         rows.append(row if bins.counts is None else row | _movement(bins, term))
@@ -140,7 +144,9 @@ def overview(binning: Binning, cv_iv: Mapping[str, float] | None = None) -> Repo
         rows = [row | {"cv_iv": cv_iv[row["column"]]} for row in rows]
         rows.sort(key=lambda row: -row["cv_iv"])
     uncounted = [repr(name) for name, bins in partitions.items() if bins.counts is None]
-    notes = [f"No counts for {', '.join(uncounted)}: {_NO_COUNTS}"] if uncounted else []
+    notes = legend(row.get(key, "") for row in rows for key in ("sets", "cuts"))
+    if uncounted:
+        notes.append(f"No counts for {', '.join(uncounted)}: {_NO_COUNTS}")
     left_out = dict(binning.schema.left_out)
     if passed := [name for name in binning.passed if name not in left_out]:
         listed = list_names(passed)[1:-1]
@@ -158,7 +164,7 @@ def _title(binning: Binning) -> str:
 
 def summary(bins: Bins) -> Row:
     counts, n_bins = bins.counts, bins.n_bins
-    row: Row = {"n_bins": n_bins, "cuts": bins.listing(MAX_LISTED_CUTS)}
+    row: Row = {"n_bins": n_bins, "cuts": listed_cuts(bins)}
     if bins.edits:
         row["edits"] = len(bins.edits)
     if bins.coarseness:

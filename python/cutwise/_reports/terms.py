@@ -17,6 +17,7 @@ from cutwise._reports import measures
 from cutwise._reports.blocks import NO_ROWS, Block, Cell, Sheet, WithSheet
 from cutwise._reports.intervals import Margins
 from cutwise._reports.report import Report, Row, Styles, report_of, styles_of, width_of
+from cutwise._reports.shortening import legend, listed_sets
 from cutwise._reports.wording import (
     Wording,
     instructions,
@@ -331,10 +332,13 @@ def overview(predictor: Predictor) -> Report:
             row["trend"] = trend
         if term.is_main and term.bins[0].edits:
             row["edits"] = len(term.bins[0].edits)
+        if term.is_main and (sets := listed_sets(term.bins[0])):
+            row["sets"] = sets
         rows.append(row)
     styles: Styles = {"term": None, "importance": importance_style(wording), "n_cells": "d"}
-    styles |= dict.fromkeys(["least", "greatest"], wording.style) | styles_of("trend edits")
-    notes = [importance_note(wording), *left_out_notes(predictor)]
+    styles |= dict.fromkeys(["least", "greatest"], wording.style) | styles_of("trend edits sets")
+    signs = legend(row.get("sets", "") for row in rows)
+    notes = [importance_note(wording), *signs, *left_out_notes(predictor)]
     return report_of(title_of(predictor), rows, styles, notes)
 
 

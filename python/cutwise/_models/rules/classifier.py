@@ -23,6 +23,7 @@ from cutwise._models.base import check_real_table, read_classes_to_bin_by
 from cutwise._models.discretizing import GivenDiscretizer, ModelOnBins, usable_columns
 from cutwise._models.rules.training import MAX_CONDITIONS, MAX_RULES, Examples, train
 from cutwise._reports.report import Field, Report, printable
+from cutwise._reports.shortening import legend, listed_sets
 from cutwise._sources.memory import RowsInMemory
 from cutwise._types import Floats, WeightType
 
@@ -227,6 +228,7 @@ class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
                 fields[f"for {label!s}"] = Field(added[at], ".2f", totals[at])
         title = f"{counted(len(rules), 'rule')} on {counted(len(base.columns), 'column')}"
         notes = [f"Where no rule fires: {_verdict(base, np.zeros(len(rules)))}."]
+        notes += _set_notes(base)
         left_out = base.binning.schema.left_out
         notes += [f"Left out: {name!r}, as {why}." for name, why in left_out if why != _UNUSED]
         return Report(title, fields, notes)
@@ -305,6 +307,17 @@ def _rules_of(base: RuleBase) -> list[Rule]:
         )
         for at, conditions in enumerate(learned.conditions)
     ]
+
+
+def _set_notes(base: RuleBase) -> list[str]:
+    """What the words of the rules stand for."""
+    notes, listings = [], []
+    for name in base.columns:
+        bins = base.binning.partitions[name]
+        if sets := listed_sets(bins, limit=bins.n_bins):
+            notes.append(f"{name} is {' / '.join(terms_of(bins)[: bins.n_bins])}: {sets}")
+            listings.append(sets)
+    return notes + legend(listings)
 
 
 def _verdict(base: RuleBase, strengths: Floats) -> str:
