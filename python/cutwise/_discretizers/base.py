@@ -108,6 +108,9 @@ class Discretizer(TransformerMixin, BaseEstimator):
     pos_label
         The event, for weight of evidence and trends. By default the later of two classes.
         A list of labels makes them one class, true, and all other labels the class false.
+        A target of just two labels keeps them. The fit takes one more pass to find the labels, and
+        refuses a listed or a later label that training lacks, so the first part of `partial_fit`
+        must have them all. The list holds for all columns, and cannot be set after the fit.
     n_jobs
         The number of threads, or -1 for every core. Results never depend on it.
     target_type
@@ -602,6 +605,10 @@ class Discretizer(TransformerMixin, BaseEstimator):
 
         Cuts that were edited, given, or found without the target get no interval.
 
+        A sample's cut belongs to the fitted cut that is fewest rows away, and of several the
+        nearest counts. Joint bins, Chi2 and your own function are refitted as a whole table.
+        Frequency weights must be whole, and sum to at most 50,000,000.
+
         Parameters
         ----------
         X, y, sample_weight
@@ -649,6 +656,18 @@ class Discretizer(TransformerMixin, BaseEstimator):
         It tests whether the column on its own, with its missing and special values, tells
         anything of the target. The parameters are as in `cut_intervals`, with 1,000 permutations
         by default.
+
+        Each permutation has two statistics: the nominal p-value of its bins, and that of its best
+        single cut, which still varies when a method makes no cut. The product of their ranks orders
+        the permutations, of which the true target is one. Classes are compared by the likelihood
+        ratio G, and amounts and log-rank scores by Cochran's Q.
+
+        ``search`` names the bins of each permutation: a method's own, ``levels`` for a bin per
+        level of a category, or ``tenths`` for ten of equal weight. Those stand in for joint bins,
+        Chi2, your own function, and cuts that no method chose by the target.
+
+        Sampling weights move with a permuted amount, and otherwise stay with the column. If they
+        depend on the column, the p-value is approximate.
         """
         options: Any = {"n_resamples": n_resamples, "random_state": random_state}
         return uncertainty.significance(*refitting(self), Data(X, y, sample_weight), **options)

@@ -1,6 +1,6 @@
 """Refits a binning's methods on bootstrap samples and on permuted targets.
 
-docs/uncertainty.md has the definitions.
+docs/uncertainty.md and `Discretizer.significance` have the definitions.
 """
 
 import json

@@ -1,6 +1,10 @@
 """95% intervals of rates, means and terms, for bins that are taken as given.
 
-docs/intervals.md has the definitions, and how often they cover the truth.
+A term's interval is Wald's. The variance in a cell is 1 / Σ p(1 − p) for two classes, φ times that
+for fractions, 1 / events for survival, and φ / (weight × mean^(2 − power)) for amounts, where the
+dispersion φ comes from the training residuals.
+
+docs/uncertainty.md says how often the intervals cover the truth.
 """
 
 import math

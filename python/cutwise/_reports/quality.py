@@ -77,6 +77,16 @@ class ModelValidation(Report):
 
     ``low`` and ``high`` are the 95% interval of the measure before them.
 
+    Two classes have ``gini``, ``auc``, ``ks``, ``events`` and ``expected_events``. More have
+    ``accuracy``, the share of the ``commonest`` class, and the mean ``auc`` of each class against
+    the rest. Their bands compare the likeliest class's probability with how often that is right.
+
+    Amounts have ``r2`` in the normal family and otherwise the deviance ``explained``, then the
+    ``total`` and the ``expected_total``. If they are never negative, they also have the ``gini`` of
+    the Lorenz curve, and ``lift``: the highest band's rate or mean over the lowest's.
+
+    Survival has ``concordance``, ``events``, and the ``expected_events`` by each row's own time.
+
     Attributes
     ----------
     bands : Report

@@ -60,7 +60,9 @@ class Validation(Report):
     bands : Report or None
         For a scorecard: actual against expected events in each tenth of the training scores.
     grades : Report or None
-        For a scorecard with grades: a test of each one's ``probability`` against its events.
+        For a scorecard with grades: a test of each one's ``probability`` against its events. The
+        ``p_value`` is twice the smaller binomial tail. The ``verdict`` is ``too low`` or
+        ``too high`` if that is below 0.05 over the number of grades with rows, and else ``ok``.
 
     Examples
     --------

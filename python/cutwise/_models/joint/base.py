@@ -332,6 +332,10 @@ class JointModel(Editable, Model):
         """A row for each cell of one term or of all, with its ``value`` and its training rows.
 
         A pair is named like ``"age × job"`` or ``("age", "job")``, and prints as grids.
+
+        ``low`` and ``high`` are the 95% interval of the value, or of any ``factor`` or
+        ``hazard_ratio``. ``weight``, ``share`` and ``observed`` describe the training rows. A label
+        has room for eight levels, and the notes of one column's table list longer groups whole.
         """
         return terms.table(self.predictor_, term)
 
@@ -364,6 +368,9 @@ class JointModel(Editable, Model):
 
         A term's ``shift`` is how far its mean has moved. After a fit with exposures that needs
         theirs, which is by default the column that held it then.
+
+        Pairs have no ``psi`` after such a fit. With more than two classes, ``shift`` is that of the
+        logit which has moved most.
         """
         census = self._census(X, by, every, exposure)
         return stability.report(census, Data(X, None, sample_weight), column)
@@ -382,6 +389,9 @@ class JointModel(Editable, Model):
 
         ``y`` and ``exposure`` are as in `fit`, and by default the columns that the fit named.
         ``by`` and ``every`` give a row for each period, as in `stability`.
+
+        To rank the rows, this process holds the prediction, target, weight and any exposure or time
+        of each. `ModelValidation` lists the measures.
         """
         census, data = self._judging(Data(X, y, sample_weight), by, every, exposure)
         self._require_spans(census)

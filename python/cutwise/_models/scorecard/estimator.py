@@ -137,6 +137,8 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     pos_label
         The event. It may be left out for 0 and 1, for -1 and 1, and for false and true.
         A list of labels makes them one class, true, and all other labels the class false.
+        scikit-learn's tools that recode the labels, such as ``cross_val_predict``, need it left
+        out. The probabilities do not depend on it.
     columns, exclude, special, categorical, weight_type
         As in `TableDiscretizer`. Without ``columns``, identifiers are left out.
     base_points, base_odds, pdo
@@ -153,7 +155,9 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         Drops a column whose evidence is more correlated with that of a stronger column.
     drop_wrong_signs
         Drops the columns whose points run against their own evidence. By default a regression
-        does so, and joint terms do not.
+        does so, and joint terms do not. A regression drops its most significant negative
+        coefficient, again and again. Joint terms go if their slope on their own evidence is
+        negative over the training rows, but a column in a pair has no one sign, and stays.
     event_rate
         The event rate to which the points are shifted. `calibrate` sets it on a fitted card.
     grading
@@ -567,6 +571,9 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
 
         The greatest loss comes first, and a column that loses nothing is no reason. A few
         missing or special training values are no best bin.
+
+        A pair can be a reason too, and its best cell needs 30 rows. Ties go by the order of the
+        columns.
         """
         card = self.card_
         return card.reasons(cells_of_rows(card, X), check.integer("n", n, 1, 10**6))
@@ -616,18 +623,29 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         return printed.overview(self.card_)
 
     def master_scale(self) -> Report:
-        """A row per grade, with its ``scores``, its ``probability`` and its training rows."""
+        """A row per grade, with its ``scores``, its ``probability`` and its training rows.
+
+        A grade without training rows has the middle of its limits as its probability.
+        """
         return decisions.master_scale(self.card_)
 
     def cutoffs(self, X: Any, y: Any = None, sample_weight: Any = None) -> Report:
         """For each ``score``, the share ``accepted`` from it up, and the ``event_rate`` among them.
 
         It takes the rows as `validate` does. Without a target it has only the ``expected_rate``.
+
+        ``weight`` is that of the accepted rows, and ``expected_rate`` their mean probability.
+        ``rejected_event_rate`` is the event rate of the other rows, and ``events_rejected`` their
+        share of all events.
         """
         return decisions.cutoffs(self._census(None, None), Data(X, y, sample_weight))
 
     def selection(self) -> Report:
-        """A row per input column, with whether it is ``kept`` and, if not, the ``reason``."""
+        """A row per input column, with whether it is ``kept`` and, if not, the ``reason``.
+
+        A column that the joint model left in one bin shows the ``iv`` of its tenths or levels, less
+        what chance gives, or 0 if a test at the level 0.001 finds no difference among them.
+        """
         return selection.selection_table(self.card_, self.review_.dropped)
 
     def coefficients(self) -> Report:
@@ -635,6 +653,16 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
 
         A column on its own would have 1, and a negative one has the wrong sign. The p-value
         tests whether the column adds to the others, and is not flattered by the choice of bins.
+
+        It is the greater of Wald's p-value and that of a score test on the column's tenths or
+        levels, which no target chose. The standard error is Wald's, for the given weights of
+        evidence, and ``vif`` is the variance inflation.
+
+        A line for missing or special values is *light* if it has fewer than 30 rows, or too few to
+        expect 5 of the rarer class. Its weight of evidence is multiplied by min(1, rows / 30) and
+        by max(0, 1 − 1 / G), where G is its deviance from the overall event rate. A coefficient
+        gets a normal prior with mean 1 and variance 1 if its column has a light line, or fewer than
+        two lines with both classes. If several columns together separate the classes, all get it.
         """
         check_is_fitted(self)
         if not self.review_.coefficients:
@@ -672,7 +700,11 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
         by: Any = None,
         every: Every | None = None,
     ) -> Validation:
-        """As `Discretizer.validate`, with how the scores rank and what they expect."""
+        """As `Discretizer.validate`, with how the scores rank and what they expect.
+
+        In a file, more than about 260,000 distinct scores of a card that is not rounded are pooled,
+        on a grid of at most 1/65,000 of their range.
+        """
         return validation.report(self._census(by, every), Data(X, y, sample_weight))
 
     def cut_intervals(
