@@ -23,6 +23,10 @@ class LogRankDiscretizer(SupervisedDiscretizer):
     false where the time is censored. A bin has at least a tenth of the rows, unless
     ``min_bin_size`` is a number.
 
+    Neither the time nor the event is binned, nor is a copy of one. A lazy frame must hold the time
+    as a column. The encodings ``"woe"`` and ``"mean"`` are refused. For one cut whatever its
+    p-value, set ``alpha=1, max_bins=2``.
+
     Parameters
     ----------
     alpha

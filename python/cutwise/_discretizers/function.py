@@ -39,6 +39,14 @@ class FunctionDiscretizer(CrispDiscretizer):
     The result has all that other discretizers have: tables, edits, encodings, plots and exports.
     A saved file holds the bins and the function's name, but never its code.
 
+    A pickle refers to the function by its name, so it cannot hold a ``lambda``. The function gets
+    copies, which it may change. Times arrive as seconds since the column's earliest, and categories
+    are refused. A single number is one cut, and a repeated cut counts once.
+
+    Sampling weights arrive scaled to their effective size. For a function without ``sample_weight``
+    they are rounded, so that their running sum stays within half a row, and frequency weights must
+    be whole.
+
     Parameters
     ----------
     function

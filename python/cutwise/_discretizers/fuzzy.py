@@ -76,7 +76,8 @@ class _ClusteringDiscretizer(CenteredSets):
 class MuFCMDiscretizer(_ClusteringDiscretizer):
     """μFCM: fuzzy sets with a centre and a width each, found without the classes.
 
-    ``encode="membership"`` gives degrees that sum to 1; ``encode="mu"`` gives the paper's μ.
+    ``encode="membership"`` gives degrees that sum to 1; ``encode="mu"`` gives the paper's μ,
+    which depends on the column's unit.
 
     Parameters
     ----------
@@ -122,6 +123,9 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
 @dataclass(repr=False, eq=False)
 class FCMDiscretizer(_ClusteringDiscretizer):
     """Fuzzy c-means on each column.
+
+    A very far outlier draws all centres alike, so the column can end with fewer sets. From about
+    1e8 interquartile ranges away, how many can depend on the data's last digits.
 
     Parameters
     ----------

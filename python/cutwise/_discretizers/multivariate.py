@@ -55,6 +55,9 @@ class Chi2Discretizer(TogetherDiscretizer, SupervisedDiscretizer):
     The result depends on the order of the columns: the earlier ones are given up first. Where
     the classes overlap much, it keeps very many bins: raise ``max_inconsistency``.
 
+    It compares whole rows, so it has no `partial_fit` and does not fit from Spark. From files and
+    Dask it holds four bytes for each value. No column gets more than 100,000 bins.
+
     Parameters
     ----------
     max_inconsistency
@@ -97,6 +100,8 @@ class HarteminkDiscretizer(TogetherDiscretizer):
     """Bins that keep the most mutual information between the columns. It needs no target.
 
     Use it before learning a Bayesian network or association rules.
+
+    It has no `partial_fit`. From files, Dask and Spark it finds the same cuts as in memory.
 
     Parameters
     ----------
@@ -145,6 +150,11 @@ class JointDiscretizer(MultivariateDiscretizer, SupervisedDiscretizer):
     target. A column gets no bins for what other columns already say. ``encode="effect"`` gives
     each bin's term, and with `intercept_` the terms sum to the model's prediction: the
     log-odds of the event, a logit for each of more classes, or the mean.
+
+    Give a later model these effects, since weights of evidence describe each column alone. After an
+    edit without the whole table and the target, they are refused until `recount`.
+    ``TableDiscretizer("joint", kinds="all")`` finds the same bins. There, a column with cuts or a
+    method of its own keeps its bins, and gets terms in the same model.
 
     Parameters
     ----------

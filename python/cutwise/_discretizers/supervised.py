@@ -335,6 +335,9 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
     error whose means follow the trend. It is exact up to 2,048 distinct values. Above that it
     finds the optimum over 1,024 cells of equal frequency, and then refines those cuts.
 
+    By default it tests no significance, so it finds a few bins on noise. ``max_pvalue`` and
+    ``min_rate_gap`` compare pairs of bins, which makes the search several times slower.
+
     Parameters
     ----------
     trend

@@ -40,6 +40,11 @@ Sides = tuple[Side, Side]
 
 
 def _coarse_cells(effect: Effect, axes: list[GivenAxis]) -> Numbers:
+    """Each ordinary cell's run, with levels in the order of their main effects.
+
+    Given or edited bins are joined whole, and a refit splits the runs at its pairs' cuts and peaks.
+    `Side` keeps the three heaviest cells set aside on their own, and the others share one.
+    """
     m, rules = effect.n_ordinary, effect.rules
     live, weights, units = effect.codes[:m], effect.weights[:m], np.arange(m)
     if not m:
@@ -80,6 +85,10 @@ def _by_means(groups: Numbers, weights: Floats, values: Floats, among_equals: Fl
 
 
 def _directions(weights: Floats, m: int, ordered: bool) -> tuple[Floats, Floats]:
+    """The principal components of a column's covariance, and their shares of its variance.
+
+    The roughest quarter is left out, as long as 24 remain.
+    """
     size, shares = len(weights), weights / weights.sum()
     covariance = 0.3 * np.eye(size)
     if m:
@@ -106,7 +115,10 @@ def _products(sides: Sides, most: int | None = None) -> tuple[Floats, Floats, Nu
 
 
 def screen_factors(sides: Sides, scores: Floats, expected: Floats, seen: Floats) -> Floats:
-    """A rough log Bayes factor for each of the variances, from the residuals' sums by cell."""
+    """A rough log Bayes factor for each of the variances, from the residuals' sums by cell.
+
+    A row's variance is the mean of its own and the expected one.
+    """
     design, shares, _ = _products(sides, 4)
     z, spread = scores @ design, (expected + seen) / 2 @ design**2
     priors = VARIANCES[:, None] * shares
@@ -115,7 +127,13 @@ def screen_factors(sides: Sides, scores: Floats, expected: Floats, seen: Floats)
 
 
 def exact_factors(sides: Sides, scores: Floats, expected: Floats, seen: Floats) -> Floats:
-    """The test's log Bayes factors: of main effects with the pair, against main effects alone."""
+    """The test's log Bayes factors: of main effects with the pair, against main effects alone.
+
+    The pair has the products of the first eight directions whose ranks multiply to at most 12. A
+    constant and those directions are free in both models, each with a variance of 1. Of 8 × 8
+    blocks of the grid, one that is quieter than the model expects is made up to that, or a stretch
+    without claims would stand out.
+    """
     down, across = (np.arange(side.size) * 8 // side.size for side in sides)
     blocks = np.add.outer(8 * down, across).ravel()
     whole, shown = np.bincount(blocks, expected)[blocks], np.bincount(blocks, seen)[blocks]

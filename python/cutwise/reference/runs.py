@@ -60,7 +60,10 @@ def merged(runs: Numbers, effect: Effect, most: int) -> Numbers:
 
 
 def coarse(runs: Numbers, effect: Effect) -> Numbers:
-    """The runs that pairs and the peaks of fuzzy sets start from."""
+    """The runs that pairs and the peaks of fuzzy sets start from.
+
+    A column gets 2.5 for each effective parameter of its main effect, from 32 up to 96.
+    """
     return merged(runs, effect, int(np.clip(2.5 * effect.freedom / effect.values.shape[1], 32, 96)))
 
 

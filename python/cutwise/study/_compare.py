@@ -61,6 +61,10 @@ def compare(
 ) -> Comparison:
     """Measure how well a classifier does on the output of each discretizer.
 
+    As in a pipeline, a classifier trains on cross-fitted weights of evidence, means and effects.
+    ``"tree"`` splits by entropy, with at least 2 rows in a leaf. On raw columns, ``"naive-bayes"``
+    and ``"logistic"`` get medians for missing values, and the latter standardised columns.
+
     Parameters
     ----------
     data

@@ -165,6 +165,9 @@ class OPELMClassifier(SingleClassifier):
     It draws linear, tanh and Gaussian neurons, ranks them by multiresponse sparse regression,
     and keeps as many as give the least leave-one-out error.
 
+    Sparse input is made dense. The time of a fit grows with rows × neurons². After Ctrl-C, a large
+    matrix decomposition that is under way runs to its end in the background.
+
     Parameters
     ----------
     n_neurons

@@ -84,6 +84,11 @@ class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
     and a logistic regression on their firing strengths gives the probabilities. Print the fitted
     classifier to read it.
 
+    Identifiers, the target, its recodings and the weights are never conditions. A target of amounts
+    is refused, so pass more than 20 whole numbers as text if they are labels. Sampling weights are
+    scaled to each class's effective size to choose the rules and shrink their points. The
+    intercept, the support and the confidence use them as given.
+
     Parameters
     ----------
     discretizer
