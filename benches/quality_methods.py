@@ -24,8 +24,8 @@ PAGE = HERE.parent / "docs" / "choosing.md"
 CHART = HERE.parent / "docs" / "images" / "ranks.png"
 CLASSIFIERS = {"naive-bayes": "naive Bayes", "tree": "tree", "logistic": "logistic regression"}
 RAW, TWO_CLASSES_ONLY = "raw", "monotonic"
-# One needs given cuts, and the other a continuous target.
-LEFT_OUT = ("fixed", "variance")
+# These need given cuts, a continuous target, survival times, and the two classes of a test.
+LEFT_OUT = ("fixed", "variance", "logrank", "youden")
 
 # By method, a cell for each table: the accuracy of each classifier, and the bins per column.
 Cells = dict[str, list[dict[str, float]]]
