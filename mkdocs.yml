@@ -55,6 +55,7 @@ nav:
       - Intervals and p-values: uncertainty.md
       - Intervals: intervals.md
   - Fuzzy sets, rules and networks:
+      - Fuzzy sets: fuzzy.md
       - Fuzzy rules: rules.md
       - Networks: networks.md
       - Associations: associations.md
@@ -76,6 +77,7 @@ nav:
       - Architecture: architecture.md
       - Contributing: contributing.md
   - Definitions:
+      - Notation and sources: methods/index.md
       - Unsupervised: methods/unsupervised.md
       - Splitting: methods/splitting.md
       - Merging: methods/merging.md
@@ -86,3 +88,4 @@ nav:
       - Joint bins: methods/joint.md
       - Joint models: methods/models.md
       - Fuzzy: methods/fuzzy.md
+      - Rules and networks: methods/learners.md

@@ -3,6 +3,9 @@
     python benches/rules.py FOLDER...
 
 It reads each CSV file whose last column holds classes and whose other columns hold numbers.
+The means in docs/rules.md are over ecoli, glass, haberman, ionosphere, page_blocks, pendigits,
+phoneme, satimage, seeds, segment, sonar, spambase, wine_quality_red, banknote, iris, thyroid,
+vertebral and wine.
 """
 
 import argparse

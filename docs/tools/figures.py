@@ -1,9 +1,9 @@
-"""Prints the measured tables of methods/variance.md and methods/groups.md."""
+"""Writes the measured figures of methods/variance.md and methods/index.md."""
 
 from functools import cache
 
 import numpy as np
-from generate import markdown
+from generate import markdown, write_between
 
 import cutwise
 from cutwise.reference.merging import modl_interval_cost
@@ -19,7 +19,7 @@ def variance_on_noise() -> str:
         samples = (
             (rng.random((n_rows, 1)), getattr(rng, draw)(size=n_rows)) for _ in range(N_FITS)
         )
-        whole = [cutwise.VarianceDiscretizer().fit(*own).n_bins_[0] == 1 for own in samples]
+        whole = [cutwise.VarianceDiscretizer().fit(X, y).n_bins_[0] == 1 for X, y in samples]
         return f"{np.mean(whole):.1%}"
 
     draws = {"normal noise": "normal", "log-normal noise": "lognormal"}
@@ -32,7 +32,7 @@ def all_groupings(n_levels: int) -> np.ndarray:
     if n_levels == 1:
         return np.zeros((1, 1), int)
     shorter = all_groupings(n_levels - 1)
-    return np.array([[*own, last] for own in shorter for last in range(own.max() + 2)])
+    return np.array([[*start, last] for start in shorter for last in range(start.max() + 2)])
 
 
 def grouping_costs(counts: np.ndarray, groupings: np.ndarray) -> np.ndarray:
@@ -54,18 +54,22 @@ def excess_cost(counts: np.ndarray) -> float:
 
 
 def grouping_against_brute_force() -> str:
-    rng, rows = np.random.default_rng(0), []
+    """The worst results over tables of 2, 3 and 5 classes."""
+    rng, optimal_shares, worst_excess = np.random.default_rng(0), [], 0.0
     for n_classes in (2, 3, 5):
         excesses = []
         for n_levels in rng.integers(3, 8, N_TABLES):
             shares = rng.dirichlet(np.full(n_classes, rng.choice([0.3, 1, 5])), n_levels)
             sizes = rng.integers(1, rng.choice([10, 60, 300]), n_levels)
             excesses.append(excess_cost(rng.multinomial(sizes, shares)))
-        rows.append(
-            [str(n_classes), f"{np.mean(np.less(excesses, 1e-8)):.1%}", f"{max(excesses):.2f}"]
-        )
-    return markdown(["classes", "tables where it found the optimum", "worst excess cost"], rows)
+        optimal_shares.append(np.mean(np.less(excesses, 1e-8)))
+        worst_excess = max(worst_excess, *excesses)
+    return (
+        f"Optimal on at least {min(optimal_shares):.1%} of random tables of 3 to 7 levels, "
+        f"and never over {worst_excess:.2f} above the least cost"
+    )
 
 
 if __name__ == "__main__":
-    print(variance_on_noise(), grouping_against_brute_force(), sep="\n")
+    write_between("methods/variance.md", "noise", f"\n\n{variance_on_noise()}\n")
+    write_between("methods/index.md", "grouping", grouping_against_brute_force())

@@ -1,4 +1,4 @@
-"""Writes the tables of choosing.md and the README's picture."""
+"""Writes the tables of choosing.md and the picture of fuzzy.md."""
 
 from pathlib import Path
 
@@ -13,23 +13,24 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
+def write_between(page: str, name: str, content: str) -> None:
+    path, marker = DOCS / page, f"<!-- {name} -->"
+    before, _, after = path.read_text(encoding="utf-8").split(marker)
+    path.write_text(f"{before}{marker}{content}{marker}{after}", encoding="utf-8")
+
+
 def method_table() -> str:
-    header = ["name", "class", "target", "sets", "search", "scope", "bins", "measure", "stop"]
     rows = [
         [
             f"`{name}`",
             f"`{method.discretizer.__name__}`",
             "needed" if method.supervised else "no",
-            "fuzzy" if method.fuzzy else "crisp",
-            method.search,
-            method.scope,
             "found" if method.picks_n_bins else "given",
             method.measure,
-            method.stop,
         ]
         for name, method in cutwise.methods().items()
     ]
-    return markdown(header, rows)
+    return markdown(["name", "class", "target", "number of bins", "measure"], rows)
 
 
 def noise_table() -> str:
@@ -41,11 +42,11 @@ def noise_table() -> str:
         rows = timed if method.name == "logrank" else samples
         return [f"{np.median(method.discretizer().fit(X, y).n_bins_):,.0f}" for X, y in rows]
 
-    rows = [
-        [f"`{name}`", *n_bins(method)]
-        for name, method in cutwise.methods().items()
-        if method.supervised and not method.fuzzy
-    ]
+    names_by_result: dict[tuple[str, ...], list[str]] = {}
+    for name, method in cutwise.methods().items():
+        if method.supervised and not method.fuzzy:
+            names_by_result.setdefault(tuple(n_bins(method)), []).append(f"`{name}`")
+    rows = [[", ".join(names), *result] for result, names in names_by_result.items()]
     return markdown(["method", *(f"{n:,} rows" for n in sizes)], rows)
 
 
@@ -65,11 +66,6 @@ def draw_iris() -> None:
 
 
 if __name__ == "__main__":
-    page = DOCS / "choosing.md"
-    text = page.read_text(encoding="utf-8")
-    for name, table in {"methods": method_table(), "noise": noise_table()}.items():
-        marker = f"<!-- {name} -->"
-        before, _, after = text.split(marker)
-        text = f"{before}{marker}\n\n{table}\n{marker}{after}"
-    page.write_text(text, encoding="utf-8")
+    write_between("choosing.md", "methods", f"\n\n{method_table()}\n")
+    write_between("choosing.md", "noise", f"\n\n{noise_table()}\n")
     draw_iris()
