@@ -101,10 +101,10 @@ def summary_size() -> None:
     import pickle
 
     import cutwise
+    from cutwise._defaults import DEFAULT_MAX_CELLS
     from cutwise._discretizers.base import plan_of, schema_of
     from cutwise._fitting.tallies import Survey
-    from cutwise._sources import source_of
-    from cutwise._sources.base import DEFAULT_MAX_CELLS
+    from cutwise._sources.choice import source_of
 
     method = cutwise.MDLPDiscretizer()
     parts = [source_of(make_part(number, ROWS_PER_PART), "class") for number in range(8)]

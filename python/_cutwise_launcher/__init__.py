@@ -1,6 +1,6 @@
 """Starts the ``cutwise`` command, with a quiet Ctrl-C while the libraries load.
 
-This is outside the package because importing that, and so scikit-learn, is the slow part.
+This is outside the package, so that its handler is in place before anything is imported.
 """
 
 import os

@@ -1,5 +1,6 @@
 """The entry point of the ``cutwise`` command."""
 
+import atexit
 import gc
 import io
 import sys
@@ -10,20 +11,21 @@ _OBJECTS_PER_COLLECTION = 100_000
 
 
 def main() -> None:
-    try:
-        for module in ("pyarrow", "rich", "typer"):
-            require(module, "cli")
-    except ModuleNotFoundError as error:
-        sys.exit(f"cutwise: {error}")
-    from cutwise._cli.app import app
-
-    # A wide table makes objects for each column, and every collection would visit all modules too.
-    gc.freeze()
+    # Imports and wide tables make many objects, and each collection would visit them again.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # A column's name may be beyond the encoding of a pipe, as on Windows.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="cutwise")
+    # Python would otherwise search them once more as it exits.
+    atexit.register(gc.freeze)
+    try:
+        for module in ("rich", "typer"):
+            require(module, "cli")
+        from cutwise._cli.app import app
+
+        app(prog_name="cutwise")
+    except ModuleNotFoundError as error:
+        sys.exit(f"cutwise: {error}")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 _C = TypeVar("_C", bound=type)
 
-# Users' pickles hold these names, so none may change or go.
+# Those of the modules imported so far. Users' pickles hold these names, so none may change or go.
 CLASSES: dict[str, Any] = {}
 
 
@@ -50,8 +50,19 @@ def restore(kind: str, fields: dict[str, Any] | None = None, classes: Iterable[s
     return cls(**fields | {name: _class_of(fields[name]) for name in classes})
 
 
+def all_classes() -> dict[str, Any]:
+    """By kind, with those of the modules that nothing had imported yet."""
+    package = import_module("cutwise")
+    for name in package.__all__:
+        getattr(package, name)
+    return CLASSES
+
+
 def _class_of(kind: str) -> Any:
     if kind not in CLASSES:
+        # An estimator's kind is its public name, and its module imports what it holds.
+        getattr(import_module("cutwise"), kind.partition(".")[0], None)
+    if kind not in CLASSES and kind not in all_classes():
         raise ValueError(
             f"this pickle holds a {kind!r}, which is newer than this cutwise. Upgrade."
         )

@@ -3,10 +3,10 @@
 import reprlib
 from typing import Any, TypeVar
 
+from cutwise._defaults import DEFAULT_MAX_CELLS
 from cutwise._discretizers.base import Discretizer, refuse_subclass
 from cutwise._models.scorecard.estimator import Scorecard
-from cutwise._sources import source_of, source_type
-from cutwise._sources.base import DEFAULT_MAX_CELLS
+from cutwise._sources.choice import source_of, source_type
 from cutwise._sources.memory import RowsInMemory
 
 __all__ = ["fit"]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from cutwise import TableDiscretizer, load
-from cutwise._cli.fitting import MethodOptions
+from cutwise._cli.flags import MethodOptions
 from support.catalogue import EVERY, make
 
 NUMERIC = ["age", "income", "visits"]

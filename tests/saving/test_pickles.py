@@ -17,7 +17,7 @@ import cutwise
 from cutwise._additive.card import model_of
 from cutwise._discretizers.function import UnsavedFunction
 from cutwise._encodings import ENCODINGS
-from cutwise._pickling import CLASSES
+from cutwise._pickling import all_classes
 from releases.test_releases import assert_as_recorded
 from saving import stored_2a1c3eb as stored
 from saving.stored_2a1c3eb import AMOUNTS, TABLE, X, Y
@@ -91,13 +91,13 @@ def test_a_new_pickle_names_no_private_path():
     recorder = Recorder(pickle.dumps(list(of_every_kind())))
     recorder.load()
     assert {path for path in recorder.paths if path.startswith("cutwise")} == {"cutwise.restore"}
-    assert CLASSES.keys() - recorder.kinds == BASES
+    assert all_classes().keys() - recorder.kinds == BASES
 
 
 def test_the_kinds_only_grow():
     """Users' pickles hold these names. Add a new kind to the list, and never remove one."""
     listed = set(Path(__file__).with_name("kinds.txt").read_text().splitlines())
-    assert CLASSES.keys() == listed
+    assert all_classes().keys() == listed
 
 
 def test_a_kind_of_a_later_release_is_named():

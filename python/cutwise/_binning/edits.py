@@ -15,11 +15,13 @@ from cutwise._bins.groups import Groups, given_groups, given_levels
 from cutwise._bins.partition import Partition
 from cutwise._bins.sets import RampSets
 from cutwise._messages import list_names, warn
+from cutwise._pickling import pickled_as
 from cutwise._types import ColumnKey, Trend
 
 _MAX_LISTED = 40
 
 
+@pickled_as("Edit")
 class Edit(NamedTuple):
     """One edit of one column, as a discretizer's ``edits_`` lists it.
 

@@ -16,6 +16,7 @@ from cutwise._data.summaries import pooled
 from cutwise._data.survival import relative_rates
 from cutwise._data.target import Outcome
 from cutwise._data.weights import RowWeights
+from cutwise._pickling import pickled_as
 from cutwise._types import Floats, Kind, Label, Trend
 
 MAX_BINS = 100_000
@@ -41,6 +42,7 @@ def stats_fields(stats: Floats | None, continuous: bool) -> dict[str, Any]:
     return {"counts": weights[:, None], "moments": np.column_stack([means, deviations])}
 
 
+@pickled_as("Bins")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Bins(ABC):
     """The bins of one column: an immutable value, made by a discretizer.

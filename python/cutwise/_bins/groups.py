@@ -20,6 +20,7 @@ from cutwise._data.levels import (
     refuse_mixed,
     spelling_key,
 )
+from cutwise._pickling import pickled_as
 from cutwise._types import Label, Unseen
 
 _MAX_LEVELS_IN_LABEL = 8
@@ -58,6 +59,7 @@ def given_groups(what: str, groups: Any, known: Sequence[Label]) -> list[list[La
     return [group for group in listed if group] or [[]]
 
 
+@pickled_as("Groups")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Groups(Bins):
     """The groups of one column's levels. The code after the special values' is for new levels.

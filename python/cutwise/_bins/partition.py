@@ -19,6 +19,7 @@ from cutwise._data.columns import series_or_array
 from cutwise._data.kinds import read_values
 from cutwise._data.times import CLOCK_NOUNS, Clock, Times
 from cutwise._kernels import effort, kernels
+from cutwise._pickling import pickled_as
 from cutwise._types import Coder, Column, Floats, Kind
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -48,6 +49,7 @@ def checked_special(values: Any) -> tuple[float, ...]:
     return special
 
 
+@pickled_as("Partition")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Partition(Bins):
     """The intervals or fuzzy sets of one column, from the lowest up.
@@ -260,6 +262,7 @@ def given_times(what: str, values: Any, clock: Clock) -> list[int]:
     return cast("list[int]", counts)
 
 
+@pickled_as("TimePartition")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TimePartition(Partition):
     """A partition whose cuts, special values and range are datetime64 or timedelta64.

@@ -1,4 +1,4 @@
-"""The commands and their help."""
+"""The commands and their help. Each imports what it needs when it runs, so help comes at once."""
 
 # A flag is declared by its default, which `_command` replaces.
 # ruff: noqa: B008
@@ -13,21 +13,26 @@ from typing import Annotated, Any
 
 import typer
 
-from cutwise._additive.card import card_of
-from cutwise._cli import applying, fitting, modelling
-from cutwise._cli.applying import NewRowOptions, Saved, discretizer_of, files_for
-from cutwise._cli.comparing import CompareOptions, compare_files
-from cutwise._cli.editing import EditOptions, edit_files
-from cutwise._cli.terminal import note, open_files, reporting
-from cutwise._cli.writing import STDOUT, check_output, check_plot, whole, write_plot, write_report
-from cutwise._discretizers.base import Discretizer
+from cutwise._cli.flags import (
+    ENCODE_HELP,
+    MISSING_HELP,
+    STDOUT,
+    UNSEEN_HELP,
+    CardColumns,
+    CardMethod,
+    CardOptions,
+    CompareOptions,
+    EditOptions,
+    MethodOptions,
+    ModelColumns,
+    ModelOptions,
+    NewRowOptions,
+    SurvivalOptions,
+    TargetOptions,
+)
+from cutwise._defaults import DEFAULT_MAX_CELLS
 from cutwise._extras import require
 from cutwise._messages import list_names
-from cutwise._models.joint.base import JointModel
-from cutwise._models.scorecard.estimator import Scorecard
-from cutwise._saving.files import load, save, write_fit
-from cutwise._sources.base import DEFAULT_MAX_CELLS
-from cutwise._sources.files.dataset import Files
 from cutwise._sources.files.options import (
     ColumnOptions,
     NameFinder,
@@ -35,10 +40,7 @@ from cutwise._sources.files.options import (
     flags_in,
     numbered,
 )
-from cutwise._sources.files.source import FileRows
 from cutwise._version import __version__
-from cutwise.export import to_onnx, to_pmml, to_sql
-from cutwise.plot import grid
 
 # With more columns, reading the saved bins back would take longer than fitting them.
 _MAX_READ_BACK = 1000
@@ -57,7 +59,7 @@ _DataFiles = Annotated[list[str], typer.Argument(help=_FORMATS)]
 _SavedFile = Annotated[
     Path, typer.Argument(help="A file from 'cutwise fit', 'scorecard', 'model' or cutwise.save.")
 ]
-_ENCODE = _flag(f"{fitting.ENCODE_HELP} By default as fitted.")
+_ENCODE = _flag(f"{ENCODE_HELP} By default as fitted.")
 _WEIGHT = flags_in("Columns")("The column of weights.", "--weight", "-w")
 _MAX_CELLS = _flag(
     "Exact up to this many distinct values per column.", default=DEFAULT_MAX_CELLS, min=2, max=10**8
@@ -91,43 +93,6 @@ app = typer.Typer(
 )
 
 
-def _load(path: Path) -> Saved:
-    if not isinstance(fitted := load(path), Saved):
-        raise ValueError(f"{path} holds a {type(fitted).__name__}, which only Python can use")
-    return fitted
-
-
-def _unsuited(path: Path, fitted: Saved, lacking: str) -> ValueError:
-    """Names the command that takes such a file to new rows."""
-    noun, command = "bins", "apply"
-    if isinstance(fitted, JointModel):
-        noun, command = "a model", "predict"
-    elif card_of(fitted) is not None:
-        noun, command = "a card", "score"
-    return ValueError(f"{path} holds {noun}, and no {lacking}. Use 'cutwise {command}'.")
-
-
-def _load_bins(path: Path) -> Discretizer | Scorecard:
-    """A model's main terms have bins, but those are only a part of what it knows of a column."""
-    if isinstance(fitted := _load(path), JointModel):
-        raise _unsuited(path, fitted, "bins to use on their own")
-    return fitted
-
-
-def _save(fitted: Saved, opened: Files, output: Path | None, noun: str) -> None:
-    if output is None:
-        note(f"The {noun} was not saved. To keep it, pass -o {noun}.json.")
-        return
-    applying.remember_reading(fitted, opened)
-    with whole(output) as draft:
-        save(fitted, draft)
-
-
-def _print_grades(fitted: Saved) -> None:
-    if isinstance(fitted, Scorecard) and fitted.card_.grades is not None:
-        print(f"\n{fitted.master_scale().as_text()}")
-
-
 def _command(*examples: str) -> Callable[[Callable[..., int | None]], None]:
     """Adds a command that reports its failures, and may return an exit status of its own.
 
@@ -146,6 +111,9 @@ def _command(*examples: str) -> Callable[[Callable[..., int | None]], None]:
 
         @wraps(function)
         def run(**flags: Any) -> None:
+            require("pyarrow", "cli")
+            from cutwise._cli.terminal import reporting
+
             with reporting():
                 for name, group in groups.items():
                     given = {flag.name: flags.pop(flag.name) for flag in fields(group)}
@@ -194,18 +162,25 @@ def _main(version: Annotated[bool, _VERSION] = False) -> None:
 def fit(
     files: _DataFiles,
     columns: ColumnOptions,
-    survival: fitting.SurvivalOptions,
-    parameters: fitting.MethodOptions,
+    survival: SurvivalOptions,
+    parameters: MethodOptions,
     reading: ReadOptions,
     output: Path | None = _output("Where to save the bins as JSON; - prints them."),
     weight: str | None = _WEIGHT,
     max_cells: int = _MAX_CELLS,
 ) -> None:
     """Find the bins of each numeric column, or of every kind, in bounded memory."""
+    from cutwise._cli import applying, fitting
+    from cutwise._cli.terminal import note, open_files
+    from cutwise._cli.writing import check_output, whole
+    from cutwise._saving.files import write_fit
+
     opened = open_files(files, reading)
     check_output(output, opened.paths)
     settings = {"target_type": parameters.target_type, "missing": parameters.missing}
-    source = survival.rows(opened, columns, weight=weight, max_cells=max_cells, **settings)
+    source = fitting.rows_for(
+        survival, opened, columns, weight=weight, max_cells=max_cells, **settings
+    )
     fitted = fitting.fit_table(source, parameters)
     if output is None:
         note("The bins were not saved. To keep them, pass -o bins.json.")
@@ -226,12 +201,16 @@ def apply(
     reading: ReadOptions,
     output: Path = _TABLE_OUTPUT,
     encode: str | None = _ENCODE,
-    missing: str | None = _flag(f"{fitting.MISSING_HELP} By default as fitted."),
-    unseen: str | None = _flag(f"{fitting.UNSEEN_HELP} By default as fitted."),
+    missing: str | None = _flag(f"{MISSING_HELP} By default as fitted."),
+    unseen: str | None = _flag(f"{UNSEEN_HELP} By default as fitted."),
 ) -> None:
     """Replace the binned columns of files, and keep the other columns and the row order."""
-    fitted = discretizer_of(_load_bins(bins))
-    opened = files_for(fitted, files, reading)
+    from cutwise._cli import applying
+    from cutwise._cli.saved import load_bins
+    from cutwise._cli.writing import check_output
+
+    fitted = applying.discretizer_of(load_bins(bins))
+    opened = applying.files_for(fitted, files, reading)
     check_output(output, [bins, *opened.paths])
     binning = applying.with_unseen(fitted.binning_.encoded_as(encode or None, missing), unseen)
     applying.BinnedFiles(binning, opened, output).write()
@@ -246,7 +225,11 @@ def show(
     plot: Path | None = _flag("Also draw them to a .png, .svg or .pdf file. Needs the plot extra."),
 ) -> None:
     """Print a model, or an overview of bins or a card with each column's table."""
-    fitted = _load(bins)
+    from cutwise._cli.saved import load_saved, print_grades
+    from cutwise._cli.writing import check_plot, write_plot
+    from cutwise._models.joint.base import JointModel
+
+    fitted = load_saved(bins)
     binned = list(fitted.binning_.partitions)
     features = fitted.binning_.schema.names
     aliases = dict(zip(numbered(features), features, strict=True))
@@ -254,6 +237,8 @@ def show(
     if isinstance(fitted, JointModel) and chosen:
         chosen = [term.name for term in fitted.terms_ if set(term.columns) & set(chosen)]
     if plot is not None:
+        from cutwise.plot import grid
+
         check_plot(plot, [bins])
         require("matplotlib", "plot").use("agg")
         axes: Any = grid(fitted, columns=chosen or None)[0]
@@ -265,7 +250,7 @@ def show(
         print(fitted)
     else:
         print(fitted.overview(), *map(fitted.table, binned), sep="\n\n")
-        _print_grades(fitted)
+        print_grades(fitted)
 
 
 @_command(
@@ -289,8 +274,13 @@ def export(
     ),
 ) -> None:
     """Write an SQL query, or an .onnx or .pmml file, that applies bins, a card or a model."""
+    from cutwise._cli import applying
+    from cutwise._cli.saved import load_saved
+    from cutwise._cli.writing import check_output, whole
+    from cutwise.export import to_onnx, to_pmml, to_sql
+
     check_output(output, [bins])
-    fitted = _load(bins)
+    fitted = load_saved(bins)
     kind = output.suffix.lower()
     options: dict[str, Any] = {"encode": encode, "points": points, "explain": explain}
     options["times"] = applying.given_times(times)
@@ -320,12 +310,16 @@ def compare(
     files: _DataFiles, columns: ColumnOptions, options: CompareOptions, reading: ReadOptions
 ) -> None:
     """Compare methods by the held-out score of classifiers on their bins, in memory."""
+    from cutwise._cli.comparing import compare_files
+
     print(compare_files(files, columns, reading, options))
 
 
 @_command("methods")
 def methods() -> None:
     """List the methods and their flags."""
+    from cutwise._cli import fitting
+
     print(fitting.method_report())
 
 
@@ -337,9 +331,9 @@ def methods() -> None:
 )
 def scorecard(
     files: _DataFiles,
-    columns: fitting.CardColumns,
-    options: fitting.CardOptions,
-    parameters: fitting.CardMethod,
+    columns: CardColumns,
+    options: CardOptions,
+    parameters: CardMethod,
     reading: ReadOptions,
     output: Path | None = _output("Where to save the card as JSON; - prints it."),
     from_bins: Path | None = _flag("Saved bins, or a card's, to keep with their edits."),
@@ -347,23 +341,29 @@ def scorecard(
     max_cells: int = _MAX_CELLS,
 ) -> None:
     """Fit a scorecard, by default on all kinds of columns and with joint bins."""
+    from cutwise._cli import applying, fitting
+    from cutwise._cli.saved import load_bins, print_grades, save_fitted
+    from cutwise._cli.terminal import open_files
+    from cutwise._cli.writing import check_output
+    from cutwise._sources.files.source import FileRows
+
     if from_bins is None:
         bins = None
         opened = open_files(files, reading)
         columns = replace(columns, kinds=columns.kinds or "all")
     else:
-        given = _load_bins(from_bins)
-        bins = discretizer_of(given)
-        opened = files_for(given, files, reading)
+        given = load_bins(from_bins)
+        bins = applying.discretizer_of(given)
+        opened = applying.files_for(given, files, reading)
         fitting.refuse_other_bins(columns, parameters)
     check_output(output, [*opened.paths, from_bins] if from_bins else opened.paths)
     kept = None if bins is None else (bins.binning_.schema, bins.partitions_)
     source = FileRows(opened, columns, weight, None, parameters.missing, max_cells, kept)
     card = fitting.fit_card(source, parameters, options, bins)
-    _save(card, opened, output, "card")
+    save_fitted(card, opened, output, "card")
     if output != STDOUT:
         print(card.table().as_text())
-        _print_grades(card)
+        print_grades(card)
 
 
 @_command(
@@ -380,10 +380,15 @@ def score(
     points: bool = _flag("Add each column's points.", "--points", default=False),
 ) -> None:
     """Add each row's score, and the probability of the event."""
-    fitted = _load(card)
+    from cutwise._additive.card import card_of
+    from cutwise._cli import applying
+    from cutwise._cli.saved import load_saved, unsuited
+    from cutwise._cli.writing import check_output
+
+    fitted = load_saved(card)
     if (held := card_of(fitted)) is None:
-        raise _unsuited(card, fitted, "points")
-    opened = files_for(fitted, files, reading)
+        raise unsuited(card, fitted, "points")
+    opened = applying.files_for(fitted, files, reading)
     check_output(output, [card, *opened.paths])
     applying.ScoredFiles(held.binning, opened, output, keep, held, reasons, points).write()
 
@@ -395,9 +400,9 @@ def score(
 )
 def model(
     files: _DataFiles,
-    columns: modelling.ModelColumns,
-    target: modelling.TargetOptions,
-    options: modelling.ModelOptions,
+    columns: ModelColumns,
+    target: TargetOptions,
+    options: ModelOptions,
     reading: ReadOptions,
     output: Path | None = _output("Where to save the model as JSON; - prints it."),
     report: Path | None = _flag("Also write the model's report to this HTML file."),
@@ -405,6 +410,11 @@ def model(
     max_cells: int = _MAX_CELLS,
 ) -> None:
     """Fit a readable model of classes, amounts or survival, with terms for columns and pairs."""
+    from cutwise._cli import modelling
+    from cutwise._cli.saved import save_fitted
+    from cutwise._cli.terminal import open_files
+    from cutwise._cli.writing import check_output, whole
+
     opened = open_files(files, reading)
     check_output(output, opened.paths)
     check_output(report, opened.paths)
@@ -416,7 +426,7 @@ def model(
     with ExitStack() as drafts:
         if report is not None:
             fitted.report(drafts.enter_context(whole(report)))
-        _save(fitted, opened, output, "model")
+        save_fitted(fitted, opened, output, "model")
     if STDOUT not in (output, report):
         print(fitted)
 
@@ -436,12 +446,18 @@ def predict(
     times: list[str] | None = _TIMES,
 ) -> None:
     """Add a model's prediction to each row."""
-    fitted = _load(model)
+    from cutwise._cli import applying
+    from cutwise._cli.saved import load_saved, unsuited
+    from cutwise._cli.terminal import note
+    from cutwise._cli.writing import check_output
+    from cutwise._models.joint.base import JointModel
+
+    fitted = load_saved(model)
     if not isinstance(fitted, JointModel):
-        raise _unsuited(model, fitted, "model")
+        raise unsuited(model, fitted, "model")
     predictor = fitted.predictor_
     asked = predictor.checked_times(applying.given_times(times))
-    opened = files_for(fitted, files, reading)
+    opened = applying.files_for(fitted, files, reading)
     check_output(output, [model, *opened.paths])
     if predictor.has_exposure:
         note("Each prediction is per unit of exposure.")
@@ -463,7 +479,10 @@ def edit(
     output: Path = _output("Where every edit is saved.", default=Path("edited.json")),
 ) -> None:
     """Drag the cuts of bins, a card or a model in a browser. It needs the training rows."""
-    edit_files(bins, _load(bins), files, reading, options, output)
+    from cutwise._cli.editing import edit_files
+    from cutwise._cli.saved import load_saved
+
+    edit_files(bins, load_saved(bins), files, reading, options, output)
 
 
 @_command(
@@ -477,8 +496,13 @@ def report(
     output: Path = _output("The HTML file.", default=Path("report.html")),
 ) -> None:
     """Write one HTML file on bins, a card or a model, and on any new rows."""
-    fitted = _load(bins)
-    opened = files_for(fitted, files, reading) if files else None
+    from cutwise._cli import applying
+    from cutwise._cli.saved import load_saved
+    from cutwise._cli.terminal import note
+    from cutwise._cli.writing import check_output, whole
+
+    fitted = load_saved(bins)
+    opened = applying.files_for(fitted, files, reading) if files else None
     check_output(output, [bins, *(opened.paths if opened else [])])
     if opened is None and new != NewRowOptions():
         raise ValueError(
@@ -509,8 +533,13 @@ def monitor(
     ),
 ) -> int:
     """Show how far new rows have drifted and, with --target, how well they still rank."""
-    fitted = _load(bins)
-    opened = files_for(fitted, files, reading)
+    from cutwise._cli import applying
+    from cutwise._cli.saved import load_saved
+    from cutwise._cli.terminal import note
+    from cutwise._cli.writing import check_output, write_report
+
+    fitted = load_saved(bins)
+    opened = applying.files_for(fitted, files, reading)
     check_output(output, [bins, *opened.paths])
     reports = applying.drift_reports(fitted, opened, new)
     drift = reports[0]

@@ -20,9 +20,10 @@ from cutwise._binning.binning import Binning
 from cutwise._binning.frames import refuse_repeats
 from cutwise._bins.codes import code_type
 from cutwise._bins.groups import Groups
-from cutwise._cli.fitting import SurvivalOptions
-from cutwise._cli.terminal import flag, note, open_files
-from cutwise._cli.writing import STDOUT, cell_for, write_table
+from cutwise._cli.fitting import rows_for
+from cutwise._cli.flags import STDOUT, NewRowOptions, SurvivalOptions, flag
+from cutwise._cli.terminal import note, open_files
+from cutwise._cli.writing import cell_for, write_table
 from cutwise._data.kinds import Values, missing_rows
 from cutwise._data.levels import Levels
 from cutwise._discretizers.base import Discretizer, inherited
@@ -38,12 +39,11 @@ from cutwise._sources.files.dataset import Batch, Files, Notation
 from cutwise._sources.files.dates import MONTH_NUMBER
 from cutwise._sources.files.forms import Form, prepare
 from cutwise._sources.files.numbers import is_text, matching
-from cutwise._sources.files.options import ColumnOptions, ReadOptions, flags_in, quoted
+from cutwise._sources.files.options import ColumnOptions, ReadOptions, quoted
 from cutwise._sources.files.source import FileRows, Span
 from cutwise._types import Every, Unseen, WeightType
 from cutwise.export._outputs import points_name
 
-_new = flags_in("New rows")
 _LAYOUT = ("sep", "skip", "header", "header_rows", "names", "sheet")
 
 Saved = Discretizer | Scorecard | JointModel
@@ -112,21 +112,6 @@ def _as_typed(flags: dict[str, Any]) -> list[str]:
     return words
 
 
-@dataclass(frozen=True)
-class NewRowOptions:
-    target: str | None = _new("The column of outcomes, if they are known.", "--target", "-t")
-    weight: str | None = _new("The column of weights.", "--weight", "-w")
-    weight_type: str | None = _new("frequency or sampling.", show_default="as fitted")
-    exposure: str | None = _new("For a model, the column of exposures.", show_default="as fitted")
-    time: str | None = _new("For survival, the column of times.", show_default="as fitted")
-    event: str | None = _new("For survival, the column of events, in place of --target.")
-    by: str | None = _new("The column with each row's period.")
-    every: str | None = _new("Group the dates of --by: day, month, quarter or year.")
-    skip_unlabelled: bool = _new(
-        "Leave out rows whose target is missing.", "--skip-unlabelled", default=False
-    )
-
-
 def new_rows(
     fitted: Saved, files: Files, options: NewRowOptions, *, with_target: bool
 ) -> tuple[FileRows, str | None]:
@@ -163,7 +148,9 @@ def new_rows(
         if options.time or binning.schema.time in files.names:
             survival = SurvivalOptions(options.time or binning.schema.time, columns.target)
             columns = replace(columns, target=None)
-            return survival.rows(files, columns, weight=options.weight or weight, fitted=kept), by
+            return rows_for(
+                survival, files, columns, weight=options.weight or weight, fitted=kept
+            ), by
         if given:
             raise ValueError(
                 "the bins were fitted on survival times, so --target is the event, and the files "

@@ -1,11 +1,8 @@
 """Compares methods on the rows of files, in memory."""
 
-# A flag is a dataclass field, which is no shared default.
-# ruff: noqa: RUF009
-
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,68 +13,20 @@ from numpy.typing import NDArray
 from cutwise import _parameters as check
 from cutwise import study
 from cutwise._cli.fitting import classes_needed
+from cutwise._cli.flags import COMPARED_METHODS, CompareOptions
 from cutwise._cli.terminal import note, open_files
 from cutwise._cli.writing import check_plot, write_plot
 from cutwise._data.levels import Levels
 from cutwise._data.times import Times, seconds_since
 from cutwise._extras import require
 from cutwise._sources.files.dataset import Files, expand
-from cutwise._sources.files.options import ColumnOptions, ReadOptions, flags_in
+from cutwise._sources.files.options import ColumnOptions, ReadOptions
 from cutwise._sources.files.source import FileRows, all_labels
 from cutwise._types import Floats
 from cutwise.study._arguments import read_data_sets
 
 # The rows are held in memory, and many classifiers are trained on them.
 _MAX_VALUES = 10**8
-_METHODS = "frequency,kmeans,mdlp,modl,mufcm"
-
-_other = flags_in(None)
-_what = flags_in("What to compare")
-_how = flags_in("Data sets and folds")
-
-
-@dataclass(frozen=True)
-class CompareOptions:
-    methods: list[str] | None = _what(
-        "Method names, or raw for no bins, with commas between.",
-        "--methods",
-        "--method",
-        "-m",
-        show_default=_METHODS,
-    )
-    n_bins: list[int] | None = _what("A number of bins to try. Repeatable.", "--n-bins", "--bins")
-    classifiers: list[str] | None = _what(
-        "Some of opelm, naive-bayes, tree and logistic, with commas between.",
-        "--classifiers",
-        "--classifier",
-        show_default="opelm",
-    )
-    encode: list[str] | None = _what(
-        "What classifiers get, as woe for all or tree=woe for one. Repeatable. By default "
-        "ordinal for naive-bayes and tree, and onehot for the others."
-    )
-    scoring: str = _what(
-        "kappa, or one of scikit-learn's scores, such as f1_macro or roc_auc.", default="accuracy"
-    )
-    separate: bool = _how(
-        "Take each file as a data set, and rank the methods over them.", "--separate", default=False
-    )
-    cv: int | None = _how("The number of folds.", min=2, show_default="10")
-    fold_column: str | None = _how("The column that names each row's fold.")
-    fold_files: bool = _how(
-        "Take each file as one fold's test rows. With --separate, each quoted pattern is a "
-        "data set.",
-        "--fold-files",
-        default=False,
-    )
-    repeats: int = _how("How often to repeat, with new folds.", default=1, min=1)
-    seed: int = _how("The same seed repeats the scores.", default=0, min=0)
-    control: str | None = _other("The method to test the others against. By default the best.")
-    plot: Path | None = _other("Draw the ranks to a .png, .svg or .pdf file. Needs the plot extra.")
-
-    def __post_init__(self) -> None:
-        if sum([self.cv is not None, self.fold_column is not None, self.fold_files]) > 1:
-            raise ValueError("--cv, --fold-column and --fold-files each set the folds. Pass one.")
 
 
 # For each fold, the rows to train on and those to test on.
@@ -91,7 +40,7 @@ def compare_files(
     """The tables to print."""
     by_title = _arguments_by_title(arguments, options)
     opened = {title: open_files(patterns, reading) for title, patterns in by_title.items()}
-    names = _names(options.methods or [_METHODS])
+    names = _names(options.methods or [COMPARED_METHODS])
     methods = {name: None if name == "raw" else name for name in names}
     classifiers = _names(options.classifiers or ["opelm"])
     is_ranked = len(opened) > 1 and (len(methods) > 1 or len(options.n_bins or ()) > 1)

@@ -1,21 +1,18 @@
 """From the flags of `edit` to a running editor."""
 
-# A flag is a dataclass field, which is no shared default.
-# ruff: noqa: RUF009
-
 import html
 import sys
 import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from threading import Thread
 
 from cutwise._additive.predictor import predictor_of
 from cutwise._cli.applying import Saved, files_for
+from cutwise._cli.flags import STDOUT, EditOptions
 from cutwise._cli.terminal import note, say_notes
-from cutwise._cli.writing import STDOUT, check_output
+from cutwise._cli.writing import check_output
 from cutwise._data.target import Outcome
 from cutwise._drafts import scratch_file
 from cutwise._editor.rows import Given
@@ -26,30 +23,8 @@ from cutwise._fitting.cells import first_of
 from cutwise._reports.report import printable
 from cutwise._saving.files import save
 from cutwise._sources.files.dataset import Files
-from cutwise._sources.files.options import ColumnOptions, ReadOptions, flags_in
+from cutwise._sources.files.options import ColumnOptions, ReadOptions
 from cutwise._sources.files.source import FileRows, Span
-
-_rows = flags_in("Rows")
-_server = flags_in("Server")
-
-
-@dataclass(frozen=True)
-class EditOptions:
-    held_out: list[str] | None = _rows("A file on whose rows every edit is scored too. Repeatable.")
-    target: str | None = _rows(
-        "The column of outcomes, or of events.", "--target", "-t", show_default="as fitted"
-    )
-    weight: str | None = _rows("The column of weights.", "--weight", "-w", show_default="as fitted")
-    exposure: str | None = _rows("The column of exposures.", show_default="as fitted")
-    time: str | None = _rows("For survival, the column of times.", show_default="as fitted")
-    skip_unlabelled: bool = _rows(
-        "Leave out rows whose target is missing.", "--skip-unlabelled", default=False
-    )
-    replace: bool = _server("Write over an output that exists.", "--replace", default=False)
-    port: int = _server(
-        "The port, on this machine alone. 0 takes any.", default=0, min=0, max=65535
-    )
-    browser: bool = _server("Open the page in a browser.", default=True)
 
 
 def edit_files(

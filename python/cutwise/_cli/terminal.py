@@ -14,6 +14,7 @@ import typer
 from rich import progress
 from rich.console import Console
 
+from cutwise._cli.flags import flag
 from cutwise._discretizers.registry import methods
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._kernels import setting
@@ -70,10 +71,6 @@ def _progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], Non
 
 def open_files(arguments: Sequence[str], options: ReadOptions) -> Files:
     return Files(arguments, options, note, _progress_bar)
-
-
-def flag(parameter: str) -> str:
-    return "--" + parameter.replace("_", "-")
 
 
 @cache

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from cutwise._cli.flags import STDOUT
 from cutwise._data.times import NANOSECONDS
 from cutwise._drafts import draft_of, scratch_file
 from cutwise._extras import require
@@ -22,7 +23,6 @@ from cutwise._reports.report import Report, printable
 from cutwise._sources.files.numbers import is_numeric
 from cutwise._sources.files.parquet import PARQUET_SUFFIXES
 
-STDOUT = Path("-")
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 _ROWS_PER_WRITE = 2**16
 # A signed number is no formula.

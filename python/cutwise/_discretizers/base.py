@@ -49,6 +49,7 @@ from cutwise._fitting.refit import recounted
 from cutwise._fitting.stream import Stream, add_part
 from cutwise._fitting.tallies import Tally
 from cutwise._messages import name_of, setting
+from cutwise._pickling import pickled_as
 from cutwise._plots.page import write_page
 from cutwise._reports import stability, tables, uncertainty, validation
 from cutwise._reports.accuracy import diagnostic_accuracy
@@ -57,8 +58,8 @@ from cutwise._reports.report import Report
 from cutwise._reports.uncertainty import CutIntervals
 from cutwise._reports.validation import Validation
 from cutwise._sklearn import BaseEstimator, TransformerMixin
-from cutwise._sources import source_of
 from cutwise._sources.base import Source
+from cutwise._sources.choice import source_of
 from cutwise._types import (
     ColumnKey,
     CrispEncode,
@@ -85,6 +86,7 @@ _NO_BINS: Mapping[str, Bins] = MappingProxyType({})
 CLASSES: dict[str, type["Discretizer"]] = {}
 
 
+@pickled_as("Discretizer")
 @dataclass(repr=False, eq=False, kw_only=True)
 class Discretizer(TransformerMixin, BaseEstimator):
     """The base of every discretizer, with the parameters and methods that they share.

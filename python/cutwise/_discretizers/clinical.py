@@ -8,12 +8,14 @@ from sklearn.utils import ClassifierTags, Tags
 from cutwise import _parameters as check
 from cutwise._discretizers.supervised import BinSize, SupervisedDiscretizer
 from cutwise._fitting.plan import Takes
+from cutwise._pickling import pickled_as
 from cutwise._types import Spec
 
 # As in R's maxstat. Nearer the ends, the statistic is far from normal.
 _LEAST_SHARE = 0.1
 
 
+@pickled_as("LogRankDiscretizer")
 @dataclass(repr=False, eq=False)
 class LogRankDiscretizer(SupervisedDiscretizer):
     """Cuts where survival differs most by the log-rank test, for as long as that is significant.
@@ -61,6 +63,7 @@ class LogRankDiscretizer(SupervisedDiscretizer):
         return "survival"
 
 
+@pickled_as("YoudenDiscretizer")
 @dataclass(repr=False, eq=False)
 class YoudenDiscretizer(SupervisedDiscretizer):
     """Makes the one cut at which sensitivity plus specificity is greatest. It needs two classes.

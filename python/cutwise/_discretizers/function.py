@@ -32,6 +32,7 @@ def name_of(function: Callable[..., Any]) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
+@pickled_as("FunctionDiscretizer")
 @dataclass(repr=False, eq=False)
 class FunctionDiscretizer(CrispDiscretizer):
     """Bins at the cuts that your own function finds in each column.

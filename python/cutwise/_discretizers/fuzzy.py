@@ -15,6 +15,9 @@ from cutwise._bins.sets import (
     RampSets,
     TriangularSets,
 )
+
+# A crisp method can be named only once its class is defined.
+from cutwise._discretizers import clinical, supervised  # noqa: F401
 from cutwise._discretizers.base import (
     CLASSES,
     Discretizer,
@@ -25,6 +28,7 @@ from cutwise._discretizers.base import (
 )
 from cutwise._discretizers.unsupervised import MAX_CLUSTERS
 from cutwise._fitting.plan import Fitted, Takes
+from cutwise._pickling import pickled_as
 from cutwise._types import ByColumn, Floats, FuzzyEncode, Kind, MethodName, Spec
 
 MAX_CHOSEN_SETS = 9
@@ -72,6 +76,7 @@ class _ClusteringDiscretizer(CenteredSets):
         return super()._hold(fitted)
 
 
+@pickled_as("MuFCMDiscretizer")
 @dataclass(repr=False, eq=False)
 class MuFCMDiscretizer(_ClusteringDiscretizer):
     """μFCM: fuzzy sets with a centre and a width each, found without the classes.
@@ -120,6 +125,7 @@ class MuFCMDiscretizer(_ClusteringDiscretizer):
         return self._of_sets("scales")
 
 
+@pickled_as("FCMDiscretizer")
 @dataclass(repr=False, eq=False)
 class FCMDiscretizer(_ClusteringDiscretizer):
     """Fuzzy c-means on each column.
@@ -168,6 +174,7 @@ class FCMDiscretizer(_ClusteringDiscretizer):
         return {**super()._parameters(), "m": check.real("m", self.m, 1, 100, "(]")}
 
 
+@pickled_as("MixtureDiscretizer")
 @dataclass(repr=False, eq=False)
 class MixtureDiscretizer(_ClusteringDiscretizer):
     """A Gaussian mixture on each column. The memberships are its posterior probabilities.
@@ -230,6 +237,7 @@ class MixtureDiscretizer(_ClusteringDiscretizer):
         return self._of_sets("weights")
 
 
+@pickled_as("FuzzyCutDiscretizer")
 @dataclass(repr=False, eq=False)
 class FuzzyCutDiscretizer(Discretizer):
     """Fuzzy sets from a crisp method's cuts: each cut becomes a ramp between two sets.
@@ -306,6 +314,7 @@ _KINDS = {
 }
 
 
+@pickled_as("FixedSetsDiscretizer")
 @dataclass(repr=False, eq=False)
 class FixedSetsDiscretizer(CenteredSets):
     """Fuzzy sets at the centres that you give, such as an expert's or those of a paper.

@@ -14,6 +14,7 @@ from cutwise._discretizers.columns import shared_out
 from cutwise._discretizers.supervised import SupervisedDiscretizer
 from cutwise._fitting.cells import LEVELS, cell_spec
 from cutwise._fitting.plan import Plan, Recipe, Takes
+from cutwise._pickling import pickled_as
 from cutwise._sources.base import Source
 from cutwise._types import CrispEncode, Kind, Spec, Special, Trend
 
@@ -47,6 +48,7 @@ class TogetherDiscretizer(MultivariateDiscretizer):
         return [recipe._replace(together=together) for recipe in super()._recipes(kinds, special)]
 
 
+@pickled_as("Chi2Discretizer")
 @dataclass(repr=False, eq=False)
 class Chi2Discretizer(TogetherDiscretizer, SupervisedDiscretizer):
     """Runs ChiMerge on all columns, as far as together they still tell the classes apart.
@@ -95,6 +97,7 @@ class Chi2Discretizer(TogetherDiscretizer, SupervisedDiscretizer):
         }
 
 
+@pickled_as("HarteminkDiscretizer")
 @dataclass(repr=False, eq=False)
 class HarteminkDiscretizer(TogetherDiscretizer):
     """Bins that keep the most mutual information between the columns. It needs no target.
@@ -142,6 +145,7 @@ class HarteminkDiscretizer(TogetherDiscretizer):
         return [final if kind == "category" else fine for kind in kinds.values()]
 
 
+@pickled_as("JointDiscretizer")
 @dataclass(repr=False, eq=False)
 class JointDiscretizer(MultivariateDiscretizer, SupervisedDiscretizer):
     """Chooses the bins of all columns together, for one additive model of the target.

@@ -8,8 +8,10 @@ from typing import Any, Literal
 from cutwise import _parameters as check
 from cutwise._discretizers import clinical, fuzzy, multivariate, supervised, unsupervised
 from cutwise._discretizers.base import Discretizer, Traits, traits_of
+from cutwise._pickling import pickled_as
 
 
+@pickled_as("MethodInfo")
 @dataclass(frozen=True)
 class MethodInfo:
     """Where a method stands among discretizers, with its default parameters.

@@ -10,6 +10,7 @@ from sklearn.utils import ClassifierTags, Tags
 from cutwise import _parameters as check
 from cutwise._discretizers.base import CrispDiscretizer
 from cutwise._fitting.plan import Takes
+from cutwise._pickling import pickled_as
 from cutwise._types import Kind, Spec, Trend
 
 BinSize = float | Literal["auto"] | None
@@ -17,6 +18,7 @@ BinSize = float | Literal["auto"] | None
 _AUTO_SHARE = 0.05
 
 
+@pickled_as("SupervisedDiscretizer")
 @dataclass(repr=False, eq=False, kw_only=True)
 class SupervisedDiscretizer(CrispDiscretizer):
     """The base of the supervised discretizers. Both limits override a method's own rule.
@@ -71,6 +73,7 @@ class SupervisedDiscretizer(CrispDiscretizer):
         return limits
 
 
+@pickled_as("MDLPDiscretizer")
 @dataclass(repr=False, eq=False)
 class MDLPDiscretizer(SupervisedDiscretizer):
     """Cuts by entropy, for as long as a cut shortens the description of the classes.
@@ -98,6 +101,7 @@ class MDLPDiscretizer(SupervisedDiscretizer):
         return {"criterion": check.choice("criterion", self.criterion, rules)}
 
 
+@pickled_as("GiniDiscretizer")
 @dataclass(repr=False, eq=False)
 class GiniDiscretizer(SupervisedDiscretizer):
     """Cuts by Gini gain, for as long as a cut removes a large enough share of the impurity.
@@ -123,6 +127,7 @@ class GiniDiscretizer(SupervisedDiscretizer):
         return {"p": check.integer("p", self.p, 1, 10**9)}
 
 
+@pickled_as("CAIMDiscretizer")
 class CAIMDiscretizer(SupervisedDiscretizer):
     """Cuts so that each bin is dominated by one class. It mostly gives one bin per class.
 
@@ -137,6 +142,7 @@ class CAIMDiscretizer(SupervisedDiscretizer):
     _method = "caim"
 
 
+@pickled_as("CACCDiscretizer")
 class CACCDiscretizer(SupervisedDiscretizer):
     """Cuts for as long as the class-attribute contingency coefficient of the whole table rises.
 
@@ -154,6 +160,7 @@ class CACCDiscretizer(SupervisedDiscretizer):
     _method = "cacc"
 
 
+@pickled_as("AmevaDiscretizer")
 @dataclass(repr=False, eq=False)
 class AmevaDiscretizer(SupervisedDiscretizer):
     """Cuts for as long as the whole table's χ² per bin rises. It gives very few bins.
@@ -181,6 +188,7 @@ class AmevaDiscretizer(SupervisedDiscretizer):
         return {"bin_per_class": check.flag("bin_per_class", self.bin_per_class)}
 
 
+@pickled_as("ChiSplitDiscretizer")
 @dataclass(repr=False, eq=False)
 class ChiSplitDiscretizer(SupervisedDiscretizer):
     """Cuts where the two sides' χ² is greatest, for as long as it is significant.
@@ -206,6 +214,7 @@ class ChiSplitDiscretizer(SupervisedDiscretizer):
         return {"alpha": check.real("alpha", self.alpha, 0, 1, "()")}
 
 
+@pickled_as("CorrelationDiscretizer")
 class CorrelationDiscretizer(SupervisedDiscretizer):
     """Cuts where side and class correlate most, for as long as that correlation does not fall.
 
@@ -220,6 +229,7 @@ class CorrelationDiscretizer(SupervisedDiscretizer):
     _method = "correlation"
 
 
+@pickled_as("ChiMergeDiscretizer")
 @dataclass(repr=False, eq=False)
 class ChiMergeDiscretizer(SupervisedDiscretizer):
     """Joins the most alike neighbours, until all differ significantly by χ².
@@ -255,6 +265,7 @@ class ChiMergeDiscretizer(SupervisedDiscretizer):
         }
 
 
+@pickled_as("KhiopsDiscretizer")
 class KhiopsDiscretizer(SupervisedDiscretizer):
     """Joins neighbours for as long as the whole table's χ² test grows more significant.
 
@@ -269,6 +280,7 @@ class KhiopsDiscretizer(SupervisedDiscretizer):
     _method = "khiops"
 
 
+@pickled_as("MODLDiscretizer")
 class MODLDiscretizer(SupervisedDiscretizer):
     """Seeks the most probable partition under Boullé's prior. It leaves noise in one bin.
 
@@ -283,6 +295,7 @@ class MODLDiscretizer(SupervisedDiscretizer):
     _method = "modl"
 
 
+@pickled_as("OneRDiscretizer")
 @dataclass(repr=False, eq=False)
 class OneRDiscretizer(SupervisedDiscretizer):
     """Holte's 1R: scans the values upwards, and cuts where the majority class changes.
@@ -327,6 +340,7 @@ _CONSTRAINTS = {
 }
 
 
+@pickled_as("MonotonicDiscretizer")
 @dataclass(repr=False, eq=False)
 class MonotonicDiscretizer(SupervisedDiscretizer):
     """The bins of greatest information value whose event rate follows a trend.
@@ -393,6 +407,7 @@ class MonotonicDiscretizer(SupervisedDiscretizer):
         return tags
 
 
+@pickled_as("VarianceDiscretizer")
 @dataclass(repr=False, eq=False, kw_only=True)
 class VarianceDiscretizer(SupervisedDiscretizer):
     """The bins of least squared error in a continuous target, as many as the data supports.

@@ -42,8 +42,9 @@ from cutwise._discretizers.registry import make_discretizer, refuse_unknown
 from cutwise._encodings import ENCODINGS
 from cutwise._fitting.plan import Plan, Recipe, given_cuts
 from cutwise._messages import called, list_names, setting
-from cutwise._sources import source_of
+from cutwise._pickling import pickled_as
 from cutwise._sources.base import Source
+from cutwise._sources.choice import source_of
 from cutwise._types import ColumnKey, Encode, Kind, MethodName, Unseen
 
 _T = TypeVar("_T")
@@ -296,6 +297,7 @@ def _entry(key: Any, bins: Bins) -> dict[str, Any]:
     return entry | {"cuts": {key: given_cuts(bins)}, "closed": bins.closed}
 
 
+@pickled_as("TableDiscretizer")
 @dataclass(repr=False, eq=False)
 class TableDiscretizer(Discretizer):
     """Bins a table's numbers and, if asked, its categories and times. The rest passes through.

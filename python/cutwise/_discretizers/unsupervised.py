@@ -10,12 +10,14 @@ import numpy as np
 from cutwise import _parameters as check
 from cutwise._bins.base import MAX_BINS
 from cutwise._discretizers.base import CrispDiscretizer
+from cutwise._pickling import pickled_as
 from cutwise._types import ByColumn, Kind, Spec
 
 # The cost of clustering grows with the number of clusters.
 MAX_CLUSTERS = 1000
 
 
+@pickled_as("EqualWidthDiscretizer")
 @dataclass(repr=False, eq=False)
 class EqualWidthDiscretizer(CrispDiscretizer):
     """Bins of equal width between the least and the greatest value.
@@ -48,6 +50,7 @@ class EqualWidthDiscretizer(CrispDiscretizer):
         }
 
 
+@pickled_as("EqualFrequencyDiscretizer")
 @dataclass(repr=False, eq=False)
 class EqualFrequencyDiscretizer(CrispDiscretizer):
     """Bins of about equal weight. None is empty, and equal values are never split.
@@ -80,6 +83,7 @@ class EqualFrequencyDiscretizer(CrispDiscretizer):
         }
 
 
+@pickled_as("KMeansDiscretizer")
 @dataclass(repr=False, eq=False)
 class KMeansDiscretizer(CrispDiscretizer):
     """The bins with the least sum of squares about their means: the exact optimum.
@@ -104,6 +108,7 @@ class KMeansDiscretizer(CrispDiscretizer):
         return {"n_bins": check.integer("n_bins", self.n_bins, 1, MAX_CLUSTERS)}
 
 
+@pickled_as("FixedDiscretizer")
 @dataclass(repr=False, eq=False)
 class FixedDiscretizer(CrispDiscretizer):
     """Bins at the cuts that you give.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import sklearn
 
 from cutwise._config import config_context, current_backend
-from cutwise._sources import source_type
+from cutwise._sources.choice import source_type
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

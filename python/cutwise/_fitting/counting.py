@@ -18,8 +18,8 @@ from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
 from cutwise._data.weights import RowWeights, WeightSums
 from cutwise._messages import called, in_python
-from cutwise._sources import later_source
 from cutwise._sources.base import Source, Total
+from cutwise._sources.choice import later_source
 from cutwise._types import Codes, Floats, WeightType
 
 

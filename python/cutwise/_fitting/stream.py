@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutwise import _parameters as check
+from cutwise._defaults import DEFAULT_MAX_CELLS
 from cutwise._fitting.fit import MAX_COARSENESS
 from cutwise._fitting.plan import Fitted, Plan, restored
 from cutwise._fitting.screening import screened
@@ -14,7 +15,7 @@ from cutwise._fitting.summaries import fit_summaries
 from cutwise._fitting.tallies import ColumnTally, Survey, Tally
 from cutwise._messages import warn
 from cutwise._pickling import pickled_as
-from cutwise._sources.base import DEFAULT_MAX_CELLS, NoRowsError, Source
+from cutwise._sources.base import NoRowsError, Source
 
 # A cut misses its place by at most the share of the rows in one cell.
 _MAX_HARMLESS_SHARE = 0.01

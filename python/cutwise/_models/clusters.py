@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClusterMixin
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
@@ -20,6 +19,7 @@ from cutwise._data.target import read_weights
 from cutwise._kernels import effort, kernels
 from cutwise._messages import warn
 from cutwise._models.base import Model
+from cutwise._pickling import pickled_as
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats, WeightType
 
@@ -35,6 +35,7 @@ _RIDGE = 1e-6
 _thread_pools = cache(ThreadpoolController)
 
 
+@pickled_as("MuFCM")
 @dataclass(repr=False, eq=False)
 class MuFCM(ClusterMixin, Model):
     """μFCM clustering: each cluster has a centre and a fuzzy covariance.
@@ -213,6 +214,9 @@ def _standard_frame(points: Floats, weights: Floats) -> _Frame:
 
 
 def _start(points: Floats, weights: Floats, n_clusters: int, seed: Any) -> _Clusters:
+    # Loading any saved file imports this module, and should not wait for that one.
+    from sklearn.cluster import KMeans
+
     k_means = KMeans(n_clusters, n_init=10, random_state=seed)
     # OpenMP's pool of threads does not survive a fork, and a child that uses it hangs.
     with _thread_pools().limit(limits=1, user_api="openmp"):

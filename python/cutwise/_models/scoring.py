@@ -11,8 +11,8 @@ from cutwise._binning.binning import Binning
 from cutwise._data.kinds import Values, read_values
 from cutwise._data.table import Table
 from cutwise._data.target import Outcome, Reading, Target
-from cutwise._sources import source_of
 from cutwise._sources.base import NoRowsError, Source, Total
+from cutwise._sources.choice import source_of
 
 # From the binned columns of some rows to arrays that each have an entry per row.
 OfRows = Callable[[Mapping[str, Values]], list[NDArray[Any]]]

@@ -13,6 +13,7 @@ from cutwise._additive.predictor import Predictor
 from cutwise._data.target import Target
 from cutwise._data.weights import RowWeights
 from cutwise._fitting.counting import Data
+from cutwise._pickling import pickled_as
 from cutwise._reports import concordance, intervals
 from cutwise._reports.counting import Census, PeriodCounts, Periods, ScoreCounts, ScoredRows
 from cutwise._reports.intervals import Interval, Z
@@ -72,6 +73,7 @@ class Quality(NamedTuple):
     predicted_curves: Sequence[Curve] = ()
 
 
+@pickled_as("ModelValidation")
 class ModelValidation(Report):
     """What a joint model's `validate` gives: its measures, in one row or in a row per period.
 

@@ -42,6 +42,7 @@ class Field(NamedTuple):
     total: Any = None
 
 
+@pickled_as("Report")
 class Report:
     """A table of results, made by a discretizer. It prints in a terminal and a notebook.
 

@@ -13,6 +13,7 @@ from cutwise._fitting.counting import Data
 from cutwise._fitting.plan import Plan
 from cutwise._fitting.resampling import Refits, Resampler, column_progress
 from cutwise._messages import in_python, list_names
+from cutwise._pickling import pickled_as
 from cutwise._reports.report import Report, Row, report_of
 from cutwise._types import Floats
 
@@ -22,6 +23,7 @@ _TIE = 1e-9
 _PLACES = ("cut", "low", "high")
 
 
+@pickled_as("CutIntervals")
 class CutIntervals(Report):
     """The result of `Discretizer.cut_intervals`, which `plot.cut_intervals` draws.
 

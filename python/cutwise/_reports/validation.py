@@ -11,6 +11,7 @@ from cutwise._additive.card import Card
 from cutwise._bins.base import Bins, stats_fields
 from cutwise._bins.groups import Groups
 from cutwise._fitting.counting import Data
+from cutwise._pickling import pickled_as
 from cutwise._reports import decisions, measures
 from cutwise._reports.counting import Census, PeriodCounts, Periods
 from cutwise._reports.points import (
@@ -44,6 +45,7 @@ _BAND_STYLES = styles_of(
 )
 
 
+@pickled_as("Validation")
 class Validation(Report):
     """What `validate` gives: a report with a row per column, and more reports as attributes.
 

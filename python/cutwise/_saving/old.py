@@ -1,12 +1,10 @@
 """Opens the files and pickles of earlier releases. No other module knows their forms."""
 
-import sys
 from collections import namedtuple
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from inspect import Parameter, signature
-from types import ModuleType
 from typing import Any
 
 from cutwise._additive.card import Bands, Card, Scale, was_seen
@@ -30,7 +28,7 @@ from cutwise._models.scorecard.joint_terms import has_joint_bins
 from cutwise._models.scorecard.regression import Coefficient
 from cutwise._models.scorecard.scaling import in_points, scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
-from cutwise._pickling import CLASSES
+from cutwise._pickling import all_classes
 from cutwise._saving import discretizers
 from cutwise._saving.additive import check_counts, read_coefficient, write_model
 from cutwise._saving.discretizers import FIT_KEYS, VERSION
@@ -223,23 +221,6 @@ def _with_p_value(node: Node) -> dict[str, Any]:
 
 # Pickles. They name each class by the module that had it then.
 
-_MODULES = {
-    "_analysis": "report validation",
-    "_binning": "history rule_base",
-    "_data": "amounts moments schema summary target weights",
-    "_fitting": "column_tally stream tally",
-    "_methods": "base fixed_sets function fuzzy joint merging monotonic registry splitting "
-    "supervised table together unsupervised variance",
-    "_mufcm": "",
-    "_networks": "calibration committee estimators layer scaling training",
-    "_partition": "bins groups partition sets times",
-    "_rules": "classifier wording",
-    "_scorecard": "estimator",
-    "_streaming": "layouts mixin table_layout tally",
-    "_table": "discretizer groups",
-    "compat": "_kbins",
-    "study": "_friedman _results _wilcoxon",
-}
 # The named tuples that are gone. Earlier releases had only the first of the fields.
 _GONE = {
     "Layout": "features has_target target weight",
@@ -269,18 +250,15 @@ class _EarlierGroups(Groups):
         self.__setstate__({"matches_twins": False} | state)
 
 
-def register() -> None:
-    """A pickle finds a class by its module's name, so the old modules must seem to exist."""
-    names = {cls.__name__: cls for cls in CLASSES.values()}
+@cache
+def pickled_names() -> dict[str, Any]:
+    """What every module that is gone seems to hold."""
+    names = {cls.__name__: cls for cls in all_classes().values()}
     # A pickle may hold a function too, as that of a `FunctionTransformer` does.
     names |= {"Groups": _EarlierGroups, "discretize": discretize, "methods": methods}
     for name, fields in _GONE.items():
         names[name] = namedtuple(name, fields, defaults=[None] * len(fields.split()))
-    for package, modules in _MODULES.items():
-        for path in (package, *(f"{package}.{module}" for module in modules.split())):
-            old = ModuleType(f"cutwise.{path}")
-            vars(old).update(names, __path__=[])
-            sys.modules.setdefault(old.__name__, old)
+    return names
 
 
 def upgrade(estimator: Any) -> None:

@@ -13,10 +13,10 @@ from cutwise._data.schema import Schema, role_labels
 from cutwise._data.survival import Survival, as_survival, check_types
 from cutwise._data.table import Input, Table
 from cutwise._data.target import OtherClassesError, Reading, Target, read_target
+from cutwise._defaults import DEFAULT_MAX_CELLS
 from cutwise._messages import in_python
 from cutwise._types import ColumnKey, Kind
 
-DEFAULT_MAX_CELLS = 65_536
 # A fit that needs pass after pass stops at this many in all.
 MAX_PASSES = 20
 RESULTS_PER_MERGE = 8

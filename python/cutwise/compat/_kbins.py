@@ -18,6 +18,7 @@ from sklearn.utils import assert_all_finite, resample
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cutwise._kernels import effort, kernels
+from cutwise._pickling import pickled_as
 from cutwise._sklearn import check_columns, csr_type, hides_names, with_names_checked
 from cutwise._types import Effort, Floats
 
@@ -29,6 +30,7 @@ _NARROWEST_BIN = 1e-8
 _TIES = {8: (1e-11, 0.0), 4: (1e-6, 1e-3)}
 
 
+@pickled_as("compat.KBinsDiscretizer")
 class KBinsDiscretizer(preprocessing.KBinsDiscretizer):
     """A faster `sklearn.preprocessing.KBinsDiscretizer`, with the same results.
 

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from cutwise import _parameters as check
+from cutwise._pickling import pickled_as
 from cutwise._plots.canvas import axes_or_new, distinct
 from cutwise._reports.report import printable
 from cutwise._types import Floats
 
 
+@pickled_as("study.SignedRanks")
 @dataclass(frozen=True)
 class SignedRanks:
     """The outcome of a two-sided Wilcoxon signed-rank test.
@@ -82,6 +84,7 @@ def wilcoxon(first: ArrayLike, second: ArrayLike) -> SignedRanks:
     return SignedRanks(wins, losses, ties, statistic, pvalue, z, float(normal.pvalue))
 
 
+@pickled_as("study.HolmTest")
 @dataclass(frozen=True)
 class HolmTest:
     """One method against the control of a `Ranking`.
@@ -109,6 +112,7 @@ class HolmTest:
     significant: bool
 
 
+@pickled_as("study.Ranking")
 @dataclass(frozen=True, repr=False)
 class Ranking:
     """The outcome of `friedman`. Print it for a table.

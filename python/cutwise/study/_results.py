@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from cutwise import _parameters as check
+from cutwise._pickling import pickled_as
 from cutwise._reports.report import printable
 from cutwise._types import Floats
 from cutwise.study._ranks import Ranking, SignedRanks, aligned, friedman, wilcoxon
@@ -22,6 +23,7 @@ _CAPTIONS = {
 }
 
 
+@pickled_as("study.Result")
 @dataclass(frozen=True, eq=False)
 class Result:
     """One method, bin count and classifier on one data set. Figures are means over the fits.
@@ -80,6 +82,7 @@ class Result:
         return float(self.scores.mean())
 
 
+@pickled_as("study.Comparison")
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """The results of `compare`. Print it for a table, or iterate over its rows.

@@ -27,6 +27,7 @@ from cutwise._data.schema import DROPPED, Schema, role_values
 from cutwise._data.survival import Survival, check_types
 from cutwise._data.table import Input, Table, check_shape
 from cutwise._data.target import Target
+from cutwise._defaults import DEFAULT_MAX_PAIRS, DEFAULT_PENALTY
 from cutwise._discretizers.base import pass_on, pass_on_drops, plan_of, schema_of
 from cutwise._discretizers.columns import by_name
 from cutwise._discretizers.multivariate import JointDiscretizer
@@ -55,13 +56,14 @@ from cutwise._models.joint.copies import copies_among
 from cutwise._models.joint.spans import span_column, without_spans
 from cutwise._models.pairing import GivenPairs, asked_pairs
 from cutwise._models.scoring import of_all_rows, rows_to_score
+from cutwise._pickling import pickled_as
 from cutwise._plots.page import write_page
 from cutwise._reports import quality, rules, stability, terms
 from cutwise._reports.counting import Census
 from cutwise._reports.quality import ModelValidation
 from cutwise._reports.report import Report
-from cutwise._sources import source_of, source_type
 from cutwise._sources.base import Source
+from cutwise._sources.choice import source_of, source_type
 from cutwise._types import ColumnKey, Every, Floats, Special, TargetType, Trend, Unseen, WeightType
 from cutwise.export import _skl2onnx
 
@@ -84,6 +86,7 @@ class Scored(NamedTuple):
     spans: Any
 
 
+@pickled_as("JointModel")
 @dataclass(repr=False, eq=False)
 class JointModel(Editable, Model):
     """The base of `JointClassifier`, `JointRegressor` and `JointSurvival`.
@@ -123,10 +126,10 @@ class JointModel(Editable, Model):
     """
 
     pairs: GivenPairs = "auto"
-    max_pairs: int = 30
+    max_pairs: int = DEFAULT_MAX_PAIRS
     fuzzy: bool = False
     _: KW_ONLY
-    penalty: float = 0.05
+    penalty: float = DEFAULT_PENALTY
     trend: Trend | Mapping[Any, Trend | None] | None = None
     max_bins: int | None = None
     min_bin_size: float | Literal["auto"] | None = None

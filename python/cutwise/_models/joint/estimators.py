@@ -20,15 +20,17 @@ from cutwise._fitting.joint import Design
 from cutwise._messages import called, setting
 from cutwise._models.edits import Change, require_rows
 from cutwise._models.joint.base import JointModel
+from cutwise._pickling import pickled_as
 from cutwise._reports.concordance import concordance
 from cutwise._reports.counting import Census
 from cutwise._sklearn import ClassifierMixin, RegressorMixin
-from cutwise._sources import source_of
+from cutwise._sources.choice import source_of
 from cutwise._types import Every, Floats, PosLabel
 
 FamilyName = Literal["auto", "normal", "poisson", "gamma", "tweedie", "fraction"]
 
 
+@pickled_as("JointClassifier")
 @dataclass(repr=False, eq=False)
 class JointClassifier(ClassifierMixin, JointModel):
     """Predicts two or more classes from terms over bins, in log-odds.
@@ -141,6 +143,7 @@ class JointClassifier(ClassifierMixin, JointModel):
         return float(right / sum(part.weights.sum() for part in parts))
 
 
+@pickled_as("JointRegressor")
 @dataclass(repr=False, eq=False)
 class JointRegressor(RegressorMixin, JointModel):
     """Predicts an amount, a rate or a fraction from terms over bins.
@@ -239,6 +242,7 @@ class JointRegressor(RegressorMixin, JointModel):
         return float(r2_score(amounts, predicted, sample_weight=weights))
 
 
+@pickled_as("JointSurvival")
 @dataclass(repr=False, eq=False)
 class JointSurvival(JointModel):
     """Predicts the time to an event by Cox's proportional hazards, with terms over bins.

@@ -27,6 +27,7 @@ from cutwise._models.networks import training
 from cutwise._models.networks.data import read_new
 from cutwise._models.networks.estimators import NetworkClassifier, accuracy
 from cutwise._models.networks.training import Calibration, Network, Settings
+from cutwise._pickling import pickled_as
 from cutwise._sklearn import check_columns, input_names, with_names_checked
 from cutwise._sources.memory import RowsInMemory
 from cutwise._types import Floats
@@ -40,6 +41,7 @@ _N_FOLDS = 5
 _MIN_GAIN = 1e-9
 
 
+@pickled_as("CommitteeClassifier")
 @dataclass(repr=False, eq=False)
 class CommitteeClassifier(NetworkClassifier, SelectorMixin, ModelOnBins):
     """One OP-ELM for each discretized column, and a final one that combines them.

@@ -15,6 +15,7 @@ from cutwise._models.base import ClassCodes, Model, read_classes
 from cutwise._models.networks import training
 from cutwise._models.networks.data import Scaling, dense, read_inputs, read_new, read_targets
 from cutwise._models.networks.training import Calibration, Network, Settings
+from cutwise._pickling import pickled_as
 from cutwise._sklearn import check_columns
 from cutwise._types import Floats
 
@@ -123,6 +124,7 @@ class SingleClassifier(NetworkClassifier, SingleNetwork):
         return self._adopt(network, X)
 
 
+@pickled_as("ELMClassifier")
 class ELMClassifier(SingleClassifier):
     """Extreme learning machine: random tanh neurons, and output weights by least squares.
 
@@ -159,6 +161,7 @@ class ELMClassifier(SingleClassifier):
     """
 
 
+@pickled_as("OPELMClassifier")
 class OPELMClassifier(SingleClassifier):
     """Optimally pruned extreme learning machine (Miche et al. 2010).
 
@@ -196,6 +199,7 @@ class OPELMClassifier(SingleClassifier):
     """
 
 
+@pickled_as("OPELMRegressor")
 class OPELMRegressor(RegressorMixin, SingleNetwork):
     """`OPELMClassifier`'s network, for one or several numeric targets.
 

@@ -22,6 +22,7 @@ from cutwise._models import discretizing
 from cutwise._models.base import check_real_table, read_classes_to_bin_by
 from cutwise._models.discretizing import GivenDiscretizer, ModelOnBins, usable_columns
 from cutwise._models.rules.training import MAX_CONDITIONS, MAX_RULES, Examples, train
+from cutwise._pickling import pickled_as
 from cutwise._reports.report import Field, Report, printable
 from cutwise._reports.shortening import legend, listed_sets
 from cutwise._sources.memory import RowsInMemory
@@ -33,6 +34,7 @@ _UNUSED = "no rule uses it"
 _MIN_SHOWN_STRENGTH = 0.005
 
 
+@pickled_as("Rule")
 @dataclass(frozen=True, repr=False)
 class Rule:
     """One of the ``rules_`` of a `FuzzyRuleClassifier`. It prints as a sentence.
@@ -76,6 +78,7 @@ class Rule:
         return f"{printable(self.text)} (weight {self.weight:.2f}, support {self.support:.1%})"
 
 
+@pickled_as("FuzzyRuleClassifier")
 @dataclass(repr=False, eq=False)
 class FuzzyRuleClassifier(ClassifierMixin, ModelOnBins):
     """A few rules such as ``IF petal_width is low THEN setosa``, with a weight for each.

@@ -12,6 +12,7 @@ from cutwise._data.kinds import KINDS
 from cutwise._data.labels import event_position
 from cutwise._data.schema import ROLE_REASONS, Schema
 from cutwise._data.target import Outcome
+from cutwise._defaults import DEFAULT_BINS
 from cutwise._discretizers.base import Discretizer
 from cutwise._discretizers.columns import find_all
 from cutwise._discretizers.multivariate import JointDiscretizer
@@ -19,7 +20,6 @@ from cutwise._messages import called
 from cutwise._models.discretizing import GivenDiscretizer, discretizer_for
 from cutwise._types import Label, PosLabel
 
-DEFAULT_BINS: dict[str, Any] = {"trend": "unimodal", "min_bin_size": "auto"}
 _PLURALS = {"number": "numbers", "category": "categories", "time": "times"}
 
 

@@ -24,6 +24,7 @@ from cutwise._data.labels import read_labels
 from cutwise._data.schema import DROPPED, Schema
 from cutwise._data.table import check_shape
 from cutwise._data.target import Reading
+from cutwise._defaults import DEFAULT_MAX_PAIRS
 from cutwise._discretizers.base import (
     Discretizer,
     edited_bins,
@@ -91,8 +92,8 @@ from cutwise._reports.report import Report
 from cutwise._reports.uncertainty import CutIntervals
 from cutwise._reports.validation import Validation
 from cutwise._sklearn import ClassifierMixin
-from cutwise._sources import source_of
 from cutwise._sources.base import Source
+from cutwise._sources.choice import source_of
 from cutwise._types import ColumnKey, Every, Floats, PosLabel, Special, WeightType
 from cutwise.export import _skl2onnx
 
@@ -114,6 +115,7 @@ class Review(NamedTuple):
     stores_all_bins: bool = True
 
 
+@_pickling.pickled_as("Scorecard")
 @dataclass(repr=False, eq=False)
 class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     """Gives each bin points, and each row their sum. A higher score is safer.
@@ -185,7 +187,7 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     discretizer: GivenDiscretizer = None
     _: KW_ONLY
     pairs: GivenPairs = None
-    max_pairs: int = 30
+    max_pairs: int = DEFAULT_MAX_PAIRS
     regression: bool = False
     pos_label: PosLabel = None
     columns: Sequence[ColumnKey] | None = None

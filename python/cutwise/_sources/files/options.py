@@ -11,7 +11,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, get_args
 
 from cutwise._messages import list_names
-from cutwise._types import Kind
 
 DECIMAL_MARKS = (".", ",")
 # Of the day, the month and the year.
@@ -126,6 +125,9 @@ class ColumnOptions:
     )
 
     def wanted_kinds(self) -> list[str]:
+        # The command's help imports this file, and does without numpy.
+        from cutwise._types import Kind
+
         listed = "number" if self.kinds is None else self.kinds
         kinds = {kind.strip() for kind in listed.split(",")}
         if not kinds <= {"all", *get_args(Kind)}:

@@ -20,8 +20,9 @@ from cutwise._data.survival import Survival
 from cutwise._data.table import Input, Table
 from cutwise._data.target import Reading
 from cutwise._data.text_forms import prevailing_form
+from cutwise._defaults import DEFAULT_MAX_CELLS
 from cutwise._messages import counted
-from cutwise._sources.base import DEFAULT_MAX_CELLS, Part, Source
+from cutwise._sources.base import Part, Source
 from cutwise._sources.files.dataset import Batch, Files
 from cutwise._sources.files.findings import survey
 from cutwise._sources.files.forms import EMPTY, HOW_TO_BIN, Chooser, Form, prepare, read_columns
