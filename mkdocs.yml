@@ -73,7 +73,6 @@ nav:
       - Glossary: glossary.md
       - Limits: limits.md
       - File format: file-format.md
-      - Files of models: model-files.md
       - Architecture: architecture.md
       - Contributing: contributing.md
   - Definitions:

@@ -1,4 +1,4 @@
-"""The columns whose rows show that they must not be binned. docs/kinds.md has the rules."""
+"""The columns whose rows show that they must not be binned. docs/kinds.md describes them."""
 
 import re
 from collections.abc import Mapping, Sequence

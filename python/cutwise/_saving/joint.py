@@ -1,4 +1,4 @@
-"""The contents of a joint model's file. See docs/model-files.md."""
+"""The contents of a joint model's file. See docs/file-format.md."""
 
 from collections.abc import Mapping
 from typing import Any

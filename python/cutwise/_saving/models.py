@@ -1,4 +1,4 @@
-"""The file of any model, and the contents of all but the additive ones. See docs/model-files.md."""
+"""The file of any model, and the contents of all but the additive ones. See docs/file-format.md."""
 
 import sys
 from collections.abc import Callable
