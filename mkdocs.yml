@@ -53,7 +53,6 @@ nav:
   - Find a cut-point:
       - A clinical cut-point: clinical.md
       - Intervals and p-values: uncertainty.md
-      - Intervals: intervals.md
   - Fuzzy sets, rules and networks:
       - Fuzzy sets: fuzzy.md
       - Fuzzy rules: rules.md

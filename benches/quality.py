@@ -1,4 +1,10 @@
-"""Measures held-out score against the numbers in a model, on a folder of CSV files."""
+"""Measures held-out score against the numbers in a model, on a folder of CSV files.
+
+Each peer is installed in an environment of its own, in .venv-peers or in the folder that
+PEER_ENVIRONMENTS names. Each result is kept in the output's folder "cache" until its file or its
+package changes, so delete that after changing the benchmark. A model that refuses a table is shown
+as failed, and gets no mean.
+"""
 
 import argparse
 import shutil
@@ -15,10 +21,14 @@ from quality_tables import Table, read_table, table_name
 
 PAGE = HERE.parent / "docs" / "quality.md"
 CHART = HERE.parent / "docs" / "images" / "quality.png"
+TABLE_RULES = """A table's name is its file's, without the ending. A column with any text is a
+category. Empty cells, ?, NA, NaN and nan are missing, and rows without a target, an exposure or a
+time are left out. Numbers with fractions or with more than 20 distinct values are amounts. Last
+columns named exposure and target, or time and event, need no option."""
 
 
 def table_arguments(description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(description=description, epilog=TABLE_RULES)
     add = parser.add_argument
     add("folder", type=Path, help="holds .csv and .csv.gz files, also in folders within")
     for flag, what in (

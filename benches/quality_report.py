@@ -39,12 +39,6 @@ def markdown(header: list[str], rows: list[list[str]]) -> list[str]:
     return [lines[0], "|---|" + "--:|" * (len(header) - 1), *lines[1:], ""]
 
 
-def summary_cells(result: Result | None) -> list[str]:
-    if result is None:
-        return ["failed", "", ""]
-    return [f"{result.score:.2f}", f"{result.numbers:,.0f}", f"{result.seconds:,.2f} s"]
-
-
 def table_cell(result: Result | None) -> str:
     return f"{result.score:.2f} ({result.numbers:,.0f})" if result else "failed"
 
@@ -52,16 +46,17 @@ def table_cell(result: Result | None) -> str:
 def score_lines(tables: list[Table], results: Results) -> list[str]:
     lines = []
     for task, by_model in results.items():
-        summaries = [[name, *summary_cells(summary(found))] for name, found in by_model.items()]
-        each = [
+        rows = [
             [table.name, f"{len(table.X):,} × {table.X.shape[1]}"]
             + [table_cell(found[i]) for found in by_model.values()]
             for i, table in enumerate(table for table in tables if table.task == task)
         ]
-        header = ["model", f"mean {SCORES[task]}", "median numbers", "time of all fits"]
-        lines += [f"### {task.capitalize()}", "", *markdown(header, summaries)]
+        totals = [summary(found) for found in by_model.values()]
+        rows.append(["**all**", "", *map(table_cell, totals)])
+        rows.append(["**time**", "", *(f"{one.seconds:,.2f} s" if one else "" for one in totals)])
+        lines += [f"### {task.capitalize()}", ""]
         lines += [f"Each table's {SCORES[task]}, with the model's numbers in brackets:", ""]
-        lines += markdown(["table", "rows × columns", *by_model], each)
+        lines += markdown(["table", "rows × columns", *by_model], rows)
     return lines
 
 
@@ -79,33 +74,27 @@ def noise_lines() -> list[str]:
     ]
 
 
-def cost_cells(task: str, n_rows: int) -> list[str]:
+def cost_cell(task: str, n_rows: int) -> str:
     try:
         line = run(sys.executable, HERE / "quality_generated.py", task, str(n_rows))
     except AbsentError as error:
         print(f"{task}, {n_rows:,} rows: failed: {error}", file=sys.stderr)
-        return ["failed", "", "", "", ""]
+        return "failed"
     seconds, extra_bytes, input_bytes = json.loads(line)
-    return [
-        f"{seconds:.2f} s",
-        f"{1e6 * seconds / n_rows:.1f} µs",
-        f"{input_bytes / 1e6:.1f} MB",
-        f"{extra_bytes / 1e6:.1f} MB",
-        f"{extra_bytes / input_bytes:.0%}",
-    ]
+    return f"{seconds:.2f} s ({extra_bytes / input_bytes:.0%})"
 
 
 def scaling_lines() -> list[str]:
     rows = [
-        [task, f"{n_rows:,}", *cost_cells(task, n_rows)]
+        [task, *(cost_cell(task, n_rows) for n_rows in SCALING_ROWS)]
         for task in (TWO, AMOUNT, COUNT, SURVIVAL)
-        for n_rows in SCALING_ROWS
     ]
-    header = ["target", "rows", "time", "per row", "input", "extra peak memory", "of the input"]
+    header = ["target", *(f"{n_rows:,} rows" for n_rows in SCALING_ROWS)]
     return [
         "### Time and memory",
         "",
-        "One default fit on one thread, on a generated table with one true pair:",
+        "One default fit on a generated table with one true pair, with its extra peak memory as a",
+        "share of the table's size:",
         "",
         *markdown(header, rows),
     ]

@@ -1,6 +1,6 @@
 """Measures scorecards on tables with two classes, and the serving of one row.
 
-    python benches/scorecards.py table.csv [more.csv ...]
+    python benches/scorecards.py table.csv [more.csv ...] [--manual]
 
 The tables are read as in quality.py, with the target in the last column.
 """
@@ -13,6 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from environments import HERE, processor
+from quality import write_between
+from quality_report import markdown
 from quality_tables import N_FOLDS, Table, read_table
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
@@ -21,13 +24,16 @@ from sklearn.preprocessing import KBinsDiscretizer
 
 import cutwise
 
+PAGE = HERE.parent / "docs" / "scorecard-reference.md"
 CARDS = {
     "default": cutwise.Scorecard(),
-    "pairs": cutwise.Scorecard(pairs="auto"),
-    "free pairs": cutwise.Scorecard(cutwise.JointDiscretizer(min_bin_size="auto"), pairs="auto"),
-    "min_iv": cutwise.Scorecard(min_iv=0.02),
-    "drop_wrong_signs": cutwise.Scorecard(drop_wrong_signs=True),
-    "regression": cutwise.Scorecard(regression=True),
+    '`pairs="auto"`': cutwise.Scorecard(pairs="auto"),
+    "pairs without a trend": cutwise.Scorecard(
+        cutwise.JointDiscretizer(min_bin_size="auto"), pairs="auto"
+    ),
+    "`min_iv=0.02`": cutwise.Scorecard(min_iv=0.02),
+    "`drop_wrong_signs=True`": cutwise.Scorecard(drop_wrong_signs=True),
+    "`regression=True`": cutwise.Scorecard(regression=True),
 }
 
 
@@ -57,22 +63,42 @@ def serving(n_columns: int = 20) -> dict[str, float]:
     bins, card = cutwise.EqualWidthDiscretizer().fit(table), cutwise.Scorecard().fit(table, y)
     frame, row = table.iloc[:1], table.iloc[0].to_dict()
     return {
-        "KBinsDiscretizer, a pandas row": microseconds(lambda: peer.transform(frame), 100),
-        "transform_one of bins": microseconds(lambda: bins.transform_one(row), 2000),
-        "transform_one of a scorecard": microseconds(lambda: card.transform_one(row), 2000),
+        "`KBinsDiscretizer`, on a pandas row": microseconds(lambda: peer.transform(frame), 100),
+        "`transform_one` of bins": microseconds(lambda: bins.transform_one(row), 2000),
+        "`transform_one` of a scorecard": microseconds(lambda: card.transform_one(row), 2000),
     }
+
+
+def auc_lines(tables: list[Table]) -> list[str]:
+    results = pd.DataFrame({table.name: held_out(table) for table in tables})
+    results["**mean**"] = results.mean(axis=1)
+    rows = [[name, *(f"{results[name][card]:.1f}" for card in CARDS)] for name in results]
+    n_bins = results["**mean**"]["bins per column"]
+    note = f"The default card has {n_bins:.1f} bins per column."
+    return [*markdown(["table", *CARDS], rows), note, ""]
+
+
+def serving_lines() -> list[str]:
+    times = serving()
+    of_peer = next(iter(times.values()))
+    rows = [
+        [name, f"{micros:,.0f} µs", f"{of_peer / micros:.0f}"] for name, micros in times.items()
+    ]
+    return markdown(["call", f"CPU time on {processor()}", "times as fast"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Held-out AUC of scorecards, and serving time.")
     parser.add_argument("tables", nargs="*", type=Path)
-    results = {path.name: held_out(read_table(path)) for path in parser.parse_args().tables}
-    if results:
-        results["mean"] = sum(results.values()) / len(results)
-        print(pd.DataFrame(results).T.round(2).to_string())
-    times = serving()
-    for name, micros in times.items():
-        print(f"{name:32}{micros:7.1f} µs, {next(iter(times.values())) / micros:.0f}× as fast")
+    parser.add_argument("--manual", action="store_true", help="also rewrite the manual's tables")
+    options = parser.parse_args()
+    if options.manual and not options.tables:
+        parser.error("--manual needs the tables")
+    lines = auc_lines([read_table(path) for path in options.tables]) if options.tables else []
+    report = "\n".join([*lines, *serving_lines()])
+    print(report)
+    if options.manual:
+        write_between(PAGE, "<!-- scorecards -->", report)
 
 
 if __name__ == "__main__":

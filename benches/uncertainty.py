@@ -2,19 +2,21 @@
 
     python benches/uncertainty.py coverage|noise|speed [--methods mdlp,joint] [--samples 200]
 
-``speed`` installs optbinning in an environment of its own.
+``speed`` installs optbinning in an environment of its own. ``--manual`` writes into the manual.
 """
 
 import argparse
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from environments import peer_seconds, processor
+from environments import HERE, peer_seconds, processor
+from quality import write_between
+from quality_report import markdown
 from workload import best_seconds, column
 
 import cutwise
 
+PAGE = HERE.parent / "docs" / "uncertainty.md"
 # The rows, where the step lies in a uniform column, and the event rates on its two sides.
 STEPS = [(200, 0.63, 0.2, 0.8), (500, 0.3, 0.1, 0.3)]
 # With 40 statistics, p ≤ 0.05 has a chance of just 5%.
@@ -65,34 +67,42 @@ def noise(method: str, n_samples: int) -> list[str]:
     return cells
 
 
-def speed() -> None:
+def speed() -> list[str]:
     x, y = column(1000, 2)
     X = x[:, None]
-    print(f"{processor()}, one thread\n\n| job | ms |\n|---|--:|")
     fitted = cutwise.MDLPDiscretizer(n_jobs=1).fit(X, y)
     jobs = {
         "ten fits by optbinning": 10 * peer_seconds("optbinning", "optbinning", 1000),
         "`cut_intervals`, 1,000 MDLP refits": best_seconds(lambda: fitted.cut_intervals(X, y)),
         "`significance`, 1,000 MDLP refits": best_seconds(lambda: fitted.significance(X, y)),
     }
-    for job, seconds in jobs.items():
-        print(f"| {job} | {1000 * seconds:.0f} |")
+    rows = [[job, f"{1000 * seconds:.0f}"] for job, seconds in jobs.items()]
+    return [f"{processor()}, one thread", "", *markdown(["job", "ms"], rows)]
 
 
 def main() -> None:
-    simulations: dict[str, Callable[[str, int], list[str]]] = {"coverage": coverage, "noise": noise}
+    steps = [f"{n_rows} rows, {low:.0%} to {high:.0%}" for n_rows, _, low, high in STEPS]
+    simulations = {
+        "coverage": (coverage, steps),
+        "noise": (noise, ["noise", "a step from 20% to 40%"]),
+    }
     supervised = [name for name, method in cutwise.methods().items() if method.supervised]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("what", choices=[*simulations, "speed"])
     parser.add_argument("--methods", default=",".join(supervised))
     parser.add_argument("--samples", type=int, default=200)
+    parser.add_argument("--manual", action="store_true")
     options = parser.parse_args()
     if options.what == "speed":
-        speed()
-        return
-    for method in options.methods.split(","):
-        cells = simulations[options.what](method, options.samples)
-        print(f"| `{method}` | {' | '.join(cells)} |", flush=True)
+        lines = speed()
+    else:
+        simulate, header = simulations[options.what]
+        methods = options.methods.split(",")
+        rows = [[f"`{method}`", *simulate(method, options.samples)] for method in methods]
+        lines = markdown(["method", *header], rows)
+    print("\n".join(lines))
+    if options.manual:
+        write_between(PAGE, f"<!-- {options.what} -->", "\n".join(lines))
 
 
 if __name__ == "__main__":

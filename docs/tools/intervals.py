@@ -1,7 +1,8 @@
-"""Prints the tables of the page on intervals: how often they cover the truth, by simulation."""
+"""Writes into uncertainty.md how often the intervals cover the truth, by simulation."""
 
 import numpy as np
 import pandas as pd
+from generate import markdown, write_between
 from scipy.special import expit, ndtri
 
 import cutwise
@@ -86,17 +87,25 @@ def covered_measure(kind, rng):
     whole = measured(300_000)
     key = whole.columns[1]
     found = (measured(500) for _ in range(10 * N_SAMPLES))
-    return key, np.mean([one["low"][0] <= whole[key][0] <= one["high"][0] for one in found])
+    return np.mean([one["low"][0] <= whole[key][0] <= one["high"][0] for one in found])
+
+
+def terms_table(rng):
+    header = ["model", "given bins", "and columns correlated by 0.7", "bins that the fit chose"]
+    cases = (0, GIVEN), (0.7, GIVEN), (0, None)
+    rows = [[kind, *(f"{covered_terms(kind, *case, rng):.0%}" for case in cases)] for kind in KINDS]
+    return markdown(header, rows)
+
+
+def measures_sentence(rng):
+    shares = [covered_measure(kind, rng) for kind in KINDS if kind != "card"]
+    return (
+        f"In {10 * N_SAMPLES:,} samples of 500 new rows for each family, they covered the true "
+        f"measure in {min(shares):.0%} to {max(shares):.0%}."
+    )
 
 
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
-    print("| model | given bins | and columns correlated by 0.7 | bins that the fit chose |")
-    for kind in KINDS:
-        cases = (0, GIVEN), (0.7, GIVEN), (0, None)
-        shares = (f"{covered_terms(kind, *case, rng):.0%}" for case in cases)
-        print("|", kind, "|", " | ".join(shares), "|", flush=True)
-    print("\n| model | measure | covered |")
-    for kind in KINDS:
-        if kind != "card":
-            print("| {} | `{}` | {:.0%} |".format(kind, *covered_measure(kind, rng)), flush=True)
+    write_between("uncertainty.md", "terms", f"\n{terms_table(rng)}\n")
+    write_between("uncertainty.md", "measures", f"\n{measures_sentence(rng)}\n\n")
