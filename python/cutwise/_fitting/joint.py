@@ -20,7 +20,7 @@ from cutwise._fitting.cells import (
     positions_of,
     with_sets,
 )
-from cutwise._fitting.joint_rows import HeldRows, SummedRows, gathered, gathers
+from cutwise._fitting.joint_rows import HeldRows, SummedRows, gathered, gathers, summed_codes
 from cutwise._messages import called
 from cutwise._sources.base import Source
 from cutwise._types import Floats, JointFit, Spec
@@ -110,7 +110,8 @@ def fit_joint(cells: Cells, source: Source, design: Design) -> Joint:
         positions = {name: positions_of(partitions[name], rows.ranges[name]) for name in fuzzy}
     else:
         n_passes, n_jobs = source.passes_left - source.n_reserved, source.threads(cells.n_jobs)
-        rows = SummedRows(partitions, source, n_jobs, n_passes, n_fits, cells.clipped)
+        sweep = summed_codes(partitions, source)
+        rows = SummedRows(partitions, n_jobs, n_passes, n_fits, cells.clipped, sweep)
     problem = _Problem(cells, positions, design)
     clipped, family = (
         rows.clipped(cells.limits),

@@ -19,7 +19,7 @@ from cutwise._data.amounts import Limits
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
 from cutwise._data.weights import RowWeights
-from cutwise._fitting.cells import cells_of, first_of, ranges_of, total_over
+from cutwise._fitting.cells import cells_of, first_of, ranges_of
 from cutwise._fitting.tallies import stat_divisors
 from cutwise._kernels import effort, kernels
 from cutwise._messages import called
@@ -33,7 +33,9 @@ MAX_GATHERED_VALUES = 4 * 10**9
 # Spark's driver takes 1 GB by default.
 MAX_BYTES_FROM_CLUSTER = 2**29
 # Rows that need no more memory than this are gathered, even if the sums would need less.
-SMALL_BYTES = 2**26
+SMALL_BYTES = 2**28
+# The same for rows that other processes would have to send, and could sum side by side.
+SMALL_BYTES_FROM_CLUSTER = 2**26
 # With fewer passes than this, the model of classes is far from that in memory.
 _MIN_PASSES = 6
 # A smaller exposure is a zero with a rounding error, and its rate would drown all the others.
@@ -125,7 +127,8 @@ def gathers(cells: Mapping[str, Bins], source: Source, needs_rows: bool) -> bool
     n_pairs = (sum(sizes) ** 2 - sum(size**2 for size in sizes)) // 2 + sum(sizes)
     n_sums = n_pairs * n_classes * (n_classes - 1) // 2
     if n_sums <= MAX_SUMS:
-        return may_gather and n_bytes <= max(8 * n_sums, SMALL_BYTES)
+        small = SMALL_BYTES_FROM_CLUSTER if source.is_parallel else SMALL_BYTES
+        return may_gather and n_bytes <= max(8 * n_sums, small)
     if may_gather and n_rows * len(sizes) <= MAX_GATHERED_VALUES:
         return True
     raise ValueError(
@@ -177,16 +180,34 @@ def _held_part(
     return [HeldRows(list(codes.values()), target, spans_in(table, span), ranges)]
 
 
+class _Coded(NamedTuple):
+    codes: list[Codes]
+    weights: Floats | None
+
+
+def summed_codes(
+    cells: Mapping[str, Bins], source: Source
+) -> Callable[[Callable[[_Coded], Floats]], Floats]:
+    reading = Reading.of(first_of(cells).outcome)
+    return source.repeatedly(kinds_of(cells), reading, partial(_coded, cells))
+
+
+def _coded(cells: Mapping[str, Bins], table: Table, target: Target) -> _Coded:
+    codes = list(map(cells_of, table.names, cells.values(), table.columns))
+    return _Coded(codes, target.effective(first_of(cells).row_weights).weights)
+
+
 @dataclass
 class SummedRows:
     """The rows stay in the source."""
 
     cells: Mapping[str, Bins]
-    source: Source
     n_jobs: int | None
     passes_left: int
     fits_left: int
     clipped_cells: Mapping[str, Bins] | None
+    # One pass over their `summed_codes`.
+    sweep: Callable[[Callable[[_Coded], Floats]], Floats]
 
     def clipped(self, limits: Limits | None) -> Self:
         return self if self.clipped_cells is None else replace(self, cells=self.clipped_cells)
@@ -202,8 +223,7 @@ class SummedRows:
 
         def expand(terms: list[Floats]) -> Any:
             self.passes_left -= 1
-            function = partial(_expanded, self.cells, codes, terms, family, self.n_jobs)
-            return self.source.run(total_over(self.cells, function))
+            return self.sweep(partial(_expanded, codes, terms, family, self.n_jobs))
 
         passes = expand, max(self.passes_left // max(self.fits_left, 1), _MIN_PASSES)
         self.fits_left -= 1
@@ -220,19 +240,8 @@ def _effective(bins: Bins) -> Floats:
 
 
 def _expanded(
-    cells: Mapping[str, Bins],
-    homes: Sequence[Codes],
-    terms: list[Floats],
-    family: Family,
-    n_jobs: int | None,
-    table: Table,
-    target: Target,
+    homes: Sequence[Codes], terms: list[Floats], family: Family, n_jobs: int | None, part: _Coded
 ) -> Floats:
-    codes = map(cells_of, table.names, cells.values(), table.columns)
-    weights, work = (
-        target.effective(first_of(cells).row_weights).weights,
-        effort(n_jobs, table.size),
-    )
-    return kernels.expand_joint(
-        list(map(np.take, homes, codes)), terms, family.for_kernel, weights, work
-    )
+    codes = list(map(np.take, homes, part.codes))
+    work = effort(n_jobs, len(codes) * len(codes[0]))
+    return kernels.expand_joint(codes, terms, family.for_kernel, part.weights, work)

@@ -271,6 +271,20 @@ class Zone(NamedTuple):
     max_cells: int
 
 
+def _within(
+    zones: Sequence[Zone], name: str, column: Column, special: Sequence[float], target: Target
+) -> AnySummary:
+    """The exact summary of the rows in some zones, which are mostly few of all."""
+    lows, highs = np.array([zone.low for zone in zones]), np.array([zone.high for zone in zones])
+    with np.errstate(over="ignore", under="ignore"):
+        edges = np.union1d(lows, np.nextafter(highs, np.inf))
+    codes = np.empty((len(column), 1), np.min_scalar_type(len(edges)))
+    kernels.encode([column], [(edges, 0, ())], codes, effort(1, 0))
+    rows = np.flatnonzero(np.append(False, np.isin(edges, lows)).take(codes[:, 0]))
+    inside = target.of_rows(rows, len(rows))
+    return inside.summarize([(name, column[rows], special)], UNLIMITED_CELLS, effort(1, 0))[0]
+
+
 @pickled_as("tally")
 class Tally(NamedTuple):
     """All that a fit needs to know of some rows."""
@@ -376,8 +390,10 @@ class Survey(ColumnMeasure[Tally]):
                 )
             else:
                 inputs.append(self._kernel_input(name, values[name]))
-        max_cells = self.max_cells if self.zones is None else UNLIMITED_CELLS
-        summaries = target.summarize(inputs, max_cells, effort(self.n_jobs, table.size))
+        if self.zones is None:
+            summaries = target.summarize(inputs, self.max_cells, effort(self.n_jobs, table.size))
+        else:
+            summaries = [_within(self.zones[given[0]], *given, target) for given in inputs]
         for (name, column, sentinels), summary in zip(inputs, summaries, strict=True):
             n_unique = None
             if self.zones is None and name in self.suspects and self.kinds[name] == "number":

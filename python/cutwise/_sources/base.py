@@ -3,8 +3,9 @@
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from cutwise._config import config_context, current_backend
@@ -15,6 +16,7 @@ from cutwise._data.table import Input, Table
 from cutwise._data.target import OtherClassesError, Reading, Target, read_target
 from cutwise._defaults import DEFAULT_MAX_CELLS
 from cutwise._messages import in_python
+from cutwise._sources.spool import Spool
 from cutwise._types import ColumnKey, Kind
 
 # A fit that needs pass after pass stops at this many in all.
@@ -80,10 +82,11 @@ class Total(Measure[_T]):
         return self.function(table, target)
 
     def merge(self, parts: Sequence[Any]) -> Any:
-        whole = parts[0]
-        for part in parts[1:]:
-            whole = whole.merged(part) if hasattr(whole, "merged") else whole + part
-        return whole
+        return reduce(_added, parts)
+
+
+def _added(whole: Any, part: Any) -> Any:
+    return whole.merged(part) if hasattr(whole, "merged") else whole + part
 
 
 class Part(NamedTuple):
@@ -199,6 +202,8 @@ class Source(ABC):
     is_mappable = False
     # Whether the engine runs parts side by side, so that each should have one thread.
     is_parallel = False
+    # Whether `repeatedly` keeps the codes of its first pass, as reading costs more than that.
+    keeps_codes = False
     # When a code for each value may be brought into this process, in place of sums.
     gathers: Literal["never", "if smaller", "always"] = "if smaller"
     # The most cells in a column's summary.
@@ -335,17 +340,32 @@ class Source(ABC):
         self.n_rows = found.n_rows
         return found.value
 
+    def once(
+        self,
+        kinds: Mapping[str, Kind],
+        reading: Reading,
+        code: Callable[[Table, Target], _Coded],
+        function: Callable[[_Coded], _T],
+    ) -> _T:
+        """The `Total` of a function of what ``code`` makes of each part."""
+        return self.run(Total(kinds, reading, partial(_composed, code, function)))
+
     def repeatedly(
         self,
         kinds: Mapping[str, Kind],
         reading: Reading,
         code: Callable[[Table, Target], _Coded],
     ) -> Callable[[Callable[[_Coded], Any]], Any]:
-        """Runs a `Total` of what ``code`` makes of each part. Whole rows are coded only once."""
+        """As `once`, for one function after another. Rows are coded once if the codes are kept."""
         if self.is_whole:
             coded = code(*self.rows(kinds, reading))
             return lambda function: function(coded)
-        return lambda function: self.run(Total(kinds, reading, partial(_composed, code, function)))
+        read = partial(self.once, kinds, reading)
+        return _KeptCodes(self, read, code) if self.keeps_codes else partial(read, code)
+
+    def progress(self) -> AbstractContextManager[Callable[[int], None]]:
+        """Shows a pass over kept codes. It gives a function to take each part's number of rows."""
+        return nullcontext(lambda n_rows: None)
 
     def remembered(self, key: Hashable, compute: Callable[[], _T]) -> _T:
         """What depends only on the rows and the key. A source for many fits computes it once."""
@@ -378,6 +398,43 @@ class Source(ABC):
             if is_alike and earlier.limits is None:
                 return target.clipped(reading.limits)
         return read_target(part.y, part.weights, part.table.n_rows, reading)
+
+
+class _KeptCodes(Generic[_Coded]):
+    """The first pass reads the rows, and the others take its codes if there was room for them."""
+
+    def __init__(
+        self, source: Source, read: Callable[..., Any], code: Callable[[Table, Target], _Coded]
+    ) -> None:
+        self._source, self._read, self._code = source, read, code
+        self._kept: Spool[tuple[int, _Coded]] | None = None
+
+    def __call__(self, function: Callable[[_Coded], Any]) -> Any:
+        if self._kept is None:
+            return self._first_pass(function)
+        if not self._kept.has_all:
+            return self._read(self._code, function)
+        # It counts, so that no result depends on the room in the temporary folder.
+        self._source.n_passes += 1
+        return reduce(_added, map(function, self._parts(self._kept)))
+
+    def _first_pass(self, function: Callable[[_Coded], Any]) -> Any:
+        kept: Spool[tuple[int, _Coded]] = Spool()
+
+        def code_and_keep(table: Table, target: Target) -> _Coded:
+            coded = self._code(table, target)
+            kept.append((table.n_rows, coded))
+            return coded
+
+        found = self._read(code_and_keep, function)
+        self._kept = kept
+        return found
+
+    def _parts(self, kept: Spool[tuple[int, _Coded]]) -> Iterator[_Coded]:
+        with self._source.progress() as advance:
+            for n_rows, coded in kept:
+                yield coded
+                advance(n_rows)
 
 
 def _composed(

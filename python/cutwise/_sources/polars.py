@@ -27,6 +27,7 @@ _FIRST_ROWS = 1000
 
 class LazyFrameRows(Source):
     is_mappable = True
+    keeps_codes = True
 
     @staticmethod
     def accepts(X: Any) -> bool:

@@ -63,10 +63,18 @@ class TrainingRows(NamedTuple):
         return found == {(self.first.classes, self.event, self.row_weights)}
 
     def in_bins(
-        self, partitions: Mapping[str, Bins], cells: Mapping[str, Bins], pairs: Sequence[Term] = ()
+        self,
+        partitions: Mapping[str, Bins],
+        cells: Mapping[str, Bins],
+        pairs: Sequence[Term] = (),
+        *,
+        is_repeated: bool = False,
     ) -> Sweep:
         kinds, reading = kinds_of({**partitions, **cells}), Reading.of(self.first.outcome)
-        return self.source.repeatedly(kinds, reading, partial(_coded, partitions, cells, pairs))
+        code = partial(_coded, partitions, cells, pairs)
+        if is_repeated:
+            return self.source.repeatedly(kinds, reading, code)
+        return partial(self.source.once, kinds, reading, code)
 
     def is_out_of_passes(self) -> bool:
         return self.source.passes_left <= self.n_last

@@ -389,19 +389,22 @@ def _level(evidence: Evidence) -> float:
     return float(np.log(others / events))
 
 
-def _likelihood(partitions: Mapping[str, Bins], read: Binning, rows: TrainingRows) -> Likelihood:
+def _likelihood(
+    partitions: Mapping[str, Bins], read: Binning, rows: TrainingRows, *, is_repeated: bool = True
+) -> Likelihood:
     """A source needs some column to read, even for the intercept alone."""
     first = next(iter(read.partitions.values()))
     woe = {name: shrunk_woe(bins) for name, bins in partitions.items()}
     evidence = Evidence(woe, first.event or 0, first.row_weights)
-    run = rows.in_bins(partitions or read.partitions, {})
+    run = rows.in_bins(partitions or read.partitions, {}, is_repeated=is_repeated)
     return Likelihood(evidence, run, rows.is_out_of_passes, steadied=())
 
 
 def correlated_columns(binning: Binning, rows: TrainingRows, most: float) -> dict[str, str]:
     """Those that ``max_correlation`` drops, with the reasons. It takes one pass."""
     iv = {name: information_value(bins) for name, bins in binning.partitions.items()}
-    flat = _likelihood(binning.partitions, binning, rows).plain([*iv], np.zeros(len(iv) + 1))
+    likelihood = _likelihood(binning.partitions, binning, rows, is_repeated=False)
+    flat = likelihood.plain([*iv], np.zeros(len(iv) + 1))
     return _correlated([*iv], _correlations(flat), iv, most)
 
 

@@ -105,7 +105,7 @@ class Files:
         note: Note = lambda message: None,
         progress: _ShowProgress = lambda title, n_rows: nullcontext(lambda n_read: None),
     ) -> None:
-        self.options, self._progress = options, progress
+        self.options, self.progress = options, progress
         self.paths = [path for argument in arguments for path in expand(argument)]
         self._stamps = {path: _stamp(path) for path in self.paths}
         self._files = [_opened(path, options, note) for path in self.paths]
@@ -183,7 +183,7 @@ class Files:
         n_values = _VALUES_PER_BATCH * (_PARQUET_FIT_FACTOR if to_fit and self.is_parquet else 1)
         batch_rows = max(_MIN_BATCH_ROWS, n_values // len(names))
         n_rows = 0
-        with self._progress(title, self.n_rows or None) as advance:
+        with self.progress(title, self.n_rows or None) as advance:
             for at, file in enumerate(self._files):
                 is_padded = isinstance(file, CsvFile) and file.layout.is_padded
                 first_row = 1

@@ -74,7 +74,8 @@ class Findings:
     _n_not_times: int = 0
 
     def add(self, column: pa.ChunkedArray, options: ReadOptions) -> None:
-        column = column.cast(pa.string() if is_text(column.type) else plain_type(column.type))
+        if not (is_text(column.type) and pa.types.is_dictionary(column.type)):
+            column = column.cast(pa.string() if is_text(column.type) else plain_type(column.type))
         if not (self.n_numbers or self.n_texts) and len(column) > 5 * _FIRST_ROWS:
             self._add(column[:_FIRST_ROWS], options)
             column = column[_FIRST_ROWS:]
@@ -326,6 +327,9 @@ def _is_padded(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _condensed(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, NDArray[np.int64]]:
     """Values and how many rows each stands for. Text that repeats itself is judged only once."""
+    if pa.types.is_dictionary(column.type):
+        values, counts = column.unify_dictionaries().value_counts().flatten()
+        return pa.chunked_array([values.cast(pa.string())]), counts.to_numpy()
     top = column[:1000]
     if column.type != pa.string() or 2 * len(top.unique()) > len(top):
         return column, np.ones(len(column), np.int64)

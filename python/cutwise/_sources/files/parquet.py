@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +13,9 @@ from cutwise._messages import list_names
 from cutwise._sources.files.options import numbered
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+_TEXT_TYPES = (pa.string(), pa.large_string())
+# A longer dictionary would cost each batch more than its codes save.
+_MAX_DICTIONARY_BYTES = 2**15
 
 
 class ParquetFile:
@@ -41,14 +45,45 @@ class ParquetFile:
             self._keep_nanoseconds([new.name for new, old in pairs if new != old])
 
     def batches(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+        """Text of few levels comes as a dictionary, which spares making and hashing each value."""
+        coded = [name for name in names if name in self._coded_texts]
         schema = pa.schema(map(self.schema.field, names))
-        for table in self._as_stored(names, n_rows):
+        for at in map(schema.get_field_index, coded):
+            as_coded = pa.dictionary(pa.int32(), pa.string())
+            schema = schema.set(at, schema.field(at).with_type(as_coded))
+        for table in self._as_stored(names, n_rows, coded):
             yield table if table.schema == schema else table.cast(schema)
 
-    def _as_stored(self, names: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
-        with self._opened() as parquet:
+    def _as_stored(
+        self, names: Sequence[str], n_rows: int, coded: Sequence[str] = ()
+    ) -> Iterator[pa.Table]:
+        # Each row group has a dictionary of its own, and so ends a batch early. Its pieces are
+        # joined again, unless the file declares a dictionary, whose codes may be too narrow.
+        is_declared = any(pa.types.is_dictionary(self.schema.field(name).type) for name in names)
+        pieces, n_held = [], 0
+        with self._opened(coded) as parquet:
             for batch in parquet.iter_batches(n_rows, columns=names):
-                yield pa.table(batch).select(names)
+                pieces.append(batch)
+                n_held += len(batch)
+                if is_declared or n_held >= n_rows:
+                    yield pa.Table.from_batches(pieces).select(names)
+                    pieces, n_held = [], 0
+        if pieces:
+            yield pa.Table.from_batches(pieces).select(names)
+
+    @cached_property
+    def _coded_texts(self) -> set[str]:
+        """The columns of text that every row group stores as codes of a short dictionary."""
+        texts = {field.name for field in self.schema if field.type in _TEXT_TYPES}
+        with self._opened() as parquet:
+            groups = list(map(parquet.metadata.row_group, range(parquet.num_row_groups)))
+            # A field within another has a path of several names.
+            names = [leaf.name if leaf.name == leaf.path else None for leaf in parquet.schema]
+        return {
+            name
+            for at, name in enumerate(names)
+            if name in texts and all(_has_few_levels(group.column(at)) for group in groups)
+        }
 
     def _keep_nanoseconds(self, names: Sequence[str]) -> None:
         """Hive and Impala store them. They are kept if every time is within their reach."""
@@ -65,7 +100,7 @@ class ParquetFile:
         self._int96_unit = "ns"
 
     @contextmanager
-    def _opened(self) -> Iterator[pq.ParquetFile]:
+    def _opened(self, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
         with pa.OSFile(os.fsencode(self.path.absolute())) as file:
             try:
                 yield pq.ParquetFile(
@@ -73,12 +108,24 @@ class ParquetFile:
                     # Without a buffer, a whole row group is read at once, however large.
                     buffer_size=2**20,
                     pre_buffer=False,
+                    read_dictionary=coded,
                     page_checksum_verification=True,
                     coerce_int96_timestamp_unit=self._int96_unit,
                 )
             except (ValueError, OSError) as error:
                 fault = "is cut short, damaged or not Parquet"
                 raise ValueError(f"{self.path} {fault}: {error}") from error
+
+
+def _has_few_levels(chunk: pq.ColumnChunkMetaData) -> bool:
+    """A writer may give up its dictionary midway. A plain text takes at least four bytes."""
+    return (
+        chunk.has_dictionary_page
+        # Arrow cannot read these into a dictionary.
+        and not any(encoding.startswith("DELTA") for encoding in chunk.encodings)
+        and chunk.data_page_offset - chunk.dictionary_page_offset <= _MAX_DICTIONARY_BYTES
+        and chunk.total_uncompressed_size <= _MAX_DICTIONARY_BYTES + 2 * chunk.num_values
+    )
 
 
 def _in_utc(field: pa.Field, is_int96: Iterator[bool]) -> pa.Field:

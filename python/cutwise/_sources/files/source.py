@@ -1,8 +1,8 @@
 """Files as a source of rows: which columns are used, and their values batch by batch."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -49,6 +49,7 @@ class FileRows(Source):
     the fit's names, and any that are named.
     """
 
+    keeps_codes = True
     y: str | None
     weights: str | None
 
@@ -383,6 +384,9 @@ class FileRows(Source):
             classes = reading.pooling.labels
         for part in self.read(list(kinds)):
             yield part._replace(y=_as_fitted(part, classes)) if classes else part
+
+    def progress(self) -> AbstractContextManager[Callable[[int], None]]:
+        return self.files.progress(f"Fitting ({self.n_passes - 1})", self.files.n_rows)
 
     def _all_rows(self) -> Part:
         names = [*self.forms, self.span.name] if self.span else list(self.forms)
