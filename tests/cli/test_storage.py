@@ -1,11 +1,13 @@
 """Parquet as Spark and Hive store it, files that change, and what is written."""
 
 import datetime as dt
+import errno
 import json
 import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,6 +17,7 @@ import cutwise
 from cutwise._cli import applying
 from cutwise._drafts import draft_of
 from cutwise._sources.files import source
+from cutwise._sources.files.dataset import Files
 
 END = dt.datetime(9999, 12, 31)
 
@@ -144,3 +147,40 @@ def test_a_large_file_of_another_format_is_not_parsed(tmp_path, monkeypatch):
     monkeypatch.delattr(json, "loads")
     with pytest.raises(ValueError, match="was not written by cutwise"):
         cutwise.load(path)
+
+
+def test_only_columns_that_repeat_get_a_dictionary(shell, bins):
+    rows = np.arange(20_000)
+    table = pa.table({"x": rows, "amount": rows / 7, "key": rows.astype(str), "few": rows % 9})
+    table = table.append_column("list", pa.array([[row % 3] for row in range(len(rows))]))
+    pq.write_table(table, "data.parquet")
+    shell.run("apply bins.json data.parquet -o out.parquet")
+    assert pq.read_table("out.parquet").drop_columns("x").equals(table.drop_columns("x"))
+    chunks = map(pq.read_metadata("out.parquet").row_group(0).column, range(5))
+    assert [chunk.has_dictionary_page for chunk in chunks] == [True, False, False, True, True]
+
+
+@pytest.mark.parametrize("failing", [1, 3])
+def test_a_failure_to_write_any_batch_leaves_no_file(failing, shell, bins, batch_rows, monkeypatch):
+    pq.write_table(pa.table({"x": [1, 2, 3]}), "data.parquet")
+    batch_rows(1)
+    written = []
+
+    def write(_, table):
+        written.append(table)
+        if len(written) == failing:
+            raise OSError(errno.ENOSPC, "full")
+
+    monkeypatch.setattr(pq.ParquetWriter, "write_table", write)
+    assert "No space left" in shell.refuse("apply bins.json data.parquet -o out.parquet")
+
+
+def test_columns_that_are_neither_kept_nor_scored_are_not_read(shell, monkeypatch):
+    table = pd.DataFrame({"id": range(100), "x": [1, 2] * 50, "y": [0, 1, 0, 1, 1] * 20})
+    cutwise.save(cutwise.Scorecard("width").fit(table[["x"]], table["y"]), "card.json")
+    table.set_index(table["id"].astype(str).rename("key")).to_parquet("data.parquet")
+    asked, read = [], Files.read
+    monkeypatch.setattr(Files, "read", lambda *a: asked.append(a[1]) or read(*a))
+    shell.run("score card.json data.parquet --keep id -o out.parquet")
+    assert asked == [["id", "x"]]
+    assert list(pd.read_parquet("out.parquet")) == ["id", "score", "probability"]

@@ -1,7 +1,7 @@
 """A fitted scorecard as a value: an additive model in points, and what their sum means."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -156,17 +156,23 @@ class Card:
         return {term.name: term.by_cell.astype(self.score_type).take(rows) for term, rows in terms}
 
     def reasons(self, cells: Sequence[Cells], n: int) -> list[list[str]]:
-        """Of equal losses, the term that is earlier on the card comes first."""
         names, reasons = np.array(list(self.points), dtype=object), []
+        for worst, sizes in self.worst_terms(cells, n):
+            rows = zip(names[worst].tolist(), sizes.tolist(), strict=True)
+            reasons += [row[:size] for row, size in rows]
+        return reasons
+
+    def worst_terms(self, cells: Sequence[Cells], n: int) -> Iterator[tuple[Cells, Cells]]:
+        """For blocks of rows, the places of up to ``n`` terms, and how many terms lose at all.
+
+        The greatest loss comes first, and of equal ones the term that is earlier on the card.
+        """
         losses = [self.best[term.name] - term.by_cell for term in self.model.terms]
         for start in range(0, len(cells[0]), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
             terms = zip(losses, cells, strict=True)
             lost = np.column_stack([loss.take(rows[block]) for loss, rows in terms])
-            worst = names[np.argsort(-lost, axis=1, kind="stable")[:, :n]].tolist()
-            sizes = (lost > 0).sum(axis=1).tolist()
-            reasons += [row[:size] for row, size in zip(worst, sizes, strict=True)]
-        return reasons
+            yield np.argsort(-lost, axis=1, kind="stable")[:, :n], (lost > 0).sum(axis=1)
 
     def score_one(self, row: Mapping[Any, Any]) -> dict[str, Any]:
         parts = self._row_reader.parts(row)

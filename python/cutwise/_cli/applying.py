@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from cutwise import _parameters as check
 from cutwise._additive.card import Card, card_of
+from cutwise._additive.model import Cells
 from cutwise._additive.predictor import Predictor, predictor_of
 from cutwise._binning.binning import Binning
 from cutwise._binning.frames import refuse_repeats
@@ -253,17 +254,21 @@ class _Rewriter(ABC):
         self._forms = {name: Form.of(bins) for name, bins in self._bins.items()}
         prepare(files, self._forms)
         self._replaced = set(self._binned) if self.replaces else set()
+        self._copied = set(self._kept_names()) - self._replaced
         self._n_rows = 0
         self._n_unseen: Counter[str] = Counter()
         self._first_unseen: dict[str, str] = {}
 
+    def _kept_names(self) -> list[str]:
+        return self._files.names
+
     @abstractmethod
     def _rewritten(self, table: pa.Table, values: dict[str, Values]) -> pa.Table:
-        """``table`` has nulls in a replaced column. ``values`` goes by the names of the fit."""
+        """``table`` has nulls in a column that is not copied. ``values`` has the fit's names."""
 
     def write(self) -> None:
         files = self._files
-        nulls = {name: pa.field(name, pa.null()) for name in self._replaced}
+        nulls = {name: pa.field(name, pa.null()) for name in set(files.names) - self._copied}
         schemas = [
             pa.schema(nulls.get(field.name, field) for field in stored) for stored in files.schemas
         ]
@@ -297,8 +302,11 @@ class _Rewriter(ABC):
 
     def _batches(self) -> Iterator[Batch]:
         """Bins keep every row in its place, but an empty row is nobody to score."""
-        n_empty = 0
-        for batch in self._files.read(self._files.names, "Binning" if self.replaces else "Scoring"):
+        files, n_empty = self._files, 0
+        used = self._copied | self._binned.keys()
+        # A row of a CSV file is empty only if all its fields are.
+        needed = [name for name in files.names if name in used or not files.is_typed]
+        for batch in files.read(needed, "Binning" if self.replaces else "Scoring"):
             if not self.replaces and (is_empty := batch.empty_rows()).any():
                 n_empty += int(is_empty.sum())
                 kept = np.flatnonzero(~is_empty)
@@ -318,7 +326,7 @@ class _Rewriter(ABC):
                 self._watch_unseen(batch, name, bins, column)
         self._n_rows += len(batch.table)
         nulls = pa.nulls(len(batch.table))
-        columns = [nulls if name in self._replaced else batch.table[name] for name in schema.names]
+        columns = [batch.table[name] if name in self._copied else nulls for name in schema.names]
         as_fitted = {self._binned[name]: column for name, column in values.items()}
         return self._rewritten(pa.table(columns, schema=schema), as_fitted)
 
@@ -398,8 +406,11 @@ class _Extender(_Rewriter):
     def _added(self, values: dict[str, Values]) -> dict[str, Any]:
         """The new columns, by their names."""
 
+    def _kept_names(self) -> list[str]:
+        return self._files.finder.all(self._keep, "--keep") or self._files.names
+
     def _rewritten(self, table: pa.Table, values: dict[str, Values]) -> pa.Table:
-        kept = self._files.finder.all(self._keep, "--keep") or self._files.names
+        kept = self._kept_names()
         added = self._added(values)
         names = list(map(self._as_cell, added))
         if taken := [name for name in kept if name in names]:
@@ -417,7 +428,6 @@ class ScoredFiles(_Extender):
 
     def _added(self, values: dict[str, Values]) -> dict[str, Any]:
         card = self._card
-        shown = {name: self._as_cell(name) for name in card.points}
         cells = card.cells(values)
         scores = card.scores(cells).astype(card.score_type)
         added = {"score": scores, "probability": card.scale.probability(scores)}
@@ -426,11 +436,20 @@ class ScoredFiles(_Extender):
         if self._has_points:
             for name, points in card.points_by_column(cells).items():
                 added[points_name(name)] = points
-        found = card.reasons(cells, self._n_reasons) if self._n_reasons else []
-        for at in range(self._n_reasons):
-            names = [shown[row[at]] if at < len(row) else None for row in found]
-            added[f"reason_{at + 1}"] = pa.array(names, pa.string())
-        return added
+        return added | self._reasons(cells) if self._n_reasons else added
+
+    def _reasons(self, cells: Sequence[Cells]) -> dict[str, pa.ChunkedArray]:
+        names = pa.array(map(self._as_cell, self._card.points), pa.string())
+        chunks: list[list[pa.Array]] = [[] for _ in range(self._n_reasons)]
+        for worst, sizes in self._card.worst_terms(cells, self._n_reasons):
+            for at, column in enumerate(chunks):
+                # A reason beyond the last term is null in every row.
+                places = worst[:, min(at, len(names) - 1)]
+                column.append(names.take(pa.array(places, mask=sizes <= at)))
+        return {
+            f"reason_{at}": pa.chunked_array(column, pa.string())
+            for at, column in enumerate(chunks, 1)
+        }
 
 
 @dataclass
