@@ -27,9 +27,11 @@ class Cost(NamedTuple):
 
 
 def cost_of(cores: str, *step: str | Path) -> Cost:
-    threads = dict.fromkeys(ONE_THREAD, str(os.cpu_count() if cores == "all" else 1))
+    variables = dict.fromkeys(ONE_THREAD, str(os.cpu_count() if cores == "all" else 1))
+    # An installed package has its bytecode.
+    variables["PYTHONDONTWRITEBYTECODE"] = ""
     start = time.perf_counter()
-    peak = run(sys.executable, HERE / "command_steps.py", cores, *step, **threads)
+    peak = run(sys.executable, HERE / "command_steps.py", cores, *step, **variables)
     return Cost(time.perf_counter() - start, int(peak))
 
 

@@ -23,6 +23,7 @@ from cutwise._bins.codes import code_type
 from cutwise._bins.groups import Groups
 from cutwise._cli.fitting import rows_for
 from cutwise._cli.flags import STDOUT, NewRowOptions, SurvivalOptions, flag
+from cutwise._cli.parquet_output import with_codes_kept
 from cutwise._cli.terminal import note, open_files
 from cutwise._cli.writing import cell_for, write_table
 from cutwise._data.kinds import Values, missing_rows
@@ -41,6 +42,7 @@ from cutwise._sources.files.dates import MONTH_NUMBER
 from cutwise._sources.files.forms import Form, prepare
 from cutwise._sources.files.numbers import is_text, matching
 from cutwise._sources.files.options import ColumnOptions, ReadOptions, quoted
+from cutwise._sources.files.parquet import CODED_TEXT
 from cutwise._sources.files.source import FileRows, Span
 from cutwise._types import Every, Unseen, WeightType
 from cutwise.export._outputs import points_name
@@ -328,7 +330,9 @@ class _Rewriter(ABC):
         nulls = pa.nulls(len(batch.table))
         columns = [batch.table[name] if name in self._copied else nulls for name in schema.names]
         as_fitted = {self._binned[name]: column for name, column in values.items()}
-        return self._rewritten(pa.table(columns, schema=schema), as_fitted)
+        return self._rewritten(
+            pa.table(columns, schema=with_codes_kept(schema, columns)), as_fitted
+        )
 
     def _remedy(self, setting: str) -> str:
         """Only `apply` can overrule the fit."""
@@ -444,11 +448,12 @@ class ScoredFiles(_Extender):
         for worst, sizes in self._card.worst_terms(cells, self._n_reasons):
             for at, column in enumerate(chunks):
                 # A reason beyond the last term is null in every row.
-                places = worst[:, min(at, len(names) - 1)]
-                column.append(names.take(pa.array(places, mask=sizes <= at)))
+                places = worst[:, min(at, len(names) - 1)].astype(np.int32)
+                column.append(pa.DictionaryArray.from_arrays(places, names, mask=sizes <= at))
+        # The table without rows gives the file its types.
+        dtype = CODED_TEXT if len(cells[0]) else pa.string()
         return {
-            f"reason_{at}": pa.chunked_array(column, pa.string())
-            for at, column in enumerate(chunks, 1)
+            f"reason_{at}": pa.chunked_array(column, dtype) for at, column in enumerate(chunks, 1)
         }
 
 

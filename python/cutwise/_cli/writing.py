@@ -6,7 +6,6 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from cutwise._cli.flags import STDOUT
+from cutwise._cli.parquet_output import write_parquet
 from cutwise._data.times import NANOSECONDS
 from cutwise._drafts import draft_of, scratch_file
 from cutwise._extras import require
@@ -26,9 +25,6 @@ from cutwise._sources.files.parquet import PARQUET_SUFFIXES
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 _ROWS_PER_WRITE = 2**16
-# A column with this share of distinct values among these first rows has tens of thousands in all.
-_SAMPLE_ROWS, _MIN_DISTINCT_SHARE = 2**14, 0.75
-_COUNTED_TYPES = (pa.float32(), pa.float64(), pa.string(), pa.large_string())
 # A signed number is no formula.
 _FORMULA = re.compile(r"\s*(?![+-](inf|[\d.]+(e[+-]?\d+)?)$)[=+@-]")
 _BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -83,7 +79,10 @@ def _draft_of_standard_output() -> Iterator[Path]:
 def write_table(
     batches: Iterable[pa.Table], schema: pa.Schema, path: Path, spellings: Mapping[str, str]
 ) -> None:
-    """``spellings`` has the names that the input's header writes in another way."""
+    """``spellings`` has the names that the input's header writes in another way.
+
+    A batch may have a dictionary where the schema has text.
+    """
     name = path.name.lower()
     if path.suffix and not name.endswith((*PARQUET_SUFFIXES, *_TEXT_SUFFIXES)):
         endings = ".csv, .tsv, .csv.gz, .tsv.gz or .parquet"
@@ -94,7 +93,7 @@ def write_table(
             # Few programs read a Parquet file that repeats a name.
             header = header if len(set(header)) == len(header) else schema.names
             schema = pa.schema(map(pa.Field.with_name, schema, header), schema.metadata)
-            _write_parquet((pa.table(b.columns, schema=schema) for b in batches), schema, draft)
+            write_parquet(batches, schema, draft)
             return
         sep = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
         with gzip.open(draft, "wb", 6) if name.endswith(".gz") else draft.open("wb") as file:
@@ -106,47 +105,10 @@ def write_table(
                 file.write("\n".join([*lines, ""]).encode())
 
 
-def _write_parquet(tables: Iterator[pa.Table], schema: pa.Schema, path: Path) -> None:
-    """Each table is written while the next is made."""
-    if (first := next(tables, None)) is None:
-        pq.ParquetWriter(path, schema).close()
-        return
-    with (
-        pq.ParquetWriter(path, schema, use_dictionary=_repeating(first)) as writer,
-        ThreadPoolExecutor(1) as thread,
-    ):
-        writing = thread.submit(writer.write_table, first)
-        del first
-        for table in tables:
-            writing.result()
-            writing = thread.submit(writer.write_table, table)
-        writing.result()
-
-
-def _repeating(table: pa.Table) -> list[str] | bool:
-    """The paths of the columns that get a dictionary, or True for all.
-
-    Where values hardly repeat, one takes ten times as long to write and makes the file larger.
-    """
-    if len(table) < _SAMPLE_ROWS:
-        return True
-    columns = zip(table.column_names, table[:_SAMPLE_ROWS].columns, strict=True)
-    distinct = {name for name, column in columns if _hardly_repeats(column)}
-    # Parquet names the fields within a list or a struct in its own way.
-    written: list[pq.FileMetaData] = []
-    pq.ParquetWriter(pa.MockOutputStream(), table.schema, metadata_collector=written).close()
-    return [leaf.path for leaf in written[0].schema if leaf.path not in distinct]
-
-
-def _hardly_repeats(column: pa.ChunkedArray) -> bool:
-    dtype = column.type
-    if not (dtype in _COUNTED_TYPES or pa.types.is_integer(dtype) or pa.types.is_timestamp(dtype)):
-        return False
-    return bool(pc.count_distinct(column).as_py() > _MIN_DISTINCT_SHARE * len(column))
-
-
 def _fields(column: pa.Array, sep: str) -> pa.Array:
     """Arrow's own writer quotes every text."""
+    if pa.types.is_dictionary(column.type) and len(column.dictionary) <= len(column):
+        return _fields(column.dictionary, sep).take(column.indices).fill_null("")
     text = as_text(column)
     if is_numeric(column.type):
         return text.fill_null("")

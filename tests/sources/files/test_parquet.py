@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -57,6 +58,19 @@ def test_narrow_codes_of_several_row_groups_are_not_joined(shell):
     assert len(shell.run("apply bins.json data.parquet").stdout.splitlines()) == 401
 
 
+@pytest.mark.parametrize("is_coded", [(True, False), (False, True)])
+def test_files_of_both_forms_keep_their_types_and_notes(is_coded, shell):
+    table = TABLE.append_column("x", pa.array(range(600))).replace_schema_metadata({"by": "me"})
+    for name, use_dictionary in zip("ab", is_coded, strict=True):
+        pq.write_table(table, f"{name}.parquet", row_group_size=70, use_dictionary=use_dictionary)
+    shell.run("fit a.parquet -c x -o bins.json")
+    shell.run("apply bins.json a.parquet b.parquet -o out.parquet")
+    written = pq.read_table("out.parquet")
+    assert written.drop_columns("x").equals(pa.concat_tables([TABLE, TABLE]))
+    assert written.schema.metadata == {b"by": b"me"}
+    assert pl.read_parquet("out.parquet")["job"].dtype == pl.String
+
+
 @pytest.mark.slow
 def test_codes_and_plain_text_give_the_same(shell, batch_rows):
     batch_rows(250)
@@ -67,6 +81,7 @@ def test_codes_and_plain_text_give_the_same(shell, batch_rows):
         shell.run("score card.json data.parquet --reasons 9 -o scores.parquet")
         scores = pq.read_table("scores.parquet")
         assert scores.select(TABLE.column_names).equals(TABLE)
+        assert scores["reason_1"].type == scores["reason_9"].type == pa.string()
         binned = shell.run("apply card.json data.parquet").stdout
         results.append((fitted.stderr, Path("card.json").read_text(), scores, binned))
     assert results[0] == results[1]

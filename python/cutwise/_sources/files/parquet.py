@@ -13,7 +13,8 @@ from cutwise._messages import list_names
 from cutwise._sources.files.options import numbered
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
-_TEXT_TYPES = (pa.string(), pa.large_string())
+PLAIN_TEXTS = (pa.string(), pa.large_string())
+CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 # A longer dictionary would cost each batch more than its codes save.
 _MAX_DICTIONARY_BYTES = 2**15
 
@@ -49,8 +50,7 @@ class ParquetFile:
         coded = [name for name in names if name in self._coded_texts]
         schema = pa.schema(map(self.schema.field, names))
         for at in map(schema.get_field_index, coded):
-            as_coded = pa.dictionary(pa.int32(), pa.string())
-            schema = schema.set(at, schema.field(at).with_type(as_coded))
+            schema = schema.set(at, schema.field(at).with_type(CODED_TEXT))
         for table in self._as_stored(names, n_rows, coded):
             yield table if table.schema == schema else table.cast(schema)
 
@@ -74,7 +74,7 @@ class ParquetFile:
     @cached_property
     def _coded_texts(self) -> set[str]:
         """The columns of text that every row group stores as codes of a short dictionary."""
-        texts = {field.name for field in self.schema if field.type in _TEXT_TYPES}
+        texts = {field.name for field in self.schema if field.type in PLAIN_TEXTS}
         with self._opened() as parquet:
             groups = list(map(parquet.metadata.row_group, range(parquet.num_row_groups)))
             # A field within another has a path of several names.
