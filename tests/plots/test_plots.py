@@ -151,7 +151,7 @@ def test_the_means_and_their_intervals_are_those_of_the_rows():
     binned = TableDiscretizer(kinds="all", missing="merge").fit(table, amounts)
     rows = pd.Series(amounts).groupby(binned.transform(table)["day"])
     ax = plot.mean(binned, "day")
-    points, _, (spans,) = ax.containers[0]
+    points, (spans,) = ax.lines[0], ax.collections
     np.testing.assert_allclose(points.get_ydata().astype(float), rows.mean())
     np.testing.assert_allclose(
         [np.ptp(span[:, 1]) / 2 for span in spans.get_segments()],

@@ -684,7 +684,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         by: Any = None,
         every: Every | None = None,
     ) -> None:
-        """Write one HTML file that needs no network. It needs the ``plot`` extra.
+        """Write one HTML file that needs no network.
 
         It has the overview, the edits, and each column's table and plot. Given new rows, as for
         `validate`, it adds their stability and, if they have a target, their validation.

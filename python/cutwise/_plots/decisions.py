@@ -1,11 +1,21 @@
 """The plot of what each cut-off accepts."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cutwise._additive.card import card_of
-from cutwise._extras import require
-from cutwise._plots import canvas
-from cutwise._plots.terms import ABOVE, BELOW, tidy
+from cutwise._plots import canvas, on_axes
+from cutwise._plots.chart import (
+    ABOVE,
+    BELOW,
+    Axis,
+    Chart,
+    Line,
+    Side,
+    span,
+)
+from cutwise._reports.report import Report
 from cutwise._sklearn import unfrozen
 
 # The best few rows give a rate that jumps about, and would set the scale.
@@ -22,28 +32,29 @@ def cutoffs(
     """
     if card_of(fitted) is None:
         raise TypeError(f"cutoffs needs a fitted Scorecard, got a {type(fitted).__name__}")
-    table = unfrozen(fitted).cutoffs(X, y, sample_weight)
+    chart = _chart(unfrozen(fitted).cutoffs(X, y, sample_weight))
+    return on_axes.plot(lambda room: chart, ax)
+
+
+def _chart(table: Report) -> Chart:
     scores, accepted = table["score"], table["accepted"]
-    ax = canvas.axes_or_new(ax)
-    rates, shown = ax.twinx(), accepted >= _LEAST_SHARE
+    shown = accepted >= _LEAST_SHARE
     # A cut-off between two scores accepts what the higher one does.
-    style = {"drawstyle": "steps-pre", "marker": "o" if len(scores) == 1 else None}
-    lines = ax.plot(scores, accepted, color=BELOW, label="accepted", **style)
-    for key, dashes in ("event_rate", "-"), ("expected_rate", "--"):
-        if key in table.columns:
-            label = key.replace("_", " ")
-            lines += rates.plot(
-                scores[shown], table[key][shown], ls=dashes, color=ABOVE, label=label, **style
-            )
-    percent = require("matplotlib.ticker", "plot").PercentFormatter
-    sides = (ax, "share accepted", BELOW), (rates, "event rate among the accepted", ABOVE)
-    for axes, label, color in sides:
-        tidy(axes)
-        axes.set_ylim(bottom=0)
-        axes.yaxis.set_major_formatter(percent(1))
-        axes.set_ylabel(label, fontsize="small", color=color)
-    rates.spines["right"].set_visible(True)
-    ax.set_xlabel("least score accepted", fontsize="small")
-    rates.legend(handles=lines, fontsize="small", loc="upper right", frameon=False)
-    canvas.set_title(ax, table.title)
-    return ax
+    line = partial(Line, steps="pre", marker="o" if len(scores) == 1 else None)
+    shares = line(scores, accepted, BELOW)
+    rates = {
+        key.replace("_", " "): line(scores[shown], table[key][shown], ABOVE, is_dashed=is_dashed)
+        for key, is_dashed in (("event_rate", False), ("expected_rate", True))
+        if key in table.columns
+    }
+    left = canvas.axis_of_shares(accepted, title="share accepted")
+    heights = (rate.up for rate in rates.values())
+    right = canvas.axis_of_shares(0, *heights, title="event rate among the accepted")
+    return Chart(
+        table.title,
+        Axis(span(scores), "least score accepted"),
+        replace(left, color=BELOW),
+        [shares],
+        canvas.legend([shares, *rates.values()], ["accepted", *rates], is_above=True),
+        right=Side(replace(right, color=ABOVE), list(rates.values())),
+    )

@@ -15,8 +15,24 @@ from cutwise._data.levels import Levels
 from cutwise._data.target import Outcome, Reading
 from cutwise._fitting.counting import Data, new_rows
 from cutwise._messages import counted, list_names
-from cutwise._plots import canvas
-from cutwise._plots.terms import ABOVE, BELOW, INK, set_scale, tick_text, tidy
+from cutwise._plots import canvas, on_axes
+from cutwise._plots.chart import (
+    ABOVE,
+    BELOW,
+    GREY,
+    INK,
+    Axis,
+    Bars,
+    Chart,
+    Line,
+    Mark,
+    Note,
+    Strokes,
+    colors,
+)
+from cutwise._plots.survival import WITHOUT_EVENT
+from cutwise._plots.terms import axis_of_values
+from cutwise._plots.ticks import tick_text
 from cutwise._reports.terms import importance_text
 from cutwise._reports.wording import Wording, subject
 from cutwise._types import Floats, Label
@@ -33,19 +49,21 @@ def importance(fitted: Any, *, max_terms: int = 30, ax: Any = None) -> Any:
     Importance is the standard deviation of a term over the training rows.
     """
     predictor = _predictor(fitted, "importance")
-    every = predictor.model.terms
-    terms = every[: check.integer("max_terms", max_terms, 1, _MAX_TERMS)]
-    ax = canvas.axes_or_new(ax, height=height_of_bars(len(terms)))
+    n_terms = min(check.integer("max_terms", max_terms, 1, _MAX_TERMS), len(predictor.model.terms))
+    chart = importance_chart(predictor, n_terms)
+    return on_axes.plot(lambda room: chart, ax, height=height_of_bars(n_terms))
+
+
+def importance_chart(predictor: Predictor, n_terms: int) -> Chart:
+    terms, n_hidden = predictor.model.terms[:n_terms], len(predictor.model.terms) - n_terms
     sizes = [term.importance for term in terms]
-    colors = ["#3b6c96" if term.is_main else "#a5c3dc" for term in terms]
-    bars = ax.barh(range(len(terms)), sizes, 0.7, color=colors)
-    ax.bar_label(bars, list(map(importance_text, sizes)), padding=3, fontsize="small")
-    _label_bars(ax, canvas.distinct([term.name for term in terms], 36))
-    ax.set_xlim(0, 1.15 * max(sizes) or 1)
-    ax.xaxis.set_major_formatter(tick_text)
-    hidden = f" ({counted(len(every) - len(terms), 'more term')} not shown)"
-    ax.set_xlabel("importance" + (hidden if len(terms) < len(every) else ""), fontsize="small")
-    return ax
+    paints = ["#3b6c96" if term.is_main else "#a5c3dc" for term in terms]
+    bars = Bars(np.arange(n_terms), sizes, paints, thickness=0.7, is_upright=False)
+    notes = [Note(size, at, importance_text(size)) for at, size in enumerate(sizes)]
+    hidden = f" ({counted(n_hidden, 'more term')} not shown)" if n_hidden else ""
+    across = Axis((0, 1.15 * max(sizes) or 1), f"importance{hidden}", text_of=tick_text)
+    names = _axis_of_names(canvas.distinct([term.name for term in terms], 36))
+    return Chart("", across, names, [bars, *notes])
 
 
 def height_of_bars(n_bars: int) -> float:
@@ -53,12 +71,9 @@ def height_of_bars(n_bars: int) -> float:
     return 1.0 + 0.25 * n_bars
 
 
-def _label_bars(ax: Any, labels: Sequence[str]) -> None:
-    ax.set_yticks(range(len(labels)), labels)
-    ax.set_ylim(len(labels) - 0.4, -0.6)
-    tidy(ax)
-    ax.spines["left"].set_visible(False)
-    ax.tick_params("y", length=0)
+def _axis_of_names(labels: Sequence[str]) -> Axis:
+    """From the top down."""
+    return Axis((len(labels) - 0.4, -0.6), ticks=range(len(labels)), labels=labels, has_line=False)
 
 
 def explain(
@@ -107,11 +122,10 @@ def explain(
     if len(rest := order[len(shown) :]):
         steps.append(parts[rest].sum())
         labels.append(counted(len(rest), "other term"))
-    ax = canvas.axes_or_new(ax, 7.0, height_of_bars(len(steps) + 3))
-    _draw_waterfall(ax, wording, base, np.array(steps))
-    _label_bars(ax, ["base", *labels, "this row"])
-    canvas.set_title(ax, _verdict(predictor, wording, sums, output))
-    return ax
+    across, marks = _waterfall(wording, base, np.array(steps))
+    names = _axis_of_names(["base", *labels, "this row"])
+    chart = Chart(_verdict(predictor, wording, sums, output), across, names, marks)
+    return on_axes.plot(lambda room: chart, ax, 7.0, height_of_bars(len(steps) + 3))
 
 
 def _output(wording: Wording, label: Label | None, sums: Floats) -> int:
@@ -137,24 +151,24 @@ def _stated(name: str, bins: Bins, values: Any, row: int) -> str:
     return f"{canvas.plain(name, 20)} = {canvas.plain(text, 20)}"
 
 
-def _draw_waterfall(ax: Any, wording: Wording, base: float, steps: Floats) -> None:
+def _waterfall(wording: Wording, base: float, steps: Floats) -> tuple[Axis, list[Mark]]:
     levels = base + np.append(0, steps.cumsum())
     shown, places = wording.shown(levels), np.arange(len(levels))
-    colors = np.where(steps > 0, ABOVE, BELOW).tolist()
-    ax.barh(places[1:], np.diff(shown), 0.62, shown[:-1], color=colors)
-    ax.vlines(shown, places, places + 1, color="0.55", linewidth=0.7, zorder=0)
-    ax.plot(shown[[0, -1]], [0, len(levels)], "o", color=INK, markersize=5)
+    paints = np.where(steps > 0, ABOVE, BELOW).tolist()
+    marks: list[Mark] = [
+        Strokes(shown, places, places + 1, GREY, width=0.7),
+        Bars(places[1:], np.diff(shown), paints, thickness=0.62, base=shown[:-1], is_upright=False),
+        Line(shown[[0, -1]], [0, len(levels)], INK, width=0, marker="o"),
+    ]
     ends = list(map(wording.level, levels[[0, -1]]))
     texts = [ends[0], *map(wording.step, steps), ends[1]]
     rights = [shown[0], *np.maximum(shown[:-1], shown[1:]), shown[-1]]
     for at, (text, right) in enumerate(zip(texts, rights, strict=True)):
-        weight = "bold" if at in (0, len(levels)) else "normal"
-        style = {"textcoords": "offset points", "va": "center", "fontsize": "small"}
-        ax.annotate(text, (right, at), (5, 0), weight=weight, **style)
-    span = np.ptp(levels) or 1.0
-    set_scale(ax, "x", wording, levels.min() - 0.05 * span, levels.max() + 0.18 * span)
-    if wording.value not in ("effect", "factor"):
-        ax.set_xlabel(wording.value, fontsize="small")
+        marks.append(Note(right, at, text, is_bold=at in (0, len(levels))))
+    width = np.ptp(levels) or 1.0
+    low, high = levels.min() - 0.05 * width, levels.max() + 0.18 * width
+    title = "" if wording.value in ("effect", "factor") else wording.value
+    return axis_of_values(wording, low, high, title), marks
 
 
 def _verdict(predictor: Predictor, wording: Wording, sums: Floats, output: int) -> str:
@@ -185,7 +199,13 @@ def survival(
     ax
         The matplotlib axes to draw on.
     """
-    predictor = _predictor(fitted, "survival")
+    chart = survival_chart(_predictor(fitted, "survival"), X, labels)
+    return on_axes.plot(lambda room: chart, ax)
+
+
+def survival_chart(
+    predictor: Predictor, X: Any = None, labels: Sequence[Any] | None = None
+) -> Chart:
     if (baseline := predictor.baseline) is None:
         raise TypeError(f"survival needs a JointSurvival, got a {predictor.binning.title}")
     picks = np.unique(np.linspace(0, len(baseline.times) - 1, _MAX_TIMES).round().astype(int))
@@ -201,18 +221,14 @@ def survival(
         names = [f"{quarter} quarter by risk" for quarter in _QUARTERS]
     if labels is not None and (isinstance(labels, str) or len(labels) != len(groups)):
         raise ValueError(check.refusal("labels", f"a list of {len(groups)} names", labels))
-    ax, lines = canvas.axes_or_new(ax), []
-    for group, color in zip(groups, canvas.colors(len(groups)), strict=True):
+    lines = []
+    for group, color in zip(groups, colors(len(groups)), strict=True):
         # One time at once, since all rows by all times might not fit in memory.
         curve = [baseline.survival(group, time).mean() for time in times[:, None]]
-        lines += ax.step(times, curve, where="post", color=color, linewidth=1.5)
-    canvas.add_legend(ax, lines, names if labels is None else list(labels))
-    ax.set(xlim=(0, times[-1] or 1), ylim=(0, 1.02))
-    ax.yaxis.set_major_formatter(lambda share, position: f"{share:.0%}")
-    ax.set_xlabel(canvas.plain(predictor.span or "time", 40), fontsize="small")
-    ax.set_ylabel("without the event", fontsize="small")
-    tidy(ax)
-    return ax
+        lines.append(Line(times, curve, color, steps="post"))
+    legend = canvas.legend(lines, names if labels is None else list(labels))
+    across = Axis((0, times[-1] or 1), canvas.plain(predictor.span or "time", 40))
+    return Chart("", across, WITHOUT_EVENT, lines, legend)
 
 
 def _predictor(fitted: Any, plot: str) -> Predictor:

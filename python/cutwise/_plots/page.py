@@ -2,24 +2,23 @@
 
 import base64
 import html
-import io
 import os
-import warnings
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial, reduce
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from cutwise._additive.predictor import Predictor
 from cutwise._drafts import write_whole
-from cutwise._extras import require
 from cutwise._fitting.counting import Data
 from cutwise._messages import counted
-from cutwise._plots import models
+from cutwise._plots import models, svg
+from cutwise._plots.chart import (
+    Chart,
+)
 from cutwise._plots.panels import MAX_PANELS, Panels
 from cutwise._plots.quality import plots_of
-from cutwise._plots.terms import tidy
 from cutwise._reports import points, quality, rules, stability, tables, terms
 from cutwise._reports.blocks import Sheet, WithSheet
 from cutwise._reports.counting import Census, PeriodCounts, Periods
@@ -63,6 +62,9 @@ figure img { display: block; width: 100%; max-width: 26rem; margin: 0.25rem 0; }
 @media print { nav { display: none; } section section { break-inside: avoid; } }
 """
 _MAX_BARS = 40
+# The inches of the plot of a column or a term.
+_WIDTH, _HEIGHT = 5.6, 3.2
+_ROOM = svg.room_in(_WIDTH, _HEIGHT)
 _AS_GIVEN = (
     "They take the bins and the other terms as given, so a term's is too narrow where other "
     "columns say the same."
@@ -137,7 +139,7 @@ def _quality(census: Census, judged: Periods | None) -> str:
         )
     figures = "".join(map(_figure, found.figures))
     drawn = "".join(
-        f"<figure><b>{plot.title}</b>{_image(plot.title, plot.draw, 3.3, 3.7)}"
+        f"<figure><b>{plot.title}</b>{_image(plot.title, plot.chart, 3.3, 3.7)}"
         f"<figcaption>{escaped(plot.caption)}</figcaption></figure>"
         for plot in plots_of(owner, found)
     )
@@ -167,12 +169,12 @@ def _of_model(predictor: Predictor) -> dict[str, str]:
     overview = terms.overview(predictor)
     lead = escaped(f"{terms.size_of(predictor)} {instructions(predictor, wording)}")
     n_bars = min(len(model.terms), _MAX_BARS)
-    draw = partial(_on_axes, partial(models.importance, predictor, max_terms=n_bars))
-    ranking = _image("The importance of each term", draw, models.height_of_bars(n_bars))
+    bars = models.importance_chart(predictor, n_bars)
+    ranking = _image("The importance of each term", bars, models.height_of_bars(n_bars))
     summary = _tables([Report("", overview.fields, overview.notes)])
     curves = as_rules = ""
     if predictor.baseline is not None:
-        curves = _image("Survival curves", partial(_on_axes, partial(models.survival, predictor)))
+        curves = _image("Survival curves", models.survival_chart(predictor))
     if any(term.is_fuzzy for term in model.terms):
         text = html.escape(rules.report(predictor, None).as_text())
         as_rules = (
@@ -186,10 +188,6 @@ def _of_model(predictor: Predictor) -> dict[str, str]:
         "Columns": _tables([Report("", terms.selection(predictor).fields)]),
         "Edits": _tables([tables.edits(predictor.binning)]),
     }
-
-
-def _on_axes(plot: Callable[..., object], ax: Any) -> None:
-    plot(ax=ax)
 
 
 def _terms(predictor: Predictor) -> str:
@@ -210,7 +208,7 @@ def _terms(predictor: Predictor) -> str:
     for position, (name, of_term) in enumerate(zip(by_name, blocks, strict=True)):
         body = Sheet("", (), of_term).as_html()
         if position < MAX_PANELS:
-            body = _image(f"The effect of {name}", partial(panels.draw, "effect", name)) + body
+            body = _image(f"The effect of {name}", panels.chart("effect", name, _ROOM)) + body
         sections.append(f'<section><div class="beside">{body}</div></section>')
     return "\n".join(sections)
 
@@ -251,17 +249,18 @@ def _columns(panels: Panels, names: list[str], validated: Validation | None) -> 
         if panels.card is None:
             table = tables.full_table(name, panels.binning.partitions[name], panels.margins)
         else:
-            table = points.points_table(panels.card, name, is_wide=True)
+            table = points.points_table(panels.card, name, is_wide=True, margins=panels.margins)
         if isinstance(table, WithSheet):
             body = table.sheet._replace(title="", opening=()).as_html()
         else:
             table = table if panels.card is None else _rows_about(table, name)
             body = _tables([Report("", table.fields, table.notes)])
         if position < MAX_PANELS:
+            # The section's heading names the column.
             images = (
                 _image(
                     f"The {kind.replace('_', ' ')} of {name}",
-                    partial(_untitled, panels, kind, name),
+                    replace(panels.chart(kind, name, _ROOM), title=""),
                 )
                 for kind in _kinds(panels, name)
             )
@@ -270,14 +269,6 @@ def _columns(panels: Panels, names: list[str], validated: Validation | None) -> 
             body += _tables([_rows_about(validated.bins, name)])
         sections.append(f"<section><h3>{escaped(name)}</h3>{body}</section>")
     return "\n".join(sections)
-
-
-def _untitled(panels: Panels, kind: str, name: str, ax: Any) -> None:
-    """The section's heading names the column."""
-    panels.draw(kind, name, ax)
-    ax.set_title("")
-    if len(ax.figure.axes) == 1:
-        tidy(ax)
 
 
 def _rows_about(report: Report, column: str) -> Report:
@@ -299,18 +290,7 @@ def _kinds(panels: Panels, name: str) -> list[str]:
     return [kind] if bins.event is None or kind == "event_rate" else ["event_rate", kind]
 
 
-def _image(
-    alternative: str, draw: Callable[[Any], object], height: float = 3.2, width: float = 5.6
-) -> str:
+def _image(alternative: str, chart: Chart, height: float = _HEIGHT, width: float = _WIDTH) -> str:
     """As an image, the drawing cannot reach the page, whatever names it shows."""
-    matplotlib = require("matplotlib", "plot")
-    file = io.BytesIO()
-    # Text stays text, so the browser's fonts draw any script. A fixed salt repeats the bytes.
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "cutwise"}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = require("matplotlib.figure", "plot").Figure((width, height), layout="constrained")
-        draw(figure.subplots())
-        figure.savefig(file, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Type"]))
-    source = base64.b64encode(file.getvalue()).decode()
+    source = base64.b64encode(svg.drawing(chart, width, height).encode()).decode()
     return f'<img alt="{escaped(alternative)}" src="data:image/svg+xml;base64,{source}">'

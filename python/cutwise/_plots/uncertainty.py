@@ -1,11 +1,23 @@
 """Where a column's cuts fall in bootstrap samples."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cutwise import _parameters as check
-from cutwise._plots import canvas
+from cutwise._plots import canvas, on_axes
+from cutwise._plots.chart import (
+    MUTED,
+    Axis,
+    Bars,
+    Chart,
+    Mark,
+    Note,
+    Room,
+    Strokes,
+    span,
+)
 from cutwise._reports.uncertainty import CutIntervals
 
 _N_BARS = 60
@@ -24,33 +36,32 @@ def cut_intervals(intervals: CutIntervals, column: str | None = None, *, ax: Any
     name = names[0] if column is None and len(names) == 1 else column
     if name not in names:
         raise ValueError(check.refusal("column", f"one that has intervals, of {names}", column))
+    return on_axes.plot(partial(_chart, intervals, name), ax)
+
+
+def _chart(intervals: CutIntervals, name: str, room: Room) -> Chart:
     bins, n_samples, cuts = intervals.samples[name]
     rows = [row for row in intervals.as_rows() if row["column"] == name]
     ends = bins.keys_of([row[key] for row in rows for key in ("low", "high")])
-    ruler = canvas.ruler_for(bins, ends)
+    ruler = canvas.ruler_for(bins, ends, room)
     places, spans = ruler.place_measured(np.array(cuts)), ruler.place(ends)
     shown = np.concatenate([spans, ruler.cuts])
     if len(places):
         # A few far cuts in a long tail would squeeze the rest into one bar.
         shown = np.append(shown, np.quantile(places, [0.005, 0.995]))
-    ax = canvas.axes_or_new(ax)
     counts, edges = np.histogram(places, _N_BARS, (shown.min(), shown.max()))
     heights = counts / n_samples
-    bars = ax.bar(edges[:-1], heights, np.diff(edges), align="edge", color=canvas.MUTED)
-    top, across = max(heights.max(), 1 / n_samples), ax.get_xaxis_transform()
-    line = ax.vlines(ruler.cuts, 0, 0.78, transform=across, color="C3", linewidth=1)
+    widths = np.diff(edges)
+    bars = Bars(edges[:-1] + widths / 2, heights, MUTED, thickness=widths)
+    top = max(heights.max(), 1 / n_samples) / 0.7
+    lines = Strokes(ruler.cuts, 0, 0.89 * top, "C3")
     # Neighbouring intervals take turns at three heights, so that their ends and figures show.
-    levels = 0.66 + 0.06 * (np.arange(len(rows)) % 3)
-    span = ax.hlines(levels, spans[::2], spans[1::2], transform=across, linewidth=3)
+    levels = top * (0.75 + 0.07 * (np.arange(len(rows)) % 3))
+    ranges = Strokes(levels, spans[::2], spans[1::2], "C0", width=3, is_upright=False)
+    marks: list[Mark] = [bars, lines, ranges]
     if len(rows) <= 12:
-        for place, level, row in zip(ruler.cuts, levels, rows, strict=True):
-            text = f" {row['found']:.0%}"
-            ax.text(place, level + 0.012, text, transform=across, fontsize="small")
-    ax.set_ylim(0, top / 0.62)
-    ax.set_ylabel("cuts per sample")
-    ax.set_xlabel(ruler.title, fontsize="small")
-    ruler.mark(ax, whole=False)
+        for place, height, row in zip(ruler.cuts, levels, rows, strict=True):
+            marks.append(Note(place, height + 0.035 * top, f"{row['found']:.0%}"))
     labels = ["fitted cut", "interval", "samples' cuts"]
-    ax.legend([line, span, bars], labels, loc="upper center", ncols=3, fontsize="small")
-    canvas.set_title(ax, name)
-    return ax
+    legend = canvas.legend([lines, ranges, bars], labels, is_above=True)
+    return Chart(name, ruler.axis(span(edges)), Axis((0, top), "cuts per sample"), marks, legend)

@@ -69,15 +69,18 @@ def cell_labels(term: Term) -> list[str]:
     return [" × ".join(labels) for labels in product(*(bins.labels for bins in term.bins))]
 
 
-def points_table(card: Card, column: ColumnKey | None, *, is_wide: bool = False) -> Report:
+def points_table(
+    card: Card, column: ColumnKey | None, *, is_wide: bool = False, margins: Margins | None = None
+) -> Report:
     """A row for each cell that a row can get, in one term or in all.
 
-    Only a page is wide enough for the intervals of the event rates too.
+    Only a page is wide enough for the intervals of the event rates too. It has a table for each
+    term, and so passes the card's ``margins``.
     """
     terms = card.model.terms
     if column is not None:
         terms = (find_term(card.model, card.binning, column),)
-    margins = Margins.of(card.model, card)
+    margins = margins or Margins.of(card.model, card)
     rows = [row for term in terms for row in _cell_rows(card, term, margins.of_term(term.name))]
     styles = styles_of("column code bin weight share event_rate")
     if is_wide:

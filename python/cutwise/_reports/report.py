@@ -209,6 +209,8 @@ def escaped(text: str) -> str:
 
 def printable(text: str) -> str:
     """Line breaks, terminal codes and marks that hide or reorder text are shown, not obeyed."""
+    if text.isprintable():
+        return text
     return "".join(repr(char)[1:-1] if _is_control(char) else char for char in text)
 
 

@@ -337,7 +337,7 @@ def overview(predictor: Predictor) -> Report:
         rows.append(row)
     styles: Styles = {"term": None, "importance": importance_style(wording), "n_cells": "d"}
     styles |= dict.fromkeys(["least", "greatest"], wording.style) | styles_of("trend edits sets")
-    signs = legend(row.get("sets", "") for row in rows)
+    signs = legend(str(row.get("sets", "")) for row in rows)
     notes = [importance_note(wording), *signs, *left_out_notes(predictor)]
     return report_of(title_of(predictor), rows, styles, notes)
 

@@ -11,7 +11,8 @@ from scipy import stats
 
 from cutwise import _parameters as check
 from cutwise._pickling import pickled_as
-from cutwise._plots.canvas import axes_or_new, distinct
+from cutwise._plots.canvas import distinct
+from cutwise._plots.on_axes import axes_or_new, literal
 from cutwise._reports.report import printable
 from cutwise._types import Floats
 
@@ -301,7 +302,7 @@ def _draw_ranks(ax: Any, ranking: Ranking) -> Any:
     bottom = top + n_left - 0.3
     ax = axes_or_new(ax, 8, _INCHES_PER_LINE * (bottom - _RULER_HEIGHT + 3))
     margin = 0.03 * (k - 1)
-    names = distinct([*ranks], _MAX_NAME_LENGTH)
+    names = list(map(literal, distinct([*ranks], _MAX_NAME_LENGTH)))
     for at, (name, rank) in enumerate(zip(names, values, strict=True)):
         is_left = at < n_left
         line, end = (top + at, 1 - margin) if is_left else (top + k - 1 - at, k + margin)

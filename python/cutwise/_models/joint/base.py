@@ -411,7 +411,7 @@ class JointModel(Editable, Model):
         every: Every | None = None,
         exposure: Any = None,
     ) -> None:
-        """Write one HTML file with every term's plot and numbers. It needs the ``plot`` extra.
+        """Write one HTML file with every term's plot and numbers.
 
         With new rows it has their `stability` and, if they have a target, opens with what
         `validate` finds.
