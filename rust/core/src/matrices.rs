@@ -14,7 +14,7 @@ use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayView2};
 
-use crate::memory;
+use crate::{memory, simd};
 
 pub fn from_fn(rows: usize, columns: usize, entry: impl FnMut(usize, usize) -> f64) -> Mat<f64> {
     let mut matrix = Mat::new();
@@ -58,16 +58,22 @@ fn prepare_thread() {
     }
 }
 
-pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
+/// Every operation that may multiply matrices goes through this.
+fn multiplying<R>(operation: impl FnOnce() -> R) -> R {
     prepare_thread();
+    let result = operation();
+    simd::release_wide_registers();
+    result
+}
+
+pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
     let mut result = zeros(left.nrows(), right.ncols());
-    matmul(&mut result, Accum::Replace, left, right, 1.0, Par::Seq);
+    multiplying(|| matmul(&mut result, Accum::Replace, left, right, 1.0, Par::Seq));
     result
 }
 
 pub fn add_product(sum: &mut Mat<f64>, left: MatRef<f64>, right: MatRef<f64>) {
-    prepare_thread();
-    matmul(sum, Accum::Add, left, right, 1.0, Par::Seq);
+    multiplying(|| matmul(sum, Accum::Add, left, right, 1.0, Par::Seq));
 }
 
 /// [`product`] at half the cost, for an upper triangular right factor.
@@ -79,61 +85,65 @@ pub fn product_with_upper(left: MatRef<f64>, upper: MatRef<f64>) -> Mat<f64> {
 
 pub fn write_product_with_upper(result: MatMut<f64>, left: MatRef<f64>, upper: MatRef<f64>) {
     use BlockStructure::{Rectangular, TriangularUpper};
-    prepare_thread();
-    triangular::matmul(
-        result,
-        Rectangular,
-        Accum::Replace,
-        left,
-        Rectangular,
-        upper,
-        TriangularUpper,
-        1.0,
-        Par::Seq,
-    );
+    multiplying(|| {
+        triangular::matmul(
+            result,
+            Rectangular,
+            Accum::Replace,
+            left,
+            Rectangular,
+            upper,
+            TriangularUpper,
+            1.0,
+            Par::Seq,
+        )
+    });
 }
 
 /// Adds factor·AᵀA to the lower triangle of `sum`.
 pub fn add_gram(sum: &mut Mat<f64>, a: MatRef<f64>, factor: f64) {
     use BlockStructure::{Rectangular, TriangularLower};
-    prepare_thread();
-    triangular::matmul(
-        sum,
-        TriangularLower,
-        Accum::Add,
-        a.transpose(),
-        Rectangular,
-        a,
-        Rectangular,
-        factor,
-        Par::Seq,
-    );
+    multiplying(|| {
+        triangular::matmul(
+            sum,
+            TriangularLower,
+            Accum::Add,
+            a.transpose(),
+            Rectangular,
+            a,
+            Rectangular,
+            factor,
+            Par::Seq,
+        )
+    });
 }
 
 /// The lower triangular L with LLᵀ = `matrix`, of which the lower triangle is read. What lies
 /// above L's diagonal is arbitrary. `None` unless the matrix is positive definite.
 pub fn cholesky(matrix: MatRef<f64>) -> Option<Mat<f64>> {
-    prepare_thread();
     let mut factor = copy(matrix);
     let needed = cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default());
     let mut scratch = memory::granted(MemBuffer::try_new(needed));
     let stack = MemStack::new(&mut scratch);
-    cholesky_in_place(factor.as_mut(), Default::default(), Par::Seq, stack, Default::default())
-        .ok()?;
+    multiplying(|| {
+        cholesky_in_place(factor.as_mut(), Default::default(), Par::Seq, stack, Default::default())
+    })
+    .ok()?;
     Some(factor)
 }
 
 /// Replaces `matrix` by L⁻¹·`matrix`.
 pub fn divide_by_lower(matrix: &mut Mat<f64>, lower: MatRef<f64>) {
-    prepare_thread();
-    solve_lower_triangular_in_place(lower, matrix.as_mut(), Par::Seq);
+    multiplying(|| solve_lower_triangular_in_place(lower, matrix.as_mut(), Par::Seq));
 }
 
 /// R⁻¹ for the upper triangular R with RᵀR = `gram`. See [`cholesky`].
 pub fn inverse_cholesky(gram: MatRef<f64>) -> Option<Mat<f64>> {
     let factor = cholesky(gram)?;
     let mut inverse = zeros(gram.nrows(), gram.ncols());
-    invert_lower_triangular(inverse.as_mut().transpose_mut(), factor.as_ref(), Par::Seq);
+    multiplying(|| {
+        invert_lower_triangular(inverse.as_mut().transpose_mut(), factor.as_ref(), Par::Seq)
+    });
     Some(inverse)
 }
 
@@ -146,13 +156,13 @@ pub struct Svd {
 
 /// `None` if the iteration does not converge.
 pub fn thin_svd(matrix: MatRef<f64>) -> Option<Svd> {
-    prepare_thread();
     let (rows, columns) = matrix.shape();
     let size = rows.min(columns);
     let (mut u, mut values, mut v) = (zeros(rows, size), Diag::zeros(size), zeros(columns, size));
     let needed = svd_scratch::<f64>(rows, columns, Thin, Thin, Par::Seq, Default::default());
     let mut scratch = memory::granted(MemBuffer::try_new(needed));
     let (left, right, stack) = (Some(u.as_mut()), Some(v.as_mut()), MemStack::new(&mut scratch));
-    svd(matrix, values.as_mut(), left, right, Par::Seq, stack, Default::default()).ok()?;
+    multiplying(|| svd(matrix, values.as_mut(), left, right, Par::Seq, stack, Default::default()))
+        .ok()?;
     Some(Svd { u, values, v })
 }

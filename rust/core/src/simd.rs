@@ -62,6 +62,19 @@ pub fn run<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
+/// Marks the upper parts of the vector registers as unused.
+///
+/// faer's products leave them in use. Until they are released, each instruction of portable code
+/// waits for the last one that wrote its register, and a loop over rows takes seven times as long.
+#[inline]
+pub fn release_wide_registers() {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx") {
+        // SAFETY: the processor has AVX.
+        unsafe { std::arch::x86_64::_mm256_zeroupper() };
+    }
+}
+
 /// Asks the processor to load the memory at an address, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
