@@ -9,7 +9,7 @@ import pytest
 SOURCE = Path(__file__).parents[2] / "rust" / "core" / "src"
 # A module may import from its own layer and from those before it.
 LAYERS = [
-    "error cushion memory context parameters precision simd special_functions",
+    "error cushion memory crew context parameters precision simd special_functions",
     "activation lanes gaussians sets bins encode matrices",
     "data",
     "search clustering",

@@ -1,13 +1,13 @@
 //! How a call runs: on how many threads, and how it is told to stop.
 
-use std::panic::resume_unwind;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use crate::crew::Crew;
 use crate::error::{Error, Result};
-use crate::{cushion, memory};
+use crate::{cushion, memory, simd};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -22,6 +22,7 @@ pub struct Context {
     caller: ThreadId,
     last_poll: Mutex<Instant>,
     stopped: AtomicBool,
+    crew: Mutex<Crew>,
 }
 
 impl Default for Context {
@@ -39,12 +40,15 @@ impl Context {
             caller: thread::current().id(),
             last_poll: Mutex::new(Instant::now()),
             stopped: AtomicBool::new(false),
+            crew: Mutex::default(),
         }
     }
 
     /// Fails once the caller wants to stop, or memory is short. It reads the clock, so keep it
     /// out of inner loops.
     pub fn check(&self) -> Result<()> {
+        // Whatever ran on this thread before may have left them in use.
+        simd::release_wide_registers();
         if !cushion::restore() {
             return Err(Error::OutOfMemory);
         }
@@ -60,60 +64,31 @@ impl Context {
     }
 
     /// Runs `work` on every task and returns the results, or the first error, in task order.
-    ///
-    /// Threads live for one call: a global pool would have no workers after `fork`.
     pub fn map<T: Send, R: Send>(
         &self,
         tasks: Vec<T>,
         work: impl Fn(T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let helpers = self.threads.min(tasks.len()).saturating_sub(1);
+        let n_helpers = self.threads.min(tasks.len()).saturating_sub(1);
         let attempt = |task| self.check().and_then(|()| memory::catch(|| work(task)));
-        if helpers == 0 || !memory::has_room_for_threads(helpers) {
+        // Within another map's task, the crew is busy.
+        let Some(mut crew) = (n_helpers > 0).then(|| self.crew.try_lock().ok()).flatten() else {
             return tasks.into_iter().map(attempt).collect();
-        }
+        };
+        let results = Mutex::new(memory::with_capacity(tasks.len()));
         let queue = Mutex::new(tasks.into_iter().enumerate());
         // Every task before a failed one has begun, so the first error is the same in each run.
         let failed = AtomicBool::new(false);
-        let drain = || -> Vec<_> {
-            std::iter::from_fn(|| queue.lock().ok().filter(|_| !failed.load(Relaxed))?.next())
-                .map(|(index, task)| (index, attempt(task)))
-                .inspect(|(_, result)| _ = failed.fetch_or(result.is_err(), Relaxed))
-                .collect()
-        };
-        // glibc aborts if it has no memory to register a thread's destructor. So no work begins
-        // until every helper has started, and waiting uses no channel, which would register one.
-        let (caller, started, done) = (thread::current(), AtomicUsize::new(0), AtomicUsize::new(0));
-        let tell = |count: &AtomicUsize| {
-            count.fetch_add(1, Relaxed);
-            caller.unpark();
-        };
-        let help = || {
-            tell(&started);
-            let results = drain();
-            tell(&done);
-            results
-        };
-        let mut results = thread::scope(|scope| {
-            let closed_queue = queue.lock();
-            // If the system refuses a thread, the others take its share.
-            let spawn = |_| thread::Builder::new().spawn_scoped(scope, help).ok();
-            let handles: Vec<_> = (0..helpers).filter_map(spawn).collect();
-            while started.load(Relaxed) < handles.len() {
-                thread::park_timeout(POLL_INTERVAL);
+        let next = || queue.lock().ok().filter(|_| !failed.load(Relaxed))?.next();
+        let drain = || {
+            while let Some((index, task)) = next() {
+                let result = attempt(task);
+                failed.fetch_or(result.is_err(), Relaxed);
+                results.lock().unwrap_or_else(PoisonError::into_inner).push((index, result));
             }
-            drop(closed_queue);
-            let mut results = drain();
-            // A helper that panics finishes without being done.
-            while done.load(Relaxed) < handles.len() && !handles.iter().all(|h| h.is_finished()) {
-                thread::park_timeout(POLL_INTERVAL);
-                drop(self.check());
-            }
-            for handle in handles {
-                results.extend(handle.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            }
-            results
-        });
+        };
+        crew.run(n_helpers, &drain, || drop(self.check()));
+        let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
         self.check()?;
         results.sort_unstable_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
@@ -128,6 +103,13 @@ mod tests {
     fn results_keep_task_order() {
         let doubled = Context::new(4, || false).map((0..100).collect(), |task| Ok(2 * task));
         assert_eq!(doubled, Ok((0..200).step_by(2).collect()));
+    }
+
+    #[test]
+    fn a_task_may_map_tasks_of_its_own() {
+        let context = Context::new(3, || false);
+        let table = context.map(vec![1, 10], |a| context.map(vec![2, 3], |b| Ok(a * b)));
+        assert_eq!(table, Ok(vec![vec![2, 3], vec![20, 30]]));
     }
 
     #[test]

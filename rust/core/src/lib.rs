@@ -21,6 +21,7 @@ pub mod bins;
 mod clustering;
 pub mod compat;
 mod context;
+mod crew;
 pub mod cushion;
 pub mod data;
 pub mod encode;
