@@ -1,11 +1,13 @@
 //! The model's prediction for every row. All work that is repeated over held rows is here.
 
+use std::slice::from_mut;
+
 use super::column::Plain::{Narrow, Wide};
 use super::column::{Codes, Column};
 use super::exact::Grid;
 use super::family::{Derivatives, Family};
 use super::target::Target;
-use crate::{Context, Error, Result, memory};
+use crate::{Context, Error, Result, memory, simd};
 
 /// Tables have at least an entry for every byte, so that narrow codes need no check of bounds.
 const BYTES: usize = 256;
@@ -14,6 +16,7 @@ const TASK: usize = 1 << 15;
 const MAX_TASK: usize = 1 << 22;
 /// The rows whose codes in a pair are computed at once.
 const BLOCK: usize = 1 << 12;
+const LANES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -195,11 +198,12 @@ impl<'a, F: Family> Predictor<'a> for Predictions<'a, F> {
     fn residuals(&mut self, output: usize, dispersion: f64) -> Result<Residuals> {
         let (target, is_uneven) = (self.target, self.family.dispersions().is_some());
         let (unit, mut rows) = (target.grid.unit(), memory::with_capacity(target.n_rows));
+        let per_unit = 1.0 / unit;
         self.each_row(output, |row, [gradient, curvature]| {
             let square = target.exposure(row) * gradient * gradient / dispersion;
-            let values = [-gradient, curvature, if is_uneven { square } else { curvature }];
-            let [score, expected, seen] =
-                values.map(|value| (target.weigh(row, value) / unit) as f32);
+            let in_unit = |value: f64| (target.weigh(row, value) * per_unit) as f32;
+            let (score, expected) = (in_unit(-gradient), in_unit(curvature));
+            let seen = if is_uneven { in_unit(square) } else { expected };
             rows.push(Residual { score, expected, seen });
         });
         Ok(Residuals { rows, unit: unit / dispersion, is_uneven })
@@ -231,6 +235,12 @@ struct Pass<'a, F> {
 impl<F: Family> Pass<'_, F> {
     /// Applies the operands by the codes `shifted`, and fills the sums by the codes `summed`.
     fn run<A: Copy + Into<usize>, B: Copy + Into<usize>>(self, shifted: &[A], summed: &[B]) {
+        if self.family.state_len() == 1 && !self.family.is_quadratic() {
+            return simd::run(
+                #[inline(always)]
+                || self.in_lanes(shifted, summed),
+            );
+        }
         assert!(self.operands.len() >= BYTES && self.sums.len() >= BYTES);
         let codes = shifted.iter().zip(summed).map(|(&a, &b)| (a.into(), b.into()));
         let grid = self.grid;
@@ -243,6 +253,42 @@ impl<F: Family> Pass<'_, F> {
         }
     }
 
+    /// The same for states of one value. Kept apart from the look-ups, their arithmetic vectorises.
+    #[inline(always)]
+    fn in_lanes<A: Copy + Into<usize>, B: Copy + Into<usize>>(self, shifted: &[A], summed: &[B]) {
+        let Self { family, grid, weights, operands, states, sums } = self;
+        assert!(operands.len() >= BYTES && sums.len() >= BYTES);
+        let mut tile = {
+            #[inline(always)]
+            |start: usize, states: &mut [f64]| {
+                let rows = start..start + states.len();
+                let (mut of_rows, mut found) = ([0.0; LANES], [[0.0; 2]; LANES]);
+                for (operand, &code) in of_rows.iter_mut().zip(&shifted[rows.clone()]) {
+                    *operand = operands[code.into()];
+                }
+                for ((found, state), operand) in found.iter_mut().zip(states).zip(of_rows) {
+                    *found = family.advance(from_mut(state), &[operand]).next().unwrap_or_default();
+                }
+                match weights {
+                    None => found.as_flattened_mut().iter_mut().for_each(|x| *x = grid.round(*x)),
+                    Some(weights) => {
+                        for (found, &weight) in found.iter_mut().zip(&weights[rows.clone()]) {
+                            *found = [grid.weigh(weight, found[0]), grid.weigh(weight, found[1])];
+                        }
+                    }
+                }
+                for (&found, &code) in found.iter().zip(&summed[rows]) {
+                    add(&mut sums[code.into()], found);
+                }
+            }
+        };
+        let (whole, rest) = states.as_chunks_mut::<LANES>();
+        for (index, states) in whole.iter_mut().enumerate() {
+            tile(index * LANES, states);
+        }
+        tile(whole.len() * LANES, rest);
+    }
+
     #[inline(always)]
     fn over(self, rows: impl Iterator<Item = (usize, usize, impl Fn(f64) -> f64)>) {
         let Self { family, operands, states, sums, .. } = self;
@@ -253,7 +299,7 @@ impl<F: Family> Pass<'_, F> {
                 if family.is_quadratic() {
                     sum[0] += weigh(derivatives[0]);
                 } else {
-                    add(sum, derivatives.map(&weigh));
+                    add(sum, [weigh(derivatives[0]), weigh(derivatives[1])]);
                 }
             }
         }

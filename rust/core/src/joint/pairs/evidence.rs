@@ -11,6 +11,8 @@ use crate::{matrices, memory};
 /// The directions of each column that the screen reads, and those that the test may.
 const SCREENED: usize = 4;
 const TESTED: usize = 8;
+/// The sums of this many pairs fit the first cache together.
+pub const SCREENED_TOGETHER: usize = 3;
 /// The test reads the products of directions whose ranks multiply to at most this.
 const MAX_RANK: usize = 12;
 /// The blocks along each column, in which the noise is compared with what is expected.
@@ -52,50 +54,68 @@ pub struct Candidate<'a> {
     pub codes: [&'a [u8]; 2],
 }
 
-impl Candidate<'_> {
-    /// The rows' scores and variances, summed in each cell, row by row of the grid.
-    fn sums(self, residuals: &Residuals, variance: impl Fn(Residual) -> f32) -> Vec<Quadratic> {
-        let stride = self.sides[1].len();
-        let mut sums = memory::filled([0.0; 2], self.sides[0].len() * stride);
-        for ((&down, &across), &row) in self.codes[0].iter().zip(self.codes[1]).zip(&residuals.rows)
-        {
-            let sum = &mut sums[usize::from(down) * stride + usize::from(across)];
-            *sum = [sum[0] + f64::from(row.score), sum[1] + f64::from(variance(row))];
+/// For each pair, the rows' scores and variances, summed in each cell, row by row of the grid.
+/// The pairs share their second column, and one pass.
+fn sums<const N: usize>(
+    pairs: [Candidate; N],
+    residuals: &Residuals,
+    variance: impl Fn(Residual) -> f32,
+) -> [Vec<Quadratic>; N] {
+    let (stride, across) = (pairs[0].sides[1].len(), pairs[0].codes[1]);
+    let downs = pairs.map(|pair| &pair.codes[0][..across.len()]);
+    let mut tables = pairs.map(|pair| memory::filled([0.0; 2], pair.sides[0].len() * stride));
+    let mut sums = tables.each_mut().map(Vec::as_mut_slice);
+    for (row, (&across, &residual)) in across.iter().zip(&residuals.rows).enumerate() {
+        let addend = [residual.score, variance(residual)].map(f64::from);
+        for (sums, down) in sums.iter_mut().zip(downs) {
+            let sum = &mut sums[usize::from(down[row]) * stride + usize::from(across)];
+            *sum = [sum[0] + addend[0], sum[1] + addend[1]];
         }
-        sums.into_iter().map(|[b, h]| Quadratic { h, b }.times(residuals.unit)).collect()
     }
+    let in_unit = |[b, h]: [f64; 2]| Quadratic { h, b }.times(residuals.unit);
+    tables.map(|sums| sums.into_iter().map(in_unit).collect())
+}
 
+impl Candidate<'_> {
     /// Noisy rows look like an interaction, so each counts with the variance that it shows. But a
     /// quiet block of the grid is made up to the variance that the model expects, or else the
     /// errors of the other terms, or a stretch without claims, would stand out there.
     fn cautious_sums(self, residuals: &Residuals) -> Vec<Quadratic> {
-        let mut sums = self.sums(residuals, |row| row.seen);
+        let [mut cautious] = sums([self], residuals, |row| row.seen);
         if !residuals.is_uneven {
-            return sums;
+            return cautious;
         }
-        let expected = self.sums(residuals, |row| row.expected);
+        let [expected] = sums([self], residuals, |row| row.expected);
         let [down, across] = self.sides.map(Side::len);
         let block =
             |cell: usize| cell / across * BLOCKS / down * BLOCKS + cell % across * BLOCKS / across;
         let mut blocks = [[0.0; 2]; BLOCKS * BLOCKS];
-        for (cell, (seen, expected)) in sums.iter().zip(&expected).enumerate() {
+        for (cell, (seen, expected)) in cautious.iter().zip(&expected).enumerate() {
             blocks[block(cell)][0] += seen.h;
             blocks[block(cell)][1] += expected.h;
         }
-        for (cell, (sum, expected)) in sums.iter_mut().zip(&expected).enumerate() {
+        for (cell, (sum, expected)) in cautious.iter_mut().zip(&expected).enumerate() {
             let [seen, whole] = blocks[block(cell)];
             if seen < whole {
                 sum.h += (1.0 - seen / whole) * expected.h;
             }
         }
-        sums
+        cautious
     }
 }
 
+/// The rough figures of pairs that share their second column.
+pub fn screen(pairs: &[Candidate], residuals: &Residuals) -> Vec<Evidence> {
+    let variance = |row: Residual| 0.5 * (row.seen + row.expected);
+    let tables: Vec<_> = match <[Candidate; SCREENED_TOGETHER]>::try_from(pairs) {
+        Ok(all) => sums(all, residuals, variance).into(),
+        Err(_) => pairs.iter().flat_map(|&pair| sums([pair], residuals, variance)).collect(),
+    };
+    pairs.iter().zip(tables).map(|(pair, sums)| rough(pair.sides, &sums)).collect()
+}
+
 /// It treats the products of the first directions as independent.
-pub fn screen(pair: Candidate, residuals: &Residuals) -> Evidence {
-    let (sums, [first, second]) =
-        (pair.sums(residuals, |row| 0.5 * (row.seen + row.expected)), pair.sides);
+fn rough([first, second]: [&Side; 2], sums: &[Quadratic]) -> Evidence {
     let leading = |side: &Side, cell: usize| -> [f64; SCREENED] {
         std::array::from_fn(|at| {
             side.variances.get(at).map_or(0.0, |_| side.directions[(cell, at + 1)])
@@ -129,7 +149,11 @@ pub fn screen(pair: Candidate, residuals: &Residuals) -> Evidence {
 }
 
 /// The exact factor for the leading directions, beyond all that the two main effects could do.
-pub fn test(pair: Candidate, residuals: &Residuals) -> Evidence {
+pub fn test(pairs: &[Candidate], residuals: &Residuals) -> Vec<Evidence> {
+    pairs.iter().map(|&pair| exact(pair, residuals)).collect()
+}
+
+fn exact(pair: Candidate, residuals: &Residuals) -> Evidence {
     let (sums, sides @ [first, second]) = (pair.cautious_sums(residuals), pair.sides);
     let [down, across] = sides.map(|side| side.variances.len().min(TESTED) + 1);
     let all = || (0..down).flat_map(|k| (0..across).map(move |l| [k, l]));

@@ -1,6 +1,6 @@
 //! Finds the pairs of columns that the main effects leave most to, and adds them to the model.
 
-use super::evidence::{self, Candidate, Evidence};
+use super::evidence::{self, Candidate, Evidence, SCREENED_TOGETHER};
 use super::grid::Grid;
 use super::side::Side;
 use super::surface::Surface;
@@ -108,19 +108,25 @@ impl<'a> Pairs<'a> {
         &mut self,
         model: &mut Model<'a>,
         pairs: &[[usize; 2]],
-        measure: fn(Candidate, &Residuals) -> Evidence,
+        measure: fn(&[Candidate], &Residuals) -> Vec<Evidence>,
         context: &Context,
     ) -> Result<Vec<Evidence>> {
+        let (sides, codes) = (self.sides, self.codes);
+        let candidate = |pair: &[usize; 2]| Candidate {
+            sides: pair.map(|at| &sides[at]),
+            codes: pair.map(|at| &codes[at][..]),
+        };
+        let candidates: Vec<_> = pairs.iter().map(candidate).collect();
+        let with_one_second = candidates.chunk_by(|a, b| a.sides[1].index == b.sides[1].index);
+        let groups: Vec<_> =
+            with_one_second.flat_map(|all| all.chunks(SCREENED_TOGETHER)).collect();
         let mut totals = vec![Evidence::default(); pairs.len()];
         for output in 0..model.family.n_outputs() {
             let known = self.residuals.take().filter(|(of, _)| *of == output);
             let rows = known.map_or_else(|| model.residuals(output), |(_, rows)| Ok(rows))?;
-            let found = context.map(pairs.to_vec(), |pair| {
-                let (sides, codes) =
-                    (pair.map(|at| &self.sides[at]), pair.map(|at| &self.codes[at][..]));
-                Ok(measure(Candidate { sides, codes }, &rows))
-            })?;
-            totals.iter_mut().zip(found).for_each(|(total, evidence)| *total += evidence);
+            let found = context.map(groups.clone(), |group| Ok(measure(group, &rows)))?;
+            let both = totals.iter_mut().zip(found.into_iter().flatten());
+            both.for_each(|(total, evidence)| *total += evidence);
             self.residuals = Some((output, rows));
         }
         Ok(totals)
