@@ -60,10 +60,9 @@ impl<'a> Groups<'a> {
     pub fn points(&self) -> Points {
         let mut points = Points::default();
         for run in &self.runs {
-            let (values, weights) =
-                (&self.data.values[run.clone()], &self.data.weights[run.clone()]);
+            let values = &self.data.values[run.clone()];
             let ends = [values[0], values[values.len() - 1]].map(|x| self.frame.place(x));
-            match (values.len() > 2).then(|| quadrature(values, weights)).flatten() {
+            match (values.len() > 2).then(|| quadrature(self.data, run.clone())).flatten() {
                 Some((shares, weights)) => {
                     memory::extend(
                         &mut points.places,
@@ -73,7 +72,7 @@ impl<'a> Groups<'a> {
                 }
                 None => {
                     memory::extend(&mut points.places, values.iter().map(|&x| self.frame.place(x)));
-                    memory::extend(&mut points.weights, weights.iter().copied());
+                    memory::extend(&mut points.weights, run.clone().map(|at| self.data.weight(at)));
                 }
             }
         }
@@ -84,17 +83,17 @@ impl<'a> Groups<'a> {
 }
 
 /// Two places, as shares of the run's width, and their weights. `None` if they overflow.
-fn quadrature(values: &[f64], weights: &[f64]) -> Option<([f64; 2], [f64; 2])> {
-    let (first, per_width) = (values[0], 1.0 / (values[values.len() - 1] - values[0]));
+fn quadrature(data: &Distribution, run: Range<usize>) -> Option<([f64; 2], [f64; 2])> {
+    let (first, last) = (data.values[run.start], data.values[run.end - 1]);
+    let per_width = 1.0 / (last - first);
     let (total, mean, second, third) = simd::run(
         #[inline(always)]
         || {
-            let total = simd::sum(weights);
-            let mean =
-                simd::sum_pairs(values, weights, |x, w| w * ((x - first) * per_width)) / total;
+            let total = data.weight_of(run.clone());
+            let mean = data.sum(run.clone(), |x, w| w * ((x - first) * per_width)) / total;
             let offset = |x: f64| (x - first) * per_width - mean;
-            let second = simd::sum_pairs(values, weights, |x, w| w * offset(x) * offset(x));
-            (total, mean, second, simd::sum_pairs(values, weights, |x, w| w * offset(x).powi(3)))
+            let second = data.sum(run.clone(), |x, w| w * offset(x) * offset(x));
+            (total, mean, second, data.sum(run.clone(), |x, w| w * offset(x).powi(3)))
         },
     );
     let lean = third / second / 2.0;

@@ -71,8 +71,8 @@ pub fn cluster(sample: &Sample, settings: &Settings, clusterer: &impl Clusterer)
     if data.values.len() < 2 {
         return Ok(settled(vec![data.values.first().copied().unwrap_or(0.0)], vec![1.0]));
     }
-    let frame = Frame::of(&data);
-    let lengths = lengths(&data, frame);
+    let frame = Frame::of(data);
+    let lengths = lengths(data, frame);
     if data.values.len() <= settings.n_bins.0 {
         return Ok(settled(
             data.values.clone(),
@@ -80,8 +80,8 @@ pub fn cluster(sample: &Sample, settings: &Settings, clusterer: &impl Clusterer)
         ));
     }
 
-    let start = start(&data, frame, lengths, settings.n_bins.0);
-    let mut groups = Groups::new(&data, frame, sample.context.plain);
+    let start = start(data, frame, lengths, settings.n_bins.0);
+    let mut groups = Groups::new(data, frame, sample.context.plain);
     groups.refine(|place| lengths.spread.hypot(place) * GROUP_WIDTH / 2.0);
     // If the result shows that some group was too wide, start again: only the same path
     // is sure to reach the same local optimum as the plain iteration.
@@ -133,10 +133,11 @@ fn without_twins(
 pub fn lengths(data: &Distribution, frame: Frame) -> Lengths {
     let (values, spread) = (&data.values, frame.spread(data));
     let gap = |lower: f64, upper: f64| (upper - lower).min(f64::MAX);
-    let least_gap = simd::run(
-        #[inline(always)]
-        || simd::fold_pairs(values, &values[1..], f64::INFINITY, gap, simd::min),
-    );
+    // Half of all gaps lie within the spread, so among this many the least is below the floor.
+    let least_gap = match values.len() {
+        ..1000 => simd::fold_pairs(values, &values[1..], f64::INFINITY, gap, simd::min),
+        _ => 0.0,
+    };
     let floor = (least_gap / frame.unit / 12f64.sqrt()).max(spread / 1000.0);
     Lengths { spread, floor: floor.max(f64::MIN_POSITIVE) }
 }

@@ -32,8 +32,8 @@ pub fn lloyd_centers(
 ) -> Result<Vec<Option<Vec<f64>>>> {
     ensure!(inputs.len() == starts.len(), "each column needs its starting centres");
     map_columns(inputs, Rows::default(), context, |index, column| {
-        let distribution = Sample::of_column(column, context).distribution()?;
-        match Line::new(&distribution) {
+        let line = Line::new(Sample::of_column(column, context).distribution()?);
+        match line {
             Some(line) => line.settle(&starts[index], ties, context),
             None => Ok(None),
         }
@@ -51,14 +51,15 @@ struct Line {
 }
 
 impl Line {
-    fn new(Distribution { values, weights, .. }: &Distribution) -> Option<Self> {
+    fn new(data: &Distribution) -> Option<Self> {
+        let (values, weights) = (&data.values, || (0..data.values.len()).map(|at| data.weight(at)));
         let magnitude = values.first()?.abs().max(values.last()?.abs());
-        let rows_below = running_total(weights.iter().copied());
+        let rows_below = running_total(weights());
         let n_rows = rows_below[values.len()];
-        let mean = values.iter().zip(weights).map(|(x, w)| x * w).sum::<f64>() / n_rows;
+        let mean = values.iter().zip(weights()).map(|(x, w)| x * w).sum::<f64>() / n_rows;
         let values = memory::collect(values.iter().map(|x| x - mean));
-        let variance = values.iter().zip(weights).map(|(x, w)| x * x * w).sum::<f64>() / n_rows;
-        let sum_below = running_total(values.iter().zip(weights).map(|(x, w)| x * w));
+        let variance = values.iter().zip(weights()).map(|(x, w)| x * x * w).sum::<f64>() / n_rows;
+        let sum_below = running_total(values.iter().zip(weights()).map(|(x, w)| x * w));
         variance.is_normal().then_some(Self {
             values,
             rows_below,

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::buckets::Buckets;
 use super::drift::{MIN_DRIFT_BLOCKS, PARTS, drift};
 use super::summary::{Pool, Summary};
-use crate::{Result, memory};
+use crate::{Result, memory, simd};
 
 /// A place between two cells, or an end of the column. A block's upper edge is always
 /// written as the next block's `cell: 0`, so `cell > 0` implies that the block is open.
@@ -74,10 +74,17 @@ impl<'a> Blocks<'a> {
         let aside = table.split_off(buckets.n_buckets * n_classes);
         let bucket_of_block: Vec<usize> =
             (0..buckets.n_buckets).filter(|&bucket| buckets.size(bucket) > 0).collect();
+        let mut cells = Summary::with_capacity(n_classes, aside, buckets.n_rows() / 8);
+        let (mut open, mut pool) = (vec![None; bucket_of_block.len()], Pool::new(n_classes));
+        // A pile's counts say all that its rows would, so its block is open from the start.
+        for (bucket, value) in buckets.piles() {
+            if let Ok(block) = bucket_of_block.binary_search(&bucket) {
+                cells.push_counted(value, &table[bucket * n_classes..][..n_classes], &mut pool);
+                open[block] = Some(cells.len() - 1..cells.len());
+            }
+        }
         let below = running_sums(table, n_classes, bucket_of_block.iter().copied())?;
-        let cells = Rc::new(Summary::with_capacity(n_classes, aside, buckets.n_rows() / 8));
-        let open = vec![None; bucket_of_block.len()];
-        let unsorted = Some(Unsorted { buckets, bucket_of_block, pool: Pool::new(n_classes) });
+        let (cells, unsorted) = (Rc::new(cells), Some(Unsorted { buckets, bucket_of_block, pool }));
         Some(Self { n_classes, below, cells, open, unsorted, drifts: Vec::new() })
     }
 
@@ -144,11 +151,25 @@ impl<'a> Blocks<'a> {
         Ok(self.opened(block).unwrap_or_default())
     }
 
+    /// Starts to load what a search reads next of `size` blocks: the inside of one, or else the
+    /// edges of their [`PARTS`].
+    #[inline(always)]
+    pub fn announce(&self, first: usize, size: usize) {
+        if size > 1 {
+            for part in 0..PARTS {
+                let edge = first + part * (size / PARTS);
+                simd::prefetch(self.below.as_ptr().wrapping_add(edge * self.n_classes));
+            }
+        } else if let (None, Some(unsorted)) = (&self.open[first], &self.unsorted) {
+            unsorted.buckets.announce(unsorted.bucket_of_block[first]);
+        }
+    }
+
     /// Opens a few blocks that are known together, without touching the rows of the others.
     pub fn open_together(&mut self, blocks: &[usize]) -> Result<()> {
         if let Some(Unsorted { buckets, bucket_of_block, .. }) = &mut self.unsorted {
-            buckets
-                .pick(&blocks.iter().map(|&block| bucket_of_block[block]).collect::<Vec<_>>())?;
+            let closed = blocks.iter().filter(|&&block| self.open[block].is_none());
+            buckets.pick(&closed.map(|&block| bucket_of_block[block]).collect::<Vec<_>>())?;
         }
         blocks.iter().try_for_each(|&block| self.open(block).map(drop))
     }
@@ -259,11 +280,12 @@ impl<'a> Blocks<'a> {
     pub fn range_if_cheap(&mut self) -> Result<Option<(f64, f64)>> {
         let is_cheap =
             self.unsorted.as_ref().is_some_and(|Unsorted { buckets, bucket_of_block, .. }| {
-                [bucket_of_block.first(), bucket_of_block.last()].into_iter().all(|bucket| {
-                    bucket.is_some_and(|&at| {
-                        buckets.fetches_cheaply(at) && buckets.size(at) < buckets.n_rows() / 100
-                    })
-                })
+                let is_cheap = |block: usize| {
+                    let bucket = bucket_of_block[block];
+                    let is_small = buckets.size(bucket) < buckets.n_rows() / 100;
+                    self.open[block].is_some() || (is_small && buckets.fetches_cheaply(bucket))
+                };
+                self.len().checked_sub(1).is_some_and(|last| is_cheap(0) && is_cheap(last))
             });
         if !is_cheap {
             return Ok(None);

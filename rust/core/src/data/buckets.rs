@@ -7,7 +7,7 @@ use super::regions::Regions;
 use super::sort::{Keyed, sort};
 use crate::{Context, Result, memory};
 
-const ROWS_PER_BUCKET: usize = 32;
+pub const ROWS_PER_BUCKET: usize = 32;
 /// A row's group must fit 16 bits.
 const MAX_BUCKETS: usize = 64_000;
 /// Below this, shaping a grid costs more than it saves.
@@ -37,7 +37,7 @@ pub struct Buckets<'a> {
 
 impl<'a> Buckets<'a> {
     pub fn new(column: Column<'a>, context: &'a Context) -> Result<Self> {
-        Self::at_most(column, MAX_BUCKETS, context)
+        Self::at_most(column, column.values.len() / ROWS_PER_BUCKET, context)
     }
 
     pub fn at_most(column: Column<'a>, max_buckets: usize, context: &'a Context) -> Result<Self> {
@@ -76,8 +76,7 @@ impl<'a> Buckets<'a> {
     /// Buckets without rows yet, and a size of 0 for each group.
     fn empty(column: Column<'a>, max_buckets: usize, context: &'a Context) -> (Self, Vec<u32>) {
         let n = column.values.len();
-        let most = max_buckets.min(MAX_BUCKETS);
-        let n_buckets = if n < MIN_BUCKETED_ROWS { 1 } else { most.min(n / ROWS_PER_BUCKET) };
+        let n_buckets = if n < MIN_BUCKETED_ROWS { 1 } else { max_buckets.min(MAX_BUCKETS) };
         let buckets = Self {
             column,
             context,
@@ -132,6 +131,12 @@ impl<'a> Buckets<'a> {
         let mut buckets = memory::filled(0, values.len());
         self.grid.assign(values, &mut buckets);
         buckets
+    }
+
+    /// The buckets that hold one value alone, each with that value.
+    pub fn piles(&self) -> impl Iterator<Item = (usize, f64)> {
+        let buckets = self.buckets_of(&self.grid.piles).into_iter().map(usize::from);
+        buckets.zip(self.grid.piles.iter().copied())
     }
 
     pub fn groups(&self) -> &[u16] {
@@ -202,6 +207,14 @@ impl<'a> Buckets<'a> {
     /// Whether fetching a bucket needs no further pass over the column.
     pub fn fetches_cheaply(&self, bucket: usize) -> bool {
         self.regions.is_some() || (self.chains.is_some() && self.size(bucket) < self.chain_budget)
+    }
+
+    /// Starts to load the rows of a bucket that may be fetched soon.
+    #[inline(always)]
+    pub fn announce(&self, bucket: usize) {
+        if let Some(chains) = &self.chains {
+            chains.announce(&self.column, bucket);
+        }
     }
 
     /// The bucket's rows in order of value.

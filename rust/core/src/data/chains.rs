@@ -37,6 +37,14 @@ impl Chains {
         Ok(Self { last, previous, rows: Vec::new(), fetched: Vec::new() })
     }
 
+    /// Starts to load the first link of each of a bucket's chains.
+    pub fn announce(&self, column: &Column, bucket: usize) {
+        for row in self.last.iter().map(|last| last[bucket] as usize) {
+            simd::prefetch(self.previous.as_ptr().wrapping_add(row));
+            column.prefetch(row);
+        }
+    }
+
     /// The rows of a bucket, in no order.
     pub fn bucket(&mut self, column: &Column, bucket: usize) -> &mut [Keyed] {
         // A row's value and class are read last, so that no link waits for them.

@@ -1,17 +1,19 @@
 //! Sorted distinct values with one weight each: a summary for methods that ignore classes.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::buckets::Buckets;
 use super::column::Column;
-use super::sorted_values::sorted_values;
+use super::sorted_values::{Sorted, sorted_values};
 use super::summary::Summary;
 use crate::precision::from_ordered_key;
 use crate::{Context, Result, memory, simd};
 
 pub struct Distribution {
     pub values: Vec<f64>,
-    pub weights: Vec<f64>,
+    /// Measurements seldom repeat. If every value weighs 1, this would only fill the cache.
+    weights: Option<Vec<f64>>,
     /// Knows the cells' extents, which matter when they are coarsened.
     summary: Option<Rc<Summary>>,
 }
@@ -34,19 +36,13 @@ impl Distribution {
                 weights.push(equal.iter().map(|item| column.rows.weight(item.row as usize)).sum());
             }
         })?;
-        Ok(Self { values, weights, summary: None })
+        Ok(Self { values, weights: Some(weights), summary: None })
     }
 
     /// Each of these values has a weight of 1.
-    fn of_sorted(mut values: Vec<f64>) -> Self {
-        let mut weights = memory::filled(1.0, values.len());
-        let pairs = values.iter().zip(values.iter().skip(1));
-        let has_repeats = simd::run(
-            #[inline(always)]
-            || pairs.fold(false, |any, (a, b)| any | (a == b)),
-        );
-        if has_repeats {
-            let (mut last, mut repeats) = (0, 1u32);
+    fn of_sorted(Sorted { mut values, has_repeats }: Sorted) -> Self {
+        let weights = has_repeats.then(|| {
+            let (mut weights, mut last, mut repeats) = (memory::filled(1.0, values.len()), 0, 1u32);
             for at in 1..values.len() {
                 let is_new = values[at] != values[at - 1];
                 (last, repeats) = (last + usize::from(is_new), repeats * u32::from(!is_new) + 1);
@@ -54,14 +50,47 @@ impl Distribution {
             }
             values.truncate(last + 1);
             weights.truncate(last + 1);
-        }
+            weights
+        });
         Self { values, weights, summary: None }
     }
 
     pub(super) fn of_summary(summary: Rc<Summary>) -> Self {
         let values = memory::collect((0..summary.len()).map(|cell| summary.value(cell)));
         let weights = memory::collect((0..summary.len()).map(|cell| summary.weight(cell)));
-        Self { values, weights, summary: Some(summary) }
+        Self { values, weights: Some(weights), summary: Some(summary) }
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, at: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[at])
+    }
+
+    #[inline(always)]
+    pub fn weight_of(&self, run: Range<usize>) -> f64 {
+        self.weights.as_ref().map_or(run.len() as f64, |weights| simd::sum(&weights[run]))
+    }
+
+    pub fn total_weight(&self) -> f64 {
+        self.weight_of(0..self.values.len())
+    }
+
+    /// The weight below the first of some increasing thresholds, and from each to the next.
+    pub(super) fn weights_between(&self, thresholds: &[f64]) -> Vec<f64> {
+        let ends = thresholds.iter().map(|&end| self.values.partition_point(|&x| x < end));
+        let mut start = 0;
+        let weight_to = |end| self.weight_of(std::mem::replace(&mut start, end)..end);
+        memory::collect(ends.chain([self.values.len()]).map(weight_to))
+    }
+
+    /// The sum of `term(value, weight)` over a run of the values.
+    #[inline(always)]
+    pub fn sum(&self, run: Range<usize>, term: impl Fn(f64, f64) -> f64) -> f64 {
+        let values = &self.values[run.clone()];
+        match &self.weights {
+            Some(weights) => simd::sum_pairs(values, &weights[run], term),
+            None => simd::sum_pairs(values, values, |x, _| term(x, 1.0)),
+        }
     }
 
     /// The data values on either side of the gap below value `index`.
@@ -77,7 +106,9 @@ impl Distribution {
     /// Weights count as repeats. If a value weighs less than one row, it sets the unit.
     pub fn quantiles(&self, shares: impl Iterator<Item = f64>) -> Vec<Between> {
         const STRIDE: usize = 256;
-        let weights = &self.weights;
+        let Some(weights) = &self.weights else {
+            return shares.map(|share| self.distinct_quantile(share)).collect();
+        };
         let unit = simd::fold_pairs(weights, weights, 1.0, |weight, _| weight, simd::min);
         let mut total = 0.0;
         let mut below = vec![0.0];

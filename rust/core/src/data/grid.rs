@@ -12,6 +12,8 @@ use crate::simd;
 const MAX_PIECES: usize = 4096;
 const MAX_SAMPLE: usize = 8192;
 const ROWS_PER_SAMPLE: usize = 128;
+/// A lighter pile costs less to sort than to set apart.
+const PILE_ONE_IN: usize = 32;
 /// With fewer sampled values, their extremes say little about a piece's extent.
 const TRUSTED_SAMPLE: usize = 16;
 
@@ -35,7 +37,14 @@ impl Piece {
     }
 }
 
-pub enum Grid {
+pub struct Grid {
+    /// It spreads the values other than the piles, and leaves two buckets for each of those.
+    shape: Shape,
+    /// Values that many rows share. Each has a bucket to itself.
+    pub piles: Vec<f64>,
+}
+
+enum Shape {
     Curve(Curve, usize),
     Pieces(Pieces),
 }
@@ -44,19 +53,43 @@ impl Grid {
     pub fn new(column: &Column, n_buckets: usize) -> Self {
         let size = if n_buckets > 1 { column.values.len() / ROWS_PER_SAMPLE } else { 1 };
         let mut sample = sample(column, size.max(n_buckets).min(MAX_SAMPLE));
-        match Curve::fitting(&mut sample) {
-            Some(curve) => Self::Curve(curve, n_buckets),
-            None => Self::Pieces(Pieces::new(&sample, n_buckets)),
-        }
+        let piles = if n_buckets > 4 * PILE_ONE_IN { piles(&sample) } else { Vec::new() };
+        sample.retain(|x| !piles.contains(x));
+        let n_buckets = n_buckets - 2 * piles.len();
+        let shape = match Curve::fitting(&mut sample) {
+            Some(curve) => Shape::Curve(curve, n_buckets),
+            None => Shape::Pieces(Pieces::new(&sample, n_buckets)),
+        };
+        Self { shape, piles }
     }
 
     /// Writes each value's bucket; NaN gets any.
     pub fn assign(&self, values: &[f64], buckets: &mut [u16]) {
-        match self {
-            Self::Curve(curve, n_buckets) => curve.assign(values, *n_buckets, buckets),
-            Self::Pieces(pieces) => pieces.assign(values, buckets),
+        match &self.shape {
+            Shape::Curve(curve, n_buckets) => curve.assign(values, *n_buckets, buckets),
+            Shape::Pieces(pieces) => pieces.assign(values, buckets),
+        }
+        for &pile in &self.piles {
+            simd::run(
+                #[inline(always)]
+                || {
+                    for (bucket, &x) in buckets.iter_mut().zip(values) {
+                        *bucket += u16::from(x >= pile) + u16::from(x > pile);
+                    }
+                },
+            );
         }
     }
+}
+
+/// The values that fill more than one in [`PILE_ONE_IN`] places of a thinned sample.
+fn piles(sample: &[f64]) -> Vec<f64> {
+    const PLACES: usize = 256;
+    let thinned = sample.iter().step_by(sample.len().div_ceil(PLACES).max(1));
+    let mut thinned: Vec<f64> = thinned.map(|x| x + 0.0).collect();
+    thinned.sort_unstable_by(f64::total_cmp);
+    let least = (thinned.len() / PILE_ONE_IN).max(2);
+    thinned.chunk_by(f64::eq).filter(|equal| equal.len() > least).map(|equal| equal[0]).collect()
 }
 
 /// Follows a column of any shape, at the cost of a look-up for each row.

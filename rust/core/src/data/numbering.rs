@@ -78,31 +78,40 @@ impl<K: Key> Numbering<K> {
     /// Adds a row for each key, or gives `None` once there are too many codes.
     #[inline(always)]
     pub fn extend(&mut self, mut keys: impl ExactSizeIterator<Item = K>) -> Option<()> {
-        let (slots, mut tile) = (&mut self.slots[..], [0; 1024]);
-        let last_slot = slots.len() - 1;
+        let mut tile = [0; 1024];
         while keys.len() > 0 {
             let tile = &mut tile[..keys.len().min(1024)];
-            for ((out, key), row) in tile.iter_mut().zip(&mut keys).zip(self.codes.len()..) {
-                let mut slot = key.digest() as usize;
-                *out = loop {
-                    let entry = &mut slots[slot & last_slot];
-                    let code = usize::from(*entry);
-                    match self.keys.get(code) {
-                        Some(&known) if known.equals(key) => break *entry,
-                        Some(_) => slot = slot.wrapping_add(1),
-                        None if self.keys.len() == self.max_keys => return None,
-                        None => {
-                            *entry = self.keys.len() as u16;
-                            self.keys.push(key);
-                            self.examples.push(row);
-                            break *entry;
-                        }
-                    }
-                };
+            // These stay in registers for as long as every key is found at its first try.
+            let (mut slots, mut known) = (&self.slots[..], &self.keys[..]);
+            for (offset, (out, key)) in tile.iter_mut().zip(&mut keys).enumerate() {
+                let slot = key.digest() as usize & (slots.len() - 1);
+                *out = slots[slot];
+                if !known.get(usize::from(*out)).is_some_and(|known| known.equals(key)) {
+                    *out = self.search(key, slot, self.codes.len() + offset)?;
+                    (slots, known) = (&self.slots, &self.keys);
+                }
             }
             self.codes.extend_from_slice(tile);
         }
         Some(())
+    }
+
+    /// The key's code, which may be a new one, from this slot on.
+    #[cold]
+    fn search(&mut self, key: K, mut slot: usize, row: usize) -> Option<u16> {
+        while let Some(known) = self.keys.get(usize::from(self.slots[slot])) {
+            if known.equals(key) {
+                return Some(self.slots[slot]);
+            }
+            slot = (slot + 1) & (self.slots.len() - 1);
+        }
+        if self.keys.len() == self.max_keys {
+            return None;
+        }
+        self.slots[slot] = self.keys.len() as u16;
+        self.keys.push(key);
+        self.examples.push(row);
+        Some(self.slots[slot])
     }
 }
 

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::blocks::{Blocks, Position};
-use super::buckets::{Buckets, MIN_BUCKETED_ROWS};
+use super::buckets::{Buckets, MIN_BUCKETED_ROWS, ROWS_PER_BUCKET};
 use super::column::{Aside, Column};
 use super::distribution::Distribution;
 use super::summary::Summary;
@@ -34,6 +34,7 @@ pub struct Sample<'a> {
     /// The class weights of the rows set aside, once some pass has counted them.
     aside: Option<Vec<f64>>,
     range: OnceCell<Option<(f64, f64)>>,
+    distribution: OnceCell<Distribution>,
 }
 
 impl<'a> Sample<'a> {
@@ -46,7 +47,14 @@ impl<'a> Sample<'a> {
     }
 
     fn new(source: Source<'a>, precision: Precision, context: &'a Context) -> Self {
-        Self { context, precision, source, aside: None, range: OnceCell::new() }
+        Self {
+            context,
+            precision,
+            source,
+            aside: None,
+            range: OnceCell::new(),
+            distribution: OnceCell::new(),
+        }
     }
 
     pub(crate) fn n_classes(&self) -> usize {
@@ -73,21 +81,31 @@ impl<'a> Sample<'a> {
         Ok(summary)
     }
 
-    pub(crate) fn distribution(&self) -> Result<Distribution> {
-        match &self.source {
+    pub(crate) fn distribution(&self) -> Result<&Distribution> {
+        let found = match &self.source {
             Source::Rows(column) => {
                 let found = Distribution::of_column(*column, self.context)?;
                 self.range.get_or_init(|| Some((*found.values.first()?, *found.values.last()?)));
-                Ok(found)
+                found
             }
-            Source::Sorted(summary) => Ok(Distribution::of_summary(summary.clone())),
-        }
+            Source::Sorted(summary) => Distribution::of_summary(summary.clone()),
+        };
+        Ok(self.distribution.get_or_init(|| found))
     }
 
     /// Blocks of the summary, if there is one by now, and otherwise of the unsorted rows.
     ///
     /// Smaller blocks cost more to count and less to open; `max_blocks` may be exceeded.
     pub(crate) fn blocks(&mut self, max_blocks: usize) -> Result<Blocks<'a>> {
+        self.blocks_of(ROWS_PER_BUCKET, max_blocks)
+    }
+
+    /// For a search that opens many.
+    pub(crate) fn small_blocks(&mut self) -> Result<Blocks<'a>> {
+        self.blocks_of(ROWS_PER_BUCKET / 2, usize::MAX)
+    }
+
+    fn blocks_of(&mut self, rows_per_block: usize, max_blocks: usize) -> Result<Blocks<'a>> {
         if let Source::Rows(column) = self.source
             && column.values.len() >= MIN_BUCKETED_ROWS
             && let Some(summary) = Summary::of_few_values(column, self.context)?
@@ -98,6 +116,7 @@ impl<'a> Sample<'a> {
         let blocks = match self.source {
             Source::Rows(column) if blocked && column.values.len() >= MIN_BUCKETED_ROWS => {
                 let most = max_blocks.min(MAX_BLOCK_COUNTS / self.n_classes());
+                let most = most.min(column.values.len() / rows_per_block);
                 let (buckets, counts) = Buckets::with_counts(column, most, self.context)?;
                 Blocks::of_buckets(buckets, counts)
             }
@@ -173,7 +192,12 @@ impl<'a> Sample<'a> {
         self.ensure_room(bins.cuts.len() + 1)?;
         let thresholds = bins.thresholds();
         let (counts, aside) = match &self.source {
-            Source::Rows(column) => tally_rows(column, thresholds, self.context)?,
+            Source::Rows(column) => match self.distribution.get() {
+                Some(data) if holds_all(data, column) => {
+                    (data.weights_between(&thresholds), vec![0.0; column.n_aside()])
+                }
+                _ => tally_rows(column, thresholds, self.context)?,
+            },
             Source::Sorted(summary) => {
                 let mut edges = vec![0];
                 memory::extend(
@@ -196,6 +220,12 @@ fn counts_from(summary: &Summary, mut edges: Vec<usize>) -> Vec<f64> {
         summary.add_counts(edge[0]..edge[1], counts);
     }
     counts
+}
+
+/// Whether the rows have no classes or weights, and none is set aside.
+fn holds_all(data: &Distribution, column: &Column) -> bool {
+    let are_alike = column.rows.n_classes == 1 && column.rows.weights().is_none();
+    are_alike && data.total_weight() == column.values.len() as f64
 }
 
 fn tally_rows(

@@ -8,16 +8,22 @@ use super::buckets::Buckets;
 use super::column::{Column, ROWS_PER_CHECK};
 use crate::{Context, Result, memory, simd};
 
-const VALUES_PER_BUCKET: usize = 1024;
+const VALUES_PER_BUCKET: usize = 2048;
 const MAX_BUCKETS: usize = 1024;
 /// The processor cannot follow so many streams of writes, so we announce them.
 const VALUES_AHEAD: usize = 16;
 const MIN_INTERPOLATED: usize = 64;
 /// How many places the last step can move a value.
 const REACH: usize = 4;
+const STRETCH: usize = 16;
 
-/// The values that take part in the fit, increasing, with 0.0 for −0.0.
-pub fn sorted_values(column: Column, context: &Context) -> Result<Vec<f64>> {
+pub struct Sorted {
+    /// The values that take part in the fit, increasing, with 0.0 for −0.0.
+    pub values: Vec<f64>,
+    pub has_repeats: bool,
+}
+
+pub fn sorted_values(column: Column, context: &Context) -> Result<Sorted> {
     let n_rows = column.values.len();
     let most = (n_rows / VALUES_PER_BUCKET).clamp(1, MAX_BUCKETS);
     let buckets = Buckets::at_most(column, most, context)?;
@@ -33,16 +39,22 @@ pub fn sorted_values(column: Column, context: &Context) -> Result<Vec<f64>> {
             *place += 1;
         }
     }
-    let mut sorter = Sorter::default();
+    let (mut sorter, mut has_repeats) = (Sorter::default(), false);
     for edges in buckets.starts()[..=buckets.n_buckets].windows(2) {
         context.check()?;
-        simd::run(
+        let bucket = &mut values[edges[0] as usize..edges[1] as usize];
+        // Equal values share a bucket, and it is in the cache now.
+        has_repeats |= simd::run(
             #[inline(always)]
-            || sorter.sort(&mut values[edges[0] as usize..edges[1] as usize]),
+            || {
+                sorter.sort(bucket);
+                let above = bucket.get(1..).unwrap_or_default();
+                bucket.iter().zip(above).fold(false, |any, (a, b)| any | (a == b))
+            },
         );
     }
     values.truncate(buckets.n_rows());
-    Ok(values)
+    Ok(Sorted { values, has_repeats })
 }
 
 /// Working space. A bucket's range is cut into as many equal *slots* as it has values.
@@ -63,8 +75,7 @@ impl Sorter {
         /// Adding this leaves the nearest whole number in the low bits.
         const ROUNDER: f64 = (1u64 << 52) as f64;
         let n = values.len();
-        let low = simd::fold_pairs(values, values, f64::MAX, |x, _| x, simd::min);
-        let high = simd::fold_pairs(values, values, f64::MIN, |x, _| x, simd::max);
+        let (low, high) = simd::extend_range(values, f64::MAX, f64::MIN);
         let slope = (n as f64 - 1.0) / (high - low);
         if n < MIN_INTERPOLATED || !slope.is_normal() {
             return values.sort_unstable_by(f64::total_cmp);
@@ -73,7 +84,7 @@ impl Sorter {
         memory::resize(&mut self.placed, n + 2 * REACH, f64::MIN);
         self.placed[n + REACH..].fill(f64::MAX);
         self.next.clear();
-        memory::resize(&mut self.next, n, 0);
+        memory::resize(&mut self.next, n.next_multiple_of(STRETCH), 0);
         let (slots, next, placed) = (&mut self.slots[..], &mut self.next[..], &mut self.placed[..]);
 
         for (slot, x) in slots.iter_mut().zip(&*values) {
@@ -81,16 +92,23 @@ impl Sorter {
         }
         slots.iter().for_each(|&slot| next[slot as usize] += 1);
         let mut passed = REACH as u32;
-        for next in next.iter_mut() {
-            let size = std::mem::replace(next, passed);
-            if size as usize > REACH + 1 {
-                memory::push(&mut self.crowded, (passed, size));
+        // Few stretches have a crowded slot, so most need no branch for each.
+        for stretch in next.as_chunks_mut::<STRETCH>().0 {
+            let sizes = *stretch;
+            for (next, size) in stretch.iter_mut().zip(sizes) {
+                (*next, passed) = (passed, passed + size);
             }
-            passed += size;
+            let is_crowded = |size: u32| size as usize > REACH + 1;
+            if sizes.into_iter().fold(false, |any, size| any | is_crowded(size)) {
+                let slots = stretch.iter().copied().zip(sizes);
+                memory::extend(&mut self.crowded, slots.filter(|&(_, size)| is_crowded(size)));
+            }
         }
-        for (&slot, &x) in slots.iter().zip(&*values) {
+        for (&slot, x) in slots.iter().zip(&*values) {
+            // The next bucket lies there, and this loop leaves the memory idle.
+            simd::prefetch(std::ptr::from_ref(x).wrapping_add(n));
             let place = &mut next[slot as usize];
-            placed[*place as usize] = x;
+            placed[*place as usize] = *x;
             *place += 1;
         }
         for (start, size) in self.crowded.drain(..) {
@@ -103,13 +121,13 @@ impl Sorter {
 /// Sorts padded values of which none is out of order with one over [`REACH`] places away.
 #[inline(always)]
 fn settle(padded: &[f64], ranks: &mut [u32], sorted: &mut [f64]) {
-    for (at, (rank, near)) in ranks.iter_mut().zip(padded.windows(2 * REACH + 1)).enumerate() {
-        let mut place = at as u64;
-        for step in 1..=REACH {
-            place = place.wrapping_add(u64::from(near[REACH + step] < near[REACH]));
-            place = place.wrapping_sub(u64::from(near[REACH - step] > near[REACH]));
+    ranks.iter_mut().zip(0..).for_each(|(rank, at)| *rank = at);
+    // With the steps inside, the loop over the values would not vectorise.
+    for step in 1..=REACH {
+        let sides = padded[REACH - step..].iter().zip(&padded[REACH + step..]);
+        for ((rank, x), (before, after)) in ranks.iter_mut().zip(&padded[REACH..]).zip(sides) {
+            *rank = rank.wrapping_add(u32::from(after < x)).wrapping_sub(u32::from(before > x));
         }
-        *rank = place as u32;
     }
     ranks.iter().zip(&padded[REACH..]).for_each(|(&rank, &x)| sorted[rank as usize] = x);
 }
@@ -137,7 +155,9 @@ mod tests {
             let mut expected: Vec<f64> = values.iter().copied().filter(|x| x.is_finite()).collect();
             expected.sort_by(f64::total_cmp);
             let column = Column::new(&values, Rows::default()).unwrap();
-            assert_eq!(sorted_values(column, &Context::default()).unwrap(), expected);
+            let sorted = sorted_values(column, &Context::default()).unwrap();
+            assert_eq!(sorted.has_repeats, !expected.is_sorted_by(|a, b| a < b));
+            assert_eq!(sorted.values, expected);
         }
     }
 }

@@ -55,20 +55,17 @@ impl Summary {
         let Some(distinct) = Distinct::of(&column, context)? else { return Ok(None) };
         let (rows, n_classes) = (column.rows, column.rows.n_classes);
         let table = rows.class_weights(&distinct.codes, distinct.n_codes, context)?;
-        let entries = |code: usize| table[code * n_classes..][..n_classes].iter().enumerate();
+        let counts = |code: usize| &table[code * n_classes..][..n_classes];
 
         let mut aside = memory::filled(0.0, column.n_aside() * n_classes);
         for &(kind, code) in &distinct.aside {
-            entries(code).for_each(|(class, weight)| aside[kind * n_classes + class] += weight);
+            let totals = aside[kind * n_classes..].iter_mut();
+            totals.zip(counts(code)).for_each(|(total, weight)| *total += weight);
         }
         let mut summary = Self::with_capacity(n_classes, aside, distinct.values.len());
         let mut pool = Pool::new(n_classes);
         for &(value, code) in &distinct.values {
-            let present = entries(code).filter(|&(_, &weight)| weight > 0.0);
-            present.for_each(|(class, &weight)| pool.add(class as u16, weight));
-            if !pool.present.is_empty() {
-                summary.push_cell(value, &mut pool);
-            }
+            summary.push_counted(value, counts(code), &mut pool);
         }
         Ok(Some(summary))
     }
@@ -188,6 +185,15 @@ impl Summary {
         for equal in items.chunk_by(|a, b| a.key == b.key) {
             equal.iter().for_each(|item| pool.add(item.class, rows.weight(item.row as usize)));
             self.push_cell(from_ordered_key(equal[0].key), pool);
+        }
+    }
+
+    /// Appends a value with these class weights, unless it has none.
+    pub(super) fn push_counted(&mut self, value: f64, counts: &[f64], pool: &mut Pool) {
+        let present = counts.iter().enumerate().filter(|&(_, &weight)| weight > 0.0);
+        present.for_each(|(class, &weight)| pool.add(class as u16, weight));
+        if !pool.present.is_empty() {
+            self.push_cell(value, pool);
         }
     }
 

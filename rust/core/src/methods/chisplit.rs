@@ -35,6 +35,8 @@ struct Rule {
 impl Criterion for Rule {
     type Score = ChiSquare;
 
+    const MAKES_MANY_CUTS: bool = true;
+
     fn score(&self, node: &Node) -> ChiSquare {
         ChiSquare::new(&node.counts)
     }

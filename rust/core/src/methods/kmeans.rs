@@ -4,6 +4,8 @@
 //! program is solved by divide and conquer. Lloyd's iteration first narrows where each
 //! cut can lie.
 
+use std::array::from_fn;
+
 use serde::Deserialize;
 
 use crate::bins::Bins;
@@ -17,6 +19,7 @@ const TIE: f64 = 1e-13;
 const VALUES_PER_SUM: usize = 8;
 /// A long run grows by whole pieces of this many values.
 const VALUES_PER_PIECE: usize = 256;
+const PIECES_IN_STEP: usize = 4;
 
 #[derive(Debug, Deserialize)]
 pub struct KMeans {
@@ -38,11 +41,11 @@ impl KMeans {
         (windows[0], windows[k]) = ((0, 0), (m, m));
         if k < m {
             if !sample.context.plain {
-                narrow(&data, &mut windows, sample.context)?;
+                narrow(data, &mut windows, sample.context)?;
             }
-            Program::new(&data, k, sample.context).solve(&mut windows)?;
+            Program::new(data, k, sample.context).solve(&mut windows)?;
         }
-        let centers: Vec<f64> = windows.windows(2).map(|w| mean(&data, w[0].0, w[1].0)).collect();
+        let centers: Vec<f64> = windows.windows(2).map(|w| mean(data, w[0].0, w[1].0)).collect();
         let cut = |j: usize| {
             let (lower, upper) = data.gap_below(windows[j].0);
             sample.precision.cut_near(centers[j - 1].midpoint(centers[j]), lower, upper)
@@ -52,15 +55,17 @@ impl KMeans {
 }
 
 fn mean(data: &Distribution, start: usize, end: usize) -> f64 {
-    let (values, weights) = (&data.values[start..end], &data.weights[start..end]);
-    let (first, last) = (values[0], values[values.len() - 1]);
+    let (first, last) = (data.values[start], data.values[end - 1]);
     let half_width = last / 2.0 - first / 2.0;
     if half_width == 0.0 {
         return first;
     }
     let offset = |x: f64, weight: f64| weight * ((x / 2.0 - first / 2.0) / half_width);
-    let offsets = simd::sum_pairs(values, weights, offset);
-    interpolate(first, last, offsets / simd::sum(weights))
+    let offsets = simd::run(
+        #[inline(always)]
+        || data.sum(start..end, offset),
+    );
+    interpolate(first, last, offsets / data.weight_of(start..end))
 }
 
 /// In an optimum each cut lies midway between its bins' means, and those means rise with
@@ -77,13 +82,13 @@ fn narrow(data: &Distribution, windows: &mut [Window], context: &Context) -> Res
         for j in (1..k).rev() {
             let [a, b, c] = [windows[j - 1].0, windows[j].0, windows[j + 1].0];
             let middle = means.bounds(a, b).0.midpoint(means.bounds(b, c).0).next_down();
-            windows[j].0 += values[b..c - 1].partition_point(|&x| x < middle);
+            windows[j].0 += count_while(c - 1 - b, |step| values[b + step] < middle);
             moved |= windows[j].0 != b;
         }
         for j in 1..k {
             let [a, b, c] = [windows[j - 1].1, windows[j].1, windows[j + 1].1];
             let middle = means.bounds(a, b).1.midpoint(means.bounds(b, c).1).next_up();
-            windows[j].1 = a + 1 + values[a + 1..b].partition_point(|&x| x <= middle);
+            windows[j].1 -= count_while(b - 1 - a, |step| values[b - 1 - step] > middle);
             moved |= windows[j].1 != b;
         }
         if !moved {
@@ -93,10 +98,24 @@ fn narrow(data: &Distribution, windows: &mut [Window], context: &Context) -> Res
     Ok(())
 }
 
+/// The number of steps, up to `most`, before `holds` fails for good. Cuts move little in a sweep,
+/// so doubling the step beats halving the whole range.
+fn count_while(most: usize, holds: impl Fn(usize) -> bool) -> usize {
+    let (mut count, mut stride) = (0, 1);
+    while count + stride <= most && holds(count + stride - 1) {
+        (count, stride) = (count + stride, 2 * stride);
+    }
+    while stride > 1 {
+        stride /= 2;
+        count += stride * usize::from(count + stride <= most && holds(count + stride - 1));
+    }
+    count
+}
+
 /// Running sums that grow outward from the middle value, so that no outlier taints the rest.
 struct Means<'a> {
     values: &'a [f64],
-    weights: &'a [f64],
+    data: &'a Distribution,
     /// A multiple of [`VALUES_PER_SUM`].
     middle: usize,
     origin: f64,
@@ -105,10 +124,10 @@ struct Means<'a> {
 
 impl<'a> Means<'a> {
     fn new(data: &'a Distribution) -> Self {
-        let (values, weights) = (&data.values[..], &data.weights[..]);
+        let values = &data.values[..];
         let (last, first) = (values.len() / VALUES_PER_SUM, values.len() / VALUES_PER_SUM / 2);
         let (middle, sums) = (first * VALUES_PER_SUM, memory::filled((0.0, 0.0), last + 1));
-        let mut means = Self { values, weights, middle, origin: values[values.len() / 2], sums };
+        let mut means = Self { values, data, middle, origin: values[values.len() / 2], sums };
         for at in first..last {
             means.sums[at + 1] = means.onward(at, (at + 1) * VALUES_PER_SUM);
         }
@@ -124,7 +143,8 @@ impl<'a> Means<'a> {
         let start = kept * VALUES_PER_SUM;
         let (between, sign) = if start <= end { (start..end, 1.0) } else { (end..start, -1.0) };
         let (mut weight, mut moment) = (0.0, 0.0);
-        for (x, mass) in self.values[between.clone()].iter().zip(&self.weights[between]) {
+        for (x, at) in self.values[between.clone()].iter().zip(between) {
+            let mass = self.data.weight(at);
             (weight, moment) = (weight + mass, moment + mass * (x - self.origin));
         }
         (self.sums[kept].0 + sign * weight, self.sums[kept].1 + sign * moment)
@@ -176,11 +196,18 @@ fn widest_gap(values: &[f64], k: usize) -> f64 {
         gaps.truncate(k);
         kth
     };
-    for gap in values.windows(2).map(|pair| pair[1] - pair[0]) {
-        if gap > floor {
-            widest.push(gap);
-            if widest.len() == 2 * k {
-                floor = keep_widest(&mut widest);
+    for (lower, upper) in values.chunks(VALUES_PER_PIECE).zip(values[1..].chunks(VALUES_PER_PIECE))
+    {
+        // No gap is wider than the stretch that holds it.
+        if upper[upper.len() - 1] - lower[0] <= floor {
+            continue;
+        }
+        for gap in lower.iter().zip(upper).map(|(lower, upper)| upper - lower) {
+            if gap > floor {
+                widest.push(gap);
+                if widest.len() == 2 * k {
+                    floor = keep_widest(&mut widest);
+                }
             }
         }
     }
@@ -189,7 +216,7 @@ fn widest_gap(values: &[f64], k: usize) -> f64 {
 
 struct Program<'a> {
     values: &'a [f64],
-    weights: &'a [f64],
+    data: &'a Distribution,
     /// Brings gaps to a unit that keeps every cost that matters finite.
     scale: f64,
     /// The run of each [`VALUES_PER_PIECE`] values.
@@ -199,15 +226,29 @@ struct Program<'a> {
 
 impl<'a> Program<'a> {
     fn new(data: &'a Distribution, k: usize, context: &'a Context) -> Self {
-        let (values, weights) = (&data.values[..], &data.weights[..]);
+        let values = &data.values[..];
         // One of the k widest gaps stays uncut, so the k-th sets the scale of the least cost.
         let scale = 1.0 / widest_gap(values, k).clamp(1e-300, 1e300);
-        let mut program = Self { values, weights, scale, pieces: Vec::new(), context };
-        program.pieces = memory::collect((0..values.len() / VALUES_PER_PIECE).map(|piece| {
-            let start = piece * VALUES_PER_PIECE;
-            program.cover_by_values(program.single(start), start, start + VALUES_PER_PIECE)
-        }));
+        let mut program = Self { values, data, scale, pieces: Vec::new(), context };
+        let n_pieces = values.len() / VALUES_PER_PIECE;
+        for first in (0..n_pieces).step_by(PIECES_IN_STEP) {
+            let starts = from_fn(|lane| (first + lane).min(n_pieces - 1) * VALUES_PER_PIECE);
+            let pieces = program.pieces_from(starts);
+            memory::extend(&mut program.pieces, pieces.into_iter().take(n_pieces - first));
+        }
         program
+    }
+
+    /// Each value waits for the one before it, so several pieces grow in step.
+    fn pieces_from(&self, starts: [usize; PIECES_IN_STEP]) -> [Run; PIECES_IN_STEP] {
+        let mut runs = starts.map(|at| Run { end: at + VALUES_PER_PIECE, ..self.single(at) });
+        for offset in 1..VALUES_PER_PIECE {
+            for run in &mut runs {
+                let at = run.start + offset;
+                Self::add(run, 1, self.gap_below(at), self.data.weight(at));
+            }
+        }
+        runs
     }
 
     #[inline(always)]
@@ -217,7 +258,7 @@ impl<'a> Program<'a> {
 
     #[inline(always)]
     fn single(&self, at: usize) -> Run {
-        Run { start: at, end: at + 1, weight: self.weights[at], ..Run::default() }
+        Run { start: at, end: at + 1, weight: self.data.weight(at), ..Run::default() }
     }
 
     /// The run of two runs that touch.
@@ -276,9 +317,10 @@ impl<'a> Program<'a> {
 
     #[inline(always)]
     fn cover_by_values(&self, mut run: Run, start: usize, end: usize) -> Run {
-        (run.end..end).for_each(|at| Self::add(&mut run, 1, self.gap_below(at), self.weights[at]));
+        (run.end..end)
+            .for_each(|at| Self::add(&mut run, 1, self.gap_below(at), self.data.weight(at)));
         for at in (start..run.start).rev() {
-            Self::add(&mut run, 0, self.gap_below(at + 1), self.weights[at]);
+            Self::add(&mut run, 0, self.gap_below(at + 1), self.data.weight(at));
         }
         Run { start, end, ..run }
     }
@@ -332,7 +374,7 @@ impl<'a> Program<'a> {
         let (mut run, mut best_start) = (shortest, last_start);
         let mut best = from.costs[last_start - from.first] + run.cost;
         for start in (starts.0..last_start).rev() {
-            Self::add(&mut run, 0, self.gap_below(start + 1), self.weights[start]);
+            Self::add(&mut run, 0, self.gap_below(start + 1), self.data.weight(start));
             let cost = from.costs[start - from.first] + run.cost;
             best_start = if cost <= best * (1.0 + TIE) { start } else { best_start };
             best = simd::min(best, cost);

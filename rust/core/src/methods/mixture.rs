@@ -12,7 +12,7 @@ use crate::clustering::{Frame, Groups, Lengths, Points, Settings, cuts, lengths,
 use crate::data::{Distribution, Sample};
 use crate::search::TIE;
 use crate::sets::Sets;
-use crate::{Context, Result, simd};
+use crate::{Context, Result};
 
 /// A group may span this share of the scale of a set nearby.
 const GROUP_WIDTH: f64 = 0.1;
@@ -43,10 +43,10 @@ impl Mixture {
             let center = data.values.first().copied().unwrap_or(0.0);
             (vec![Component { center, scale: 1.0, weight: 1.0 }], 1, true)
         } else {
-            let frame = Frame::of(&data);
-            let (lengths, context) = (lengths(&data, frame), sample.context);
+            let frame = Frame::of(data);
+            let (lengths, context) = (lengths(data, frame), sample.context);
             let Run { components, iterations, converged, .. } =
-                self.best_run(&Column { data: &data, frame, lengths, context })?;
+                self.best_run(&Column { data, frame, lengths, context })?;
             (components, iterations, converged)
         };
         components.sort_by(|a, b| a.center.total_cmp(&b.center));
@@ -59,7 +59,7 @@ impl Mixture {
 
     fn best_run(&self, column: &Column) -> Result<Run> {
         let most = self.settings.n_bins.0.min(column.data.values.len());
-        let rows = simd::sum(&column.data.weights);
+        let rows = column.data.total_weight();
         // Half of BIC per row, but for a constant. A set has a centre, a scale and a weight.
         let cost = |run: &Run| {
             1.5 * run.components.len() as f64 * rows.max(1.0).ln() / rows - run.likelihood

@@ -261,6 +261,7 @@ impl<'a, S: Score, T: Fn(f64) -> f64> Search<'a, S, T> {
             for (lane, bound) in (0..).zip(self.bounds(blocks, first as usize, size as usize)) {
                 if bound >= self.threshold && bound > f64::NEG_INFINITY {
                     queue.push((ordered_key(bound), first + lane * size, size));
+                    blocks.announce((first + lane * size) as usize, size as usize);
                 }
             }
         }

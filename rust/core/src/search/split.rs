@@ -32,6 +32,9 @@ pub struct Progress {
 pub trait Criterion {
     type Score: Score;
 
+    /// Whether it goes on until the intervals hold little but noise.
+    const MAKES_MANY_CUTS: bool = false;
+
     fn score(&self, node: &Node) -> Self::Score;
 
     /// The least gain that could be accepted. A high floor lets the search skip more.
@@ -61,7 +64,8 @@ pub fn split<C: Criterion>(
     limits: &Limits,
     choose: impl FnOnce(&[f64]) -> C,
 ) -> Result<Bins> {
-    let mut blocks = sample.blocks(usize::MAX)?;
+    let mut blocks =
+        if C::MAKES_MANY_CUTS { sample.small_blocks()? } else { sample.blocks(usize::MAX)? };
     let (whole, root) = (blocks.whole(), node(&blocks, &blocks.whole(), None));
     let criterion = choose(&root.counts);
     let mut progress = Progress { n_bins: 1, score: criterion.score(&root).of(&root.counts) };
