@@ -115,10 +115,15 @@ class Term:
 
         ``codes`` may have those of a main term, to save computing them again.
         """
+        if self.is_main and self.name in codes:
+            return self.places_of(columns, [codes[self.name]])
+        axes = zip(self.columns, self.bins, strict=True)
+        return self.places_of(columns, [codes_of(bins, columns[name], name) for name, bins in axes])
+
+    def places_of(self, columns: Mapping[str, Values], codes: Sequence[Cells]) -> Iterator[Place]:
+        """The same, from the codes along each axis."""
         axes = []
-        for name, bins in zip(self.columns, self.bins, strict=True):
-            is_known = self.is_main and name in codes
-            found = codes[name] if is_known else codes_of(bins, columns[name], name)
+        for name, bins, found in zip(self.columns, self.bins, codes, strict=True):
             axes.append(
                 [(found, None)] if bins.sets is None else _in_sets(bins, columns[name], found)
             )

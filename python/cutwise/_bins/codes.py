@@ -1,6 +1,6 @@
 """Each value's code, from which every encoding follows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -12,6 +12,8 @@ from cutwise._bins.partition import Partition
 from cutwise._data.kinds import Values
 from cutwise._kernels import effort, kernels
 from cutwise._types import Codes, Effort
+
+_COLUMNS_PER_PASS = 32
 
 
 def code_type(column_bins: Iterable[Bins], missing: str = "bin") -> np.dtype[Any]:
@@ -47,3 +49,22 @@ def compute_codes(
 def codes_of(bins: Bins, values: Values, name: str = "X") -> Codes:
     column = bins.checked_column(name, values)
     return compute_codes([bins], [column], code_type([bins]), effort(1, 0))[:, 0]
+
+
+def codes_in_turn(
+    axes: Sequence[tuple[str, Bins]], columns: Mapping[str, Values], n_jobs: int | None
+) -> Iterator[Codes]:
+    """The `codes_of` each named column. Several share a pass, as rows may lie together."""
+    for start in range(0, len(axes), _COLUMNS_PER_PASS):
+        some, found = dict(enumerate(axes[start : start + _COLUMNS_PER_PASS])), {}
+        narrow = {
+            at: bins.checked_column(name, columns[name])
+            for at, (name, bins) in some.items()
+            if isinstance(bins, Partition) and code_type([bins]) == np.uint8
+        }
+        if narrow:
+            work = effort(n_jobs, sum(map(len, narrow.values())))
+            codes = compute_codes([some[at][1] for at in narrow], [*narrow.values()], "u1", work)
+            found = dict(zip(narrow, codes.T, strict=True))
+        for at, (name, bins) in some.items():
+            yield found[at] if at in found else codes_of(bins, columns[name], name)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cutwise._bins import edits
 from cutwise._bins.base import Bins, kinds_of, stats_fields
-from cutwise._bins.codes import codes_of
+from cutwise._bins.codes import codes_in_turn
 from cutwise._bins.groups import Groups, in_label_order
 from cutwise._bins.partition import Partition
 from cutwise._bins.sets import TriangularSets
@@ -19,7 +19,7 @@ from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
 from cutwise._fitting.plan import Plan
 from cutwise._sources.base import Total
-from cutwise._types import Codes, Floats, Label, Spec
+from cutwise._types import Codes, Floats, Kind, Label, Spec
 
 # Cuts fall between these cells, which one byte can number.
 CELLS: Spec = {"method": "frequency", "n_bins": 64, "count": "rows"}
@@ -49,10 +49,15 @@ def with_fine_cells(plan: Plan, n_rows: float) -> Plan:
     return plan._replace(recipes=recipes)
 
 
-def cells_of(name: str, bins: Bins, values: Any) -> Codes:
-    if bins.n_bins > MAX_CELLS:
-        raise ValueError(f"column {name!r} has more than the {MAX_CELLS:,} bins of a joint model")
-    return np.ascontiguousarray(codes_of(bins, values, name))
+def cells_of(cells: Mapping[str, Bins], table: Table, n_jobs: int | None) -> list[Codes]:
+    """Each row's cell in each column."""
+    for name, bins in cells.items():
+        if bins.n_bins > MAX_CELLS:
+            raise ValueError(
+                f"column {name!r} has more than the {MAX_CELLS:,} bins of a joint model"
+            )
+    codes = codes_in_turn(list(cells.items()), table.by_name, n_jobs)
+    return list(map(np.ascontiguousarray, codes))
 
 
 def first_of(partitions: Mapping[str, Bins]) -> Bins:
@@ -60,9 +65,12 @@ def first_of(partitions: Mapping[str, Bins]) -> Bins:
     return next(iter(partitions.values()))
 
 
-def total_over(cells: Mapping[str, Bins], function: Callable[[Table, Target], _T]) -> Total[_T]:
-    """A pass over these columns, with the target that their bins have counted."""
-    return Total(kinds_of(cells), Reading.of(first_of(cells).outcome), function)
+def total_over(
+    cells: Mapping[str, Bins], function: Callable[[Table, Target], _T], span: str | None = None
+) -> Total[_T]:
+    """A pass over these columns and that of any spans, with the target that the bins counted."""
+    extra: dict[str, Kind] = {} if span is None else {span: "number"}
+    return Total(kinds_of(cells) | extra, Reading.of(first_of(cells).outcome), function)
 
 
 def joined_cells(cells: Bins, members: Members) -> Bins:

@@ -83,6 +83,8 @@ class Joint(NamedTuple):
     family: Family
     # Their values are not centred, and fuzzy bins have only rough counts.
     pairs: list[Term]
+    # For the passes that follow.
+    n_jobs: int | None
 
 
 def fit_joint(cells: Cells, source: Source, design: Design) -> Joint:
@@ -102,7 +104,7 @@ def fit_joint(cells: Cells, source: Source, design: Design) -> Joint:
         fuzzy = [
             name for name in partitions if _is_fuzzy(cells, name, design) and name not in merging
         ]
-        rows = gathered(partitions, source, design.span, fuzzy)
+        rows = gathered(partitions, source, design.span, fuzzy, cells.n_jobs)
         rows = rows._replace(row_weights=first.row_weights, n_jobs=cells.n_jobs)
         if cells.limits and design.family:
             # A refusal must see the true amounts, and not the clipped ones.
@@ -110,7 +112,7 @@ def fit_joint(cells: Cells, source: Source, design: Design) -> Joint:
         positions = {name: positions_of(partitions[name], rows.ranges[name]) for name in fuzzy}
     else:
         n_passes, n_jobs = source.passes_left - source.n_reserved, source.threads(cells.n_jobs)
-        sweep = summed_codes(partitions, source)
+        sweep = summed_codes(partitions, source, n_jobs)
         rows = SummedRows(partitions, n_jobs, n_passes, n_fits, cells.clipped, sweep)
     problem = _Problem(cells, positions, design)
     clipped, family = (
@@ -266,7 +268,7 @@ class _Problem:
             if columns not in asked and places[0] > places[1]:
                 term = Term(columns[::-1], bins_of_axes[::-1], term.values.swapaxes(0, 1))
             pairs.append(term)
-        return Joint(partitions, intercept, family, pairs)
+        return Joint(partitions, intercept, family, pairs, self.cells.n_jobs)
 
     def _of_pair(self, name: str, main: Bins, axis: Any, given: Bins | None) -> Bins:
         """A value that has joined a bin of the main term goes where the middle of that bin does."""

@@ -19,13 +19,13 @@ from cutwise._data.amounts import Limits
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
 from cutwise._data.weights import RowWeights
-from cutwise._fitting.cells import cells_of, first_of, ranges_of
+from cutwise._fitting.cells import cells_of, first_of, ranges_of, total_over
 from cutwise._fitting.tallies import stat_divisors
 from cutwise._kernels import effort, kernels
 from cutwise._messages import called
 from cutwise._progress import Progress
-from cutwise._sources.base import Source, Total
-from cutwise._types import Codes, Floats, JointFit, Kind, Spec
+from cutwise._sources.base import Source
+from cutwise._types import Codes, Floats, JointFit, Spec
 
 # This is 512 MB, of which a merge holds a few.
 MAX_SUMS = 2**26
@@ -138,22 +138,19 @@ def gathers(cells: Mapping[str, Bins], source: Source, needs_rows: bool) -> bool
     )
 
 
-def with_span(
-    cells: Mapping[str, Bins], span: str | None, function: Callable[..., Any]
-) -> Total[Any]:
-    """`total_over` these columns, and one more of numbers if ``span`` names it."""
-    extra: dict[str, Kind] = {} if span is None else {span: "number"}
-    return Total(kinds_of(cells) | extra, Reading.of(first_of(cells).outcome), function)
-
-
 def spans_in(table: Table, span: str | None) -> Floats | None:
     return None if span is None else np.ascontiguousarray(table.columns[-1], float)
 
 
 def gathered(
-    cells: Mapping[str, Bins], source: Source, span: str | None, fuzzy: Collection[str]
+    cells: Mapping[str, Bins],
+    source: Source,
+    span: str | None,
+    fuzzy: Collection[str],
+    n_jobs: int | None,
 ) -> HeldRows:
-    parts = source.run(with_span(cells, span, partial(_held_part, cells, span, fuzzy)))
+    function = partial(_held_part, cells, span, fuzzy, source.threads(n_jobs))
+    parts = source.run(total_over(cells, function, span))
     if len(parts) == 1:
         return parts[0]
     codes = [np.concatenate(pieces) for pieces in zip(*(part.codes for part in parts), strict=True)]
@@ -171,11 +168,12 @@ def _held_part(
     cells: Mapping[str, Bins],
     span: str | None,
     fuzzy: Collection[str],
+    n_jobs: int | None,
     table: Table,
     target: Target,
 ) -> list[HeldRows]:
     columns = table.by_name
-    codes = {name: cells_of(name, bins, columns[name]) for name, bins in cells.items()}
+    codes = dict(zip(cells, cells_of(cells, table, n_jobs), strict=True))
     ranges = {n: ranges_of(cells[n], columns[n], codes[n], target.weights) for n in fuzzy}
     return [HeldRows(list(codes.values()), target, spans_in(table, span), ranges)]
 
@@ -186,14 +184,14 @@ class _Coded(NamedTuple):
 
 
 def summed_codes(
-    cells: Mapping[str, Bins], source: Source
+    cells: Mapping[str, Bins], source: Source, n_jobs: int | None
 ) -> Callable[[Callable[[_Coded], Floats]], Floats]:
     reading = Reading.of(first_of(cells).outcome)
-    return source.repeatedly(kinds_of(cells), reading, partial(_coded, cells))
+    return source.repeatedly(kinds_of(cells), reading, partial(_coded, cells, n_jobs))
 
 
-def _coded(cells: Mapping[str, Bins], table: Table, target: Target) -> _Coded:
-    codes = list(map(cells_of, table.names, cells.values(), table.columns))
+def _coded(cells: Mapping[str, Bins], n_jobs: int | None, table: Table, target: Target) -> _Coded:
+    codes = cells_of(cells, table, n_jobs)
     return _Coded(codes, target.effective(first_of(cells).row_weights).weights)
 
 

@@ -12,14 +12,15 @@ from cutwise._additive.model import AdditiveModel, Term
 from cutwise._additive.predictor import Baseline
 from cutwise._binning.binning import Binning
 from cutwise._bins.base import Bins, stats_fields
-from cutwise._bins.codes import codes_of
+from cutwise._bins.codes import codes_in_turn, codes_of
 from cutwise._bins.groups import Groups
 from cutwise._bins.sets import TriangularSets
 from cutwise._data.table import Table
 from cutwise._data.target import Target
+from cutwise._fitting.cells import total_over
 from cutwise._fitting.counting import Counted
 from cutwise._fitting.joint import Joint
-from cutwise._fitting.joint_rows import spans_in, with_span
+from cutwise._fitting.joint_rows import spans_in
 from cutwise._sources.base import Source
 from cutwise._types import Floats
 
@@ -93,8 +94,8 @@ def _counted(
     """The terms with their training rows, the least amount, the intercept and the dispersion."""
     family, intercept = joint.family, joint.intercept
     mains = {term.name: term.bins[0] for term in terms if term.is_main}
-    function = partial(_sums, terms, intercept, family, span)
-    sums, found = source.run(with_span(mains, span, function)), []
+    function = partial(_sums, terms, intercept, family, span, source.threads(joint.n_jobs))
+    sums, found = source.run(total_over(mains, function, span)), []
     if sums.balance is not None:
         intercept = intercept + family.rebalanced(*sums.balance / sums.cells[0][0].sum())
     for at, (term, (weights, totals)) in enumerate(zip(terms, sums.cells, strict=True)):
@@ -116,6 +117,7 @@ def _sums(
     intercept: Floats,
     family: Family,
     span: str | None,
+    n_jobs: int | None,
     table: Table,
     rows: Target,
 ) -> _Sums:
@@ -130,17 +132,15 @@ def _sums(
     cells, uncounted, codes = [], {}, []
     needs_scores = family.has_balance or family.has_dispersion
     scores = np.full(table.n_rows, intercept[0]) if needs_scores else None
+    axes = [axis for term in terms for axis in zip(term.columns, term.bins, strict=True)]
+    of_axes = codes_in_turn(axes, columns, n_jobs)
     for at, term in enumerate(terms):
         sums = np.zeros((2, len(term.by_cell)))
-        for places, degrees in term.places(columns, {}):
-            places = places.astype(np.intp, copy=False)
+        for places, degrees in term.places_of(columns, [next(of_axes) for _ in term.bins]):
             if scores is not None:
                 values = term.by_cell.take(places)
                 scores += values if degrees is None else degrees * values
-            for of_cells, addends in zip(sums, (weights, amounts), strict=True):
-                if degrees is not None:
-                    addends = degrees if addends is None else degrees * addends
-                of_cells += np.bincount(places, addends, len(of_cells))
+            sums += _by_cell(places, degrees, (weights, amounts), len(term.by_cell))
         cells.append(sums)
         for axis, (name, bins) in enumerate(zip(term.columns, term.bins, strict=True)):
             if bins.counts is None or bins.sets is not None:
@@ -155,6 +155,16 @@ def _sums(
     if scores is not None and family.has_dispersion:
         noise = _noise(family, family.mean(scores), target, spans)
     return _Sums(cells, Counted.of(uncounted, codes, rows), float(least), balance, noise)
+
+
+def _by_cell(
+    places: Any, degrees: Floats | None, addends: Sequence[Floats | None], n_cells: int
+) -> list[Any]:
+    """Each addend's sums. None stands for 1 in every row."""
+    if degrees is not None:
+        addends = [degrees if of_rows is None else degrees * of_rows for of_rows in addends]
+    places = places.astype(np.intp, copy=False)
+    return [np.bincount(places, of_rows, n_cells) for of_rows in addends]
 
 
 def _noise(family: Family, means: Floats, target: Target, spans: Floats | None) -> Floats:
@@ -233,7 +243,7 @@ def _centred(term: Term) -> tuple[Term, Floats]:
 def baseline_of(model: AdditiveModel, binning: Binning, source: Source, span: str) -> Baseline:
     """It takes one pass."""
     function = partial(_at_each_time, model, span)
-    parts = source.run(with_span(binning.partitions, span, function))
+    parts = source.run(total_over(binning.partitions, function, span))
     times = np.unique(np.concatenate([times[events > 0] for times, events, _ in parts]))
     # The first entry is for the rows that leave before any event.
     sums = np.zeros((2, len(times) + 1))

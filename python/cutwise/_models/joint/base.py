@@ -33,11 +33,11 @@ from cutwise._discretizers.columns import by_name
 from cutwise._discretizers.multivariate import JointDiscretizer
 from cutwise._discretizers.table import TableDiscretizer
 from cutwise._encodings.lookups import Ordinal
-from cutwise._fitting.cells import first_of
+from cutwise._fitting.cells import first_of, total_over
 from cutwise._fitting.counting import Data, training_rows
 from cutwise._fitting.fit import fit_alone
 from cutwise._fitting.joint import Cells, Design, Joint, fit_joint
-from cutwise._fitting.joint_rows import spans_in, with_span
+from cutwise._fitting.joint_rows import spans_in
 from cutwise._fitting.plan import Found, Plan
 from cutwise._fitting.refit import refit_joint, with_counts
 from cutwise._fitting.terms import baseline_of, finished
@@ -308,7 +308,7 @@ class JointModel(Editable, Model):
             raise ValueError("score requires y to be passed, but the target y is None")
         source = rows_to_score(predictor.binning, *data)
         span = span_column(source, self._span_role, self._later_spans(source, spans))
-        measure = with_span(predictor.binning.partitions, span, partial(_scored, predictor, span))
+        measure = total_over(predictor.binning.partitions, partial(_scored, predictor, span), span)
         # These rows may have a class that training lacked.
         return source.run(replace(measure, reading=measure.reading._replace(known=None)))
 
