@@ -13,9 +13,9 @@ from workload import (
     amounts,
     best_seconds,
     column,
-    complete_numbers,
     levels,
     table,
+    with_pairs,
 )
 
 
@@ -156,14 +156,6 @@ def k_bins_quantile(n_rows: int) -> Call:
     return lambda: KBinsDiscretizer(N_BINS, encode="ordinal").fit_transform(X)
 
 
-def k_bins_file(path: Path) -> Call:
-    from quality_tables import read_table
-    from sklearn.preprocessing import KBinsDiscretizer
-
-    X = complete_numbers(read_table(path).X)
-    return lambda: KBinsDiscretizer(N_BINS, encode="ordinal").fit_transform(X)
-
-
 def optbinning_file(path: Path) -> Call:
     from optbinning import BinningProcess
     from quality_tables import AMOUNT, read_table, text_columns
@@ -173,6 +165,18 @@ def optbinning_file(path: Path) -> Call:
     # It takes a target of whole numbers for classes, whatever their type.
     y = y + 0.5 if real.task == AMOUNT and not (y % 1).any() else y
     return lambda: BinningProcess(list(X), categorical_variables=text).fit(X, y)
+
+
+def lightgbm_fit(n_rows: int) -> Call:
+    from lightgbm import LGBMClassifier
+
+    X, y = with_pairs(n_rows)
+    return lambda: LGBMClassifier(n_jobs=1, verbose=-1).fit(X, y)
+
+
+def lightgbm_predict(n_rows: int) -> Call:
+    model, (X, _) = lightgbm_fit(n_rows)(), with_pairs(n_rows)
+    return lambda: model.predict_proba(X)
 
 
 def _hpelm(n_neurons: int) -> Callable[[int], Call]:

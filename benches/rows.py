@@ -36,7 +36,9 @@ def fit_to(method: str, x: np.ndarray, y: Any, **parameters: Any) -> Call:
 
 
 def fit(method: str, n_rows: int, **parameters: Any) -> Call:
-    return fit_to(method, *column(n_rows, 2 if method == "monotonic" else 3), **parameters)
+    return fit_to(
+        method, *column(n_rows, 2 if method in ("monotonic", "youden") else 3), **parameters
+    )
 
 
 def fit_shape(method: str, shape: str) -> Call:
@@ -82,6 +84,11 @@ def tenfold_alternating(method: str) -> tuple[Call, Call]:
     return fit_to(method, *alternating(500_000)), fit_to(method, *alternating(50_000))
 
 
+def tenfold_noise(method: str) -> tuple[Call, Call]:
+    (x, y), few = column(MILLION), MILLION // 10
+    return fit_to(method, x - y, y), fit_to(method, (x - y)[:few], y[:few])
+
+
 def peer_rows() -> Iterator[Row]:
     yield peer("MDLP", "Orange3", "orange", MILLION, partial(fit, "mdlp"))
     yield peer("Gini", "scikit-learn", "tree", MILLION, partial(fit, "gini"))
@@ -103,8 +110,9 @@ def peer_rows() -> Iterator[Row]:
 
 
 def column_methods() -> list[str]:
-    """The methods that fit one column at a time, with no parameter that must be given."""
-    return [name for name in cutwise.methods() if name not in ("fixed", "joint", "hartemink")]
+    """The methods that fit one column at a time, and need neither a parameter nor times."""
+    others = "fixed", "joint", "hartemink", "logrank"
+    return [name for name in cutwise.methods() if name not in others]
 
 
 def method_rows() -> Iterator[Row]:
@@ -131,8 +139,11 @@ def scaling_rows() -> Iterator[Row]:
     for method in ("mdlp", "chisplit"):
         job = f"{method}, alternating classes, 5e5 rows"
         yield pair(job, partial(tenfold_alternating, method), "5e4 rows")
+    yield pair("cacc, pure noise", partial(tenfold_noise, "cacc"), "1e5 rows")
 
 
 def memory_rows() -> Iterator[Row]:
-    yield from map(memory, column_methods())
+    # The others need as much as one of these.
+    families = "width frequency kmeans mdlp chimerge chi2 monotonic variance mufcm"
+    yield from map(memory, families.split())
     yield memory("joint", 32, "the table")._replace(job="joint, 2e5 × 20")

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+import command_rows
 import rows
 import table_rows
 from environments import HERE, processor
@@ -28,6 +29,8 @@ class Section(NamedTuple):
 
 def sections(data: Path | None) -> dict[str, Section]:
     found = {
+        "models": Section("times as fast", table_rows.model_rows),
+        "commands": Section("times as much", command_rows.command_rows),
         "peers": Section("times as fast", rows.peer_rows),
         "tables": Section("times as fast", table_rows.table_rows),
         "methods": Section("sorts", rows.method_rows),

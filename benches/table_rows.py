@@ -12,7 +12,7 @@ from measures import MILLION, Row, make, pair, peer
 from quality_tables import AMOUNT, read_table
 from rows import fit_transform
 from sklearn.preprocessing import KBinsDiscretizer
-from workload import N_BINS, Call, additive, amounts, complete_numbers, levels, table
+from workload import N_BINS, Call, additive, amounts, levels, table, with_pairs
 
 import cutwise
 
@@ -37,6 +37,21 @@ def on_amounts(method: str, n_rows: int) -> Call:
 def joint(n_rows: int, n_columns: int = 20) -> Call:
     X, y = additive(n_rows, n_columns)
     return lambda: make("joint").fit(X, y)
+
+
+def fit_model(n_rows: int, n_jobs: int = 1) -> Call:
+    X, y = with_pairs(n_rows)
+    return lambda: cutwise.JointClassifier(n_jobs=n_jobs).fit(X, y)
+
+
+def predict(n_rows: int) -> Call:
+    model, (X, _) = fit_model(n_rows)(), with_pairs(n_rows)
+    return lambda: model.predict_proba(X)
+
+
+def hartemink(n_columns: int) -> Call:
+    X, _ = table(10**4, n_columns)
+    return lambda: make("hartemink").fit(X)
 
 
 def one_row(transformer: Any, n_columns: int) -> Call:
@@ -79,8 +94,12 @@ def supervised(path: Path) -> Call:
     return lambda: bins.fit(real.X, real.y)
 
 
-def unsupervised(path: Path) -> Call:
-    return fit_transform("frequency", complete_numbers(read_table(path).X))
+def model_rows() -> Iterator[Row]:
+    yield peer("`JointClassifier`, fit", "lightgbm", "lightgbm_fit", 200_000, fit_model)
+    yield peer("`JointClassifier`, predict", "lightgbm", "lightgbm_predict", 200_000, predict)
+    job, threads = "the fit on two threads", lambda: (fit_model(200_000, 2), fit_model(200_000))
+    yield pair(job, threads, "one thread", faster=True)
+    yield peer("`JointDiscretizer`, no pairs", "optbinning", "optbinning_table", 200_000, joint)
 
 
 def table_rows() -> Iterator[Row]:
@@ -102,7 +121,6 @@ def table_rows() -> Iterator[Row]:
     for method in ("variance", "monotonic"):
         job = f"{method}, continuous target"
         yield peer(job, "optbinning", "optbinning_amounts", MILLION, partial(on_amounts, method))
-    yield peer("joint, 2e5 × 20", "optbinning", "optbinning_table", 200_000, joint)
 
 
 def table_scaling_rows() -> Iterator[Row]:
@@ -113,10 +131,11 @@ def table_scaling_rows() -> Iterator[Row]:
         )
     for job, size in {"8e5 × 20": (800_000, 20), "2e5 × 80": (200_000, 80)}.items():
         yield pair(f"joint, {job}", lambda size=size: (joint(*size), joint(200_000)), "2e5 × 20")
+    yield pair("hartemink, 1e4 × 100", lambda: (hartemink(100), hartemink(10)), "1e4 × 10")
 
 
 def real_rows(folder: Path) -> Iterator[Row]:
-    """Two rows for each large CSV table in a folder, or in the folders within it."""
+    """A row for each large CSV table in a folder, or in the folders within it."""
     paths = [*folder.rglob("*.csv"), *folder.rglob("*.csv.gz")]
     for path in sorted(paths, key=lambda path: path.name):
         try:
@@ -127,5 +146,3 @@ def real_rows(folder: Path) -> Iterator[Row]:
         if len(real.X) >= MIN_REAL_ROWS:
             title = f"{real.name}, {len(real.X):,} × {real.X.shape[1]}"
             yield peer(f"{title}, {real.task}", "optbinning", "optbinning_file", path, supervised)
-            job = f"{real.name}, equal frequency"
-            yield peer(job, "scikit-learn", "k_bins_file", path, unsupervised)

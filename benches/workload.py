@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -27,11 +26,6 @@ def table(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
 def alternating(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Two classes that take turns every 50 rows, so that each split takes off one short bin."""
     return np.arange(float(n_rows)), np.arange(n_rows) // 50 % 2
-
-
-def complete_numbers(frame: Any) -> np.ndarray:
-    """What scikit-learn can bin of a pandas table: its numbers, in the rows that lack none."""
-    return frame.select_dtypes("number").dropna().to_numpy(float)
 
 
 def seconds_of(call: Call) -> float:
@@ -64,6 +58,21 @@ def amounts(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 def additive(n_rows: int, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
     """Columns with a correlation of 0.3, and two classes whose log-odds bend in each."""
     rng = np.random.default_rng(0)
-    X = 0.7**0.5 * rng.normal(size=(n_rows, n_columns)) + 0.3**0.5 * rng.normal(size=(n_rows, 1))
-    log_odds = np.tanh(X) @ rng.normal(size=n_columns) * 2 / n_columns**0.5
+    X, log_odds = _bending(n_rows, n_columns, rng)
     return X, (rng.logistic(size=n_rows) < log_odds).astype(int)
+
+
+def with_pairs(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `additive` with 20 columns, and a smooth pair, a corner and a slope that changes sign."""
+    rng = np.random.default_rng(0)
+    X, log_odds = _bending(n_rows, 20, rng)
+    a, b, c, d, e, f = X.T[:6]
+    log_odds += 0.6 * np.tanh(a) * np.tanh(b) + 0.6 * (c > 0.5) * (d < 0) + 0.3 * e * np.sign(f)
+    return X, (rng.logistic(size=n_rows) < log_odds).astype(int)
+
+
+def _bending(
+    n_rows: int, n_columns: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    X = 0.7**0.5 * rng.normal(size=(n_rows, n_columns)) + 0.3**0.5 * rng.normal(size=(n_rows, 1))
+    return X, np.tanh(X) @ rng.normal(size=n_columns) * 2 / n_columns**0.5
