@@ -27,7 +27,7 @@ from cutwise._types import Column
 
 _VALUES_PER_BATCH = 2**21
 # A fit makes and merges a summary of each batch, at a cost that does not shrink with the batch.
-_PARQUET_FIT_FACTOR = 4
+_PARQUET_FIT_FACTOR = 2
 # Fewer rows would cost more to merge into a column's summary than to summarize.
 _MIN_BATCH_ROWS = 2**16
 _NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
