@@ -69,8 +69,7 @@ class HeldRows(NamedTuple):
         return self._replace(target=self.target._replace(values=self.target.amounts.clip(*wider)))
 
     def fit(self, homes: Homes, rules: list[Spec], options: Spec, family: Family) -> JointFit:
-        both = zip(self.codes, homes, strict=True)
-        codes = [rows if to is None else to.astype(rows.dtype).take(rows) for rows, to in both]
+        codes = _at_homes(self.codes, homes)
         target, spans = self.modelled(family)
         with closing(Progress(0, None, "steps")) as progress:
             return kernels.fit_joint(
@@ -101,6 +100,11 @@ class HeldRows(NamedTuple):
         is_usable = (spans >= _MIN_EXPOSURE_SHARE * unit) | (target.amounts == 0)
         require(spans, is_usable, target, called.exposure, wanted)
         return target.weighted(target.weights / unit), _weighted(target, spans) / unit
+
+
+def _at_homes(codes: Sequence[Codes], homes: Homes) -> list[Codes]:
+    both = zip(codes, homes, strict=True)
+    return [rows if to is None else to.astype(rows.dtype).take(rows) for rows, to in both]
 
 
 def _weighted(target: Target, values: Any) -> Floats:
@@ -211,17 +215,15 @@ class SummedRows:
         return self if self.clipped_cells is None else replace(self, cells=self.clipped_cells)
 
     def fit(self, homes: Homes, rules: list[Spec], options: Spec, family: Family) -> JointFit:
-        codes, stats = [], []
+        stats = []
         for bins, to, rule in zip(self.cells.values(), homes, rules, strict=True):
-            codes.append((np.arange(bins.n_codes) if to is None else to).astype(np.uint16))
+            codes = np.arange(bins.n_codes) if to is None else to
             n_codes = rule["n_cells"] + rule["n_aside"]
-            stats.append(
-                family.oriented(pool(_effective(bins), codes[-1], n_codes, bins.continuous))
-            )
+            stats.append(family.oriented(pool(_effective(bins), codes, n_codes, bins.continuous)))
 
         def expand(terms: list[Floats]) -> Any:
             self.passes_left -= 1
-            return self.sweep(partial(_expanded, codes, terms, family, self.n_jobs))
+            return self.sweep(partial(_expanded, homes, terms, family, self.n_jobs))
 
         passes = expand, max(self.passes_left // max(self.fits_left, 1), _MIN_PASSES)
         self.fits_left -= 1
@@ -238,8 +240,8 @@ def _effective(bins: Bins) -> Floats:
 
 
 def _expanded(
-    homes: Sequence[Codes], terms: list[Floats], family: Family, n_jobs: int | None, part: _Coded
+    homes: Homes, terms: list[Floats], family: Family, n_jobs: int | None, part: _Coded
 ) -> Floats:
-    codes = list(map(np.take, homes, part.codes))
+    codes = _at_homes(part.codes, homes)
     work = effort(n_jobs, len(codes) * len(codes[0]))
     return kernels.expand_joint(codes, terms, family.for_kernel, part.weights, work)
