@@ -254,3 +254,11 @@ def test_a_card_s_pair_has_a_shift_of_points(card):
     assert found.points_shift["(score)"] == pytest.approx(
         card.points(new).mean() - card.points(TABLE).mean()
     )
+
+
+@pytest.mark.parametrize("length", [10, 27, 28, 31, 45])
+def test_a_heading_keeps_a_long_name_whole(length):
+    name, values = "n" * length, np.arange(400) % 2
+    lines = str(cutwise.JointRegressor().fit(pd.DataFrame({name: values}), values * 1.5 + 1))
+    assert f"\n1. {name}" in lines
+    assert "importance" in lines.split("\n---")[0]

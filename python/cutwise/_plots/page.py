@@ -56,6 +56,7 @@ figure img { display: block; width: 100%; max-width: 26rem; margin: 0.25rem 0; }
 .beside { display: flex; flex-wrap: wrap; align-items: flex-start; gap: 0 2.5rem; }
 .beside > div { flex: 1 1 20rem; min-width: 0; overflow-x: auto; }
 .beside img { margin: 0.5rem 0; }
+#overview .beside > div { min-width: min-content; }
 #terms .beside > div { flex-basis: auto; }
 #terms section { margin-top: 1.5rem; }
 #terms section > .beside > div > div > div { flex: 1 1 auto; }

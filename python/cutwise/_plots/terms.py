@@ -35,7 +35,8 @@ from cutwise._plots.chart import (
 )
 from cutwise._plots.ticks import factor_ticks, tick_text
 from cutwise._reports.terms import reach_of
-from cutwise._reports.wording import Wording, labels_of, listed_codes, peak_texts, shares_of
+from cutwise._reports.shortening import short_peaks
+from cutwise._reports.wording import Wording, labels_of, listed_codes, shares_of
 from cutwise._types import Floats
 
 # The part of a plot's height that the bars of the training rows may take.
@@ -103,7 +104,7 @@ def _layout_of(bins: Bins, codes: list[int], *, is_even: bool) -> _Layout:
         return _Layout(codes, starts, starts + 1, 0, np.empty(0), [], texts, False)
     n_bins, is_fuzzy = bins.n_bins, isinstance(bins.sets, TriangularSets)
     if isinstance(bins.sets, TriangularSets):
-        values, texts = np.array(bins.sets.centers), peak_texts(bins)
+        values, texts = np.array(bins.sets.centers), short_peaks(bins)
     else:
         values, texts = bins.measured(bins.keys_of(bins.cuts)), canvas.short_cuts(bins)
     knots: Floats

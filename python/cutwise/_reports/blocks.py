@@ -198,7 +198,10 @@ def _column_widths(block: Block, *, wraps_heads: bool) -> list[int]:
 
 
 def _heading(block: Block, width: int) -> list[str]:
-    *lines, last = _wrapped(block.title, width - len(block.aside) - 2, "   ")
+    """The aside gives way to a long title, so that a name stays whole."""
+    *lines, last = _wrapped(block.title, width, "   ")
+    if block.aside and width_of(last) + 2 + len(block.aside) > width:
+        lines, last = [*lines, last], ""
     return [*lines, (_left(last, width - len(block.aside)) + block.aside).rstrip(), "-" * width]
 
 

@@ -23,6 +23,11 @@ def short_cuts(partition: Partition) -> list[str]:
     return _short_numbers(partition, partition.cuts.tolist())
 
 
+def short_peaks(partition: Partition) -> list[str]:
+    assert isinstance(partition.sets, TriangularSets)
+    return _short_places(partition, partition.sets.centers)
+
+
 def listed_cuts(bins: Bins) -> str:
     if isinstance(bins, Partition):
         return _listed(short_cuts(bins), _MAX_CUTS)
