@@ -234,7 +234,8 @@ class CorrelationDiscretizer(SupervisedDiscretizer):
 class ChiMergeDiscretizer(SupervisedDiscretizer):
     """Joins the most alike neighbours, until all differ significantly by χ².
 
-    On large columns it keeps many bins, even on noise: set ``max_bins``.
+    On large columns it keeps many bins, even on noise: set ``max_bins``. Its author advises 5 to
+    15.
 
     Parameters
     ----------
