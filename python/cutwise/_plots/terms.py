@@ -34,8 +34,8 @@ from cutwise._plots.chart import (
     whiskers,
 )
 from cutwise._plots.ticks import factor_ticks, tick_text
-from cutwise._reports.terms import reach_of
 from cutwise._reports.shortening import short_peaks
+from cutwise._reports.terms import reach_of
 from cutwise._reports.wording import Wording, labels_of, listed_codes, shares_of
 from cutwise._types import Floats
 
