@@ -78,10 +78,12 @@ class ParquetFile:
         with self._opened() as parquet:
             groups = list(map(parquet.metadata.row_group, range(parquet.num_row_groups)))
             # A field within another has a path of several names.
-            names = [leaf.name if leaf.name == leaf.path else None for leaf in parquet.schema]
+            places = {
+                leaf.name: at for at, leaf in enumerate(parquet.schema) if leaf.name == leaf.path
+            }
         return {
             name
-            for at, name in enumerate(names)
+            for name, at in places.items()
             if name in texts and all(_has_few_levels(group.column(at)) for group in groups)
         }
 
