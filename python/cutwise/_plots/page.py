@@ -136,7 +136,7 @@ def _quality(census: Census, judged: Periods | None) -> str:
     else:
         return (
             "<p>Not measured. To see how well the model predicts, give the report rows with all "
-            "that a fit needs, and best such as it has not seen.</p>"
+            "that a fit needs. Rows that the model has not seen are best.</p>"
         )
     figures = "".join(map(_figure, found.figures))
     drawn = "".join(
