@@ -1,11 +1,12 @@
 # Each target makes what it needs. Only Python and Rust must be present.
 PYTHON ?= python3
 BIN := .venv/bin
+NATIVE_DIST := build/wheel
 # In the extension's profile and with its features, so that no dependency is compiled twice.
 CARGO_TEST := PYO3_PYTHON=$(CURDIR)/$(BIN)/python cargo test --quiet --release --workspace
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: build demo test test-quick test-engines test-browser test-versions lint lint-editor docs bench quality ranks paper wheel test-install fuzz
+.PHONY: build demo test test-quick test-engines test-browser test-versions test-wheel test-lowest native-wheel lint lint-editor docs bench quality ranks paper wheel test-install fuzz
 
 build: .venv/built
 
@@ -28,6 +29,17 @@ test-browser: build .venv/group-test .venv/group-browser
 
 test-versions: build
 	$(BIN)/python scripts/check_versions.py $(ARGS)
+
+test-wheel: native-wheel
+	$(BIN)/python scripts/check_install.py --dist $(NATIVE_DIST) wheel
+
+test-lowest: native-wheel
+	$(BIN)/python scripts/check_install.py --dist $(NATIVE_DIST) lowest
+
+# For this machine only, which lets it reuse what `build` compiled. `wheel` compiles all again.
+native-wheel: build
+	rm -rf $(NATIVE_DIST)
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin build --release --locked --quiet --interpreter $(CURDIR)/$(BIN)/python --out $(NATIVE_DIST)
 
 lint: build .venv/group-test .venv/group-lint
 	$(BIN)/ruff check

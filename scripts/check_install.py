@@ -1,16 +1,12 @@
 """Installs cutwise as a user would, into empty environments outside the checkout.
 
-usage: check_install.py [wheel] [sdist] [git] [lowest]
-
-The first three, which are the default, run the README's example and its `cutwise` commands.
-`lowest` runs the tests on the oldest versions that pyproject.toml allows. All but `git` need the
-files that `make wheel` leaves in dist/, and `git` installs the last commit.
+`wheel`, `sdist` and `git`, which are the default, run the README's examples and its `cutwise`
+commands. `lowest` runs the tests on the wheel, with the oldest versions that pyproject.toml allows.
+All but `git` need the files that `make wheel` leaves in dist/, and `git` installs the last commit.
 """
 
-import json
+import argparse
 import os
-import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -43,83 +39,68 @@ class Environment:
         self.variables.setdefault("CARGO_TARGET_DIR", str(ROOT / "target"))
 
     def run(self, program: str, *arguments: str | Path) -> None:
+        """In an empty folder."""
         command = [self.programs / program, *arguments]
-        subprocess.run(command, cwd=self.folder, env=self.variables, check=True)
-
-    def output(self, program: str, *arguments: str | Path) -> str:
-        command = [self.programs / program, *arguments]
-        return subprocess.check_output(command, cwd=self.folder, env=self.variables, text=True)
+        folder = tempfile.mkdtemp(dir=self.folder)
+        subprocess.run(command, cwd=folder, env=self.variables, check=True)
 
     def install(self, *requirements: str) -> None:
         quick = ["--quiet", "--no-compile", "--disable-pip-version-check"]
         self.run("python", "-m", "pip", "install", *quick, *requirements)
 
 
-def built(pattern: str) -> str:
-    found = list((ROOT / "dist").glob(pattern))
+def built(folder: Path, pattern: str) -> str:
+    found = list(folder.resolve().glob(pattern))
     if len(found) != 1:
-        sys.exit(f"dist/ must hold one {pattern}, but holds {len(found)}. Run: make wheel")
+        sys.exit(f"{folder} must hold one {pattern}, but holds {len(found)}. Run: make wheel")
     return found[0].as_uri()
 
 
-def readme_blocks(language: str) -> list[str]:
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", readme, re.M | re.S)
-
-
 def check_use(environment: Environment, url: str) -> None:
+    scripts = ROOT / "scripts"
     environment.install(url)
-    environment.run("python", ROOT / "scripts" / "without_extras.py")
+    environment.run("python", scripts / "without_extras.py")
 
-    environment.install("pandas")
-    example = environment.folder / "example.py"
-    example.write_text(readme_blocks("python")[0], encoding="utf-8")
-    if (printed := environment.output("python", example)) != readme_blocks("text")[0]:
-        sys.exit(f"The README's example does not print what the README shows, but:\n{printed}")
-
+    extras, options = "cli,plot", []
     if sysconfig.get_platform() == "win-arm64":
         print("The command is not checked: pyarrow has no wheel for Windows on ARM.", flush=True)
-        return
-    # Without a URL, pip takes the extra from the installed package and does not build again.
-    environment.install("cutwise[cli]")
-    for command in re.findall(r"^cutwise .*", "".join(readme_blocks("sh")), re.M):
-        environment.run(*shlex.split(command, comments=True))
-    age, *_ = json.loads((environment.folder / "bins.json").read_bytes())["partitions"]
-    if age["cuts"] != [29.5]:
-        sys.exit(f"cutwise fit cut the ages at {age['cuts']}, and not at 29.5 as Python does")
-    if not (environment.folder / "binned.parquet").exists():
-        sys.exit("cutwise apply wrote no file")
+        extras, options = "plot", ["--without-command"]
+    # Without a URL, pip takes the extras from the installed package and does not build again.
+    environment.install(f"cutwise[{extras}]", "pandas")
+    environment.run("python", scripts / "run_readme.py", ROOT / "README.md", *options)
 
 
-def check_lowest(environment: Environment) -> None:
+def check_lowest(environment: Environment, url: str) -> None:
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     groups = [settings["project"]["dependencies"]]
     groups += settings["project"]["optional-dependencies"].values()
     oldest = {requirement.replace(">=", "==") for group in groups for requirement in group}
     tools = settings["dependency-groups"]["test"]
-    environment.install(f"cutwise @ {built('*.whl')}", *oldest, *OLDEST_FRAMES, *tools)
+    environment.install(f"cutwise @ {url}", *oldest, *OLDEST_FRAMES, *tools)
     # Old releases call what the newest releases of their own dependencies have deprecated.
     tolerant = ["-W", "ignore::DeprecationWarning", "-W", TOLERATED]
     environment.run("pytest", "--quiet", "--numprocesses", "auto", *tolerant, ROOT / "tests")
 
 
-def main(checks: list[str]) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checks", nargs="*", default=["wheel", "sdist", "git"])
+    parser.add_argument("--dist", type=Path, default=ROOT / "dist", help="where the files are")
+    arguments = parser.parse_args()
     urls = {
-        "wheel": lambda: built("*.whl"),
-        "sdist": lambda: built("*.tar.gz"),
+        "wheel": lambda: built(arguments.dist, "*.whl"),
+        "lowest": lambda: built(arguments.dist, "*.whl"),
+        "sdist": lambda: built(arguments.dist, "*.tar.gz"),
         "git": lambda: f"git+{ROOT.as_uri()}",
     }
-    if not set(checks) <= {*urls, "lowest"}:
-        sys.exit(__doc__)
-    for check in checks or urls:
+    if not set(arguments.checks) <= set(urls):
+        parser.error(f"the checks are {', '.join(urls)}")
+    for name in arguments.checks:
+        url, check = urls[name](), check_lowest if name == "lowest" else check_use
         with tempfile.TemporaryDirectory(prefix="cutwise-") as folder:
-            environment = Environment(Path(folder), with_rust=check in ("sdist", "git"))
-            if check == "lowest":
-                check_lowest(environment)
-            else:
-                check_use(environment, urls[check]())
-        print(f"{check}: passed", flush=True)
+            check(Environment(Path(folder), with_rust=name in ("sdist", "git")), url)
+        print(f"{name}: passed", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -4,6 +4,8 @@ usage: check_versions.py [old-sklearn] [old-tables]
 
 `old-sklearn` has the oldest dependencies that pyproject.toml allows, with the newest pandas, Polars
 and pyarrow. `old-tables` is the reverse. Both use the extension that `make build` made.
+`check_install.py lowest` runs all tests with everything old, so these are only the tests in which a
+table's library meets numpy, narwhals or scikit-learn.
 """
 
 import sys
@@ -19,22 +21,17 @@ TESTS = [
     "data/test_input.py",
     "data/test_library_types.py",
     "data/test_text_labels.py",
-    "releases",
     "compat/test_kbins.py::test_frames_keep_their_names_and_index",
     "compat/test_kbins.py::test_it_passes_the_estimator_checks_that_its_parent_passes",
     "discretizers/test_combinations.py",
     "discretizers/test_errors.py",
     "discretizers/test_estimator_checks.py",
     "discretizers/test_everywhere.py",
-    "discretizers/test_joint.py",
-    "discretizers/test_no_silent_faults.py",
     "discretizers/test_table.py",
     "encodings",
     "export/test_exports.py",
     "export/test_skl2onnx.py",
-    "fitting/test_amounts.py",
     "models/scorecard/test_card.py",
-    "reports/test_monitoring.py",
 ]
 # Three estimators stand for the rest. SQL depends on none of these libraries.
 CHOSEN = "(not scikit_learn_contract or MDLP or JointDisc or MuFCM) and not (duckdb or sqlite)"

@@ -1,5 +1,6 @@
 import os
 
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -9,6 +10,10 @@ _common = {"deadline": None, "database": None, "suppress_health_check": list(Hea
 settings.register_profile("quick", max_examples=40, derandomize=True, **_common)
 settings.register_profile("thorough", max_examples=1500, **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+if not hasattr(pl.LazyFrame, "collect_batches"):
+    # cutwise refuses a LazyFrame of an older Polars, so a test ends where it would read one.
+    pl.LazyFrame.collect_batches = lambda *_, **__: pytest.skip("a LazyFrame needs Polars 1.34")
 
 
 def pytest_addoption(parser):

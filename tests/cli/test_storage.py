@@ -5,6 +5,7 @@ import errno
 import json
 import os
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
 import cutwise
 from cutwise._cli import applying
@@ -109,7 +111,9 @@ def test_an_empty_row_gets_no_score(shell):
 def test_control_codes_are_shown_and_not_obeyed(code, shell, monkeypatch):
     text = f"k{code},y\n" + f"a{code},{code}0\nb,1\n" * 40 + f"a{code},1\nb,{code}0\n"
     Path("data.csv").write_text(text, encoding="utf-8")
-    monkeypatch.setattr("typer.testing._NamedTextIOWrapper.isatty", lambda s: s.name == "<stdout>")
+    # Older releases of typer take their runner from click.
+    runner = sys.modules[CliRunner.isolation.__module__]
+    monkeypatch.setattr(runner._NamedTextIOWrapper, "isatty", lambda s: s.name == "<stdout>")
     for line in (
         "fit data.csv -t y --kinds all -o bins.json",
         "show bins.json",
