@@ -6,7 +6,7 @@ import pytest
 
 import cutwise
 from cutwise import JointDiscretizer, TableDiscretizer
-from support.sources import every_source
+from support.sources import every_source, from_dask, from_lazy_frame, in_memory
 
 
 def table_of(target):
@@ -138,3 +138,35 @@ def test_more_than_a_few_rows_are_a_part_of_the_target():
     x = np.arange(4000.0)
     y = np.where(x > 3940, 5000.5, np.random.default_rng(0).normal(size=4000))
     assert JointDiscretizer().fit(x[:, None], y).n_bins_ <= 3
+
+
+def named_rows(n_rows, n_names):
+    names = [f"name {at * n_names // n_rows}" for at in range(n_rows)]
+    return pd.DataFrame({"x": np.arange(n_rows) / 7, "y": names})
+
+
+@pytest.mark.parametrize("fit", [in_memory, from_dask, from_lazy_frame])
+@pytest.mark.parametrize("n_names", [300, 270])
+def test_an_identifier_is_no_target(fit, n_names):
+    with pytest.raises(ValueError, match=f"{n_names} distinct texts in 300 rows.*an identifier"):
+        fit(TableDiscretizer(), named_rows(300, n_names), "y")
+
+
+@pytest.mark.parametrize("model", [cutwise.JointClassifier, cutwise.FuzzyRuleClassifier])
+def test_nor_is_it_a_model_s(model):
+    with pytest.raises(ValueError, match="looks like an identifier"):
+        model().fit(named_rows(300, 300), "y")
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_names", "parameters", "weight"),
+    [
+        (40, 40, {}, None),
+        (600, 300, {}, None),
+        (300, 300, {"target_type": "classes"}, None),
+        (300, 300, {"weight_type": "frequency"}, 20),
+    ],
+)
+def test_small_tables_and_many_real_classes_are_fitted(n_rows, n_names, parameters, weight):
+    fitted = TableDiscretizer(**parameters).fit(named_rows(n_rows, n_names), "y", weight)
+    assert len(fitted.partitions_["x"].classes) == n_names

@@ -78,6 +78,7 @@ def test_the_twin_agrees(seed, n_rows, n_values, weight_type, **parameters):
     random = np.random.default_rng(seed)
     x = random.choice([*range(n_values), np.nan, np.inf], n_rows)
     y = np.ceil(random.exponential(9 / (1 + (x > 1) + (x > 30)))), random.random(n_rows) < 0.7
+    y[1][0] = True
     weights = np.r_[1, random.integers(0, 4, n_rows - 1)] if weight_type else None
     ours = LogRankDiscretizer(weight_type=weight_type or "auto", **parameters)
     with cutwise.config_context(backend="numpy"):
@@ -237,3 +238,13 @@ def test_two_labels_are_not_taken_for_survival_times():
 def test_refusals(changed, y, parameters, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         LogRankDiscretizer(**parameters).fit(NUMBERS.assign(**changed), y)
+
+
+@pytest.mark.parametrize("estimator", [LogRankDiscretizer(), TableDiscretizer(kinds="all")])
+def test_a_target_without_an_event_is_refused(estimator):
+    censored = NUMBERS.assign(died=0)
+    for rows, weights in (censored, None), (NUMBERS, 1 - NUMBERS["died"]):
+        with pytest.raises(ValueError, match="the target has no event"):
+            clone(estimator).fit(rows, Y, weights)
+    # New rows may well have none.
+    assert clone(estimator).fit(NUMBERS, Y).recount(censored).cuts_[0].tolist() == [41.5]

@@ -25,6 +25,8 @@ MAX_CLASSES = 10_000
 _MAX_COMPARED = 8
 _EARLY_ROWS = 1000
 _ROWS_PER_STEP = 1 << 14
+# In a smaller table, real classes may have a row or two each.
+_MIN_IDENTIFIERS, _MIN_DISTINCT_SHARE = 50, 0.8
 
 # Codes in any order and the value of each code, which need not be distinct.
 _Factors = tuple[NDArray[np.integer[Any]], list[Any]]
@@ -244,8 +246,21 @@ def _missing() -> NotClassesError:
 def _too_many(target: Sized, max_classes: int) -> NotClassesError:
     return ContinuousError(
         f"{called.y} has more than {max_classes:,} distinct values in {len(target):,} rows, so it "
-        f"looks continuous, but must hold class labels. {who_takes_amounts()}"
+        "looks continuous, or like an identifier, but must hold class labels. "
+        f"{who_takes_amounts()}"
     )
+
+
+def refuse_identifiers(classes: tuple[Label, ...] | None, n_rows: float) -> None:
+    """Text of which nearly every row has its own is no target, and would fit without a sign."""
+    if not classes or not isinstance(classes[0], str):
+        return
+    if len(classes) >= max(_MIN_IDENTIFIERS, _MIN_DISTINCT_SHARE * n_rows):
+        raise ValueError(
+            f"{called.y} has {len(classes):,} distinct texts in {n_rows:,.0f} rows, such as "
+            f"{reprlib.repr(classes[0])}, so it looks like an identifier and not like classes. "
+            "Pass the column that is to be predicted. If it holds numbers, convert it."
+        )
 
 
 def event_position(classes: tuple[Label, ...] | None, pos_label: object) -> int | None:

@@ -17,7 +17,9 @@ from cutwise._bins.groups import Groups
 from cutwise._bins.partition import Partition, in_type_of
 from cutwise._data.amounts import Amounts, are_plain
 from cutwise._data.kinds import refuse_missing
+from cutwise._data.labels import refuse_identifiers
 from cutwise._data.summaries import coarse_shares
+from cutwise._data.survival import events_in
 from cutwise._data.table import Table
 from cutwise._data.target import Reading, Target
 from cutwise._data.weights import RowWeights, whole_if_near
@@ -66,6 +68,7 @@ def fit_alone(
     else:
         found, clipped = fit_parts(plan, basis, first, _survey(plan, source, reading), source)
     partitions = restored(_with_missing_texts(found.partitions, source.missing_texts), plan.kept)
+    _refuse_without_events(plan, partitions)
     partitions, setups, given = joined_together(plan, partitions, source), {}, {}
     if plan.is_joint or plan.schema.in_model:
         setups = plan.setups
@@ -77,6 +80,19 @@ def fit_alone(
     return plan, Cells(partitions, setups, given, plan.n_jobs, basis.limits, clipped), found.n_iter
 
 
+def _refuse_without_events(plan: Plan, partitions: dict[str, Bins]) -> None:
+    """One bin would say that the column does not matter, where nothing is known."""
+    recipe = next((one for one in plan.recipes if one.takes == "survival" and one.names), None)
+    if recipe is None:
+        return
+    counts = partitions[recipe.names[0]].counts
+    if counts is not None and not events_in(counts).any():
+        raise ValueError(
+            f"the target has no event, so {name_of(recipe.title)} has nothing to cut by. The event "
+            "must be 1 or true where it happened, and 0 or false where the time is censored."
+        )
+
+
 def first_pass(plan: Plan, source: Source, reading: Reading) -> Tally:
     """What the target is, and the summaries that show which columns must not be binned."""
     source.schema = plan.schema
@@ -86,8 +102,14 @@ def first_pass(plan: Plan, source: Source, reading: Reading) -> Tally:
             method = name_of(recipe.title)
             raise ValueError(f"{method} needs survival times, which this model does not take")
     if source.is_whole:
-        return tally_rows(plan, *source.rows(plan.kinds, reading))
-    return source.run(_survey(plan, source, reading))
+        tally = tally_rows(plan, *source.rows(plan.kinds, reading))
+    else:
+        tally = source.run(_survey(plan, source, reading))
+    is_declared = any(recipe.target_type == "classes" for recipe in plan.recipes)
+    if reading.required and reading.known is None and not is_declared:
+        is_counted = plan.weight_type == "frequency"
+        refuse_identifiers(tally.classes, tally.total_weight if is_counted else tally.n_weighted)
+    return tally
 
 
 def fit_without_passes(plan: Plan, source: Source, first: Tally) -> dict[str, Bins]:

@@ -11,6 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from cutwise import _pickling
 from cutwise._data.amounts import are_amounts
 from cutwise._data.columns import as_array
+from cutwise._data.labels import refuse_identifiers
 from cutwise._data.schema import Schema, role_values
 from cutwise._data.table import Input, as_frame, as_matrix, check_shape
 from cutwise._data.target import Reading, Target, read_target
@@ -86,10 +87,13 @@ def read_classes(y: Any, n_rows: int, sample_weight: Any = None) -> tuple[NDArra
 def read_classes_to_bin_by(
     given: Input, schema: Schema, y: Any, sample_weight: Any = None, discretizer: Any = None
 ) -> tuple[NDArray[Any], Target]:
-    """The same, but amounts are refused, as discretizers refuse them."""
+    """The same, but amounts and identifiers are refused, as discretizers refuse them."""
     y, sample_weight = role_values(given, y, sample_weight)
     classes, target = read_classes(y, given.n_rows, sample_weight)
     is_declared = str(getattr(discretizer, "target_type", None)) == "classes" or schema.has_labels
+    if not is_declared:
+        # The weights may count rows.
+        refuse_identifiers(target.classes, max(target.n_weighted, target.total_weight))
     if are_amounts(target.classes) and not is_declared:
         raise ValueError(
             f"y holds {len(classes):,} distinct whole numbers, which are amounts, but a classifier "
