@@ -66,7 +66,7 @@ def test_it_gets_the_sorted_rows_that_take_part():
 
 
 def test_it_gets_a_target_of_many_classes():
-    [(_, y)] = calls_on(column(range(600)), [f"{row:03}" for row in range(600)])
+    [(_, y)] = calls_on(column(range(1200)), [f"{row // 2:03}" for row in range(1200)])
     assert len(set(y)) == 600
 
 
