@@ -75,6 +75,7 @@ def test_the_sets_of_times_are_times():
     days = np.datetime64("2024-01-01") + np.repeat([0, 1, 2, 100, 101, 102], 10)
     fitted = cutwise.TableDiscretizer("fcm", n_bins=2, kinds="all").fit(pd.DataFrame({"day": days}))
     assert fitted.overview()["sets"][0] == "centres ≈2024-01-02, ≈2024-04-11"
+    assert fitted.table("day").notes == ("The sets are measured in seconds since 2024-01-01.",)
 
 
 def test_a_crisp_fit_has_no_sets_and_a_level_is_no_mark():

@@ -173,6 +173,11 @@ def _of_model(predictor: Predictor) -> dict[str, str]:
     bars = models.importance_chart(predictor, n_bars)
     ranking = _image("The importance of each term", bars, models.height_of_bars(n_bars))
     summary = _tables([Report("", overview.fields, overview.notes)])
+    # With its sets, the table needs the whole width.
+    if "sets" in overview.columns:
+        ranked = ranking + summary
+    else:
+        ranked = f'<div class="beside">{ranking}{summary}</div>'
     curves = as_rules = ""
     if predictor.baseline is not None:
         curves = _image("Survival curves", models.survival_chart(predictor))
@@ -182,7 +187,7 @@ def _of_model(predictor: Predictor) -> dict[str, str]:
             f"<details><summary>Show a rule for each cell</summary><pre>{text}</pre></details>"
         )
     return {
-        "Overview": f'<p class="lead">{lead}</p><div class="beside">{ranking}{summary}</div>',
+        "Overview": f'<p class="lead">{lead}</p>{ranked}',
         "Terms": _terms(predictor),
         "Survival": curves,
         "Rules": as_rules,

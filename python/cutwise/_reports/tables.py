@@ -8,6 +8,7 @@ from cutwise._additive.model import Term, joint_model_of
 from cutwise._binning.binning import Binning
 from cutwise._binning.edits import Edit, edits_of
 from cutwise._bins.base import Bins, pool, stats_fields
+from cutwise._bins.partition import TimePartition
 from cutwise._bins.sets import RampSets
 from cutwise._data.pooling import event_text
 from cutwise._data.target import Outcome
@@ -54,7 +55,10 @@ def full_table(name: str, bins: Bins, margins: Margins | None) -> Report:
             # A ramp stands with the bin that it leads up to.
             values = [None, *values] if isinstance(bins.sets, RampSets) else values
             fields[key] = Field([*values, *[None] * (bins.n_codes - bins.n_bins)], "amount")
-    return Report(table.title, fields, table.notes)
+    notes = list(table.notes)
+    if bins.sets is not None and isinstance(bins, TimePartition):
+        notes.append(f"The sets are measured in seconds since {bins.text_of(bins.origin)}.")
+    return Report(table.title, fields, notes)
 
 
 def counts_table(name: str, bins: Bins) -> Report:
