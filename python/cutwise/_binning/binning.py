@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
+from operator import is_not
 from types import MappingProxyType
 from typing import Any, NamedTuple, NoReturn, Self, TypeVar, get_args
 
@@ -13,8 +15,9 @@ from scipy import sparse
 from cutwise import _parameters as check
 from cutwise._binning import frames, one_row
 from cutwise._bins.base import Bins, kinds_of
-from cutwise._bins.codes import code_type, compute_codes
+from cutwise._bins.codes import code_type, table_codes
 from cutwise._bins.groups import Groups
+from cutwise._bins.packed import PACKED_CODE_TYPE, PackedPartitions
 from cutwise._data.kinds import Values, refuse_missing
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, SparseInput, Table
@@ -45,6 +48,11 @@ class Setup(NamedTuple):
     weight_type: WeightType = "auto"
     # With `drop_one_bin`, the column's encoding for as long as its bins tell anything.
     if_informative: Encoding | None = None
+
+    @property
+    def depends_on_bins(self) -> bool:
+        """Whether a binning must adapt a column of numbers to it, or it to the column."""
+        return self.encoding.missing == "merge" or self.if_informative is not None
 
     def trend_of(self, bins: Bins | None) -> Trend | None:
         """What the terms of these bins keep to. An edit stands above the method's rule."""
@@ -95,7 +103,7 @@ class _Batch(NamedTuple):
     names: list[str]
     encoding: Encoding
     code_type: np.dtype[Any]
-    partitions: list[Bins]
+    partitions: Mapping[str, Bins]
     prepared: list[Any]
     is_numbers: bool
 
@@ -116,7 +124,12 @@ class Binning:
     intercept: Floats | None = None
 
     def __post_init__(self) -> None:
-        partitions, setups = dict(self.partitions), dict(self.setups)
+        object.__setattr__(self, "setups", ReadOnlyDict(self.setups))
+        if not self._is_packed or any(setup.depends_on_bins for setup in self.distinct_setups):
+            self._apply_setups()
+
+    def _apply_setups(self) -> None:
+        partitions, setups = dict(self.partitions.items()), dict(self.setups)
         for (name, bins), setup in zip(partitions.items(), setups.values(), strict=True):
             missing = setup.encoding.missing
             if missing == "merge" or bins.merges_missing or bins.kind == "category":
@@ -127,9 +140,26 @@ class Binning:
         object.__setattr__(self, "partitions", ReadOnlyDict(partitions))
         object.__setattr__(self, "setups", ReadOnlyDict(setups))
 
+    @property
+    def _is_packed(self) -> bool:
+        return isinstance(self.partitions, PackedPartitions)
+
+    @property
+    def distinct_setups(self) -> list[Setup]:
+        """One for each run of columns that share the very object, as those of a wide array do."""
+        setups = list(self.setups.values())
+        return list(compress(setups, map(is_not, setups, [None, *setups])))
+
+    @cached_property
+    def partitions_dict(self) -> dict[str, Bins]:
+        """As users get them."""
+        return ReadOnlyDict(self.partitions.items())
+
     @cached_property
     def kinds(self) -> dict[str, Kind]:
         """How each binned column is read."""
+        if self._is_packed:
+            return dict.fromkeys(self.setups, "number")
         return kinds_of(self.partitions)
 
     @property
@@ -174,12 +204,17 @@ class Binning:
     def output_names(self, name: str, shown: str | None = None) -> list[str]:
         """The output columns of one feature, which may be shown under another name."""
         text = name if shown is None else shown
-        if name not in self.partitions:
+        if name not in self.setups:
             return [] if name in self.schema.withheld else [text]
-        return self.setups[name].encoding.column_names(text, self.partitions[name])
+        encoding = self.setups[name].encoding
+        return (
+            [text] if encoding.gives_codes else encoding.column_names(text, self.partitions[name])
+        )
 
     def code_type(self, name: str) -> np.dtype[Any]:
         """An array has one type for all its columns, and a table one for each."""
+        if self._is_packed:
+            return PACKED_CODE_TYPE
         if self.schema.mixed:
             return code_type([self.partitions[name]], self.setups[name].encoding.missing)
         return self._common_code_type
@@ -234,7 +269,7 @@ class Binning:
             if name in schema.withheld:
                 continue
             labels.append(given.labels[position] if keeps_labels or name is None else name)
-            if name is None or name not in self.partitions:
+            if name is None or name not in self.setups:
                 pieces.append((given.unchanged(position), [start]))
                 continue
             if name in self._wide_names:
@@ -271,9 +306,9 @@ class Binning:
         frames.refuse_repeats([output for name in names for output in self.output_names(name)])
         found = {}
         for batch in self._batches:
-            columns = zip(batch.names, batch.partitions, batch.prepared, strict=True)
+            columns = zip(batch.names, batch.partitions.values(), batch.prepared, strict=True)
             for name, bins, prepared in columns:
-                alone = batch._replace(names=[name], partitions=[bins], prepared=[prepared])
+                alone = batch._replace(names=[name], partitions={name: bins}, prepared=[prepared])
                 code = partial(self._coded, alone)
                 found[name] = one_row.value_encoder(name, bins, batch.encoding, code)
         return [(name, found.get(name)) for name in names]
@@ -289,11 +324,11 @@ class Binning:
             for name, column in zip(batch.names, columns, strict=True):
                 refuse_missing(name, column)
         if not batch.is_numbers:
-            pairs = zip(batch.names, batch.partitions, columns, strict=True)
+            pairs = zip(batch.names, batch.partitions.values(), columns, strict=True)
             columns = [_checked(name, bins, values, missing) for name, bins, values in pairs]
         work = effort(self.n_jobs, len(columns) * n_rows // 16)
-        codes = compute_codes(batch.partitions, columns, batch.code_type, work)
-        return Coded(batch.partitions, batch.prepared, columns, codes, work)
+        codes = table_codes(batch.partitions, columns, batch.code_type, work)
+        return Coded(batch.partitions.values(), batch.prepared, columns, codes, work)
 
     @cached_property
     def _common_code_type(self) -> np.dtype[Any]:
@@ -302,24 +337,29 @@ class Binning:
 
     @cached_property
     def _wide_names(self) -> dict[str, list[str]]:
-        outputs = ((name, self.output_names(name)) for name in self.partitions)
+        outputs = ((name, self.output_names(name)) for name in self.setups)
         return {name: labels for name, labels in outputs if labels != [name]}
 
     @cached_property
     def _batches(self) -> list[_Batch]:
         names = list(self.partitions)
         alike = {(self.setups[names[0]].encoding, self.code_type(names[0])): names}
-        # The columns of a wide array share one setup, and need not be compared.
-        if self.schema.mixed or len(set(map(id, self.setups.values()))) > 1:
+        # The columns of a wide table share one setup, and need not be compared.
+        if len(self.distinct_setups) > 1 or (self.schema.mixed and not self._is_packed):
             alike = {}
             for name in names:
                 key = self.setups[name].encoding, self.code_type(name)
                 alike.setdefault(key, []).append(name)
         batches = []
         for (encoding, dtype), names in alike.items():
-            partitions = list(map(self.partitions.__getitem__, names))
-            prepared = list(map(encoding.prepare, names, partitions))
-            is_numbers = set(map(self.kinds.__getitem__, names)) == {"number"}
+            partitions, kinds = self.partitions, self.kinds
+            if len(alike) > 1:
+                partitions = {name: partitions[name] for name in names}
+                kinds = kinds_of(partitions)
+            prepared = [None] * len(names)
+            if not encoding.gives_codes:
+                prepared = list(map(encoding.prepare, names, partitions.values()))
+            is_numbers = set(kinds.values()) == {"number"}
             batches.append(_Batch(names, encoding, dtype, partitions, prepared, is_numbers))
         return batches
 
@@ -357,7 +397,7 @@ def binning_of(fitted: Any) -> Binning:
 def transform_sparse(binning: Binning, X: Any, library: str | None) -> Any:
     """A CSR matrix or array, as X is, unless the output must be dense."""
     given = SparseInput(X)
-    used = {setup.encoding for setup in binning.setups.values()}
+    used = {setup.encoding for setup in binning.distinct_setups}
     is_dense = any(encoding.is_categorical or encoding.name == "onehot-dense" for encoding in used)
     if library or is_dense:
         return binning.transform(given.native.toarray(), library)

@@ -1,6 +1,7 @@
 """Each value's code, from which every encoding follows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from cutwise._bins.base import Bins
 from cutwise._bins.groups import Groups
+from cutwise._bins.packed import PackedPartitions
 from cutwise._bins.partition import Partition
 from cutwise._data.kinds import Values
 from cutwise._kernels import effort, kernels
@@ -44,6 +46,22 @@ def compute_codes(
     prepared, coders = zip(*map(Partition.coder, partitions, columns), strict=True)
     kernels.encode(list(prepared), coders, codes, effort)
     return codes
+
+
+def table_codes(
+    partitions: Mapping[str, Bins], columns: Sequence[Any], dtype: DTypeLike, effort: Effort
+) -> Codes:
+    """As `compute_codes`, for bins that may be packed."""
+    if not isinstance(partitions, PackedPartitions) or _any_widened(partitions, columns):
+        return compute_codes(list(partitions.values()), columns, dtype, effort)
+    codes = np.empty((len(columns[0]), len(columns)), dtype=dtype, order="F")
+    kernels.encode(columns, partitions.coders(), codes, effort)
+    return codes
+
+
+def _any_widened(packed: PackedPartitions, columns: Sequence[Any]) -> bool:
+    """Whether a column that was float32 in training is float64 now."""
+    return any(packed.float32) and any(c.itemsize == 8 for c in compress(columns, packed.float32))
 
 
 def codes_of(bins: Bins, values: Values, name: str = "X") -> Codes:

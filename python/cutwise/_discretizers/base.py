@@ -309,7 +309,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
     @property
     def partitions_(self) -> dict[str, Any]:
         """Each binned column's `Partition` or `Groups`. An array has ``x0``, ``x1``, and so on."""
-        return self.binning_.partitions  # type: ignore[return-value]
+        return self.binning_.partitions_dict
 
     @property
     def cuts_(self) -> list[NDArray[Any]]:
@@ -1318,7 +1318,7 @@ def fit_for_model(discretizer: _D, X: Any, y: Any, sample_weight: Any = None) ->
 
 def encodes_target(discretizer: Discretizer) -> bool:
     """Whether its output for the training rows must be cross-fitted."""
-    setups = discretizer.binning_.setups.values()
+    setups = discretizer.binning_.distinct_setups
     return discretizer._inherited("cv") is not None and any(s.encoding.needs for s in setups)
 
 

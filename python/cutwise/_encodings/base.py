@@ -1,7 +1,7 @@
 """What every encoding offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -20,7 +20,7 @@ from cutwise._types import Codes, Effort
 class Coded(NamedTuple):
     """Some columns on their way to one encoding."""
 
-    partitions: Sequence[Bins]
+    partitions: Collection[Bins]
     # What the encoding's `prepare` gave for each.
     prepared: Sequence[Any]
     columns: Sequence[Any]
@@ -43,6 +43,11 @@ class Encoding(ABC):
     is_wide: ClassVar[bool] = False
     # Whether a dataframe holds the output as ordered categories.
     is_categorical: ClassVar[bool] = False
+
+    @property
+    def gives_codes(self) -> bool:
+        """Whether the output is the codes themselves, for which nothing is prepared."""
+        return False
 
     def shown_codes(self, bins: Bins) -> list[int]:
         """The codes that have an output column or, for labels, a category."""

@@ -80,11 +80,12 @@ class Ordinal(Lookup):
     def values(self, name: str, bins: Bins) -> Floats:
         return np.arange(float(bins.n_codes))
 
-    def prepare(self, name: str, bins: Bins) -> Any:
-        return super().prepare(name, bins) if self.missing == "propagate" else None
+    @property
+    def gives_codes(self) -> bool:
+        return self.missing != "propagate"
 
     def encode(self, coded: Coded) -> NDArray[Any]:
-        return super().encode(coded) if self.missing == "propagate" else coded.codes
+        return coded.codes if self.gives_codes else super().encode(coded)
 
     def integer_type(self, code_type: np.dtype[Any]) -> np.dtype[Any]:
         return code_type

@@ -48,7 +48,7 @@ def fit(plan: Plan, source: Source, first: Tally | None = None) -> Fitted:
     """``first`` is the result of `first_pass`, if the caller has needed it already."""
     plan, cells, n_iter = fit_alone(plan, source, first)
     if not plan.is_joint:
-        return plan.fitted(Found(dict(cells.partitions), n_iter))
+        return plan.fitted(Found(cells.partitions, n_iter))
     joint = fit_joint(cells, source, Design())
     return plan.fitted(Found(joint.partitions, n_iter), joint.intercept)
 
@@ -112,7 +112,7 @@ def first_pass(plan: Plan, source: Source, reading: Reading) -> Tally:
     return tally
 
 
-def fit_without_passes(plan: Plan, source: Source, first: Tally) -> dict[str, Bins]:
+def fit_without_passes(plan: Plan, source: Source, first: Tally) -> Mapping[str, Bins]:
     """Other bins for columns of the first pass, as exact as its summaries."""
     basis = first.basis(plan)
     if not source.is_whole:
@@ -127,11 +127,11 @@ def _survey(plan: Plan, source: Source, reading: Reading) -> Survey:
     return Survey.of(plan, reading, max_cells, source.threads(plan.n_jobs))
 
 
-def _with_missing_texts(found: dict[str, Bins], texts: tuple[str, ...]) -> dict[str, Bins]:
+def _with_missing_texts(found: Mapping[str, Bins], texts: tuple[str, ...]) -> Mapping[str, Bins]:
     if not texts:
         return found
     groups = {name: bins for name, bins in found.items() if isinstance(bins, Groups)}
-    return found | {name: replace(bins, missing_texts=texts) for name, bins in groups.items()}
+    return {**found} | {name: replace(bins, missing_texts=texts) for name, bins in groups.items()}
 
 
 def tally_rows(plan: Plan, table: Table, target: Target) -> Tally:
@@ -202,11 +202,13 @@ def _fit_numbers(
     inputs = zip(names, columns, special, strict=True)
     fits = seen.fit_columns(inputs, methods, effort(n_jobs, table.size))
     warn_of_unsettled(recipes, fits["converged"])
-    found = partitions_of(recipes, fits, [column.itemsize == 4 for column in columns])
-    partitions: dict[str, Bins] = dict(zip(names, found, strict=True))
+    partitions: Mapping[str, Bins]
+    partitions = partitions_of(recipes, fits, [column.itemsize == 4 for column in columns])
     if seen is not true:
-        for (name, bins), column in zip(partitions.items(), columns, strict=True):
-            partitions[name] = _with_true_counts(bins, recipes[0], column, true)
+        partitions = {
+            name: _with_true_counts(bins, recipes[0], column, true)
+            for (name, bins), column in zip(partitions.items(), columns, strict=True)
+        }
     for recipe in recipes:
         if recipe.setup.encoding.missing == "error":
             for name in recipe.names:
@@ -225,7 +227,7 @@ def _with_true_counts(bins: Bins, recipe: Recipe, column: Column, target: Target
 
 def fit_parts(
     plan: Plan, basis: Basis, first: Tally, survey: Survey, source: Source
-) -> tuple[Found, dict[str, Bins] | None]:
+) -> tuple[Found, Mapping[str, Bins] | None]:
     """The bins and, if a joint fit must clip the amounts, the same bins with those counts."""
     first = first._replace(columns={name: first.columns[name] for name in survey.kinds})
     tally, clipped = _refined(plan, basis, first, survey, source), None

@@ -97,11 +97,11 @@ class Recipe(NamedTuple):
 class Found(NamedTuple):
     """The bins of some columns, and the most iterations that one of them took."""
 
-    partitions: dict[str, Bins]
+    partitions: Mapping[str, Bins]
     n_iter: int = 0
 
     def joined(self, other: "Found") -> "Found":
-        return Found(self.partitions | other.partitions, max(self.n_iter, other.n_iter))
+        return Found({**self.partitions, **other.partitions}, max(self.n_iter, other.n_iter))
 
 
 class Fitted(NamedTuple):
@@ -194,7 +194,7 @@ class Plan(NamedTuple):
         return self.with_recipes(names, lambda name, recipe: None)
 
     def fitted(self, found: Found, intercept: Floats | None = None) -> Fitted:
-        schema = self.schema.after_fit(found.partitions.keys(), self.left_out)
+        schema = self.schema.after_fit(found.partitions, self.left_out)
         partitions, setups = found.partitions, self.setups
         if not tuple(partitions) == tuple(setups) == schema.names:
             partitions = {name: partitions[name] for name in schema.names if name in partitions}
@@ -315,7 +315,7 @@ def given_cuts(bins: Partition) -> list[Any]:
     return [float(bins.text_of(cut)) for cut in bins.cuts]
 
 
-def restored(counted: dict[str, Bins], kept: Mapping[str, Bins]) -> dict[str, Bins]:
+def restored(counted: Mapping[str, Bins], kept: Mapping[str, Bins]) -> Mapping[str, Bins]:
     """The newly counted bins, with all that edits gave the kept ones."""
     if not kept:
         return counted

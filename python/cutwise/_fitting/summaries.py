@@ -9,6 +9,7 @@ import numpy as np
 
 from cutwise._bins.base import Bins, pool, stats_fields
 from cutwise._bins.groups import Groups
+from cutwise._bins.packed import stats_by_code
 from cutwise._bins.partition import Partition
 from cutwise._data.levels import rare_twins
 from cutwise._data.summaries import Fits
@@ -18,7 +19,6 @@ from cutwise._fitting.partitions import (
     fit_summary,
     fit_times,
     partitions_of,
-    stats_by_code,
     warn_of_unsettled,
 )
 from cutwise._fitting.plan import Found, Recipe
@@ -70,7 +70,7 @@ def _fit_cuts(recipe: Recipe, name: str, column: ColumnTally) -> tuple[Partition
         bins, fit = fit_times(recipe, name, summary, column.clock or "local")
     else:
         fit = fit_summary(summary, recipe.spec, column.float32)
-        (bins,) = partitions_of([recipe], fit, [column.float32])
+        bins = partitions_of([recipe], fit, [column.float32])[name]
     return replace(bins, coarseness=summary.coarseness) if summary.coarseness else bins, fit
 
 

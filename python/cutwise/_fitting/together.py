@@ -32,12 +32,14 @@ MAX_GATHERED_VALUES = 10**9
 _Members = Sequence[NDArray[np.integer[Any]]]
 
 
-def joined_together(plan: Plan, found: dict[str, Bins], source: Source) -> dict[str, Bins]:
+def joined_together(plan: Plan, found: Mapping[str, Bins], source: Source) -> Mapping[str, Bins]:
     """``found``, with bins in place of the cells of such methods' columns."""
     specs_by_method: dict[str, dict[str, Spec]] = defaultdict(dict)
     for recipe in plan.recipes:
         if (spec := recipe.together) is not None:
             specs_by_method[spec["method"]] |= dict.fromkeys(recipe.names, spec)
+    if not specs_by_method:
+        return found
     if "chi2" in specs_by_method and source.gathers == "never":
         raise ValueError(
             '"chi2" compares whole rows, and this engine sends none to the driver. Fit it on a '

@@ -281,7 +281,7 @@ class JointModel(Editable, Model):
     @property
     def partitions_(self) -> dict[str, Any]:
         """The bins of the main term of each column that the model reads."""
-        return self.binning_.partitions  # type: ignore[return-value]
+        return self.binning_.partitions_dict
 
     # Predicting.
 
