@@ -58,6 +58,13 @@ def tally_amounts(
 def encode(
     columns: Sequence[Column], coders: Iterable[Coder], out: Codes, effort: Effort
 ) -> None: ...
+def encode_plain(
+    columns: Sequence[Column],
+    thresholds: Floats,
+    sizes: NDArray[np.uint32],
+    out: Codes,
+    effort: Effort,
+) -> None: ...
 def memberships(
     columns: Sequence[Column], sets: str, normalized: bool, out: Floats, effort: Effort
 ) -> None: ...

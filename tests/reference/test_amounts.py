@@ -97,7 +97,7 @@ def large_sample(n_rows=12_000):
 
 def assert_same_fit(found, expected):
     assert list(found["cuts"]) == list(expected["cuts"])
-    assert found["value_range"] == expected["value_range"]
+    np.testing.assert_array_equal(found["value_range"], expected["value_range"])
     for field in ("counts", "aside"):
         assert_allclose(found[field], expected[field], rtol=1e-9, atol=1e-9)
 

@@ -124,8 +124,9 @@ class Binning:
     intercept: Floats | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "setups", ReadOnlyDict(self.setups))
-        if not self._is_packed or any(setup.depends_on_bins for setup in self.distinct_setups):
+        if self._is_packed and not any(setup.depends_on_bins for setup in self.distinct_setups):
+            object.__setattr__(self, "setups", ReadOnlyDict(self.setups))
+        else:
             self._apply_setups()
 
     def _apply_setups(self) -> None:
@@ -139,12 +140,13 @@ class Binning:
                 setups[name] = setup._replace(encoding=encoding)
         object.__setattr__(self, "partitions", ReadOnlyDict(partitions))
         object.__setattr__(self, "setups", ReadOnlyDict(setups))
+        vars(self).pop("distinct_setups", None)
 
     @property
     def _is_packed(self) -> bool:
         return isinstance(self.partitions, PackedPartitions)
 
-    @property
+    @cached_property
     def distinct_setups(self) -> list[Setup]:
         """One for each run of columns that share the very object, as those of a wide array do."""
         setups = list(self.setups.values())
@@ -318,7 +320,7 @@ class Binning:
             yield batch, self._coded(batch, [columns[name] for name in batch.names])
 
     def _coded(self, batch: _Batch, columns: Sequence[Any]) -> Coded:
-        n_rows = Table(batch.names, list(columns)).n_rows
+        n_rows = Table(batch.names, columns).n_rows
         missing = batch.encoding.missing
         if missing == "error":
             for name, column in zip(batch.names, columns, strict=True):

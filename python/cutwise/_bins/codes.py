@@ -54,9 +54,7 @@ def table_codes(
     """As `compute_codes`, for bins that may be packed."""
     if not isinstance(partitions, PackedPartitions) or _any_widened(partitions, columns):
         return compute_codes(list(partitions.values()), columns, dtype, effort)
-    codes = np.empty((len(columns[0]), len(columns)), dtype=dtype, order="F")
-    kernels.encode(columns, partitions.coders(), codes, effort)
-    return codes
+    return partitions.codes(columns, effort)
 
 
 def _any_widened(packed: PackedPartitions, columns: Sequence[Any]) -> bool:

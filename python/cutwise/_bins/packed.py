@@ -6,7 +6,7 @@ An object for each column would cost a wide table several times what its fit doe
 import json
 from collections.abc import ItemsView, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from cutwise._bins.partition import Partition
 from cutwise._bins.sets import sets_from_dict
 from cutwise._data.summaries import Fits
 from cutwise._data.target import Outcome
-from cutwise._types import Coder, Floats
+from cutwise._kernels import kernels
+from cutwise._types import Codes, Column, Effort, Floats
 
 PACKED_CODE_TYPE = np.dtype(np.uint8)
 
@@ -69,20 +70,20 @@ class PackedPartitions(Mapping[str, Partition]):
     def _name_set(self) -> frozenset[str]:
         return frozenset(self._names)
 
-    def coders(self) -> Iterator[Coder]:
-        """What `Partition.coder` gives for columns that are no wider than in training."""
-        cuts, sizes = self._fits["cuts"], self._fits["sizes"][::3]
-        if sizes.min() == sizes.max():
-            by_column = iter(cuts.reshape(len(sizes), -1))
-        else:
-            ends = sizes.cumsum().tolist()
-            by_column = map(cuts.__getitem__, map(slice, [0, *ends], ends))
-        return zip(by_column, (sizes + 1).tolist(), repeat(()))
+    def codes(self, columns: Sequence[Column], effort: Effort) -> Codes:
+        """For columns of which none is wider than it was in training."""
+        codes = np.empty((len(columns[0]), len(columns)), PACKED_CODE_TYPE, order="F")
+        sizes = self._fits["sizes"][::3].astype(np.uint32)
+        kernels.encode_plain(columns, self._fits["cuts"], sizes, codes, effort)
+        return codes
 
     @cached_property
     def unpacked(self) -> dict[str, Partition]:
         """Fits of one size share their arithmetic, which a wide table would else be made of."""
         fits, outcome = self._fits, self._outcome
+        ends = fits["value_range"].tolist()
+        pairs = zip(ends[::2], ends[1::2], strict=True)
+        ranges = [None if isnan(low) else (low, high) for low, high in pairs]
         found: list[Any] = [None] * len(self)
         for alike, (cuts, bins, aside) in _by_size(fits):
             stats = _by_code(bins, aside, outcome)
@@ -96,7 +97,7 @@ class PackedPartitions(Mapping[str, Partition]):
                 state = vars(partition)
                 state.update(self._fields[at])
                 state["cuts"], state["counts"], state["moments"], state["has_missing"] = arrays
-                state["value_range"], state["float32"] = fits["value_range"][at], self.float32[at]
+                state["value_range"], state["float32"] = ranges[at], self.float32[at]
                 state["closed"] = "right" if fits["right_closed"][at] else "left"
                 if (sets := fits["sets"][at]) is not None:
                     state["sets"] = sets_from_dict(json.loads(sets))

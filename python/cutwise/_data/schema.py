@@ -119,12 +119,12 @@ class Schema:
         positions = _without_labels(given, [target, weight, time_label, *index])
         is_all = isinstance(positions, range)
         labels = given.labels if is_all else [given.labels[at] for at in positions]
-        if named := are_names(labels):
+        if named := given.library is not None and are_names(labels):
             names = tuple(map(str, labels))
         else:
             is_numbered = given.library is not None and all(map(is_integer, labels))
             numbers = labels if is_numbered else range(len(labels))
-            names = tuple(f"x{number}" for number in numbers)
+            names = tuple([f"x{number}" for number in numbers])
         # Only pandas has categories that are numbers.
         dtype = getattr(role_values(given, y, None)[0], "dtype", None)
         schema = cls(
@@ -268,6 +268,8 @@ class Schema:
     def match(self, given: Input, owner: str) -> Sequence[int]:
         """Where each feature is in a table that must have them all, in order, and no others."""
         positions = self.features_in(given)
+        if given.library is None and not self.named and len(positions) == len(self.names):
+            return positions
         labels = [given.labels[at] for at in positions]
         if not (self.named and tuple(labels) == self.names):
             check_labels(labels, self.names if self.named else len(self.names), owner)

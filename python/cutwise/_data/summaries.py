@@ -20,10 +20,11 @@ class Fits(TypedDict):
     aside: Floats
     # How much of those three each column has.
     sizes: NDArray[np.integer[Any]]
+    # The least and the greatest value of each column, or NaN twice if it has none.
+    value_range: Floats
     # These have an entry for each column. Fuzzy sets are JSON.
     right_closed: list[bool]
     sets: list[str | None]
-    value_range: list[tuple[float, float] | None]
     converged: list[bool]
     # The most that any column took.
     n_iter: int
@@ -37,7 +38,7 @@ def joined(parts: Sequence[Fits]) -> Fits:
         sizes=np.concatenate([part["sizes"] for part in parts]),
         right_closed=[is_right for part in parts for is_right in part["right_closed"]],
         sets=[sets for part in parts for sets in part["sets"]],
-        value_range=[ends for part in parts for ends in part["value_range"]],
+        value_range=np.concatenate([part["value_range"] for part in parts]),
         converged=[has_converged for part in parts for has_converged in part["converged"]],
         n_iter=max(part["n_iter"] for part in parts),
     )

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from itertools import repeat
+from typing import Any, NamedTuple, Self, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,6 +16,8 @@ from cutwise._messages import list_names
 from cutwise._types import Kind
 
 _WIDER_THAN_NUMPY = (*WIDE_INTEGERS, nw.Decimal)
+# Within these, copying a pandas frame costs less than asking it for each column.
+_MAX_COPIED_ROWS, _MIN_WIDE = 500, 100
 
 
 class Table(NamedTuple):
@@ -22,7 +25,8 @@ class Table(NamedTuple):
 
     names: list[str]
     # Columns of numbers are arrays. Only a mixed table has levels and times too.
-    columns: list[Any]
+    # The sequence may be a matrix with a row for each column.
+    columns: Sequence[Any]
 
     @property
     def n_rows(self) -> int:
@@ -111,14 +115,23 @@ class Input:
             return next((type(v).__name__ for v in vector.drop_nulls().head(1)), "object")
         return str(native.type if self.library == "pyarrow" else native.dtype)
 
-    def numbers(self, positions: Sequence[int], names: Sequence[str]) -> list[Any]:
-        if not is_readable(self.native):
-            pairs = zip(positions, names, strict=True)
-            return [self.read(position, name, "number") for position, name in pairs]
-        by_column = self.native.T
+    def numbers(self, positions: Sequence[int], names: Sequence[str]) -> Sequence[Any]:
+        if (matrix := self._matrix()) is None:
+            return list(map(self.read, positions, names, repeat("number")))
+        by_column = matrix.T
         if positions == range(len(by_column)):
-            return list(by_column)
+            return cast("Sequence[Any]", by_column)
         return [by_column[at] for at in positions]
+
+    def _matrix(self) -> NDArray[Any] | None:
+        """All columns as one array for the kernels, where that is cheaper than one by one."""
+        values = self.native
+        is_short_and_wide = self.n_rows <= _MAX_COPIED_ROWS and len(self.labels) >= _MIN_WIDE
+        if self.library == "pandas" and is_short_and_wide:
+            first, *others = set(values.dtypes.tolist())
+            if not others and isinstance(first, np.dtype) and first.kind == "f":
+                values = values.to_numpy()
+        return values if is_readable(values) else None
 
     def table(self, positions: Sequence[int], kinds: Mapping[str, Kind]) -> Table:
         """The columns at these positions, under the names of ``kinds`` and read as it says."""
@@ -128,7 +141,8 @@ class Input:
         return Table(names, list(map(self.read, positions, names, kinds.values())))
 
     def read(self, position: int, name: str, kind: Kind) -> Values:
-        vector = self._vector(position)
+        floats = self._floats(position) if kind == "number" else None
+        vector = self._vector(position) if floats is None else floats
         if kind == "number" and isinstance(vector, np.ndarray) and is_readable(vector):
             return vector
         return read_values(vector, kind, f"column {name!r}")
@@ -161,6 +175,16 @@ class Input:
         values = self._pandas_arrays[position] if self.library == "pandas" else None
         is_plain = isinstance(values, np.ndarray) and values.dtype.kind in "iuf"
         return values if is_plain else self._at(position)  # type: ignore[return-value]
+
+    def _floats(self, position: int) -> NDArray[Any] | None:
+        """A Polars or Arrow column of floats. Wrapping it would cost a short one ten times more."""
+        if self.library == "polars":
+            column = self.native.to_series(position)
+            return column.to_numpy() if column.dtype.is_float() else None
+        if self.library == "pyarrow":
+            column = self.native.column(position)
+            return column.to_numpy() if str(column.type) in ("double", "float") else None
+        return None
 
     def _at(self, position: int) -> nw.Series[Any]:
         assert self.frame is not None

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -183,7 +184,7 @@ def _fit_numbers(
     recipes: Sequence[Recipe], table: Table, true: Target, n_jobs: int | None
 ) -> Found:
     """Most methods need not sort all rows. The recipes see the same target."""
-    names, columns = [name for recipe in recipes for name in recipe.names], table.columns
+    names, columns = [*chain(*(recipe.names for recipe in recipes))], table.columns
     if names != table.names:
         columns = list(map(table.by_name.__getitem__, names))
     special: list[Sequence[float]] = []
@@ -203,7 +204,7 @@ def _fit_numbers(
     fits = seen.fit_columns(inputs, methods, effort(n_jobs, table.size))
     warn_of_unsettled(recipes, fits["converged"])
     partitions: Mapping[str, Bins]
-    partitions = partitions_of(recipes, fits, [column.itemsize == 4 for column in columns])
+    partitions = partitions_of(recipes, fits, _are_float32(columns))
     if seen is not true:
         partitions = {
             name: _with_true_counts(bins, recipes[0], column, true)
@@ -215,6 +216,12 @@ def _fit_numbers(
                 if partitions[name].has_missing:
                     refuse_missing(name, columns[names.index(name)])
     return Found(partitions, fits["n_iter"])
+
+
+def _are_float32(columns: Sequence[Column]) -> list[bool]:
+    if isinstance(columns, np.ndarray):
+        return [columns.itemsize == 4] * len(columns)
+    return [column.itemsize == 4 for column in columns]
 
 
 def _with_true_counts(bins: Bins, recipe: Recipe, column: Column, target: Target) -> Bins:

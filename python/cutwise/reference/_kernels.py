@@ -77,7 +77,7 @@ def fit_summary(summary: Summary, float32: bool, method: str, effort: Effort) ->
 
 
 def _fit_fields(cells: CellTable, bins: CutPoints, counts: Floats, aside: Floats) -> Fits:
-    ends = (float(cells.lows[0]), float(cells.highs[-1])) if len(cells.lows) else None
+    ends = [cells.lows[0], cells.highs[-1]] if len(cells.lows) else [np.nan, np.nan]
     cuts = np.array(bins.cuts, dtype=float)
     return Fits(
         cuts=cuts,
@@ -86,7 +86,7 @@ def _fit_fields(cells: CellTable, bins: CutPoints, counts: Floats, aside: Floats
         sizes=np.array([cuts.size, counts.size, aside.size]),
         right_closed=[bins.closed == "right"],
         sets=[None if bins.sets is None else json.dumps(bins.sets)],
-        value_range=[ends],
+        value_range=np.array(ends, dtype=float),
         converged=[bins.converged],
         n_iter=bins.n_iter,
     )

@@ -17,6 +17,13 @@ def encode(columns: Sequence[Column], coders: Iterable[Coder], out: Codes, effor
         )
 
 
+def encode_plain(
+    columns: Sequence[Column], thresholds: Floats, sizes: Codes, out: Codes, effort: Effort
+) -> None:
+    by_column = np.split(thresholds, sizes.cumsum(dtype=np.intp)[:-1])
+    encode(columns, [(cuts, len(cuts) + 1, ()) for cuts in by_column], out, effort)
+
+
 def order_statistics(
     columns: Sequence[Column], ranks: Sequence[Sequence[int]], effort: Effort
 ) -> list[list[float]]:

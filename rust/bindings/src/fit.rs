@@ -58,7 +58,8 @@ pub struct PyFits<'py> {
     sizes: Array<'py, usize>,
     right_closed: Vec<bool>,
     sets: Vec<Option<String>>,
-    value_range: Vec<Option<(f64, f64)>>,
+    /// The least and the greatest value of each column, or NaN twice.
+    value_range: Array<'py, f64>,
     converged: Vec<bool>,
     n_iter: usize,
 }
@@ -72,6 +73,7 @@ pub fn export_fits<'py>(py: Python<'py>, fits: &[Partition]) -> PyResult<PyFits<
         fits.iter().for_each(|fit| values.extend_from_slice(parts(fit)[part]));
         values.into_pyarray(py)
     };
+    let ends = |fit: &Partition| fit.range.map_or([f64::NAN; 2], <[f64; 2]>::from);
     let bins = || fits.iter().map(|fit| &fit.bins);
     allocating(|| PyFits {
         cuts: joined(0),
@@ -81,7 +83,7 @@ pub fn export_fits<'py>(py: Python<'py>, fits: &[Partition]) -> PyResult<PyFits<
             .into_pyarray(py),
         right_closed: bins().map(|bins| bins.closed == Closed::Right).collect(),
         sets: bins().map(|bins| serde_json::to_string(bins.sets.as_ref()?).ok()).collect(),
-        value_range: fits.iter().map(|fit| fit.range).collect(),
+        value_range: memory::collect(fits.iter().flat_map(ends)).into_pyarray(py),
         converged: bins().map(|bins| bins.converged).collect(),
         n_iter: bins().map(|bins| bins.iterations).max().unwrap_or(0),
     })

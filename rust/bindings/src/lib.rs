@@ -43,7 +43,7 @@ mod _core {
     #[pymodule_export]
     use crate::together::{join_by_consistency, join_by_information, pair_tables};
     #[pymodule_export]
-    use crate::transform::{encode, memberships};
+    use crate::transform::{encode, encode_plain, memberships};
 
     #[pyfunction]
     fn ln_chi2_tail(chi2: f64, degrees: f64) -> f64 {

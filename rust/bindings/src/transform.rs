@@ -2,8 +2,11 @@
 
 use cutwise_core::encode::Coder;
 use cutwise_core::sets::{Output, Sets};
+use cutwise_core::table::Values;
 use cutwise_core::{Error, memory, table};
-use numpy::PyReadwriteArray2;
+use ndarray::{ArrayView1, ArrayView2, Axis};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::call::{Effort, FloatColumn, Vector, allocating, items, run};
@@ -34,10 +37,67 @@ pub fn encode<'py>(
         exact,
     };
     let coders = allocating(|| memory::collect(coders.into_iter().map(to_coder)))?;
+    encode_into(py, &columns, &coders, out, effort)
+}
+
+/// A matrix with a row for each column saves a wide table an array for each.
+#[derive(FromPyObject)]
+pub enum Columns<'py> {
+    Double(PyReadonlyArray2<'py, f64>),
+    Single(PyReadonlyArray2<'py, f32>),
+    Listed(Vec<FloatColumn<'py>>),
+}
+
+impl Columns<'_> {
+    fn values(&self) -> Vec<Values<'_>> {
+        fn rows<T>(matrix: ArrayView2<'_, T>) -> impl Iterator<Item = ArrayView1<'_, T>> {
+            (0..matrix.nrows()).map(move |row| matrix.index_axis_move(Axis(0), row))
+        }
+        match self {
+            Self::Double(matrix) => memory::collect(rows(matrix.as_array()).map(Values::Double)),
+            Self::Single(matrix) => memory::collect(rows(matrix.as_array()).map(Values::Single)),
+            Self::Listed(columns) => memory::collect(columns.iter().map(FloatColumn::values)),
+        }
+    }
+}
+
+/// As [`encode`] without special values, where a missing value gets the code after the last bin.
+///
+/// `thresholds` holds one column after another, and `sizes` how many each has.
+#[pyfunction]
+pub fn encode_plain<'py>(
+    py: Python<'py>,
+    columns: Columns<'py>,
+    thresholds: PyReadonlyArray1<'py, f64>,
+    sizes: PyReadonlyArray1<'py, u32>,
+    out: Codes<'py>,
+    effort: Effort,
+) -> PyResult<()> {
+    let (mut rest, sizes) = (thresholds.as_slice()?, sizes.as_slice()?);
+    if sizes.iter().map(|&size| size as usize).sum::<usize>() != rest.len() {
+        return Err(PyValueError::new_err("the sizes must add up to the number of thresholds"));
+    }
+    let to_coder = |&size: &u32| {
+        let (taken, later) = rest.split_at(size as usize);
+        rest = later;
+        Coder { thresholds: memory::copy(taken), missing: size + 1, exact: Vec::new() }
+    };
+    let (columns, coders) =
+        allocating(|| (columns.values(), memory::collect(sizes.iter().map(to_coder))))?;
+    encode_into(py, &columns, &coders, out, effort)
+}
+
+fn encode_into(
+    py: Python<'_>,
+    columns: &[Values],
+    coders: &[Coder],
+    out: Codes<'_>,
+    effort: Effort,
+) -> PyResult<()> {
     macro_rules! encode_into {
         ($array:ident) => {{
             let out = $array.as_array_mut();
-            run(py, effort, |context| table::encode(&columns, &coders, out, context))
+            run(py, effort, |context| table::encode(columns, coders, out, context))
         }};
     }
     match out {

@@ -19,6 +19,8 @@ use crate::{Context, Result, memory, simd};
 const COLUMNS_PER_GATHER: RangeInclusive<usize> = 4..=16;
 const GATHERED_VALUES: usize = 2_000_000;
 const ROWS_PER_GATHER: usize = 64;
+/// Up to this many rows, a cache line for each stays at hand until the next column is read.
+const SHORT_ROWS: usize = 256;
 const ROWS_PER_TILE: usize = 512;
 const TILES_PER_TASK: usize = 128;
 
@@ -66,8 +68,13 @@ impl<'a> Values<'a> {
             if let Some(slice) = values.as_slice() {
                 return to.extend(slice[rows].iter().map(|&x| x.into()));
             }
-            // The processor does not foresee long strides, so we announce the next rows.
-            let ahead = values.strides()[0].wrapping_mul(rows.len() as isize);
+            // The processor does not foresee long strides, so we announce the next rows or,
+            // where there are none, the same rows of the next columns.
+            let ahead = if rows.end < values.len() {
+                values.strides()[0].wrapping_mul(rows.len() as isize)
+            } else {
+                *COLUMNS_PER_GATHER.end() as isize
+            };
             to.extend(rows.map(move |row| {
                 simd::prefetch(std::ptr::from_ref(&values[row]).wrapping_offset(ahead));
                 values[row].into()
@@ -143,10 +150,11 @@ fn gather<'a>(inputs: &[Input<'a>]) -> Vec<Cow<'a, [f64]>> {
     };
     let mut columns: Vec<_> = inputs.iter().map(room).collect();
     let longest = inputs.iter().map(|input| input.values.len()).max().unwrap_or(0);
-    for start in (0..longest).step_by(ROWS_PER_GATHER) {
+    let step = if longest <= SHORT_ROWS { SHORT_ROWS } else { ROWS_PER_GATHER };
+    for start in (0..longest).step_by(step) {
         for (input, column) in inputs.iter().zip(&mut columns) {
             if let Cow::Owned(copy) = column {
-                let end = input.values.len().min(start + ROWS_PER_GATHER);
+                let end = input.values.len().min(start + step);
                 input.values.append(start.min(end)..end, copy);
             }
         }

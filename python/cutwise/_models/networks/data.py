@@ -29,7 +29,7 @@ def read_inputs(X: Any) -> Any:
             raise _not_finite(f"x{broken.min()}")
         return entries
     table = read_table(X)
-    inputs = np.array(table.columns, dtype=np.float64).T
+    inputs = np.array(table.columns, dtype=np.float64, order="C").T
     finite = np.isfinite(inputs).all(axis=0)
     if not finite.all():
         raise _not_finite(table.names[finite.argmin()])
