@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -472,16 +472,22 @@ class Bins(ABC):
             shown = value.tolist() if isinstance(value, np.ndarray) else value
             raise ValueError(check.refusal(field, wanted, shown))
 
+    def with_derived(self, **changed: Any) -> Self:
+        """As `replace` without its checks, for fields that follow from checked ones."""
+        bins = object.__new__(type(self))
+        bins.__setstate__(self.__getstate__() | changed)
+        return bins
+
     def _freeze(self) -> None:
         for name in ("cuts", "counts", "moments", "terms"):
             if (value := getattr(self, name)) is not None:
                 is_time = name == "cuts" and self.kind == "time"
                 frozen = np.array(value, dtype=None if is_time else np.float64)
-                frozen.flags.writeable = False
+                frozen.setflags(write=False)
                 object.__setattr__(self, name, frozen)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, name) for name in _field_names(type(self))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling forgets that an array was read-only.
@@ -499,6 +505,11 @@ class Bins(ABC):
         return tuple(
             tuple(value.flat) if isinstance(value, np.ndarray) else value for value in values
         )
+
+
+@cache
+def _field_names(cls: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(cls))
 
 
 def _no_counts(purpose: str) -> ValueError:

@@ -243,7 +243,8 @@ class Partition(Bins):
         self._require("cuts", (keys[:-1] < keys[1:]).all(), "increasing")
         self._require("cuts", self.n_bins <= MAX_BINS, f"fewer than {MAX_BINS:,}")
         check.choice("closed", self.closed, ["left", "right"])
-        checked_special(self.keys_of(self.special).tolist())
+        if len(self.special):
+            checked_special(self.keys_of(self.special).tolist())
         if (sets := self.sets) is not None:
             n_sets = len(sets.thresholds) + 1 if isinstance(sets, RampSets) else len(sets.centers)
             self._require("sets", n_sets == self.n_bins, f"one for each of the {self.n_bins} bins")

@@ -71,7 +71,7 @@ class Input:
             )
         if label not in self.labels:
             raise ValueError(f"X has no column {label!r}. It has {list_names(self.labels)}.")
-        return self.frame.get_column(label)
+        return self._wrapped(label)
 
     def position_of(self, given: Any) -> int | None:
         """The position of the column that ``given`` is, as in ``y=X["bad"]`` or its array."""
@@ -187,8 +187,18 @@ class Input:
         return None
 
     def _at(self, position: int) -> nw.Series[Any]:
+        return self._wrapped(self.labels[position])
+
+    def _wrapped(self, label: Any) -> nw.Series[Any]:
+        """A fit asks for its target again and again, and wrapping a column is slow."""
         assert self.frame is not None
-        return self.frame.get_column(self.labels[position])
+        if label not in self._series:
+            self._series[label] = self.frame.get_column(label)
+        return self._series[label]
+
+    @cached_property
+    def _series(self) -> dict[Any, nw.Series[Any]]:
+        return {}
 
     @cached_property
     def _pandas_arrays(self) -> list[Any]:

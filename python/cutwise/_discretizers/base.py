@@ -9,6 +9,7 @@ import os
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, compress, count, pairwise
 from operator import is_not
 from types import MappingProxyType
@@ -1053,6 +1054,12 @@ class Discretizer(TransformerMixin, BaseEstimator):
         super().__setstate__(state)
         _pickling.upgrade(self)
         _skl2onnx.register_if_imported(type(self))
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        # scikit-learn reads the signature each time, and planning a table asks a dozen times.
+        return super()._get_param_names()
 
     def __sklearn_clone__(self) -> Self:
         # A pipeline fits a clone, and no fit could find edited bins again.

@@ -86,7 +86,13 @@ def joined_cells(cells: Bins, members: Members) -> Bins:
         return edits.with_groups(cells, listed, [-1] * len(groups))
     assert isinstance(cells, Partition)
     kept = np.flatnonzero(np.diff(members))
-    return edits.with_cuts(cells, cells.keys_of(cells.cuts)[kept].tolist(), kept.tolist())
+    keys = cells.keys_of(cells.cuts)[kept].tolist()
+    if cells.names or cells.merged or cells.sets:
+        return edits.with_cuts(cells, keys, kept.tolist())
+    # Only the counts need to be carried over, and a model does this for every term.
+    homes = kept.searchsorted(np.arange(cells.n_bins)).tolist()
+    stats = cells.joined_stats(homes, len(kept) + 1)
+    return cells.with_derived(cuts=cells.values_of(keys), terms=None, **stats)
 
 
 def members_of(cells: Bins, bins: Bins) -> Members:

@@ -227,9 +227,9 @@ def _are_float32(columns: Sequence[Column]) -> list[bool]:
 def _with_true_counts(bins: Bins, recipe: Recipe, column: Column, target: Target) -> Bins:
     """Scaled weights can be scaled back, but clipped amounts must be counted again."""
     if recipe.limits is None and recipe.divisors is not None:
-        return replace(bins, counts=whole_if_near(bins.known_counts("a fit") * recipe.divisors))
+        return bins.with_derived(counts=whole_if_near(bins.known_counts("a fit") * recipe.divisors))
     stats = target.tally(codes_of(bins, column), bins.n_codes)
-    return replace(bins, **stats_fields(stats, bins.continuous))
+    return bins.with_derived(**stats_fields(stats, bins.continuous))
 
 
 def fit_parts(

@@ -34,13 +34,13 @@ def finished(
     """
     paired = {column for pair in joint.pairs for column in pair.columns}
     mains = [
-        Term((name,), (replace(bins, terms=None),), _squeezed(bins.terms))
+        Term((name,), (bins.with_derived(terms=None),), _squeezed(bins.terms))
         for name, bins in binning.partitions.items()
         if name in paired or np.any(bins.terms)
     ]
     if not mains:
         name, bins = min(binning.partitions.items(), key=lambda item: item[1].kind == "category")
-        mains = [Term((name,), (replace(bins, terms=None),), _squeezed(bins.terms))]
+        mains = [Term((name,), (bins.with_derived(terms=None),), _squeezed(bins.terms))]
     terms, least, level, dispersion = _counted([*mains, *joint.pairs], joint, source, span)
     by_column = {term.name: term for term in terms[: len(mains)]}
     pairs = terms[len(mains) :]
@@ -56,7 +56,7 @@ def finished(
     terms.sort(key=lambda term: -np.float32(term.importance / greatest))
     varying = [term for term in terms if term.importance > 1e-9 * greatest] or terms[:1]
     partitions = {
-        name: by_column[name].bins[0] if name in by_column else replace(bins, terms=None)
+        name: by_column[name].bins[0] if name in by_column else bins.with_derived(terms=None)
         for name, bins in binning.partitions.items()
     }
     model = AdditiveModel(tuple(varying), intercept, joint.family.above(least), dispersion)
@@ -102,7 +102,7 @@ def _counted(
         axes = list(term.bins)
         for axis, bins in enumerate(axes):
             if (stats := sums.counted.stats.get(f"{at} {axis}")) is not None:
-                axes[axis] = replace(bins, **stats_fields(stats, bins.continuous))
+                axes[axis] = bins.with_derived(**stats_fields(stats, bins.continuous))
         totals = totals.reshape(term.shape) if len(family.outputs) == 1 else None
         found.append(
             Term(term.columns, tuple(axes), term.values, weights.reshape(term.shape), totals)
@@ -234,9 +234,9 @@ def _centred(term: Term) -> tuple[Term, Floats]:
     mean = (term.weights.ravel() / term.weights.sum()) @ term.by_cell
     values = term.values - mean
     for axis, bins in enumerate(term.bins):
-        has_rows: Any = np.moveaxis(term.weights, axis, 0).reshape(bins.n_codes, -1).any(axis=1)
+        has_rows: Any = term.weights.swapaxes(axis, 0).reshape(bins.n_codes, -1).any(axis=1)
         has_rows[: bins.n_bins] |= getattr(bins, "ordered", True)
-        np.moveaxis(values, axis, 0)[~has_rows] = 0
+        values.swapaxes(axis, 0)[~has_rows] = 0
     return replace(term, values=values), mean
 
 
