@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
 from typing import Any, NamedTuple, Self, cast
 
 import narwhals.stable.v2 as nw
@@ -117,7 +116,9 @@ class Input:
 
     def numbers(self, positions: Sequence[int], names: Sequence[str]) -> Sequence[Any]:
         if (matrix := self._matrix()) is None:
-            return list(map(self.read, positions, names, repeat("number")))
+            return [
+                self.read(at, name, "number") for at, name in zip(positions, names, strict=True)
+            ]
         by_column = matrix.T
         if positions == range(len(by_column)):
             return cast("Sequence[Any]", by_column)

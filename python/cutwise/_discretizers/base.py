@@ -1059,7 +1059,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
     @cache
     def _get_param_names(cls) -> list[str]:
         # scikit-learn reads the signature each time, and planning a table asks a dozen times.
-        return super()._get_param_names()
+        return super()._get_param_names()  # type: ignore[misc]
 
     def __sklearn_clone__(self) -> Self:
         # A pipeline fits a clone, and no fit could find edited bins again.

@@ -148,7 +148,7 @@ def training_rows(binning: Binning, data: Data, names: Sequence[str]) -> tuple[S
 
 def read_training_rows(
     binning: Binning, data: Data, names: Sequence[str]
-) -> tuple[list[Any], Target]:
+) -> tuple[Sequence[Any], Target]:
     """`training_rows`, all at once."""
     source, reading = training_rows(binning, data, names)
     table, target = source.rows({name: binning.kinds[name] for name in names}, reading)

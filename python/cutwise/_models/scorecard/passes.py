@@ -79,7 +79,7 @@ class TrainingRows(NamedTuple):
     def is_out_of_passes(self) -> bool:
         return self.source.passes_left <= self.n_last
 
-    def cells(self, binning: Binning, names: Iterable[str]) -> dict[str, Bins]:
+    def cells(self, binning: Binning, names: Iterable[str]) -> Mapping[str, Bins]:
         """No target chose them, so tests on them are fair."""
         plan = plan_of_cells(binning, names, self.weight_type)
         if not plan.recipes:
