@@ -1,8 +1,10 @@
 """Names for the options that users pass, and for the arrays that cross into the kernels."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import repeat
 from typing import Any, Literal, NamedTuple, Protocol, TypedDict
 
 import numpy as np
@@ -65,6 +67,18 @@ Factors = tuple[NDArray[np.uint16], list[int]] | None
 Clusters = tuple[Floats, Floats]
 # The output weights, the intercept and the ridge penalty.
 Solution = tuple[Floats, Floats, float]
+
+
+@dataclass(frozen=True)
+class PlainInputs:
+    """Columns without special values. The compiled kernels read them without iterating."""
+
+    names: Sequence[str]
+    # Perhaps a matrix with a row for each.
+    columns: Sequence[Column]
+
+    def __iter__(self) -> Iterator[ColumnInput]:
+        return zip(self.names, self.columns, repeat(()))
 
 
 class SizeLimits(TypedDict, total=False):

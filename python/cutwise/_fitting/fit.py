@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
@@ -38,7 +38,7 @@ from cutwise._fitting.together import joined_together
 from cutwise._kernels import effort
 from cutwise._messages import name_of
 from cutwise._sources.base import Source, changed_rows
-from cutwise._types import Column, Spec
+from cutwise._types import Column, ColumnInput, PlainInputs, Spec
 
 MAX_COARSENESS = 0.001
 # With this many, a pass resolves at least 6 of a value's 64 bits, which bounds the passes.
@@ -190,8 +190,10 @@ def _fit_numbers(
     special: list[Sequence[float]] = []
     for recipe in recipes:
         special += [recipe.special] * len(recipe.names)
-    if any(special):
+    inputs: Iterable[ColumnInput] = PlainInputs(names, columns)
+    if any(recipe.special for recipe in recipes):
         special = list(map(in_type_of, columns, special))
+        inputs = zip(names, columns, special, strict=True)
     if recipes[0].outcome != true.outcome:
         true = true.ignored()
     seen = true.effective(recipes[0].divisors).clipped(recipes[0].limits)
@@ -200,7 +202,6 @@ def _fit_numbers(
         at = len(methods)
         on_rows = partial(Call.on_rows, column=columns[at], special=special[at], target=seen)
         methods += [json.dumps(with_cuts_found(recipe.spec, on_rows))] * len(recipe.names)
-    inputs = zip(names, columns, special, strict=True)
     fits = seen.fit_columns(inputs, methods, effort(n_jobs, table.size))
     warn_of_unsettled(recipes, fits["converged"])
     partitions: Mapping[str, Bins]

@@ -8,8 +8,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use crate::call::{Effort, allocating, items, run};
-use crate::fit::{Array, PyFits, PyInput, borrow, copy, export_fits, precision, with_methods};
+use crate::call::{Effort, allocating, run};
+use crate::fit::{
+    Array, PyFits, PyInput, PyInputs, borrow, copy, export_fits, precision, with_methods,
+};
 
 /// The target and the weights.
 #[derive(FromPyObject)]
@@ -78,12 +80,12 @@ fn export_summary(
 #[pyfunction]
 pub fn fit_amount_columns<'py>(
     py: Python<'py>,
-    #[pyo3(from_py_with = items)] inputs: Vec<PyInput<'py>>,
+    inputs: PyInputs<'py>,
     methods: Vec<PyBackedStr>,
     target: PyTarget<'py>,
     effort: Effort,
 ) -> PyResult<PyFits<'py>> {
-    let (inputs, (amounts, weights)) = (borrow(&inputs), target.slices()?);
+    let (inputs, (amounts, weights)) = (inputs.borrow(), target.slices()?);
     let partitions = run(py, effort, |context| {
         let target = Target::new(amounts, weights)?;
         with_methods(&methods, |methods| {

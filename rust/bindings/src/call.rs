@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use cutwise_core::table::Values;
 use cutwise_core::{Context, Error, memory};
-use ndarray::ArrayView1;
-use numpy::{Element, PyArray1, PyArrayMethods};
+use ndarray::{ArrayView1, ArrayView2, Axis};
+use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray2};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -108,6 +108,27 @@ impl FloatColumn<'_> {
         match self {
             Self::Double(array) => Values::Double(array.view()),
             Self::Single(array) => Values::Single(array.view()),
+        }
+    }
+}
+
+/// A matrix with a row for each column saves a wide table an array for each.
+#[derive(FromPyObject)]
+pub enum Columns<'py> {
+    Double(PyReadonlyArray2<'py, f64>),
+    Single(PyReadonlyArray2<'py, f32>),
+    Listed(Vec<FloatColumn<'py>>),
+}
+
+impl Columns<'_> {
+    pub fn values(&self) -> Vec<Values<'_>> {
+        fn rows<T>(matrix: ArrayView2<'_, T>) -> impl Iterator<Item = ArrayView1<'_, T>> {
+            (0..matrix.nrows()).map(move |row| matrix.index_axis_move(Axis(0), row))
+        }
+        match self {
+            Self::Double(matrix) => memory::collect(rows(matrix.as_array()).map(Values::Double)),
+            Self::Single(matrix) => memory::collect(rows(matrix.as_array()).map(Values::Single)),
+            Self::Listed(columns) => memory::collect(columns.iter().map(FloatColumn::values)),
         }
     }
 }

@@ -13,7 +13,7 @@ use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use crate::call::{Effort, FloatColumn, allocating, items, run};
+use crate::call::{Columns, Effort, FloatColumn, allocating, items, run};
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -28,6 +28,24 @@ pub fn borrow<'a>(inputs: &'a [PyInput]) -> Vec<Input<'a>> {
         special,
     };
     inputs.iter().map(borrow).collect()
+}
+
+/// Columns without special values may come together, which saves a wide table an object for each.
+#[derive(FromPyObject)]
+pub enum PyInputs<'py> {
+    Together { names: Vec<PyBackedStr>, columns: Columns<'py> },
+    Apart(#[pyo3(from_py_with = items)] Vec<PyInput<'py>>),
+}
+
+impl PyInputs<'_> {
+    pub fn borrow(&self) -> Vec<Input<'_>> {
+        match self {
+            Self::Together { names, columns } => (names.iter().zip(columns.values()))
+                .map(|(name, values)| Input { name, values, special: &[] })
+                .collect(),
+            Self::Apart(inputs) => borrow(inputs),
+        }
+    }
 }
 
 /// The labels, the number of classes, and the weights.
@@ -163,12 +181,12 @@ pub fn with_methods<T>(
 #[pyfunction]
 pub fn fit_columns<'py>(
     py: Python<'py>,
-    #[pyo3(from_py_with = items)] inputs: Vec<PyInput<'py>>,
+    inputs: PyInputs<'py>,
     methods: Vec<PyBackedStr>,
     rows: PyRows<'py>,
     effort: Effort,
 ) -> PyResult<PyFits<'py>> {
-    let (inputs, (labels, weights), n_classes) = (borrow(&inputs), rows.slices()?, rows.1);
+    let (inputs, (labels, weights), n_classes) = (inputs.borrow(), rows.slices()?, rows.1);
     let partitions = run(py, effort, |context| {
         let rows = Rows::new(labels, n_classes, weights)?;
         with_methods(&methods, |methods| table::fit(&inputs, methods, rows, context))

@@ -4,12 +4,11 @@ use cutwise_core::encode::Coder;
 use cutwise_core::sets::{Output, Sets};
 use cutwise_core::table::Values;
 use cutwise_core::{Error, memory, table};
-use ndarray::{ArrayView1, ArrayView2, Axis};
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
+use numpy::{PyReadonlyArray1, PyReadwriteArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::call::{Effort, FloatColumn, Vector, allocating, items, run};
+use crate::call::{Columns, Effort, FloatColumn, Vector, allocating, items, run};
 
 /// The thresholds, the code of a missing value, and the special values with their codes.
 #[derive(FromPyObject)]
@@ -38,27 +37,6 @@ pub fn encode<'py>(
     };
     let coders = allocating(|| memory::collect(coders.into_iter().map(to_coder)))?;
     encode_into(py, &columns, &coders, out, effort)
-}
-
-/// A matrix with a row for each column saves a wide table an array for each.
-#[derive(FromPyObject)]
-pub enum Columns<'py> {
-    Double(PyReadonlyArray2<'py, f64>),
-    Single(PyReadonlyArray2<'py, f32>),
-    Listed(Vec<FloatColumn<'py>>),
-}
-
-impl Columns<'_> {
-    fn values(&self) -> Vec<Values<'_>> {
-        fn rows<T>(matrix: ArrayView2<'_, T>) -> impl Iterator<Item = ArrayView1<'_, T>> {
-            (0..matrix.nrows()).map(move |row| matrix.index_axis_move(Axis(0), row))
-        }
-        match self {
-            Self::Double(matrix) => memory::collect(rows(matrix.as_array()).map(Values::Double)),
-            Self::Single(matrix) => memory::collect(rows(matrix.as_array()).map(Values::Single)),
-            Self::Listed(columns) => memory::collect(columns.iter().map(FloatColumn::values)),
-        }
-    }
 }
 
 /// As [`encode`] without special values, where a missing value gets the code after the last bin.

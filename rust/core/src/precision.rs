@@ -62,7 +62,8 @@ fn by_scaling(x: f64, digits: usize) -> Option<f64> {
         1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
     ];
     let (least, limit) = (POWERS[..15].get(digits - 1)?, POWERS[digits]);
-    let power = POWERS.get(POWERS.partition_point(|power| x.abs() * power <= *least))?;
+    // Counting is faster than a binary search, each of whose products waits for the last.
+    let power = POWERS.get(POWERS.iter().filter(|&power| x.abs() * power <= *least).count())?;
     let scaled = x.abs() * power;
     let whole = (scaled + 0.5) as i64 as f64;
     (scaled < limit && (scaled - whole).abs() < 0.5).then(|| (whole / power).copysign(x))
