@@ -25,7 +25,10 @@ def test_an_edit_equals_a_fit_with_those_cuts_and_leaves_the_original(name):
     before = copy.deepcopy(fitted)
     edited = fitted.set_cuts("age", [30, 41]).add_cut("age", 60).move_cut("age", 41, 40, X, Y)
     assert type(edited) is type(fitted)
-    assert edited.table("age") == fixed([30, 40, 60]).table()
+    fields = dict(edited.table("age").fields)
+    # Ramps outlast an edit.
+    assert (fields.pop("half_width", None) is not None) == (name == "fuzzy-cut")
+    assert fields == fixed([30, 40, 60]).table().fields
     assert (
         edited.transform(X)[:, 1] == fixed([30, 40, 60], encode="label").transform(X[["age"]]).T
     ).all()
