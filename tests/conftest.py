@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import cutwise
+from cutwise._sources import polars as lazy_frames
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=40, derandomize=True, **_common)
@@ -13,7 +14,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 if not hasattr(pl.LazyFrame, "collect_batches"):
     # cutwise refuses a LazyFrame of an older Polars, so a test ends where it would read one.
-    pl.LazyFrame.collect_batches = lambda *_, **__: pytest.skip("a LazyFrame needs Polars 1.34")
+    lazy_frames.require_streaming = lambda frame: pytest.skip("a LazyFrame needs Polars 1.34")
 
 
 def pytest_addoption(parser):

@@ -5,9 +5,8 @@ import re
 import runpy
 from pathlib import Path
 
+import polars as pl
 import pytest
-
-from support.sources import READS_LAZY_FRAMES
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,7 +22,7 @@ PAGES = [page for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")] if py
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
-    if page.name == "large-data.md" and not READS_LAZY_FRAMES:
+    if page.name == "large-data.md" and not hasattr(pl.LazyFrame, "collect_batches"):
         pytest.skip("fitting a LazyFrame needs Polars 1.34")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")

@@ -10,9 +10,10 @@ import cutwise
 from cutwise import MDLPDiscretizer, TableDiscretizer
 from cutwise._sources.base import Columns
 from support.customers import customers
-from support.sources import READS_LAZY_FRAMES
 
-pytestmark = pytest.mark.skipif(not READS_LAZY_FRAMES, reason="a LazyFrame needs Polars 1.34")
+pytestmark = pytest.mark.skipif(
+    not hasattr(pl.LazyFrame, "collect_batches"), reason="a LazyFrame needs Polars 1.34"
+)
 TABLE = pl.from_pandas(customers()).with_columns(w=pl.int_range(pl.len()) % 3)
 NUMBERS = TABLE.select("age", pl.col("spend").alias("^s.*$"))
 

@@ -9,8 +9,6 @@ from sklearn.base import clone
 
 import cutwise
 
-READS_LAZY_FRAMES = tuple(map(int, pl.__version__.split(".")[:2])) >= (1, 34)
-
 
 def in_memory(estimator, table, target, weight=None):
     return clone(estimator).fit(table, target, weight)

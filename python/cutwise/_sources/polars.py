@@ -25,6 +25,13 @@ _IN_ORDER = re.compile(
 _FIRST_ROWS = 1000
 
 
+def require_streaming(frame: Any) -> None:
+    if not hasattr(frame, "collect_batches"):
+        raise TypeError(
+            "reading a LazyFrame needs Polars 1.34 or later. Collect it first, or upgrade."
+        )
+
+
 class LazyFrameRows(Source):
     is_mappable = True
     keeps_codes = True
@@ -43,6 +50,7 @@ class LazyFrameRows(Source):
         self.y, self.weights = self._in_head("y", y), self._in_head("sample_weight", weights)
         if not self._values:
             return
+        require_streaming(self._frame)
         if not _keeps_order(self._frame):
             role = next(iter(self._values))
             raise ValueError(
@@ -87,15 +95,13 @@ class LazyFrameRows(Source):
         first = np.ravel(self._slice(role, 0, _FIRST_ROWS)).tolist()
         for position, start in enumerate(self._frame.head(_FIRST_ROWS).collect()):
             if start.to_list() == first:
+                require_streaming(self._frame)
                 column = self._frame.select(self._polars.nth(position)).collect(engine="streaming")
                 if copies_of(Input(column), self._slice(role, 0, None), None):
                     yield start.name
 
     def parts(self, kinds: Mapping[str, Kind], reading: Reading) -> Iterator[Part]:
-        if not hasattr(self._frame, "collect_batches"):
-            raise TypeError(
-                "reading a LazyFrame needs Polars 1.34 or later. Collect it first, or upgrade."
-            )
+        require_streaming(self._frame)
         columns, start = self.columns(kinds), 0
         # By position, since Polars reads some names as patterns.
         positions = [self.head.labels.index(label) for label in columns.needed]
