@@ -63,6 +63,13 @@ impl Context {
         if self.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
+    /// The number of tasks for `n_items`, with at most `most` in each, that keeps the threads
+    /// busy for equally long.
+    pub(crate) fn n_tasks(&self, n_items: usize, most: usize) -> usize {
+        let fewest = n_items.div_ceil(most).max(1);
+        fewest.next_multiple_of(self.threads.min(fewest)).min(n_items.max(1))
+    }
+
     /// Runs `work` on every task and returns the results, or the first error, in task order.
     pub fn map<T: Send, R: Send>(
         &self,
@@ -103,6 +110,12 @@ mod tests {
     fn results_keep_task_order() {
         let doubled = Context::new(4, || false).map((0..100).collect(), |task| Ok(2 * task));
         assert_eq!(doubled, Ok((0..200).step_by(2).collect()));
+    }
+
+    #[test]
+    fn threads_get_equally_many_tasks() {
+        let context = Context::new(2, || false);
+        assert_eq!([0, 4, 5, 20].map(|n_items| context.n_tasks(n_items, 4)), [1, 1, 2, 6]);
     }
 
     #[test]

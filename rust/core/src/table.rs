@@ -127,7 +127,9 @@ pub(crate) fn map_columns<R: Send>(
     let room = room.min(inputs.len() / 5);
     let room = room.clamp(*COLUMNS_PER_GATHER.start(), *COLUMNS_PER_GATHER.end());
     let together = if strided { per_thread.clamp(1, room) } else { 1 };
-    let tasks = inputs.chunks(together).zip((0..).step_by(together)).collect();
+    let n_tasks = context.n_tasks(inputs.len(), together);
+    let start = |task: usize| task * inputs.len() / n_tasks;
+    let tasks = (0..n_tasks).map(|at| (&inputs[start(at)..start(at + 1)], start(at))).collect();
     let results = context.map(tasks, |(inputs, first): (&[Input], usize)| {
         let run = |index, input: &Input, values: &[f64]| {
             let mut column = Column::new(values, rows)?.with_special(input.special)?;
@@ -198,7 +200,6 @@ fn transform<T: Send>(
     context: &Context,
     kernel: impl Fn(usize, &[f64], &mut [&mut [T]]) + Sync,
 ) -> Result<()> {
-    const ROWS_PER_TASK: usize = ROWS_PER_TILE * TILES_PER_TASK;
     ensure!(
         out.ncols() == widths.iter().sum::<usize>()
             && out.t().is_standard_layout()
@@ -207,11 +208,13 @@ fn transform<T: Send>(
     );
     let strided = columns.iter().any(Values::is_strided);
     let tile = if strided { ROWS_PER_TILE / 2 } else { 16 * ROWS_PER_TILE };
-    let tasks = out.axis_chunks_iter_mut(Axis(0), ROWS_PER_TASK).enumerate().collect();
+    let n_tasks = context.n_tasks(out.nrows(), ROWS_PER_TILE * TILES_PER_TASK);
+    let task_rows = out.nrows().div_ceil(n_tasks).max(1);
+    let tasks = out.axis_chunks_iter_mut(Axis(0), task_rows).enumerate().collect();
     context.map(tasks, |(task, mut out): (usize, ArrayViewMut2<T>)| {
         let mut copy = Vec::new();
         for (mut out, start) in
-            out.axis_chunks_iter_mut(Axis(0), tile).zip((task * ROWS_PER_TASK..).step_by(tile))
+            out.axis_chunks_iter_mut(Axis(0), tile).zip((task * task_rows..).step_by(tile))
         {
             context.check()?;
             let rows = start..start + out.nrows();
