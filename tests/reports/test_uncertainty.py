@@ -117,6 +117,28 @@ def test_two_steps_get_an_interval_each_and_less_confidence_narrows_them():
     assert (narrow["high"] - narrow["low"] < wide["high"] - wide["low"]).all()
 
 
+@pytest.mark.parametrize("name", ["mdlp", "variance"])
+def test_cuts_in_noise_do_not_narrow_the_interval_of_a_step(name):
+    rng = np.random.default_rng(0)
+    x = rng.random((500, 1))
+    y = target_for(name, rng.random(500) < np.where(x[:, 0] < 0.3, 0.1, 0.3))
+
+    def intervals(cuts):
+        fitted = cutwise.FunctionDiscretizer(lambda x, y: cuts).fit(x, y)
+        found = fitted.cut_intervals(x, y, n_resamples=1)
+        return list(zip(found["low"], found["high"], strict=True))
+
+    (alone,), crowded = intervals([0.3]), intervals([0.28, 0.29, 0.3, 0.31, 0.32])
+    assert alone in crowded
+    assert min(high - low for low, high in crowded) > 0.05
+
+
+def test_the_monotonic_search_gets_fewer_samples():
+    X, y = stepped(60)
+    fitted = cutwise.MonotonicDiscretizer().fit(X, y)
+    assert fitted.cut_intervals(X, y) == fitted.cut_intervals(X, y, n_resamples=200)
+
+
 def test_the_p_value_is_that_of_all_permutations_where_no_cut_is_made():
     x, y = np.arange(10.0)[:, None], np.array([1, 1, 0, 1, 0, 0, 1, 0, 0, 0])
 

@@ -619,7 +619,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         confidence
             How often an interval is meant to hold a true step.
         n_resamples
-            By default 1,000, or 200 for joint bins, Chi2 and your own function.
+            By default 1,000, or 200 for joint and monotonic bins, Chi2 and your own function.
         random_state
             The seed. The result depends neither on the threads nor on the order of the rows.
         """

@@ -32,7 +32,9 @@ from cutwise._types import Floats, Resampling, Spec
 
 # Frequency weights are resampled as the rows that they stand for.
 MAX_REPEATED_ROWS = 50_000_000
-_N_RESAMPLES, _N_TABLE_REFITS = 1000, 200
+_N_RESAMPLES = 1000
+# For a whole table, and for the monotonic search, whose time is quadratic in the values.
+_N_COSTLY_REFITS = 200
 _TENTHS: Spec = {"method": "frequency", "n_bins": 10, "count": "rows"}
 _NO_CUTS: Spec = {"method": "fixed", "cuts": [], "closed": "left"}
 
@@ -99,12 +101,13 @@ class Resampler(NamedTuple):
 
     def bootstrap(self, names: Sequence[str], n_resamples: int | None) -> dict[str, Refits]:
         linked = [name for name in names if not self._runs_alone(name)]
-        found = self._refit_table(linked, n_resamples or _N_TABLE_REFITS) if linked else {}
+        found = self._refit_table(linked, n_resamples or _N_COSTLY_REFITS) if linked else {}
         alone = [name for name in names if name not in found]
         progress = column_progress(len(alone))
         for name in alone:
             spec = self.recipes[name].crisp_spec
-            resampling, _ = self._for_kernel(name, spec, n_resamples or _N_RESAMPLES)
+            usual = _N_COSTLY_REFITS if spec["method"] == "monotonic" else _N_RESAMPLES
+            resampling, _ = self._for_kernel(name, spec, n_resamples or usual)
             cuts, sizes = kernels.bootstrap_cuts(resampling, self._effort(resampling))
             found[name] = self._refits(name, cuts, sizes.astype(np.intp))
             progress.advance("bootstrap")
