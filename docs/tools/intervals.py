@@ -44,8 +44,10 @@ def sample(rng, kind, correlation, n_rows=N_ROWS):
 
 def model_for(kind, cuts):
     if kind == "card":
+        return cutwise.Scorecard(integer_points=False)
+    if kind == "regression card":
         bins = cuts and cutwise.TableDiscretizer(per_column=cuts)
-        return cutwise.Scorecard(bins, integer_points=False)
+        return cutwise.Scorecard(bins, regression=True, integer_points=False)
     if kind == "two classes":
         return cutwise.JointClassifier(pairs=None, per_column=cuts)
     if kind == "survival":
@@ -59,6 +61,10 @@ def covered_terms(kind, correlation, cuts, rng):
     for _ in range(N_SAMPLES):
         table, y, options, parts = sample(rng, kind, correlation)
         model = model_for(kind, cuts).fit(table, y, **options)
+        if kind == "card" and cuts:
+            # Unlike a card on given bins, an edited one keeps the joint model's terms.
+            for name in cuts:
+                model = model.set_cuts(name, cuts[name], table, y)
         weights = options.get("exposure", np.ones(len(table)))
         for name, bins in model.binning_.partitions.items():
             codes, rows = np.digitize(table[name], bins.cuts), model.table(name)
@@ -72,6 +78,23 @@ def covered_terms(kind, correlation, cuts, rng):
             else:
                 truth = np.exp(truth) if kind in ("poisson", "gamma", "survival") else truth
                 hits += list((rows["low"] <= truth) & (truth <= rows["high"]))
+    return np.mean(hits)
+
+
+def covered_points(correlation, cuts, rng):
+    """A regression's truth is its fit on 200,000 rows, with the same columns and bins."""
+    kind, hits = "regression card", []
+    many, many_y, _, _ = sample(rng, kind, correlation, 200_000)
+    for _ in range(N_SAMPLES):
+        table, y, _, _ = sample(rng, kind, correlation)
+        card = model_for(kind, cuts).fit(table, y)
+        kept = {name: bins.cuts.tolist() for name, bins in card.binning_.partitions.items()}
+        limit = model_for(kind, kept).set_params(drop_wrong_signs=False).fit(many[[*kept]], many_y)
+        for name in kept:
+            rows = card.table(name)
+            errors = rows["points"] - limit.table(name)["points"]
+            errors -= np.average(errors, weights=rows["weight"])
+            hits += list((np.abs(errors) <= rows["margin"])[rows["weight"] > 0])
     return np.mean(hits)
 
 
@@ -94,6 +117,7 @@ def terms_table(rng):
     header = ["model", "given bins", "and columns correlated by 0.7", "bins that the fit chose"]
     cases = (0, GIVEN), (0.7, GIVEN), (0, None)
     rows = [[kind, *(f"{covered_terms(kind, *case, rng):.0%}" for case in cases)] for kind in KINDS]
+    rows.append(["regression card", *(f"{covered_points(*case, rng):.0%}" for case in cases)])
     return markdown(header, rows)
 
 
@@ -106,6 +130,6 @@ def measures_sentence(rng):
 
 
 if __name__ == "__main__":
-    rng = np.random.default_rng(0)
-    write_between("uncertainty.md", "terms", f"\n{terms_table(rng)}\n")
-    write_between("uncertainty.md", "measures", f"\n{measures_sentence(rng)}\n\n")
+    write_between("uncertainty.md", "terms", f"\n{terms_table(np.random.default_rng(0))}\n")
+    sentence = measures_sentence(np.random.default_rng(0))
+    write_between("uncertainty.md", "measures", f"\n{sentence}\n\n")

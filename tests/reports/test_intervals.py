@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -117,6 +118,62 @@ def test_a_strong_other_column_widens_log_odds_and_narrows_amounts():
     assert np.isnan(points[2])
     amounts = cutwise.JointDiscretizer().fit(X, sums + rng.normal(size=len(X)))
     np.testing.assert_allclose(amounts.table("a")["margin"][:2], Z / len(X) ** 0.5, rtol=0.06)
+
+
+def correlated(rng, n_rows, correlation):
+    """Each column in quarters. The effect of b is against that of its companions."""
+    values = rng.normal(size=(n_rows, 3)) * (1 - correlation) ** 0.5
+    values += rng.normal(size=(n_rows, 1)) * correlation**0.5
+    X = pd.DataFrame(np.digitize(values, [-0.67, 0, 0.67]), columns=[*"abc"])
+    steps = {"a": [-1.5, -0.5, 0.5, 1.5], "b": [0.6, 0.3, 0, -0.6], "c": [0.5, -0.3, -0.3, 0.4]}
+    return X, rng.logistic(size=n_rows) < sum(np.take(steps[name], X[name]) for name in X) - 1
+
+
+def regression_card(X, y, weights=None):
+    bins = FixedDiscretizer([1, 2, 3])
+    return cutwise.Scorecard(bins, integer_points=False, drop_wrong_signs=False).fit(X, y, weights)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("correlation", [0, 0.6])
+def test_a_regression_s_margins_cover_the_points_of_unlimited_rows(correlation):
+    rng, hits = np.random.default_rng(0), []
+    limit = regression_card(*correlated(rng, 500_000, correlation))
+    for _ in range(100):
+        card = regression_card(*correlated(rng, 5000, correlation))
+        for name in "abc":
+            rows = card.table(name)
+            errors = rows["points"] - limit.table(name)["points"]
+            errors -= np.average(errors, weights=rows["weight"])
+            hits += list((np.abs(errors) <= rows["margin"])[:4])
+    assert 0.92 < np.mean(hits) < 0.98
+
+
+def test_a_regression_on_two_halves_has_the_margins_of_a_free_one():
+    rng, X = halves()
+    X["b"] = np.where(rng.random(len(X)) < 0.1, 1 - X.a, X.a)
+    y = rng.logistic(size=len(X)) < X.a + 0.5 * X.b - 1
+    card = cutwise.Scorecard(FixedDiscretizer([1]), integer_points=False).fit(X, y)
+    design, chances = np.column_stack([np.ones(len(X)), X]), card.predict_proba(X)[:, 1]
+    error = np.linalg.inv(design.T * chances * (1 - chances) @ design)[1, 1] ** 0.5
+    np.testing.assert_allclose(card.table("a")["margin"][:2], Z * error / 2 * 20 / np.log(2), 1e-3)
+
+
+def test_a_regression_s_margins_outlast_saving_and_any_scale_of_weights(tmp_path):
+    X, y = correlated(np.random.default_rng(0), 2000, 0.6)
+    card = regression_card(X, y)
+    cutwise.save(card, tmp_path / "card.json")
+    others = cutwise.load(tmp_path / "card.json"), pickle.loads(pickle.dumps(card))
+    for other in *others, card.calibrate(0.05), regression_card(X, y, 0.01):
+        np.testing.assert_allclose(other.table("b")["margin"], card.table("b")["margin"])
+
+
+def test_a_regression_of_an_earlier_release_has_none(tmp_path):
+    old = cutwise.load(Path(__file__).parents[1] / "releases" / "0b5ad7c" / "evidence-card.json")
+    cutwise.save(old, tmp_path / "card.json")
+    for card in old, cutwise.load(tmp_path / "card.json"):
+        assert np.isnan(card.table()["margin"]).all()
+        assert "nan" not in str(card.table()).split()
 
 
 def test_more_classes_have_none():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -73,6 +73,15 @@ class Bands(NamedTuple):
         return interval_labels(self.cuts)
 
 
+@pickled_as("slope")
+class Slope(NamedTuple):
+    """What a regression multiplies a column's weights of evidence by."""
+
+    value: float
+    # It allows for the noise in the weights of evidence. A card of an earlier release has none.
+    variance: float | None = None
+
+
 @pickled_as("card")
 @dataclass(frozen=True, eq=False)
 class Card:
@@ -94,6 +103,8 @@ class Card:
     # The points that a calibration has added to every score.
     shift: float = 0.0
     grades: Grades | None = None
+    # For each column of a regression. The joint model's terms have none.
+    slopes: Mapping[str, Slope] = field(default_factory=dict)
 
     @cached_property
     def points(self) -> dict[str, Floats]:

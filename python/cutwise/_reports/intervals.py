@@ -4,17 +4,21 @@ A term's interval is Wald's. The variance in a cell is 1 / Σ p(1 − p) for two
 for fractions, 1 / events for survival, and φ / (weight × mean^(2 − power)) for amounts, where the
 dispersion φ comes from the training residuals.
 
+A regression's term is a slope times weights of evidence, and has the variance of that product. Its
+interval is for the points that unlimited rows would give the same columns and bins.
+
 docs/uncertainty.md says how often the intervals cover the truth.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, logit, ndtri, stdtrit
 
-from cutwise._additive.card import Card
+from cutwise._additive.card import Card, Slope
 from cutwise._additive.family import Binomial, Fraction, Normal
 from cutwise._additive.model import AdditiveModel, Term
 from cutwise._bins.base import Bins, pool
@@ -75,8 +79,13 @@ def of_bins(bins: Bins) -> Interval:
     return of_rates(stats, bins.event, bins.row_weights)
 
 
+def woe_variances(bins: Bins) -> Floats:
+    """Of each code's log-odds, with half a row added to each class."""
+    return np.sum(1 / (bins.effective_counts("an interval") + 0.5), axis=1)
+
+
 class Margins(NamedTuple):
-    """How far each term of a model may be off, if the other terms are right."""
+    """How far each term of a model may be off by chance."""
 
     model: AdditiveModel
     # The terms that know their training rows.
@@ -87,6 +96,8 @@ class Margins(NamedTuple):
     variance: float
     # The factor on the variance that the family expects of a row. NaN if it is not known.
     dispersion: float
+    # Those of a card that is a regression.
+    slopes: Mapping[str, Slope]
 
     @classmethod
     def of(cls, model: AdditiveModel, card: Card | None = None) -> Self:
@@ -94,23 +105,20 @@ class Margins(NamedTuple):
         terms = {term.name: term for term in counted if term.totals is not None}
         unit = 1.0 if card is None else card.scale.factor
         variance = sum(np.square(term.importance / unit) for term in terms.values())
-        return cls(model, terms, unit, variance, _dispersion(model, list(terms.values())))
+        dispersion = _dispersion(model, list(terms.values()))
+        return cls(model, terms, unit, variance, dispersion, {} if card is None else card.slopes)
 
     def of_term(self, name: str) -> Floats:
         """Half the width of each cell's interval. NaN for a cell without training rows."""
         term = self.terms.get(name)
         if term is None:
             return np.full(self.model.by_name[name].shape, np.nan)
-        assert term.weights is not None
         with np.errstate(all="ignore"):
-            variances = np.where(term.weights > 0, self._variances(term), np.nan)
-            for axis, bins in enumerate(term.bins):
-                if bins.sets is not None:
-                    np.moveaxis(variances, axis, 0)[: bins.n_bins] *= _OF_SETS
-            # A term is told against its own mean, in which the cell has a part.
-            shares = term.weights / term.weights.sum()
-            centred = variances * (1 - 2 * shares) + np.nansum(shares**2 * variances)
-            margins = Z * self.unit * np.sqrt(np.maximum(centred, 0))
+            if name in self.slopes:
+                variances = _of_regression(term, self.slopes[name])
+            else:
+                variances = _centred(term, self._variances(term))
+            margins = Z * self.unit * np.sqrt(np.maximum(variances, 0))
         return np.where(np.isfinite(margins), margins, np.nan)
 
     def _variances(self, term: Term) -> Floats:
@@ -132,6 +140,31 @@ class Margins(NamedTuple):
             return dispersion / ((weights + dispersion) * _mean_curvature(shares, of_others))
         half = dispersion / 2 if family.has_factors else 0.0
         return dispersion / (weights * family.information(totals / weights) + half)
+
+
+def _centred(term: Term, variances: Floats) -> Floats:
+    """A term is told against its own mean, in which each cell has a part."""
+    assert term.weights is not None
+    variances = np.where(term.weights > 0, variances, np.nan)
+    for axis, bins in enumerate(term.bins):
+        if bins.sets is not None:
+            np.moveaxis(variances, axis, 0)[: bins.n_bins] *= _OF_SETS
+    shares = term.weights / term.weights.sum()
+    return variances * (1 - 2 * shares) + np.nansum(shares**2 * variances)
+
+
+def _of_regression(term: Term, slope: Slope) -> Floats:
+    """The slope sets the term's size, and so only the noise in the evidence's shape is left."""
+    if slope.variance is None:
+        return np.full(term.shape, np.nan)
+    assert term.weights is not None
+    woe, noise = term.bins[0].woe, woe_variances(term.bins[0])
+    precisions = np.where(term.weights > 0, 1 / noise, 0)
+    strength = precisions @ (woe - np.average(woe, weights=precisions)) ** 2
+    squares = (woe - np.average(woe, weights=term.weights)) ** 2
+    of_shape = _centred(term, noise) - squares / strength
+    # A slope below 1 means correlated columns, whose own noise this formula leaves out.
+    return slope.variance * squares + max(slope.value**2 + slope.variance, 1) * of_shape
 
 
 def _with_rows(term: Term) -> Term:

@@ -4,7 +4,7 @@ A card's points are written out, so no later fit or formula can move a score.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from dataclasses import fields as dataclass_fields
 from typing import Any, get_args
 
@@ -34,7 +34,7 @@ CARD_KEYS = (
     *("bins_given", "columns", "target", "weight", "scale", "unseen", "points"),
     *("neutral", "baselines", "bands", "dropped", "coefficients", "bins"),
 )
-OPTIONAL_CARD_KEYS = ("distribution", "shift", "grades")
+OPTIONAL_CARD_KEYS = ("distribution", "shift", "grades", "slope_variances")
 # The terms of earlier cards lack these.
 _OF_TRAINING = ("weights", "totals")
 # A term may be a difference of the greatest amounts, and a total their product with weights.
@@ -162,8 +162,14 @@ def write_scorecard(fitted: Scorecard) -> dict[str, Any]:
             for name, (reason, iv) in fitted.review_.dropped.items()
         ],
         "coefficients": [coefficient._asdict() for coefficient in fitted.review_.coefficients],
+        **_write_variances(card),
         "bins": discretizers.write_discretizer(stored_bins(fitted)),
     }
+
+
+def _write_variances(card: Card) -> dict[str, Any]:
+    variances = [slope.variance for slope in card.slopes.values() if slope.variance is not None]
+    return {"slope_variances": variances} if variances else {}
 
 
 def _write_rating(card: Card) -> dict[str, Any]:
@@ -189,6 +195,10 @@ def read_scorecard(fields: Mapping[str, Node], fitted: Scorecard) -> None:
     model = _fitted_model(listed, binning, review)
     _check_points(fields["points"], card, model, review)
     _check_neutral(fields["neutral"], card, model, review)
+    variances = []
+    if "slope_variances" in fields:
+        variances = fields["slope_variances"].vector(len(coefficients[1:]), 0, _MAX_SUM).tolist()
+    card = replace(card, slopes=regression.slopes_of(coefficients, variances))
     fitted.discretizer_, fitted.card_, fitted.review_ = discretizer, card, review
     keep_edits(fitted)
 

@@ -25,7 +25,7 @@ from cutwise._models.networks.estimators import NetworkClassifier, OPELMRegresso
 from cutwise._models.rules.classifier import FuzzyRuleClassifier
 from cutwise._models.scorecard.estimator import Review, Scorecard
 from cutwise._models.scorecard.joint_terms import has_joint_bins
-from cutwise._models.scorecard.regression import Coefficient
+from cutwise._models.scorecard.regression import Coefficient, slopes_of
 from cutwise._models.scorecard.scaling import in_points, scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
 from cutwise._pickling import all_classes
@@ -329,8 +329,6 @@ def _upgrade_scorecard(scorecard: Scorecard) -> None:
     model, reasons = in_points(scoring, points), state.pop("_dropped")
     if (best := state.pop("_best", None)) is None:
         best = {name: _earlier_baseline(scoring.partitions[name], points[name]) for name in points}
-    card = Card(scoring, model, Scale(*scale), neutral, unseen, best, Bands(*bands))
-    scorecard.card_ = card.with_roles(*roles)
     if (iv := state.pop("_dropped_iv", None)) is None:
         iv = {name: information_value(binning.partitions[name]) for name in reasons}
     coefficients = tuple(
@@ -339,6 +337,9 @@ def _upgrade_scorecard(scorecard: Scorecard) -> None:
         else Coefficient.by_wald(*fields)
         for fields in state.pop("_coefficients")
     )
+    slopes = slopes_of(coefficients)
+    card = Card(scoring, model, Scale(*scale), neutral, unseen, best, Bands(*bands), slopes=slopes)
+    scorecard.card_ = card.with_roles(*roles)
     state.pop("_stores_all_bins", None)
     dropped = {name: DroppedColumn(reason, iv[name]) for name, reason in reasons.items()}
     scorecard.review_ = Review(dropped, coefficients)

@@ -147,7 +147,11 @@ def test_an_edit_gives_the_card_of_the_edited_bins(kind):
     assert has_terms(edited) == has_terms(card) == (kind in ("joint", "given"))
     bins = card.select(list(card.binning_.partitions)).set_cuts("a", [2, 4])
     expected = Scorecard(bins).fit(TABLE, "bad")
-    assert edited.table() == expected.table()
+    found, wanted = edited.table().to_dict(), expected.table().to_dict()
+    # An edit's regression starts from the earlier coefficients, and so stops a little elsewhere.
+    margins = (np.array(table.pop("margin"), float) for table in (found, wanted))
+    np.testing.assert_allclose(*margins, rtol=1e-4)
+    assert found == wanted
     assert edited.card_.bands.gini == expected.card_.bands.gini
     assert reasons_of(edited)["flat"] == reasons_of(card)["flat"]
 

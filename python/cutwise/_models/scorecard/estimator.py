@@ -81,6 +81,7 @@ from cutwise._models.scorecard.regression import (
     Selection,
     coefficient_table,
     evidence_model,
+    slopes_of,
 )
 from cutwise._models.scorecard.scaling import scaled, scoring_bins
 from cutwise._models.scorecard.selection import DroppedColumn, information_value
@@ -381,16 +382,15 @@ class Scorecard(Editable, ClassifierMixin, ModelOnBins):
     ) -> tuple[Card, Review, AdditiveModel]:
         """Also gives the model in log-odds."""
         if design is None:
-            model, dropped, coefficients = evidence_model(binning, rows, self._selection(), earlier)
+            weighed = evidence_model(binning, rows, self._selection(), earlier)
         else:
-            model, dropped, coefficients = joint_terms(
-                binning, design, rows, self._selection(), found
-            )
+            weighed = joint_terms(binning, design, rows, self._selection(), found)
+        model, dropped, coefficients, variances = weighed
         card, reasons = scaled(binning, model, self._scale(), self.integer_points, self.unseen)
         reasons = dropped | reasons
         reasons |= selection.unexplained(card, binning, design.pairs if design else (), reasons)
         card, columns = _reviewed(card, binning, reasons, rows)
-        card = rated(card, *self._rating())
+        card = rated(replace(card, slopes=slopes_of(coefficients, variances)), *self._rating())
         return card, Review(columns, coefficients, stores_all_bins=False), model
 
     @property

@@ -3,13 +3,14 @@
 import operator
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import chdtrc, ndtr, rel_entr
 
-from cutwise._additive.card import FULL_ROWS, is_light
+from cutwise._additive.card import FULL_ROWS, Slope, is_light
 from cutwise._additive.family import family_of
 from cutwise._additive.model import AdditiveModel, Term, joint_model_of
 from cutwise._binning.binning import Binning
@@ -19,6 +20,7 @@ from cutwise._models.newton import Local, minimum
 from cutwise._models.scorecard.passes import CodedRows, Sweep, TrainingRows
 from cutwise._models.scorecard.selection import information_value, weak_columns
 from cutwise._pickling import pickled_as
+from cutwise._reports.intervals import woe_variances
 from cutwise._reports.report import Report, report_of
 from cutwise._types import Floats
 
@@ -194,35 +196,49 @@ class _CellSums(NamedTuple):
     # For each cell of each column: the gradient of a term for that cell, and then the information
     # that this term shares with each coefficient.
     sums: Floats
+    # For each code of each column's bins, the sum of its rows' residuals.
+    misfits: Floats
 
     def merged(self, other: "_CellSums") -> "_CellSums":
-        return _CellSums(self.sums + other.sums)
+        return _CellSums(self.sums + other.sums, self.misfits + other.misfits)
 
 
-def p_values(
-    fit: Regression, evidence: Evidence, cells: Mapping[str, Bins], run: Sweep
-) -> list[float]:
-    """One for each column. ``run`` is a pass over the rows in their bins and cells."""
+def _p_values_and_variances(
+    fit: Regression, evidence: Evidence, binning: Binning, rows: TrainingRows
+) -> tuple[list[float], list[float]]:
+    """One of each for every column, from one pass over the rows in their bins and cells."""
+    partitions = {name: binning.partitions[name] for name in fit.names}
+    cells = rows.cells(binning, fit.names)
     starts = np.cumsum([0, *(cells[name].n_codes for name in fit.names)])
+    run = rows.in_bins(partitions, cells)
     found = run(partial(_cell_sums, evidence.of_columns(fit.names), fit.coefficients, starts))
     covariance = fit.covariance
-    return [
+    p_values = [
         _p_value(sums, fit.coefficients, covariance, at)
         for at, sums in enumerate(np.split(found.sums, starts[1:-1]), 1)
     ]
+    # Where the card misses a bin's rate, the noise of that bin's evidence adds to the gradient.
+    noises = [woe_variances(bins) for bins in partitions.values()]
+    owners = np.repeat(np.arange(len(noises)), [*map(len, noises)])
+    added = np.bincount(owners, np.concatenate(noises) * found.misfits**2)
+    of_slopes = covariance[1:, 1:]
+    return p_values, (of_slopes.diagonal() + of_slopes**2 @ added).tolist()
 
 
 def _cell_sums(
     evidence: Evidence, coefficients: Floats, starts: Floats, part: CodedRows
 ) -> _CellSums:
     sums = np.zeros((starts[-1], len(coefficients) + 1))
+    misfits = {name: np.zeros(len(woe)) for name, woe in evidence.woe.items()}
     for block in blocks(evidence, coefficients, part):
+        for name, by_code in misfits.items():
+            by_code += np.bincount(part.codes[name][block.rows], block.residuals, len(by_code))
         codes = np.column_stack([part.cells[name][block.rows] for name in evidence.woe])
         places = (codes + starts[:-1]).ravel()
         firsts = np.arange(0, codes.size + 1, codes.shape[1])
         is_in_cell = csr_array((np.ones(codes.size), places, firsts), (len(codes), starts[-1]))
         sums += is_in_cell.T @ np.vstack([block.residuals, block.design * block.curvatures]).T
-    return _CellSums(sums)
+    return _CellSums(sums, np.concatenate([*misfits.values()]))
 
 
 def _p_value(sums: Floats, coefficients: Floats, covariance: Floats, at: int) -> float:
@@ -274,6 +290,15 @@ class Weighed(NamedTuple):
     # The reason for each column that has no term.
     dropped: dict[str, str]
     coefficients: tuple[Coefficient, ...] = ()
+    # That of each coefficient after the intercept, as a `Slope` has it.
+    variances: Sequence[float] = ()
+
+
+def slopes_of(
+    coefficients: Sequence[Coefficient], variances: Sequence[float] = ()
+) -> dict[str, Slope]:
+    pairs = zip_longest(coefficients[1:], variances)
+    return {slope.column: Slope(slope.coefficient, variance) for slope, variance in pairs}
 
 
 class Selection(NamedTuple):
@@ -349,16 +374,16 @@ def evidence_model(
     dropped |= wrong
     values, errors = fit.coefficients.tolist(), np.sqrt(fit.covariance.diagonal()).tolist()
     listed = [Coefficient.by_wald(INTERCEPT, values[0] + _level(evidence), errors[0], None)]
+    variances: list[float] = []
     if fit.names:
         kept = [names.index(name) for name in fit.names]
         inflation = np.linalg.inv(correlations[np.ix_(kept, kept)]).diagonal().tolist()
-        cells = rows.cells(binning, fit.names)
-        run = rows.in_bins({name: partitions[name] for name in fit.names}, cells)
+        p_values, variances = _p_values_and_variances(fit, evidence, binning, rows)
         slopes = map(Coefficient.by_wald, fit.names, values[1:], errors[1:], inflation)
         # The column must add to the others, and do so through this coefficient.
-        for slope, p_value in zip(slopes, p_values(fit, evidence, cells, run), strict=True):
+        for slope, p_value in zip(slopes, p_values, strict=True):
             listed.append(slope._replace(p_value=max(slope.p_value, p_value)))
-    return Weighed(regression_model(binning, listed), dropped, tuple(listed))
+    return Weighed(regression_model(binning, listed), dropped, tuple(listed), variances)
 
 
 def _best(
