@@ -81,7 +81,7 @@ def fit_alone(
     return plan, Cells(partitions, setups, given, plan.n_jobs, basis.limits, clipped), found.n_iter
 
 
-def _refuse_without_events(plan: Plan, partitions: dict[str, Bins]) -> None:
+def _refuse_without_events(plan: Plan, partitions: Mapping[str, Bins]) -> None:
     """One bin would say that the column does not matter, where nothing is known."""
     recipe = next((one for one in plan.recipes if one.takes == "survival" and one.names), None)
     if recipe is None:
