@@ -18,7 +18,9 @@ COMMANDS = [command.callback.__name__ for command in app.registered_commands]
 
 
 def fresh(script, *arguments):
-    line = [sys.executable, "-W", "error::DeprecationWarning", "-c", script, *map(str, arguments)]
+    # The oldest typer imports what the newest click has deprecated.
+    filters = ["-W", "error::DeprecationWarning", "-W", "ignore::DeprecationWarning:typer"]
+    line = [sys.executable, *filters, "-c", script, *map(str, arguments)]
     ended = subprocess.run(line, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
     return ended.stdout.splitlines()[-1]
