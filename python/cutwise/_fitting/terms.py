@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutwise._additive.family import Binomial, Family
+from cutwise._additive.family import Family
 from cutwise._additive.model import AdditiveModel, Term
 from cutwise._additive.predictor import Baseline
 from cutwise._binning.binning import Binning
@@ -127,8 +127,8 @@ def _sums(
     least = 0.0
     if rows.outcome.continuous:
         least = amounts.min(initial=np.inf, where=True if weights is None else weights > 0)
-    if isinstance(family, Binomial) or weights is not None:
-        amounts = amounts * (1.0 if weights is None else weights)
+    if weights is not None:
+        amounts = amounts * weights
     cells, uncounted, codes = [], {}, []
     needs_scores = family.has_balance or family.has_dispersion
     scores = np.full(table.n_rows, intercept[0]) if needs_scores else None
@@ -140,7 +140,11 @@ def _sums(
             if scores is not None:
                 values = term.by_cell.take(places)
                 scores += values if degrees is None else degrees * values
-            sums += _by_cell(places, degrees, (weights, amounts), len(term.by_cell))
+            if degrees is None and not target.outcome.continuous:
+                by_class = family.oriented(target.tally(places, len(term.by_cell)))
+                sums += by_class.sum(axis=1), by_class[:, -1]
+            else:
+                sums += _by_cell(places, degrees, (weights, amounts), len(term.by_cell))
         cells.append(sums)
         for axis, (name, bins) in enumerate(zip(term.columns, term.bins, strict=True)):
             if bins.counts is None or bins.sets is not None:

@@ -27,7 +27,7 @@ pub enum Stage {
 
 /// A row's gradient, negated, and its variance over the dispersion: as the model expects it, and as
 /// the row itself shows it. Single precision saves memory, and their sums are still exact.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Residual {
     pub score: f32,
     pub expected: f32,
@@ -105,28 +105,31 @@ impl<'a, F: Family> Predictions<'a, F> {
         operands
     }
 
-    /// Applies any pending change, and calls `visit` with each row's derivatives for one output.
-    #[inline(always)]
-    fn each_row(&mut self, output: usize, mut visit: impl FnMut(usize, Derivatives)) {
+    /// The number of rows in one thread's share of a pass.
+    fn task_rows(&self) -> usize {
+        let share = self.states.len().div_ceil(self.context.threads);
+        share.clamp(TASK, MAX_TASK).div_ceil(self.family.state_len())
+    }
+
+    /// The states, and what brings them up to date. It takes over any pending change.
+    fn reader(&mut self, output: usize) -> (&mut [f64], Reader<'a, F>) {
+        let idle = self.operands(&vec![0.0; self.family.n_outputs()]);
         let Self { family, target, .. } = *self;
-        let (length, pending) = (family.state_len(), self.pending.take());
-        let idle = self.operands(&vec![0.0; family.n_outputs()]);
-        for (row, state) in self.states.chunks_exact_mut(length).enumerate() {
-            let operands =
-                pending.as_ref().map_or(&idle[..], |(codes, all)| &all[codes.get(row) * length..]);
-            // A state is whole only once all its outputs have been drawn.
-            let outputs = family.advance(state, &operands[..length]).enumerate();
-            let [gradient, curvature] =
-                outputs.fold([0.0; 2], |found, (at, next)| if at == output { next } else { found });
-            visit(row, [gradient - target.left_out(row, output), curvature]);
-        }
+        (&mut self.states, Reader { family, target, output, pending: self.pending.take(), idle })
+    }
+
+    /// Calls `visit` with each row's derivatives for the first output.
+    #[inline(always)]
+    fn each_row(&mut self, visit: impl FnMut(usize, Derivatives)) {
+        let (states, reader) = self.reader(0);
+        reader.visit(0, states, visit);
     }
 
     /// Gives the rows Breslow's hazard for their present risks.
     fn renew_hazards(&mut self) {
         let target = self.target;
         let Some((times, _)) = &target.times else { return };
-        self.each_row(0, |_, _| ());
+        self.each_row(|_, _| ());
         let Self { states, hazards, .. } = self;
         // A row that leaves before the first event is never at risk.
         let risk = |expected: f64, hazard: f64| if hazard > 0.0 { expected / hazard } else { 0.0 };
@@ -152,8 +155,7 @@ impl<'a, F: Family> Predictor<'a> for Predictions<'a, F> {
             Some(pending) => pending,
             None => (column.codes, self.operands(&memory::filled(0.0, size))),
         };
-        let share = self.states.len().div_ceil(self.context.threads);
-        let task_rows = share.clamp(TASK, MAX_TASK).div_ceil(length);
+        let task_rows = self.task_rows();
         let tasks = self.states.chunks_mut(task_rows * length).enumerate().collect();
         let parts = self.context.map(tasks, |(index, states): (usize, &mut [f64])| {
             let mut sums = memory::filled([0.0; 2], size.max(BYTES));
@@ -188,7 +190,7 @@ impl<'a, F: Family> Predictor<'a> for Predictions<'a, F> {
         // Exact sums need values of about 1.
         let usual = (target.overall.deviation / target.scale.unit).powi(2).max(1.0);
         let (mut squares, mut curvatures) = (0.0, 0.0);
-        self.each_row(0, |row, [gradient, curvature]| {
+        self.each_row(|row, [gradient, curvature]| {
             squares += target.weigh(row, target.exposure(row) * gradient * gradient / usual);
             curvatures += target.weigh(row, curvature);
         });
@@ -197,15 +199,21 @@ impl<'a, F: Family> Predictor<'a> for Predictions<'a, F> {
 
     fn residuals(&mut self, output: usize, dispersion: f64) -> Result<Residuals> {
         let (target, is_uneven) = (self.target, self.family.dispersions().is_some());
-        let (unit, mut rows) = (target.grid.unit(), memory::with_capacity(target.n_rows));
-        let per_unit = 1.0 / unit;
-        self.each_row(output, |row, [gradient, curvature]| {
-            let square = target.exposure(row) * gradient * gradient / dispersion;
-            let in_unit = |value: f64| (target.weigh(row, value) * per_unit) as f32;
-            let (score, expected) = (in_unit(-gradient), in_unit(curvature));
-            let seen = if is_uneven { in_unit(square) } else { expected };
-            rows.push(Residual { score, expected, seen });
-        });
+        let (unit, task_rows, context) = (target.grid.unit(), self.task_rows(), self.context);
+        let (per_unit, mut rows) = (1.0 / unit, memory::filled(Residual::default(), target.n_rows));
+        let (states, reader) = self.reader(output);
+        let shares = states.chunks_mut(task_rows * reader.family.state_len());
+        let tasks = (0..).step_by(task_rows).zip(shares.zip(rows.chunks_mut(task_rows))).collect();
+        context.map(tasks, |(first, (states, rows)): (usize, (&mut [f64], &mut [Residual]))| {
+            reader.visit(first, states, |row, [gradient, curvature]| {
+                let square = target.exposure(row) * gradient * gradient / dispersion;
+                let in_unit = |value: f64| (target.weigh(row, value) * per_unit) as f32;
+                let (score, expected) = (in_unit(-gradient), in_unit(curvature));
+                let seen = if is_uneven { in_unit(square) } else { expected };
+                rows[row - first] = Residual { score, expected, seen };
+            });
+            Ok(())
+        })?;
         Ok(Residuals { rows, unit: unit / dispersion, is_uneven })
     }
 
@@ -220,6 +228,33 @@ impl<'a, F: Family> Predictor<'a> for Predictions<'a, F> {
 #[inline(always)]
 fn add(sum: &mut Derivatives, addend: Derivatives) {
     *sum = [sum[0] + addend[0], sum[1] + addend[1]];
+}
+
+/// Reads one output's derivatives row by row, and applies a pending change on its way.
+struct Reader<'a, F> {
+    family: &'a F,
+    target: &'a Target<'a>,
+    output: usize,
+    pending: Option<(Codes<'a>, Vec<f64>)>,
+    /// The operands that change nothing.
+    idle: Vec<f64>,
+}
+
+impl<F: Family> Reader<'_, F> {
+    #[inline(always)]
+    fn visit(&self, first: usize, states: &mut [f64], mut visit: impl FnMut(usize, Derivatives)) {
+        let Self { family, target, output, .. } = *self;
+        let (length, pending) = (family.state_len(), self.pending.as_ref());
+        for (row, state) in (first..).zip(states.chunks_exact_mut(length)) {
+            let operands =
+                pending.map_or(&self.idle[..], |(codes, all)| &all[codes.get(row) * length..]);
+            // A state is whole only once all its outputs have been drawn.
+            let outputs = family.advance(state, &operands[..length]).enumerate();
+            let [gradient, curvature] =
+                outputs.fold([0.0; 2], |found, (at, next)| if at == output { next } else { found });
+            visit(row, [gradient - target.left_out(row, output), curvature]);
+        }
+    }
 }
 
 /// One thread's share of a pass over the rows.
