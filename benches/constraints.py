@@ -4,7 +4,7 @@
 of two classes, unless the path is followed by ``:TARGET``. Every numeric column is compared.
 """
 
-import sys
+import argparse
 import time
 from collections.abc import Iterator
 from itertools import pairwise, product
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from optbinning import OptimalBinning
+from pages import markdown, write_between
 from quality_tables import read_table, text_columns
 from scipy.stats import chi2_contingency
 
@@ -82,8 +83,12 @@ def compared(argument: str) -> Iterator[dict[str, Any]]:
             yield row
 
 
-def main(arguments: list[str]) -> None:
-    fits = pd.DataFrame([row for argument in arguments for row in compared(argument)])
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("tables", nargs="+")
+    parser.add_argument("--manual", action="store_true", help="also rewrite the manual's figures")
+    options = parser.parse_args()
+    fits = pd.DataFrame([row for argument in options.tables for row in compared(argument)])
     # A partition that breaks a constraint is no rival.
     fits["lower"] = fits.peer_obeys & (fits.ours < fits.peer - 1e-9)
     fits["higher"] = fits.ours > fits.peer + 1e-9
@@ -96,7 +101,16 @@ def main(arguments: list[str]) -> None:
     if fits.lower.any():
         shown = ["table", "column", "trend", "constraints", "ours", "peer"]
         print(fits.loc[fits.lower, shown].to_string(index=False))
+    if options.manual:
+        header = "distinct values", "fits", "our information value is higher", "lower", "its mean"
+        names = {True: "up to 2,048", False: "more"}
+        rows = [
+            [names[of.Index], of.fits, of.higher, of.lower, f"{of.ours:.3f}", f"{of.peer:.3f}"]
+            for of in summary[::-1].itertuples()
+        ]
+        lines = markdown([*header, "optbinning's"], rows)
+        write_between("methods/monotonic.md", "optbinning", "\n".join(["", *lines]))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

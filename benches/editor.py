@@ -1,13 +1,13 @@
 """How the editor keeps up on a million rows: a drag against `transform`, a refit against the fit.
 
-    python benches/editor.py [ROWS]
+    python benches/editor.py [--rows 1_000_000] [--manual]
 
 Times are of the processor, summed over threads, and each is the median of some runs. A request's
 time includes writing its reply as JSON.
 """
 
+import argparse
 import json
-import sys
 import time
 from collections.abc import Callable
 from itertools import count
@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pages import markdown, write_between
 
 import cutwise
 from cutwise._editor.rows import Given
@@ -69,12 +70,19 @@ def measured(model: Any, rows: pd.DataFrame) -> list[float]:
 
 
 def main() -> None:
-    rows = table(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--manual", action="store_true", help="also rewrite the manual's figures")
+    options = parser.parse_args()
+    rows = table(options.rows)
     heads = "`transform`", "a step of a drag", "opening a column", "`fit`", "first refit", "later"
-    print(f"| ms | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")
-    for name, make in MODELS.items():
-        texts = (f"{ms:,.{int(ms < 10)}f}" for ms in measured(make(), rows))
-        print(f"| {name} | {' | '.join(texts)} |", flush=True)
+    lines = [
+        [name, *(f"{ms:,.{int(ms < 10)}f}" for ms in measured(make(), rows))]
+        for name, make in MODELS.items()
+    ]
+    print(report := "\n".join(markdown(["ms", *heads], lines)))
+    if options.manual:
+        write_between("editor.md", "speed", f"\n{report}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Compares fits in parts with fits in memory, for the models that read several columns at once.
 
-    python benches/in_parts.py [--rows 300_000] [table.csv ...]
+    python benches/in_parts.py [--rows 300_000] [table.csv ...] [--manual]
 
 The last column of a file is its target, of two classes. The fit in parts never gathers rows,
 as on Spark. Both fits see four fifths of the rows, and are compared on the rest.
@@ -8,11 +8,14 @@ as on Spark. Both fits see four fifths of the rows, and are compared on the rest
 
 import argparse
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+from pages import markdown, write_between
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.metrics import log_loss
@@ -22,13 +25,22 @@ from cutwise._fitting import joint
 from cutwise._sources.base import Source
 
 MODELS = {
-    "hartemink": cutwise.TableDiscretizer("hartemink", kinds="all"),
-    "joint": cutwise.TableDiscretizer("joint", kinds="all", encode="effect"),
-    "card, joint": cutwise.Scorecard(),
-    "card, joint, min_iv": cutwise.Scorecard(min_iv=0.02),
-    "card, joint, signs": cutwise.Scorecard(drop_wrong_signs=True),
-    "card, monotonic": cutwise.Scorecard("monotonic", drop_wrong_signs=True),
+    "`hartemink`": cutwise.TableDiscretizer("hartemink", kinds="all"),
+    "`joint`": cutwise.TableDiscretizer("joint", kinds="all", encode="effect"),
+    "the default `Scorecard`": cutwise.Scorecard(),
+    "the same with `min_iv=0.02`": cutwise.Scorecard(min_iv=0.02),
+    "the same with `drop_wrong_signs=True`": cutwise.Scorecard(drop_wrong_signs=True),
+    '`Scorecard("monotonic")`': cutwise.Scorecard("monotonic"),
 }
+
+
+class Difference(NamedTuple):
+    """Of a fit in parts from that in memory."""
+
+    n_passes: int
+    # The mean difference in probability or, for bins without a model, the share of other codes.
+    gap: float
+    log_loss: float | None
 
 
 def made_up(n_rows: int) -> pl.DataFrame:
@@ -46,7 +58,8 @@ def probabilities(fitted, X: pl.DataFrame):
     return expit(fitted.intercept_ + fitted.transform(X).to_numpy().sum(axis=1))
 
 
-def compare(title: str, table: pl.DataFrame) -> None:
+def differences(table: pl.DataFrame) -> Iterator[Difference]:
+    """One for each of the models."""
     table, target = table.sample(fraction=1, shuffle=True, seed=0), table.columns[-1]
     table = table.with_columns(pl.col(target).rank("dense").cast(pl.Int8) - 1)
     test, train = table.head(len(table) // 5), table.slice(len(table) // 5)
@@ -58,26 +71,35 @@ def compare(title: str, table: pl.DataFrame) -> None:
         ):
             found = cutwise.distributed.fit(clone(model), train.lazy(), target)
         expected = clone(model).fit(train, target)
-        if name == "hartemink":
-            result = f"same bins: {found.transform(X).equals(expected.transform(X))}"
+        if name == "`hartemink`":
+            ours, other = (fitted.transform(X).to_numpy() for fitted in (found, expected))
+            yield Difference(read.call_count, np.mean(ours != other), None)
         else:
             ours, other = probabilities(found, X), probabilities(expected, X)
-            result = (
-                f"mean gap {np.abs(ours - other).mean():.4f}, "
-                f"log loss {log_loss(y, ours):.4f} for {log_loss(y, other):.4f} in memory"
-            )
-        print(f"{title:<16} {name:<20} {read.call_count:2} passes, {result}", flush=True)
+            change = log_loss(y, ours) - log_loss(y, other)
+            yield Difference(read.call_count, np.abs(ours - other).mean(), change)
+
+
+def over_tables(found: tuple[Difference, ...]) -> list[str]:
+    passes, gaps, changes = zip(*found, strict=True)
+    losses = "" if None in changes else f"{min(changes):+.4f} to {max(changes):+.4f}"
+    return [f"{min(passes)} to {max(passes)}", f"{max(gaps):.4f}", losses.replace("-", "−")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--rows", type=int, default=300_000)
+    parser.add_argument("--manual", action="store_true", help="also rewrite the manual's figures")
     options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
-    compare("made up", made_up(options.rows))
-    for path in options.files:
-        compare(path.name.partition(".")[0], pl.read_csv(path, infer_schema_length=None))
+    tables = [pl.read_csv(path, infer_schema_length=None) for path in options.files]
+    by_model = zip(*map(differences, [made_up(options.rows), *tables]), strict=True)
+    rows = [[name, *over_tables(found)] for name, found in zip(MODELS, by_model, strict=True)]
+    header = ["model", "reads of the rows", "greatest gap", "change in log loss"]
+    print(report := "\n".join(markdown(header, rows)))
+    if options.manual:
+        write_between("large-data.md", "in parts", f"\n{report}")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from pages import markdown, write_between
+
 ROWS_PER_PART = 1_000_000
 FEATURES = ["normal", "lognormal", "timestamp", "uniform"]
 WIDE_SHAPE, SPARSE_SHAPE, SPARSE_DENSITY = (100, 20_000), (1_000_000, 5_000), 0.001
@@ -130,18 +132,17 @@ def step(function, *arguments: object) -> list[object]:
     return [__file__, "--step", function.__name__, *arguments]
 
 
-def measure(title: str, *arguments: object, is_quiet: bool = False) -> None:
+def measure(title: str, *arguments: object, is_quiet: bool = False) -> list[str]:
     start, output = time.perf_counter(), subprocess.DEVNULL if is_quiet else None
     with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{title} failed")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(
-        f"{title:<20} {time.perf_counter() - start:7.1f} s wall "
-        f"{usage.ru_utime + usage.ru_stime:7.1f} s CPU {peak / 1e6:6.0f} MB peak",
-        flush=True,
-    )
+    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    row = [title, f"{cpu:.1f} s", f"{wall:.1f} s", f"{peak / 1e6:.0f} MB"]
+    print(*row, sep=", ", flush=True)
+    return row
 
 
 def main() -> None:
@@ -149,6 +150,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100_000_000)
     parser.add_argument("--format", choices=["parquet", "csv"], default="parquet")
     parser.add_argument("--folder", help="where the temporary files go")
+    parser.add_argument("--manual", action="store_true", help="also rewrite the manual's figures")
     # A child's peak memory starts from its parent's, so this process imports nothing large.
     parser.add_argument("--step", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -161,16 +163,24 @@ def main() -> None:
         bins = Path(folder, "bins.json")
         measure("write", *step(write, data, options.rows))
         print(f"{options.rows:,} rows in {data.stat().st_size / 1e9:.2f} GB", flush=True)
-        measure("DuckDB scan", *step(scan, data))
-        measure("fit", "-m", "cutwise", "fit", data, "--target", "class", "-o", bins)
-        measure("apply", "-m", "cutwise", "apply", bins, data, "-o", binned)
-        measure("LazyFrame fit", *step(fit_lazily, data))
-        measure("LazyFrame transform", *step(transform_lazily, bins, data, Path(folder, "lazy")))
-        wide = Path(folder, "wide.csv")
+        command, wide, lazy = ("-m", "cutwise"), Path(folder, "wide.csv"), Path(folder, "lazy")
         measure("write wide", *step(write_wide, wide))
-        measure("fit wide", "-m", "cutwise", "fit", wide, "-t", "class", "-o", bins, is_quiet=True)
-    measure("sparse", *step(fit_sparse))
+        steps = {
+            "DuckDB sums every column": step(scan, data),
+            "`cutwise fit`": [*command, "fit", data, "-t", "class", "-o", bins],
+            "`cutwise apply`": [*command, "apply", bins, data, "-o", binned],
+            "`fit` on a `LazyFrame`": step(fit_lazily, data),
+            "`transform` of a `LazyFrame`": step(transform_lazily, bins, data, lazy),
+            "`cutwise fit` on a CSV file of 100 × 20,000": (
+                [*command, "fit", wide, "-t", "class", "-o", bins]
+            ),
+            "`fit_transform` of a sparse 1e6 × 5,000 with 5e6 entries": step(fit_sparse),
+        }
+        rows = [measure(title, *arguments, is_quiet=True) for title, arguments in steps.items()]
     measure("summaries", *step(summary_size))
+    if options.manual:
+        lines = markdown(["step", "CPU time", "wall time", "peak memory"], rows)
+        write_between("large-data.md", "large file", "\n".join(["", *lines]))
 
 
 if __name__ == "__main__":

@@ -13,13 +13,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from environments import HERE, processor
+from pages import write_between
 from quality_cache import build, result
 from quality_models import MODELS, Model
 from quality_protocol import SCORES
 from quality_report import Results, draw, noise_lines, scaling_lines, score_lines
 from quality_tables import Table, read_table, table_name
 
-PAGE = HERE.parent / "docs" / "quality.md"
 CHART = HERE.parent / "docs" / "images" / "quality.png"
 TABLE_RULES = """A table's name is its file's, without the ending. A column with any text is a
 category. Empty cells, ?, NA, NaN and nan are missing, and rows without a target, an exposure or a
@@ -97,11 +97,6 @@ def versions(models: list[Model], results: Results) -> str:
     return f"Measured on {processor()}, with {', '.join(named)}."
 
 
-def write_between(page: Path, marker: str, report: str) -> None:
-    before, _, after = page.read_text(encoding="utf-8").split(marker)
-    page.write_text("\n".join([before + marker, report, marker + after]), encoding="utf-8")
-
-
 def main() -> None:
     options = arguments().parse_args()
     warnings.filterwarnings("ignore", "The least populated class")
@@ -118,7 +113,7 @@ def main() -> None:
     (options.out / "quality.md").write_text(report, encoding="utf-8")
     draw(results, options.out / "quality.png")
     if options.manual:
-        write_between(PAGE, "<!-- make quality -->", report)
+        write_between("quality.md", "make quality", report)
         shutil.copyfile(options.out / "quality.png", CHART)
     print(f"{report}\nThe tables and the plot are in {options.out}.")
 

@@ -12,15 +12,14 @@ from pathlib import Path
 
 import numpy as np
 from environments import HERE
-from quality import read_tables, table_arguments, write_between
-from quality_report import markdown
+from pages import markdown, write_between
+from quality import read_tables, table_arguments
 from quality_tables import MORE, N_FOLDS, TWO, Table, text_columns
 from sklearn.utils import resample
 
 import cutwise
 from cutwise.study import Ranking, compare, friedman
 
-PAGE = HERE.parent / "docs" / "choosing.md"
 CHART = HERE.parent / "docs" / "images" / "ranks.png"
 CLASSIFIERS = {"naive-bayes": "naive Bayes", "tree": "tree", "logistic": "logistic regression"}
 RAW, TWO_CLASSES_ONLY = "raw", "monotonic"
@@ -158,7 +157,7 @@ def main() -> None:
     (options.out / "ranks.md").write_text(report, encoding="utf-8")
     draw(cells, options.out / "ranks.png")
     if options.manual:
-        write_between(PAGE, "<!-- ranks -->", report)
+        write_between("choosing.md", "ranks", report)
         shutil.copyfile(options.out / "ranks.png", CHART)
     print(f"{report}\nThe tables and the plot are in {options.out}.")
 

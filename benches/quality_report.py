@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from environments import HERE, AbsentError, run
+from pages import markdown
 from quality_generated import N_FITS, NOISE_CASES, fits_with_a_pair
 from quality_protocol import SCORES, Result
 from quality_tables import AMOUNT, COUNT, SURVIVAL, TWO, Table
@@ -32,11 +33,6 @@ def summary(results: list[Result | None]) -> Result | None:
         return None
     scores, numbers, seconds = zip(*results, strict=True)
     return Result(float(np.mean(scores)), float(np.median(numbers)), sum(seconds))
-
-
-def markdown(header: list[str], rows: list[list[str]]) -> list[str]:
-    lines = [f"| {' | '.join(row)} |" for row in [header, *rows]]
-    return [lines[0], "|---|" + "--:|" * (len(header) - 1), *lines[1:], ""]
 
 
 def table_cell(result: Result | None) -> str:

@@ -1,6 +1,6 @@
 """Fuzzy rules beside a decision tree: held-out accuracy on your tables, and the time of a fit.
 
-    python benches/rules.py FOLDER...
+    python benches/rules.py FOLDER... [--manual]
 
 It reads each CSV file whose last column holds classes and whose other columns hold numbers.
 The means in docs/rules.md are over ecoli, glass, haberman, ionosphere, page_blocks, pendigits,
@@ -10,9 +10,13 @@ vertebral and wine.
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
+from environments import processor
+from pages import write_between
 from quality_tables import N_FOLDS, Table, read_table, text_columns
 from sklearn.datasets import make_classification
 from sklearn.model_selection import StratifiedKFold
@@ -40,41 +44,40 @@ def held_out(table: Table) -> list[float]:
     return np.mean(results, axis=0).tolist()
 
 
-def print_accuracy(folders: list[Path]) -> None:
-    print("| table | rules | their accuracy | tree, as many leaves | tree, 12 leaves |")
-    print("|---|--:|--:|--:|--:|")
-    line, results = "| {} | {:.1f} | {:.1f} | {:.1f} | {:.1f} |", []
-    for path in sorted(path for folder in folders for path in folder.glob("*.csv")):
-        table = read_table(path, continuous=False)
-        if not text_columns(table.X):
-            results.append(held_out(table))
-            print(line.format(table.name, *results[-1]), flush=True)
-    if results:
-        print(line.format(f"mean of {len(results)}", *np.mean(results, axis=0)))
+def accuracy_text(folders: list[Path]) -> str:
+    paths = sorted(path for folder in folders for path in folder.glob("*.csv"))
+    tables = [read_table(path, continuous=False) for path in paths]
+    results = np.array([held_out(table) for table in tables if not text_columns(table.X)])
+    n_rules, ours, small, large = results.mean(axis=0)
+    return (
+        f"Over {len(results)} tables, the models have {n_rules:.1f} rules on average, and an "
+        f"accuracy of {ours:.1f}%. A tree with as many leaves has {small:.1f}%. One with 12 leaves "
+        f"has {large:.1f}%, and beats the rules on {np.sum(results[:, 3] > results[:, 1])} tables."
+    )
 
 
-def print_times(repeats: int) -> None:
+def time_text() -> str:
     """CPU time, so that the threads of a fit give it no advantage."""
     X, y = make_classification(*TIMED_SHAPE, n_informative=10, n_classes=3, random_state=0)
-    for model in (cutwise.FuzzyRuleClassifier(), DecisionTreeClassifier(random_state=0)):
-        seconds = []
-        for _ in range(repeats):
-            start = time.process_time()
-            model.fit(X, y)
-            seconds.append(time.process_time() - start)
-        print(f"{type(model).__name__} on {len(X):,} × {X.shape[1]}: {min(seconds):.2f} s")
+    ours, tree = (
+        min(repeat(partial(model.fit, X, y), timer=time.process_time, number=1, repeat=2))
+        for model in (cutwise.FuzzyRuleClassifier(), DecisionTreeClassifier(random_state=0))
+    )
+    return (
+        f"On {len(X):,} rows and {X.shape[1]} columns, a fit takes {ours:.1f} s of CPU time on "
+        f"{processor()}, and an unpruned tree takes {tree:.1f} s."
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folders", nargs="*", type=Path, help="folders of CSV files")
-    parser.add_argument("--repeats", type=int, default=2, help="timed fits; 0 skips them")
-    arguments = parser.parse_args()
+    parser.add_argument("folders", nargs="+", type=Path, help="folders of CSV files")
+    parser.add_argument("--manual", action="store_true", help="also rewrite the manual's figures")
+    options = parser.parse_args()
     with threadpool_limits(1):
-        if arguments.folders:
-            print_accuracy(arguments.folders)
-        if arguments.repeats:
-            print_times(arguments.repeats)
+        print(report := f"{accuracy_text(options.folders)}\n\n{time_text()}")
+    if options.manual:
+        write_between("rules.md", "measured", f"\n{report}\n")
 
 
 if __name__ == "__main__":

@@ -14,10 +14,10 @@ import rows
 import table_rows
 from environments import HERE, processor
 from measures import Result, Row
+from pages import write_between
 
 from cutwise._core import simd_level
 
-PAGE = HERE.parent / "docs" / "performance.md"
 CHART = HERE.parent / "docs" / "images" / "speed.png"
 
 
@@ -60,12 +60,6 @@ def machine() -> str:
         f"{simd_level()}), {platform.system()}, Python {platform.python_version()}, "
         f"numpy {version('numpy')}, cutwise {version('cutwise')}."
     )
-
-
-def write_section(name: str, lines: list[str]) -> None:
-    marker = f"<!-- bench {name} -->"
-    before, _, after = PAGE.read_text(encoding="utf-8").split(marker)
-    PAGE.write_text("\n".join([before + marker, *lines, marker + after]), encoding="utf-8")
 
 
 def draw_chart(results: list[tuple[Row, Result]]) -> None:
@@ -114,10 +108,12 @@ def main() -> None:
                 lines.append(table_line(*results[-1]))
                 print(lines[-1], flush=True)
         if options.write:
-            write_section(name, [*lines, "", machine(), ""])
+            write_between("performance.md", f"bench {name}", "\n".join([*lines, ""]))
         if options.write and name == "peers":
             draw_chart(results)
     print(f"\n{machine()}")
+    if options.write:
+        write_between("performance.md", "machine", machine())
 
 
 if __name__ == "__main__":

@@ -13,9 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from environments import HERE, processor
-from quality import write_between
-from quality_report import markdown
+from environments import processor
+from pages import markdown, write_between
 from quality_tables import N_FOLDS, Table, read_table
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
@@ -24,7 +23,6 @@ from sklearn.preprocessing import KBinsDiscretizer
 
 import cutwise
 
-PAGE = HERE.parent / "docs" / "scorecard-reference.md"
 CARDS = {
     "default": cutwise.Scorecard(),
     '`pairs="auto"`': cutwise.Scorecard(pairs="auto"),
@@ -98,7 +96,7 @@ def main() -> None:
     report = "\n".join([*lines, *serving_lines()])
     print(report)
     if options.manual:
-        write_between(PAGE, "<!-- scorecards -->", report)
+        write_between("scorecard-reference.md", "scorecards", report)
 
 
 if __name__ == "__main__":

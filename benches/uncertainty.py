@@ -9,14 +9,12 @@ import argparse
 from typing import Any
 
 import numpy as np
-from environments import HERE, peer_seconds, processor
-from quality import write_between
-from quality_report import markdown
+from environments import peer_seconds, processor
+from pages import markdown, write_between
 from workload import best_seconds, column
 
 import cutwise
 
-PAGE = HERE.parent / "docs" / "uncertainty.md"
 # The rows, where the step lies in a uniform column, and the event rates on its two sides.
 STEPS = [(200, 0.63, 0.2, 0.8), (500, 0.3, 0.1, 0.3)]
 # With 40 statistics, p ≤ 0.05 has a chance of just 5%.
@@ -102,7 +100,7 @@ def main() -> None:
         lines = markdown(["method", *header], rows)
     print("\n".join(lines))
     if options.manual:
-        write_between(PAGE, f"<!-- {options.what} -->", "\n".join(lines))
+        write_between("uncertainty.md", options.what, "\n".join(lines))
 
 
 if __name__ == "__main__":
