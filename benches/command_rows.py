@@ -1,6 +1,6 @@
-"""The rows of the benchmark on the command and a large Parquet file.
+"""The rows of the benchmark on the command, a large Parquet file and the report.
 
-Each side is a process of its own, and its time includes that process's start.
+A command is a process of its own, and its time includes that process's start.
 """
 
 import os
@@ -14,7 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from environments import HERE, ONE_THREAD, AbsentError, run
-from measures import Result, Row, duration
+from measures import Result, Row, duration, pair
+from workload import Call, additive
+
+import cutwise
 
 N_ROWS, N_TURNS = 5_000_000, 2
 MAX_BYTES = 10**9
@@ -71,6 +74,23 @@ def peak_memory() -> Result:
     return Result(f"{peak / 1e6:.0f} MB", "the aim: 1 GB", peak / MAX_BYTES)
 
 
+def starts() -> tuple[Call, Call]:
+    python = partial(run, sys.executable, PYTHONDONTWRITEBYTECODE="")
+    return partial(python, "-m", "cutwise", "--help"), partial(python, "-c", "import sklearn")
+
+
+def report_and_fit() -> tuple[Call, Call]:
+    X, y = additive(5000, 300)
+    bins = cutwise.MonotonicDiscretizer(n_jobs=1)
+    bins.fit(X, y)
+
+    def report() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            bins.report(Path(folder, "report.html"))
+
+    return report, lambda: bins.fit(X, y)
+
+
 def command_rows() -> Iterator[Row]:
     others = {"scorecard": "reading and fitting in memory", "score": "copying through pyarrow"}
     for job, other in others.items():
@@ -78,3 +98,5 @@ def command_rows() -> Iterator[Row]:
             title = f"`cutwise {job}`, 5e6 × 15 Parquet, {words}"
             yield Row(title, partial(time_against, job, other, cores))
     yield Row("`cutwise scorecard`, 5e6 × 15 Parquet, peak memory", peak_memory)
+    yield pair("`cutwise --help`", starts, "importing scikit-learn")
+    yield pair("`report` of 5,000 × 300, monotonic", report_and_fit, "the fit")
