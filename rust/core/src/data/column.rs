@@ -44,7 +44,10 @@ impl<'a> Rows<'a> {
         n_classes: usize,
         weights: Option<&'a [f64]>,
     ) -> Result<Self> {
-        let last = labels.and_then(|labels| labels.iter().copied().max()).unwrap_or(0);
+        let last = simd::run(
+            #[inline(always)]
+            || labels.unwrap_or_default().iter().fold(0, |last, &label| last.max(label)),
+        );
         ensure!(
             usize::from(last) < n_classes && n_classes <= 1 << 16,
             "label {last} is not one of {n_classes} classes"

@@ -10,6 +10,7 @@ use foldhash::fast::FixedState;
 const EMPTY: u16 = u16::MAX;
 const SLOTS_PER_KEY: usize = 8;
 const MIN_SLOTS: usize = 1024;
+const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 pub trait Key: Copy {
     fn digest(self) -> u64;
@@ -20,7 +21,9 @@ pub trait Key: Copy {
 impl Key for u64 {
     #[inline(always)]
     fn digest(self) -> u64 {
-        FixedState::default().hash_one(self)
+        // The upper half of the product depends on every bit of the key.
+        let product = u128::from(self ^ ODD.swap_bytes()) * u128::from(ODD);
+        product as u64 ^ (product >> 64) as u64
     }
 
     #[inline(always)]
@@ -33,7 +36,6 @@ impl Key for u64 {
 impl<const N: usize> Key for [u64; N] {
     #[inline(always)]
     fn digest(self) -> u64 {
-        const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
         let mix = |digest: u64, word: &u64| digest.wrapping_mul(ODD).rotate_left(29) ^ word;
         self.iter().fold(0, mix).digest()
     }
