@@ -43,7 +43,7 @@ def test_a_long_peak_is_shortened_and_marked():
     values = np.tile([1 / 3, 2 / 3], 200)
     amounts = 3 * values + np.random.default_rng(0).normal(0, 0.1, 400)
     model = cutwise.JointRegressor(fuzzy=True).fit(pd.DataFrame({"share": values}), amounts)
-    assert texts(plot.effect(model, "share").get_xticklabels()) == ["≈0.3333", "≈0.6667"]
+    assert texts(plot.effect(model, "share").get_xticklabels()) == ["~0.3333", "~0.6667"]
 
 
 def test_a_fuzzy_heat_map_shows_what_the_model_adds_between_peaks():

@@ -521,7 +521,7 @@ class Discretizer(TransformerMixin, BaseEstimator):
         the standard deviation of a column's term.
 
         A fuzzy fit also lists its ``sets``. Long numbers and times are rounded and marked with
-        ``≈``, and `table` has the very cuts.
+        ``~``, and `table` has the very cuts.
 
         Parameters
         ----------

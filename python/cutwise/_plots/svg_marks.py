@@ -32,7 +32,7 @@ LEADING = 1.2
 _CYCLE = "1f77b4 ff7f0e 2ca02c d62728 9467bd 8c564b e377c2 7f7f7f bcbd22 17becf"
 _PAINTS = {f"C{at}": f"#{color}" for at, color in enumerate(_CYCLE.split())}
 # In ems. The reader's font is not known, so these are about those of DejaVu Sans, a wide one.
-_WIDTHS = {"iljI.,:;'| ": 0.32, "ftr()[]-/!": 0.41, "+<>=−×≈∞": 0.84, "mwMW%@…": 0.98}
+_WIDTHS = {"iljI.,:;'| ": 0.32, "ftr()[]-/!": 0.41, "+<>=−×~∞": 0.84, "mwMW%@…": 0.98}
 # XML allows these two in no form.
 _NOT_XML = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
 

@@ -9,7 +9,8 @@ from cutwise._bins.partition import Partition, TimePartition, format_number
 from cutwise._bins.sets import CauchySets, GaussianSets, RampSets, TriangularSets
 from cutwise._data import times
 
-MARK = "≈"
+# Python cannot print ≈ to a file or a pipe in the usual encoding of Windows.
+MARK = "~"
 _MAX_CUTS = 6
 _DIGITS, _SCALE_DIGITS = 4, 2
 # A value moves by less than this share of the way to a neighbour, so the order stays.
@@ -35,7 +36,7 @@ def listed_cuts(bins: Bins) -> str:
 
 
 def listed_sets(bins: Bins, limit: int = 5) -> str | None:
-    """Such as "centres ≈1.461 ± 0.17, ≈4.258 ± 0.45", "peaks 1, 5" or "ramps 2 to 3"."""
+    """Such as "centres ~1.461 ± 0.17, ~4.258 ± 0.45", "peaks 1, 5" or "ramps 2 to 3"."""
     sets = bins.sets
     if sets is None or not isinstance(bins, Partition):
         return None
