@@ -81,7 +81,7 @@ def starts() -> tuple[Call, Call]:
 
 def report_and_fit() -> tuple[Call, Call]:
     X, y = additive(5000, 300)
-    bins = cutwise.MonotonicDiscretizer(n_jobs=1)
+    bins = cutwise.EqualFrequencyDiscretizer(n_jobs=1)
     bins.fit(X, y)
 
     def report() -> None:
@@ -99,4 +99,4 @@ def command_rows() -> Iterator[Row]:
             yield Row(title, partial(time_against, job, other, cores))
     yield Row("`cutwise scorecard`, 5e6 × 15 Parquet, peak memory", peak_memory)
     yield pair("`cutwise --help`", starts, "importing scikit-learn")
-    yield pair("`report` of 5,000 × 300, monotonic", report_and_fit, "the fit")
+    yield pair("`report` of 5,000 × 300", report_and_fit, "fitting equal frequency")

@@ -16,6 +16,8 @@ import cutwise
 MILLION = 10**6
 MAX_TURNS, MAX_SECONDS_FOR_TURNS = 5, 20
 MIN_ROUNDS, SECONDS_SIDE_BY_SIDE = 3, 6
+# Calls of half a second need longer to meet a quiet spell.
+USUAL_ROUNDS, MAX_SECONDS_SIDE_BY_SIDE = 15, 25
 
 
 class Result(NamedTuple):
@@ -50,7 +52,9 @@ def in_turns(call: Call, other: Callable[[], float]) -> tuple[float, float]:
 def side_by_side(*calls: Call) -> list[float]:
     """The least time of each call. Those in this process can alternate within any slow spell."""
     best, n_rounds, start = [math.inf] * len(calls), 0, time.perf_counter()
-    while n_rounds < MIN_ROUNDS or time.perf_counter() - start < SECONDS_SIDE_BY_SIDE:
+    while n_rounds < MIN_ROUNDS or time.perf_counter() - start < (
+        MAX_SECONDS_SIDE_BY_SIDE if n_rounds < USUAL_ROUNDS else SECONDS_SIDE_BY_SIDE
+    ):
         for at, call in enumerate(calls):
             # The first of two calls finds the other side's data in the cache.
             best[at] = min(best[at], *(seconds_of(call) for _ in range(2)))
