@@ -189,7 +189,8 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
-            return _importlib.import_module(f"cutwise.{name}")
+            with _importing:
+                return _importlib.import_module(f"cutwise.{name}")
         for module, names in _NAMES_BY_MODULE.items():
             if name in names.split():
                 with _importing:

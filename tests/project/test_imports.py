@@ -91,6 +91,26 @@ print(export.to_sql.__name__, cutwise.study.compare.__name__, editor.__name__)
 
 
 @pytest.mark.slow
+def test_threads_may_each_begin_with_another_public_module():
+    script = """
+import cutwise
+from concurrent.futures import ThreadPoolExecutor
+names = ["compat", "distributed", "export", "plot", "study", "Scorecard"]
+with ThreadPoolExecutor(len(names)) as pool:
+    print(len(list(pool.map(lambda name: getattr(cutwise, name), names))))
+"""
+    assert fresh(script) == "6"
+
+
+def test_a_shared_package_imports_none_of_its_own_modules():
+    """Python locks a module before its package, so two threads would wait for each other."""
+    entered_by_name = {"compat", "export", "study", "_editor"}
+    for path in Path(cutwise.__file__).parent.glob("*/**/__init__.py"):
+        if path.parent.name not in entered_by_name:
+            assert "from cutwise" not in path.read_text(), path
+
+
+@pytest.mark.slow
 def test_a_crisp_method_can_be_named_before_its_class_is_used():
     script = """
 from cutwise import FuzzyCutDiscretizer

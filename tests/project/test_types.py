@@ -7,7 +7,7 @@ import pytest
 
 import cutwise
 from cutwise import _types
-from cutwise._encodings import ENCODINGS
+from cutwise._encodings.registry import ENCODINGS
 
 
 def test_the_literals_are_the_registries():

@@ -16,7 +16,7 @@ from sklearn.frozen import FrozenEstimator
 import cutwise
 from cutwise._additive.card import model_of
 from cutwise._discretizers.function import UnsavedFunction
-from cutwise._encodings import ENCODINGS
+from cutwise._encodings.registry import ENCODINGS
 from cutwise._pickling import all_classes
 from releases.test_releases import assert_as_recorded
 from saving import stored_2a1c3eb as stored

@@ -5,7 +5,7 @@ import numpy as np
 import cutwise
 from cutwise._discretizers.base import traits_of
 from cutwise._discretizers.registry import example_of, make_discretizer
-from cutwise._encodings import ENCODINGS
+from cutwise._encodings.registry import ENCODINGS
 
 METHODS = cutwise.methods()
 EVERY = list(METHODS)

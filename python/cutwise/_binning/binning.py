@@ -21,8 +21,8 @@ from cutwise._bins.packed import PACKED_CODE_TYPE, PackedPartitions
 from cutwise._data.kinds import Values, refuse_missing
 from cutwise._data.schema import Schema
 from cutwise._data.table import Input, SparseInput, Table
-from cutwise._encodings import ENCODINGS
 from cutwise._encodings.base import Coded, Dropped, Encoding
+from cutwise._encodings.registry import ENCODINGS
 from cutwise._kernels import effort
 from cutwise._messages import advice, called, list_names
 from cutwise._pickling import pickled_as

@@ -39,7 +39,7 @@ from cutwise._discretizers.columns import (
 )
 from cutwise._discretizers.fuzzy import MAX_CHOSEN_SETS, FuzzyCutDiscretizer, crisp_of
 from cutwise._discretizers.registry import make_discretizer, refuse_unknown
-from cutwise._encodings import ENCODINGS
+from cutwise._encodings.registry import ENCODINGS
 from cutwise._fitting.plan import Plan, Recipe, given_cuts
 from cutwise._messages import called, list_names, setting
 from cutwise._pickling import pickled_as

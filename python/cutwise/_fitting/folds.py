@@ -17,7 +17,7 @@ from cutwise._data.columns import as_array
 from cutwise._data.kinds import missing_rows, take_rows
 from cutwise._data.levels import array_levels
 from cutwise._data.target import Reading, Target
-from cutwise._encodings import ENCODINGS
+from cutwise._encodings.registry import ENCODINGS
 from cutwise._fitting.counting import Data, fitted_outcome, training_rows
 from cutwise._fitting.fit import fit
 from cutwise._fitting.plan import Plan

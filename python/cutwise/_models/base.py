@@ -15,8 +15,8 @@ from cutwise._data.labels import refuse_identifiers
 from cutwise._data.schema import Schema, role_values
 from cutwise._data.table import Input, as_frame, as_matrix, check_shape
 from cutwise._data.target import Reading, Target, read_target
-from cutwise._encodings import ENCODINGS
 from cutwise._encodings.base import Dropped
+from cutwise._encodings.registry import ENCODINGS
 from cutwise._messages import warn
 from cutwise._sklearn import BaseEstimator
 from cutwise._sources.base import Source
