@@ -81,6 +81,15 @@ def test_months_keep_their_spelling_as_periods(shell, table, card):
     assert set(found["period"]) == {"2026-01", "2026-02", "2026-03"}
 
 
+@pytest.mark.parametrize("by", ["month", "home"])
+def test_texts_in_parquet_give_the_periods_that_they_do_in_csv(shell, table, card, by):
+    new = table.assign(month=table["applied"].dt.strftime("%Y-%m"))
+    new.to_csv("new.csv", index=False)
+    new.astype({by: object}).to_parquet("new.parquet")
+    expected = shell.run(f"monitor card.json new.csv --by {by}").stdout
+    assert shell.run(f"monitor card.json new.parquet --by {by}").stdout == expected
+
+
 def test_edited_bins_are_kept(shell, table, card):
     cutwise.save(bins := card.discretizer_.set_cuts("=age", [30, 60]), "edited.json")
     shell.run("scorecard loans.csv -t bad --from-bins edited.json -o again.json")

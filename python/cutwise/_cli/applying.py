@@ -225,7 +225,7 @@ def drift_reports(fitted: Saved, files: Files, options: NewRowOptions) -> list[R
 def _holds_months(files: Files, name: str) -> bool:
     """As periods, texts such as 2024-01 keep their spelling, and are not a month's first day."""
     top = files.top([name], 100) if files.types(name) == {pa.string()} else None
-    return top is not None and bool(matching(top[name], f"^{MONTH_NUMBER}$").any())
+    return top is not None and bool(matching(top[name].cast("string"), f"^{MONTH_NUMBER}$").any())
 
 
 def with_unseen(binning: Binning, unseen: str | None) -> Binning:
