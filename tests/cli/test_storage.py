@@ -50,6 +50,15 @@ def test_int96_times_are_kept(zone, shell, bins):
     assert written["end"].type.unit == "us"
 
 
+def test_a_column_may_be_categorical_in_only_some_files(shell, bins):
+    for name, dtype in {"a": "category", "b": object}.items():
+        frame = pd.DataFrame({"x": [1, 3], "town": pd.Series([name, None], dtype=dtype)})
+        frame.to_parquet(f"{name}.parquet")
+    shell.run("apply bins.json a.parquet b.parquet -o out.parquet")
+    assert pq.read_table("out.parquet")["town"].to_pylist() == ["a", None, "b", None]
+    assert pd.read_parquet("out.parquet")["town"].dropna().tolist() == ["a", "b"]
+
+
 def test_int96_nanoseconds_are_kept(shell, bins):
     write_int96(table := pa.table({"x": [0], "at": pa.array([1001], pa.timestamp("ns"))}))
     shell.run("apply bins.json data.parquet -o out.parquet")

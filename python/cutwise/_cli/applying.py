@@ -270,10 +270,7 @@ class _Rewriter(ABC):
 
     def write(self) -> None:
         files = self._files
-        nulls = {name: pa.field(name, pa.null()) for name in set(files.names) - self._copied}
-        schemas = [
-            pa.schema(nulls.get(field.name, field) for field in stored) for stored in files.schemas
-        ]
+        schemas = [pa.schema(map(self._as_written, stored)) for stored in files.schemas]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
         no_values = {self._binned[name]: form.no_rows() for name, form in self._forms.items()}
         no_rows = self._rewritten(schema.empty_table(), no_values)
@@ -289,6 +286,16 @@ class _Rewriter(ABC):
             )
         if self._output != STDOUT:
             note(f"Wrote {counted(self._n_rows, 'row')} to {self._output}.")
+
+    def _as_written(self, field: pa.Field) -> pa.Field:
+        if field.name not in self._copied:
+            return pa.field(field.name, pa.null())
+        if pa.types.is_dictionary(field.type):
+            # Arrow joins a dictionary only with other dictionaries.
+            in_files = {schema.field(field.name).type for schema in self._files.schemas}
+            if not all(map(pa.types.is_dictionary, in_files - {pa.null()})):
+                return field.with_type(field.type.value_type)
+        return field
 
     def _metadata(self) -> dict[bytes, bytes]:
         """What is still true of the output."""
