@@ -140,6 +140,8 @@ def real_rows(folder: Path) -> Iterator[Row]:
     for path in sorted(paths, key=lambda path: path.name):
         try:
             real = read_table(path)
+            # A table may be refused, as for dates that are text.
+            supervised(path)()
         except ValueError as error:
             print(f"Left out {path}: {error}", file=sys.stderr)
             continue
