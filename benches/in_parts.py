@@ -83,7 +83,8 @@ def differences(table: pl.DataFrame) -> Iterator[Difference]:
 def over_tables(found: tuple[Difference, ...]) -> list[str]:
     passes, gaps, changes = zip(*found, strict=True)
     losses = "" if None in changes else f"{min(changes):+.4f} to {max(changes):+.4f}"
-    return [f"{min(passes)} to {max(passes)}", f"{max(gaps):.4f}", losses.replace("-", "−")]
+    reads = " to ".join(map(str, sorted({min(passes), max(passes)})))
+    return [reads, f"{max(gaps):.4f}", losses.replace("-", "−")]
 
 
 def main() -> None:
